@@ -19,7 +19,7 @@ import torch
 from torch import nn
 
 from lautum import deep
-from lautum._errors import LautumWarning
+from lautum.support.errors import LautumWarning
 
 LOSS = nn.CrossEntropyLoss(reduction="none")
 TEST_ROWS = 2000

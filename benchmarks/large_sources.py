@@ -89,8 +89,8 @@ def on_cluster(path, warm_up):
     """Seconds with one worker and with two, and the pickled bytes of each pass."""
     from distributed import Client, LocalCluster
 
-    from lautum.tables.options import Selection
-    from lautum.tables.streaming import TableStream
+    from lautum.files.options import Selection
+    from lautum.files.streaming import TableStream
     from lautum.transfer.summaries import cluster
     from lautum.transfer.summaries.expansion import Request
     from lautum.transfer.summaries.summarize import summarize_stream

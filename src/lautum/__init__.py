@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lautum._errors import LautumWarning
 from lautum._version import __version__
+from lautum.support.errors import LautumWarning
 
 if TYPE_CHECKING:
     from lautum import gibbs, theory

@@ -13,17 +13,17 @@ import typer
 from typer.testing import CliRunner
 
 from lautum import LautumWarning, __version__
-from lautum._errors import ConvergenceError, InputError
-from lautum._files import atomic_write
 from lautum.cli import app
 from lautum.cli._ending import Commands
 from lautum.cli._outputs import check_outputs, check_standard_output
+from lautum.support.errors import ConvergenceError, InputError
+from lautum.support.writing import atomic_write
 
 # The real `main`, with a command that needs no numerical library and so starts quickly.
 PROGRAM = """
 import sys, time
-from lautum._files import atomic_write
-from lautum._progress import progress
+from lautum.support.writing import atomic_write
+from lautum.support.progress import progress
 from lautum.cli import app, main
 
 @app.command()

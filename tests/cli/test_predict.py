@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import lautum
 from lautum import TransferClassifier, TransferRegressor
 from lautum.cli import app
-from lautum.tables import streaming
+from lautum.files import streaming
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 

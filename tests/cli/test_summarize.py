@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import lautum
 from lautum.cli import _sources, app
-from lautum.tables import streaming
+from lautum.files import streaming
 
 FIT = "fit mine.csv --label y --first-stage linear --json --source "
 

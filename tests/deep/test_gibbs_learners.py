@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from lautum import deep, gibbs
-from lautum._errors import ConvergenceError, InputError, LautumWarning
+from lautum.support.errors import ConvergenceError, InputError, LautumWarning
 
 torch = pytest.importorskip("torch")
 nn = torch.nn
 
-short_run = pytest.mark.filterwarnings("ignore::lautum._errors.LautumWarning")
+short_run = pytest.mark.filterwarnings("ignore::lautum.support.errors.LautumWarning")
 CROSS_ENTROPY = nn.CrossEntropyLoss(reduction="none")
 BRIEF = {"gamma": 30, "draws": 10, "thin": 1, "warmup": 5, "step": 0.01, "folds": None}
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from lautum import gibbs
-from lautum._errors import InputError
+from lautum.support.errors import InputError
 
 X = np.array([[1.0, 0.5], [-0.3, 1.2], [0.8, -1.0], [0.1, 0.4]])
 Y = np.array([1, 0, 1, 0])

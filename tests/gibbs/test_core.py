@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from scipy.linalg import block_diag
 
-from lautum.gibbs import _core, _curvature
-from lautum.gibbs._core import Problem, solve
-from lautum.gibbs._design import Block, Design
-from lautum.gibbs._left_out import leave_out
-from lautum.gibbs._losses import LOSSES
+from lautum.engine import curvature as _curvature
+from lautum.engine import solve as _core
+from lautum.engine.design import Block, Design
+from lautum.engine.left_out import leave_out
+from lautum.engine.losses import LOSSES
+from lautum.engine.solve import Problem, solve
 
 SHAPES = pytest.mark.parametrize(("rows", "width"), [(36, 4), (12, 30)], ids=["long", "wide"])
 EVERY_LOSS = pytest.mark.parametrize("name", LOSSES)

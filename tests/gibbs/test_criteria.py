@@ -4,7 +4,7 @@ import statsmodels.api as sm
 from scipy.stats import multivariate_normal
 
 from lautum import gibbs
-from lautum._errors import InputError
+from lautum.support.errors import InputError
 
 
 def gaussian_divergence(mean, covariance, other_mean, other):

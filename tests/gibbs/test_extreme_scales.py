@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from lautum import gibbs
-from lautum._errors import ConvergenceError, InputError, LautumWarning
 from lautum.gibbs import _setting
+from lautum.support.errors import ConvergenceError, InputError, LautumWarning
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:This posterior is far from Gaussian")
 

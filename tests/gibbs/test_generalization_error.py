@@ -5,9 +5,9 @@ from scipy.special import expit, softmax
 from scipy.stats import bernoulli, norm, poisson
 
 from lautum import gibbs
-from lautum._errors import ConvergenceError, InputError, LautumWarning
+from lautum.engine.losses import LOGISTIC
 from lautum.gibbs._expected import expected_losses
-from lautum.gibbs._losses import LOGISTIC
+from lautum.support.errors import ConvergenceError, InputError, LautumWarning
 
 EVERY_LOSS = pytest.mark.parametrize("loss", ["squared", "logistic", "softmax", "poisson"])
 

@@ -6,8 +6,8 @@ from scipy.stats import multivariate_normal
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
 
 from lautum import gibbs
-from lautum._errors import ConvergenceError
-from lautum.gibbs._losses import LOSSES
+from lautum.engine.losses import LOSSES
+from lautum.support.errors import ConvergenceError
 
 EVERY_LOSS = pytest.mark.parametrize("loss", ["squared", "logistic", "softmax", "poisson"])
 SHAPES = pytest.mark.parametrize("features", [4, 70], ids=["long", "wide"])

@@ -6,7 +6,7 @@ import pytest
 from scipy import special
 
 from lautum import gibbs
-from lautum._errors import InputError, LautumWarning
+from lautum.support.errors import InputError, LautumWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
 short_run = pytest.mark.usefixtures("unmixed_chains_allowed")

@@ -4,7 +4,7 @@ from scipy.linalg import null_space
 from scipy.stats import multivariate_normal
 from sklearn.linear_model import Ridge
 
-from lautum.gibbs._ridge_path import ridge_path
+from lautum.engine.ridge_path import ridge_path
 
 VARIANCES = np.array([0.01, 0.7, 30.0])
 SHAPES = pytest.mark.parametrize("width", [3, 12, 40])

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from lautum import gibbs
-from lautum._errors import ConvergenceError, InputError, LautumWarning
+from lautum.support.errors import ConvergenceError, InputError, LautumWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
 short_run = pytest.mark.usefixtures("unmixed_chains_allowed")

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import logsumexp
 
 from lautum import gibbs
-from lautum._errors import InputError, LautumWarning
+from lautum.support.errors import InputError, LautumWarning
 
 EVERY_LOSS = pytest.mark.parametrize("loss", ["squared", "logistic", "softmax", "poisson"])
 

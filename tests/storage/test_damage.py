@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lautum
-from lautum._errors import InputError
-from lautum._limits import MAX_MODEL_BYTES
 from lautum.storage import container
 from lautum.storage.files import read_file
 from lautum.storage.inventory import everything, inventory
+from lautum.support.errors import InputError
+from lautum.support.limits import MAX_MODEL_BYTES
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 quick = settings(max_examples=60, deadline=None, derandomize=True)

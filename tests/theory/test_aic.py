@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lautum import theory
-from lautum._errors import ConvergenceError, LautumWarning
+from lautum.support.errors import ConvergenceError, LautumWarning
 
 WEIGHTS = np.array([0.2, 1, -1, 0.5, 0.5, -0.5])
 SLOPES = range(1, 6)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from lautum import theory
-from lautum._errors import ConvergenceError
+from lautum.support.errors import ConvergenceError
 
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 

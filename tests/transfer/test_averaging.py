@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from lautum.tables.columns import unnamed_numbers
+from lautum.features.columns import unnamed_numbers
 from lautum.transfer.averaging import Average
 from lautum.transfer.candidates import Target, fit_candidate
 from lautum.transfer.maps import feature_maps

@@ -12,9 +12,9 @@ from typing import Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from lautum._errors import ConvergenceError, InputError
 from lautum.cli._help import without_flag_types
 from lautum.cli._terminal import note, warn
+from lautum.support.errors import ConvergenceError, InputError
 
 MISTAKE = 2
 INTERRUPTED = 130  # as a shell reports SIGINT

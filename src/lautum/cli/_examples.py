@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lautum._errors import InputError, listed
-from lautum._progress import progress
 from lautum.cli._task import as_classes, settle_task
 from lautum.deep._images import has_image_suffix, read_image
-from lautum.tables.names import counted, fold
-from lautum.tables.options import ReadOptions, Selection
-from lautum.tables.paths import existing
-from lautum.tables.reading import read_header, read_table
+from lautum.files.options import ReadOptions, Selection
+from lautum.files.paths import existing
+from lautum.files.reading import read_header, read_table
+from lautum.support.errors import InputError, listed
+from lautum.support.names import counted, fold
+from lautum.support.progress import progress
 from lautum.transfer.ranking_inputs import Labels, read_labels
 
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini"}

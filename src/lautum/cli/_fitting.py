@@ -7,16 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lautum._errors import LautumWarning
-from lautum._files import atomic_write
 from lautum.cli._csv import csv_header, csv_rows
 from lautum.cli._inputs import Inputs, Roles, assemble
 from lautum.cli._sources import load_files
 from lautum.cli._summarizing import task_of_summaries, with_streamed
 from lautum.cli._task import as_classes, settle_task
 from lautum.cli._terminal import note, say, warn
+from lautum.files.options import ReadOptions
 from lautum.storage import save_model
-from lautum.tables.options import ReadOptions
+from lautum.support.errors import LautumWarning
+from lautum.support.writing import atomic_write
 from lautum.transfer.assessment import Assessment
 from lautum.transfer.base import TransferEstimator
 from lautum.transfer.estimators import TransferClassifier, TransferRegressor

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lautum._errors import InputError, listed, nearest
 from lautum.cli._sources import Files
-from lautum.tables.columns import RowNamer
-from lautum.tables.names import NameIndex, find_column, fold
-from lautum.tables.options import Schema, Selection
-from lautum.tables.table import Table
+from lautum.features.columns import RowNamer
+from lautum.files.options import Schema, Selection
+from lautum.files.table import Table
+from lautum.support.errors import InputError, listed, nearest
+from lautum.support.names import NameIndex, find_column, fold
 
 
 @dataclass(frozen=True, kw_only=True)

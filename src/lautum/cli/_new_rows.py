@@ -7,16 +7,16 @@ from typing import Any
 
 import pandas as pd
 
-from lautum._errors import InputError, listed
+from lautum.features.columns import Column
+from lautum.files.file_reader import FileReader
+from lautum.files.gaps import is_usual_gap
+from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
+from lautum.files.paths import list_files
+from lautum.files.streaming import TableStream
+from lautum.files.table import Table
 from lautum.storage.models import SavedModel
-from lautum.tables.columns import Column
-from lautum.tables.file_reader import FileReader
-from lautum.tables.gaps import is_usual_gap
-from lautum.tables.names import NameIndex, counted, find_column, fold, positional_name
-from lautum.tables.options import ColumnType, ReadOptions, Schema, Selection
-from lautum.tables.paths import list_files
-from lautum.tables.streaming import TableStream
-from lautum.tables.table import Table
+from lautum.support.errors import InputError, listed
+from lautum.support.names import NameIndex, counted, find_column, fold, positional_name
 
 _INPUT = "input"  # the one column of a model of texts or images
 _RESPELLED = re.compile(r"-?\d+(\.0|,\d\d?)")  # the reader may write these another way

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lautum._arrays import Array
-from lautum._errors import InputError, listed
-from lautum._files import atomic_write
-from lautum._progress import progress
 from lautum.cli._csv import csv_header, csv_rows
 from lautum.cli._new_rows import NewRows
 from lautum.cli._terminal import note, say, warn
+from lautum.features.columns import OTHER, as_text
+from lautum.files.options import ReadOptions
+from lautum.files.table import Table
 from lautum.storage import is_saved_file
 from lautum.storage.files import read_file
 from lautum.storage.models import KIND, SavedModel, restore_model
-from lautum.tables.columns import OTHER, as_text
-from lautum.tables.names import counted
-from lautum.tables.options import ReadOptions
-from lautum.tables.table import Table
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed
+from lautum.support.names import counted
+from lautum.support.progress import progress
+from lautum.support.writing import atomic_write
 from lautum.transfer.base import TransferEstimator
 from lautum.transfer.model import Model, Prediction
 from lautum.transfer.tasks import Rows

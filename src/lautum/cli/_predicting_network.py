@@ -6,19 +6,19 @@ from typing import Any
 
 import pandas as pd
 
-from lautum._errors import InputError, listed
 from lautum.cli._csv import csv_header, csv_rows
 from lautum.cli._predicting import _writer
 from lautum.cli._terminal import inert, note, warn
 from lautum.deep._model import NetworkModel
+from lautum.files.file_reader import FileReader
+from lautum.files.options import ReadOptions, Schema, Selection
+from lautum.files.paths import existing, list_files
+from lautum.files.streaming import TableStream
 from lautum.storage import is_saved_file
 from lautum.storage.files import read_file
 from lautum.storage.networks import KIND, SavedNetwork, restore_network
-from lautum.tables.file_reader import FileReader
-from lautum.tables.names import NameIndex, counted
-from lautum.tables.options import ReadOptions, Schema, Selection
-from lautum.tables.paths import existing, list_files
-from lautum.tables.streaming import TableStream
+from lautum.support.errors import InputError, listed
+from lautum.support.names import NameIndex, counted
 
 _ROWS_AT_ONCE = 8192  # bounds the memory that their features take
 

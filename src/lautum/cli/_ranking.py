@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum._errors import InputError
 from lautum.cli._examples import Examples
 from lautum.cli._terminal import inert, note, say, warn
 from lautum.deep._backbone import Backbone, embed_layers
 from lautum.deep._networks import LAST, choose_device
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 from lautum.transfer.ranking import Ranking, rank
 from lautum.transfer.ranking_text import as_text
 from lautum.transfer.text import wrapped

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from lautum._errors import InputError
-from lautum.tables.options import ReadOptions
+from lautum.files.options import ReadOptions
+from lautum.support.errors import InputError
 
 
 class _Decimal(StrEnum):

@@ -9,15 +9,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lautum._errors import InputError
+from lautum.files.options import ReadOptions, Selection
+from lautum.files.parquet import ParquetSource
+from lautum.files.paths import existing, list_files
+from lautum.files.reading import read_tables
+from lautum.files.table import Table
 from lautum.storage import is_saved_file
 from lautum.storage.files import read_file
 from lautum.storage.summaries import KIND
-from lautum.tables.options import ReadOptions, Selection
-from lautum.tables.parquet import ParquetSource
-from lautum.tables.paths import existing, list_files
-from lautum.tables.reading import read_tables
-from lautum.tables.table import Table
+from lautum.support.errors import InputError
 from lautum.transfer.summaries.summary import SourceSummary
 
 MOST_CELLS_LOADED = 10_000_000  # of one source

@@ -8,18 +8,18 @@ from typing import cast
 
 import pandas as pd
 
-from lautum._errors import InputError, listed
-from lautum._progress import progress
 from lautum.cli._inputs import Inputs, Roles
 from lautum.cli._sources import Streamed
 from lautum.cli._task import MOST_NUMBERED_CLASSES, settle_task
 from lautum.cli._terminal import note, warn
+from lautum.files.options import ReadOptions, Selection
+from lautum.files.paths import list_files
+from lautum.files.reading import read_header, read_table
+from lautum.files.streaming import TableStream
 from lautum.storage import is_saved_file
-from lautum.tables.names import NameIndex, counted, shell_word
-from lautum.tables.options import ReadOptions, Selection
-from lautum.tables.paths import list_files
-from lautum.tables.reading import read_header, read_table
-from lautum.tables.streaming import TableStream
+from lautum.support.errors import InputError, listed
+from lautum.support.names import NameIndex, counted, shell_word
+from lautum.support.progress import progress
 from lautum.transfer.summaries.cluster import connected
 from lautum.transfer.summaries.expansion import Request
 from lautum.transfer.summaries.published import TERM_COLUMNS

@@ -5,8 +5,8 @@ import re
 import pandas as pd
 from pandas.api import types
 
-from lautum._errors import InputError, listed
-from lautum.tables.columns import as_text
+from lautum.features.columns import as_text
+from lautum.support.errors import InputError, listed
 
 MOST_NUMBERED_CLASSES = 10
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")

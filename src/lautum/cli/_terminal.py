@@ -7,7 +7,7 @@ colour. Wrap a name in `inert` when it goes into a line, so that it cannot start
 import sys
 from typing import TextIO
 
-from lautum._inert import inert
+from lautum.support.inert import inert
 
 
 def say(text: object = "") -> None:

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from lautum._errors import InputError
 from lautum.cli._outputs import check_outputs, check_standard_output
 from lautum.cli._reading import with_reading_options
-from lautum.tables.options import ReadOptions
+from lautum.files.options import ReadOptions
+from lautum.support.errors import InputError
 
 _OTHER_FORMATS = (".pdf", ".docx", ".png", ".xlsx", ".xls", ".parquet", ".gz", ".json", ".tsv")
 

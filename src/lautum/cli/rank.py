@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from lautum._errors import InputError
 from lautum.cli._outputs import check_outputs, check_standard_output
 from lautum.cli._reading import with_reading_options
 from lautum.cli.fit import flag
-from lautum.tables.options import ReadOptions
+from lautum.files.options import ReadOptions
+from lautum.support.errors import InputError
 
 
 class _Task(StrEnum):

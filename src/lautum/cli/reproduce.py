@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from lautum import experiments
-from lautum._errors import InputError, listed
-from lautum._progress import progress
 from lautum.cli._terminal import say
+from lautum.support.errors import InputError, listed
+from lautum.support.progress import progress
 
 
 def reproduce(

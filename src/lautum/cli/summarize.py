@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from lautum._errors import InputError
 from lautum.cli._outputs import check_outputs
 from lautum.cli._reading import with_reading_options
 from lautum.cli.fit import TaskChoice, check_saved_name, flag
-from lautum.tables.options import ReadOptions
+from lautum.files.options import ReadOptions
+from lautum.support.errors import InputError
 
 _PUBLISHED = "A published model"
 

@@ -14,13 +14,13 @@ import torch
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from lautum._arrays import Array
-from lautum._errors import InputError
-from lautum._progress import progress
 from lautum.deep._cache import EmbeddingCache, default_folder
 from lautum.deep._images import has_image_suffix, image_digest
 from lautum.deep._networks import Network, choose_device, load_network
 from lautum.deep._repository import Repository, locate
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+from lautum.support.progress import progress
 
 _CACHE_VERSION = 1  # raise it when the same input and model would give another vector
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum._errors import LautumWarning
+from lautum.support.arrays import Array
+from lautum.support.errors import LautumWarning
 
 Key = tuple[bytes, int]  # an input's digest, and a layer
 

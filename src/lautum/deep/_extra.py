@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from lautum._errors import InputError
+from lautum.support.errors import InputError
 
 _PACKAGES = {"torch": "torch", "transformers": "transformers", "PIL": "pillow"}
 

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
-from lautum._arrays import Array
-from lautum._errors import InputError, nearest
 from lautum.gibbs._langevin import Space
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, nearest
 
 Inputs = Tensor | dict[str, Tensor]
 

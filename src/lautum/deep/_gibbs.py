@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lautum._errors import InputError
 from lautum.deep._flat_network import FlatNetwork, NetworkLoss, chunks, row_count
 from lautum.gibbs._chain import positive, whole
 from lautum.gibbs._rows import Seed
@@ -25,6 +24,7 @@ from lautum.gibbs._sampled import (
     read_source_gamma,
     sample_learner,
 )
+from lautum.support.errors import InputError
 
 Pair = tuple[Any, Any]
 Loss = Callable[[Any, Tensor], Tensor]

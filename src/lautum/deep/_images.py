@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from lautum._arrays import Array
-from lautum._errors import InputError
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 
 _UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from lautum._arrays import Array
-from lautum._errors import InputError
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 from lautum.transfer.probe import Probe
 
 

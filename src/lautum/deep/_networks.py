@@ -11,10 +11,10 @@ import torch
 import transformers
 from torch import Tensor
 
-from lautum._errors import InputError
 from lautum.deep._images import read_image
 from lautum.deep._pooling import read_pooling
 from lautum.deep._repository import Repository
+from lautum.support.errors import InputError
 
 LAST = -1
 _LENGTH_IF_UNSTATED = 512

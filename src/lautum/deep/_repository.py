@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from lautum._errors import InputError
+from lautum.support.errors import InputError
 
 _MODEL_FILES = {".json", ".safetensors", ".bin", ".txt", ".model"}
 

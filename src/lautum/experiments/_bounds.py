@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from lautum import theory
-from lautum._arrays import Array
 from lautum.experiments._finite_problem import ALPHA, LOSS, FiniteProblem
 from lautum.experiments._mean_problem import MeanProblem
 from lautum.experiments._results import Curve, Panel, Run
+from lautum.support.arrays import Array
 
 _ROWS = [2, 4, 8, 16, 32, 64]
 _ERROR, _TARGET_ROWS = "generalization error", "target rows, m"

@@ -8,8 +8,8 @@ from collections import defaultdict
 import numpy as np
 
 from lautum import gibbs
-from lautum._arrays import Array
 from lautum.experiments._results import Curve, Panel, Run, average
+from lautum.support.arrays import Array
 
 _ROWS, _TEST_ROWS, _INPUTS, _NOISE = 200, 1000, 50, 0.1
 _WIDTHS = [10, 40, 80, 120, 160, 200, 240, 400, 1000, 2000]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lautum import theory
-from lautum._arrays import Array
 from lautum.experiments._results import Estimate, Run, average
+from lautum.support.arrays import Array
 from lautum.theory._finite import FiniteAnalysis
 
 # loss[shared part, head, symbol]. The weighted learner chooses among all six pairs.

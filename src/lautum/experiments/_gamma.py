@@ -7,8 +7,8 @@ import numpy as np
 from scipy import stats
 
 from lautum import gibbs
-from lautum._arrays import Array
 from lautum.experiments._results import Curve, Estimate, Panel, Run, average
+from lautum.support.arrays import Array
 
 _D = 5
 _GAMMAS = [0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.4, 0.8, 1.5, 3, 10, 30, 100, 1000, 10_000]

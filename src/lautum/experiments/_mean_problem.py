@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lautum import theory
-from lautum._arrays import Array
 from lautum.experiments._results import Estimate, Run, average
+from lautum.support.arrays import Array
 from lautum.theory._mean import MeanAnalysis
 
 LEARNERS = ("target only", "weighted", "two-stage")

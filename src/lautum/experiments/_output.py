@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from lautum._files import atomic_write
 from lautum.experiments._results import Estimate, Panel
+from lautum.support.writing import atomic_write
 
 # Safe for colour-blind readers. A label keeps its style throughout a figure.
 _COLOURS = "#0072B2 #D55E00 #009E73 #CC79A7 #E69F00 #56B4E9 #444444 #882255 #999933"

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
 
 Item = TypeVar("Item")
 

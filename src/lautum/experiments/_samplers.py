@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import expit
 
 from lautum import gibbs, theory
-from lautum._arrays import Array
-from lautum._errors import LautumWarning
 from lautum.experiments._results import Curve, Estimate, Panel, Run, average
 from lautum.gibbs._chain import Chain
+from lautum.support.arrays import Array
+from lautum.support.errors import LautumWarning
 
 _BATCHES = 25  # of consecutive draws, long enough to be nearly independent
 _ROWS, _BATCH_SIZE = 20, 4

@@ -10,9 +10,9 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from lautum import gibbs, theory
-from lautum._arrays import Array
 from lautum.experiments._results import Curve, Estimate, Panel, Run, average
 from lautum.gibbs._rows import Pair
+from lautum.support.arrays import Array
 from lautum.theory._asymptotics import Asymptotics
 
 _LEARNERS = ("target only", "weighted", "two-stage")

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import expit
 
 from lautum import gibbs, theory
-from lautum._arrays import Array
-from lautum._errors import ConvergenceError, LautumWarning
 from lautum.experiments._results import Curve, Estimate, Panel, Run, average
+from lautum.support.arrays import Array
+from lautum.support.errors import ConvergenceError, LautumWarning
 
 _WEIGHTS = np.array([0.2, 0.6, -0.6, 0.4, -0.4, 0.2])
 _D, _SOURCE_ROWS = len(_WEIGHTS), 400

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import ConvergenceError, InputError, LautumWarning
-from lautum._progress import progress
 from lautum.gibbs import _mixing
 from lautum.gibbs._langevin import Density, Plan, Run, Vector, squared_norm
 from lautum.gibbs._preconditioner import default_warmup
 from lautum.gibbs._rows import read_array
+from lautum.support.arrays import Array
+from lautum.support.errors import ConvergenceError, InputError, LautumWarning
+from lautum.support.progress import progress
 
 Kernel = Callable[[Density, Vector, Plan, np.random.Generator, Callable[[float], None]], Run]
 

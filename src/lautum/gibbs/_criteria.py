@@ -5,16 +5,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._errors import ConvergenceError, InputError
+from lautum.engine.design import Design
+from lautum.engine.losses import SQUARED
+from lautum.engine.solve import Problem, solve
 from lautum.gibbs import _gap
-from lautum.gibbs._core import Problem, solve
-from lautum.gibbs._design import Design
 from lautum.gibbs._learners import read_setting
-from lautum.gibbs._losses import SQUARED
 from lautum.gibbs._posterior import Posterior
 from lautum.gibbs._prior import column_basis
 from lautum.gibbs._rows import Pair, read_number
 from lautum.gibbs._setting import Setting
+from lautum.support.errors import ConvergenceError, InputError
 
 CRITERIA = ("aic", "bic", "aic_plus", "bic_plus", "bic_minus")
 

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from lautum._arrays import Array
-from lautum.gibbs._losses import LOGISTIC, POISSON, SOFTMAX, SQUARED, Loss
+from lautum.engine.losses import LOGISTIC, POISSON, SOFTMAX, SQUARED, Loss
+from lautum.support.arrays import Array
 
 _BATCH_NUMBERS = 2_000_000
 _SOFTMAX_PAIRS = 512

@@ -5,12 +5,12 @@ The head's first `count` rows are the target's, all of one weight.
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum._errors import ConvergenceError, InputError
-from lautum.gibbs._core import Head, reweighted
+from lautum.engine.left_out import leave_out
+from lautum.engine.losses import SQUARED
+from lautum.engine.solve import Head, reweighted
 from lautum.gibbs._expected import expected_losses
-from lautum.gibbs._left_out import leave_out
-from lautum.gibbs._losses import SQUARED
+from lautum.support.arrays import Array
+from lautum.support.errors import ConvergenceError, InputError
 
 _REFIT_ABOVE = 0.2  # a move of the raw prediction past which one Newton step is too hopeful
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from lautum._arrays import Array
 from lautum.gibbs._mixing import effective_sample_size
+from lautum.support.arrays import Array
 
 _LARGEST_PARETO_K = 0.7  # above it, importance sampling needs impossibly many draws
 _FEWEST_WEIGHTED_DRAWS = 20

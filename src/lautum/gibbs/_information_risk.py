@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import InputError
 from lautum.gibbs._expected import expected_losses
 from lautum.gibbs._posterior import Posterior, check_posterior
 from lautum.gibbs._rows import read_array
 from lautum.gibbs._setting import Setting
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 
 
 def information_risk(

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
 
 Vector = Any  # a one-dimensional NumPy array or torch tensor
 

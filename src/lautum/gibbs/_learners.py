@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import ConvergenceError, InputError
-from lautum.gibbs._losses import SOFTMAX, Loss
+from lautum.engine.losses import SOFTMAX, Loss
 from lautum.gibbs._posterior import Posterior
 from lautum.gibbs._prior import Prior, read_prior
 from lautum.gibbs._rows import Pair, Rows, Seed, read_loss, read_number, read_rows
 from lautum.gibbs._setting import Setting
+from lautum.support.arrays import Array
+from lautum.support.errors import ConvergenceError, InputError
 
 
 def posterior(

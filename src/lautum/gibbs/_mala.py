@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import ConvergenceError
 from lautum.gibbs import _chain
 from lautum.gibbs._langevin import (
     Density,
@@ -21,6 +19,8 @@ from lautum.gibbs._langevin import (
 )
 from lautum.gibbs._preconditioner import Preconditioner, Window, windows
 from lautum.gibbs._rows import Seed, read_seed
+from lautum.support.arrays import Array
+from lautum.support.errors import ConvergenceError
 
 _TARGET_ACCEPTANCE = 0.6  # 0.574 is best for normal densities; skewed ones want a little more
 _JITTER = (-1.0, 0.5)  # on the log of an adapted step: shorter steps free a chain in a steep tail

@@ -7,7 +7,7 @@ function takes (chains, draws, quantities) and returns one figure a quantity; Na
 import numpy as np
 from scipy import fft, special, stats
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
 
 FEWEST_DRAWS = 8
 FEWEST_EFFECTIVE = 100

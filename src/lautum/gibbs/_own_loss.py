@@ -9,8 +9,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import InputError, LautumWarning, listed
 from lautum.gibbs import _chain
 from lautum.gibbs._langevin import Space
 from lautum.gibbs._learners import _read_shared
@@ -26,6 +24,8 @@ from lautum.gibbs._sampled import (
     read_source_gamma,
     sample_learner,
 )
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, LautumWarning, listed
 
 Data = tuple[ArrayLike, ...] | ArrayLike
 Function = Callable[..., tuple[Any, Any]]

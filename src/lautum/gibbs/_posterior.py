@@ -7,11 +7,9 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import InputError, LautumWarning
+from lautum.engine.losses import SOFTMAX
+from lautum.engine.solve import Head
 from lautum.gibbs import _gap
-from lautum.gibbs._core import Head
-from lautum.gibbs._losses import SOFTMAX
 from lautum.gibbs._rows import (
     Pair,
     Rows,
@@ -24,6 +22,8 @@ from lautum.gibbs._rows import (
     read_seed,
 )
 from lautum.gibbs._setting import Setting
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, LautumWarning
 
 Method = Literal["leave_one_out", "asymptotic"]
 

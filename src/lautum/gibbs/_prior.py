@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import InputError
-from lautum.gibbs._curvature import SingularError
+from lautum.engine.curvature import SingularError
 from lautum.gibbs._rows import read_array
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 
 _ROUNDING = 1e-10  # of a correlation matrix's entries and eigenvalues
 _COLLINEAR = 1e-9  # singular value, over the largest, of columns scaled to length 1

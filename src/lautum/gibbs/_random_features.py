@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import InputError
 from lautum.gibbs._criteria import CRITERIA, information_criteria
 from lautum.gibbs._posterior import Posterior
 from lautum.gibbs._rows import (
@@ -23,6 +21,8 @@ from lautum.gibbs._rows import (
     read_rows,
     read_seed,
 )
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 
 Activation = Callable[[Array], Array]
 

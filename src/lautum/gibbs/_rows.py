@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import InputError, listed, nearest
-from lautum.gibbs._losses import LOGISTIC, LOSSES, POISSON, SOFTMAX, Loss
+from lautum.engine.losses import LOGISTIC, LOSSES, POISSON, SOFTMAX, Loss
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed, nearest
 
 Pair = tuple[ArrayLike, ArrayLike]
 Seed = int | np.random.Generator | None

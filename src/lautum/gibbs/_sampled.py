@@ -9,13 +9,13 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from scipy import optimize
 
-from lautum._arrays import Array
-from lautum._errors import ConvergenceError, InputError, LautumWarning
 from lautum.gibbs import _chain, _importance, _mixing
 from lautum.gibbs._langevin import Density, Plan, Space, Vector
 from lautum.gibbs._mala import run_mala
 from lautum.gibbs._rows import Seed, one_of, read_number, read_seed
 from lautum.gibbs._sgld import run_sgld
+from lautum.support.arrays import Array
+from lautum.support.errors import ConvergenceError, InputError, LautumWarning
 
 Folds = int | Literal["auto"] | None
 

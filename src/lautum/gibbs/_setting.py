@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum._errors import InputError, LautumWarning
-from lautum.gibbs._core import Head, Problem, solve
-from lautum.gibbs._design import Design
+from lautum.engine.design import Design
+from lautum.engine.losses import Loss
+from lautum.engine.solve import Head, Problem, solve
 from lautum.gibbs._expected import expected_losses
-from lautum.gibbs._losses import Loss
 from lautum.gibbs._prior import Prior
 from lautum.gibbs._rows import Rows
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, LautumWarning
 
 _BATCH_NUMBERS = 4_000_000
 _MOST_STIFF_WEIGHTS = 4000

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import ConvergenceError, InputError
 from lautum.gibbs import _chain
 from lautum.gibbs._langevin import (
     Density,
@@ -21,6 +19,8 @@ from lautum.gibbs._langevin import (
 )
 from lautum.gibbs._preconditioner import Preconditioner, Window, windows
 from lautum.gibbs._rows import Seed, read_seed
+from lautum.support.arrays import Array
+from lautum.support.errors import ConvergenceError, InputError
 
 _EXCESS_VARIANCE = 0.05  # the bias that an adapted step accepts, in return for mixing
 _STABLE = 0.5  # step * largest curvature; the chain diverges at 2

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import ConvergenceError, InputError, LautumWarning
-from lautum.gibbs._losses import SQUARED
+from lautum.engine.losses import SQUARED
 from lautum.gibbs._posterior import Posterior, check_posterior
 from lautum.gibbs._rows import Pair, Rows, read_list, read_number
 from lautum.gibbs._setting import Fit, Setting
+from lautum.support.arrays import Array
+from lautum.support.errors import ConvergenceError, InputError, LautumWarning
 
 _STEP = 0.01  # of central differences, over gamma: large beside the solver's error
 _DECADES = np.arange(-2, 6.25, 0.5)  # searched about the gamma at which the data starts to count

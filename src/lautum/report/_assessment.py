@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from lautum._files import atomic_write
 from lautum.report import _plots as plots
 from lautum.report._page import picture, render
 from lautum.report._predictions import plot_predictions
+from lautum.support.writing import atomic_write
 from lautum.transfer import wording
 from lautum.transfer.intervals import Estimate
 from lautum.transfer.rounding import as_share, as_weight, side_by_side, with_interval

@@ -12,8 +12,8 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from lautum._inert import inert
 from lautum._version import __version__
+from lautum.support.inert import inert
 
 _PLOT_SETTINGS = {
     "font.size": 9,

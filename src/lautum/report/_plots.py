@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from lautum._errors import InputError, nearest
 from lautum.report import _style as style
+from lautum.support.errors import InputError, nearest
 from lautum.transfer import wording
 from lautum.transfer.intervals import Estimate
 from lautum.transfer.rounding import as_weight, side_by_side, with_interval

@@ -6,9 +6,9 @@ from functools import partial
 
 from matplotlib.axes import Axes
 
-from lautum._files import atomic_write
 from lautum.report import _style as style
 from lautum.report._page import picture, render
+from lautum.support.writing import atomic_write
 from lautum.transfer import ranking_text
 from lautum.transfer.ranking import Ranking
 from lautum.transfer.wording import short

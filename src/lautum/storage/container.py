@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lautum._errors import InputError
-from lautum._files import atomic_write
-from lautum._limits import MAX_MODEL_BYTES
+from lautum.support.errors import InputError
+from lautum.support.limits import MAX_MODEL_BYTES
+from lautum.support.writing import atomic_write
 
 FORMAT_VERSION = 1
 MAGIC = b"\x89LAUTUM\n"

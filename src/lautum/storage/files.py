@@ -7,12 +7,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from lautum._errors import InputError
 from lautum._version import __version__
+from lautum.files.paths import existing, unreadable
 from lautum.storage.codec import Reader, Unstorable, Writer
 from lautum.storage.container import PathLike, read_container, write_container
 from lautum.storage.records import Inconsistent, Record, require
-from lautum.tables.paths import existing, unreadable
+from lautum.support.errors import InputError
 
 # Each kind's module, which defines KIND. It is imported only when such a file is met.
 KINDS = {

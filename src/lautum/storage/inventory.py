@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lautum._inert import inert
+from lautum.support.inert import inert
 
 _MOST_CHARACTERS = 60
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from pandas.api.types import is_numeric_dtype
 
-from lautum._limits import MAX_COLUMNS
 from lautum.storage.records import require, require_array
 from lautum.storage.tree_text import text_shape
+from lautum.support.limits import MAX_COLUMNS
 from lautum.transfer.assessment import Assessment
 from lautum.transfer.measures import measure_names
 from lautum.transfer.model import Model

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lautum._inert import inert
+from lautum.features.columns import Column
 from lautum.storage.stages import Stage
 from lautum.storage.tree_text import split_counts
-from lautum.tables.columns import Column
-from lautum.tables.names import counted
+from lautum.support.inert import inert
+from lautum.support.names import counted
 from lautum.transfer.recoding import RecodedTrees
 from lautum.transfer.trees import Trees
 

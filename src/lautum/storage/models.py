@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from lautum._arrays import Array
-from lautum._errors import InputError, LautumWarning
+from lautum.files.options import Schema
 from lautum.storage.container import PathLike
 from lautum.storage.files import Kind, write_file
 from lautum.storage.model_checks import check_assessment, check_model, check_recoded
@@ -18,7 +17,8 @@ from lautum.storage.parts import PARTS
 from lautum.storage.quotations import without_cells
 from lautum.storage.records import Inconsistent, Record, require
 from lautum.storage.stages import STAGE, Stage, restored_stage, stored_stage
-from lautum.tables.options import Schema
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, LautumWarning
 from lautum.transfer.assessment import Assessment
 from lautum.transfer.base import TransferEstimator
 from lautum.transfer.estimators import TransferClassifier, TransferRegressor

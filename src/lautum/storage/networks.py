@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum._errors import listed
-from lautum._inert import inert
 from lautum.deep._model import NetworkModel
 from lautum.storage.container import PathLike
 from lautum.storage.files import Kind, write_file
 from lautum.storage.records import Record, require, require_array
 from lautum.storage.stages import STAGE, Stage, restored_stage, stored_stage
+from lautum.support.arrays import Array
+from lautum.support.errors import listed
+from lautum.support.inert import inert
 from lautum.transfer.intervals import Estimate
 from lautum.transfer.probe import Probe
 from lautum.transfer.ranking import Ranking

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from lautum._limits import MAX_CLASSES
+from lautum.features.columns import Column
+from lautum.features.encoder import Encoder
 from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import bare_text, text_shape
-from lautum.tables.columns import Column
-from lautum.tables.encoding import Encoder
+from lautum.support.limits import MAX_CLASSES
 from lautum.transfer.tasks import Task
 from lautum.transfer.trees import Trees
 

@@ -16,8 +16,8 @@ from typing import Any
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from lautum._errors import InputError
 from lautum.storage.records import Record, conforms, require
+from lautum.support.errors import InputError
 
 _LINEAR = ("coef_", "intercept_")
 _CLASSES = (*_LINEAR, "classes_")

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum._limits import MAX_CLASSES
+from lautum.features.columns import Column
+from lautum.features.encoder import GAP
 from lautum.storage.container import PathLike
 from lautum.storage.files import Kind, write_file
 from lautum.storage.parts import PARTS
 from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import text_shape
-from lautum.tables.columns import Column
-from lautum.tables.encoding import GAP
+from lautum.support.arrays import Array
+from lautum.support.limits import MAX_CLASSES
 from lautum.transfer.moments import Moments
 from lautum.transfer.summaries.description import describe
 from lautum.transfer.summaries.summary import (

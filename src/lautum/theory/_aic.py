@@ -9,10 +9,10 @@ from functools import partial
 import numpy as np
 
 from lautum import gibbs
-from lautum._arrays import Array
-from lautum._errors import ConvergenceError, LautumWarning
 from lautum.gibbs._posterior import Method
 from lautum.gibbs._rows import Pair, read_list, read_loss, read_number, read_rows
+from lautum.support.arrays import Array
+from lautum.support.errors import ConvergenceError, LautumWarning
 
 _TRUSTED_ROWS_PER_COLUMN = 10  # see the transfer-aic experiment
 

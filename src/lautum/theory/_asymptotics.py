@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import InputError
 from lautum.gibbs._rows import read_number
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 from lautum.theory import _checks
 from lautum.theory._erm import Data, OwnLoss, Task, minimiser, read_task
 from lautum.theory._laws import require_source

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lautum._errors import InputError
 from lautum.gibbs._rows import read_count, read_number
+from lautum.support.errors import InputError
 from lautum.theory import _checks
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, special
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
 from lautum.theory import _checks
 from lautum.theory._information import Information
 

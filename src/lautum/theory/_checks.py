@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import InputError
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 
 # Tables typed with six decimals pass; weights that were never normalised do not.
 _SUM_TOLERANCE = 1e-5

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize
 
-from lautum._arrays import Array
-from lautum._errors import ConvergenceError, InputError
-from lautum.gibbs._losses import LOSSES, SQUARED
+from lautum.engine.losses import LOSSES, SQUARED
 from lautum.gibbs._rows import Rows, read_count, read_loss, read_rows
+from lautum.support.arrays import Array
+from lautum.support.errors import ConvergenceError, InputError
 from lautum.theory import _checks
 
 OwnLoss = Callable[[Array, Array, Array], tuple[ArrayLike, ArrayLike, ArrayLike]]

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import InputError
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 from lautum.theory import _checks
 from lautum.theory._finite import finite_weighted
 from lautum.theory._information import (

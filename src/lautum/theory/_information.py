@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
 
 _CELLS_AT_A_TIME = 1 << 18
 

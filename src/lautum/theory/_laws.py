@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
-from lautum._arrays import Array
-from lautum._errors import InputError
 from lautum.gibbs._rows import read_count
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 from lautum.theory import _checks
 from lautum.theory._information import log, log_total
 

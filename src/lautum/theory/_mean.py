@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import InputError
 from lautum.gibbs._rows import read_count, read_number
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 from lautum.theory import _checks
 from lautum.theory._channel import discrete_input, gaussian_input
 from lautum.theory._information import Information

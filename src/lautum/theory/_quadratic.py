@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum._arrays import Array
-from lautum._errors import InputError
 from lautum.gibbs._rows import read_number
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 from lautum.theory import _checks
 from lautum.theory._laws import FiniteLaw, enumerate_sets, require_source
 

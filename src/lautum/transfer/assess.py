@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
 from lautum.transfer.averaging import Average
 from lautum.transfer.candidates import Candidate, Fitted, fold_out, solve_candidate
 from lautum.transfer.intervals import Estimate, standard_error

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
 from lautum.transfer.candidates import Fitted, Folded, Folds, Target, fold_out
 
 STRATEGY_MASS = {"target_only": 0.1, "weighted": 0.22, "two_stage": 0.14, "fine_tune": 0.54}

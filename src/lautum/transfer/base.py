@@ -11,11 +11,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from lautum._arrays import Array
-from lautum._errors import InputError, LautumWarning, listed, nearest
-from lautum.tables.columns import RowNamer, by_position, code
-from lautum.tables.frames import as_frame, select_columns
-from lautum.tables.names import counted
+from lautum.data.frames import as_frame, select_columns
+from lautum.features.columns import RowNamer, by_position, code
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, LautumWarning, listed, nearest
+from lautum.support.names import counted
+from lautum.support.threads import single_threaded_algebra
 from lautum.transfer.assessment import Assessment
 from lautum.transfer.first_stage import (
     fingerprints,
@@ -33,7 +34,6 @@ from lautum.transfer.summaries.matching import as_summaries, match
 from lautum.transfer.summaries.pooling import with_summaries
 from lautum.transfer.tasks import Rows, TaskName
 from lautum.transfer.text_columns import in_known_spellings, untyped_text, wholly_new
-from lautum.transfer.threads import single_threaded_algebra
 
 
 class TransferEstimator(BaseEstimator):

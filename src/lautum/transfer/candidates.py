@@ -11,10 +11,10 @@ from functools import cached_property
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum.gibbs._core import Head, Problem, solve
-from lautum.gibbs._design import Block, Design
-from lautum.gibbs._left_out import leave_out
+from lautum.engine.design import Block, Design
+from lautum.engine.left_out import leave_out
+from lautum.engine.solve import Head, Problem, solve
+from lautum.support.arrays import Array
 from lautum.transfer.tasks import Task
 
 _KEPT_NUMBERS = 100_000

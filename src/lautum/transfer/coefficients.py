@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtr
 
-from lautum._arrays import Array
-from lautum.tables.columns import OTHER
-from lautum.tables.encoding import GAP, Encoder
+from lautum.features.columns import OTHER
+from lautum.features.encoder import GAP, Encoder
+from lautum.support.arrays import Array
 from lautum.transfer.averaging import Average, leading
 from lautum.transfer.model import Model
 from lautum.transfer.uncertainty import covariance_root

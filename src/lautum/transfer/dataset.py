@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum._errors import listed
-from lautum.tables.columns import Column, RowNamer
+from lautum.features.columns import Column, RowNamer
+from lautum.support.arrays import Array
+from lautum.support.errors import listed
 from lautum.transfer.tasks import Rows, Task
 
 TARGET = -1  # the domain code of a target row

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
 from lautum.transfer.averaging import Average
 
 

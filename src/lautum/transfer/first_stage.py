@@ -13,10 +13,10 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
 
-from lautum._arrays import Array
-from lautum._errors import InputError, listed
-from lautum.tables.columns import as_text, unnamed_numbers
-from lautum.tables.frames import as_frame
+from lautum.data.frames import as_frame
+from lautum.features.columns import as_text, unnamed_numbers
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed
 from lautum.transfer.dataset import ROW_NUMBER, Dataset
 from lautum.transfer.settings import FirstStage
 from lautum.transfer.tasks import TaskName

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lautum._arrays import Array
-from lautum._errors import InputError
-from lautum._progress import progress
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+from lautum.support.progress import progress
+from lautum.support.threads import in_parallel
 from lautum.transfer.assess import Assessor
 from lautum.transfer.assessment import Assessment
 from lautum.transfer.averaging import Average
@@ -22,7 +23,6 @@ from lautum.transfer.settings import Settings
 from lautum.transfer.sources import Sources, fit_sources
 from lautum.transfer.stack import Stack
 from lautum.transfer.strategies import Strategies
-from lautum.transfer.threads import in_parallel
 from lautum.transfer.uncertainty import residual_quantile, spread
 
 _THREADED_ROWS = 400  # below this, a candidate's time goes to Python, which threads only slow

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import norm
 from scipy.special import betaincinv, ndtri, stdtrit
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
 
 WIDENING = 1.25
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum.tables.columns import Column
-from lautum.tables.encoding import Encoder, rounded_outwards, value_range
+from lautum.features.columns import Column
+from lautum.features.encoder import Encoder, rounded_outwards, value_range
+from lautum.support.arrays import Array
 from lautum.transfer.candidates import Target
 from lautum.transfer.sources import Sources
 from lautum.transfer.stack import FeatureMap

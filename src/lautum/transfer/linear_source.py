@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum.gibbs._core import Problem, solve
-from lautum.gibbs._design import Design
+from lautum.engine.design import Design
+from lautum.engine.solve import Problem, solve
+from lautum.support.arrays import Array
 from lautum.transfer.moments import (
     WIDE,
     Moments,

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum.tables.encoding import Encoder
+from lautum.features.encoder import Encoder
+from lautum.support.arrays import Array
 
 _REACH = 3.0
 _MOST_ROWS_IN_ROW_SPACE = 1000  # past this, a head's cost grows with the square of its features

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from lautum.tables.columns import Column, unnamed_numbers
-from lautum.tables.encoding import GAP, Encoder, fit_encoder
+from lautum.features.columns import Column, unnamed_numbers
+from lautum.features.encoder import GAP, Encoder, fit_encoder
 from lautum.transfer.local import fit_local
 from lautum.transfer.settings import Settings
 from lautum.transfer.sources import Sources

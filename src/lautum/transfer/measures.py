@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import expit, logit
 from scipy.stats import rankdata
 
-from lautum._arrays import Array
-from lautum.gibbs._core import Problem, solve
-from lautum.gibbs._design import Design
+from lautum.engine.design import Design
+from lautum.engine.solve import Problem, solve
+from lautum.support.arrays import Array
 from lautum.transfer.averaging import Average
 from lautum.transfer.candidates import Folds, Target
 from lautum.transfer.intervals import Estimate, error_rate, mean_loss, multiplier, standard_error

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, ndtri
 
-from lautum._arrays import Array
-from lautum._errors import InputError
-from lautum.checks.columns import emptied_columns
-from lautum.tables.columns import OTHER, Column
+from lautum.data.detectors.columns import emptied_columns
+from lautum.features.columns import OTHER, Column
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 from lautum.transfer.stack import FeatureMap, stacked
 from lautum.transfer.tasks import Rows, Task
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import eigh
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
 from lautum.transfer.tasks import Task
 
 WIDE = 1500  # features

@@ -7,10 +7,10 @@ from typing import Any
 
 from sklearn.utils import check_random_state
 
-from lautum._errors import InputError, nearest
+from lautum.support.errors import InputError, nearest
+from lautum.support.threads import thread_count
 from lautum.transfer.first_stage import stage_kind
 from lautum.transfer.settings import STRATEGIES, Settings
-from lautum.transfer.threads import thread_count
 
 
 def settings_of(parameters: dict[str, Any]) -> Settings:

@@ -8,11 +8,19 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
-from lautum._arrays import Array
-from lautum._errors import InputError, listed, nearest
-from lautum._limits import MAX_CLASSES
-from lautum.tables.columns import Column, RowNamer, as_text, code, factorise, infer_columns, kind_of
-from lautum.tables.frames import as_series
+from lautum.data.frames import as_series
+from lautum.features.columns import (
+    Column,
+    RowNamer,
+    as_text,
+    code,
+    factorise,
+    infer_columns,
+    kind_of,
+)
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed, nearest
+from lautum.support.limits import MAX_CLASSES
 from lautum.transfer.dataset import TARGET, Dataset
 from lautum.transfer.tasks import Rows, Task, TaskName
 

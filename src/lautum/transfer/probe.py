@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from lautum._arrays import Array
-from lautum.gibbs._ridge_path import RidgePath, ridge_path
+from lautum.engine.ridge_path import RidgePath, ridge_path
+from lautum.support.arrays import Array
 
 _VARIANCES = np.logspace(-2.5, 3, 12)  # of a typical row's prediction, over the noise variance
 _UNIT_VARIANCE = int(np.abs(np.log(_VARIANCES)).argmin())

@@ -9,13 +9,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from lautum._arrays import Array
-from lautum._errors import InputError, LautumWarning
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, LautumWarning
+from lautum.support.threads import single_threaded_algebra
 from lautum.transfer.assessment import _plain
 from lautum.transfer.intervals import Estimate, error_rate, mean_loss, standard_error
 from lautum.transfer.probe import ProbeFit, fit_probe
 from lautum.transfer.ranking_inputs import Labels, as_matrices, read_labels, without_copies
-from lautum.transfer.threads import single_threaded_algebra
 from lautum.transfer.verdicts import surely_lower
 
 SCHEMA_VERSION = 1

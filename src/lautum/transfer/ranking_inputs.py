@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lautum._arrays import Array
-from lautum._errors import InputError, listed, nearest
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed, nearest
 from lautum.transfer.prepare import _class_labels, labels_of, number_labels
 
 _TASKS = ("auto", "classification", "regression")

@@ -1,7 +1,7 @@
 """A ranking in words, for the terminal and the page."""
 
-from lautum._inert import inert
-from lautum.tables.names import counted
+from lautum.support.inert import inert
+from lautum.support.names import counted
 from lautum.transfer.intervals import Estimate
 from lautum.transfer.ranking import Ranking
 from lautum.transfer.rounding import side_by_side, with_interval

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
 from lautum.transfer.trees import Trees
 
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum._errors import listed
-from lautum.checks.copies import copies_in_sources
-from lautum.checks.repeats import near_repeat, repeated_rows
-from lautum.checks.scales import constant_sources, feature_factors, label_factor
-from lautum.checks.wild import wild_cells, wild_labels
-from lautum.tables.encoding import value_range
-from lautum.tables.names import counted
+from lautum.data.detectors.copies import copies_in_sources
+from lautum.data.detectors.repeats import near_repeat, repeated_rows
+from lautum.data.detectors.scales import constant_sources, feature_factors, label_factor
+from lautum.data.detectors.wild import wild_cells, wild_labels
+from lautum.features.encoder import value_range
+from lautum.support.arrays import Array
+from lautum.support.errors import listed
+from lautum.support.names import counted
 from lautum.transfer.assess import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT
 from lautum.transfer.assessment import Assessment
 from lautum.transfer.dataset import TARGET, Dataset

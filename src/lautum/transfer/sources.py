@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum.tables.columns import Column, unnamed_numbers
-from lautum.tables.encoding import Encoder, fit_encoder, value_range
+from lautum.features.columns import Column, unnamed_numbers
+from lautum.features.encoder import Encoder, fit_encoder, value_range
+from lautum.support.arrays import Array
+from lautum.support.threads import in_parallel
 from lautum.transfer.linear_source import Domain, LinearFit, fit_linear
 from lautum.transfer.moments import Quadratic
 from lautum.transfer.recoding import RecodedTrees
 from lautum.transfer.tasks import Rows, Task
-from lautum.transfer.threads import in_parallel
 from lautum.transfer.trees import FEWEST_ROWS, Trees, fit_trees
 
 

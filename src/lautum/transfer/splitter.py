@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator, GroupKFold, KFold
 
-from lautum._arrays import Array
-from lautum._errors import InputError
-from lautum.tables.columns import by_position
-from lautum.tables.frames import as_frame, as_series
+from lautum.data.frames import as_frame, as_series
+from lautum.features.columns import by_position
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 from lautum.transfer.base import column_named
 from lautum.transfer.dataset import TARGET
 from lautum.transfer.prepare import domains_of, group_codes

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum.gibbs._design import Block
-from lautum.tables.encoding import Encoder
+from lautum.engine.design import Block
+from lautum.features.encoder import Encoder
+from lautum.support.arrays import Array
 from lautum.transfer.candidates import Part
 from lautum.transfer.local import LocalFeatures
 from lautum.transfer.recoding import RecodedTrees

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
 from lautum.transfer.candidates import Candidate, Part, Target
 from lautum.transfer.moments import Quadratic
 from lautum.transfer.settings import Settings

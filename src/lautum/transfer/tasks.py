@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import xlogy
 
-from lautum._arrays import Array
-from lautum.gibbs._losses import LOGISTIC, POISSON, SOFTMAX, SQUARED, Loss
+from lautum.engine.losses import LOGISTIC, POISSON, SOFTMAX, SQUARED, Loss
+from lautum.support.arrays import Array
 
 TaskName = Literal["regression", "classification", "count"]
 

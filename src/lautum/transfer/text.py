@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
-from lautum._inert import inert
+from lautum.support.inert import inert
 from lautum.transfer import wording
 from lautum.transfer.rounding import NOTHING, as_share, as_weight, with_interval
 

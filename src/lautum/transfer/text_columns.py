@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from lautum._arrays import Array
-from lautum._errors import listed
-from lautum.checks.columns import FEWEST_ROWS
-from lautum.checks.sampling import some
-from lautum.tables.columns import OTHER, Column
-from lautum.tables.names import fold
+from lautum.data.detectors.columns import FEWEST_ROWS
+from lautum.data.detectors.sampling import some
+from lautum.features.columns import OTHER, Column
+from lautum.support.arrays import Array
+from lautum.support.errors import listed
+from lautum.support.names import fold
 from lautum.transfer.dataset import Dataset
 
 _DATE = r"\s*(?:\d{4}-\d\d?-\d\d?|\d\d?[./-]\d\d?[./-]\d{4})(?:[ T].*)?"

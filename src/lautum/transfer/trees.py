@@ -7,8 +7,8 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from lautum._arrays import Array
-from lautum.tables.columns import Column
+from lautum.features.columns import Column
+from lautum.support.arrays import Array
 from lautum.transfer.tasks import Rows, Task
 
 FEWEST_ROWS = 50

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
 from lautum.transfer.averaging import Average
 from lautum.transfer.candidates import Fitted
 from lautum.transfer.model import rows_needed, stabilised

@@ -6,10 +6,10 @@ from itertools import compress
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum.checks import columns as checks
-from lautum.tables.columns import OTHER
-from lautum.tables.encoding import value_range
+from lautum.data.detectors import columns as checks
+from lautum.features.columns import OTHER
+from lautum.features.encoder import value_range
+from lautum.support.arrays import Array
 from lautum.transfer.dataset import ROW_NUMBER, Dataset
 
 

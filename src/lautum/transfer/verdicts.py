@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
 from lautum.transfer.intervals import standard_error
 
 MARGIN = 0.01  # of the other model's risk: a smaller gain is not worth a verdict

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
-from lautum._inert import inert
+from lautum.support.inert import inert
 from lautum.transfer.assess import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT
 from lautum.transfer.intervals import Estimate
 from lautum.transfer.rounding import last_place, rounded, side_by_side

@@ -7,7 +7,7 @@ import pytest
 import statsmodels.api as sm
 
 from lautum import LautumWarning, summarize
-from lautum.tables import streaming
+from lautum.files import streaming
 from lautum.transfer.summaries import parts, survey
 
 NO_RIDGE = 1e-9

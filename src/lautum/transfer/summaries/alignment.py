@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from lautum._arrays import Array
-from lautum.tables.encoding import GAP, LEAST_SCALE, Encoder
+from lautum.features.encoder import GAP, LEAST_SCALE, Encoder
+from lautum.support.arrays import Array
 from lautum.transfer.moments import Moments
 from lautum.transfer.summaries.sites import Site
 

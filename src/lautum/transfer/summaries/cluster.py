@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lautum._errors import InputError
-from lautum._progress import progress
-from lautum.tables.columns import RowNamer, by_position
-from lautum.tables.frames import as_frame
+from lautum.data.frames import as_frame
+from lautum.features.columns import RowNamer, by_position
+from lautum.support.errors import InputError
+from lautum.support.progress import progress
 from lautum.transfer.summaries.parts import Advance, FilePart, FramePart, Part, Result
 
 CONNECT_SECONDS = 4.0

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lautum.tables.columns import Column
-from lautum.tables.encoding import GAP
-from lautum.tables.names import counted
+from lautum.features.columns import Column
+from lautum.features.encoder import GAP
+from lautum.support.names import counted
 from lautum.transfer.summaries.summary import (
     FEWEST_ROWS_BEHIND,
     Coefficients,

@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import lapack, solve_triangular
 
-from lautum._arrays import Array
-from lautum._errors import listed
-from lautum.tables.columns import MOST_LEVELS, OTHER, Column, RowNamer, code, factorise, kind_of
-from lautum.tables.encoding import Encoder, fit_encoder
+from lautum.features.columns import MOST_LEVELS, OTHER, Column, RowNamer, code, factorise, kind_of
+from lautum.features.encoder import Encoder, fit_encoder
+from lautum.support.arrays import Array
+from lautum.support.errors import listed
 from lautum.transfer.summaries.summary import FEWEST_ROWS_BEHIND as FEWEST
 from lautum.transfer.summaries.summary import Key, key_of
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum._errors import InputError
-from lautum.checks.wild import LABEL_LEAP, wild_labels
-from lautum.tables.columns import Column, RowNamer, factorise, kind_of
-from lautum.tables.encoding import Encoder
-from lautum.tables.names import counted
+from lautum.data.detectors.wild import LABEL_LEAP, wild_labels
+from lautum.features.columns import Column, RowNamer, factorise, kind_of
+from lautum.features.encoder import Encoder
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+from lautum.support.names import counted
 from lautum.transfer.linear_source import MOST_PASSES, SETTLED, Domain, fit_linear
 from lautum.transfer.moments import Moments, diagonalise
 from lautum.transfer.prepare import log_exposure_of

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lautum._arrays import Array
-from lautum._errors import InputError, listed
-from lautum.tables.columns import MOST_LEVELS, Column, as_text, factorise
-from lautum.tables.encoding import value_range
-from lautum.tables.names import NameIndex
+from lautum.features.columns import MOST_LEVELS, Column, as_text, factorise
+from lautum.features.encoder import value_range
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed
+from lautum.support.names import NameIndex
 from lautum.transfer.dataset import Dataset
 from lautum.transfer.summaries.summary import Coefficients, Key, SourceSummary, key_of
 from lautum.transfer.tasks import TaskName

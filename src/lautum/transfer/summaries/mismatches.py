@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lautum._errors import listed
-from lautum.tables.columns import OTHER, as_text
+from lautum.features.columns import OTHER, as_text
+from lautum.support.errors import listed
 from lautum.transfer.dataset import Dataset
 from lautum.transfer.screening import undone
 from lautum.transfer.summaries.printed_site import ASSUMED_ROWS

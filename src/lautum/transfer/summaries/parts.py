@@ -7,10 +7,10 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
-from lautum._arrays import Array
-from lautum._progress import progress
-from lautum.tables.columns import by_position
-from lautum.tables.streaming import Piece, TableStream
+from lautum.features.columns import by_position
+from lautum.files.streaming import Piece, TableStream
+from lautum.support.arrays import Array
+from lautum.support.progress import progress
 
 _CHUNK_CELLS = 2**20
 _ROWS_IN_A_FILE = 2**40  # so that one whole number says which file, and which row of it

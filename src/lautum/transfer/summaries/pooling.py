@@ -7,8 +7,8 @@ import numpy as np
 from scipy.linalg import lapack, qr
 from scipy.sparse.linalg import LinearOperator, cg
 
-from lautum._arrays import Array
-from lautum.tables.encoding import fit_encoder
+from lautum.features.encoder import fit_encoder
+from lautum.support.arrays import Array
 from lautum.transfer.dataset import Dataset
 from lautum.transfer.moments import Moments, Quadratic, diagonalise, moments, side_by_side
 from lautum.transfer.settings import Settings

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum.tables.encoding import GAP, Encoder, rounded_outwards, value_range
+from lautum.features.encoder import GAP, Encoder, rounded_outwards, value_range
+from lautum.support.arrays import Array
 from lautum.transfer.dataset import Dataset
 from lautum.transfer.moments import Moments, moments
 from lautum.transfer.summaries.sites import Site, outputs_of, recoding_of

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lautum._arrays import Array
-from lautum._errors import InputError, listed
-from lautum.tables.columns import Column, as_text
-from lautum.tables.encoding import GAP
-from lautum.tables.names import NameIndex, fold, squeeze
+from lautum.features.columns import Column, as_text
+from lautum.features.encoder import GAP
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed
+from lautum.support.names import NameIndex, fold, squeeze
 from lautum.transfer.summaries.summarize import check_task
 from lautum.transfer.summaries.summary import Coefficients, Key, SourceSummary, key_of
 from lautum.transfer.tasks import TaskName

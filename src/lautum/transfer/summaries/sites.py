@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum.checks.scales import MISMATCH, SKEWED_MISMATCH, summary_factors
-from lautum.tables.columns import OTHER, Column, as_text
-from lautum.tables.encoding import Encoder
+from lautum.data.detectors.scales import MISMATCH, SKEWED_MISMATCH, summary_factors
+from lautum.features.columns import OTHER, Column, as_text
+from lautum.features.encoder import Encoder
+from lautum.support.arrays import Array
 from lautum.transfer.dataset import Dataset
 from lautum.transfer.moments import Moments
 from lautum.transfer.recoding import Recoding

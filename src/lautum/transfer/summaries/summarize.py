@@ -8,18 +8,18 @@ from typing import Any, get_args
 
 import numpy as np
 
-from lautum._errors import InputError, LautumWarning, nearest
-from lautum.tables.frames import as_frame, as_series
-from lautum.tables.names import find_column
-from lautum.tables.options import Selection
-from lautum.tables.streaming import TableStream
+from lautum.data.frames import as_frame, as_series
+from lautum.files.options import Selection
+from lautum.files.streaming import TableStream
+from lautum.support.errors import InputError, LautumWarning, nearest
+from lautum.support.names import find_column
+from lautum.support.threads import single_threaded_algebra
 from lautum.transfer.prepare import labels_of
 from lautum.transfer.summaries import cluster
 from lautum.transfer.summaries.expansion import Request, summary_of
 from lautum.transfer.summaries.parts import FilePart, FramePart, Here, Passes
 from lautum.transfer.summaries.summary import SourceSummary
 from lautum.transfer.tasks import TaskName
-from lautum.transfer.threads import single_threaded_algebra
 
 _ROWS_OF_A_TASK = 250_000
 

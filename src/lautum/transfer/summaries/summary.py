@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lautum._arrays import Array
-from lautum.tables.columns import Column
-from lautum.tables.encoding import Encoder
-from lautum.tables.names import fold
+from lautum.features.columns import Column
+from lautum.features.encoder import Encoder
+from lautum.support.arrays import Array
+from lautum.support.names import fold
 from lautum.transfer.moments import Moments
 from lautum.transfer.tasks import TaskName
 from lautum.transfer.trees import Trees

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lautum._arrays import Array
-from lautum._errors import InputError
-from lautum._limits import MAX_CLASSES
-from lautum.tables.columns import RowNamer, factorise
+from lautum.features.columns import RowNamer, factorise
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+from lautum.support.limits import MAX_CLASSES
 from lautum.transfer.prepare import class_values, log_exposure_of, number_labels
 from lautum.transfer.summaries.parts import Advance, Chunk, Part, Passes, joined
 from lautum.transfer.summaries.summary import Key, key_of

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from lautum._arrays import Array
+from lautum.support.arrays import Array
+from lautum.support.threads import thread_count
 from lautum.transfer.recoding import RecodedTrees
 from lautum.transfer.sources import Boosted, Sources, fit_sources
 from lautum.transfer.summaries.disclosure import Disclosure, on_a_grid
 from lautum.transfer.summaries.sites import Site
 from lautum.transfer.summaries.summary import FEWEST_ROWS_BEHIND, TreeStage
 from lautum.transfer.tasks import Rows, Task
-from lautum.transfer.threads import thread_count
 from lautum.transfer.trees import Trees
 
 _LEAVES = re.compile(r"^leaf_value=(.*)\n(leaf_weight=.*\nleaf_count=(.*))$", re.MULTILINE)

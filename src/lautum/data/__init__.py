@@ -1,0 +1,1 @@
+"""A user's inputs, checked, coded as numbers and screened for accidents."""

@@ -1,0 +1,78 @@
+"""Sources whose labels or features are in other units than the target's, or never vary."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lautum.data.detectors.sampling import quantiles, some
+from lautum.support.arrays import Array
+
+MISMATCH = 20.0
+SKEWED_MISMATCH = 300.0  # shares and amounts differ a hundredfold between honest populations
+_AGREEMENT = 5.0
+_SAMPLE_ROWS = 200
+
+
+def label_factor(source: Array, target: Array) -> float:
+    """What a source's labels seem to have been multiplied by; 1 unless the mismatch is gross."""
+    if min(len(source), len(target)) < 3:
+        return 1.0
+    own, other = (np.array([[np.abs(y).mean()], [y.std()]]) for y in (target, source))
+    least = MISMATCH * (5 if min(len(source), len(target)) < 10 else 1)
+    return float(_factors(other, own, least)[0])
+
+
+def feature_factors(coded: Array, target: Array, sources: Sequence[Array]) -> Array:
+    """(sources, columns): the same, for each source's columns."""
+    own, own_least = _size_and_spread(coded[some(target, _SAMPLE_ROWS)])
+    factors = np.ones((len(sources), coded.shape[1]))
+    for i, rows in enumerate(sources):
+        other, least = _size_and_spread(coded[some(rows, _SAMPLE_ROWS)])
+        factors[i] = _factors(other, own, np.maximum(own_least, least))
+    return factors
+
+
+def summary_factors(source: Array, target: Array, least: Array | float) -> Array:
+    """The same from means and standard deviations alone, each side's being (2, columns)."""
+    other, own = (np.array([np.hypot(*side), side[1]]) for side in (source, target))
+    return _factors(other, own, least)
+
+
+def constant_sources(labels: Array, sources: Sequence[Array]) -> list[int]:
+    """Those with one label throughout, unless it is so common elsewhere that chance would do it."""
+    firsts = {i: labels[rows[0]] for i, rows in enumerate(sources) if np.ptp(labels[rows]) == 0}
+    if len(firsts) == len(sources) and len(set(firsts.values())) == 1:
+        return list(firsts) if sum(map(len, sources)) > 1 else []
+    found = []
+    for i, label in firsts.items():
+        rows = len(sources[i])
+        share = (np.count_nonzero(labels == label) - rows + 1) / (len(labels) - rows + 1)
+        if rows >= 3 and share ** (rows - 1) < 1e-3 / len(sources):
+            found.append(i)
+    return found
+
+
+def _size_and_spread(values: Array) -> tuple[Array, Array]:
+    """Each column's typical size and spread, zeros aside, and the least mismatch that is gross."""
+    values = np.where(values == 0, np.nan, values)
+    low, high = quantiles(values, 0.2, 0.8)
+    rows = (~np.isnan(values)).sum(axis=0)
+    size, spread = np.abs(low) + np.abs(high), high - low
+    skewed = (np.sign(low) == np.sign(high)) & (spread > size / 3)
+    least = np.select([rows < 5, skewed | (rows < 20)], [np.inf, SKEWED_MISMATCH], MISMATCH)
+    return np.array([size, spread]), least
+
+
+def _factors(other: Array, own: Array, least: Array | float) -> Array:
+    """A change of units moves size and spread alike. A narrower population moves only one."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        size, spread = np.log10(other / own)
+        found = np.minimum(np.abs(size), np.abs(spread)) > np.log10(least)
+        found &= np.abs(size - spread) < np.log10(_AGREEMENT)
+        digits = np.where(found, (size + spread) / 2, 0.0)
+    # Most units differ by a power of ten. A round factor also owes little to any one target row.
+    power = 10.0 ** np.floor(digits)
+    rounded = np.rint(10**digits / power) * power
+    return np.asarray(
+        np.where(np.abs(digits - np.rint(digits)) < 0.2, 10 ** np.rint(digits), rounded)
+    )

@@ -1,0 +1,69 @@
+"""Single values far from all the others, such as 99999 for "not known"."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lautum.data.detectors.sampling import quantiles, some
+from lautum.support.arrays import Array
+
+LABEL_LEAP = 20.0
+CELL_LEAP = 100.0
+_FEW = 0.05  # of the values
+_MANY = 0.25  # when they are all one code
+
+
+def wild_values(values: Array, leap: float, least: float = 0.0) -> Array:
+    """Positions of a few values that are `leap` times further from the median than any other.
+
+    A long tail thins out by degrees, so it has no such leap. `least` is a distance that is
+    ordinary even when the other values show none.
+    """
+    present = values[~np.isnan(values)]
+    if len(present) < 5:
+        return np.empty(0, dtype=np.intp)
+    distances = np.abs(values - np.median(present))
+    ordered = np.sort(distances)[: len(present)][-int(_MANY * len(present)) - 1 :]
+    inner = np.maximum(ordered[:-1], least)
+    leap *= 5 if len(present) < 10 else 1
+    for reach in inner[(inner > 0) & (ordered[1:] > leap * inner)]:
+        far = np.flatnonzero(distances > reach)
+        if len(far) <= max(2, _FEW * len(present)) or np.ptp(values[far]) == 0:
+            return far
+    return np.empty(0, dtype=np.intp)
+
+
+def wild_labels(labels: Array, log_exposure: Array | None) -> Array:
+    """Counts come with their exposure, and must be wild both as they are and as rates."""
+    if log_exposure is None:
+        return wild_values(labels, LABEL_LEAP)
+    found = wild_values(labels, LABEL_LEAP, least=2.0)
+    if len(found) and log_exposure.any():
+        rates = labels / np.exp(log_exposure - np.median(log_exposure))
+        found = np.intersect1d(found, wild_values(rates, LABEL_LEAP, least=2.0))
+    return found
+
+
+def wild_cells(
+    coded: Array, is_number: Array, low: Array, high: Array, domains: Sequence[Array]
+) -> dict[int, Array]:
+    """The rows of each column's wild cells. `low` and `high` are the columns' extremes."""
+    sample = coded[some(np.arange(len(coded)), 256)]
+    (middle,) = quantiles(sample, 0.5)
+    # A leap in a whole column shows too in a sample that has the extremes.
+    ordered = np.sort(np.abs(np.vstack([sample, low, high]) - middle), axis=0)
+    leaps = (ordered[:-1] > 0) & (ordered[1:] > CELL_LEAP / 2 * ordered[:-1])
+    leaps &= np.arange(len(leaps))[:, None] >= (~np.isnan(sample)).sum(axis=0) // 2
+    found = {}
+    for column in np.flatnonzero(is_number & leaps.any(axis=0)):
+        values = coded[:, column].copy()
+        rows = wild_values(values, CELL_LEAP)
+        if len(rows) and not _is_a_domains_level(values, rows, domains):
+            found[int(column)] = rows
+    return found
+
+
+def _is_a_domains_level(values: Array, far: Array, domains: Sequence[Array]) -> bool:
+    is_far = np.zeros(len(values), dtype=bool)
+    is_far[far] = True
+    return any(2 * is_far[rows].sum() > max((~np.isnan(values[rows])).sum(), 2) for rows in domains)

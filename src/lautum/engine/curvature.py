@@ -1,0 +1,316 @@
+"""The posterior's precision A = I + F' W F, factorised in whichever space is smaller.
+
+F is the design's features and W the rows' weighted Hessians. A factor in weight space has a side of
+width x outputs; one in row space has a side of rows, and uses the Gram matrix K = F F'.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from lautum.engine.design import Design
+from lautum.support.arrays import Array
+from lautum.support.errors import ConvergenceError
+
+_LARGEST_FACTOR = 2e7  # numbers held by an exact softmax factor
+_DEAREST_FACTOR = 3e10  # arithmetic operations to make one
+_BATCH_NUMBERS = 4e6
+
+
+class SingularError(ConvergenceError):
+    """The rows and the prior together leave some direction of the weights undetermined."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The problem is singular: the rows do not determine every weight. Columns may be "
+            "collinear or outnumber the rows, or the classes may be separable. Use a finite gamma "
+            "with a smaller prior variance, or drop redundant columns."
+        )
+
+
+class Hessians:
+    """Each row's weighted Hessian in its raw prediction."""
+
+    def __init__(self, curvature: Array, weight: Array) -> None:
+        self.coupled = curvature.shape[1] > 1  # softmax: diag(p) - p p'
+        self.curvature = curvature
+        self.weight = weight
+        self.scaled = curvature * weight[:, None]
+
+    def times(self, values: Array) -> Array:
+        """W values, for values of shape (rows, outputs, sets)."""
+        if self.coupled:
+            values = values - np.einsum("ik,iks->is", self.curvature, values)[:, None]
+        return self.scaled[:, :, None] * values
+
+    def root_times(self, noise: Array) -> Array:
+        """R noise, where R R' = W."""
+        scaled = np.sqrt(self.scaled)[:, :, None] * noise
+        if self.coupled:
+            scaled -= self.curvature[:, :, None] * scaled.sum(axis=1, keepdims=True)
+        return scaled
+
+    def matrices(self, rows: Array) -> Array:
+        """Shape rows.shape + (outputs, outputs)."""
+        identity = np.eye(self.scaled.shape[1])
+        if self.coupled:
+            identity = identity - self.curvature[rows][..., None, :]
+        return self.scaled[rows][..., None] * identity
+
+
+class Factor(ABC):
+    log_det: float
+
+    def __init__(self, design: Design, hessians: Hessians) -> None:
+        self.design = design
+        self.hessians = hessians
+
+    @abstractmethod
+    def solve(self, values: Array) -> Array:
+        """A^-1 values, for values of shape (width, outputs, sets)."""
+
+    @abstractmethod
+    def raw_covariance(self, groups: Array) -> Array:
+        """Posterior covariance of the raw predictions within each group.
+
+        `groups` holds row numbers, (count, size). The result is (count, size, outputs, size,
+        outputs).
+        """
+
+    def new_raw_covariance(self, features: Array) -> Array:
+        """Posterior covariance of each new row's raw prediction, (rows, outputs, outputs)."""
+        outputs = self.hessians.scaled.shape[1]
+        covariance = np.empty((len(features), outputs, outputs))
+        batch = max(1, int(_BATCH_NUMBERS / (features.shape[1] * outputs**2)))
+        for i in range(0, len(features), batch):
+            part = features[i : i + batch]
+            probes = np.einsum("iq,kl->qkil", part, np.eye(outputs))
+            solved = self.solve(probes.reshape(*probes.shape[:2], -1)).reshape(probes.shape)
+            covariance[i : i + batch] = np.einsum("iq,qkil->ikl", part, solved)
+        return covariance
+
+    def row_hessians(self, groups: Array) -> Array:
+        """The rows' Hessians as this factor took them."""
+        return self.hessians.matrices(groups)
+
+
+class WeightFactor(Factor):
+    def __init__(self, design: Design, hessians: Hessians) -> None:
+        super().__init__(design, hessians)
+        precision, added = self._data_precision(), 0.0
+        if design.stiff and hessians.coupled:
+            # Adding one vector to every class changes no loss: pick the weights that sum to 0.
+            outputs = hessians.scaled.shape[1]
+            size = np.maximum(precision.diagonal().reshape(-1, outputs).mean(axis=1), 0)
+            precision += np.kron(np.diag(size), np.ones((outputs, outputs)))
+            added = float(np.log1p(outputs * size).sum())
+        if not design.flat:
+            precision[np.diag_indices_from(precision)] += 1
+        diagonal = precision.diagonal().copy()
+        self._lower = _cholesky(precision)
+        if design.flat and np.any(self._lower.diagonal() ** 2 < 1e-12 * diagonal):
+            raise SingularError
+        self.log_det = _log_det(self._lower) - added
+
+    def _data_precision(self) -> Array:
+        features, hessians = self.design.features, self.hessians
+        if not hessians.coupled:
+            return _cross(features * np.sqrt(hessians.scaled))
+        width, outputs = features.shape[1], hessians.scaled.shape[1]
+        precision = np.zeros((width * outputs, width * outputs))
+        step = max(1, int(_LARGEST_FACTOR / 4) // (width * outputs))
+        root = hessians.curvature * np.sqrt(hessians.weight)[:, None]
+        for start in range(0, len(features), step):
+            part = features[start : start + step, :, None] * root[start : start + step, None, :]
+            precision -= _cross(part.reshape(len(part), -1))
+        for k in range(outputs):
+            precision[k::outputs, k::outputs] += _cross(features * np.sqrt(hessians.scaled[:, [k]]))
+        return precision
+
+    def solve(self, values: Array) -> Array:
+        flat = values.reshape(len(self._lower), -1)
+        return np.asarray(lapack.dpotrs(self._lower, flat, lower=1)[0]).reshape(values.shape)
+
+    def root_solve(self, noise: Array) -> Array:
+        """Gives standard normal noise, (width, outputs, sets), the covariance A^-1."""
+        flat = noise.reshape(len(self._lower), -1)
+        return np.asarray(blas.dtrsm(1.0, self._lower, flat, lower=1, trans_a=1)).reshape(
+            noise.shape
+        )
+
+    @cached_property
+    def _root(self) -> Array:
+        """(width, outputs x width x outputs): features times this is a root of the covariance."""
+        inverse = lapack.dtrtri(self._lower, lower=1)[0]
+        return np.ascontiguousarray(inverse.T).reshape(self.design.width, -1)
+
+    def raw_covariance(self, groups: Array) -> Array:
+        count, size = groups.shape
+        outputs = self.hessians.scaled.shape[1]
+        features, rows = self.design.features, groups.ravel()
+        repeats = len(rows) > len(features)
+        root = (features @ self._root)[rows] if repeats else features[rows] @ self._root
+        root = root.reshape(count, size * outputs, -1)
+        return (root @ root.transpose(0, 2, 1)).reshape(count, size, outputs, size, outputs)
+
+
+class RowFactor(Factor):
+    @abstractmethod
+    def solve_rows(self, values: Array) -> Array:
+        """(I + W K)^-1 values, for values of shape (rows, outputs, sets)."""
+
+    def solve(self, values: Array) -> Array:
+        features = self.design.features
+        through_rows = self.solve_rows(self.hessians.times(np.tensordot(features, values, 1)))
+        return values - np.tensordot(features.T, through_rows, 1)
+
+
+class SingleRowFactor(RowFactor):
+    """One output: factorises B = I + W^1/2 K W^1/2."""
+
+    def __init__(self, design: Design, hessians: Hessians) -> None:
+        super().__init__(design, hessians)
+        # A floor far below the prior's precision lets us divide by the curvature.
+        floor = 1e-9 / np.maximum(design.gram.diagonal(), 1e-30)
+        self._root = np.sqrt(np.maximum(hessians.scaled[:, 0], floor))
+        self._lower = _cholesky(_identity_plus(design.gram, self._root))
+        self.log_det = _log_det(self._lower)
+
+    def solve_rows(self, values: Array) -> Array:
+        root = self._root[:, None]
+        return (root * lapack.dpotrs(self._lower, values[:, 0] / root, lower=1)[0])[:, None]
+
+    @cached_property
+    def _inverse_lower(self) -> Array:
+        return np.asarray(lapack.dtrtri(self._lower, lower=1)[0])
+
+    def raw_covariance(self, groups: Array) -> Array:
+        columns = self._inverse_lower.T[groups]
+        leverage = np.eye(groups.shape[1]) - columns @ columns.transpose(0, 2, 1)
+        root = self._root[groups]
+        return (leverage / (root[:, :, None] * root[:, None, :]))[:, :, None, :, None]
+
+
+class SoftmaxRowFactor(RowFactor):
+    """One factor a class and one that couples them (Rasmussen and Williams 2006, section 3.5)."""
+
+    def __init__(self, design: Design, hessians: Hessians) -> None:
+        super().__init__(design, hessians)
+        roots = np.sqrt(hessians.scaled.T)
+        self._inverses = np.empty((len(roots), design.rows, design.rows))  # (K + D_c^-1)^-1
+        self.log_det = -float(np.log(hessians.weight).sum())
+        for k, root in enumerate(roots):
+            lower = _cholesky(_identity_plus(design.gram, root))
+            self.log_det += _log_det(lower)
+            self._inverses[k] = _cross(lapack.dtrtri(lower, lower=1, overwrite_c=1)[0] * root)
+        self._lower = _cholesky(self._inverses.sum(axis=0))
+        self.log_det += _log_det(self._lower)
+
+    def solve_rows(self, values: Array) -> Array:
+        each = self._inverses @ (self.design.gram @ values.transpose(1, 0, 2))
+        common = lapack.dpotrs(self._lower, each.sum(axis=0), lower=1)[0]
+        return values - (each - self._inverses @ common).transpose(1, 0, 2)
+
+    def raw_covariance(self, groups: Array) -> Array:
+        count, size = groups.shape
+        outputs, rows, _ = self._inverses.shape
+        gram = self.design.gram[groups.ravel()]
+        weighed = gram @ self._inverses
+        coupling = blas.dtrsm(1.0, self._lower, weighed.reshape(-1, rows).T, lower=1).T
+        coupling = coupling.reshape(outputs, count, size, rows).transpose(1, 2, 0, 3)
+        coupling = coupling.reshape(count, size * outputs, rows)
+        covariance = coupling @ coupling.transpose(0, 2, 1)
+        covariance = covariance.reshape(count, size, outputs, size, outputs)
+        prior = self.design.gram[groups[:, :, None], groups[:, None, :]]
+        by_group = gram.reshape(count, size, rows).transpose(0, 2, 1)
+        for k in range(outputs):
+            covariance[:, :, k, :, k] += prior - weighed[k].reshape(count, size, rows) @ by_group
+        return covariance
+
+
+class ByClassFactor(Factor):
+    """Softmax too large for an exact factor: classes are taken as independent, one at a time.
+
+    Each row's diagonal is raised to the mean eigenvalue of the Hessian that it stands for, which is
+    exact for a row torn between two classes and for one that is equally unsure of all.
+    """
+
+    def __init__(self, design: Design, hessians: Hessians) -> None:
+        super().__init__(design, hessians)
+        p = hessians.curvature
+        diagonal = p * (1 - p)
+        on = (diagonal**2).sum(axis=1)
+        off = (p**2).sum(axis=1) ** 2 - (p**4).sum(axis=1)
+        self._diagonal = diagonal * np.clip(1 + off / np.maximum(on, 1e-300), 1, 2)[:, None]
+        self._variance = np.empty(p.shape)
+        self.log_det = 0.0
+        for k in range(p.shape[1]):
+            factor = self._of_class(k)
+            self.log_det += factor.log_det
+            self._variance[:, k] = factor.raw_covariance(np.arange(len(p))[:, None]).ravel()
+
+    def _of_class(self, k: int) -> Factor:
+        return factorise(self.design, Hessians(self._diagonal[:, [k]], self.hessians.weight))
+
+    def solve(self, values: Array) -> Array:
+        return np.hstack([self._of_class(k).solve(values[:, [k]]) for k in range(values.shape[1])])
+
+    def raw_covariance(self, groups: Array) -> Array:
+        (count, size), outputs = groups.shape, self.hessians.scaled.shape[1]
+        covariance = np.zeros((count, size, outputs, size, outputs))
+        for k in range(outputs):
+            if size == 1:
+                covariance[:, 0, k, 0, k] = self._variance[groups[:, 0], k]
+            else:
+                covariance[:, :, k, :, k] = self._of_class(k).raw_covariance(groups)[:, :, 0, :, 0]
+        return covariance
+
+    def row_hessians(self, groups: Array) -> Array:
+        scaled = self._diagonal[groups] * self.hessians.weight[groups][..., None]
+        return scaled[..., None] * np.eye(scaled.shape[-1])
+
+
+def plan(design: Design, outputs: int) -> tuple[type[Factor], float]:
+    """The cheapest factor that fits in memory, and roughly the operations that it takes."""
+    rows, side = design.rows, design.width * outputs
+    in_weights = rows * side**2 + side**3 / 3
+    if design.stiff:
+        return WeightFactor, in_weights
+    if outputs == 1:
+        return (SingleRowFactor, rows**3 / 3) if rows < side else (WeightFactor, in_weights)
+    choices: list[tuple[float, float, type[Factor]]] = [
+        (in_weights, side**2, WeightFactor),
+        (2 * outputs * rows**3, outputs * rows**2, SoftmaxRowFactor),
+    ]
+    for cost, numbers, kind in sorted(choices, key=lambda choice: choice[0]):
+        if cost <= _DEAREST_FACTOR and numbers <= _LARGEST_FACTOR:
+            return kind, cost
+    return ByClassFactor, np.inf
+
+
+def factorise(design: Design, hessians: Hessians) -> Factor:
+    return plan(design, hessians.scaled.shape[1])[0](design, hessians)
+
+
+def _cross(matrix: Array) -> Array:
+    return matrix.T @ matrix
+
+
+def _identity_plus(gram: Array, root: Array) -> Array:
+    matrix = gram * root[:, None]
+    matrix *= root
+    matrix.flat[:: len(matrix) + 1] += 1
+    return matrix
+
+
+def _cholesky(symmetric: Array) -> Array:
+    lower, failed = lapack.dpotrf(symmetric.T, lower=1, overwrite_a=1, clean=1)
+    if failed:
+        raise SingularError
+    return np.asarray(lower)
+
+
+def _log_det(lower: Array) -> float:
+    return 2 * float(np.log(lower.diagonal()).sum())

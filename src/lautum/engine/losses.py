@@ -1,0 +1,113 @@
+"""Pointwise losses on a raw prediction.
+
+`raw` has shape (rows, outputs): one output, or one a class for softmax. Labels have shape (rows,),
+and are coded 0..k-1 for classes.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy.special import expit, gammaln, xlogy
+
+from lautum.support.arrays import Array
+
+_LARGEST_LOG_RATE = 300.0  # keeps exp, and its square, finite during a line search
+
+
+class Loss(ABC):
+    name: str
+
+    def __reduce__(self) -> str:
+        return self.name.upper()  # losses are compared by identity, which a copy must keep
+
+    @abstractmethod
+    def mean(self, raw: Array) -> Array:
+        """The label's expected value (each class's probability), in the shape of `raw`."""
+
+    @abstractmethod
+    def value(self, labels: Array, raw: Array) -> Array:
+        """Each row's loss."""
+
+    @abstractmethod
+    def gradient_curvature(self, labels: Array, raw: Array) -> tuple[Array, Array]:
+        """First and second derivatives in `raw`, both in its shape.
+
+        For softmax the second is the probabilities p, and a row's Hessian is diag(p) - p p'.
+        """
+
+    def least_value(self, labels: Array) -> Array:
+        """Each row's loss under a perfect prediction."""
+        return np.zeros(len(labels))
+
+
+class Squared(Loss):
+    name = "squared"
+
+    def mean(self, raw: Array) -> Array:
+        return raw
+
+    def value(self, labels: Array, raw: Array) -> Array:
+        return (labels - raw[:, 0]) ** 2
+
+    def gradient_curvature(self, labels: Array, raw: Array) -> tuple[Array, Array]:
+        return 2 * (raw - labels[:, None]), np.full(raw.shape, 2.0)
+
+
+class Logistic(Loss):
+    name = "logistic"
+
+    def mean(self, raw: Array) -> Array:
+        return expit(raw)
+
+    def value(self, labels: Array, raw: Array) -> Array:
+        return np.logaddexp(0.0, (1 - 2 * labels) * raw[:, 0])
+
+    def gradient_curvature(self, labels: Array, raw: Array) -> tuple[Array, Array]:
+        sign = 1 - 2 * labels[:, None]
+        wrong = expit(sign * raw)  # exact even where 1 - p would round to zero
+        return sign * wrong, wrong * expit(-sign * raw)
+
+
+class Poisson(Loss):
+    name = "poisson"
+
+    def mean(self, raw: Array) -> Array:
+        return np.exp(np.minimum(raw, _LARGEST_LOG_RATE))
+
+    def value(self, labels: Array, raw: Array) -> Array:
+        log_rate = np.minimum(raw[:, 0], _LARGEST_LOG_RATE)
+        return np.exp(log_rate) - labels * log_rate + gammaln(labels + 1)
+
+    def gradient_curvature(self, labels: Array, raw: Array) -> tuple[Array, Array]:
+        rate = self.mean(raw)
+        return rate - labels[:, None], rate
+
+    def least_value(self, labels: Array) -> Array:
+        return np.asarray(labels - xlogy(labels, labels) + gammaln(labels + 1))
+
+
+class Softmax(Loss):
+    name = "softmax"
+
+    def mean(self, raw: Array) -> Array:
+        odds = np.exp(raw - raw.max(axis=-1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+    def value(self, labels: Array, raw: Array) -> Array:
+        shifted = raw - raw.max(axis=1, keepdims=True)
+        own = shifted[np.arange(len(labels)), labels.astype(np.intp)]
+        odds = np.exp(shifted)
+        odds[np.arange(len(labels)), shifted.argmax(axis=1)] = 0  # keeps a tiny loss's digits
+        return np.asarray(np.log1p(odds.sum(axis=1)) - own)
+
+    def gradient_curvature(self, labels: Array, raw: Array) -> tuple[Array, Array]:
+        probability = self.mean(raw)
+        gradient = probability.copy()
+        own = np.arange(len(labels)), labels.astype(np.intp)
+        gradient[own] = 0
+        gradient[own] = -gradient.sum(axis=1)  # exact even where 1 - p would round to zero
+        return gradient, probability
+
+
+SQUARED, LOGISTIC, POISSON, SOFTMAX = Squared(), Logistic(), Poisson(), Softmax()
+LOSSES = {loss.name: loss for loss in (SQUARED, LOGISTIC, POISSON, SOFTMAX)}

@@ -1,0 +1,146 @@
+"""Column types, and a frame as one matrix of numbers and category codes."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+
+OTHER = -1.0  # the code of a category that is not among a column's levels; a gap is NaN
+MOST_LEVELS = 100
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_DATES = {"datetime", "datetime64", "date", "period"}
+
+Kind = Literal["number", "date", "category"]
+RowNamer = Callable[[int], str]
+
+
+def by_position(row: int) -> str:
+    return f"row {row}"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()
+
+
+def unnamed_numbers(count: int) -> tuple[Column, ...]:
+    return tuple(Column(f"x{i}", "number") for i in range(count))
+
+
+def kind_of(values: pd.Series) -> Kind:
+    if types.is_complex_dtype(values.dtype):
+        raise InputError(f"Complex data not supported, as in column {values.name!r}.")
+    if types.is_numeric_dtype(values.dtype) or types.is_timedelta64_dtype(values.dtype):
+        return "number"
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return "category"
+    found = types.infer_dtype(values, skipna=True)
+    return "number" if found in _NUMBERS else "date" if found in _DATES else "category"
+
+
+def infer_columns(frame: pd.DataFrame, favoured: Array | None = None) -> tuple[Column, ...]:
+    """Type each column. Levels are the commonest categories, first among the `favoured` rows.
+
+    A category seen once teaches nothing and may be somebody's name, so it is not a level.
+    """
+    columns = []
+    for name, dtype in frame.dtypes.items():
+        kind: Kind = "number" if _is_plain(dtype) else kind_of(frame[name])
+        levels = _levels(frame[name], favoured) if kind == "category" else ()
+        columns.append(Column(name, kind, levels))
+    return tuple(columns)
+
+
+def code(frame: pd.DataFrame, columns: Sequence[Column], name_row: RowNamer = by_position) -> Array:
+    """Numbers as they are, dates as days since 1970, and categories as positions in `levels`."""
+    plain = {name for name, dtype in frame.dtypes.items() if _is_plain(dtype)}
+    names = [column.name for column in columns]
+    if all(column.kind == "number" and column.name in plain for column in columns):
+        whole = frame if names == list(frame.columns) else frame[names]
+        coded: Array = np.ascontiguousarray(whole.to_numpy(dtype=np.float64))
+    else:
+        coded = np.empty((len(frame), len(columns)))
+        for i, column in enumerate(columns):
+            coded[:, i] = _code_column(frame[column.name], column, name_row)
+    if np.isinf(coded).any():
+        row, i = np.argwhere(np.isinf(coded))[0]
+        raise InputError(
+            f"Column {names[i]!r} has an infinite value ({coded[row, i]}) in {name_row(int(row))}. "
+            "Replace it with a number, or leave the cell empty."
+        )
+    return coded
+
+
+def as_text(values: Collection[object]) -> list[str]:
+    """Categories as text, so that 1, 1.0 and "1" are the same one."""
+    return [
+        str(int(value))
+        if isinstance(value, float | np.floating) and value.is_integer()
+        else str(value)
+        for value in values
+    ]
+
+
+def factorise(values: pd.Series) -> tuple[Array, list[str]]:
+    """Each row's position among the distinct texts, in order of appearance; -1 for a gap."""
+    if values.dtype == object and types.infer_dtype(values) != "string":
+        values = pd.Series(as_text(values), dtype=object).mask(values.isna().to_numpy())
+    codes, distinct = pd.factorize(values)
+    return codes, as_text(distinct)
+
+
+def _is_plain(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
+
+
+def _levels(values: pd.Series, favoured: Array | None) -> tuple[str, ...]:
+    codes, texts = factorise(values)
+    counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
+    near = (
+        counts
+        if favoured is None
+        else np.bincount(codes[favoured] + 1, minlength=len(texts) + 1)[1:]
+    )
+    ranked = sorted(np.flatnonzero(counts > 1), key=lambda i: (-near[i], -counts[i], texts[i]))
+    return tuple(sorted({texts[i] for i in ranked[:MOST_LEVELS]}))
+
+
+def _code_column(values: pd.Series, column: Column, name_row: RowNamer) -> Array:
+    if column.kind == "category":
+        codes, texts = factorise(values)
+        position = {level: float(i) for i, level in enumerate(column.levels)}
+        return np.array([position.get(text, OTHER) for text in texts] + [np.nan])[codes]
+    present = values.notna().to_numpy()
+    if not present.any():
+        return np.full(len(values), np.nan)
+    found = kind_of(values)
+    if found == "category":
+        values = values.astype(object)
+    if found == "date" and types.infer_dtype(values) == "period":
+        values = values.map(lambda period: period.start_time, na_action="ignore")
+    if column.kind == "date" and found != "number":
+        dates = pd.to_datetime(values, errors="coerce", utc=True, format="ISO8601")
+        numbers = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    elif column.kind == "number" and types.is_timedelta64_dtype(values.dtype):
+        numbers = values / pd.Timedelta(days=1)
+    elif column.kind == "number" and found != "date":
+        numbers = pd.to_numeric(values.mask(~present), errors="coerce")
+    else:
+        numbers = pd.Series(np.nan, index=values.index)
+    coded: Array = numbers.to_numpy(dtype=np.float64, na_value=np.nan)
+    unread = np.flatnonzero(present & np.isnan(coded))
+    if len(unread):
+        raise InputError(
+            f"Column {column.name!r} held {column.kind}s when the model was fitted, but "
+            f"{name_row(int(unread[0]))} has {values.iloc[unread[0]]!r}. Correct that cell, or "
+            "leave it empty."
+        )
+    return coded

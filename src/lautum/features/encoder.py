@@ -1,0 +1,122 @@
+"""Features for a linear model: numbers held within limits and scaled, and indicators."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lautum.features.columns import Column
+from lautum.support.arrays import Array
+
+GAP = -2.0  # stands for NaN among an indicator's codes
+_SAMPLE_ROWS = 4000  # enough for a centre and a scale
+LEAST_SCALE = 1 / 6  # of a column's range, so that a rare 0/1 column is not blown up
+_CACHED_NUMBERS = 50_000
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Maps coded rows to features: first the numbers, then the centred indicators.
+
+    A number is held within `low` and `high`, and its gap is filled with `fill`. An indicator is on
+    where its column has its code.
+    """
+
+    numbers: Array  # positions of columns
+    low: Array
+    high: Array
+    fill: Array
+    centre: Array
+    scale: Array
+    indicators: Array  # positions of columns
+    codes: Array
+    shares: Array
+
+    @property
+    def width(self) -> int:
+        return len(self.numbers) + len(self.indicators)
+
+    @property
+    def origins(self) -> Array:
+        """The column that each feature comes from."""
+        return np.concatenate([self.numbers, self.indicators])
+
+    def features(self, coded: Array) -> Array:
+        features = np.empty((len(coded), self.width))
+        step = max(1, _CACHED_NUMBERS // max(self.width, 1))
+        for start in range(0, len(coded), step):
+            self._encode(coded[start : start + step], features[start : start + step])
+        return features
+
+    def _encode(self, coded: Array, features: Array) -> None:
+        numbers = features[:, : len(self.numbers)]
+        every = len(self.numbers) == coded.shape[1]
+        np.maximum(coded if every else coded[:, self.numbers], self.low, out=numbers)
+        np.minimum(numbers, self.high, out=numbers)
+        np.copyto(numbers, self.fill, where=np.isnan(numbers))
+        numbers -= self.centre
+        numbers /= self.scale
+        cells = coded[:, self.indicators]
+        cells[np.isnan(cells)] = GAP
+        features[:, len(self.numbers) :] = (cells == self.codes) - self.shares
+
+
+def fit_encoder(coded: Array, columns: Sequence[Column]) -> Encoder:
+    """Scale robustly, so that one wild cell neither sets a scale nor pulls a fit."""
+    is_number = np.array([column.kind != "category" for column in columns], dtype=bool)
+    least, most = value_range(coded)
+    numbers = np.flatnonzero(is_number & (least < most))
+    # A random sample, not a stride, which a periodic table would defeat.
+    chosen = np.random.RandomState(0).permutation(len(coded))[:_SAMPLE_ROWS]
+    sample = coded[np.sort(chosen)].take(numbers, axis=1)
+    low, high = _limits(sample, least[numbers], most[numbers])
+    bottom = np.maximum(low, least[numbers])
+    reach = np.minimum(high, most[numbers]) - bottom
+    unit = (np.clip(sample, low, high) - bottom) / reach  # so that no square overflows
+    absent = np.isnan(unit)
+    unit[absent] = 0.0
+    present = np.maximum(len(unit) - absent.sum(axis=0), 1)
+    mean = unit.sum(axis=0) / present
+    variance = np.einsum("ij,ij->j", unit, unit) / present - mean**2
+    centre, scale = bottom + mean * reach, np.sqrt(np.maximum(variance, LEAST_SCALE**2)) * reach
+    # Where all but a few rows are equal, the exact mean and scale would give those few away.
+    few = np.minimum((unit > 0).sum(axis=0), present - (unit == 1).sum(axis=0)) < 5
+    step = 10.0 ** (np.floor(np.log10(scale)) - 1)
+    centre, scale = (np.where(few, np.round(each / step) * step, each) for each in (centre, scale))
+
+    empty = np.isnan(coded)
+    gaps = empty.mean(axis=0) if empty.any() else np.zeros(len(columns))
+    found = [(i, GAP, gaps[i]) for i in np.flatnonzero((gaps > 0) & (gaps < 1))]
+    for i in np.flatnonzero(~is_number):
+        codes, counts = np.unique(coded[coded[:, i] >= 0, i], return_counts=True)
+        shares = counts / len(coded)
+        found += [(i, code, share) for code, share in zip(codes, shares, strict=True) if share < 1]
+    indicators, codes, shares = np.array(found).reshape(-1, 3).T
+    return Encoder(
+        numbers, low, high, centre, centre, scale, indicators.astype(np.intp), codes, shares
+    )
+
+
+def value_range(coded: Array) -> tuple[Array, Array]:
+    """Each column's least and greatest value; NaN for an empty column."""
+    least, most = (end.reduce(coded, axis=0, initial=np.nan) for end in (np.fmin, np.fmax))
+    return least, most
+
+
+def rounded_outwards(low: Array, high: Array) -> tuple[Array, Array]:
+    """Round a range to two digits of its width, so that it gives away no row's exact value."""
+    width = np.where(high > low, high - low, np.maximum(np.abs(high), 1.0))
+    step = 10.0 ** (np.floor(np.log10(width)) - 1)
+    return np.floor(low / step) * step, np.ceil(high / step) * step
+
+
+def _limits(sample: Array, least: Array, most: Array) -> tuple[Array, Array]:
+    """The central 98% (less one value a side, at least), widened by its own width each way."""
+    ordered, present = np.sort(sample, axis=0), (~np.isnan(sample)).sum(axis=0)
+    trim = np.where(present >= 10, np.maximum(present // 100, 1), 0)
+    every = np.arange(sample.shape[1])
+    low, high = ordered[trim, every], ordered[np.maximum(present - 1 - trim, 0), every]
+    sparse = ~(high > low)  # all but constant: its few other values are the signal
+    low, high = np.where(sparse, least, low), np.where(sparse, most, high)
+    margin = high - low
+    return rounded_outwards(low - margin, high + margin)

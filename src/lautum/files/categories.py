@@ -1,0 +1,111 @@
+"""Categories and text: one spelling for each category, and typed cells written as text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lautum.files.cells import is_text
+from lautum.files.gaps import Gaps
+from lautum.files.numbers import distinct_cells
+from lautum.support.names import fold
+
+_SHORT_DECIMAL = re.compile(r"(-?(?:0|[1-9]\d*))[.,](\d\d?)")
+_TRUTHS = {"true": "True", "false": "False"}
+# A column of identifiers must not fill the memory of a stream.
+_MOST_REMEMBERED = 10_000
+_MOST_CHECKED_FOR_TWINS = 200  # beyond this they are names or sentences
+
+
+def as_text(cells: pa.Array) -> pa.Array:
+    """Write cells of any type as a CSV file would hold them."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    if is_text(cells):
+        return cells
+    if pa.types.is_boolean(cells.type):
+        return pc.if_else(cells, "True", "False")
+    if pa.types.is_floating(cells.type) or pa.types.is_timestamp(cells.type):
+        encoded = cells.dictionary_encode()
+        written = [cell_text(value) or None for value in encoded.dictionary.to_pylist()]
+        return pa.array(written, pa.string()).take(encoded.indices)
+    return cells.cast(pa.string())
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, float):
+        whole = value.is_integer() and abs(value) < 1e16
+        return str(int(value)) if whole else "" if value != value else repr(value)
+    text = str(value)
+    return text if isinstance(value, str) else text.removesuffix(" 00:00:00")
+
+
+def to_series(cells: pa.Array) -> pd.Series:
+    """Text with NaN gaps, in the type that this version of pandas gives to text."""
+    series = cells.to_pandas()
+    return series.where(series.notna(), np.nan) if series.dtype == object else series
+
+
+def verbatim(cells: pa.Array) -> pd.Series:
+    trimmed = pc.utf8_trim_whitespace(as_text(cells))
+    return to_series(pc.if_else(pc.equal(trimmed, ""), None, trimmed))
+
+
+class Spellings:
+    """Gives each category of a column one spelling: the commonest where it first appears."""
+
+    def __init__(self, *, bounded: bool = False) -> None:
+        self._bounded = bounded
+        self._chosen: dict[str, str] = {}
+        self._example: tuple[str, str] | None = None
+        self._twin: str | None = None
+
+    def prefer(self, spellings: Iterable[str]) -> None:
+        for spelling in spellings:
+            self._chosen.setdefault(fold(spelling), spelling)
+
+    def unify(self, cells: pa.Array, gaps: Gaps, *, semicolons: bool) -> pd.Series:
+        distinct, index = distinct_cells(cells)
+        chosen, new = self._chosen, []
+        if self._bounded and len(chosen) + len(distinct) > _MOST_REMEMBERED:
+            chosen = dict(chosen)
+        spelled: list[str | None] = [None] * len(distinct)
+        for position in np.argsort(-np.bincount(index), kind="stable").tolist():
+            tidy = _tidy(distinct[position], semicolons)
+            key = fold(tidy)
+            if gaps.among_categories(tidy, key):
+                continue
+            if key not in chosen:
+                chosen[key] = tidy
+                new.append(key)
+            elif chosen[key] != tidy:
+                self._example = self._example or (tidy, chosen[key])
+            spelled[position] = chosen[key]
+        if len(chosen) <= _MOST_CHECKED_FOR_TWINS:
+            stems = (key.removesuffix(".") for key in new)
+            twins = (chosen[stem] for stem in stems if stem in chosen and f"{stem}." in chosen)
+            self._twin = next(twins, None)
+        return to_series(pa.array(spelled, pa.string()).take(index))
+
+    def take_example(self) -> tuple[str, str] | None:
+        """A spelling that was changed since the last call, and what it became."""
+        example, self._example = self._example, None
+        return example
+
+    def take_twin(self) -> str | None:
+        """A category that the latest cells have shown both with and without a full stop."""
+        twin, self._twin = self._twin, None
+        return twin
+
+
+def _tidy(cell: str, semicolons: bool) -> str:
+    cell = " ".join(unicodedata.normalize("NFC", cell).split())
+    if cell[-1:].isdigit() and (number := _SHORT_DECIMAL.fullmatch(cell)):
+        if number[2] == "0" and (semicolons or "." in cell):
+            return number[1]  # a gap in a column makes pandas write 3 as 3.0
+        return cell.replace(",", ".") if semicolons else cell
+    return _TRUTHS.get(cell.lower(), cell)

@@ -1,0 +1,162 @@
+"""What every file format hands on: blocks of untyped cells, each row with its line."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from lautum.files.options import ReadOptions
+from lautum.support.errors import InputError
+from lautum.support.limits import MAX_CELLS, MAX_COLUMNS, MAX_FIELD_CHARACTERS
+from lautum.support.names import counted
+
+Lines = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive rows. Columns are named by their position in the file, from "0"."""
+
+    cells: pa.Table
+    lines: Lines
+    size: float  # the bytes of the file that these rows stand for
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def column(self, position: int) -> pa.Array:
+        cells = self.cells.column(str(position))
+        return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()  # which copies
+
+    def without(self, rows: Mask) -> "Block":
+        if not rows.any():
+            return self
+        return Block(self.cells.filter(pa.array(~rows)), self.lines[~rows], self.size)
+
+    def split(self, rows: int) -> tuple["Block", "Block"]:
+        share = self.size * rows / len(self)
+        return (
+            Block(self.cells.slice(0, rows), self.lines[:rows], share),
+            Block(self.cells.slice(rows), self.lines[rows:], self.size - share),
+        )
+
+
+def join(blocks: Sequence[Block]) -> Block:
+    if len(blocks) == 1:
+        return blocks[0]
+    return Block(
+        pa.concat_tables([block.cells for block in blocks]),
+        np.concatenate([block.lines for block in blocks]),
+        sum(block.size for block in blocks),
+    )
+
+
+def by_position(columns: Sequence[pa.Array]) -> pa.Table:
+    return pa.table(list(columns), names=[str(position) for position in range(len(columns))])
+
+
+def is_text(cells: pa.Array) -> bool:
+    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
+
+
+def mask(truths: pa.Array) -> Mask:
+    """An Arrow array of truths as a NumPy one, in which null is false."""
+    return np.asarray(truths.fill_null(False).to_numpy(zero_copy_only=False))
+
+
+class Source(ABC):
+    """An open file whose header has been found."""
+
+    unit = "line"
+    delimiter: str | None = None
+    typed = False  # whether the file's own structure rules out stray rows
+
+    def __init__(self, path: Path, options: ReadOptions, expected: Sequence[str]) -> None:
+        self.expected = expected  # names from a schema or another file, which mark the header
+        self.path = path
+        self.options = options
+        self.name = str(path)
+        self.size = path.stat().st_size
+        self.header: list[str] = []  # as written; "" where a column has no name
+        self.header_line: int | None = None
+        self.notes: list[str] = []
+        self.cautions: list[str] = []
+        self.skipped_lines = _lines_to_skip(path, options.skip_lines)
+        self._left_out: dict[str, tuple[int, int]] = {}
+
+    @abstractmethod
+    def blocks(self, positions: Sequence[int], rows: int) -> Iterator[Block]:
+        """Yield the rows below the header, with at least the columns at `positions`.
+
+        A block has about `rows` rows where the format lets us choose.
+        """
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The file's form, in a few words."""
+
+    @abstractmethod
+    def check_fits_in_memory(self) -> None:
+        """Refuse a file that is past the limits on a table read whole."""
+
+    def where(self, line: int, column: str | None = None) -> str:
+        place = f"{self.name}, {self.unit} {line}"
+        return place if column is None else f"{place}, column {column!r}"
+
+    def record(self, event: str, lines: Sequence[int] | Lines) -> None:
+        """Count rows that were treated specially. `event` has a `{}` for their number."""
+        if len(lines):
+            count, first = self._left_out.get(event, (0, int(lines[0])))
+            self._left_out[event] = (count + len(lines), first)
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.cautions + [
+            f"{self.name}: {event.format(counted(count, 'row'))} "
+            f"({'' if count == 1 else 'the first at '}{self.unit} {first})."
+            for event, (count, first) in self._left_out.items()
+        ]
+
+    def check_width(self, columns: int) -> None:
+        if columns > MAX_COLUMNS:
+            raise InputError(
+                f"{self.name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+                "Keep only the columns that you need."
+            )
+
+    def too_many_cells(self) -> InputError:
+        return InputError(
+            f"{self.name} has more than {MAX_CELLS:,} cells, the limit for a table that is "
+            "held in memory. Use fewer rows or columns, or summarize it."
+        )
+
+    def too_long(self, line: int) -> InputError:
+        return InputError(
+            f"{self.where(line)}: a cell is longer than the limit of {MAX_FIELD_CHARACTERS:,} "
+            "characters. Shorten it, or look there for a quote that is never closed."
+        )
+
+    def check_lengths(self, block: Block) -> Block:
+        for column in block.cells.columns:
+            if is_text(column) and column.get_total_buffer_size() > MAX_FIELD_CHARACTERS:
+                too_long = pc.greater(pc.utf8_length(column), MAX_FIELD_CHARACTERS)
+                if (row := pc.index(too_long, True).as_py()) >= 0:
+                    raise self.too_long(int(block.lines[row]))
+        return block
+
+
+def _lines_to_skip(path: Path, requests: Sequence[str]) -> set[int]:
+    lines = set()
+    for request in requests:
+        file, _, line = str(request).rpartition(":")
+        if not line.strip().isdecimal():
+            raise InputError(f"--skip-line takes a line's number, or FILE:NUMBER, not {request!r}.")
+        if not file or file == path.name or Path(file).resolve() == path.resolve():
+            lines.add(int(line))
+    return lines

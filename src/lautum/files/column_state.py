@@ -1,0 +1,70 @@
+"""What is known of one column while a file is read, and how to name its cells in a message."""
+
+from typing import Literal
+
+import pyarrow as pa
+
+from lautum.files.cells import Lines, Mask, Source
+from lautum.files.dialect import Dialect
+from lautum.files.gaps import Gaps
+from lautum.files.options import ColumnType
+from lautum.support.errors import InputError
+from lautum.support.names import quote, shell_word
+
+# Where a column's kind comes from. That of a schema is final, as a model may rest on it.
+Origin = Literal["cells", "request", "earlier rows", "schema"]
+
+
+class ColumnState:
+    # The chunk in hand.
+    cells: pa.Array
+    lines: Lines
+
+    def __init__(
+        self, name: str, known: ColumnType, origin: Origin, source: Source, dialect: Dialect
+    ) -> None:
+        self.name = name
+        self.type = known  # takes in what each chunk settles
+        self.origin = origin
+        self.settled = origin != "cells"  # false until a cell that is not a gap shows the kind
+        self.source = source
+        self.dialect = dialect
+        self.gaps = Gaps(known)
+        self.details: dict[str, None] = {}  # how the cells were written, for the notes
+        self.warnings: dict[str, str] = {}  # by topic, so that a stream gives each once
+
+    def cell(self, row: int) -> str:
+        return str(self.cells[row].as_py()).strip()
+
+    def place(self, row: int) -> str:
+        return f"{self.source.where(int(self.lines[row]), self.name)}: {quote(self.cell(row))}"
+
+    def error(self, row: int, text: str) -> InputError:
+        return InputError(f"{self.place(row)} {text}")
+
+    def warn(self, topic: str, row: int, text: str) -> None:
+        self.warnings.setdefault(topic, f"{self.place(row)} {text}")
+
+    def refuse_words(self, words: Mask) -> None:
+        """Refuse the first word in a column of numbers or dates, unless words are gaps there."""
+        if not words.any():
+            return
+        row, kind, name = int(words.argmax()), self.type["kind"], shell_word(self.name)
+        if self.type.get("words_are_gaps"):
+            self.warn("words", row, "was read as a gap, like any other word in this column.")
+            return
+        flags = [f"--missing {shell_word(self.cell(row)[:40])} if it marks a gap"]
+        if kind == "number":
+            flags.append(f"--numeric {name} to read every word there as a gap")
+        if self.origin != "schema":
+            flags.append(f"--categorical {name} if the column holds categories")
+        if (line := int(self.lines[row])) == (self.source.header_line or 0) + 1:
+            flags.append(f"--skip-line {line} if that {self.source.unit} is not data")
+            if self.source.header_line:
+                flags.append(f"--header-line {line} if it is the header")
+        others = f", the first of {words.sum():,} such cells" if words.sum() > 1 else ""
+        raise self.error(
+            row,
+            f"is not a {kind}, in a column of {kind}s{others}. "
+            f"Correct it, or give {', or '.join(flags)}.",
+        )

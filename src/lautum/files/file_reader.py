@@ -1,0 +1,200 @@
+"""One file from its cells to typed chunks. Reading whole and streaming both go through here."""
+
+from collections import defaultdict
+from collections.abc import Collection, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from lautum.files.categories import Spellings
+from lautum.files.cells import Block
+from lautum.files.column_state import ColumnState, Origin
+from lautum.files.conversion import ColumnReader
+from lautum.files.dialect import Dialect
+from lautum.files.header import Header, choose
+from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
+from lautum.files.paths import PathLike, open_source, unreadable
+from lautum.files.rows import data_rows, in_chunks
+from lautum.files.table import Table
+from lautum.support.errors import InputError, listed
+from lautum.support.limits import MAX_CELLS
+from lautum.support.names import counted, quote
+
+_PLURALS = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Text"}
+
+
+class Shared:
+    """What the files of one reading have in common."""
+
+    def __init__(self, schema: Schema | None, *, streamed: bool) -> None:
+        self.types = dict(schema or {})  # grows as files settle their columns
+        self.final = frozenset(self.types)
+        self.spellings: dict[str, Spellings] = defaultdict(partial(Spellings, bounded=streamed))
+
+
+@contextmanager
+def named_failures(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise InputError(
+            f"There is not enough memory to read {path}. Use fewer rows or columns."
+        ) from error
+    except OSError as error:
+        raise unreadable(Path(path), error) from error
+
+
+class FileReader:
+    """An open file. Its columns take the spellings of the `known` names that they match."""
+
+    def __init__(
+        self, path: PathLike, options: ReadOptions, selection: Selection, known: Iterable[str]
+    ) -> None:
+        known = list(known)
+        with named_failures(path):
+            self.source = open_source(path, options, known)
+        self.header = Header(self.source, known)
+        self.selection = selection
+        self.rows = 0
+        self._columns: dict[int, ColumnReader] = {}
+
+    @property
+    def columns(self) -> list[ColumnState]:
+        return [column.state for column in self._columns.values()]
+
+    def chunks(self, shared: Shared, rows: int | None) -> Generator[Table, None, None]:
+        """Yield chunks of at most `rows` rows, or with None the whole table as one."""
+        source, names = self.source, self.header.names
+        choice = choose(self.header, self.selection)
+        if not choice.typed + choice.kept:
+            raise InputError(f"No column of {source.name} is left to read.")
+        with named_failures(source.path):
+            if rows is None:
+                source.check_fits_in_memory()
+            blocks = source.blocks(sorted({*choice.typed, *choice.kept}), rows or 2**16)
+            blocks = data_rows(source, blocks, keep_empty=self.selection.keep_empty_rows)
+            for block in in_chunks(source, blocks if rows else self._within_limit(blocks), rows):
+                if not self.rows:
+                    spare = self.header.spare(block)
+                    typed = [p for p in choice.typed if p not in spare or names[p] in choice.named]
+                    self._start(typed, block, shared)
+                self.rows += len(block)
+                yield self._table(block, choice.kept, copy=rows is not None)
+
+    def no_rows(self) -> InputError:
+        return InputError(f"{self.source.name} has a header but no rows.")
+
+    def _table(self, block: Block, kept: list[int], *, copy: bool) -> Table:
+        """Without `copy`, the frame is a read-only view that the caller will rebuild."""
+        values = {
+            column.state.name: column.convert(block.column(position), block.lines)
+            for position, column in self._columns.items()
+        }
+        texts = {self.header.names[position]: self._verbatim(block, position) for position in kept}
+        index = pd.RangeIndex(len(block))
+        return Table(
+            path=self.source.path,
+            frame=pd.DataFrame(values, index=index, copy=copy),
+            lines=block.lines,
+            unit=self.source.unit,
+            kept=pd.DataFrame(texts, index=index),
+            schema={column.name: column.type for column in self.columns},
+            size=block.size,
+        )
+
+    def _verbatim(self, block: Block, position: int) -> pd.Series:
+        name, source = self.header.names[position], self.source
+        state = ColumnState(name, {"kind": "text"}, "request", source, Dialect(source, block))
+        return ColumnReader(state, Spellings()).convert(block.column(position), block.lines)
+
+    def _within_limit(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        cells = 0
+        for block in blocks:
+            cells += len(block) * block.cells.num_columns
+            if cells > MAX_CELLS:
+                raise self.source.too_many_cells()
+            yield block
+
+    def _start(self, positions: list[int], start: Block, shared: Shared) -> None:
+        dialect, requested = Dialect(self.source, start), self.requested_types()
+        options = self.source.options
+        for position in positions:
+            name = self.header.names[position]
+            known: ColumnType = {"kind": "number"}
+            origin: Origin = "cells"
+            if name in shared.types:
+                known = shared.types[name].copy()
+                origin = "schema" if name in shared.final else "earlier rows"
+                if name in requested and requested[name]["kind"] == known["kind"]:
+                    known = requested[name] | known
+            elif name in requested:
+                known, origin = requested[name].copy(), "request"
+            if options.missing:
+                known["missing"] = sorted({*known.get("missing", ()), *options.missing})
+            if options.not_missing:
+                known["not_missing"] = sorted({*known.get("not_missing", ()), *options.not_missing})
+            state = ColumnState(name, known, origin, self.source, dialect)
+            self._columns[position] = ColumnReader(state, shared.spellings[name])
+
+    def requested_types(self) -> Schema:
+        options, selection, found = self.source.options, self.selection, self.header.found
+        requests: list[tuple[Iterable[str], ColumnType]] = [
+            (options.numeric, {"kind": "number", "words_are_gaps": True}),
+            ([*options.categorical, *selection.categories], {"kind": "category"}),
+            (selection.domains, {"kind": "category", "not_missing": ["NA"]}),
+            (selection.text, {"kind": "text"}),
+        ]
+        if both := set(found(options.numeric)) & set(found(options.categorical)):
+            raise InputError(f"{listed(sorted(both))} cannot be both --numeric and --categorical.")
+        return {name: request for names, request in requests for name in found(names)}
+
+    @property
+    def types(self) -> dict[str, str]:
+        return {
+            column.name: ", ".join(
+                [column.type["kind"] if column.settled else "empty", *column.details]
+            )
+            for column in self.columns
+        }
+
+    def notes(self, *, whole: bool) -> list[str]:
+        source = self.source
+        size = counted(len(self._columns), "column")
+        if whole:
+            size = f"{counted(self.rows, 'row')} and {size}"
+        notes = [f"Read {source.name} ({source.describe()}): {size}.", *source.notes]
+        groups = defaultdict(list)
+        for name, words in self.types.items():
+            groups[words].append(name)
+        for words, names in groups.items():
+            kind, _, details = words.partition(", ")
+            title = _PLURALS.get(kind, "Empty") + (f" ({details})" if details else "")
+            notes.append(f"{title}: {listed(names)}.")
+        examples = [
+            f"{quote(example[0])} as {quote(example[1])} in {column.state.name!r}"
+            for column in self._columns.values()
+            if (example := column.spellings.take_example())
+        ]
+        if examples:
+            notes.append(f"Spellings were merged, such as {' and '.join(examples[:2])}.")
+        return notes
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.source.warnings + self.column_warnings()
+
+    def column_warnings(self, topics: Collection[str] | None = None) -> list[str]:
+        """Of each topic, the first few: a wide table may have the same in every column."""
+        by_topic = defaultdict(list)
+        for column in self.columns:
+            for topic, text in column.warnings.items():
+                if topics is None or topic in topics:
+                    by_topic[topic].append((column.name, text))
+        warnings = []
+        for found in by_topic.values():
+            warnings += [text for _, text in found[:3]]
+            if found[3:]:
+                warnings[-1] += f" The same holds in {listed(name for name, _ in found[3:])}."
+        return warnings

@@ -1,0 +1,148 @@
+"""From a header as written to distinct names, and from the user's names to columns."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lautum.files.cells import Block, Source, is_text
+from lautum.files.options import ReadOptions, Selection
+from lautum.support.errors import InputError, nearest
+from lautum.support.names import NameIndex, fold, positional_name, quote
+
+_NO_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+")  # the last two are pandas' and R's
+
+
+class Header:
+    """A file's columns, under the spellings of `known` where they match."""
+
+    def __init__(self, source: Source, known: Sequence[str]) -> None:
+        self.source = source
+        self.names: list[str] = []
+        self.unnamed: list[int] = []
+        self.repeats: dict[int, int] = {}  # a position, and the earlier one with the same name
+        taken = {fold(name) for name in source.header}
+        folded = Counter(map(fold, known))
+        known_twins = {name for name in known if folded[fold(name)] > 1}
+        first: dict[str, int] = {}
+        last_number: dict[str, int] = {}
+        for position, name in enumerate(source.header):
+            if _NO_NAME.fullmatch(name):
+                self.unnamed.append(position)
+                name = positional_name(position)
+                fresh = name not in taken
+            else:
+                # A model that was fitted in Python may know both `t` and `T`.
+                key = name if name in known_twins else fold(name)
+                fresh = first.setdefault(key, position) == position
+                if not fresh:
+                    self.repeats[position] = first[fold(name)]
+            stem = name
+            while not fresh:
+                last_number[fold(stem)] = number = last_number.get(fold(stem), 1) + 1
+                name = f"{stem}_{number}"
+                fresh = fold(name) not in taken
+            taken.add(fold(name))
+            self.names.append(name)
+        self._respell(known)
+        self.index = NameIndex(self.names)
+
+    def _respell(self, known: Sequence[str]) -> None:
+        own, theirs = NameIndex(self.names), NameIndex(known)
+        for position, name in enumerate(self.names if known else ()):
+            # Both ways, so that `a b` does not take the place of an `a_b` in the same file.
+            if (match := theirs.get(name)) is not None and own.get(match) == name:
+                self.names[position] = match
+
+    def found(self, names: Iterable[str]) -> list[str]:
+        return [match for name in names if (match := self.index.get(name)) is not None]
+
+    def refuse_repeats(self, wanted: Iterable[int]) -> None:
+        source, wanted = self.source, set(wanted)
+        for position, earlier in self.repeats.items():
+            if not source.options.rename_repeats and wanted & {position, earlier}:
+                raise InputError(
+                    f"{source.where(source.header_line) if source.header_line else source.name}: "
+                    f"columns {earlier + 1} and {position + 1} are both named "
+                    f"{quote(source.header[earlier])}. Rename one, or give --rename-repeats "
+                    f"to call the second {quote(self.names[position])}."
+                )
+
+    def spare(self, start: Block) -> set[int]:
+        """The unnamed columns that hold nothing, or only an index."""
+        source, spare = self.source, set()
+        leading = source.header_line is not None
+        for position in self.unnamed:
+            if str(position) not in start.cells.column_names:
+                continue
+            cells = start.column(position).drop_null()
+            if is_text(cells):
+                cells = cells.filter(pc.invert(pc.utf8_is_space(cells)))
+            if not len(cells):
+                spare.add(position)
+            elif source.typed or (leading and len(spare) == position and _is_index(cells)):
+                spare.add(position)
+                source.notes.append(f"Left out column {position + 1}, an index without a name.")
+        return spare
+
+
+def _is_index(cells: pa.Array) -> bool:
+    """Whole numbers, which repeat where frames were stacked, or labels that all differ."""
+    written = pc.cast(cells, "string")
+    if pc.all(pc.match_substring_regex(written, r"^\s*\d+\s*$")).as_py():
+        return True
+    fractions = pc.all(pc.match_substring_regex(written, r"^\s*-?\d*[.,]?\d+\s*$")).as_py()
+    return not fractions and len(written.unique()) == len(written)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A selection in one file's own names."""
+
+    typed: list[int]  # the positions that go into the frame
+    kept: list[int]
+    named: set[str]  # wanted by name, so kept even if they look like an index
+
+
+def choose(header: Header, selection: Selection) -> Choice:
+    special = (selection.required, selection.categories, selection.domains, selection.text)
+    named = set(header.found(name for names in (*special, selection.only or ()) for name in names))
+    dropped = set(header.found(selection.drop))
+    positions = {name: position for position, name in enumerate(header.names)}
+    typed = [
+        position
+        for name, position in positions.items()
+        if name not in dropped and (selection.only is None or name in named)
+    ]
+    kept = [positions[name] for name in dict.fromkeys(header.found(selection.keep))]
+    header.refuse_repeats(typed + kept)
+    return Choice(typed, kept, named)
+
+
+def check_names(headers: Sequence[Header], selection: Selection, options: ReadOptions) -> None:
+    """Refuse a name that is in no file, and a required one that is not in each."""
+    for header in headers:
+        for name in selection.required:
+            _require(name, [header])
+    if not selection.allow_absent:
+        for name in (
+            *(*(selection.only or ()), *selection.drop, *selection.keep),
+            *(*selection.categories, *selection.domains, *selection.text),
+            *(*options.categorical, *options.numeric),
+        ):
+            _require(name, headers)
+
+
+def _require(name: str, headers: Sequence[Header]) -> None:
+    if any(header.index.get(name) is not None for header in headers):
+        return
+    files = " or ".join(header.source.name for header in headers)
+    names = dict.fromkeys(name for header in headers for name in header.names)
+    # The header may have been taken from the wrong line or sheet.
+    cautions = [text for header in headers for text in header.source.notes + header.source.cautions]
+    raise InputError(
+        " ".join([f"There is no column {name!r} in {files}.", nearest(name, names), *cautions])
+    )

@@ -1,0 +1,225 @@
+"""Finding the header among a file's first rows, below any title."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median_high
+from typing import NamedTuple
+
+from lautum.files.cells import Source
+from lautum.files.dates import read_date
+from lautum.files.gaps import is_usual_gap
+from lautum.files.numbers import read_number
+from lautum.support.errors import InputError
+from lautum.support.names import counted, fold, quote
+
+SAMPLE_ROWS = 100
+_SAMPLE_COLUMNS = 64
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    last_line: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]  # one for each cell of a full row; "" where the column has no name
+    header_line: int | None
+    last_line_above: int  # the data start after this line
+    least_width: int  # a row with fewer cells is ragged
+
+
+def find_layout(sample: Sequence[Row], source: Source) -> Layout:
+    """Lay out a table from its first rows that are not empty."""
+    options = source.options
+    rows = [row for row in sample if row.line not in source.skipped_lines]
+    if options.header_line is not None and (not rows or rows[0].line != options.header_line):
+        raise InputError(f"{source.where(options.header_line)} is empty. Check --header-line.")
+    if not rows:
+        raise InputError(f"{source.name} is empty.")
+    if options.header_line is not None:
+        start, headed = 0, not options.no_header
+    elif options.no_header or options.columns:
+        start = _first_broad(rows)
+        # Files with and without a header may be read together.
+        headed = bool(options.columns) and _repeats(rows[start].cells, options.columns)
+    elif (known := _known_header(rows, source.expected)) is not None:
+        start, headed = known, True
+    else:
+        start, headed = _header_position(rows), True
+        _refuse_data_as_header(rows[start], rows[start + 1 :], source)
+    if start:
+        source.notes.append(
+            f"Passed over {counted(start, source.unit)} above the table, "
+            f"from {quote(next(cell for cell in rows[0].cells if cell.strip()))}."
+        )
+    top, body = rows[start], rows[start + headed :]
+    names = _names_of(top.cells, body) if headed else [""] * _usual_width(body)
+    if options.columns and (options.header_line is not None or not headed):
+        names = _given_names(len(names), rows[start:], source)
+    named = [position for position, name in enumerate(names) if name]
+    return Layout(
+        names=names,
+        header_line=top.line if headed else None,
+        last_line_above=top.last_line if headed else top.line - 1,
+        least_width=named[-1] + 1 if named else len(names),
+    )
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    return Counter(len(row.cells) for row in rows).most_common(1)[0][0] if rows else 0
+
+
+def _names_of(header: list[str], body: Sequence[Row]) -> list[str]:
+    names = [" ".join(cell.split()) for cell in header]
+    width = _usual_width(body)
+    if width <= len(names):
+        return names
+    if not any("".join(row.cells[len(names) :]).strip() for row in body if len(row.cells) == width):
+        return names + [""] * (width - len(names))
+    if width == len(names) + 1 > 2 and _has_row_names(body, width):
+        return ["", *names]  # R writes no cell above them
+    return names
+
+
+def _has_row_names(body: Sequence[Row], width: int) -> bool:
+    """Whether each row starts with a name or a rising number, and not with a stray cell."""
+    labels = [row.cells[0] for row in body if len(row.cells) == width]
+    if not len(set(labels)) == len(body) > 1:
+        return False
+    if not all(label.isdecimal() and len(label) < 16 for label in labels):
+        return not any(map(_is_value, labels))
+    steps = {int(after) - int(before) for before, after in pairwise(labels)}
+    return steps == {1} or (min(steps) > 0 and len(labels) >= 10)
+
+
+def _given_names(width: int, rows: Sequence[Row], source: Source) -> list[str]:
+    names = [" ".join(name.split()) for name in source.options.columns]
+    spare = not any("".join(row.cells[len(names) : width]).strip() for row in rows)
+    if len(names) > width or not spare:
+        raise InputError(
+            f"--columns gives {counted(len(names), 'name')}, "
+            f"but {source.name} has {counted(width, 'column')}."
+        )
+    return names + [""] * (width - len(names))
+
+
+def _repeats(cells: Sequence[str], names: Sequence[str]) -> bool:
+    return 2 * len({fold(cell) for cell in cells} & {fold(name) for name in names}) > len(names)
+
+
+def _known_header(rows: Sequence[Row], expected: Sequence[str]) -> int | None:
+    """The first row down from any title, if it holds the names that we expect."""
+    first = _first_broad(rows)
+    return first if expected and _repeats(rows[first].cells, expected) else None
+
+
+def _filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row.cells)
+
+
+def _is_value(cell: str) -> bool:
+    return read_number(cell) is not None or read_date(cell) is not None
+
+
+def _usual_fill(rows: Sequence[Row]) -> int:
+    return median_high(_filled(row) for row in rows[len(rows) // 2 :])
+
+
+def _first_broad(rows: Sequence[Row]) -> int:
+    """The first row that fills most of the table's width, which a title does not."""
+    usual = _usual_fill(rows)
+    for position, row in enumerate(rows):
+        # A header over an index and one column has a single name, but not at the left.
+        indexed = usual == 2 == len(row.cells) and not row.cells[0].strip()
+        if 2 * _filled(row) > usual or indexed:
+            return position
+    return 0
+
+
+def _header_position(rows: Sequence[Row]) -> int:
+    """Of the rows of words above the first row of values, the one with the most names."""
+    first, usual = _first_broad(rows), _usual_fill(rows)
+    if usual <= 3:
+        first = _below_preamble(rows, first)
+    candidates = []
+    for position in range(first, len(rows)):
+        row = rows[position]
+        if not any(_is_value(cell) for cell in row.cells[:_SAMPLE_COLUMNS]):
+            candidates.append(position)
+        elif _filled(row) >= usual:
+            break
+    else:
+        candidates = []
+    if not candidates or sum(_filled(rows[position]) >= usual for position in candidates) > 3:
+        # Words all the way down: only a row that ends early can be told from the header.
+        full = (p for p in range(first, len(rows)) if len(_trimmed(rows[p].cells)) >= usual)
+        return first if len(rows[first].cells) == usual - 1 else next(full, first)
+
+    def names_in(position: int) -> int:
+        cells = rows[position].cells
+        # A row of units or of group names repeats itself; an index column has no name.
+        names = {cell.strip() for cell in cells if not is_usual_gap(cell)}
+        return len(names) + (not cells[0].strip() and len(names) == usual - 1)
+
+    best = max(candidates, key=names_in)
+    # A first row that is full and has a number for a name or two still is the header.
+    return first if first not in candidates and names_in(first) >= names_in(best) else best
+
+
+def _below_preamble(rows: Sequence[Row], first: int) -> int:
+    """Over a narrow table, details of the export are as wide as a header. A gap sets them off."""
+    for position in range(first + 1, min(len(rows) - 1, 10)):
+        above, row, below = rows[position - 1 : position + 2]
+        if _filled(above) > 2:
+            break
+        if row.line > above.last_line + 1:
+            names = not any(_is_value(cell) or is_usual_gap(cell) for cell in _trimmed(row.cells))
+            again = _repeats(row.cells, rows[first].cells)
+            return position if names and not again and any(map(_is_value, below.cells)) else first
+    return first
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    end = len(cells)
+    while end and not cells[end - 1].strip():
+        end -= 1
+    return cells[:end]
+
+
+def _refuse_data_as_header(header: Row, body: Sequence[Row], source: Source) -> None:
+    """A first row with a value atop every column of values is data, unless they form a scale."""
+    values, unlike_its_column = [], False
+    width = len(header.cells)
+    # The label's name is often the one word in a header of wavelengths, at either end.
+    for position in sorted({*range(min(width, _SAMPLE_COLUMNS)), *range(max(width - 8, 0), width)}):
+        cell = header.cells[position]
+        below = [row.cells[position] for row in body[:30] if position < len(row.cells)]
+        below = [other for other in below if not is_usual_gap(other)]
+        if is_usual_gap(cell):
+            continue
+        if _is_value(cell):
+            values.append(cell)
+        elif 2 * sum(map(_is_value, below)) >= len(below):
+            return
+        elif cell not in below and 2 * len(set(below)) <= len(below):
+            unlike_its_column = True
+    if not values:
+        return
+    numbers = [number.value for cell in values if (number := read_number(cell))]
+    steps = [after - before for before, after in pairwise(numbers)]
+    ordered = len(numbers) == len(values) and (
+        all(step > 0 for step in steps) or all(step < 0 for step in steps)
+    )
+    even = bool(steps) and max(steps) - min(steps) < 0.01 * abs(steps[0])
+    counting = even and len(steps) >= (2 if steps[0] == 1 else 5)
+    if ordered and (counting or (unlike_its_column and steps)):
+        return
+    raise InputError(
+        f"{source.where(header.line)} looks like data, not a header: it holds {quote(values[0])}. "
+        "Give --no-header, or the names with --columns NAME,NAME,...; "
+        f"if it is the header, give --header-line {header.line}."
+    )

@@ -1,0 +1,194 @@
+"""Numbers as people write them: either decimal mark, thousands, percent and currency signs."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from lautum.files.cells import Mask, mask
+from lautum.files.gaps import USUAL_GAPS, Gaps
+
+
+class Mark(IntEnum):
+    """What a cell shows of its decimal mark."""
+
+    NONE = 0
+    POINT = 1
+    COMMA = 2
+    POINT_OR_THOUSANDS = 3  # 1.234
+    COMMA_OR_THOUSANDS = 4  # 1,234
+
+
+class Number(NamedTuple):
+    value: float  # with a doubtful mark read as decimal, and 12% as 12
+    mark: Mark
+    unit: str  # "%", a currency, or ""
+
+
+_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR"
+_CURRENCY = rf"(?:US|R|C|A|NZ|HK)?\$|[£¥¢\u20a0-\u20bf]|(?:{_CODES})(?![^ ])|kr\.?(?![^ ])"
+_NUMBER = re.compile(
+    rf"(?P<sign>[-+]?)(?:(?P<before>{_CURRENCY}) ?(?P<inner_sign>[-+]?))?"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?:[eE](?P<exponent>[-+]?\d{1,3}))?"
+    rf" ?(?P<after>%|{_CURRENCY}|zł|Kč)?(?P<minus>-?)",
+    re.ASCII,
+)
+_ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) *-|- +({_CURRENCY})")  # as Excel shows it
+_IN_BRACKETS = re.compile(r"([^\d(]{0,4})\((.+)\)([^\d)]{0,4})")
+_DOUBTFUL = r"[1-9]\d{0,2}[.,]\d{3}"
+_DOUBTFUL_DIGITS = re.compile(_DOUBTFUL)
+_DIGITS = {
+    # Groups of two are India's lakhs and crores.
+    Mark.POINT: re.compile(
+        r"(\d*|[1-9]\d{0,2}([,' ])\d{3}(?:\2\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.(\d*))?"
+    ),
+    Mark.COMMA: re.compile(r"(\d*|[1-9]\d{0,2}([.' ])\d{3}(?:\2\d{3})*)(?:,(\d+))?"),
+}
+_TYPOGRAPHY = str.maketrans(
+    {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"}
+    | dict.fromkeys("\u200b\u200e\u200f\u2060\ufeff")
+)
+_INFINITE = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
+_USUAL_GAPS = pa.array(sorted(USUAL_GAPS))
+
+
+def plain_characters(cell: str) -> str:
+    """Replace full-width digits, no-break spaces and typographic signs, and trim."""
+    if not cell.isascii() and not re.search("[²³¹\u2070-\u209f\u2460-\u24ff]", cell):
+        cell = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY)
+    return cell.strip()
+
+
+def read_number(cell: str) -> Number | None:
+    if len(cell) > 400:
+        return None
+    cell = plain_characters(cell)
+    if brackets := _IN_BRACKETS.fullmatch(cell):  # an accountant's minus
+        cell = "-" + "".join(part.strip() for part in brackets.groups())
+    parts = _NUMBER.fullmatch(cell)
+    if parts is None:
+        if zero := _ACCOUNTING_ZERO.fullmatch(cell):
+            return Number(0.0, Mark.NONE, zero[1] or zero[2])
+        return Number(np.inf, Mark.NONE, "") if _INFINITE.fullmatch(cell) else None
+    signs = parts["sign"] + (parts["inner_sign"] or "") + parts["minus"]
+    if len(signs) > 1 or (parts["before"] and parts["after"]):
+        return None
+    digits = parts["digits"]
+    if _DOUBTFUL_DIGITS.fullmatch(digits):
+        mark = Mark.COMMA if "," in digits else Mark.POINT
+        if not parts["exponent"]:
+            mark = Mark.COMMA_OR_THOUSANDS if "," in digits else Mark.POINT_OR_THOUSANDS
+        digits = digits.replace(",", ".")
+    else:
+        for mark, pattern in _DIGITS.items():  # noqa: B007
+            if split := pattern.fullmatch(digits):
+                break
+        else:
+            return None
+        if "." not in digits and "," not in digits:
+            mark = Mark.NONE
+        digits = re.sub(r"\D", "", split[1]) + "." + (split[3] or "")
+    value = float(f"{signs}{digits}e{parts['exponent'] or 0}")
+    return Number(value, mark, parts["before"] or parts["after"] or "")
+
+
+def shift(values: NDArray[np.float64], places: int, *, where: Mask) -> NDArray[np.float64]:
+    """Move the decimal point, with the very result of writing the digits that way."""
+    where = where & np.isfinite(values)
+    distinct, index = np.unique(values[where], return_inverse=True)
+    moved = [float(Decimal(repr(value)).scaleb(places)) for value in distinct.tolist()]
+    values = values.copy()
+    values[where] = np.array(moved)[index]
+    return values
+
+
+@dataclass
+class Numbers:
+    """A column of text read as numbers, before the doubts about it are settled."""
+
+    cells: pa.Array
+    values: NDArray[np.float64]  # NaN at gaps and at words
+    words: Mask
+    plain: Mark | None = None  # the one mark that the cells may have, if they are bare numbers
+    percent: Mask | None = None
+    currencies: tuple[str, ...] = ()
+
+    @cached_property
+    def marks(self) -> NDArray[np.int8]:
+        assert self.plain is not None
+        marked = mask(pc.match_substring(self.cells, "." if self.plain is Mark.POINT else ","))
+        marks = marked * np.int8(self.plain)
+        if marked.any():
+            doubtful = mask(pc.match_substring_regex(self.cells, f"^[-+]?{_DOUBTFUL}$"))
+            marks[doubtful] += Mark.POINT_OR_THOUSANDS - Mark.POINT
+        return marks
+
+    def first(self, mark: Mark) -> int | None:
+        found = self.marks == mark
+        return int(found.argmax()) if found.any() else None
+
+    def starts_with_proof(self) -> bool:
+        """Whether the first few bare numbers show their mark, which spares a look at the rest."""
+        sign = "." if self.plain is Mark.POINT else ","
+        return any(
+            cell and sign in cell and not _DOUBTFUL_DIGITS.fullmatch(cell.lstrip("+-"))
+            for cell in self.cells[:16].to_pylist()
+        )
+
+
+def read_numbers(cells: pa.Array, gaps: Gaps) -> Numbers:
+    """Read a column at Arrow's speed if its numbers are bare, else each distinct cell in turn."""
+    if not gaps.extra and (values := _cast(cells)) is not None:
+        return Numbers(cells, values, np.zeros(len(cells), bool), Mark.POINT)
+    bare = pc.ascii_trim_whitespace(cells)
+    gap = pc.is_in(bare, _USUAL_GAPS)
+    if gaps.extra:
+        gap = pc.or_(gap, pc.is_in(pc.utf8_lower(bare), pa.array(sorted(gaps.extra))))
+    bare = pc.if_else(gap, None, bare)
+    if (values := _cast(bare)) is not None:
+        return Numbers(bare, values, np.zeros(len(cells), bool), Mark.POINT)
+    if not pc.any(pc.match_substring(bare, ".")).as_py():
+        values = _cast(pc.replace_substring(bare, ",", "."))
+        if values is not None:
+            return Numbers(bare, values, np.zeros(len(cells), bool), Mark.COMMA)
+    return _read_each(bare, gaps)
+
+
+def _cast(cells: pa.Array) -> NDArray[np.float64] | None:
+    try:
+        # A cast that fails is slow, as it words an error for every cell, so try a few first.
+        if len(cells) > 256:
+            cells[:64].cast(pa.float64())
+        return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
+    except pa.ArrowInvalid:
+        return None
+
+
+def distinct_cells(cells: pa.Array) -> tuple[list[str], NDArray[np.intp]]:
+    """The distinct cells, with "" for null, and each row's position among them."""
+    encoded = cells.fill_null("").dictionary_encode()
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.intp)
+
+
+def _read_each(cells: pa.Array, gaps: Gaps) -> Numbers:
+    distinct, index = distinct_cells(cells)
+    gap, word = Number(np.nan, Mark.NONE, ""), Number(np.nan, Mark.NONE, "")
+    read = [gap if gaps.among_values(cell) else read_number(cell) or word for cell in distinct]
+    units = {number.unit for number in read}
+    numbers = Numbers(
+        cells,
+        values=np.array([number.value for number in read])[index],
+        words=np.array([number is word for number in read])[index],
+        percent=np.array([number.unit == "%" for number in read])[index] if "%" in units else None,
+        currencies=tuple(sorted(units - {"", "%"})),
+    )
+    numbers.marks = np.array([number.mark for number in read], dtype=np.int8)[index]
+    return numbers

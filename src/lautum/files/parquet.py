@@ -1,0 +1,126 @@
+"""Parquet, read a batch at a time however large its row groups are."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+from lautum.files.cells import Block, Lines, Source, is_text
+from lautum.files.options import ReadOptions
+from lautum.support.errors import InputError
+from lautum.support.limits import (
+    MAX_ARCHIVE_BYTES,
+    MAX_CELLS,
+    MAX_FIELD_CHARACTERS,
+    MAX_PACKING_RATIO,
+)
+
+_BUFFER_BYTES = 2**16
+_CODED_BYTES = 2**22
+
+
+class ParquetSource(Source):
+    unit = "row"
+    typed = True
+
+    def __init__(self, path: Path, options: ReadOptions, expected: Sequence[str]) -> None:
+        super().__init__(path, options, expected)
+        with self._open() as file:
+            self.check_width(file.metadata.num_columns)
+            self._stored_names: list[str] = file.schema_arrow.names
+            self._rows: int = file.metadata.num_rows
+            groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
+            self._coded = _coded_texts(file.schema_arrow, groups)
+            self.group_rows: list[int] = [group.num_rows for group in groups]
+            self.groups = range(len(groups))  # those to read
+            unpacked = sum(group.total_byte_size for group in groups)
+        if unpacked > max(MAX_ARCHIVE_BYTES, MAX_PACKING_RATIO * self.size):
+            raise self._too_large()
+        self.header = [
+            "" if name.startswith("__index_level_") else " ".join(name.split())
+            for name in self._stored_names
+        ]
+
+    @contextmanager
+    def _open(self, coded: Sequence[str] = ()) -> Iterator[pyarrow.parquet.ParquetFile]:
+        try:
+            with pyarrow.parquet.ParquetFile(
+                self.path,
+                read_dictionary=list(coded),
+                pre_buffer=False,
+                buffer_size=_BUFFER_BYTES,
+                page_checksum_verification=True,
+            ) as file:
+                yield file
+        except MemoryError:
+            raise
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            reason = " ".join(str(error).split())[:200]
+            raise InputError(
+                f"{self.path} is damaged, incomplete or not a Parquet file ({reason!r}). "
+                "Get a new copy."
+            ) from error
+
+    def _too_large(self) -> InputError:
+        return InputError(
+            f"{self.path} unpacks to more than the limit of {MAX_ARCHIVE_BYTES / 2**20:,.0f} MiB, "
+            "and is packed tighter than any real table. Split it into smaller files."
+        )
+
+    def describe(self) -> str:
+        return "Parquet"
+
+    def check_fits_in_memory(self) -> None:
+        if self._rows * len(self.header) > MAX_CELLS:
+            raise self.too_many_cells()
+
+    def blocks(self, positions: Sequence[int], rows: int) -> Iterator[Block]:
+        names = [self._stored_names[position] for position in positions]
+        # Arrow picks columns by name, which is unsafe if one repeats or is another's prefix.
+        by_name = len(set(self._stored_names)) == len(self._stored_names) and not any(
+            "." in name for name in self._stored_names
+        )
+        done = sum(self.group_rows[: self.groups.start])
+        end = self._rows - sum(self.group_rows[self.groups.stop :])
+        with self._open(self._coded) as file:
+            for batch in file.iter_batches(
+                rows, list(self.groups), columns=names if by_name else None, use_threads=False
+            ):
+                batch = batch.select(names if by_name else list(positions))
+                batch.validate(full=True)
+                lines = np.arange(done + 1, done + len(batch) + 1)
+                columns = [
+                    self._spelled_out(column, name, lines)
+                    for column, name in zip(batch.columns, names, strict=True)
+                ]
+                cells = pa.table(columns, names=[str(position) for position in positions])
+                done += len(batch)
+                size = self.size * len(batch) / max(self._rows, 1)
+                yield self.check_lengths(Block(cells, lines, size))
+            if done != end:
+                raise pa.ArrowInvalid(f"it holds {done} of its {self._rows} rows")
+
+    def _spelled_out(self, column: pa.Array, name: str, lines: Lines) -> pa.Array:
+        """Measure text that is stored once for many rows, before it is copied into each."""
+        if not (pa.types.is_dictionary(column.type) and is_text(column.dictionary)):
+            return column
+        lengths = pc.utf8_length(column.dictionary).take(column.indices)
+        if (row := pc.index(pc.greater(lengths, MAX_FIELD_CHARACTERS), True).as_py()) >= 0:
+            raise self.too_long(int(lines[row]))
+        if (pc.sum(lengths).as_py() or 0) > MAX_ARCHIVE_BYTES:
+            raise self._too_large()
+        return column.dictionary_decode() if name in self._coded else column
+
+
+def _coded_texts(schema: pa.Schema, groups: Sequence[Any]) -> list[str]:
+    """The columns of text that are small enough on disk to read as codes and a dictionary."""
+    texts = {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
+    for group in groups if texts else ():
+        chunks = (group.column(position) for position in range(group.num_columns))
+        texts -= {c.path_in_schema for c in chunks if c.total_uncompressed_size > _CODED_BYTES}
+    return sorted(texts) if len(set(schema.names)) == len(schema.names) else []

@@ -1,0 +1,123 @@
+"""Reading whole files into typed frames."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from lautum.files.categories import to_series
+from lautum.files.dates import UNIT
+from lautum.files.file_reader import FileReader, Shared, named_failures
+from lautum.files.header import check_names
+from lautum.files.numbers import read_number
+from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
+from lautum.files.paths import PathLike
+from lautum.files.table import Table
+from lautum.support.errors import InputError
+from lautum.support.names import quote, shell_word
+
+
+def read_header(path: PathLike, options: ReadOptions | None = None) -> list[str]:
+    """The names of a file's columns, from its start alone."""
+    return FileReader(path, options or ReadOptions(), Selection(), ()).header.names
+
+
+def read_table(
+    path: PathLike,
+    options: ReadOptions | None = None,
+    selection: Selection | None = None,
+    *,
+    schema: Schema | None = None,
+) -> Table:
+    """Read one file. See `read_tables`."""
+    return read_tables([path], options, selection, schema=schema)[0]
+
+
+def read_tables(
+    paths: Sequence[PathLike],
+    options: ReadOptions | None = None,
+    selection: Selection | None = None,
+    *,
+    schema: Schema | None = None,
+) -> list[Table]:
+    """Read files so that their names, categories and types agree, spelled as in the earliest.
+
+    A column in `schema` takes its name and type from there; any other is typed by its cells.
+    Each frame has its own file's columns, in the order in which they were first met. Whole
+    numbers are int64 if no file has a gap or a fraction in the column, and float64 otherwise.
+    """
+    options, selection = options or ReadOptions(), selection or Selection()
+    shared = Shared(schema, streamed=False)
+    known = dict.fromkeys(shared.types)
+    readers = []
+    for path in paths:
+        readers.append(FileReader(path, options, selection, known))
+        known |= dict.fromkeys(readers[-1].header.names)
+    check_names([reader.header for reader in readers], selection, options)
+
+    tables: list[Table] = []
+    for reader in readers:
+        chunks = list(reader.chunks(shared, None))
+        if not chunks:
+            raise reader.no_rows()
+        _refuse_numbers_for_categories(chunks[0], reader, tables)
+        shared.types |= {column.name: column.type for column in reader.columns if column.settled}
+        notes = reader.notes(whole=True)
+        tables.append(replace(chunks[0], types=reader.types, notes=notes, warnings=reader.warnings))
+    with named_failures(", ".join(map(str, paths))):
+        return _in_agreement(tables, shared.types, list(known))
+
+
+def _refuse_numbers_for_categories(table: Table, reader: FileReader, earlier: list[Table]) -> None:
+    """One site writes male and female where another writes 1 and 0."""
+    requested = reader.requested_types()
+    for column in reader.columns:
+        name = column.name
+        if (
+            column.origin != "earlier rows"
+            or column.type["kind"] != "category"
+            or name in requested
+        ):
+            continue
+        cells = table.frame[name].dropna()
+        if cells.empty or not all(map(read_number, distinct := cells.unique())):
+            continue
+        others = [other for other in earlier if name in other.frame]
+        if not any(other.frame[name].isin(distinct).any() for other in others):
+            raise InputError(
+                f"{table.where(cells.index[0])}, column {name!r}: {quote(cells.iloc[0])} is a "
+                f"number, but in {others[-1].path} the column holds words. Code them alike, or "
+                f"give --categorical {shell_word(name)} to read both as categories."
+            )
+
+
+def _in_agreement(tables: list[Table], settled: Schema, order: list[str]) -> list[Table]:
+    # A column that is empty everywhere tells a model nothing, so nothing in it can matter later.
+    empty: ColumnType = {"kind": "number", "words_are_gaps": True}
+    columns = [{name: series.array for name, series in table.frame.items()} for table in tables]
+    for name in order:
+        holders = [values for values in columns if name in values]
+        kind = settled.get(name, empty)["kind"]
+        whole = kind == "number" and all(_is_whole(np.asarray(values[name])) for values in holders)
+        for values in holders:
+            cells = values.pop(name)
+            if kind == "number":
+                cells = np.asarray(cells, np.int64 if whole else np.float64)
+            elif cells.dtype.kind == "f":  # empty in this file
+                nothing = pa.nulls(len(cells), pa.string())
+                cells = np.full(len(cells), "NaT", UNIT) if kind == "date" else to_series(nothing)
+            values[name] = cells
+    return [
+        replace(
+            table,
+            frame=pd.DataFrame(values, index=table.frame.index),
+            schema={name: settled.get(name, empty).copy() for name in values},
+        )
+        for table, values in zip(tables, columns, strict=True)
+    ]
+
+
+def _is_whole(values: np.ndarray) -> bool:
+    return bool(np.all((values == np.rint(values)) & (np.abs(values) <= 2**53)))

@@ -1,0 +1,134 @@
+"""Reading a file, or a folder of files, a chunk at a time."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lautum.files.file_reader import FileReader, Shared
+from lautum.files.header import check_names
+from lautum.files.options import ReadOptions, Schema, Selection
+from lautum.files.parquet import ParquetSource
+from lautum.files.paths import PathLike, existing, list_files, open_source
+from lautum.files.table import Table
+from lautum.support.errors import InputError, listed
+from lautum.support.names import find_column
+
+_CHUNK_ROWS = 2**15
+_CHUNK_CELLS = 2**21
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A share of a stream that can be read by itself, as by another process."""
+
+    file: int  # its position in the stream's `files`
+    size: float
+    groups: range | None = None  # some row groups of a Parquet file; None for the whole file
+
+
+class TableStream:
+    """Typed chunks in bounded memory. Each loop over the stream reads the files again.
+
+    Columns outside `schema` are typed by the first chunk, and a later cell that does not fit is
+    refused by its line. Every chunk has the same columns and types, with numbers as float64.
+    The chunks' `size` adds up to `total_size`. Each file of a folder needs the first's columns.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        options: ReadOptions | None = None,
+        selection: Selection | None = None,
+        *,
+        schema: Schema | None = None,
+        chunk_rows: int | None = None,
+    ) -> None:
+        self.path = existing(path)
+        self.files = list_files(path)
+        self._options, self._selection = options or ReadOptions(), selection or Selection()
+        self._shared = Shared(schema, streamed=True)
+        self.rows = 0  # read so far in the latest loop
+        reader, first = self._settle(chunk_rows)
+        self._first_file, self._first_names = reader.source.path, reader.header.names
+        # The loops will repeat the rest, but not what only typing a column brings to light.
+        self._first_warnings = reader.column_warnings(topics=("code", "unread", "twin", "percent"))
+        self._shared.types = self.schema = first.schema
+        self.kept_columns: list[str] = list(first.kept.columns)
+        self.types = reader.types
+        self.notes = reader.notes(whole=False)
+        self.warnings: list[str] = []  # complete once a loop has ended
+        self.total_size = sum(existing(file).stat().st_size for file in self.files)
+
+    def _settle(self, chunk_rows: int | None) -> tuple[FileReader, Table]:
+        """Type the columns by the start of the first file that has rows."""
+        for file in self.files:
+            reader = FileReader(file, self._options, self._selection, self._shared.types)
+            check_names([reader.header], self._selection, self._options)
+            usual_rows = max(
+                min(_CHUNK_ROWS, _CHUNK_CELLS // max(len(reader.header.names), 1)), 256
+            )
+            self._chunk_rows = chunk_rows or usual_rows
+            with closing(reader.chunks(self._shared, max(self._chunk_rows, usual_rows))) as chunks:
+                for first in chunks:
+                    return reader, first
+        raise reader.no_rows()
+
+    def column(self, name: str) -> str:
+        """The chunks' name for the column that the user calls `name`."""
+        return find_column(name, self.schema, where=self.path)
+
+    def __iter__(self) -> Iterator[Table]:
+        self.rows, self.warnings = 0, []
+        for piece in self.pieces():
+            for chunk in self.read(piece, self.warnings):
+                self.rows += len(chunk.frame)
+                yield chunk
+
+    def pieces(self, most_rows: int | None = None) -> list[Piece]:
+        """A piece for each file. `most_rows` cuts a Parquet file further, between row groups."""
+        pieces = []
+        for i, file in enumerate(self.files):
+            size = existing(file).stat().st_size
+            source = open_source(file, self._options, self._first_names) if most_rows else None
+            if not (most_rows and isinstance(source, ParquetSource) and sum(source.group_rows)):
+                pieces.append(Piece(i, size))
+                continue
+            rows = source.group_rows
+            step = max(most_rows // max(rows), 1)
+            for start in range(0, len(rows), step):
+                groups = range(start, min(start + step, len(rows)))
+                pieces.append(Piece(i, size * sum(rows[start : groups.stop]) / sum(rows), groups))
+        return pieces
+
+    def read(self, piece: Piece, warnings: list[str], only: Sequence[str] = ()) -> Iterator[Table]:
+        """One piece's chunks, with every column or `only` some. It adds to `warnings`."""
+        columns, file = list(only or self.schema), self.files[piece.file]
+        selection = replace(self._selection, only=columns, drop=(), keep=self.kept_columns)
+        reader = FileReader(file, self._options, selection, self._first_names)
+        if piece.groups is not None and isinstance(reader.source, ParquetSource):
+            reader.source.groups = piece.groups
+        if piece.file == 0:
+            warnings += self._first_warnings
+        self._compare_with_first(file, reader.header.names, warnings)
+        for chunk in reader.chunks(self._shared, self._chunk_rows):
+            in_order = list(chunk.schema) == columns
+            yield chunk if in_order else replace(chunk, frame=chunk.frame[columns])
+        warnings += reader.warnings
+        if not reader.rows and piece.groups is None:
+            warnings.append(str(reader.no_rows()))
+
+    def where(self, file: int, line: int) -> str:
+        """Name a row in a message, by its file's position and its line."""
+        return open_source(self.files[file], self._options, self._first_names).where(line)
+
+    def _compare_with_first(self, file: Path, names: list[str], warnings: list[str]) -> None:
+        here, first = set(names), set(self._first_names)
+        if absent := [name for name in (*self.schema, *self.kept_columns) if name not in here]:
+            raise InputError(
+                f"{file} lacks {listed(absent)}, which {self._first_file} has. "
+                "Every file of a folder needs the same columns: mend it, or move it out."
+            )
+        extra = [name for name in names if name not in first]
+        if extra and self._selection.only is None:
+            warnings.append(f"{file}: left out {listed(extra)}, which {self._first_file} lacks.")

@@ -1,0 +1,33 @@
+"""A typed table, or a chunk of one, with the place of each row in its file."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from lautum.files.cells import Lines
+from lautum.files.options import Schema
+from lautum.support.names import find_column
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    frame: pd.DataFrame  # numbers, datetime64[us] dates, and str with NaN gaps; indexed from 0
+    lines: Lines  # where each row starts in the file, from 1
+    unit: str  # what `lines` counts: "line", or "row" in a workbook or a Parquet file
+    kept: pd.DataFrame  # the columns of `Selection.keep`, as text
+    schema: Schema
+    size: float  # the bytes of the file that these rows stand for, for a progress bar
+    # For a whole table only. A stream has these itself.
+    types: dict[str, str] = field(default_factory=dict)  # each column's type, in words
+    notes: list[str] = field(default_factory=list)  # what was read, in a few lines
+    warnings: list[str] = field(default_factory=list)  # rows left out, and cells open to doubt
+
+    def column(self, name: str) -> str:
+        """The frame's name for the column that the user calls `name`."""
+        return find_column(name, self.frame.columns, where=self.path)
+
+    def where(self, position: int) -> str:
+        """Name a row in a message, as in "wine.csv, line 12"."""
+        return f"{self.path}, {self.unit} {self.lines[position]}"

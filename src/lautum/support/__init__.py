@@ -1,0 +1,1 @@
+"""What every layer shares: errors, findings, names, limits, progress, threads and writing."""

@@ -1,0 +1,49 @@
+"""Warnings and notes as data, so that a saved file can leave out the cells that they quote."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from lautum.support.errors import LautumWarning
+
+WITHHELD = "[value not saved]"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A value from one of the user's rows, as it is to be shown."""
+
+    shown: str
+
+
+@dataclass(frozen=True, init=False)
+class Finding:
+    """Something noticed, of a `kind`, in pieces that are joined to say it.
+
+    Whatever comes from a row goes in a `Cell`, and never into a piece of plain text.
+    """
+
+    kind: str
+    pieces: "tuple[str | Cell | Finding, ...]"
+
+    def __init__(self, kind: str, *pieces: "str | Cell | Finding") -> None:
+        vars(self).update(kind=kind, pieces=pieces)
+
+    def text(self, *, withhold: bool = False) -> str:
+        def said(piece: str | Cell | Finding) -> str:
+            if isinstance(piece, Cell):
+                return WITHHELD if withhold else piece.shown
+            return piece if isinstance(piece, str) else piece.text(withhold=withhold)
+
+        return "".join(map(said, self.pieces))
+
+
+def texts(findings: Iterable[Finding]) -> list[str]:
+    """Each once, in order."""
+    return list(dict.fromkeys(finding.text() for finding in findings))
+
+
+def warn_of(findings: Iterable[Finding], stacklevel: int = 1) -> None:
+    """As Python warnings, which point `stacklevel` calls above the caller."""
+    for text in texts(findings):
+        warnings.warn(text, LautumWarning, stacklevel=stacklevel + 2)
