@@ -92,8 +92,8 @@ def on_cluster(path, warm_up):
     from lautum.files.options import Selection
     from lautum.files.streaming import TableStream
     from lautum.transfer.summaries import cluster
-    from lautum.transfer.summaries.expansion import Request
-    from lautum.transfer.summaries.summarize import summarize_stream
+    from lautum.sources.making.reduction import Request
+    from lautum.api.summaries import summarize_stream
 
     passes, run = {}, cluster.Apart.run
 
@@ -117,7 +117,7 @@ def on_cluster(path, warm_up):
         for count in (1, 2):
             workers.scale(count)
             client.wait_for_workers(count)
-            client.run(exec, "import lautum.transfer.summaries.expansion")
+            client.run(exec, "import lautum.sources.making.reduction")
             summarize(warm_up, client)
             seconds.append(timed(lambda: summarize(path, client))[0])
     return {"seconds": seconds, "passes": passes}

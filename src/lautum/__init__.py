@@ -8,13 +8,13 @@ from lautum.support.errors import LautumWarning
 
 if TYPE_CHECKING:
     from lautum import gibbs, theory
-    from lautum.storage import load
-    from lautum.transfer.assessment import Assessment
-    from lautum.transfer.estimators import TransferClassifier, TransferRegressor
-    from lautum.transfer.ranking import rank_features
-    from lautum.transfer.splitter import TargetKFold
-    from lautum.transfer.summaries.summarize import summarize
-    from lautum.transfer.summaries.summary import SourceSummary
+    from lautum.api.saving import load
+    from lautum.assessment.result import Assessment
+    from lautum.api.estimators import TransferClassifier, TransferRegressor
+    from lautum.ranking.comparison import rank_features
+    from lautum.api.splitter import TargetKFold
+    from lautum.api.summaries import summarize
+    from lautum.sources.summary import SourceSummary
 
 __all__ = [
     "Assessment",
@@ -34,14 +34,14 @@ __all__ = [
 # Imported on first use, so that the command starts without the numerical libraries.
 _SUBMODULES = ("deep", "gibbs", "report", "theory")
 _HOMES = {
-    "Assessment": "transfer.assessment",
-    "SourceSummary": "transfer.summaries.summary",
-    "TargetKFold": "transfer.splitter",
-    "TransferClassifier": "transfer.estimators",
-    "TransferRegressor": "transfer.estimators",
-    "rank_features": "transfer.ranking",
-    "load": "storage",
-    "summarize": "transfer.summaries.summarize",
+    "Assessment": "assessment.result",
+    "SourceSummary": "sources.summary",
+    "TargetKFold": "api.splitter",
+    "TransferClassifier": "api.estimators",
+    "TransferRegressor": "api.estimators",
+    "load": "api.saving",
+    "rank_features": "ranking.comparison",
+    "summarize": "api.summaries",
 }
 
 

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from lautum import TransferRegressor
 from lautum.cli import app
-from lautum.cli._penguins import FEATURES, LABEL, TARGET, WEIGHED, split
+from lautum.cli.demo.penguins import FEATURES, LABEL, TARGET, WEIGHED, split
 
 
 def test_the_hidden_birds_are_the_targets_and_are_never_fitted():

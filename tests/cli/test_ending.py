@@ -14,8 +14,8 @@ from typer.testing import CliRunner
 
 from lautum import LautumWarning, __version__
 from lautum.cli import app
-from lautum.cli._ending import Commands
-from lautum.cli._outputs import check_outputs, check_standard_output
+from lautum.cli.shared.ending import Commands
+from lautum.cli.shared.outputs import check_outputs, check_standard_output
 from lautum.support.errors import ConvergenceError, InputError
 from lautum.support.writing import atomic_write
 

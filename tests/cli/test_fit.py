@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 import lautum
 from lautum.cli import app
-from lautum.cli._sources import domain_names
-from lautum.cli._task import as_classes, settle_task
+from lautum.cli.fit.sources import domain_names
+from lautum.cli.shared.task import as_classes, settle_task
 
 ONE_FILE = "all.csv --label y --domain site --target-domain mine --first-stage linear"
 SEVERAL = "mine.csv --label y --source east.csv --source west.csv --first-stage linear"

@@ -364,7 +364,7 @@ def test_a_parquet_column_of_lists_is_named_and_can_be_dropped():
 def test_the_flags_reach_a_command_as_one_object_without_numerical_imports():
     script = """
 import sys, typer
-from lautum.cli._reading import with_reading_options
+from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
 
 @with_reading_options

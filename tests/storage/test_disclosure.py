@@ -14,7 +14,7 @@ from lautum.storage.files import read_file
 from lautum.storage.inventory import everything
 from lautum.storage.quotations import WITHHELD
 from lautum.storage.tree_text import bare_text
-from lautum.transfer.trees import Trees
+from lautum.features.trees import Trees
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 

@@ -15,7 +15,7 @@ import lautum
 from lautum import TransferClassifier, TransferRegressor
 from lautum.storage import stages
 from lautum.storage.codec import Reader, Writer
-from lautum.transfer.first_stage import stage_outputs
+from lautum.stages.own import stage_outputs
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning", "ignore::FutureWarning")
 

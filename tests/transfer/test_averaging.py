@@ -5,14 +5,14 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from lautum.features.columns import unnamed_numbers
-from lautum.transfer.averaging import Average
-from lautum.transfer.candidates import Target, fit_candidate
-from lautum.transfer.maps import feature_maps
-from lautum.transfer.settings import Settings
-from lautum.transfer.sources import fit_sources
-from lautum.transfer.stack import Stack
-from lautum.transfer.strategies import Strategies
-from lautum.transfer.tasks import Rows, Task
+from lautum.fitting.averaging import Average
+from lautum.fitting.candidates import Target, fit_candidate
+from lautum.fitting.first_stage import feature_maps
+from lautum.fitting.settings import Settings
+from lautum.sources.expansion import fit_sources
+from lautum.fitting.stack import Stack
+from lautum.fitting.strategies import Strategies
+from lautum.outcomes.outcome import Rows, Task
 
 TASKS = [Task("regression"), Task("classification", 2), Task("classification", 3), Task("count")]
 M = 24

@@ -9,7 +9,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import brier_score_loss, log_loss, mean_absolute_error, r2_score, roc_auc_score
 
 from lautum import TransferClassifier, TransferRegressor
-from lautum.transfer.intervals import WIDENING, error_rate, mean_loss
+from lautum.outcomes.intervals import WIDENING, error_rate, mean_loss
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 SLOPES = np.array([1.0, -0.8, 0.6, 0.4, 0.0, 0.0])

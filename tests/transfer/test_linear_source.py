@@ -4,9 +4,9 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
 from lautum.transfer import linear_source
-from lautum.transfer.linear_source import Domain, fit_linear
-from lautum.transfer.moments import moments
-from lautum.transfer.tasks import Task
+from lautum.sources.ridge import Domain, fit_linear
+from lautum.sources.moments import moments
+from lautum.outcomes.outcome import Task
 
 TASKS = {
     "regression": Task("regression"),

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lautum.transfer.intervals import Estimate
-from lautum.transfer.rounding import as_share, as_weight, side_by_side, with_interval
+from lautum.outcomes.intervals import Estimate
+from lautum.wording.rounding import as_share, as_weight, side_by_side, with_interval
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lautum.cli._terminal import say
+from lautum.cli.shared.terminal import say
 
 
 def inspect(
@@ -30,7 +30,7 @@ def inspect(
             "format_version": saved.format_version,
             "written_by": saved.written_by,
             "checksum": saved.checksum,
-            "contents": everything(saved.contents),
+            "contents": everything(saved.stored),
         }
         say(json.dumps(whole, allow_nan=False))
         return
@@ -41,6 +41,6 @@ def inspect(
         *saved.kind.describe(saved.contents),
         "",
         "Every stored field (--json prints each value in full):",
-        *inventory(saved.contents, "  "),
+        *inventory(saved.stored, "  "),
     ]
     say("\n".join(lines))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from lautum import experiments
-from lautum.cli._terminal import say
+from lautum.cli.shared.terminal import say
 from lautum.support.errors import InputError, listed
 from lautum.support.progress import progress
 

@@ -1,5 +1,7 @@
 """Arrays, lists, and pandas or polars frames, as one kind of frame."""
 
+from hashlib import blake2b
+import joblib
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from lautum.support.errors import InputError, listed
+from lautum.support.errors import InputError, listed, nearest
 
 
 def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
@@ -38,6 +40,34 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
             f"X has 0 feature(s) (shape={frame.shape}) while a minimum of 1 is required."
         )
     return frame, named
+
+
+def is_table(X: Any) -> bool:
+    """False for texts and images: a flat sequence, or an array of more than two dimensions."""
+    if hasattr(X, "shape"):
+        return len(X.shape) == 2
+    if not isinstance(X, list | tuple) or not len(X):
+        return True
+    row = X[0]
+    if isinstance(row, list | tuple):  # lists of words differ in length
+        return all(len(other) == len(row) for other in X) and np.ndim(row) == 1
+    return getattr(row, "ndim", None) == 1
+
+
+def fingerprints(X: Any) -> pd.DataFrame:
+    """Texts or images as numbers that are equal only where they are, so that copies are found."""
+    texts = (item if isinstance(item, str) else joblib.hash(item) for item in X)
+    digests = b"".join(blake2b(text.encode(errors="replace")).digest()[:16] for text in texts)
+    return as_frame(np.frombuffer(digests, "<u4").reshape(-1, 4) / 2**32)[0]
+
+
+def column_named(frame: pd.DataFrame, wanted: str | int, parameter: str) -> str:
+    """A column by its name or position."""
+    if str(wanted) in frame.columns:
+        return str(wanted)
+    if isinstance(wanted, int | np.integer) and -frame.shape[1] <= wanted < frame.shape[1]:
+        return str(frame.columns[wanted])
+    raise InputError(f"{parameter}: X has no column {wanted!r}. {nearest(wanted, frame.columns)}")
 
 
 def select_columns(X: Any, names: Sequence[str], wanted: Sequence[str]) -> Any:

@@ -16,6 +16,7 @@ _LARGEST_LOG_RATE = 300.0  # keeps exp, and its square, finite during a line sea
 
 class Loss(ABC):
     name: str
+    is_quadratic = False  # then one Newton step is exact
 
     def __reduce__(self) -> str:
         return self.name.upper()  # losses are compared by identity, which a copy must keep
@@ -42,6 +43,7 @@ class Loss(ABC):
 
 class Squared(Loss):
     name = "squared"
+    is_quadratic = True
 
     def mean(self, raw: Array) -> Array:
         return raw

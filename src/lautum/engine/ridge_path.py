@@ -6,6 +6,7 @@ out under the prior 1 / variance. The engine solves one such head; this solves t
 the cost of one, which is what comparing many wide representations needs.
 """
 
+from lautum.engine.evidence import log_evidence, ridge_log_dets
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,17 +61,16 @@ def ridge_path(features: Array, labels: Array, variances: Array, *, free_outputs
     fitted = basis @ shrunk.reshape(len(spectrum), len(variances) * labels.shape[1])
     residuals = labels - fitted.reshape(rows, len(variances), -1).transpose(1, 0, 2)
     free_share = 1 - 1 / rows - fitted_share @ (basis**2).T  # one less each row's leverage
-    log_det = np.log1p(signal).sum(axis=1)
+    log_det = ridge_log_dets(spectrum, variances)
     squares = np.einsum("gjk,jk->g", residuals, labels)
 
     # Dropping row j is a rank-one change of both the quadratic form and the determinant.
     other_squares = squares[:, None] - np.einsum("gjk,gjk->gj", residuals, residuals) / free_share
     other_squares = np.maximum(other_squares, 1e-12 * squares[:, None])
     other_log_det = log_det[:, None] + np.log(free_share * rows / (rows - 1))
-    half = free_outputs / 2
     return RidgePath(
-        log_evidence=-half * (log_det + (rows - 1) * np.log(squares)),
-        left_out_log_evidence=-half * (other_log_det + (rows - 2) * np.log(other_squares)),
+        log_evidence=free_outputs * log_evidence(squares, log_det, rows - 1),
+        left_out_log_evidence=free_outputs * log_evidence(other_squares, other_log_det, rows - 2),
         left_out_residuals=residuals / free_share[:, :, None],
         residuals=residuals,
         basis=basis,

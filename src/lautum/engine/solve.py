@@ -96,7 +96,7 @@ def solve(
     space = _Space(problem, in_rows)
 
     point = space.at(np.zeros((space.matrix.shape[1], outputs)))
-    if start is not None and start.shape == point.state.shape and problem.loss is not SQUARED:
+    if start is not None and start.shape == point.state.shape and not problem.loss.is_quadratic:
         point = min(point, space.at(start), key=lambda candidate: candidate.energy)
     for _ in range(_MOST_STEPS):
         gradient, hessians = problem.derivatives(point.raw)
@@ -104,7 +104,7 @@ def solve(
         factor = None if iterative else kind(design, hessians)
         step = space.newton_step(downhill, hessians, factor)
         moved = space.matrix @ step
-        done = problem.loss is SQUARED or np.abs(moved).max(initial=0.0) < tolerance
+        done = problem.loss.is_quadratic or np.abs(moved).max(initial=0.0) < tolerance
         if done:
             point = space.at(point.state + step)
         else:

@@ -89,6 +89,18 @@ def as_text(values: Collection[object]) -> list[str]:
     ]
 
 
+def as_numbers(values: pd.Series) -> Array:
+    """NaN for a gap, and for whatever is no number."""
+    if kind_of(values) != "number":
+        values = pd.to_numeric(values.astype(object), errors="coerce")
+    return np.asarray(values.mask(values.isna()).to_numpy(dtype=np.float64, na_value=np.nan))
+
+
+def shown(value: object) -> str:
+    """A value in a message."""
+    return "nothing" if pd.isna(value) else repr(value) if isinstance(value, str) else str(value)
+
+
 def factorise(values: pd.Series) -> tuple[Array, list[str]]:
     """Each row's position among the distinct texts, in order of appearance; -1 for a gap."""
     if values.dtype == object and types.infer_dtype(values) != "string":

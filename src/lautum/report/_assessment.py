@@ -1,5 +1,6 @@
 """The report of a fit."""
 
+from lautum.assessment.result import Assessment
 import math
 import os
 from collections import defaultdict
@@ -12,45 +13,36 @@ from lautum.report import _plots as plots
 from lautum.report._page import picture, render
 from lautum.report._predictions import plot_predictions
 from lautum.support.writing import atomic_write
-from lautum.transfer import wording
-from lautum.transfer.intervals import Estimate
-from lautum.transfer.rounding import as_share, as_weight, side_by_side, with_interval
+from lautum.wording import phrases
+from lautum.outcomes.intervals import Estimate
+from lautum.wording.rounding import as_share, as_weight, side_by_side, with_interval
 
-if TYPE_CHECKING:
-    from lautum.transfer.assessment import Assessment
 
 _MOST_TERMS = 100
 _MOST_COLUMNS_NAMED = 60
-_PLOTTED = {
-    "regression": ("root_mean_squared_error", "mean_absolute_error"),
-    "count": ("mean_absolute_error", "poisson_deviance"),
-    "classification": ("error_rate", "log_loss"),
-}
 
 
 def assessment_page(
-    assessment: "Assessment", path: str | os.PathLike[str] | None = None, *, fragment: bool = False
+    assessment: Assessment, path: str | os.PathLike[str] | None = None, *, fragment: bool = False
 ) -> str:
-    risk = wording.MEASURES[wording.risk_measure(assessment)]
+    outcome = phrases.outcome_of(assessment)
     page = render(
         "assessment.html",
         fragment=fragment,
         assessment=assessment,
         title=_title(assessment),
-        subject=wording.subject(assessment),
-        level=wording.level_name(assessment),
-        verdict=wording.verdict(assessment),
-        update=wording.update_verdict(assessment),
-        no_estimate=wording.why_no_estimate(assessment),
-        models=list(wording.compared(assessment)),
-        measures=[
-            (wording.MEASURES[name], figures)
-            for name, figures in wording.measure_rows(assessment).items()
-        ],
-        risk_title=risk.title,
+        subject=phrases.subject(assessment),
+        level=phrases.level_name(assessment),
+        verdict=phrases.verdict(assessment),
+        update=phrases.update_verdict(assessment),
+        no_estimate=phrases.why_no_estimate(assessment),
+        models=list(phrases.compared(assessment)),
+        measures=list(phrases.measure_rows(assessment).items()),
+        outcome=outcome,
+        risk_title=outcome.risk.title,
         strategies=_strategies(assessment),
         sources=_sources(assessment),
-        tally=wording.tally(assessment.sources),
+        tally=phrases.tally(assessment.sources),
         coefficients=_coefficients(assessment.coefficients),
         columns=_columns(assessment.columns),
         pictures=_pictures(assessment),
@@ -61,22 +53,22 @@ def assessment_page(
     return page
 
 
-def _title(assessment: "Assessment") -> str:
+def _title(assessment: Assessment) -> str:
     label, domain = assessment.label, assessment.target_domain
-    title = "A model" if label is None else f"A model of {wording.short(label, 60)}"
-    return title if domain is None else f"{title} for {wording.short(domain, 60)}"
+    title = "A model" if label is None else f"A model of {phrases.short(label, 60)}"
+    return title if domain is None else f"{title} for {phrases.short(domain, 60)}"
 
 
-def _pictures(assessment: "Assessment") -> dict[str, Any]:
+def _pictures(assessment: Assessment) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    if not wording.why_no_estimate(assessment):
-        height = 0.65 + 0.28 * len(wording.compared(assessment))
+    if not phrases.why_no_estimate(assessment):
+        height = 0.65 + 0.28 * len(phrases.compared(assessment))
         found["errors"] = [
             (
-                wording.MEASURES[metric].title,
-                picture(partial(plots.plot_errors, assessment, metric=metric), 3.9, height),
+                measure.title,
+                picture(partial(plots.plot_errors, assessment, metric=measure.name), 3.9, height),
             )
-            for metric in _PLOTTED[assessment.task]
+            for measure in phrases.outcome_of(assessment).shown[:2]
         ]
         found["predictions"] = picture(partial(plot_predictions, assessment), 4.6, 3.3)
         if not assessment.path.empty:
@@ -94,15 +86,15 @@ def _height(rows: int) -> float:
     return 0.7 + 0.22 * min(rows, plots.MOST_ROWS)
 
 
-def _strategies(assessment: "Assessment") -> list[tuple[str, ...]]:
-    frame, risks = assessment.strategies, wording.strategy_risks(assessment)
+def _strategies(assessment: Assessment) -> list[tuple[str, ...]]:
+    frame, risks = assessment.strategies, phrases.strategy_risks(assessment)
     return [
-        (name, wording.STRATEGIES.get(name, ""), as_share(share), risk)
+        (name, phrases.STRATEGIES.get(name, ""), as_share(share), risk)
         for name, share, risk in zip(frame["strategy"], frame["share"], risks, strict=True)
     ]
 
 
-def _sources(assessment: "Assessment") -> list[tuple[str, ...]]:
+def _sources(assessment: Assessment) -> list[tuple[str, ...]]:
     return [
         (one.source, f"{one.rows:,}", as_weight(one.source_weight), one.effect)
         for one in assessment.sources.itertuples()

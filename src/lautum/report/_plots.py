@@ -1,5 +1,6 @@
 """The expected error, the alpha path, the sources and the coefficients."""
 
+from lautum.assessment.result import Assessment
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,12 +10,10 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from lautum.report import _style as style
 from lautum.support.errors import InputError, nearest
-from lautum.transfer import wording
-from lautum.transfer.intervals import Estimate
-from lautum.transfer.rounding import as_weight, side_by_side, with_interval
+from lautum.wording import phrases
+from lautum.outcomes.intervals import Estimate
+from lautum.wording.rounding import as_weight, side_by_side, with_interval
 
-if TYPE_CHECKING:
-    from lautum.transfer.assessment import Assessment
 
 MOST_ROWS = 15
 NO_ESTIMATE = "The target's rows support no estimate."
@@ -27,7 +26,7 @@ def check_assessment(given: object) -> None:
 
 
 def plot_errors(
-    assessment: "Assessment", *, metric: str | None = None, ax: Axes | None = None
+    assessment: Assessment, *, metric: str | None = None, ax: Axes | None = None
 ) -> Axes:
     """One measure with its interval, for the model and both baselines.
 
@@ -35,13 +34,15 @@ def plot_errors(
     Poisson deviance or the log loss.
     """
     check_assessment(assessment)
-    metric = metric or wording.risk_measure(assessment)
+    outcome = phrases.outcome_of(assessment)
+    metric = metric or outcome.risk.name
     if metric not in assessment.metrics:
         raise InputError(f"There is no metric {metric!r}. {nearest(metric, assessment.metrics)}")
-    ax, written = style.axes(ax), wording.measure_rows(assessment).get(metric)
+    measure = next(one for one in outcome.measures if one.name == metric)
+    ax, written = style.axes(ax), phrases.measure_rows(assessment).get(measure)
     if written is None:
         return style.nothing(ax, NO_ESTIMATE)
-    models, measure = wording.compared(assessment), wording.MEASURES[metric]
+    models = phrases.compared(assessment)
     for row, one in enumerate(model[metric] for model in models.values()):
         style.interval(ax, row, one.estimate, one.low, one.high, style.GREY if row else style.BLUE)
     style.name_rows(ax, list(models))
@@ -49,11 +50,11 @@ def plot_errors(
     ax.locator_params(axis="x", nbins=4, min_n_ticks=3)
     if measure.percent:
         ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
-    ax.set_xlabel(f"{measure.title}, with {wording.level_name(assessment)} interval")
+    ax.set_xlabel(f"{measure.title}, with {phrases.level_name(assessment)} interval")
     return ax
 
 
-def plot_path(assessment: "Assessment", *, ax: Axes | None = None) -> Axes:
+def plot_path(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     """The weighted learner's risk along alpha, as training loss plus generalization error."""
     check_assessment(assessment)
     ax, path = style.axes(ax), assessment.path
@@ -62,13 +63,13 @@ def plot_path(assessment: "Assessment", *, ax: Axes | None = None) -> Axes:
     if path["risk"].isna().all():
         return style.nothing(ax, NO_ESTIMATE)
     alpha, train, risk = (path[name].to_numpy(float) for name in ("alpha", "train_loss", "risk"))
-    metric = next(iter(assessment.metrics))
+    measure = phrases.outcome_of(assessment).measures[0]
     ax.fill_between(alpha, 0, train, color=style.SKY, alpha=0.35, lw=0, label="Training loss")
     ax.fill_between(
         alpha, train, risk, color=style.ORANGE, alpha=0.6, lw=0, label="Generalization error"
     )
     ax.plot(alpha, risk, "o-", color="black", markersize=3, lw=1.2, label="Risk: their sum")
-    own = assessment.metrics[metric].estimate
+    own = assessment.metrics[measure.name].estimate
     ax.axhline(own, color=style.BLUE, linestyle="--", lw=1.2, label="This model's risk")
 
     ax.set_xscale("log")
@@ -80,29 +81,29 @@ def plot_path(assessment: "Assessment", *, ax: Axes | None = None) -> Axes:
     ax.set_xlim(least**-0.02, least**1.02)
     ax.set_ylim(0, 1.35 * max(np.nanmax(risk), np.nanmax(train), own) or 1)
     ax.set_xlabel("alpha, the target's share of the loss (more borrowing \N{RIGHTWARDS ARROW})")
-    ax.set_ylabel(wording.MEASURES[metric].title)
+    ax.set_ylabel(measure.title)
     ax.legend(loc="upper center", ncols=2, frameon=False, fontsize="small", borderaxespad=0)
     return ax
 
 
-def plot_sources(assessment: "Assessment", *, ax: Axes | None = None) -> Axes:
+def plot_sources(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     """Each source's weight and effect. Of many sources, the most notable are drawn."""
     check_assessment(assessment)
-    ax, sources = style.axes(ax), wording.notable_sources(assessment, MOST_ROWS)
+    ax, sources = style.axes(ax), phrases.notable_sources(assessment, MOST_ROWS)
     if sources.empty:
         return style.nothing(ax, "There is no source.")
     weights, effects = sources["source_weight"].to_numpy(float), list(sources["effect"])
     colours = [_EFFECT_COLOURS[effect] for effect in effects]
     ax.hlines(range(len(sources)), 0, weights, colors=colours, linewidth=2)
     ax.scatter(weights, range(len(sources)), c=colours, s=30, clip_on=False, zorder=3)
-    style.name_rows(ax, [wording.short(name, 24) for name in sources["source"]])
+    style.name_rows(ax, [phrases.short(name, 24) for name in sources["source"]])
     style.annotate_rows(ax, map("{}, weight {}".format, effects, map(as_weight, weights)))
     ax.set_xlim(0, max(1.0, weights.max()))
     ax.set_xlabel(f"Weight of a row{_some(len(sources), len(assessment.sources), 'sources')}")
     return ax
 
 
-def plot_coefficients(assessment: "Assessment", *, ax: Axes | None = None) -> Axes:
+def plot_coefficients(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     """The coefficients that are most surely not zero.
 
     Their units differ, so each is drawn in its own standard errors, with its value beside it.
@@ -119,9 +120,9 @@ def plot_coefficients(assessment: "Assessment", *, ax: Axes | None = None) -> Ax
     for row, (one, error) in enumerate(zip(figures, shown["standard_error"], strict=True)):
         colour = style.GREY if one.low <= 0 <= one.high else style.BLUE
         style.interval(ax, row, one.estimate / error, one.low / error, one.high / error, colour)
-    names = [wording.short(term, 36) for term in shown["term"]]
+    names = [phrases.short(term, 36) for term in shown["term"]]
     if "class" in shown:
-        names = list(map("{} ({})".format, names, (wording.short(c, 14) for c in shown["class"])))
+        names = list(map("{} ({})".format, names, (phrases.short(c, 14) for c in shown["class"])))
     style.name_rows(ax, names)
     style.annotate_rows(ax, (with_interval(side_by_side([one])[0]) for one in figures))
     ax.axvline(0, color="black", linewidth=0.8)

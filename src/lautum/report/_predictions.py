@@ -1,5 +1,7 @@
 """Left-out predictions against labels."""
 
+import pandas as pd
+from lautum.assessment.result import Assessment
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,29 +11,28 @@ from scipy.stats import binomtest
 
 from lautum.report import _style as style
 from lautum.report._plots import NO_ESTIMATE, check_assessment
-from lautum.transfer import wording
+from lautum.wording import phrases
 
-if TYPE_CHECKING:
-    from lautum.transfer.assessment import Assessment
 
 _MOST_DRAWN_SINGLY = 500  # more points go in as one image, which keeps a page small
 
 
-def plot_predictions(assessment: "Assessment", *, ax: Axes | None = None) -> Axes:
+def plot_predictions(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     """Each target row's label against its left-out prediction; for classes, the calibration.
 
     A loaded model keeps no rows, so only their binned averages are drawn.
     """
     check_assessment(assessment)
     ax = style.axes(ax)
-    if wording.why_no_estimate(assessment):
+    if phrases.why_no_estimate(assessment):
         return style.nothing(ax, NO_ESTIMATE)
     if assessment.left_out is None and assessment.calibration.empty:
         return style.nothing(ax, "Too few rows to bin, and no single row is saved.")
-    if assessment.classes is None:
-        _numbers(assessment, ax)
+    label = phrases.short(assessment.label or "the label", 18)
+    if what := phrases.outcome_of(assessment).calibrated(label, lambda one: phrases.short(one, 14)):
+        _probabilities(assessment, ax, what)
     else:
-        _classes(assessment, ax)
+        _numbers(assessment, ax)
     centre = float(np.mean(ax.get_xlim()))
     ax.axline((centre, centre), slope=1, color="black", linewidth=0.8, zorder=0, label="Ideal")
     ax.grid(alpha=0.25)
@@ -39,7 +40,7 @@ def plot_predictions(assessment: "Assessment", *, ax: Axes | None = None) -> Axe
     return ax
 
 
-def _numbers(assessment: "Assessment", ax: Axes) -> None:
+def _numbers(assessment: Assessment, ax: Axes) -> None:
     rows, bins = assessment.left_out, assessment.calibration
     if rows is not None:
         _points(ax, rows["prediction"], rows["label"])
@@ -50,32 +51,25 @@ def _numbers(assessment: "Assessment", ax: Axes) -> None:
     ends = (*ax.get_xlim(), *ax.get_ylim())
     ax.set(xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))
     ax.set_xlabel("Prediction, with the row left out")
-    ax.set_ylabel(f"Observed {wording.label_name(assessment)}", **style.LITERAL)
+    ax.set_ylabel(f"Observed {phrases.label_name(assessment)}", **style.LITERAL)
 
 
-def _classes(assessment: "Assessment", ax: Axes) -> None:
+def _probabilities(assessment: Assessment, ax: Axes, what: str) -> None:
     rows, bins, classes = assessment.left_out, assessment.calibration, assessment.classes or []
     if rows is not None:
-        probabilities = rows.iloc[:, -len(classes) :].to_numpy()
-        if len(classes) == 2:
-            _points(ax, probabilities[:, 1], rows["label"] == classes[1])
-        else:
-            _points(ax, probabilities.max(axis=1), rows["label"] == rows["prediction"])
+        labels, given = pd.Index(classes).get_indexer(rows["label"]), rows.iloc[:, -len(classes) :]
+        _points(ax, *phrases.outcome_of(assessment).calibration(labels, given.to_numpy()))
     if not bins.empty:
         ends = [
             binomtest(round(count * share), int(count)).proportion_ci(assessment.level, "wilson")
             for count, share in zip(bins["rows"], bins["observed"], strict=True)
         ]
         ax.vlines(bins["predicted"], *np.transpose(ends), color=style.RED, linewidth=1)
-        named = f"Bins, with {wording.level_name(assessment)} intervals"
+        named = f"Bins, with {phrases.level_name(assessment)} intervals"
         ax.plot(bins["predicted"], bins["observed"], "o-", color=style.RED, ms=4, label=named)
     ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
-    what = "of the likeliest class"
-    if len(classes) == 2:
-        label = wording.short(assessment.label or "the label", 18)
-        what = f"that {label} is {wording.short(classes[1], 14)}"
     ax.set_xlabel(f"Left-out probability {what}", **style.LITERAL)
     ax.set_ylabel("How often it was so")
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lautum.storage.records import Record, require
+from lautum.storage.records import Record, Stored, require
 
 _DTYPE = re.compile(r"\|b1|\|[iu]1|<[iuf][248]|<[Mm]8\[[a-zA-Z]{1,2}\]")
 _NUMPY_SCALARS = {
@@ -41,7 +41,7 @@ class Writer:
     """Turns values into JSON types, and collects their arrays' bytes in order."""
 
     def __init__(self, records: Iterable[Record]) -> None:
-        self._records = {record.type: record for record in records}
+        self._records = list(records)
         self.arrays: list[bytes] = []
         self._offset = 0
 
@@ -63,9 +63,10 @@ class Writer:
             return {"frame": self._frame(value)}
         if kind is np.random.RandomState:
             return {"random_state": self.write(value.get_state())}
-        if record := self._records.get(kind):
-            value = record.scrub(value)
-            return {record.name: {name: self.write(getattr(value, name)) for name in record.fields}}
+        for record in self._records:
+            if kind is record.type or isinstance(value, record.standing_for):
+                kept = record.scrub(value)
+                return {record.name: {key: self.write(getattr(kept, key)) for key in record.fields}}
         if isinstance(value, np.generic) and value.dtype.name in _NUMPY_SCALARS:
             return {value.dtype.name: self.write(value.item())}
         for name, (own, as_text, _) in _AS_TEXT.items():
@@ -100,10 +101,13 @@ class Writer:
 
 
 class Reader:
-    """The reverse. Arrays must follow one another, so that none is read twice or hidden."""
+    """The reverse, as far as `Stored` records.
 
-    def __init__(self, records: Iterable[Record], arrays: memoryview) -> None:
-        self._records = {record.name: record for record in records}
+    Arrays must follow one another, so that none is read twice or hidden.
+    """
+
+    def __init__(self, arrays: memoryview, check: Callable[[Stored], Stored]) -> None:
+        self._check = check
         self._arrays = arrays
         self._offset = 0
 
@@ -131,9 +135,8 @@ class Reader:
             return _NUMPY_SCALARS[name](_of(self._read(body), int | float))
         if name in _AS_TEXT:
             return _AS_TEXT[name][2](_of(body, str))
-        require(name == "dict" or name in self._records, f"it names an unknown type, {name[:40]!r}")
         values = {key: self._read(item) for key, item in _of(body, dict).items()}
-        return values if name == "dict" else self._records[name].build(values)
+        return values if name == "dict" else self._check(Stored(name, values))
 
     def _array(self, dtype: str, shape: list[int], order: Any, offset: int) -> np.ndarray:
         require(_DTYPE.fullmatch(dtype) and order in ("C", "F"), "an array has an unknown type")

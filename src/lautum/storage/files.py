@@ -1,5 +1,7 @@
 """Saving and loading a file of any kind."""
 
+from functools import partial
+from lautum.storage import format_1
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,8 +12,8 @@ from typing import Any
 from lautum._version import __version__
 from lautum.files.paths import existing, unreadable
 from lautum.storage.codec import Reader, Unstorable, Writer
-from lautum.storage.container import PathLike, read_container, write_container
-from lautum.storage.records import Inconsistent, Record, require
+from lautum.storage.container import FORMAT_VERSION, PathLike, read_container, write_container
+from lautum.storage.records import Inconsistent, Record, Stored, each_record, require, require_fields
 from lautum.support.errors import InputError
 
 # Each kind's module, which defines KIND. It is imported only when such a file is met.
@@ -20,6 +22,8 @@ KINDS = {
     "network model": "lautum.storage.networks",
     "summary": "lautum.storage.summaries",
 }
+# Each earlier format, from 1 up. A file passes through every upgrade from its own on.
+EARLIER_FORMATS = [format_1]
 
 # What parsing and NumPy raise on values that do not fit together.
 _MISFITS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
@@ -33,7 +37,7 @@ class Kind:
         name: its key in `KINDS`, which also names it in messages.
         records: every dataclass that it may hold. The first is the whole file's contents.
             `parts.PARTS` has the records of columns, encoders and trees.
-        restore: from the contents to what `lautum.load` returns.
+        restore: from the contents to what `lautum.load` returns, but for an estimator.
         describe: from the contents to the lines that `lautum inspect` prints, which should say in
             words what the file discloses. A list of all its fields is added after them.
     """
@@ -47,20 +51,11 @@ class Kind:
 @dataclass(frozen=True)
 class SavedFile:
     kind: Kind
-    contents: Any
+    contents: Any  # as today's classes
+    stored: Stored  # as the file has them, in its own format version
     format_version: int
     written_by: str  # Lautum's version
     checksum: str
-
-
-def load(path: PathLike) -> Any:
-    """Load a file that Lautum saved, a model or a summary. No code in it can run.
-
-    Raises:
-        ValueError: if the file is missing, cut, altered or of a newer format, with the reason.
-    """
-    saved = read_file(path)
-    return saved.kind.restore(saved.contents)
 
 
 def write_file(path: PathLike, kind: Kind, contents: Any) -> None:
@@ -70,7 +65,7 @@ def write_file(path: PathLike, kind: Kind, contents: Any) -> None:
         node = writer.write(contents)
         document = {"kind": kind.name, "written_by": __version__, "contents": node}
         text = json.dumps(document, allow_nan=False, separators=(",", ":")).encode("ascii")
-        _contents(kind, _parsed(text), memoryview(b"".join(writer.arrays)))
+        _contents(kind, _parsed(text), memoryview(b"".join(writer.arrays)), FORMAT_VERSION)
     except Unstorable as error:
         raise InputError(
             f"Cannot save this {kind.name}: it holds a value of type {error}, which cannot be "
@@ -81,8 +76,8 @@ def write_file(path: PathLike, kind: Kind, contents: Any) -> None:
     write_container(path, text, writer.arrays)
 
 
-def read_file(path: PathLike, wanted: Kind | None = None) -> SavedFile:
-    """Read and check a file, of the `wanted` kind or of any."""
+def read_file(path: PathLike, *wanted: Kind) -> SavedFile:
+    """Read and check a file, of a `wanted` kind, or of any if none is named."""
     path = existing(path)
     try:
         container = read_container(path)
@@ -91,16 +86,20 @@ def read_file(path: PathLike, wanted: Kind | None = None) -> SavedFile:
     try:
         document = _parsed(container.document)
         kind = _kind(path, document["kind"], wanted)
-        contents = _contents(kind, document, container.arrays)
+        contents = _contents(kind, document, container.arrays, container.version)
     except InputError:
         raise
     except _MISFITS as error:
         fault = str(error) if isinstance(error, Inconsistent) else "its parts do not fit together"
-        raise InputError(
-            f"{path} has a valid checksum, but is not as Lautum writes it: {fault}. Get a fresh "
-            "copy, or save it again."
-        ) from error
-    return SavedFile(kind, contents, container.version, document["written_by"], container.checksum)
+        raise misfit(path, fault) from error
+    return SavedFile(kind, *contents, container.version, document["written_by"], container.checksum)
+
+
+def misfit(path: PathLike, fault: str) -> InputError:
+    return InputError(
+        f"{path} has a valid checksum, but is not as Lautum writes it: {fault}. Get a fresh copy, "
+        "or save it again."
+    )
 
 
 def kind_named(name: str) -> Kind:
@@ -108,14 +107,14 @@ def kind_named(name: str) -> Kind:
     return kind
 
 
-def _kind(path: Path, name: str, wanted: Kind | None) -> Kind:
+def _kind(path: Path, name: str, wanted: tuple[Kind, ...]) -> Kind:
     if name not in KINDS:
         raise InputError(
             f"{path} holds a {name[:40]!r}, a kind of file that this Lautum does not know. "
             "Upgrade Lautum."
         )
-    if wanted is not None and name != wanted.name:
-        raise InputError(f"{path} holds a {name}, and a {wanted.name} is needed here.")
+    if wanted and all(name != kind.name for kind in wanted):
+        raise InputError(f"{path} holds a {name}, and a {wanted[0].name} is needed here.")
     return kind_named(name)
 
 
@@ -138,7 +137,17 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _contents(kind: Kind, document: dict[str, Any], arrays: memoryview) -> Any:
-    contents = Reader(kind.records, arrays).read_all(document["contents"])
+def _contents(
+    kind: Kind, document: dict[str, Any], arrays: memoryview, version: int
+) -> tuple[Any, Stored]:
+    records, earlier = {one.name: one for one in kind.records}, EARLIER_FORMATS[version - 1 :]
+    known: dict[str, Any] = {name: record.fields for name, record in records.items()}
+    if earlier:
+        known = {name: fields.split() for name, fields in earlier[0].FIELDS.items()}
+    stored = Reader(arrays, partial(require_fields, known=known)).read_all(document["contents"])
+    upgraded = stored
+    for format_ in earlier:
+        upgraded = each_record(upgraded, format_.upgrade)
+    contents = each_record(upgraded, lambda one: records[one.name].build(one.fields))
     require(type(contents) is kind.records[0].type, f"it holds no {kind.name}")
-    return contents
+    return contents, stored

@@ -1,6 +1,6 @@
 """Every value in a saved file, found from its fields, so that no description can leave one out."""
 
-import dataclasses
+from lautum.storage.records import Stored
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -15,8 +15,8 @@ _MOST_CHARACTERS = 60
 
 def everything(value: Any) -> Any:
     """All of a value as plain JSON types. NaN is null, and an infinity is text."""
-    if dataclasses.is_dataclass(value):
-        return {"type": type(value).__name__, **everything(_fields(value))}
+    if isinstance(value, Stored):
+        return {"type": value.name, **everything(value.fields)}
     if isinstance(value, pd.DataFrame):
         return everything(value.reset_index(drop=value.index.name is None).to_dict("records"))
     if isinstance(value, np.random.RandomState):
@@ -33,18 +33,14 @@ def everything(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
-def inventory(contents: Any, indent: str = "") -> Iterator[str]:
+def inventory(contents: Stored, indent: str = "") -> Iterator[str]:
     """A line for each field: its value if that is short, and otherwise its size."""
-    for name, value in _fields(contents).items():
-        if dataclasses.is_dataclass(value):
+    for name, value in contents.fields.items():
+        if isinstance(value, Stored):
             yield f"{indent}{inert(name)}:"
             yield from inventory(value, f"{indent}  ")
         else:
             yield f"{indent}{inert(name)}: {inert(_brief(value))}"
-
-
-def _fields(record: Any) -> dict[str, Any]:
-    return {f.name: getattr(record, f.name) for f in dataclasses.fields(record) if f.init}
 
 
 def _brief(value: Any) -> str:
@@ -52,8 +48,8 @@ def _brief(value: Any) -> str:
         return "a table of {:,} by {:,}".format(*value.shape)
     if isinstance(value, np.ndarray) and value.size > 4:
         return " by ".join(f"{length:,}" for length in value.shape) + " values"
-    if isinstance(value, list | tuple) and any(map(dataclasses.is_dataclass, value)):
-        kinds = [type(item).__name__ for item in value]
+    if isinstance(value, list | tuple) and any(isinstance(one, Stored) for one in value):
+        kinds = [getattr(item, "name", type(item).__name__) for item in value]
         return ", ".join(f"{kinds.count(kind):,} {kind}" for kind in dict.fromkeys(kinds))
     if isinstance(value, dict | list | tuple) and len(value) > 8:
         return f"{len(value):,} entries"

@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from lautum.deep._model import NetworkModel
+from lautum.ranking.network_model import NetworkModel
 from lautum.storage.container import PathLike
 from lautum.storage.files import Kind, write_file
 from lautum.storage.records import Record, require, require_array
-from lautum.storage.stages import STAGE, Stage, restored_stage, stored_stage
+from lautum.storage.estimators import ESTIMATOR, StoredEstimator, restored_estimator, stored_estimator
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
 from lautum.support.inert import inert
-from lautum.transfer.intervals import Estimate
-from lautum.transfer.probe import Probe
-from lautum.transfer.ranking import Ranking
+from lautum.outcomes.intervals import Estimate
+from lautum.ranking.probe import Probe
+from lautum.ranking.comparison import Ranking
 
 
 @dataclass(frozen=True, kw_only=True)
 class SavedNetwork:
-    network: Stage
+    network: StoredEstimator
     probe: Probe
     classes: Array | None
     column: str | None  # that held the texts
@@ -34,33 +34,24 @@ class SavedNetwork:
 
 def save_network(path: PathLike, backbone: Any, ranking: Ranking, column: str | None) -> None:
     """Write the best of a ranking, whose features came from `backbone`."""
-    stage = stored_stage(backbone)
+    stage = stored_estimator(backbone)
     stage.parameters["device"] = "auto"  # the reader may have another machine
     labels, best = ranking.labels, ranking.table.index[0]
     saved = SavedNetwork(
         network=stage,
         probe=ranking.best.probe,
-        classes=labels.classes,
+        classes=labels.outcome.classes,
         column=column,
         rows=len(labels.values),
         level=ranking.level,
-        radius=_radius(ranking),
+        radius=ranking.radius,
         metrics={metric: ranking.figure(best, metric) for metric in ranking.metrics},
     )
     write_file(path, KIND, saved)
 
 
 def restore_network(saved: SavedNetwork) -> NetworkModel:
-    return NetworkModel(restored_stage(saved.network), saved.classes, saved.probe, saved.radius)
-
-
-def _radius(ranking: Ranking) -> float | None:
-    """The conformal quantile of the left-out errors."""
-    labels = ranking.labels
-    place = math.ceil(ranking.level * (len(labels.values) + 1) - 1e-9)
-    if labels.classes is not None or place > len(labels.values):
-        return None
-    return float(np.sort(np.abs(ranking.best.left_out[:, 0] - labels.values))[place - 1])
+    return NetworkModel(restored_estimator(saved.network), saved.classes, saved.probe, saved.radius)
 
 
 def _check(saved: SavedNetwork) -> None:
@@ -100,7 +91,7 @@ def _describe(saved: SavedNetwork) -> Iterator[str]:
 
 KIND = Kind(
     name="network model",
-    records=(Record(SavedNetwork, _check), Record(Probe), Record(Estimate), STAGE),
+    records=(Record(SavedNetwork, _check), Record(Probe), Record(Estimate), ESTIMATOR),
     restore=restore_network,
     describe=_describe,
 )

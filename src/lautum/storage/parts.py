@@ -7,13 +7,7 @@ from lautum.features.encoder import Encoder
 from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import bare_text, text_shape
 from lautum.support.limits import MAX_CLASSES
-from lautum.transfer.tasks import Task
-from lautum.transfer.trees import Trees
-
-
-def _check_task(task: Task) -> None:
-    allowed = range(2, MAX_CLASSES + 1) if task.name == "classification" else (0,)
-    require(task.classes in allowed, f"a {task.name} task has {task.classes} classes")
+from lautum.features.trees import Trees
 
 
 def _check_column(column: Column) -> None:
@@ -41,7 +35,6 @@ def _check_trees(trees: Trees) -> None:
 
 
 PARTS = (
-    Record(Task, _check_task),
     Record(Column, _check_column),
     Record(Encoder, _check_encoder),
     Record(Trees, _check_trees, scrub=lambda trees: replace(trees, text=bare_text(trees.text))),

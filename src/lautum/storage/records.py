@@ -1,8 +1,9 @@
 """The dataclasses that a file may hold, and the checks that their fields must pass."""
 
+from lautum.support.arrays import Array
 import dataclasses
 import typing
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import UnionType
@@ -21,16 +22,45 @@ def require(condition: object, fault: str) -> None:
 
 
 @dataclass(frozen=True)
+class Stored:
+    """A record as a file holds it, which owes nothing to the classes of today."""
+
+    name: str
+    fields: dict[str, Any]
+
+
+def each_record(value: Any, change: Callable[[Stored], Any]) -> Any:
+    """A copy of a value in which each record is changed, the innermost first."""
+    if isinstance(value, Stored):
+        return change(Stored(value.name, each_record(value.fields, change)))
+    if isinstance(value, dict):
+        return {key: each_record(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(each_record(item, change) for item in value)
+    return value
+
+
+def require_fields(stored: Stored, known: Mapping[str, Iterable[str]]) -> Stored:
+    require(stored.name in known, f"it names an unknown type, {stored.name[:40]!r}")
+    odd = sorted(set(stored.fields) ^ set(known[stored.name]))
+    require(not odd, f"{stored.name} lacks or adds the fields {odd[:6]}")
+    return stored
+
+
+@dataclass(frozen=True)
 class Record:
     """A dataclass that may be stored, under its class's name and field by field.
 
     Loading holds each field to its annotation, and then calls `check`, which uses `require`.
-    `scrub` returns the copy that is stored, without whatever must not be disclosed.
+    `scrub` returns the copy that is stored, without whatever must not be disclosed, and `restore`
+    what is loaded in its place.
     """
 
     type: type
     check: Callable[[Any], None] = lambda value: None
     scrub: Callable[[Any], Any] = lambda value: value
+    restore: Callable[[Any], Any] = lambda value: value
+    standing_for: Any = ()  # a class whose objects `scrub` turns into this one's
 
     @property
     def name(self) -> str:
@@ -43,17 +73,17 @@ class Record:
         return {f.name: hints[f.name] for f in dataclasses.fields(self.type) if f.init}
 
     def build(self, values: dict[str, Any]) -> Any:
-        odd = sorted(set(values) ^ set(self.fields))
-        require(not odd, f"{self.name} lacks or adds the fields {odd[:6]}")
-        for name, hint in self.fields.items():
-            require(conforms(values[name], hint), f"{self.name}.{name} has the wrong type or value")
+        """A field that an older file lacks takes its default."""
+        for name, value in values.items():
+            require(conforms(value, self.fields[name]), f"{self.name}.{name} has the wrong type or value")
         built = self.type(**values)
         self.check(built)
-        return built
+        return self.restore(built)
 
 
 def conforms(value: Any, hint: Any) -> bool:
     """Whether a value is what an annotation says."""
+    hint = np.ndarray if hint == Array else hint  # NumPy's versions declare it in different ways
     origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
     if hint is Any:
         return True

@@ -1,5 +1,10 @@
 """The kind of file that holds a source's summary."""
 
+from lautum.outcomes import KINDS, outcome_for
+from lautum.sources.boosting import Boosted
+from lautum.sources.site import Statistics
+from lautum.support.names import key_of
+from lautum.features.trees import Trees
 import math
 
 import numpy as np
@@ -13,16 +18,12 @@ from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import text_shape
 from lautum.support.arrays import Array
 from lautum.support.limits import MAX_CLASSES
-from lautum.transfer.moments import Moments
-from lautum.transfer.summaries.description import describe
-from lautum.transfer.summaries.summary import (
+from lautum.sources.moments import Moments
+from lautum.wording.summary import describe
+from lautum.sources.summary import (
     Coefficients,
     SourceSummary,
-    Statistics,
-    TreeStage,
-    key_of,
 )
-from lautum.transfer.tasks import Task
 
 
 def save_summary(summary: SourceSummary, path: PathLike) -> None:
@@ -33,7 +34,9 @@ def _check(summary: SourceSummary) -> None:
     columns, classes, content = summary.columns, summary.classes or (), summary.content
     require(len({column.name for column in columns}) == len(columns) > 0, "its columns are amiss")
     require(len(set(map(key_of, classes))) == len(classes) <= MAX_CLASSES, "its classes are amiss")
-    has_classes = summary.task == "classification"
+    require(any(kind.task == summary.task for kind in KINDS), "its task is unknown")
+    outcome = outcome_for(summary.task, summary.classes)
+    has_classes = outcome.has_classes
     require(has_classes == (summary.classes is not None), "its classes do not suit its task")
     require(not (has_classes and content) or len(classes) > 1, "it has too few classes")
     require(summary.rows is None or summary.rows > 0, "it has no rows")
@@ -42,22 +45,25 @@ def _check(summary: SourceSummary) -> None:
         _check_terms(columns, content.columns, content.codes)
     elif content:
         require(summary.rows == content.moments.rows, "it has two counts of its rows")
-        _check_statistics(content, columns, Task(summary.task, len(classes)).outputs)
+        _check_statistics(content, columns, outcome.outputs)
 
 
 def _check_statistics(statistics: Statistics, columns: tuple[Column, ...], outputs: int) -> None:
     encoder, stage = statistics.encoder, statistics.stage
     slopes = np.full(len(encoder.numbers), np.nan)
     _check_terms(columns, encoder.origins, np.concatenate([slopes, encoder.codes]))
-    require_array(statistics.moments.cross, (encoder.width, outputs), "Moments.cross")
+    require_array(statistics.moments.summed().cross, (encoder.width, outputs), "Moments.cross")
     require(0 < statistics.penalty < math.inf, "its penalty is not a positive number")
     require(np.isfinite([encoder.low, encoder.high]).all(), "its limits are not finite")
     for values in (statistics.constants, *statistics.value_range):
         require_array(values, (len(columns),), "a figure for each column", finite=False)
     if stage:
-        require_array(stage.intercept, (outputs,), "TreeStage.intercept")
+        require_array(stage.intercept, (outputs,), "Boosted.intercept")
         require(0 <= stage.linear_share <= 1, "its trees' share is impossible")
+        require_array(stage.relevance, (len(columns),), "Boosted.relevance")
+        require((stage.relevance >= 0).all(), "a column's relevance is negative")
         for trees in stage.trees:
+            assert isinstance(trees, Trees)  # this kind has no record of others
             fits = text_shape(trees.text) == (len(columns), outputs) and math.isfinite(trees.scale)
             require(fits, "its trees do not fit its columns")
 
@@ -96,7 +102,7 @@ KIND = Kind(
         Record(SourceSummary, _check),
         Record(Statistics),
         Record(Moments, _check_moments),
-        Record(TreeStage),
+        Record(Boosted),
         Record(Coefficients, _check_coefficients),
         *PARTS,
     ),

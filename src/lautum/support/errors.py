@@ -1,5 +1,6 @@
 """The errors and the warning that every layer shares, and help in wording them."""
 
+from numbers import Real
 import difflib
 from collections.abc import Iterable
 
@@ -14,6 +15,12 @@ class ConvergenceError(RuntimeError):
 
 class LautumWarning(UserWarning):
     """Something in the data makes a result less certain."""
+
+
+def checked_level(level: object, name: str = "level") -> float:
+    if isinstance(level, bool) or not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise InputError(f"{name} must lie between 0 and 1, as 0.9 does, not {level!r}.")
+    return float(level)
 
 
 def listed(names: Iterable[object], most: int = 6) -> str:

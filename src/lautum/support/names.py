@@ -1,5 +1,6 @@
 """Compare names and categories as a person would, whatever their case and spacing."""
 
+import math
 import shlex
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -9,6 +10,9 @@ from lautum.support.errors import InputError, nearest
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _PLAIN = _INVISIBLE | _FULL_WIDTH
+_TRUTHS = {"false": 0.0, "true": 1.0}
+
+Key = float | str
 
 
 def fold(text: str) -> str:
@@ -25,6 +29,22 @@ def fold(text: str) -> str:
 def squeeze(name: str) -> str:
     """Fold a column's name further, so that `blood_pressure` equals `BloodPressure`."""
     return fold(name).replace(" ", "").replace("_", "")
+
+
+def key_of(text: str) -> Key:
+    """The form in which one class or category is equal at every site: 1, "1.0" and True are."""
+    folded = fold(text)
+    try:
+        number = float(_TRUTHS.get(folded, folded))
+    except ValueError:
+        return folded
+    # Codes such as 007, 1_2, 2e1 and 250.10 are not the numbers that Python would read.
+    plain = math.isfinite(number) and folded in (repr(number), repr(number).removesuffix(".0"))
+    return number if plain or folded in _TRUTHS else folded
+
+
+def in_order(key: Key) -> tuple[bool, Key]:
+    return isinstance(key, str), key
 
 
 def positional_name(position: int) -> str:

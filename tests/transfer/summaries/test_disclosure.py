@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lautum import LautumWarning, summarize
-from lautum.transfer.summaries.disclosure import all_but_constant, coarse_range
+from lautum.sources.making.disclosure import all_but_constant, coarse_range
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 

@@ -24,12 +24,6 @@ def empty_columns(coded: Array, rows: Array) -> Array:
     return suspects[np.isnan(coded[np.ix_(rows, suspects)]).all(axis=0)]
 
 
-def emptied_columns(coded: Array, gap_shares: Array) -> Array:
-    """Those that are empty in more rows than their usual share of gaps explains."""
-    empty = empty_columns(coded, np.arange(len(coded)))
-    return empty[gap_shares[empty] ** len(coded) < 0.01]
-
-
 def is_free_text(codes: Array, target: Array) -> bool:
     """Whether hardly any row of a text column, in the target or out of it, has a common value."""
     return bool((codes == OTHER).any()) and all(

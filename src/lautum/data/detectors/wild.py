@@ -33,14 +33,12 @@ def wild_values(values: Array, leap: float, least: float = 0.0) -> Array:
     return np.empty(0, dtype=np.intp)
 
 
-def wild_labels(labels: Array, log_exposure: Array | None) -> Array:
-    """Counts come with their exposure, and must be wild both as they are and as rates."""
-    if log_exposure is None:
-        return wild_values(labels, LABEL_LEAP)
-    found = wild_values(labels, LABEL_LEAP, least=2.0)
-    if len(found) and log_exposure.any():
-        rates = labels / np.exp(log_exposure - np.median(log_exposure))
-        found = np.intersect1d(found, wild_values(rates, LABEL_LEAP, least=2.0))
+def wild_labels(labels: Array, offset: Array, least: float) -> Array:
+    """Labels that have an exposure must be wild both as they are and as rates."""
+    found = wild_values(labels, LABEL_LEAP, least)
+    if len(found) and offset.any():
+        rates = labels / np.exp(offset - np.median(offset))
+        found = np.intersect1d(found, wild_values(rates, LABEL_LEAP, least))
     return found
 
 

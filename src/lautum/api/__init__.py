@@ -1,0 +1,1 @@
+"""The public objects, and the doors through which both Python and the command fit and summarize."""

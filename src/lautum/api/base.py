@@ -1,0 +1,114 @@
+"""What every estimator shares, and the doors to it that the command uses too."""
+
+import os
+import warnings
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from lautum.api.training import Given, train
+from lautum.assessment.result import Assessment
+from lautum.fitting.model import Prediction
+from lautum.outcomes import outcome_for
+from lautum.predicting.doubts import Doubts
+from lautum.predicting.predictor import Predictor
+from lautum.rows import Rows
+from lautum.storage.models import Reading
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, LautumWarning
+from lautum.support.findings import Finding, warn_of
+
+
+class TransferEstimator(BaseEstimator):
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_domain": True, "groups": True}
+
+    assessment_: Assessment
+    first_stage_: Any  # the user's own, fitted; otherwise None
+    _predictor: Predictor
+    _reading: Reading | None
+    _findings: list[Finding]  # behind the assessment's texts
+
+    @property
+    def coefficients_(self) -> pd.DataFrame:
+        """The model as one table in the data's own units; see `first_stage="linear"`."""
+        check_is_fitted(self)
+        if self.assessment_.coefficients is None:
+            raise AttributeError(
+                "This model has trees or other nonlinear parts, so it is no table of coefficients. "
+                'Fit with first_stage="linear" (--first-stage linear) to get one.'
+            )
+        return self.assessment_.coefficients
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_predictor")
+
+    def extrapolated(self, X: Any) -> Array:
+        """Mark each row that lies outside what the model saw, or whose prediction was held."""
+        rows = self._rows(X)
+        return self._predictor.model.predict(rows).extrapolated
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model and its assessment, without any training row, for `lautum.load`."""
+        from lautum.api.saving import save_estimator
+
+        save_estimator(self, path)
+
+    def _task(self) -> str:
+        raise NotImplementedError
+
+    def _fit(self, given: Given) -> Self:
+        for warning in fit_quietly(self, given).warnings:
+            warnings.warn(warning, LautumWarning, stacklevel=3)
+        return self
+
+    def _adopt(self, predictor: Predictor, assessment: Assessment, reading: Reading | None) -> None:
+        self._predictor, self.assessment_, self._reading = predictor, assessment, reading
+        self.first_stage_, self._findings = predictor.estimator, []
+        signature, classes = predictor.signature, predictor.model.outcome.classes
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.pop("n_features_in_", None)
+        if signature.names is not None:
+            self.n_features_in_ = len(signature.names)
+        if signature.named:
+            self.feature_names_in_ = np.array(signature.names, dtype=object)
+        if classes is not None:
+            self.classes_ = classes
+
+    def _rows(self, X: Any, exposure: Any = None) -> Rows:
+        check_is_fitted(self)
+        return self._predictor.rows(X, exposure, owner=type(self).__name__)
+
+    def _predict(self, X: Any, exposure: Any = None, *, interval: bool = False) -> Prediction:
+        """Predict, and warn of whatever was done to the rows or the result."""
+        check_is_fitted(self)
+        model, exposed = self._predictor.model, self._predictor.signature.has_exposure
+        if exposed != (exposure is not None):
+            raise InputError(
+                "This model was fitted with an exposure. Pass exposure=, or exposure=1 for rates."
+                if exposed
+                else "This model was fitted without an exposure. Fit it with one, or leave it out."
+            )
+        rows, doubts = self._rows(X, exposure), Doubts(model)
+        prediction = model.predict(rows, interval=interval)
+        doubts.add(rows, prediction)
+        warn_of(doubts.findings(), 2)
+        return prediction
+
+
+def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:
+    """Fit, leaving the warnings in the assessment."""
+    outcome, parameters = outcome_for(estimator._task()), estimator.get_params(deep=False)
+    predictor, assessment, findings = train(given, outcome, parameters, type(estimator).__name__)
+    estimator._adopt(predictor, assessment, given.reading)
+    estimator._findings = findings
+    return assessment

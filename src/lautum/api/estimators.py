@@ -1,0 +1,188 @@
+"""The scikit-learn estimators."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
+
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+from lautum.api.base import TransferEstimator
+from lautum.api.training import Given
+
+
+class TransferRegressor(RegressorMixin, TransferEstimator):
+    """Predict a quantity or a count for a target with few rows, borrowing from related sources.
+
+    Args:
+        target_domain: the target's label among the domains. With no domains, all rows are target
+            rows.
+        domain_column: take the domains from this column of X. It is never a feature.
+        strategies: "auto", or some of "target_only", "weighted", "two_stage" and "fine_tune".
+        source_weight: "auto", or what one source row counts for beside one target row. A number
+            fits the weighted learner alone.
+        first_stage: "auto" (linear and trees), "linear" (which gives `coefficients_`), or a
+            scikit-learn predictor or transformer. That is fitted on the sources, unless frozen.
+        loss: "squared", or "poisson" for counts.
+        keep_columns: columns to use even though they look like identifiers.
+        level: of every interval.
+        random_state: the same input and seed give the same output.
+        n_jobs: threads; None is every core. It does not change the result.
+        verbose: show progress on a terminal.
+
+    Attributes:
+        assessment_: how good the model will be, and whether borrowing helped. Print it.
+        first_stage_: the user's own first stage, fitted; otherwise None.
+    """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"exposure": True}
+    __metadata_request__predict: ClassVar[dict[str, bool]] = {"exposure": True}
+    __metadata_request__score: ClassVar[dict[str, bool]] = {"exposure": True}
+
+    def __init__(
+        self,
+        *,
+        target_domain: Any = None,
+        domain_column: str | int | None = None,
+        strategies: str | Sequence[str] = "auto",
+        source_weight: float | Literal["auto"] = "auto",
+        first_stage: Any = "auto",
+        loss: Literal["squared", "poisson"] = "squared",
+        keep_columns: Sequence[str] = (),
+        level: float = 0.9,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.target_domain = target_domain
+        self.domain_column = domain_column
+        self.strategies = strategies
+        self.source_weight = source_weight
+        self.first_stage = first_stage
+        self.loss = loss
+        self.keep_columns = keep_columns
+        self.level = level
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_domain: Any = None,
+        groups: Any = None,
+        summaries: Sequence[Any] = (),
+        exposure: Any = None,
+    ) -> Self:
+        """Fit the model and assess it.
+
+        Args:
+            X: an array, or a pandas or polars frame, with text and gaps as they come.
+            y: the labels. Rows without one are left out, with a warning.
+            sample_domain: each row's domain.
+            groups: marks dependent rows, such as one patient's visits, across domains too.
+            summaries: sources that come as a `SourceSummary` instead of rows.
+            exposure: for counts, each row's time or population.
+        """
+        return self._fit(Given(X, y, sample_domain, groups, summaries, exposure))
+
+    def predict(self, X: Any, *, exposure: Any = None) -> Array:
+        """Each row's expected label. After a fit with an exposure, `exposure=1` gives rates."""
+        return self._predict(X, exposure).values
+
+    def predict_interval(self, X: Any, *, exposure: Any = None) -> Array:
+        """(rows, 2): an interval that holds a new row's label with probability `level`."""
+        return np.asarray(self._predict(X, exposure, interval=True).interval)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
+        """R squared."""
+        return float(r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss == "poisson"
+        return tags
+
+    def _task(self) -> str:
+        if self.loss not in ("squared", "poisson"):
+            raise InputError(f"loss must be 'squared' or 'poisson', not {self.loss!r}.")
+        return "count" if self.loss == "poisson" else "regression"
+
+
+class TransferClassifier(ClassifierMixin, TransferEstimator):
+    """Predict a class for a target with few rows, borrowing from related sources.
+
+    It takes the parameters of `TransferRegressor`, but for `loss`, and has its attributes.
+    `classes_` holds the classes of the target and the sources together.
+    """
+
+    def __init__(
+        self,
+        *,
+        target_domain: Any = None,
+        domain_column: str | int | None = None,
+        strategies: str | Sequence[str] = "auto",
+        source_weight: float | Literal["auto"] = "auto",
+        first_stage: Any = "auto",
+        keep_columns: Sequence[str] = (),
+        level: float = 0.9,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.target_domain = target_domain
+        self.domain_column = domain_column
+        self.strategies = strategies
+        self.source_weight = source_weight
+        self.first_stage = first_stage
+        self.keep_columns = keep_columns
+        self.level = level
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_domain: Any = None,
+        groups: Any = None,
+        summaries: Sequence[Any] = (),
+    ) -> Self:
+        """Fit the model and assess it. The arguments are those of `TransferRegressor.fit`."""
+        return self._fit(Given(X, y, sample_domain, groups, summaries))
+
+    def predict_proba(self, X: Any) -> Array:
+        """(rows, classes), in the order of `classes_`."""
+        return self._predict(X).values
+
+    def predict(self, X: Any) -> Array:
+        """Each row's likeliest class."""
+        likeliest = self._predict(X).values.argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    def predict_interval(self, X: Any) -> Array:
+        """(rows, 2): for two classes, a credible interval for the second one's probability."""
+        return np.asarray(self._predict(X, interval=True).interval)
+
+    def _task(self) -> str:
+        return "classification"
+
+
+# The estimator that serves each task, and the parameters that make it do so.
+BY_TASK: dict[str, tuple[type[TransferEstimator], dict[str, Any]]] = {
+    "regression": (TransferRegressor, {"loss": "squared"}),
+    "count": (TransferRegressor, {"loss": "poisson"}),
+    "classification": (TransferClassifier, {}),
+}
+
+
+def estimator_for(task: str, parameters: dict[str, Any]) -> TransferEstimator:
+    kind, own = BY_TASK[task]
+    return kind(**own | parameters)

@@ -1,0 +1,53 @@
+"""Checks an estimator's parameters, and turns them into `Settings`."""
+
+from lautum.support.errors import checked_level
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+from sklearn.utils import check_random_state
+
+from lautum.support.errors import InputError, nearest
+from lautum.support.threads import thread_count
+from lautum.fitting.settings import STRATEGIES, Settings
+
+
+def settings_of(parameters: dict[str, Any]) -> Settings:
+    strategies, weight = _strategies(parameters["strategies"]), parameters["source_weight"]
+    if isinstance(weight, str) and weight == "auto":
+        weight = None
+    elif not _is_number(weight) or not 0 <= weight < math.inf:
+        raise InputError(f"source_weight must be 'auto' or a number from 0 up, not {weight!r}.")
+    elif "weighted" not in strategies:
+        raise InputError(
+            "A fixed source_weight fits the weighted strategy, which strategies leaves out. "
+            "Set only one of the two."
+        )
+    level, n_jobs = checked_level(parameters["level"]), parameters["n_jobs"]
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    return Settings(
+        strategies=strategies if weight is None else ("weighted",),
+        source_weight=None if weight is None else float(weight),
+        level=level,
+        seed=int(check_random_state(parameters["random_state"]).randint(2**31 - 1)),
+        threads=thread_count(None if n_jobs is None else int(n_jobs)),
+        verbose=bool(parameters["verbose"]),
+    )
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _strategies(given: Any) -> tuple[str, ...]:
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if names == ["auto"]:
+        return STRATEGIES
+    if not names:
+        raise InputError(f"strategies is empty. Give 'auto', or some of {', '.join(STRATEGIES)}.")
+    for name in names:
+        if name not in STRATEGIES:
+            raise InputError(f"There is no strategy {name!r}. {nearest(name, STRATEGIES)}")
+    return tuple(name for name in STRATEGIES if name in names)

@@ -1,0 +1,78 @@
+"""Estimators to and from the contents of a file."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from lautum.api.base import TransferEstimator
+from lautum.api.estimators import BY_TASK
+from lautum.storage.container import PathLike
+from lautum.storage.disclosure import FEW_ROWS
+from lautum.storage.estimators import StoredEstimator, restored_estimator, stored_estimator
+from lautum.storage.files import misfit, read_file, write_file
+from lautum.storage.models import KIND, SavedModel
+from lautum.support.errors import InputError, LautumWarning
+
+
+def load(path: PathLike) -> Any:
+    """Load a file that Lautum saved, a model or a summary. No code in it can run.
+
+    Raises:
+        ValueError: if the file is missing, cut, altered or of a newer format, with the reason.
+    """
+    saved = read_file(path)
+    if not isinstance(contents := saved.contents, SavedModel):
+        return saved.kind.restore(contents)
+    kind, predictor = BY_TASK[contents.model.outcome.task][0], contents.predictor()
+    if not contents.parameters.keys() <= kind().get_params().keys():
+        raise misfit(path, "the estimator has an unknown parameter")
+    given = contents.parameters.get("first_stage", predictor.estimator)
+    stage = restored_estimator(given) if isinstance(given, StoredEstimator) else given
+    estimator = kind(**contents.parameters | {"first_stage": stage})
+    estimator._adopt(predictor, contents.assessment, contents.reading)
+    return estimator
+
+
+def save_estimator(estimator: TransferEstimator, path: PathLike) -> None:
+    check_is_fitted(estimator)
+    predictor, assessment = estimator._predictor, estimator.assessment_
+    if type(estimator) is not BY_TASK[predictor.model.outcome.task][0]:
+        raise InputError(
+            f"Cannot save a {type(estimator).__name__}: a file cannot hold a subclass's code. "
+            "Fit and save a TransferClassifier or TransferRegressor."
+        )
+    stage, parameters = predictor.estimator, estimator.get_params(deep=False)
+    if parameters["first_stage"] is stage:
+        del parameters["first_stage"]
+    without_cells = {one.text(): one.text(withhold=True) for one in estimator._findings}
+    warned, inputs = (
+        [without_cells.get(text, text) for text in said]
+        for said in (assessment.warnings, assessment.inputs)
+    )
+    saved = SavedModel(
+        parameters={name: _stored_parameter(name, value) for name, value in parameters.items()},
+        model=predictor.model,
+        assessment=replace(assessment, left_out=None, warnings=warned, inputs=inputs),
+        stage=None if stage is None else stored_estimator(stage),
+        signature=predictor.signature,
+        reading=estimator._reading,
+    )
+    write_file(path, KIND, saved)
+    if (rows := assessment.target_rows) < FEW_ROWS:
+        warnings.warn(
+            f"This model rests on {rows} target row(s), so the means and weights in {path} come "
+            "close to giving them away. Share it only as you would share those rows.",
+            LautumWarning,
+            stacklevel=3,
+        )
+
+
+def _stored_parameter(name: str, value: Any) -> Any:
+    if name == "first_stage" and not isinstance(value, str):
+        return stored_estimator(value)
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    return list(value) if isinstance(value, pd.Index | pd.Series) else value

@@ -1,0 +1,86 @@
+"""Summarizing files, a piece at a time, here or on a cluster."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lautum.files.streaming import Piece, TableStream
+from lautum.sources.making.cluster import Apart
+from lautum.sources.making.parts import Chunk, Here, Passes
+from lautum.sources.making.reduction import Request, summary_of
+from lautum.sources.summary import SourceSummary
+from lautum.support.errors import InputError
+from lautum.support.findings import Finding
+from lautum.support.threads import single_threaded_algebra
+
+_ROWS_OF_A_TASK = 250_000
+_ROWS_IN_A_FILE = 2**40  # so that one whole number says which file, and which row of it
+
+
+@dataclass
+class FilePart:
+    stream: TableStream
+    label: str
+    exposure: str | None
+    pieces: Sequence[Piece]
+    warnings: list[Finding] = field(default_factory=list)
+
+    @property
+    def size(self) -> float:
+        return sum(piece.size for piece in self.pieces)
+
+    def chunks(self, *, labels_only: bool = False) -> Iterator[Chunk]:
+        self.warnings = []
+        for piece in self.pieces:
+            for table in self.stream.read(piece, self.warnings, [self.label] * labels_only):
+                frame = table.frame
+                labels = frame.pop(self.label)
+                exposure = frame.pop(self.exposure) if self.exposure in frame else None
+                positions = piece.file * _ROWS_IN_A_FILE + np.asarray(table.lines, np.int64) - 1
+                yield Chunk(frame, labels, exposure, positions, table.size)
+
+    def name_row(self, position: int) -> str:
+        file, row = divmod(position, _ROWS_IN_A_FILE)
+        return self.stream.where(file, row + 1)
+
+
+def summarize_stream(
+    stream: TableStream,
+    label: str,
+    exposure: str | None,
+    request: Request,
+    *,
+    show: bool,
+    client: Any = None,
+) -> tuple[SourceSummary, list[Finding]]:
+    """`client` is a `distributed.Client`."""
+    label, exposure = stream.column(label), exposure and stream.column(exposure)
+    width = len(set(stream.schema) - {label, exposure})
+    if not width:
+        raise InputError(f"{stream.path} has no column to predict {label!r} from.")
+    passes: Passes
+    if client is None:
+        passes = Here(FilePart(stream, label, exposure, stream.pieces()), show)
+    else:
+        stream.files = [Path(file).absolute() for file in stream.files]  # workers start elsewhere
+        whole = FilePart(stream, label, exposure, stream.pieces(_ROWS_OF_A_TASK))
+        passes = _over_files(whole, client, show=show)
+    request = replace(request, label=label, width=width, has_exposure=exposure is not None)
+    with single_threaded_algebra():
+        return summary_of(passes, request)
+
+
+def _over_files(whole: FilePart, client: Any, *, show: bool) -> Apart:
+    """A task for each piece. They share the stream, whose list of files may be long."""
+    import dask
+
+    shared = dask.delayed(whole, traverse=False)
+    parts = [dask.delayed(_piece_of)(shared, i) for i in range(len(whole.pieces))]
+    return Apart(parts, [piece.size for piece in whole.pieces], whole.name_row, client, show)
+
+
+def _piece_of(whole: FilePart, piece: int) -> FilePart:
+    return replace(whole, pieces=[whole.pieces[piece]])

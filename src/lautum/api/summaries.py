@@ -1,0 +1,112 @@
+"""`summarize`, for a table in memory, a Dask frame, or files."""
+
+from lautum.outcomes import outcome_for
+from lautum.support.findings import warn_of
+from lautum.api.streams import summarize_stream
+import os
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from lautum.data.frames import as_frame, as_series
+from lautum.files.options import Selection
+from lautum.files.streaming import TableStream
+from lautum.support.errors import InputError, LautumWarning, nearest
+from lautum.support.names import find_column
+from lautum.support.threads import single_threaded_algebra
+from lautum.data.prepare import labels_of
+from lautum.sources.making import cluster
+from lautum.sources.making.reduction import Request, summary_of
+from lautum.sources.making.parts import FramePart, Here, Passes
+from lautum.sources.summary import SourceSummary
+
+
+
+def summarize(
+    X: Any,
+    y: Any,
+    *,
+    task: str,
+    exposure: Any = None,
+    name: str | None = None,
+    trees: bool = False,
+    allow_small: bool = False,
+    verbose: bool = False,
+) -> SourceSummary:
+    """Reduce a source to the statistics that `fit` needs, to be sent in place of its rows.
+
+    No statistic rests on fewer than five rows. That is not differential privacy: print the
+    summary, and read it before you send it.
+
+    Args:
+        X: an array; a pandas, polars or Dask frame; or the path of a CSV or Parquet file, or of a
+            folder of them, which is streamed. A Dask frame is read on the current `Client`.
+        y: the labels, or the name of their column in X.
+        task: "regression", "classification" or "count".
+        exposure: for counts, each row's time or population, or the name of their column in X.
+        name: what an assessment will call this source.
+        trees: add boosted trees as a first stage. They predict better, and disclose more.
+        allow_small: accept a source of fewer than 20 rows.
+        verbose: show progress on a terminal.
+    """
+    outcome = outcome_for(task)
+    request = Request(
+        task=task,
+        name=None if name is None else str(name),
+        has_exposure=exposure is not None,
+        trees=bool(trees),
+        allow_small=bool(allow_small),
+    )
+    if isinstance(X, str | os.PathLike):
+        if not isinstance(y, str) or not isinstance(exposure, str | None):
+            raise InputError("X is a path, so y and any exposure must be the names of columns.")
+        selection = Selection(
+            required=[y, exposure] if exposure else [y],
+            categories=[y] if outcome.has_classes else [],
+        )
+        stream = TableStream(X, selection=selection)
+        summary, said = summarize_stream(stream, y, exposure, request, show=verbose)
+    else:
+        passes, request = _over_table(X, y, exposure, request, show=verbose)
+        with single_threaded_algebra():
+            summary, said = summary_of(passes, request)
+    warn_of(said, 1)
+    return summary
+
+
+def _over_table(
+    X: Any, y: Any, exposure: Any, request: Request, *, show: bool
+) -> tuple[Passes, Request]:
+    lazy = cluster.is_dask(X)
+    if lazy and not hasattr(X, "columns"):
+        raise InputError("X is a Dask array. Make it a frame with dask.dataframe.from_dask_array.")
+    frame, named = (X, as_frame(X._meta)[1]) if lazy else as_frame(X)
+    given = {"y": y, "exposure": exposure}
+    for role, value in given.items():
+        if isinstance(value, str):
+            column = find_column(value, map(str, frame.columns), where="X")
+            given[role], frame = frame[column], frame.drop(columns=column)
+    y, exposure = given.values()
+    if not len(frame.columns):
+        raise InputError("X has no column to predict the label from.")
+    passes: Passes
+    if lazy:
+        passes = cluster.over_partitions(frame, y, exposure, show=show)
+    else:
+        y = labels_of(y, len(frame), "summarize")
+        if not (exposure is None or np.isscalar(exposure)):
+            exposure = as_series(exposure, "exposure", len(frame))
+        passes = Here(FramePart(frame, y, exposure), show)
+    label = y.name if isinstance(y.name, str) else None
+    if named and label in frame.columns and _same(frame[label], y):
+        raise InputError(
+            f"X holds the label {label!r} itself. Drop it from X, or pass its name as y."
+        )
+    return passes, replace(request, label=label, width=len(frame.columns), named=named)
+
+
+def _same(column: Any, labels: Any) -> bool:
+    return bool(column._name == labels._name if cluster.is_dask(column) else column.equals(labels))

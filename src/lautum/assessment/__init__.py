@@ -1,0 +1,1 @@
+"""What a fit says of itself: figures, verdicts and coefficients."""

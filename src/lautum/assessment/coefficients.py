@@ -1,0 +1,171 @@
+"""A linear model as one table in the data's own units."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import ndtr
+
+from lautum.features.columns import OTHER
+from lautum.features.encoder import GAP, Encoder
+from lautum.support.arrays import Array
+from lautum.fitting.averaging import Average, leading
+from lautum.fitting.model import Model
+from lautum.fitting.uncertainty import covariance_root
+
+Term = tuple[int, float | None]  # a column, and a code of it or None for its slope
+_INTERCEPT: Term = (-1, None)
+
+
+def coefficient_table(
+    model: Model, average: Average, seed: int
+) -> pd.DataFrame:
+    """Intervals are quantiles of the mixture of the candidates' posteriors."""
+    encoders = [map_ for map_ in model.maps if isinstance(map_, Encoder)]
+    terms, matrix = _terms(model, encoders)
+    chosen, rng = leading(average.wary_shares), np.random.default_rng(seed)
+    shares = (average.wary_shares[chosen] / average.wary_shares[chosen].sum())[:, None, None]
+    means, errors = np.empty((2, len(chosen), len(terms), model.outcome.outputs))
+    rows = average.target.rows
+    wider = model.outcome.dispersion_factor(rows.labels, average.raw + rows.offset[:, None]) ** 0.5
+    for i, one in enumerate(average.fitted[j] for j in chosen):
+        root = covariance_root(average, one, rng) * wider
+        if model.outcome.outputs > 1:  # only differences between classes mean anything
+            root -= root.mean(axis=1, keepdims=True)
+        in_terms = (matrix @ root.reshape(len(root), -1)).reshape(len(terms), *root.shape[1:])
+        means[i], errors[i] = matrix @ one.weights, np.linalg.norm(in_terms, axis=2)
+
+    estimate = matrix @ model.weights
+    figures = {
+        "estimate": estimate,
+        "low": np.minimum(estimate, _quantile(shares, means, errors, (1 - model.level) / 2)),
+        "high": np.maximum(estimate, _quantile(shares, means, errors, (1 + model.level) / 2)),
+        "standard_error": np.sqrt((shares * (errors**2 + (means - estimate) ** 2)).sum(axis=0)),
+    }
+    if ratio := model.outcome.ratio:
+        for end, name in (("estimate", ratio), ("low", f"{ratio}_low"), ("high", f"{ratio}_high")):
+            figures[name] = np.exp(np.minimum(figures[end], 700))
+            figures[name][0] = np.nan  # the intercept is no ratio
+    return _table(model, encoders, terms, figures)
+
+
+def _terms(model: Model, encoders: list[Encoder]) -> tuple[list[Term], sparse.csr_array]:
+    """The terms, and the matrix that takes stacked weights to their coefficients."""
+    entries: defaultdict[Term, list[tuple[int, float]]] = defaultdict(list)
+    entries[_INTERCEPT].append((0, 1.0))
+    fills, place = _rules(encoders), 1
+    for encoder in encoders:
+        for column, fill, centre, scale in zip(
+            encoder.numbers, encoder.fill, encoder.centre, encoder.scale, strict=True
+        ):
+            entries[column, None].append((place, 1 / scale))
+            entries[_INTERCEPT].append((place, -centre / scale))
+            if fill != fills[column][2]:
+                entries[column, GAP].append((place, (fill - fills[column][2]) / scale))
+            place += 1
+        for column, code, share in zip(
+            encoder.indicators, encoder.codes, encoder.shares, strict=True
+        ):
+            entries[column, code].append((place, 1.0))
+            entries[_INTERCEPT].append((place, -share))
+            place += 1
+
+    # A category's first level is its reference: the intercept takes its effect.
+    for i in sorted({i for i, code in entries if code is not None and code >= 0}):
+        codes = [float(code) for code in range(len(model.columns[i].levels))]
+        reference = list(entries[i, 0.0])
+        entries[_INTERCEPT] += reference
+        for code in [*codes, OTHER, *([GAP] if (i, GAP) in entries else [])]:
+            entries[i, code] += [(place, -value) for place, value in reference]
+
+    terms = sorted(entries, key=lambda t: (t[0], t[1] is not None, (t[1] or 0) < 0, abs(t[1] or 0)))
+    cells = [
+        (row, place, value) for row, term in enumerate(terms) for place, value in entries[term]
+    ]
+    rows, places, values = zip(*cells, strict=True)
+    return terms, sparse.csr_array((values, (rows, places)), shape=(len(terms), len(model.weights)))
+
+
+def _rules(encoders: list[Encoder]) -> dict[int, tuple[float, float, float]]:
+    """Each number's limits and fill; the first encoder's, where several have it."""
+    return {
+        int(column): (float(low), float(high), float(fill))
+        for e in reversed(encoders)
+        for column, low, high, fill in zip(e.numbers, e.low, e.high, e.fill, strict=True)
+    }
+
+
+def _quantile(shares: Array, means: Array, errors: Array, probability: float) -> Array:
+    low, high = (means - 9 * errors).min(axis=0), (means + 9 * errors).max(axis=0)
+    for _ in range(30):
+        middle = (low + high) / 2
+        with np.errstate(over="ignore"):  # a candidate that fixes the term is a step
+            scores = (middle - means) / np.maximum(errors, 1e-300)
+        below = (shares * ndtr(scores)).sum(axis=0) < probability
+        low, high = np.where(below, middle, low), np.where(below, high, middle)
+    return np.asarray((low + high) / 2)
+
+
+def _table(
+    model: Model,
+    encoders: list[Encoder],
+    terms: list[Term],
+    figures: dict[str, Array],
+) -> pd.DataFrame:
+    rules, present, lines = _rules(encoders), set(terms), []
+    for row, (i, code) in enumerate(terms):
+        if code == OTHER:
+            continue
+        line: dict[str, Any] = {"row": row, "rule": ""}
+        column = model.columns[i] if i >= 0 else None
+        if column is None:
+            line.update(term="intercept", **_range_rule(model))
+        elif code is None:
+            line.update(zip(("at_least", "at_most", "if_missing"), rules[i], strict=True))
+            line["term"] = "intercept (column)" if column.name == "intercept" else column.name
+            line["rule"] = "per day since 1970-01-01" if column.kind == "date" else ""
+        elif code == GAP:
+            line.update(term=f"{column.name}=(missing)", rule="added when the cell is empty")
+        else:
+            line["term"] = f"{column.name}={column.levels[int(code)]}"
+        lines.append(line)
+        if code == 0:
+            line.update(other=terms.index((i, OTHER), row), gap_listed=(i, GAP) in present)
+
+    records, named = [], model.outcome.classes
+    classes = named.tolist() if named is not None and model.outcome.outputs > 1 else []
+    for k in range(model.outcome.outputs):
+        for line in lines:
+            record = {
+                "term": line["term"],
+                **({"class": classes[k]} if len(classes) else {}),
+            }
+            record.update({name: values[line["row"], k] for name, values in figures.items()})
+            record.update(
+                {
+                    name: line.get(name, np.nan)
+                    for name in ("at_least", "at_most", "if_missing", "rule")
+                }
+            )
+            if "other" in line:
+                unlisted = "a level not listed" + (
+                    "" if line["gap_listed"] else ", or an empty cell,"
+                )
+                record["rule"] = (
+                    f"reference; {unlisted} adds {figures['estimate'][line['other'], k]:.6g}"
+                )
+            records.append(record)
+    return pd.DataFrame(records).set_index("term")
+
+
+def _range_rule(model: Model) -> dict[str, object]:
+    if not model.outcome.has_dispersion:
+        return {}
+    low, high = model.raw_limits
+    what = "the sum of the terms" + (
+        ", before any log exposure," if model.outcome.takes_exposure else ""
+    )
+    return {"rule": f"{what} is held between {low:.6g} and {high:.6g}"}

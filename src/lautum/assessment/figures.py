@@ -1,0 +1,230 @@
+"""From fitted candidates to the figures of an assessment."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from lautum.assessment.coefficients import coefficient_table
+from lautum.assessment.result import Assessment, UpdateVerdict, Verdict
+from lautum.assessment.verdicts import Scored, beats, surely_lower
+from lautum.data.dataset import FEWEST_FOR_VERDICT, Dataset
+from lautum.fitting.averaging import Average
+from lautum.fitting.candidates import Candidate
+from lautum.fitting.fit import TargetFit
+from lautum.fitting.ranges import held_left_out, raw_limits
+from lautum.fitting.settings import STRATEGIES
+from lautum.outcomes.intervals import Estimate, standard_error
+from lautum.outcomes.measures import Trial
+from lautum.sources.pooling.pool import Sources
+from lautum.support.arrays import Array
+from lautum.support.findings import texts
+
+_FEWEST_IN_BIN = 5
+
+
+def assess(fit: TargetFit) -> Assessment:
+    return _Figures(fit).whole()
+
+
+class _Figures:
+    def __init__(self, fit: TargetFit) -> None:
+        self.fit, self.every, self.model, self.unchanged = fit, fit.every, fit.chosen, fit.unchanged
+        self.target, self.sources, self.settings = fit.target, fit.sources, fit.settings
+        self.alone = fit.every.only(fit.every.strategy == "target_only")
+        rows, doubtful = fit.target.rows, len(fit.data.wild_labels)  # one label would decide it
+        self.can_judge = len(rows.folds) >= FEWEST_FOR_VERDICT and np.ptp(rows.labels) > 0
+        self.can_judge &= not doubtful
+
+    def whole(self) -> Assessment:
+        fit, data, outcome = self.fit, self.fit.data, self.target.outcome
+        metrics, verdict = self._measures(self.model), self._verdict()
+        predicted = outcome.prediction(fit.left_out(self.model))
+        labels = data.rows.labels if outcome.classes is None else outcome.as_given(data.rows)
+        rows = pd.Index(data.rows.position, name="row")
+        return Assessment(
+            task=outcome.task,
+            label=data.label,
+            classes=None if outcome.classes is None else outcome.classes.tolist(),
+            target_domain=data.target_domain,
+            target_rows=len(rows),
+            level=self.settings.level,
+            verdict=verdict,
+            update_verdict=self._update_verdict(),
+            metrics=metrics,
+            baselines={
+                "target_only": self._measures(self.alone) if self.model.borrows else metrics,
+                "source_only": self._measures(self.unchanged),
+            },
+            strategies=self._strategies(),
+            sources=self._sources(verdict),
+            path=self._path(fit.strategies.path()),
+            columns=_column_table(data),
+            calibration=self._calibration(*outcome.calibration(data.rows.labels, predicted)),
+            coefficients=coefficient_table(fit.model, self.model, self.settings.seed)
+            if fit.stage.is_linear
+            else None,
+            left_out=pd.DataFrame({"label": labels, **outcome.table(predicted)}, index=rows),
+            warnings=texts(data.warnings),
+        )
+
+    def _measures(self, average: Average | None) -> dict[str, Estimate]:
+        target, found = self.target, {}
+        if average and self.fit.can_estimate:
+            raw = self.fit.left_out(average)
+            trial = Trial(target.rows, raw, target.worth, self.settings.level, average)
+            found = target.outcome.measure(trial)
+        return {one.name: found.get(one, Estimate()) for one in target.outcome.measures}
+
+    def _scored(self, average: Average) -> Scored:
+        losses = self.target.outcome.losses(self.target.rows.labels, self.fit.left_out(average))
+        return Scored(losses, average.log_evidence)
+
+    def _verdict(self) -> Verdict:
+        if not (self.can_judge and self.model.borrows):
+            return "unclear"
+        borrowing = self._scored(self.every.only(self.every.strategy != "target_only"))
+        alone, groups = self._scored(self.alone), self.target.rows.group
+        if beats(
+            replace(self._scored(self.model), log_evidence=borrowing.log_evidence), alone, groups
+        ):
+            return "borrow"
+        lost = beats(alone, borrowing, groups) or surely_lower(
+            alone.losses, borrowing.losses, groups
+        )
+        return "target_only" if lost else "unclear"
+
+    def _update_verdict(self) -> UpdateVerdict:
+        if not (self.can_judge and self.unchanged):
+            return "unclear"
+        model, unchanged, groups = (
+            self._scored(self.model),
+            self._scored(self.unchanged),
+            self.target.rows.group,
+        )
+        if beats(model, unchanged, groups):
+            return "update"
+        lost = beats(unchanged, model, groups) or surely_lower(
+            unchanged.losses, model.losses, groups
+        )
+        return "source_only" if lost else "unclear"
+
+    def _strategies(self) -> pd.DataFrame:
+        alone, records = self._scored(self.alone).losses, []
+        for name in (name for name in STRATEGIES if name in self.every.strategy):
+            whole = bool(np.all(self.model.strategy == name))
+            average = self.model if whole else self.every.only(self.every.strategy == name)
+            losses = self._scored(average).losses
+            figures = {
+                **self._split_risk(average.raw, losses, self.fit.range_sources(average)),
+                "difference": (losses - alone).mean(),
+                "difference_se": standard_error(losses - alone, self.target.rows.group),
+                "iskl": float(average.mean([one.iskl for one in average.fitted])),
+            }
+            records.append(
+                {
+                    "strategy": name,
+                    "share": float(self.model.shares[self.model.strategy == name].sum()),
+                    **(figures if self.fit.can_estimate else dict.fromkeys(figures, np.nan)),
+                    "alpha": float(
+                        average.mean([self._alpha(one.candidate) for one in average.fitted])
+                    ),
+                }
+            )
+        return pd.DataFrame(records)
+
+    def _split_risk(self, raw: Array, losses: Array, sources: Sources | None) -> dict[str, float]:
+        target = self.target
+        held = np.clip(raw, *raw_limits(target, sources)) + target.rows.offset[:, None]
+        train, risk = (
+            float(target.outcome.losses(target.rows.labels, held).mean()),
+            float(losses.mean()),
+        )
+        return {"train_loss": train, "generalization_error": risk - train, "risk": risk}
+
+    def _alpha(self, candidate: Candidate) -> float:
+        """The target's share of the loss. A head on a frozen first stage sees the target alone."""
+        if not (self.sources and candidate.strategy == "weighted"):
+            return 1.0
+        source = (
+            self.sources.pooled
+            if candidate.source is None
+            else self.sources.singly[candidate.source]
+        )
+        return len(self.target) / (len(self.target) + candidate.source_weight * source.rows)
+
+    def _path(self, path: list[Candidate]) -> pd.DataFrame:
+        target, records = self.target, []
+        for candidate in path:
+            record = {"alpha": self._alpha(candidate), "source_weight": candidate.source_weight}
+            if self.fit.can_estimate:
+                raw, left_out = self.fit.at_fixed_alpha(candidate)
+                losses = target.outcome.losses(
+                    target.rows.labels, held_left_out(target, left_out, self.sources)
+                )
+                record.update(self._split_risk(raw, losses, self.sources))
+            records.append(record)
+        names = ["alpha", "source_weight", "train_loss", "generalization_error", "risk"]
+        return pd.DataFrame(records[::-1], columns=names, dtype=float)
+
+    def _sources(self, verdict: str) -> pd.DataFrame:
+        names = ["source", "rows", "source_weight", "effect"]
+        if not self.sources:
+            return pd.DataFrame(columns=names)
+        candidates = [one.candidate for one in self.every.fitted]
+        weights = np.array([candidate.source_weight for candidate in candidates])
+        owners = np.array([-1 if c.source is None else c.source for c in candidates])
+        weighted = self.every.strategy == "weighted"
+        used = self.settings.strategies
+        shares = np.zeros(len(candidates))
+        if "weighted" in used:
+            on_path = weighted | ((self.every.strategy == "target_only") & ("target_only" in used))
+            shares[on_path] = self.every.only(on_path).shares
+        records = []
+        for i, (name, source) in enumerate(
+            zip(self.sources.names, self.sources.singly, strict=True)
+        ):
+            weight = self.settings.source_weight
+            if weight is None:
+                weight = float(shares @ np.where(weighted & np.isin(owners, (-1, i)), weights, 0.0))
+            own = weighted if len(self.sources.names) == 1 else owners == i
+            effect = self._effect(own, weights)
+            if len(self.sources.names) == 1 and verdict != "unclear":
+                effect = "helps" if verdict == "borrow" else "hurts"
+            records.append((name, source.rows, weight, effect))
+        return pd.DataFrame(records, columns=names)
+
+    def _effect(self, own: Array, weights: Array) -> str:
+        """A source helps if pooling it alone wins, and hurts if no weight suits it."""
+        if not (self.can_judge and self.sources and own.any()):
+            return "unclear"
+        alone, groups, compared = (
+            self._scored(self.alone),
+            self.target.rows.group,
+            len(self.sources.names),
+        )
+        if compared > 1 and beats(
+            self._scored(self.every.only(own)), alone, groups, compared=compared
+        ):
+            return "helps"
+        if self.every.only(own).log_evidence > alone.log_evidence:
+            return "unclear"  # too much of it may hurt, but some does not
+        in_full = self._scored(self.every.only(own & (weights == weights[own].max())))
+        return "hurts" if beats(alone, in_full, groups, compared=compared) else "unclear"
+
+    def _calibration(self, predicted: Array, observed: Array) -> pd.DataFrame:
+        target = self.target
+        count = min(10, len(target) // _FEWEST_IN_BIN, max(4, len(target) // 10))
+        bins = (
+            np.array_split(np.argsort(predicted, kind="stable"), count)
+            if count and self.fit.can_estimate
+            else []
+        )
+        records = [(len(rows), predicted[rows].mean(), observed[rows].mean()) for rows in bins]
+        return pd.DataFrame(records, columns=["rows", "predicted", "observed"])
+
+
+def _column_table(data: Dataset) -> pd.DataFrame:
+    described = [*((column, "") for column in data.columns), *data.unused]
+    records = [(column.name, column.kind, not why, why) for column, why in described]
+    return pd.DataFrame(records, columns=["column", "type", "used", "note"])

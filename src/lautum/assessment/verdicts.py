@@ -1,0 +1,48 @@
+"""Whether one model beats another on the target, and what each source does."""
+
+from lautum.tuning import BAYES_FACTOR, VERDICT_MARGIN
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from lautum.support.arrays import Array
+from lautum.outcomes.intervals import standard_error
+
+
+@dataclass(frozen=True)
+class Scored:
+    losses: Array  # of each left-out row
+    log_evidence: float
+
+
+def beats(one: Scored, other: Scored, groups: Array, *, compared: int = 1) -> bool:
+    """The paired gain clears its standard error and the margin, and the evidence agrees.
+
+    With `compared` such questions at once, the evidence must be that many times stronger.
+    """
+    gain, error = _relative_gain(one, other, groups)
+    agrees = one.log_evidence - other.log_evidence > math.log(BAYES_FACTOR * compared)
+    return gain > error + VERDICT_MARGIN and agrees
+
+
+def surely_lower(
+    one: Array, other: Array, groups: Array, *, margin: float = VERDICT_MARGIN, compared: int = 1
+) -> bool:
+    """Without the evidence: a one-sided paired t test of row losses at 5%, with a margin.
+
+    The 5% is shared among `compared` such tests by Bonferroni's rule.
+    """
+    gains = other - one
+    t = stdtrit(max(int(np.max(groups)), 1), 1 - 0.05 / compared)
+    return bool(gains.mean() > t * standard_error(gains, groups) + margin * other.mean())
+
+
+def _relative_gain(one: Scored, other: Scored, groups: Array) -> tuple[float, float]:
+    """The share of the other's risk that is saved, and its standard error as a paired ratio."""
+    risk = float(other.losses.mean())
+    if not risk > 0:
+        return 0.0, 0.0
+    ratio = float(one.losses.mean()) / risk
+    return 1 - ratio, standard_error(one.losses - ratio * other.losses, groups) / risk

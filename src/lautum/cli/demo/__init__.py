@@ -1,0 +1,1 @@
+"""`lautum demo`. Its `command` imports no numerical library until it runs."""

@@ -1,0 +1,1 @@
+"""`lautum fit`. Its `command` imports no numerical library until it runs."""

@@ -1,0 +1,140 @@
+"""From the files of `lautum fit` to the arguments of the estimator's `fit`."""
+
+from lautum.cli.shared.roles import Roles, given_names
+from lautum.support.findings import Finding
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lautum.cli.fit.sources import Files
+from lautum.features.columns import RowNamer
+from lautum.files.options import Schema, Selection
+from lautum.files.table import Table
+from lautum.support.errors import InputError, listed, nearest
+from lautum.support.names import NameIndex, find_column, fold
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    features: pd.DataFrame
+    labels: pd.Series
+    domains: pd.Series | None
+    target_domain: str | None
+    groups: pd.Series | None
+    exposure: pd.Series | None
+    summaries: Sequence[Any]
+    keep_columns: list[str]
+    name_row: RowNamer
+    schema: Schema  # of the features and the exposure, for `lautum predict`
+    notes: list[Finding]
+    warnings: list[Finding]
+
+
+def assemble(files: Files, roles: Roles) -> Inputs:
+    tables, first = files.tables, files.tables[0]
+    frame = pd.concat([table.frame for table in tables], ignore_index=True)
+    given = (roles.label, roles.domain, roles.group, roles.exposure)
+    names = [name if name is None else find_column(name, frame, where=first.path) for name in given]
+    label, domain, group, exposure = names
+    if len(set(given_names(*names))) < len(given_names(*names)):
+        raise InputError("--label, --domain, --group and --exposure need different columns.")
+    features = [name for name in first.frame if name not in names]
+    if not features:
+        raise InputError(
+            f"{first.path} has no column left to predict {label!r} from. Add one, or --drop fewer."
+        )
+    domains, target = _domains(files, domain, roles.target_domain)
+    return Inputs(
+        features=frame[features],
+        labels=frame[label],
+        domains=domains,
+        target_domain=target,
+        groups=None if group is None else frame[group],
+        exposure=None if exposure is None else frame[exposure],
+        summaries=files.summaries,
+        keep_columns=[find_column(name, features, where="the features") for name in roles.keep],
+        name_row=_row_namer(tables),
+        schema={name: first.schema[name] for name in given_names(*features, exposure)},
+        notes=[note for table in tables for note in table.notes],
+        warnings=[
+            *(warning for table in tables for warning in table.warnings),
+            *_unshared_columns(tables, features, given_names(*names)),
+        ],
+    )
+
+
+def _domains(
+    files: Files, column: str | None, wanted: str | None
+) -> tuple[pd.Series | None, str | None]:
+    """Each row's domain, and the target's. A file without the column is one domain."""
+    tables, first = files.tables, files.tables[0]
+    if column is None and len(tables) == 1:
+        return None, None
+    parts = [
+        table.frame[column] if column in table.frame else pd.Series(name, index=table.frame.index)
+        for table, name in zip(tables, files.names, strict=True)
+    ]
+    known = list(parts[0].dropna().unique())
+    if not known:
+        raise InputError(f"Column {column!r} of {first.path} is empty. Give another --domain.")
+    if wanted is not None:
+        find_column(str(column), first.frame, where=first.path)
+        target = _domain_named(wanted, known)
+        if target is None:
+            raise InputError(
+                f"No row of {first.path} has {wanted!r} in column {column!r}. "
+                f"{nearest(wanted, known)}"
+            )
+    elif len(known) == 1 and (len(tables) > 1 or files.summaries):
+        target = known[0]
+    else:
+        raise InputError(
+            f"Say which value of {column!r} is your own with --target-domain. {nearest('', known)}"
+        )
+    for table, part in zip(tables[1:], parts[1:], strict=True):
+        if (part == target).any():
+            raise InputError(
+                f"{table.where(int(np.argmax(part == target)))} is in the target domain "
+                f"{target!r}, but the file is a --source. Move those rows to {first.path}."
+            )
+    return pd.concat(parts, ignore_index=True), target
+
+
+def _domain_named(wanted: str, known: list[str]) -> str | None:
+    # The reader spells 3.0 as 3, as it does the cells.
+    index = NameIndex(known)
+    return index.get(wanted) or index.get(wanted.removesuffix(".0"))
+
+
+def _row_namer(tables: list[Table]) -> RowNamer:
+    starts = np.cumsum([0, *(len(table.frame) for table in tables)])
+
+    def name_row(position: int) -> str:
+        which = int(np.searchsorted(starts, position, side="right")) - 1
+        return tables[which].where(position - int(starts[which]))
+
+    return name_row
+
+
+def _unshared_columns(tables: list[Table], features: list[str], others: list[str]) -> list[Finding]:
+    """One warning for the columns that only sources have, and one for those that sources lack."""
+    target, sources, known = tables[0], tables[1:], {*features, *others}
+    for table in sources:
+        if not any(name in table.frame for name in features):
+            raise InputError(
+                f"{table.path} shares no feature with {target.path}, which has {listed(features)}. "
+                "Give the columns the same names in both files."
+            )
+    warnings = []
+    extra = dict.fromkeys(name for table in sources for name in table.frame if name not in known)
+    if extra:
+        warnings.append(f"Left out {listed(extra)}, which {target.path} does not have.")
+    lacking = [table for table in sources if any(name not in table.frame for name in features)]
+    if lacking:
+        absent = [name for name in features if name not in lacking[0].frame]
+        more = f" Other sources lack columns too ({len(lacking) - 1})." if lacking[1:] else ""
+        warnings.append(f"{lacking[0].path} lacks {listed(absent)}, read there as gaps.{more}")
+    return [Finding("unshared columns", text) for text in warnings]

@@ -1,0 +1,97 @@
+"""The files of `lautum fit`: DATA, and each `--source`.
+
+A source is a summary, a table or a folder of tables. One that is too large to load is streamed
+into a summary, once the task is known.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lautum.files.options import ReadOptions, Selection
+from lautum.files.parquet import ParquetSource
+from lautum.files.paths import existing, list_files
+from lautum.files.reading import cell_count, read_tables
+from lautum.files.table import Table
+from lautum.storage.container import is_saved_file
+from lautum.storage.files import read_file
+from lautum.storage.summaries import KIND
+from lautum.support.errors import InputError
+from lautum.sources.summary import SourceSummary
+
+MOST_CELLS_LOADED = 10_000_000  # of one source
+_ENDINGS = {".gz", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".xlsx", ".parquet", ".lautum"}
+
+
+@dataclass(frozen=True)
+class Streamed:
+    name: str
+    path: Path
+
+
+@dataclass(frozen=True)
+class Files:
+    tables: list[Table]  # DATA, then each file of a source that came as rows
+    names: list[str]  # for each table, its domain where no column gives one
+    summaries: Sequence[SourceSummary | Streamed] = ()
+
+
+def load_files(
+    data: Path, sources: Sequence[Path], reading: ReadOptions, selection: Selection
+) -> Files:
+    """Read the files together, so that their names, categories and types agree."""
+    if is_saved_file(data):
+        raise InputError(
+            f"{data} is a file that Lautum saved, and not a table. Give the target's rows first; "
+            "a summary goes after --source, and a model to lautum predict."
+        )
+    target, *names = domain_names([data, *sources])
+    folders = [list_files(source) for source in sources]
+    _refuse_repeats([data, *(file for files in folders for file in files)])
+    paths, domains, summaries = [data], [target], list[SourceSummary | Streamed]()
+    for source, name, files in zip(sources, names, folders, strict=True):
+        if all(file.suffix == ".lautum" or is_saved_file(file) for file in files):
+            own_names = [name] if files == [source] else domain_names(files)
+            summaries += map(_summary, files, own_names)
+        elif saved := next(filter(is_saved_file, files), None):
+            raise InputError(f"{saved} is no table, like the rest of {source}. Move it out.")
+        elif sum(cell_count(file, reading) for file in files) > MOST_CELLS_LOADED:
+            summaries.append(Streamed(name, source))
+        else:
+            paths += files
+            domains += [name] * len(files)
+    return Files(read_tables(paths, reading, selection), domains, summaries)
+
+
+def _summary(path: Path, name: str) -> SourceSummary:
+    summary: SourceSummary = read_file(path, KIND).contents
+    return replace(summary, name=summary.name or name)
+
+
+def domain_names(paths: Sequence[Path]) -> list[str]:
+    """Each file's name without its ending, or as much of its path as tells it from the others."""
+    names = [_stem(path) for path in paths]
+    for longer in (lambda path: f"{path.resolve().parent.name}/{_stem(path)}", str):
+        counts = Counter(names)
+        names = [
+            longer(path) if counts[name] > 1 else name
+            for path, name in zip(paths, names, strict=True)
+        ]
+    return names
+
+
+def _stem(path: Path) -> str:
+    while path.suffix.lower() in _ENDINGS:
+        path = path.with_suffix("")
+    return path.name
+
+
+def _refuse_repeats(paths: Sequence[Path]) -> None:
+    first: dict[Path, int] = {}
+    for position, path in enumerate(paths):
+        earlier = first.setdefault(existing(path).resolve(), position)
+        if earlier == 0 and position:
+            raise InputError(f"--source {path} is the target's own file. Give another site's.")
+        if earlier != position:
+            raise InputError(f"--source {path} is given twice. Give each source once.")

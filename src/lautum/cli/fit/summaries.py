@@ -1,0 +1,85 @@
+"""The sources of `lautum fit` that come as summaries, or are streamed into them."""
+
+from dataclasses import replace
+
+from lautum.api.streams import summarize_stream
+from lautum.cli.fit.inputs import Inputs
+from lautum.cli.fit.sources import Streamed
+from lautum.cli.shared.roles import Roles
+from lautum.files.options import ReadOptions
+from lautum.files.paths import list_files
+from lautum.files.reading import read_header
+from lautum.files.streaming import TableStream
+from lautum.outcomes import outcome_for
+from lautum.sources.making.reduction import Request
+from lautum.sources.summary import SourceSummary
+from lautum.support.errors import InputError, listed
+from lautum.support.findings import Finding
+from lautum.support.names import NameIndex, counted
+
+
+def task_of_summaries(inputs: Inputs, roles: Roles) -> tuple[str, Finding] | None:
+    """Whole numbers could pose any task, and a summary's owner has said which."""
+    saved = [one for one in inputs.summaries if isinstance(one, SourceSummary)]
+    labels = inputs.labels.dropna()
+    if roles.task or roles.exposure or not saved or labels.dtype.kind not in "fi":
+        return None
+    task = saved[0].task
+    two_classes = labels.nunique() == 2 and not outcome_for(task).takes_exposure
+    if (labels % 1).any() or two_classes or labels.empty:
+        return None
+    return task, Finding("task", f"Task: {task}, as in the summary {saved[0].name!r}.")
+
+
+def with_streamed(
+    inputs: Inputs, task: str, reading: ReadOptions, roles: Roles, trees: bool
+) -> Inputs:
+    """Summarize each source that is too large to load, in the target's columns."""
+    summaries, notes, warnings = [], list(inputs.notes), list(inputs.warnings)
+    for source in inputs.summaries:
+        if isinstance(source, Streamed):
+            request = Request(
+                task=task, name=source.name, trees=trees, allow_small=True
+            )
+            stream, doubts = _opened(source, list(inputs.features), task, reading, roles)
+            summary, said = summarize_stream(
+                stream, roles.label, roles.exposure, request, show=True
+            )
+            streamed = f"Streamed {source.path}: {counted(summary.rows or 0, 'row')}."
+            notes += [*stream.notes, Finding("read", streamed)]
+            warnings += [Finding("streamed", text) for text in doubts]
+            warnings += [Finding(one.kind, f"Source {source.name!r}: ", one) for one in said]
+        else:
+            summary = source
+            notes.append(Finding("read", f"Read the summary {summary.name!r}."))
+        summaries.append(summary)
+    return replace(inputs, summaries=summaries, notes=notes, warnings=warnings)
+
+
+def _opened(
+    source: Streamed, features: list[str], task: str, reading: ReadOptions, roles: Roles
+) -> tuple[TableStream, list[str]]:
+    """The stream, and warnings of the columns that it leaves out."""
+    header = read_header(list_files(source.path)[0], reading)
+    index, ours = NameIndex(header), Roles(label=roles.label, task=task, exposure=roles.exposure)
+    if not any(map(index.get, features)):
+        raise InputError(
+            f"{source.path} shares no feature with the target, which has {listed(features)}. "
+            "Give the columns the same names in both."
+        )
+    stream = TableStream(
+        source.path, reading, replace(ours.selection(), only=features, allow_absent=True)
+    )
+    marks = [found for name in (roles.domain, roles.group) if name and (found := index.get(name))]
+    known = {*stream.schema, *marks, *map(index.get, roles.drop)}
+    warnings = []
+    if extra := [name for name in header if name not in known]:
+        warnings.append(f"Left out {listed(extra)} of {source.path}, which the target lacks.")
+    if marks:
+        warnings.append(
+            f"{source.path} is streamed as one source, without regard to {listed(marks)}. If it "
+            "holds rows of the target or of its groups, remove them: they flatter the estimate."
+        )
+    return stream, warnings
+
+

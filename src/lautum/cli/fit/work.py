@@ -1,0 +1,99 @@
+"""The work of `lautum fit`, once its flags have been checked."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from lautum.api.base import TransferEstimator, fit_quietly
+from lautum.api.estimators import TransferRegressor, estimator_for
+from lautum.api.parameters import settings_of
+from lautum.api.training import Given
+from lautum.assessment.result import Assessment
+from lautum.cli.fit.inputs import assemble
+from lautum.cli.fit.sources import load_files
+from lautum.cli.fit.summaries import task_of_summaries, with_streamed
+from lautum.cli.shared.csv import csv_header, csv_rows
+from lautum.cli.shared.roles import Roles
+from lautum.cli.shared.task import as_labels, settle_task
+from lautum.cli.shared.terminal import note, say, warn
+from lautum.files.options import ReadOptions
+from lautum.stages import stage_for
+from lautum.support.findings import texts
+from lautum.support.writing import atomic_write
+from lautum.wording.terminal import wrapped
+
+_MOST_NOTES = 8
+
+
+def fit_files(
+    data: Path,
+    sources: Sequence[Path],
+    reading: ReadOptions,
+    roles: Roles,
+    parameters: dict[str, Any],
+) -> TransferEstimator:
+    """Read, say what was read, and fit. Every warning ends up in the assessment."""
+    settings_of(TransferRegressor(**parameters).get_params())  # a bad flag, before any long read
+    inputs = assemble(load_files(data, sources, reading, roles.selection()), roles)
+    task, why = task_of_summaries(inputs, roles) or settle_task(
+        inputs.labels, roles.task, exposed=inputs.exposure is not None
+    )
+    inputs = with_streamed(inputs, task, reading, roles, stage_for(parameters["first_stage"]).boosts)
+    _show_notes(texts(inputs.notes), why.text())
+
+    found = {"target_domain": inputs.target_domain, "keep_columns": tuple(inputs.keep_columns)}
+    estimator = estimator_for(task, {**found, "verbose": True, **parameters})
+    exposure = None if inputs.exposure is None else str(inputs.exposure.name)
+    given = Given(
+        inputs.features,
+        as_labels(inputs.labels, task),
+        sample_domain=inputs.domains,
+        groups=inputs.groups,
+        summaries=inputs.summaries,
+        exposure=inputs.exposure,
+        name_row=inputs.name_row,
+        reading={"schema": inputs.schema, "exposure": exposure},
+        notes=[*inputs.notes, why],
+        warnings=inputs.warnings,
+    )
+    fit_quietly(estimator, given)
+    return estimator
+
+
+def write_outputs(
+    estimator: TransferEstimator,
+    *,
+    report: Path | None,
+    save: Path | None,
+    coefficients: Path | None,
+) -> None:
+    if save is not None:
+        estimator.save(save)
+        note(f"Saved the model to {save}.")
+    if report is not None:
+        estimator.assessment_.to_html(report)
+        note(f"Wrote the report to {report}.")
+    if coefficients is not None:
+        table = estimator.coefficients_.reset_index()
+        with atomic_write(coefficients) as file:
+            file.write(csv_header(table) + csv_rows(table))
+        note(f"Wrote the coefficients to {coefficients}.")
+
+
+def show(assessment: Assessment, *, as_json: bool) -> None:
+    if as_json:
+        for warning in assessment.warnings:
+            warn(warning)
+        say(json.dumps(assessment.to_dict(), indent=2, allow_nan=False))
+    else:
+        note()
+        say(assessment)
+
+
+def _show_notes(notes: list[str], task: str) -> None:
+    if len(notes) > _MOST_NOTES + 1:
+        rest = f"{len(notes) - _MOST_NOTES:,} more such lines are in --report and --json."
+        notes = [*notes[:_MOST_NOTES], rest]
+    for line in (*notes, task):
+        note(wrapped(line, "  "))

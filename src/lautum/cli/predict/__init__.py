@@ -1,0 +1,1 @@
+"""`lautum predict`. Its `command` imports no numerical library until it runs."""

@@ -1,0 +1,53 @@
+"""`lautum predict`: a row of predictions for each row of a table."""
+
+from lautum.cli.shared.outputs import check_ending
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lautum.cli.shared.outputs import check_outputs, check_standard_output
+from lautum.cli.shared.reading import with_reading_options
+from lautum.files.options import ReadOptions
+from lautum.support.errors import InputError
+
+
+@with_reading_options
+def predict(
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A saved model.", show_default=False)
+    ],
+    data: Annotated[
+        Path,
+        typer.Argument(
+            metavar="DATA",
+            help="A table (CSV, xlsx or Parquet) or a folder of them, of any size; or images.",
+            show_default=False,
+        ),
+    ],
+    *,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help="Copy this column, such as an id. Repeatable."),
+    ] = None,
+    exposure: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="For counts, if not the column of the fit; 1 for rates."),
+    ] = None,
+    reading: ReadOptions,
+) -> None:
+    """Predict each row of a table, as CSV: probabilities or intervals, and a flag for odd rows.
+
+    Example:  lautum predict mine.lautum new.csv --keep id --output predictions.csv
+    """
+    check_outputs({"--output": output}, [model, data])
+    if output is None:
+        check_standard_output([model, data])
+    check_ending("--output", output, ".csv", "predictions as CSV")
+
+    from lautum.cli.predict.work import predict_file
+
+    predict_file(model, data, output, reading, keep or (), exposure)

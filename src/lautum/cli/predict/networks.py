@@ -1,0 +1,79 @@
+"""`lautum predict` for a network with its head, on a table of texts or a folder of images."""
+
+from collections.abc import Generator
+from lautum.cli.shared.terminal import tell
+from lautum.files.reading import read_header
+from lautum.ranking.network_model import prediction_table
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lautum.cli.shared.csv import csv_header, csv_rows
+from lautum.cli.shared.terminal import inert, note, warn
+from lautum.ranking.network_model import NetworkModel
+from lautum.files.options import ReadOptions, Schema, Selection
+from lautum.files.paths import existing, list_files
+from lautum.files.streaming import TableStream
+from lautum.storage.files import read_file
+from lautum.storage.networks import KIND, SavedNetwork, restore_network
+from lautum.support.errors import InputError, listed
+from lautum.support.names import NameIndex, counted
+
+_ROWS_AT_ONCE = 8192  # bounds the memory that their features take
+
+Part = tuple[pd.DataFrame, pd.DataFrame]  # predictions, and the columns to put beside them
+
+
+def predict_inputs(
+    saved: SavedNetwork, data: Path, reading: ReadOptions, keep: Sequence[str]
+) -> Generator[Part, None, None]:
+    if saved.column is not None:
+        yield from _of_texts(restore_network(saved), saved.column, data, reading, keep)
+    elif keep:
+        raise InputError("This model takes images, which have no columns. Leave out --keep.")
+    else:
+        yield from _of_images(restore_network(saved), existing(data))
+
+
+def _of_texts(
+    model: NetworkModel, column: str, data: Path, reading: ReadOptions, keep: Sequence[str]
+) -> Iterator[Part]:
+    schema: Schema = {column: {"kind": "text"}}
+    header = read_header(list_files(data)[0], reading, schema)
+    if NameIndex(header).get(column) is None:
+        # A lone column of another name may be the first of a list of texts without a header.
+        if len(header) > 1 or not (reading.no_header or reading.columns):
+            raise InputError(
+                f"{data} lacks the column {column!r}, which held the texts at fit. It has "
+                f"{listed(header)}. Rename one, or give --no-header for a plain list of texts."
+            )
+        column = header[0]
+    selection = Selection(only=[column], keep=keep, keep_empty_rows=True)
+    stream = TableStream(data, reading, selection, schema={column: {"kind": "text"}})
+    for chunk in stream:
+        yield _predicted(model, chunk.frame[column].fillna("").tolist()), chunk.kept
+    tell(stream.warnings)
+
+
+def _of_images(model: NetworkModel, data: Path) -> Iterator[Part]:
+    from lautum.cli.shared.examples import find_images, unreadable_images
+
+    paths, warnings = find_images(data) if data.is_dir() else ([data], [])
+    faults = unreadable_images(paths)
+    readable = [row for row, path in enumerate(paths) if path not in faults]
+    if not readable:
+        raise InputError(f"{faults[paths[0]]} This model takes an image, or a folder of them.")
+    for warning in (*warnings, *(f"{fault} Its row is empty." for fault in faults.values())):
+        warn(inert(warning))
+    predicted = _predicted(model, [paths[row] for row in readable]).set_axis(readable)
+    names = [str(path.relative_to(data) if data.is_dir() else path) for path in paths]
+    names = [name.encode(errors="backslashreplace").decode() for name in names]
+    yield predicted.reindex(range(len(paths))), pd.DataFrame({"file": names})
+
+
+def _predicted(model: NetworkModel, inputs: list[Any]) -> pd.DataFrame:
+    starts = range(0, len(inputs), _ROWS_AT_ONCE)
+    parts = [prediction_table(model, inputs[start : start + _ROWS_AT_ONCE]) for start in starts]
+    return pd.concat(parts, ignore_index=True)

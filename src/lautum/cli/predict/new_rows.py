@@ -1,0 +1,150 @@
+"""Reading new rows as a saved model needs them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lautum.features.columns import Column
+from lautum.files.reading import read_header
+from lautum.files.gaps import is_usual_gap
+from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
+from lautum.files.paths import list_files
+from lautum.files.streaming import TableStream
+from lautum.files.table import Table
+from lautum.storage.models import SavedModel
+from lautum.support.errors import InputError, listed
+from lautum.support.names import NameIndex, counted, find_column, fold, positional_name
+
+_INPUT = "input"  # the one column of a model of texts or images
+_RESPELLED = re.compile(r"-?\d+(\.0|,\d\d?)")  # the reader may write these another way
+
+
+class NewRows:
+    """A stream of chunks, and from each the arguments of `Predictor.rows`."""
+
+    def __init__(
+        self,
+        saved: SavedModel,
+        data: Path,
+        options: ReadOptions,
+        keep: Sequence[str],
+        exposure: str | None,
+    ) -> None:
+        self._saved, self._data = saved, data
+        self.notes: list[str] = []
+        types = _types(saved)
+        header = read_header(list_files(data)[0], options, types)
+        self._exposure = self._find_exposure(exposure, header)
+        aside = [find_column(name, header, where=data) for name in keep]
+        if isinstance(self._exposure, str):
+            aside.append(self._exposure)
+        # From the model's name for each column that it needs, to the file's.
+        self.columns = self._find_columns(list(types), header, aside)
+        schema: Schema = {self.columns[name]: type_ for name, type_ in types.items()}
+        if isinstance(self._exposure, str):
+            known = saved.reading["schema"] if saved.reading else {}
+            schema.setdefault(self._exposure, known.get(self._exposure, {"kind": "number"}))
+        schema = schema or {header[0]: {"kind": "text"}}  # a model of no column still needs rows
+        selection = Selection(only=list(schema), keep=keep, keep_empty_rows=True)
+        self.stream = TableStream(data, options, selection, schema=schema)
+
+    def features(self, chunk: Table) -> Any:
+        saved, frame = self._saved, chunk.frame
+        found = {name: frame[column] for name, column in self.columns.items()}
+        if saved.signature.names is None:
+            return found[_INPUT].fillna("").tolist()
+        names = saved.signature.features
+        whole = pd.DataFrame(found, index=frame.index).reindex(columns=names)
+        return whole if saved.signature.named else whole.set_axis(range(len(names)), axis=1)
+
+    def exposure(self, chunk: Table) -> Any:
+        return chunk.frame[self._exposure] if isinstance(self._exposure, str) else self._exposure
+
+    def _find_exposure(self, given: str | None, header: list[str]) -> str | float | None:
+        """The exposure's column, or 1 for rates."""
+        saved = self._saved
+        if not saved.signature.has_exposure:
+            return None
+        if given is not None:
+            return 1.0 if given == "1" else find_column(given, header, where=self._data)
+        fitted = saved.reading.get("exposure") if saved.reading else None
+        if fitted is None or NameIndex(header).get(fitted) is None:
+            lacking = "" if fitted is None else f", {fitted!r}, which {self._data} lacks"
+            raise InputError(
+                f"This model was fitted with an exposure{lacking}. Name its column with "
+                "--exposure, or give --exposure 1 for rates."
+            )
+        return find_column(fitted, header)
+
+    def _find_columns(
+        self, needed: list[str], header: list[str], aside: list[str]
+    ) -> dict[str, str]:
+        saved, index = self._saved, NameIndex(header)
+        others = [name for name in header if name not in aside]
+        if saved.signature.names is None:
+            candidates = header if len(header) == 1 else others
+            if len(candidates) != 1:
+                raise InputError(
+                    f"This model takes one text or image a row, but {self._data} has "
+                    f"{counted(len(candidates), 'column')} to choose from ({listed(candidates)}). "
+                    "Give --keep for each of the others, or remove them."
+                )
+            return {_INPUT: candidates[0]}
+        spelled = {name: _as_read(name) for name in needed}
+        absent = [name for name in needed if index.get(spelled[name]) is None]
+        if not absent:
+            return spelled
+        if saved.signature.named:
+            unclaimed = [name for name in others if NameIndex(saved.signature.names).get(name) is None]
+            has = f" Its other columns are {listed(unclaimed)}." if unclaimed else ""
+            raise InputError(
+                f"{self._data} lacks {listed(absent)}, which the model needs.{has} Rename a "
+                "column, or add an empty one where the values are not known."
+            )
+        features = saved.signature.features
+        for names in (features, saved.signature.names):
+            if len(names) == len(others):
+                self.notes.append("The model was fitted without names: columns are taken in order.")
+                in_order = dict(zip(names, others, strict=True))
+                return {name: in_order[name] for name in needed}
+        raise InputError(
+            f"The model was fitted on {counted(len(features), 'column')} without names, and "
+            f"{self._data} has {len(others):,}. Give those columns in the same order, and --keep "
+            f"for any other; or name them {listed(features, 3)}."
+        )
+
+
+def _as_read(name: str) -> str:
+    """The reader's name for a column, which differs from pandas' where the file gives none."""
+    unnamed = re.fullmatch(r"Unnamed: (\d{1,6})", name)
+    return positional_name(int(unnamed[1])) if unnamed else name
+
+
+def _types(saved: SavedModel) -> Schema:
+    """How to read each column that the model needs: as `lautum fit` did, or else by its kind."""
+    if saved.signature.names is None:
+        return {_INPUT: {"kind": "text"}}
+    columns = {column.name: column for column in saved.model.columns}
+    if saved.stage:  # it sees even the columns that the rest of the model leaves out
+        features = saved.signature.features
+        columns = {name: columns.get(name, Column(name, "number")) for name in features}
+    settled = saved.reading["schema"] if saved.reading else {}
+    types: Schema = {}
+    for name, column in columns.items():
+        types[name] = settled[name].copy() if name in settled else _type_of(column)
+        if types[name]["kind"] == "category":
+            types[name]["levels"] = list(column.levels)
+    return types
+
+
+def _type_of(column: Column) -> ColumnType:
+    """For a model fitted in Python, whose categories are exactly as its user wrote them."""
+    if column.kind != "category":
+        return {"kind": column.kind}
+    twins = len(set(map(fold, column.levels))) < len(column.levels)
+    if twins or any(map(_RESPELLED.fullmatch, column.levels)):
+        return {"kind": "text"}
+    return {"kind": "category", "not_missing": list(filter(is_usual_gap, column.levels))}

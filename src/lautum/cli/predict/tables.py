@@ -1,0 +1,63 @@
+"""`lautum predict` for a model of a table, a chunk of rows at a time."""
+
+from collections.abc import Generator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lautum.cli.predict.new_rows import NewRows
+from lautum.cli.shared.terminal import note, tell, warn
+from lautum.files.options import ReadOptions
+from lautum.files.table import Table
+from lautum.predicting.doubts import Doubts
+from lautum.predicting.predictor import Predictor
+from lautum.rows import Rows
+from lautum.storage.models import SavedModel
+from lautum.support.errors import InputError
+from lautum.support.findings import texts
+from lautum.support.progress import progress
+
+
+def predict_rows(
+    saved: SavedModel,
+    data: Path,
+    reading: ReadOptions,
+    keep: Sequence[str],
+    exposure: str | None,
+    *,
+    show: bool,
+) -> Generator[tuple[pd.DataFrame, pd.DataFrame], None, None]:
+    """Predictions, and the columns to put beside them."""
+    model, predictor = saved.model, saved.predictor()
+    new = NewRows(saved, data, reading, keep, exposure)
+    for line in (*texts(new.stream.notes), *new.notes):
+        note(line)
+    doubts, no_interval = Doubts(model, data, new.columns), model.why_no_interval()
+    with progress("Predicting", new.stream.total_size, show=show) as advance:
+        for chunk in new.stream:
+            rows = _coded(predictor, new, chunk)
+            prediction = model.predict(rows, interval=no_interval is None)
+            doubts.add(rows, prediction, chunk.where)
+            columns = model.outcome.table(prediction.values, prediction.interval)
+            yield pd.DataFrame(columns | {"extrapolated": prediction.extrapolated}), chunk.kept
+            advance(chunk.size)
+    if no_interval and model.outcome.has_dispersion:
+        warn(no_interval)
+    tell([*new.stream.warnings, *doubts.findings(marks_shown=True)])
+
+
+def _coded(predictor: Predictor, rows: NewRows, chunk: Table) -> Rows:
+    try:
+        return predictor.rows(rows.features(chunk), rows.exposure(chunk), chunk.where)
+    except ValueError as error:
+        if predictor.estimator is None or isinstance(error, InputError):
+            raise
+        gaps = np.flatnonzero(chunk.frame.isna().any(axis=1))
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        advice = f"Fill the gaps, the first in {chunk.where(gaps[0])}." if len(gaps) else ""
+        raise InputError(
+            f"The model's first stage cannot take {chunk.path}: {reason}. {advice}".rstrip()
+        ) from error
+
+

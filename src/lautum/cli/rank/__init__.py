@@ -1,0 +1,1 @@
+"""`lautum rank`. Its `command` imports no numerical library until it runs."""

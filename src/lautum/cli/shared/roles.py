@@ -1,0 +1,60 @@
+"""The parts that columns play in a command."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lautum.files.options import Selection
+from lautum.outcomes import outcome_for
+from lautum.support.errors import InputError
+from lautum.support.names import fold
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    """What the flags say of the columns, in the user's spelling."""
+
+    label: str
+    task: str | None = None
+    domain: str | None = None
+    target_domain: str | None = None
+    group: str | None = None
+    exposure: str | None = None
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+
+    def selection(self) -> Selection:
+        outcome = None if self.task is None else outcome_for(self.task)
+        if self.exposure is not None and outcome and not outcome.takes_exposure:
+            raise InputError(
+                f"--exposure is for counts, not for --task {self.task}. Give --task count."
+            )
+        self._refuse_two_roles()
+        return Selection(
+            drop=self.drop,
+            required=given_names(self.label, self.exposure),
+            categories=given_names(self.label if outcome and outcome.has_classes else None),
+            domains=given_names(self.domain, self.group),
+        )
+
+    def _refuse_two_roles(self) -> None:
+        flags = [
+            ("--label", self.label),
+            ("--domain", self.domain),
+            ("--group", self.group),
+            ("--exposure", self.exposure),
+            *(("--drop", name) for name in self.drop),
+            *(("--use", name) for name in self.keep),
+        ]
+        first: dict[str, str] = {}
+        for flag, name in flags:
+            if name is not None and first.setdefault(fold(name), flag) != flag:
+                raise InputError(
+                    f"Column {name!r} is given to both {first[fold(name)]} and {flag}. "
+                    "A column can serve only one."
+                )
+
+
+def given_names(*names: str | None) -> list[str]:
+    return [name for name in names if name is not None]
+
+

@@ -1,0 +1,74 @@
+"""Which task a label poses, when the user has not said."""
+
+from lautum.support.findings import Finding
+from lautum.outcomes import outcome_for
+import re
+
+import pandas as pd
+from pandas.api import types
+
+from lautum.features.columns import as_text
+from lautum.support.errors import InputError, listed
+
+MOST_NUMBERED_CLASSES = 10
+_WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
+
+
+def settle_task(
+    labels: pd.Series,
+    given: str | None,
+    *,
+    exposed: bool = False,
+    counts: bool = True,
+    whole_column: bool = True,
+) -> tuple[str, Finding]:
+    """The task, and a note of why and how to choose another. `counts` is for offering that task."""
+    task, why = _task(labels, given, exposed, counts, "" if whole_column else " or more")
+    return task, Finding("task", why)
+
+
+def _task(
+    labels: pd.Series, given: str | None, exposed: bool, counts: bool, or_more: str
+) -> tuple[str, str]:
+    name, distinct = repr(labels.name), labels.dropna().unique()
+    if not len(distinct):
+        raise InputError(f"The label column {name} is empty. Give another --label.")
+    if types.is_datetime64_any_dtype(labels):
+        raise InputError(
+            f"The label column {name} holds dates. Give a column of numbers, such as the days "
+            "until then, or add --task classification to treat each date as a class."
+        )
+    if given is not None:
+        return given, f"Task: {given}, as --task says."
+    if exposed:
+        return "count", "Task: count, since --exposure is given."
+    if not types.is_numeric_dtype(labels):
+        return "classification", (
+            f"Task: classification, since {name} holds words ({listed(sorted(distinct), 3)}). "
+            "For --task regression, write them as numbers."
+        )
+    whole = bool((distinct % 1 == 0).all())
+    or_count = counts and whole and distinct.min() >= 0
+    # A few rows that all differ are measurements, however few the values.
+    if whole and 2 <= len(distinct) <= max(2, min(MOST_NUMBERED_CLASSES, labels.count() // 2)):
+        values = ", ".join(as_text(sorted(distinct)))
+        return "classification", (
+            f"Task: classification, since {name} holds only {values}. If it is a quantity, give "
+            f"--task regression{' or --task count' if or_count else ''}."
+        )
+    others = "--task count or --task classification" if or_count else "--task classification"
+    return "regression", (
+        f"Task: regression, since {name} holds numbers ({len(distinct):,}{or_more} different). "
+        f"To choose otherwise, give {others}."
+    )
+
+
+def as_labels(labels: pd.Series, task: str) -> pd.Series:
+    """Numbered classes as integers, however the column was read, so that 2 sorts before 10."""
+    if not outcome_for(task).has_classes:
+        return labels
+    distinct = labels.dropna().unique()
+    texts = as_text(distinct)
+    if all(map(_WHOLE.fullmatch, texts)):
+        return labels.map(dict(zip(distinct, map(int, texts), strict=True))).astype("Int64")
+    return labels.map(dict(zip(distinct, texts, strict=True)))

@@ -1,0 +1,1 @@
+"""`lautum summarize`. Its `command` imports no numerical library until it runs."""

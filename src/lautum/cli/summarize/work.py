@@ -1,0 +1,107 @@
+"""The work of `lautum summarize`."""
+
+from lautum.cli.shared.roles import Roles
+from lautum.cli.shared.terminal import tell
+from lautum.support.findings import Finding, texts
+import csv
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+import pandas as pd
+
+from lautum.cli.shared.task import MOST_NUMBERED_CLASSES, settle_task
+from lautum.cli.shared.terminal import note, warn
+from lautum.files.options import ReadOptions, Selection
+from lautum.files.paths import list_files
+from lautum.files.reading import read_header, read_table
+from lautum.files.streaming import TableStream
+from lautum.storage.container import is_saved_file
+from lautum.support.errors import InputError, listed
+from lautum.support.names import NameIndex, counted, shell_word
+from lautum.support.progress import progress
+from lautum.sources.making.cluster import connected
+from lautum.sources.making.reduction import Request
+from lautum.sources.making.published import TERM_COLUMNS
+from lautum.api.streams import summarize_stream
+from lautum.sources.summary import SourceSummary
+from lautum.wording.terminal import wrapped
+
+
+def of_table(
+    source: Path,
+    reading: ReadOptions,
+    roles: Roles,
+    scheduler: str | None,
+    *,
+    name: str | None,
+    trees: bool,
+    allow_small: bool,
+) -> SourceSummary:
+    if is_saved_file(source):
+        raise InputError(f"{source} is a file that Lautum saved, and not a table. Give the rows.")
+    with nullcontext() if scheduler is None else connected(scheduler) as client:
+        stream = TableStream(source, reading, roles.selection())
+        task, why = _task_of(stream, roles)
+        for line in texts([*stream.notes, why]):
+            note(wrapped(line, "  "))
+        request = Request(task=task, name=name, trees=trees, allow_small=allow_small)
+        summary, warnings = summarize_stream(
+            stream, roles.label, roles.exposure, request, show=True, client=client
+        )
+    tell(warnings)
+    return summary
+
+
+def of_coefficients(
+    source: Path,
+    reading: ReadOptions,
+    roles: Roles,
+    *,
+    name: str | None,
+    rows: int | None,
+    classes: str | None,
+) -> SourceSummary:
+    header = read_header(source, reading)
+    terms = next(filter(None, map(NameIndex(header).get, TERM_COLUMNS)), header[0])
+    table = read_table(source, reading, Selection(text=[terms]))
+    tell(table.warnings)
+    try:
+        return SourceSummary.from_coefficients(
+            table.frame.rename(columns={terms: "term"}),
+            task=str(roles.task),
+            rows=rows,
+            label=roles.label,
+            classes=None if classes is None else [c.strip() for c in next(csv.reader([classes]))],
+            name=name,
+        )
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+
+
+def write_summary(summary: SourceSummary, output: Path) -> None:
+    summary.save(output)
+    for line in summary.notes if summary.content else ():
+        note(wrapped(line, "  "))
+    rows = "" if summary.rows is None else f" of {counted(summary.rows, 'row')}"
+    note(f"Wrote the summary{rows} to {output} ({output.stat().st_size:,} bytes).")
+    note(f"Before you send it, read what it discloses: lautum inspect {shell_word(str(output))}")
+
+
+def _task_of(stream: TableStream, roles: Roles) -> tuple[str, Finding]:
+    """The file may be sorted by its label, so read that column until it leaves no doubt."""
+    label, found = stream.column(roles.label), pd.Series()
+    chunks = (chunk for piece in stream.pieces() for chunk in stream.read(piece, [], [label]))
+    with progress("Reading the labels", stream.total_size) as advance:
+        for chunk in chunks:
+            labels = chunk.frame[label].dropna()
+            if len(found) > 2 * MOST_NUMBERED_CLASSES:
+                labels = labels[~labels.isin(found)]
+            found = pd.concat([found, labels]) if len(found) else labels
+            settled = roles.task or roles.exposure or found.dtype.kind not in "fi"
+            if len(found) and (settled or found.nunique() > MOST_NUMBERED_CLASSES):
+                break
+            advance(chunk.size)
+    exposed = roles.exposure is not None
+    return settle_task(found.rename(label), roles.task, exposed=exposed, whole_column=False)

@@ -1,0 +1,91 @@
+"""A fit's rows as numbers, with what has been noticed about them."""
+
+from collections.abc import Iterable
+from lautum.outcomes import Outcome
+from lautum.rows import TARGET, Rows
+from lautum.support.findings import Cell, Finding
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from lautum.features.columns import Column, RowNamer
+from lautum.support.arrays import Array
+from lautum.support.errors import listed
+
+ROW_NUMBER = "looks like a row number"  # a reason to leave a column out
+FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT = 3, 10  # independent target rows
+
+
+@dataclass(frozen=True)
+class Dataset:
+    outcome: Outcome
+    columns: tuple[Column, ...]  # those in use, as in `rows.inputs`
+    rows: Rows
+    source_names: tuple[str, ...]  # by their domain code
+    grouped: bool  # whether the user gave groups
+    name_row: RowNamer  # words for a position in the user's X
+    label: str | None
+    target_domain: str | None
+    unused: tuple[tuple[Column, str], ...] = ()  # columns left out, each with the reason
+    warnings: tuple[Finding, ...] = ()
+    # Positions in X of target rows whose label is far from all the others.
+    wild_labels: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+
+    @property
+    def is_target(self) -> Array:
+        return np.asarray(self.rows.domain == TARGET)
+
+    @property
+    def is_number(self) -> Array:
+        return np.array([column.kind == "number" for column in self.columns], dtype=bool)
+
+    @cached_property
+    def domain_rows(self) -> list[Array]:
+        """The target's rows, then each source's."""
+        sizes = np.bincount(self.rows.domain - TARGET)
+        return np.split(np.argsort(self.rows.domain, kind="stable"), np.cumsum(sizes)[:-1])
+
+    def name(self, row: int) -> str:
+        """A row as the user knows it."""
+        return self.name_row(int(self.rows.position[row]))
+
+    def name_columns(self, which: Collection[int]) -> str:
+        return f"column{'s' * (len(which) > 1)} {listed(self.columns[i].name for i in which)}"
+
+    def warned(self, kind: str, *pieces: str | Cell) -> "Dataset":
+        return self.with_warnings([Finding(kind, *pieces)])
+
+    def with_warnings(self, found: Iterable[Finding]) -> "Dataset":
+        return replace(self, warnings=(*self.warnings, *found))
+
+    def keeping(self, kept: Array) -> "Dataset":
+        """Only the rows marked; a source with none left is forgotten."""
+        if kept.all():
+            return self
+        rows = self.rows.take(kept)
+        remaining = np.unique(rows.domain[rows.domain != TARGET])
+        domain = np.where(rows.domain == TARGET, TARGET, np.searchsorted(remaining, rows.domain))
+        names = tuple(self.source_names[i] for i in remaining)
+        return replace(self, rows=replace(rows, domain=domain), source_names=names)
+
+    def source_rows(self) -> Rows:
+        """In the order of their domains."""
+        order = np.concatenate(self.domain_rows[1:])
+        together = (np.diff(order) == 1).all()  # then a view spares a copy
+        return self.rows.take(slice(order[0], order[-1] + 1) if together else order)
+
+    def without_rows(self, rows: Array) -> "Dataset":
+        return self.keeping(np.bincount(rows, minlength=len(self.rows)) == 0)
+
+    def without_columns(self, reasons: dict[int, str]) -> "Dataset":
+        if not reasons:
+            return self
+        kept = [i for i in range(len(self.columns)) if i not in reasons]
+        return replace(
+            self,
+            columns=tuple(self.columns[i] for i in kept),
+            rows=self.rows.with_inputs(self.rows.inputs.take(kept, axis=1)),
+            unused=(*self.unused, *((self.columns[i], why) for i, why in reasons.items())),
+        )

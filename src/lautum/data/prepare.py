@@ -1,0 +1,152 @@
+"""Checks what `fit` was given, and turns it into a `Dataset`."""
+
+from dataclasses import replace
+from lautum.features.columns import as_numbers, shown
+from lautum.outcomes import Outcome, outcome_for
+from lautum.rows import TARGET, Rows
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import DataConversionWarning
+
+from lautum.data.frames import as_series
+from lautum.features.columns import (
+    Column,
+    RowNamer,
+    as_text,
+    code,
+    factorise,
+    infer_columns,
+    kind_of,
+)
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed, nearest
+from lautum.support.limits import MAX_CLASSES
+from lautum.data.dataset import Dataset
+
+
+def domains_of(
+    sample_domain: Any, target_domain: Any, rows: int, name_row: RowNamer, *, alone: bool = False
+) -> tuple[Array, tuple[str, ...]]:
+    """Each row's domain code, and the sources' names. `alone` lets a named target have none."""
+    if sample_domain is None:
+        if target_domain is not None and not alone:
+            raise InputError(
+                f"target_domain is {target_domain!r}, but the rows have no domains. Pass "
+                "sample_domain to fit, or set domain_column."
+            )
+        return np.full(rows, TARGET), ()
+    codes, names = factorise(as_series(sample_domain, "sample_domain", rows))
+    if target_domain is None:
+        raise InputError(
+            f"The rows have domains, but target_domain is not set. Choose one of {listed(names)}."
+        )
+    if (codes < 0).any():
+        first = name_row(int(np.argmax(codes < 0)))
+        raise InputError(
+            f"{np.count_nonzero(codes < 0)} row(s) have no domain, the first being {first}. Fill "
+            "in the domain, or remove those rows."
+        )
+    (wanted,) = as_text([target_domain])
+    if wanted not in names:
+        raise InputError(f"No row is in the target domain {wanted!r}. {nearest(wanted, names)}")
+    sources = sorted(set(names) - {wanted})
+    position = {wanted: TARGET, **{name: i for i, name in enumerate(sources)}}
+    return np.array([position[name] for name in names])[codes], tuple(sources)
+
+
+def labels_of(y: Any, rows: int, estimator: str) -> pd.Series:
+    if y is None:
+        raise InputError(f"{estimator} requires y to be passed, but the target y is None.")
+    if isinstance(y, np.ndarray) and y.ndim == 2 and y.shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected. It was flattened."
+        warnings.warn(message, DataConversionWarning, stacklevel=6)
+    return as_series(y, "y", rows)
+
+
+def refuse_label_in(frame: pd.DataFrame, labels: pd.Series) -> None:
+    name = labels.name
+    if isinstance(name, str) and name in frame.columns and frame[name].equals(labels):
+        raise InputError(f"X holds the label {name!r} itself. Drop that column from X.")
+
+
+def offset_of(
+    exposure: Any, outcome: Outcome, rows: int, name_row: RowNamer, needed: Array | None = None
+) -> Array:
+    """The exposure's log. `needed` marks the rows in which it is used; all by default."""
+    if exposure is None:
+        return np.zeros(rows)
+    if not outcome.takes_exposure:
+        raise InputError(
+            "An exposure is for counts only. Use loss='poisson' (--task count), or leave it out."
+        )
+    for_all = np.isscalar(exposure) and not isinstance(exposure, str)
+    given = as_series(np.full(rows, exposure) if for_all else exposure, "exposure", rows)
+    values = as_numbers(given)
+    if needed is not None:
+        values = np.where(needed, values, 1.0)
+    bad = np.flatnonzero(~(np.isfinite(values) & (values > 0)))
+    if len(bad):
+        raise InputError(
+            f"The exposure must be a positive number, but {name_row(int(bad[0]))} has "
+            f"{shown(given.iloc[bad[0]])}. Correct it, or remove the row."
+        )
+    return np.log(values)
+
+
+def prepare(
+    outcome: Outcome,
+    frame: pd.DataFrame,
+    y: pd.Series,
+    domain: Array,
+    source_names: tuple[str, ...],
+    *,
+    groups: Any,
+    exposure: Any,
+    target_domain: Any,
+    name_row: RowNamer,
+    more_classes: Array | None = None,
+    widen: Callable[[tuple[Column, ...]], tuple[Column, ...]] = tuple,
+) -> Dataset:
+    """Sources that came without rows add `more_classes`, and categories through `widen`."""
+    labelled = y.notna().to_numpy()
+    if not (labelled & (domain == TARGET)).any():
+        where = "" if target_domain is None else f" {str(target_domain)!r}"
+        raise InputError(f"The target{where} has no labelled row (0 samples). Label at least one.")
+    labels, classes = outcome.read(y, name_row, more_classes)
+    columns = widen(infer_columns(frame, np.flatnonzero(labelled & (domain == TARGET))))
+    coded = code(frame, columns, name_row)
+    offset = offset_of(exposure, outcome, len(frame), name_row, labelled)
+    rows = Rows.of(coded, labels, offset=offset, domain=domain)
+    if groups is not None:
+        rows = replace(rows, group=group_codes(as_series(groups, "groups", len(frame))))
+    data = Dataset(
+        outcome=outcome_for(outcome.task, classes),
+        columns=columns,
+        rows=rows,
+        source_names=source_names,
+        grouped=groups is not None,
+        name_row=name_row,
+        label=y.name if isinstance(y.name, str) else None,
+        target_domain=None if target_domain is None else as_text([target_domain])[0],
+    )
+    if labelled.all():
+        return data
+    lost, in_target = np.flatnonzero(~labelled), np.count_nonzero(~labelled & (domain == TARGET))
+    rows_have = "1 row has" if len(lost) == 1 else f"{len(lost):,} rows have"
+    return data.keeping(labelled).warned(
+        "unlabelled",
+        f"{rows_have} no label and {'was' if len(lost) == 1 else 'were'} left out "
+        f"({in_target:,} in the target; the first is {name_row(int(lost[0]))}).",
+    )
+
+
+def group_codes(groups: pd.Series) -> Array:
+    """A row with no group stands alone."""
+    codes, names = factorise(groups)
+    return np.where(codes < 0, len(names) + np.arange(len(codes)), codes)
+
+

@@ -1,0 +1,259 @@
+"""Acts on the accidents that the detectors find, and says what was done."""
+
+from lautum.rows import TARGET
+from lautum.support.findings import Cell, Finding
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from lautum.data.detectors.copies import copies_in_sources
+from lautum.data.detectors.repeats import near_repeat, repeated_rows
+from lautum.data.detectors.scales import constant_sources, feature_factors, label_factor
+from lautum.data.detectors.wild import wild_cells, wild_labels
+from lautum.features.encoder import value_range
+from lautum.support.arrays import Array
+from lautum.support.errors import listed
+from lautum.support.names import counted
+from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT, Dataset
+from lautum.data.text_columns import unshared_categories
+from lautum.data.usable import unusable_columns, without_lone_levels
+
+_MOST_OF_A_KIND = 3  # warnings
+_GROUPS = "groups (--group)"
+
+
+def screen(data: Dataset, keep_columns: Collection[str]) -> Dataset:
+    """Mend what can be mended, and warn. The columns named are used whatever they look like."""
+    given = len(data.rows)
+    data = _without_shared_groups(data)
+    if data.outcome.has_dispersion:
+        data = _rescale_labels(_check_wild_labels(data))
+    data = _rescale_features(_without_constant_sources(data))
+    low, high = value_range(data.rows.inputs)
+    data, unusable = unusable_columns(data, low, high, keep_columns)
+    data = _check_wild_cells(data, low, high, unusable).without_columns(unusable)
+    data = _without_copies(data)
+    if len(data.rows) < given:
+        data = without_lone_levels(data, keep_columns)
+    data = unshared_categories(_check_repeats(data))
+    return _check_target(_check_lone_classes(data))
+
+
+def _without_shared_groups(data: Dataset) -> Dataset:
+    if not data.grouped:
+        return data
+    groups = data.rows.group
+    shared = np.flatnonzero(~data.is_target & np.isin(groups, groups[data.is_target]))
+    if not len(shared):
+        return data
+    return data.without_rows(shared).warned("shared group",
+        f"Left out {_source_rows(data, shared)} for sharing a group with a target row, which would "
+        f"flatter the estimate (the first is {data.name(shared[0])}). If each domain numbers its "
+        "groups afresh, give them distinct names."
+    )
+
+
+def _check_wild_labels(data: Dataset) -> Dataset:
+    labels, offset, least = data.rows.labels, data.rows.offset, data.outcome.ordinary_distance
+    own, *others = (
+        rows[wild_labels(labels[rows], offset[rows], least)] for rows in data.domain_rows
+    )
+    if len(own):
+        data = replace(data, wild_labels=data.rows.position[own]).warned(
+            "wild label",
+            f"The target's label in {data.name(own[0])}, ",
+            Cell(f"{labels[own[0]]:g}"),
+            f", is far from all the others{_and_more(len(own), 'label')}. It was kept and "
+            "dominates the estimated error, so there is no verdict. If it is a mistake or a code "
+            "for a gap, correct or remove it.",
+        )
+    if not sum(map(len, others)):
+        return data
+    wild = np.sort(np.concatenate(others))
+    return data.without_rows(wild).warned(
+        "wild label",
+        f"Left out {_source_rows(data, wild)} for a label far from all the others (the first is "
+        f"{data.name(wild[0])}, with ",
+        Cell(f"{labels[wild[0]]:g}"),
+        ").",
+    )
+
+
+def _without_constant_sources(data: Dataset) -> Dataset:
+    constant = constant_sources(data.rows.labels, data.domain_rows[1:])
+    if not constant:
+        return data
+    return data.keeping(~np.isin(data.rows.domain, constant)).warned("constant source",
+        f"Left out {_sources(data, constant)}, whose label is constant."
+    )
+
+
+def _rescale_labels(data: Dataset) -> Dataset:
+    target, *sources = data.domain_rows
+    rates = data.rows.rates
+    ordinary = rates[target[~np.isin(data.rows.position[target], data.wild_labels)]]
+    factors = np.array([*(label_factor(rates[rows], ordinary) for rows in sources), 1.0])
+    if (factors == 1).all():
+        return data
+    said = [
+        f"The labels of {_sources(data, np.flatnonzero(factors == factor))} are on another scale "
+        f"than the target's, and were {undone(factor)}. Check their units."
+        for factor in np.unique(factors[factors != 1])
+    ]
+    rows = replace(data.rows, labels=data.rows.labels / factors[data.rows.domain])
+    return _with_first_few(replace(data, rows=rows), [Finding("units", one) for one in said])
+
+
+def _rescale_features(data: Dataset) -> Dataset:
+    target, *sources = data.domain_rows
+    if not sources:
+        return data
+    factors = np.where(data.is_number, feature_factors(data.rows.inputs, target, sources), 1.0)
+    if (factors == 1).all():
+        return data
+    coded, said = data.rows.inputs.copy(), []  # the user's own array, perhaps
+    for rows, divisors in zip(sources, factors, strict=True):
+        coded[rows] /= divisors
+    for factor in np.unique(factors[factors != 1]):
+        which, columns = map(np.unique, np.nonzero(factors == factor))
+        said.append(
+            f"In {_sources(data, which)}, the values of {data.name_columns(columns)} are on "
+            f"another scale than the target's, and were {undone(factor)}. Check their units."
+        )
+    data = replace(data, rows=data.rows.with_inputs(coded))
+    return _with_first_few(data, [Finding("units", one) for one in said])
+
+
+def _check_wild_cells(data: Dataset, low: Array, high: Array, unused: Collection[int]) -> Dataset:
+    coded, said = data.rows.inputs, []
+    wanted = data.is_number & ~np.isin(np.arange(len(data.columns)), list(unused))
+    by_rows: dict[tuple[int, ...], list[int]] = {}
+    for column, found in wild_cells(coded, wanted, low, high, data.domain_rows).items():
+        by_rows.setdefault(tuple(found), []).append(column)
+    for rows, columns in by_rows.items():
+        own = [row for row in rows if data.rows.domain[row] == TARGET]
+        first = (own or rows)[0]
+        where = "the target" if own else _sources(data, [data.rows.domain[first]])
+        done = "It was kept. If it is a mistake or marks a gap, empty it."
+        value = Cell(f"{coded[first, columns[0]]:g}")
+        if not own:  # new target rows may have the same code, so the model must see it as they will
+            coded = coded.copy() if coded is data.rows.inputs else coded
+            coded[np.ix_(rows, columns)], done = np.nan, "It was read as a gap."
+        more = _and_more(len(rows) * len(columns), "cell")
+        said.append(
+            Finding(
+                "wild cell",
+                f"In {data.name_columns(columns)}, the value ",
+                value,
+                f" ({data.name(first)}, {where}) is far from the others{more}. {done}",
+            )
+        )
+    return _with_first_few(replace(data, rows=data.rows.with_inputs(coded)), said)
+
+
+def _without_copies(data: Dataset) -> Dataset:
+    target, *sources = data.domain_rows
+    if not sources:
+        return data
+    copies, originals = copies_in_sources(
+        data.rows.inputs, data.rows.labels, data.is_number, target, sources
+    )
+    if not len(copies):
+        return data
+    return data.without_rows(copies).warned("copies",
+        f"Left out {_source_rows(data, copies)} for being a copy of a target row, which would "
+        f"flatter the estimate ({data.name(copies[0])} copies {data.name(originals[0])})."
+    )
+
+
+def _check_repeats(data: Dataset) -> Dataset:
+    if data.grouped:
+        return data
+    target, labels = data.domain_rows[0], data.rows.labels
+    coded = data.rows.inputs[target]
+    if (first := repeated_rows(coded)) is not None:
+        repeats, originals = np.array([target, target[first]])[:, target[first] != target]
+        found = (
+            f"{len(repeats):,} of the target's {len(target):,} rows repeat an earlier row "
+            f"({data.name(repeats[0])} repeats {data.name(originals[0])})"
+        )
+        if (labels[repeats] == labels[originals]).all():
+            groups = np.arange(len(labels))
+            groups[repeats] = originals
+            return replace(data, rows=replace(data.rows, group=groups)).warned("repeats",
+                f"{found}. Each set of repeats was treated as one group. To say yourself which "
+                f"rows belong together, use {_GROUPS}."
+            )
+        found += ", labels aside"
+    elif pair := near_repeat(coded, data.is_number):
+        later, earlier = (data.name(target[row]) for row in pair)
+        found = f"Most target rows all but repeat another ({later} repeats {earlier})"
+    else:
+        return data
+    return data.warned("repeats",
+        f"{found}. They were treated as independent, so the estimate may be far too hopeful. If "
+        f"rows belong together, as one patient's do, mark them with {_GROUPS}."
+    )
+
+
+def _check_lone_classes(data: Dataset) -> Dataset:
+    if (classes := data.outcome.classes) is None:
+        return data
+    lone = np.count_nonzero(np.bincount(data.rows.labels.astype(np.intp)) == 1)
+    if lone < max(FEWEST_FOR_VERDICT, len(data.rows) / 2):
+        return data
+    return data.warned(
+        "lone classes",
+        f"{lone:,} of the {len(classes):,} classes have one row each, which is too few to "
+        "learn from, and a saved model names every class. If the label is a quantity, use "
+        "regression; otherwise merge the rare classes.",
+    )
+
+
+def _check_target(data: Dataset) -> Dataset:
+    target = data.domain_rows[0]
+    if not data.columns:
+        data = data.warned(
+            "no column", "No column can be used, so only the labels were learned from."
+        )
+    labels, units = data.rows.labels[target], len(np.unique(data.rows.group[target]))
+    has = f"The target has only {counted(units, 'row' if units == len(target) else 'group')}"
+    if units < FEWEST_FOR_ESTIMATE:
+        return data.warned(
+            "few rows",
+            f"{has}, so the model's error cannot be estimated. That takes {FEWEST_FOR_ESTIMATE}, "
+            f"and a verdict takes {FEWEST_FOR_VERDICT}.",
+        )
+    if units < FEWEST_FOR_VERDICT:
+        data = data.warned(
+            "few rows",
+            f"{has}, so the estimate is rough and may be too hopeful. A verdict takes "
+            f"{FEWEST_FOR_VERDICT}.",
+        )
+    if np.ptp(labels) > 0:
+        return data
+    return data.warned("constant label", data.outcome.constant_label(labels[0]))
+
+
+def _sources(data: Dataset, which: Collection[int]) -> str:
+    return f"source{'s' * (len(which) > 1)} {listed(data.source_names[i] for i in which)}"
+
+
+def _source_rows(data: Dataset, rows: Array) -> str:
+    return f"{counted(len(rows), 'row')} of {_sources(data, np.unique(data.rows.domain[rows]))}"
+
+
+def _and_more(count: int, noun: str) -> str:
+    return f", like {counted(count - 1, f'more {noun}')}" if count > 1 else ""
+
+
+def undone(factor: float) -> str:
+    return f"divided by {factor:,g}" if factor > 1 else f"multiplied by {1 / factor:,.4g}"
+
+
+def _with_first_few(data: Dataset, found: list[Finding]) -> Dataset:
+    if (rest := len(found) - _MOST_OF_A_KIND) <= 1:
+        return data.with_warnings(found)
+    data = data.with_warnings(found[:_MOST_OF_A_KIND])
+    return data.warned(found[0].kind, f"{rest:,} more cases like the last were handled alike.")

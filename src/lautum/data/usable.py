@@ -1,0 +1,70 @@
+"""Which of a fit's columns and categories can be used."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from lautum.data.detectors import columns as checks
+from lautum.features.columns import OTHER
+from lautum.features.encoder import value_range
+from lautum.support.arrays import Array
+from lautum.data.dataset import ROW_NUMBER, Dataset
+
+
+def unusable_columns(
+    data: Dataset, low: Array, high: Array, keep_columns: Collection[str]
+) -> tuple[Dataset, dict[int, str]]:
+    """The data with its warnings, and each such column's reason. `low`, `high` are the extremes."""
+    coded, (target, *sources) = data.rows.inputs, data.domain_rows
+    kept = {i for i, column in enumerate(data.columns) if column.name in keep_columns}
+    reasons: dict[int, str] = {}
+
+    def mark(found: Collection[int], reason: str) -> list[int]:
+        new = [int(i) for i in found if i not in reasons and i not in kept]
+        reasons.update(dict.fromkeys(new, reason))
+        return new
+
+    mark(np.flatnonzero(np.isnan(low)), "empty")
+    if len(target) >= checks.FEWEST_ROWS:
+        mark(checks.empty_columns(coded, target), "empty in the target")
+    texts = (i for i, column in enumerate(data.columns) if column.kind == "category")
+    free = [i for i in texts if checks.is_free_text(coded[:, i], target)]
+    if free := mark(free, "free text: its values hardly repeat"):
+        data = data.warned(
+"free text",
+            f"Left out {data.name_columns(free)}, whose text hardly ever repeats. To use such "
+            "text, turn it into numbers or a few categories."
+        )
+    mark(checks.constant_columns(coded, low, high), "constant")
+    if len(reasons) < len(data.columns) - 1:  # a lone column is surely meant to be used
+        ordered = checks.row_numbers(coded, data.is_number, target, sources)
+        if numbering := mark(ordered, ROW_NUMBER):
+            data = data.warned(
+"row number",
+                f"Left out {data.name_columns(numbering)}, whose distinct whole numbers run in the "
+                "order of the rows, as an identifier's do. To use such a column, name it in "
+                "keep_columns (--use)."
+            )
+    return data, dict(sorted(reasons.items()))
+
+
+def without_lone_levels(data: Dataset, keep_columns: Collection[str]) -> Dataset:
+    """Forget the categories that only rows since left out repeated: they may be people's names."""
+    coded, columns = data.rows.inputs, list(data.columns)
+    for i, column in enumerate(data.columns):
+        if not column.levels or column.name in keep_columns:
+            continue
+        named = np.flatnonzero(coded[:, i] >= 0)
+        codes = coded[named, i].astype(np.intp)
+        common = np.bincount(codes, minlength=len(column.levels)) > 1
+        if not common.all():
+            coded = coded.copy() if coded is data.rows.inputs else coded
+            coded[named, i] = np.where(common, np.cumsum(common) - 1, OTHER)[codes]
+            columns[i] = replace(column, levels=tuple(compress(column.levels, common)))
+    if coded is data.rows.inputs:
+        return data
+    data = replace(data, columns=tuple(columns), rows=data.rows.with_inputs(coded))
+    data, unusable = unusable_columns(data, *value_range(coded), keep_columns)
+    return data.without_columns(unusable)

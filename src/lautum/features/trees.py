@@ -1,0 +1,59 @@
+"""Boosted trees as a feature map."""
+
+from lautum.support.errors import InputError
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lautum.features.columns import Column
+from lautum.support.arrays import Array
+
+
+def import_lightgbm() -> Any:
+    """Late, so that a linear fit needs neither LightGBM nor the OpenMP library that it loads."""
+    try:
+        import lightgbm
+    except (ImportError, OSError) as error:
+        raise InputError(
+            f"Trees need LightGBM, which cannot be loaded ({str(error).splitlines()[0]}). It needs "
+            "OpenMP: on a Mac run `brew install libomp`, and on Debian or Ubuntu `apt install "
+            'libgomp1`. Or fit without trees, by first_stage="linear" (--first-stage linear).'
+        ) from error
+    return lightgbm
+
+
+@dataclass(frozen=True)
+class Trees:
+    """A LightGBM model in its text format. Its features are its raw outputs times `scale`."""
+
+    text: str
+    outputs: int
+    scale: float
+
+    @property
+    def width(self) -> int:
+        return self.outputs
+
+    @cached_property
+    def _booster(self) -> Any:
+        return import_lightgbm().Booster(model_str=self.text)
+
+    def features(self, coded: Array) -> Array:
+        if not len(coded):
+            return np.zeros((0, self.outputs))
+        raw = self._booster.predict(coded, raw_score=True, num_threads=1)
+        return self.scale * np.asarray(raw).reshape(len(coded), self.outputs)
+
+    def times(self, share: float) -> "Trees":
+        return replace(self, scale=share * self.scale)
+
+    def gains(self) -> Array:
+        """What splitting on each column gained."""
+        return np.asarray(self._booster.feature_importance("gain"), dtype=float)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_booster"}
+
+

@@ -1,0 +1,131 @@
+"""Candidates averaged by evidence, on the link scale.
+
+The average's left-out prediction for a row uses weights from the evidence without that row, so
+the choice among candidates is paid for in the estimated risk.
+"""
+
+from lautum import tuning
+from lautum.rows import Folds
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from lautum.support.arrays import Array
+from lautum.fitting.candidates import Fitted, Omission, Target, fold_out
+
+_NEGLIGIBLE = 0.02  # the total share left out of work that needs a candidate solved again
+_ALL = slice(None)
+
+
+def leading(shares: Array) -> Array:
+    """The candidates that hold all but a negligible share."""
+    order = np.argsort(shares, kind="stable")
+    return np.sort(order[np.cumsum(shares[order]) > _NEGLIGIBLE])
+
+
+class Average:
+    def __init__(self, target: Target, fitted: Sequence[Fitted]) -> None:
+        self.target = target
+        self.fitted = list(fitted)
+        self.strategy = np.array([one.candidate.strategy for one in fitted])
+        mass = np.array([one.candidate.mass for one in fitted], dtype=float)
+        for name in np.unique(self.strategy):  # so that a grid's size does not set its share
+            mass[self.strategy == name] *= (
+                tuning.STRATEGY_MASS.get(name, 1) / mass[self.strategy == name].sum()
+            )
+        mass *= [one.candidate.trust for one in fitted]
+        self._log_mass = np.log(mass / mass.sum())
+        self._relief = self._separable_relief() if target.outcome.outputs > 1 else np.zeros(1)
+        relief = float(self._relief.mean())
+        evidence = np.array([one.log_evidence + relief * one.log_det / 2 for one in fitted])
+        self.log_evidence = float(logsumexp(self._log_mass + evidence))
+        self.shares: Array = softmax(self._log_mass + tuning.EVIDENCE_POWER * evidence)
+
+    @cached_property
+    def wary_shares(self) -> Array:
+        """Shares for a credible interval, which lean to the candidates that assume less.
+
+        The best guess is that a source is close. An interval must also hold when it is a little
+        further off than the few target rows can show.
+        """
+        scaled = self.target.outcome.has_dispersion
+        forgiven = tuning.WARY_RELIEF if scaled else tuning.WARY_LOGIT_RELIEF
+        evidence = [one.log_evidence + forgiven * one.log_det / 2 for one in self.fitted]
+        return np.asarray(softmax(self._log_mass + tuning.EVIDENCE_POWER * np.array(evidence)))
+
+    @property
+    def borrows(self) -> bool:
+        return bool(np.any(self.strategy != "target_only"))
+
+    def intercept_variance(self, curvature: float) -> float:
+        """The posterior's, given the rows' curvature."""
+        return float(self.mean([1 / (curvature + f.candidate.intercept_sd**-2) for f in self.fitted]))
+
+    def only(self, chosen: Array) -> "Average":
+        return Average(self.target, [self.fitted[i] for i in np.flatnonzero(chosen)])
+
+    def mean(self, values: Sequence[Array | float], shares: Array | None = None) -> Array:
+        shares = self.shares if shares is None else shares
+        return np.asarray(sum(share * value for share, value in zip(shares, values, strict=True)))
+
+    @cached_property
+    def weights(self) -> Array:
+        return self.mean([one.weights for one in self.fitted])
+
+    @cached_property
+    def raw(self) -> Array:
+        return self.mean([one.raw for one in self.fitted])
+
+    @cached_property
+    def row_shares(self) -> Array:
+        """(candidates, rows): the shares when each row's group is left out."""
+        folded = [one.without for one in self.fitted]
+        return self._fold_shares(folded, relief=self._relief)[:, self.target.rows.group]
+
+    @cached_property
+    def left_out(self) -> Array:
+        """(rows, outputs), without the exposure."""
+        return self.mean([one.without.raw for one in self.fitted], self.row_shares[:, :, None])
+
+    @cached_property
+    def left_out_spread(self) -> tuple[Array, Array]:
+        """For each left-out row: the dispersion, and the variance of its raw prediction."""
+        dispersions = [one.without.dispersion[self.target.rows.group] for one in self.fitted]
+        variances = [
+            dispersion * one.without.variance + (one.without.raw[:, 0] - self.left_out[:, 0]) ** 2
+            for dispersion, one in zip(dispersions, self.fitted, strict=True)
+        ]
+        return self.mean(dispersions, self.row_shares), self.mean(variances, self.row_shares)
+
+    def without(self, folds: Folds) -> Array:
+        """Left-out raw predictions for other folds, in the order of their rows."""
+        chosen = leading(self.row_shares.mean(axis=1))
+        folded = [fold_out(self.target, self.fitted[i].head(self.target), folds) for i in chosen]
+        shares = np.repeat(self._fold_shares(folded, chosen), folds.sizes, axis=1)
+        return self.mean([one.raw for one in folded], shares[:, :, None])
+
+    def _fold_shares(
+        self, folded: Sequence[Omission], chosen: Array | slice = _ALL, relief: Array | float = 0.0
+    ) -> Array:
+        evidence = np.array([one.log_evidence + relief * one.log_det / 2 for one in folded])
+        return np.asarray(softmax(self._log_mass[chosen, None] + tuning.EVIDENCE_POWER * evidence, axis=0))
+
+    def _separable_relief(self) -> Array:
+        """The part of the Occam factor to forgive, for each group from the other groups' rows.
+
+        Where classes all but separate, the posterior is a wedge and no bell, and Laplace's evidence
+        is far too harsh on wide priors. The best candidate's left-out Brier score, beside that of
+        the classes' shares, shows that case.
+        """
+        target = self.target
+        observed = target.outcome.observed(target.rows.labels)
+
+        def others_errors(predicted: Array) -> Array:
+            errors = ((observed - predicted) ** 2).sum(axis=1)
+            return np.asarray(errors.sum() - np.bincount(target.rows.group, errors) + 0.5)
+
+        each = [others_errors(target.outcome.prediction(one.without.raw)) for one in self.fitted]
+        left = np.min(each, axis=0) / others_errors(observed.mean(axis=0))
+        return np.asarray(np.clip(1 - tuning.SEPARABLE_SLOPE * left, 0, tuning.MOST_SEPARABLE_RELIEF))

@@ -1,0 +1,185 @@
+"""A candidate: one Gibbs posterior over a linear head, and what the target's rows say of it.
+
+Every candidate is a Gaussian prior on the weights of the same stacked features, so an average of
+candidates is again one set of weights. Prior variances are in units of the noise variance, which
+is integrated out.
+"""
+
+from lautum.engine.evidence import log_evidence
+from lautum.outcomes import Outcome
+from lautum.rows import Folds, Rows
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from lautum.engine.design import Block, Design
+from lautum.engine.left_out import leave_out
+from lautum.engine.solve import Head, Problem, solve
+from lautum.support.arrays import Array
+
+_KEPT_NUMBERS = 100_000
+_TOLERANCE = 3e-2  # on a Newton step in the raw prediction; the error left is about its square
+
+
+@dataclass(frozen=True)
+class Part:
+    """Directions in which a head may leave its prior mean."""
+
+    block: Block  # the target's rows, along those directions
+    lift: Callable[[Array], Array]  # from steps along them to weights on the stacked features
+
+    @cached_property
+    def spread(self) -> float:
+        """The root mean square of the prediction when each step is standard normal."""
+        return float(np.linalg.norm(self.block.features) / np.sqrt(len(self.block.features)))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    strategy: str
+    mean: Array  # (stacked features, outputs)
+    parts: tuple[tuple[Part, float | Array], ...]  # with prior deviations; the intercept first
+    mass: float = 1.0  # prior mass, beside the other candidates of its strategy
+    own_intercept: bool = True
+    source_weight: float = np.nan
+    source: int | None = None  # the one source that it borrows from; None for all of them
+    trust: float = 1.0  # multiplies its mass, after the strategy's has been shared out
+
+    @property
+    def intercept_sd(self) -> float:
+        return float(self.parts[0][1])
+
+    def lifted(self, steps: Array) -> Array:
+        """From the engine's weights, (width, ...), to weights on the stacked features."""
+        lifted, start = np.zeros((len(self.mean), *steps.shape[1:])), 0
+        for part, scale in self.parts:
+            end = start + part.block.features.shape[1]
+            flat = (steps[start:end].reshape(end - start, lifted[0].size).T * scale).T
+            lifted += part.lift(flat).reshape(lifted.shape)
+            start = end
+        return lifted
+
+
+@dataclass(frozen=True)
+class Target:
+    outcome: Outcome
+    rows: Rows  # of stacked features, the first being the constant 1; groups are numbered from 0
+    worth: Array  # of each row, beside an independent one
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def least_losses(self) -> Array:
+        return self.outcome.loss.least_value(self.rows.labels)
+
+    def log_evidence(self, energy: Array, log_det: Array, rows: Array) -> tuple[Array, Array]:
+        """The log evidence, up to a term that all candidates share, and the dispersion.
+
+        `energy` is counted from a perfect fit, so it is half the penalised deviance.
+        """
+        if not self.outcome.has_dispersion:
+            return log_evidence(2 * energy, log_det), np.ones_like(energy)
+        prior_rows = self.outcome.prior_rows(self.rows.labels)
+        floor = 1e-24 * float(np.mean(self.rows.labels**2)) + 1e-200
+        deviance = np.maximum(2 * energy, floor) + prior_rows
+        dispersion = deviance / np.maximum(rows + prior_rows - 1, 1)
+        evidence = log_evidence(deviance, log_det, rows + prior_rows)
+        return np.where(rows >= 3, evidence, 0.0), dispersion
+
+
+@dataclass(frozen=True)
+class Omission:
+    """A candidate without each fold."""
+
+    log_evidence: Array  # (folds,)
+    log_det: Array  # (folds,)
+    dispersion: Array  # (folds,)
+    raw: Array  # (rows of the folds, outputs), without the offset
+    variance: Array  # (rows of the folds,): of the first output, at unit dispersion
+    widening: float
+
+
+@dataclass(frozen=True)
+class Fitted:
+    candidate: Candidate
+    weights: Array  # (stacked features, outputs)
+    raw: Array  # (rows, outputs), without the offset
+    log_evidence: float
+    log_det: float
+    dispersion: float
+    without: Omission  # each group; results a row are in the target's order
+    iskl: float
+    state: Array = field(repr=False)
+    kept_head: Head | None = field(repr=False)
+
+    def head(self, target: "Target") -> Head:
+        """A large head is solved again, from its mode, as all of them would not fit in memory."""
+        return self.kept_head or solve_candidate(target, self.candidate, self.state)[0]
+
+
+def solve_candidate(
+    target: Target, candidate: Candidate, start: Array | None = None, boost: float = 1.0
+) -> tuple[Head, Array]:
+    """The head, and its prior mean. `boost` multiplies the rows' weight."""
+    outcome, mean = target.outcome, candidate.mean.copy()
+    offset = target.rows.inputs @ mean + target.rows.offset[:, None]
+    if candidate.own_intercept and outcome.has_dispersion:
+        # These labels have any scale, so the intercept's wide prior is centred where they lie.
+        shift = outcome.intercept(target.rows.labels, offset)
+        mean[0] += shift
+        offset += shift
+    offset = outcome.tamed(target.rows.labels, offset)  # a hopeless start loses anyway
+    design = Design([(part.block, scale) for part, scale in candidate.parts])
+    weight = target.worth * outcome.row_weight * boost
+    problem = Problem(outcome.loss, design, target.rows.labels, offset, weight)
+    return solve(problem, start=start, tolerance=_TOLERANCE), mean
+
+
+def fold_out(target: Target, head: Head, folds: Folds) -> Omission:
+    least = head.problem.weight * target.least_losses
+    energy, log_det, rows = np.empty((3, len(folds)))
+    raw, variance = np.empty((len(folds.rows), head.raw.shape[1])), np.empty(len(folds.rows))
+    widening = 0.0
+    for which, places in folds.by_size:
+        groups = folds.rows[places]
+        left = leave_out(head, groups, keep_covariance=False)
+        energy[which] = left.energy - (least.sum() - least[groups].sum(axis=1))
+        log_det[which] = left.log_det
+        rows[which] = target.worth.sum() - target.worth[groups].sum(axis=1)
+        raw[places], variance[places] = left.raw, left.covariance[:, :, 0]
+        widening += float(left.widening.sum())
+    evidence, dispersion = target.log_evidence(energy, log_det, rows)
+    raw -= target.rows.offset[folds.rows, None]
+    return Omission(evidence, log_det, dispersion, raw, variance, widening)
+
+
+def fit_candidate(target: Target, candidate: Candidate) -> Fitted:
+    head, mean = solve_candidate(target, candidate)
+    energy = head.energy - float(head.problem.weight @ target.least_losses)
+    evidence, dispersion = target.log_evidence(
+        *np.array([energy, head.log_det, target.worth.sum()])
+    )
+    folded = fold_out(target, head, target.rows.folds)
+    back = np.argsort(target.rows.folds.rows)
+    without = replace(folded, raw=folded.raw[back], variance=folded.variance[back])
+    small = len(target) * head.mode.size <= _KEPT_NUMBERS
+    loss, labels = target.outcome.loss, target.rows.labels
+    gap = loss.value(labels, without.raw + target.rows.offset[:, None]) - loss.value(
+        labels, head.raw
+    )
+    return Fitted(
+        candidate=candidate,
+        weights=mean + candidate.lifted(head.mode),
+        raw=head.raw - target.rows.offset[:, None],
+        log_evidence=float(evidence),
+        log_det=head.log_det,
+        dispersion=float(dispersion),
+        without=without,
+        # Theorem 1 read backwards: the information is a draw's gap, summed over the weighted rows.
+        iskl=float(head.problem.weight @ gap / dispersion) + without.widening,
+        state=head.state,
+        kept_head=head if small and candidate.source is None else None,
+    )

@@ -1,0 +1,29 @@
+"""What a row is worth when the rows of its group resemble it."""
+
+import numpy as np
+
+from lautum.support.arrays import Array
+from lautum.fitting.averaging import Average
+
+
+def worth_of_rows(pilot: Average, features: Array) -> Array:
+    """One over Moulton's factor, 1 + (group size - 1) x the two correlations within groups.
+
+    A slope is learned from a group's rows as if from one when both their features and their errors
+    repeat. Counting them fully would make the evidence favour candidates that memorise groups.
+    """
+    target = pilot.target
+    mean = target.outcome.loss.mean(pilot.left_out + target.rows.offset[:, None])
+    observed = target.outcome.observed(target.rows.labels)
+    together = _correlation(observed - mean, target.rows.group) * _correlation(features, target.rows.group)
+    return np.asarray(1 / (1 + (np.bincount(target.rows.group)[target.rows.group] - 1) * together))
+
+
+def _correlation(values: Array, groups: Array) -> float:
+    """The share of the variance that lies between groups, from 0 to 1."""
+    sizes = np.bincount(groups)
+    sums = np.zeros((len(sizes), values.shape[1]))
+    np.add.at(sums, groups, values)
+    within = ((values - (sums / sizes[:, None])[groups]) ** 2).sum() / (len(groups) - len(sizes))
+    total = values.var(axis=0, ddof=1).sum()
+    return float(np.clip(1 - within / total, 0, 1)) if total > 0 else 1.0

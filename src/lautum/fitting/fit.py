@@ -1,0 +1,128 @@
+"""The target's candidates, fitted and averaged, and the model that they make."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from lautum.data.dataset import FEWEST_FOR_ESTIMATE, Dataset
+from lautum.features.encoder import fit_encoder
+from lautum.fitting.averaging import Average
+from lautum.fitting.candidates import Candidate, Fitted, Target, fit_candidate, fold_out, solve_candidate
+from lautum.fitting.dependence import worth_of_rows
+from lautum.fitting.first_stage import FirstStage
+from lautum.fitting.model import Model
+from lautum.fitting.ranges import held_left_out, raw_limits, seen_range
+from lautum.fitting.settings import Settings
+from lautum.fitting.stack import Stack
+from lautum.fitting.strategies import Strategies
+from lautum.fitting.uncertainty import residual_quantile, spread
+from lautum.sources.pooling.pool import Sources
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+from lautum.support.progress import progress
+from lautum.support.threads import in_parallel
+
+_FEWEST_FOR_A_SCALE = 5
+_THREADED_ROWS = 400  # below this, a candidate's time goes to Python, which threads only slow
+
+
+class TargetFit:
+    """`every` averages all that was fitted, `chosen` the strategies that the user asked for."""
+
+    def __init__(self, data: Dataset, stage: FirstStage, settings: Settings) -> None:
+        """`data` holds the target's rows alone."""
+        self.data, self.stage, self.sources, self.settings = data, stage, stage.sources, settings
+        rows, outcome = data.rows, data.outcome
+        if stage.sources and len(rows) < _FEWEST_FOR_A_SCALE:
+            own = stage.sources.encoder
+        else:
+            own = fit_encoder(rows.inputs, data.columns)
+        self.stack = stack = Stack(stage.maps(own, rows), rows, outcome.outputs)
+        rows = replace(rows, inputs=stack.features, group=np.unique_inverse(rows.group)[1])
+        target = Target(outcome, rows, np.ones(len(rows)))
+        self.strategies = Strategies(stack, target, stage, settings)
+        candidates = self.strategies.candidates()
+        if len(rows.folds) < len(rows):
+            alone = [candidate for candidate in candidates if candidate.strategy == "target_only"]
+            pilot = Average(target, _fit_all(target, alone[:3], settings))
+            target = replace(target, worth=worth_of_rows(pilot, stack.of("target")))
+
+        self.target, self.every = target, Average(target, _fit_all(target, candidates, settings))
+        chosen = np.isin(self.every.strategy, settings.strategies)
+        if not chosen.any():
+            raise InputError(
+                f"There is no source to borrow from, which {' and '.join(settings.strategies)} "
+                "would need. Give source rows or summaries, or allow the target_only strategy."
+            )
+        self.chosen = self.every if chosen.all() else self.every.only(chosen)
+        frozen = self.strategies.source_only()
+        self.unchanged = Average(target, [fit_candidate(target, frozen)]) if frozen else None
+        enough = len(rows.folds) >= FEWEST_FOR_ESTIMATE
+        self.can_estimate = enough and outcome.can_estimate(rows.labels)
+
+    @cached_property
+    def model(self) -> Model:
+        average, coded, level = self.chosen, self.data.rows.inputs, self.settings.level
+        maps = tuple(self.stack.maps.values())
+        seen_low, seen_high = seen_range(coded, self.data.columns, self.sources, maps)
+        quantile = np.nan
+        if self.can_estimate:
+            quantile = residual_quantile(average, self.left_out(average), level)
+        return Model(
+            outcome=self.data.outcome,
+            columns=self.data.columns,
+            maps=maps,
+            weights=average.weights,
+            spread=spread(average, self.settings.seed),
+            raw_limits=raw_limits(self.target, self.range_sources(average)),
+            seen_low=seen_low,
+            seen_high=seen_high,
+            gap_shares=np.isnan(coded).mean(axis=0),
+            level=level,
+            dispersion=float(average.mean([one.dispersion for one in average.fitted])),
+            residual_quantile=quantile,
+        )
+
+    def range_sources(self, average: Average) -> Sources | None:
+        """The sources whose labels widen an average's range: none, for the target's own model."""
+        return self.sources if average.borrows else None
+
+    def left_out(self, average: Average) -> Array:
+        """Raw predictions, as `predict` would give them."""
+        raw = self._chosen_left_out if average is self.chosen else average.left_out
+        if average is self.unchanged:
+            return np.asarray(raw + self.target.rows.offset[:, None])
+        return held_left_out(self.target, raw, self.range_sources(average))
+
+    def at_fixed_alpha(self, candidate: Candidate) -> tuple[Array, Array]:
+        """Fitted and left-out predictions, the other rows making up a left-out group's weight."""
+        target, folds = self.target, self.target.rows.folds
+        head, _ = solve_candidate(target, candidate)
+        boost = len(folds) / max(len(folds) - 1, 1)
+        heavier, _ = solve_candidate(target, candidate, head.state, boost)
+        left_out = fold_out(target, heavier, folds).raw[np.argsort(folds.rows)]
+        return head.raw - target.rows.offset[:, None], left_out
+
+    @cached_property
+    def _chosen_left_out(self) -> Array:
+        """Kept, since a fixed source weight takes a refit of each candidate."""
+        if not self.settings.source_weight:
+            return self.chosen.left_out
+        refitted = [self.at_fixed_alpha(one.candidate)[1] for one in self.chosen.fitted]
+        return self.chosen.mean(refitted, self.chosen.row_shares[:, :, None])
+
+
+def _fit_all(target: Target, candidates: list[Candidate], settings: Settings) -> list[Fitted]:
+    with progress("Fitting the target", len(candidates), show=settings.verbose) as advance:
+
+        def fit(candidate: Candidate) -> Fitted:
+            fitted = fit_candidate(target, candidate)
+            advance(1)
+            return fitted
+
+        return in_parallel(
+            fit, candidates, settings.threads if len(target) >= _THREADED_ROWS else 1
+        )
+
+

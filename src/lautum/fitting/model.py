@@ -1,0 +1,74 @@
+"""The fitted model: weights on stacked features. It holds no training row."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from lautum.features.columns import OTHER, Column
+from lautum.fitting.stack import FeatureMap, stacked
+from lautum.outcomes.intervals import rows_needed
+from lautum.outcomes.outcome import Noise, Outcome
+from lautum.rows import Rows
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+
+_CHUNK_NUMBERS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Prediction:
+    values: Array  # expected labels, (rows,), or class probabilities, (rows, classes)
+    held: Array  # whether a prediction was held to the labels' range
+    extrapolated: Array  # the same, or the row lies outside what the model saw
+    interval: Array | None  # (rows, 2)
+
+
+@dataclass(frozen=True)
+class Model:
+    outcome: Outcome
+    columns: tuple[Column, ...]
+    maps: tuple[FeatureMap, ...]
+    weights: Array  # (1 + the maps' widths, outputs)
+    spread: Array  # (the same, draws): |features @ spread|^2 is a raw prediction's variance
+    raw_limits: tuple[float, float]  # before the offset is added
+    seen_low: Array  # of each column; NaN where there is no range
+    seen_high: Array
+    gap_shares: Array  # of each column, among the target's rows
+    level: float
+    dispersion: float
+    residual_quantile: float  # of the scaled left-out residuals; NaN with too few rows
+
+    def predict(self, rows: Rows, *, interval: bool = False) -> Prediction:
+        """The rows' labels are not read."""
+        if interval and (reason := self.why_no_interval()):
+            raise InputError(reason)
+        count, step = len(rows), max(1, _CHUNK_NUMBERS // len(self.weights))
+        free, variance = np.empty((count, self.outcome.outputs)), np.zeros(count)
+        for start in range(0, count, step):
+            part = slice(start, start + step)
+            features = stacked(self.maps, rows.take(part))
+            free[part] = features @ self.weights
+            if interval:
+                variance[part] = ((features @ self.spread) ** 2).sum(axis=1)
+        raw = np.clip(free, *self.raw_limits)
+        held = (raw != free).any(axis=1)
+        raw += rows.offset[:, None]
+        noise = Noise(self.level, self.dispersion, self.residual_quantile)
+        ends = self.outcome.interval(raw, variance, noise) if interval else None
+        odd = held | self.odd_cells(rows.inputs).any(axis=1)
+        return Prediction(self.outcome.prediction(raw), held, odd, ends)
+
+    def why_no_interval(self) -> str | None:
+        if self.outcome.has_dispersion and math.isnan(self.residual_quantile):
+            return (
+                f"An interval at level {self.level:g} needs at least {rows_needed(self.level)} "
+                "target rows whose labels vary. Label more rows, or fit with a lower level."
+            )
+        return self.outcome.why_no_interval()
+
+    def odd_cells(self, coded: Array) -> Array:
+        """Numbers beyond those that the model saw, and categories that it did not see."""
+        named = np.array([bool(column.levels) for column in self.columns], dtype=bool)
+        beyond = (coded < self.seen_low) | (coded > self.seen_high)
+        return np.asarray(beyond | (named & (coded == OTHER)))

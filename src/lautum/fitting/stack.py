@@ -1,0 +1,98 @@
+"""Feature maps side by side: what every candidate, and the final model, is linear in."""
+
+from lautum.rows import Rows
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lautum.engine.design import Block
+from lautum.features.encoder import Encoder
+from lautum.support.arrays import Array
+from lautum.fitting.candidates import Part
+from lautum.features.local import LocalFeatures
+from lautum.features.recoding import RecodedTrees
+from lautum.features.trees import Trees
+
+
+@dataclass(frozen=True)
+class OwnOutputs:
+    """The outputs of the user's own first stage: as they are, or scaled by an encoder."""
+
+    width: int
+    encoder: Encoder | None = None
+
+    def features(self, staged: Array) -> Array:
+        return staged if self.encoder is None else self.encoder.features(staged)
+
+
+FeatureMap = Encoder | Trees | RecodedTrees | LocalFeatures | OwnOutputs
+
+
+def stacked(maps: tuple[FeatureMap, ...], rows: Rows) -> Array:
+    """The constant 1, then each map's features."""
+    each = [map_.features(rows.staged if isinstance(map_, OwnOutputs) else rows.inputs) for map_ in maps]
+    return np.hstack([np.ones((len(rows), 1)), *each])
+
+
+class Stack:
+    """The target's stacked features, and priors written in terms of them."""
+
+    def __init__(
+        self, maps: dict[str, FeatureMap], rows: Rows, outputs: int
+    ) -> None:
+        self.maps = maps
+        self.outputs = outputs
+        self.features = stacked(tuple(maps.values()), rows)
+        ends = np.cumsum([1, *(map_.width for map_ in maps.values())])
+        self.places = dict(zip(maps, map(slice, ends[:-1], ends[1:]), strict=True))
+
+    def of(self, name: str) -> Array:
+        return self.features[:, self.places[name]]
+
+    def weights(self, intercept: Array | float = 0.0, **by_map: Array) -> Array:
+        """(stacked features, outputs), zero but for the maps named."""
+        weights = np.zeros((self.features.shape[1], self.outputs))
+        weights[0] = intercept
+        for name, values in by_map.items():
+            weights[self.places[name]] = values
+        return weights
+
+    @cached_property
+    def intercept(self) -> Part:
+        return self.along(np.eye(self.features.shape[1], 1), centred=False)
+
+    def along(self, directions: Array, *, centred: bool = True) -> Part:
+        """Freedom along a few sets of weights, (stacked features, count)."""
+        if centred:
+            directions = directions.copy()
+            directions[0] = 0
+            values = self.features @ directions
+            directions[0] = -values.mean(axis=0)
+            # A constant stage leaves only rounding error, which a prior would scale up to signal.
+            directions[:, np.ptp(values, axis=0) <= 1e-9 * np.abs(values).max(axis=0)] = 0
+        return Part(Block(self.features @ directions), lambda steps: directions @ steps)
+
+    def within(
+        self,
+        name: str,
+        centre: Array | None = None,
+        forward: Callable[[Array], Array] = lambda features: features,
+        back: Callable[[Array], Array] = lambda steps: steps,
+    ) -> Part:
+        """Freedom in one map's weights that leaves the prediction at `centre` alone.
+
+        `forward` multiplies features by a matrix on the right, and `back` multiplies steps by the
+        same matrix on the left. The centre is the target's mean unless given.
+        """
+        place, width = self.places[name], self.features.shape[1]
+        origin = self.of(name).mean(axis=0) if centre is None else centre
+
+        def lift(steps: Array) -> Array:
+            weights = np.zeros((width, steps.shape[1]))
+            weights[place] = back(steps)
+            weights[0] = -origin @ weights[place]
+            return weights
+
+        return Part(Block(forward(self.of(name) - origin)), lift)

@@ -1,0 +1,191 @@
+"""The strategies, as grids of Gaussian priors."""
+
+from collections.abc import Sequence
+from lautum import tuning
+from lautum.fitting.first_stage import FirstStage, Start
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from lautum.support.arrays import Array
+from lautum.fitting.candidates import Candidate, Part, Target
+from lautum.sources.moments import Quadratic
+from lautum.fitting.settings import Settings
+from lautum.fitting.stack import Stack
+
+Freedom = tuple[tuple[Part, float | Array], ...]
+
+
+class Strategies:
+    def __init__(
+        self, stack: Stack, target: Target, stage: FirstStage, settings: Settings
+    ) -> None:
+        self.stack, self.stage, self.sources, self.settings = stack, stage, stage.sources, settings
+        self.starts = stage.starts(stack)
+        self.outcome = target.outcome
+        self.unit = target.outcome.unit(target.rows.labels)
+        self.zero = stack.weights()
+        self.linear = stack.within("target")
+        self.local, self.correction = (
+            stack.within(name) if name in stack.maps else None for name in ("local", "correction")
+        )
+
+    def candidates(self) -> list[Candidate]:
+        """Those of the chosen strategies, and of the target-only baseline."""
+        candidates = list(self._heads("target_only", tuning.TARGET_ONLY, None))
+        if "weighted" in self.settings.strategies:
+            candidates += self._weighted()
+        for name in ("two_stage", "fine_tune"):
+            if name not in self.settings.strategies:
+                continue
+            for start in self.starts:
+                priors = tuning.TWO_STAGE if name == "two_stage" else start.corrections
+                candidates += self._heads(name, priors, start)
+            if self.stage.free_map:
+                candidates += self._heads_on_features(name, self.stack.within(self.stage.free_map))
+        return candidates
+
+    def source_only(self) -> Candidate | None:
+        """The sources' model unchanged: the user's first stage, or the best that we fit."""
+        if not self.starts:
+            return None
+        frozen = ((self.stack.intercept, 1e-9 * self.unit),)
+        return Candidate("source_only", self.starts[-1].weights, frozen, own_intercept=False)
+
+    def path(self) -> list[Candidate]:
+        """The paper's weighted learner on the pooled sources, from no borrowing to all of it."""
+        if not self.sources:
+            return []
+        pooled, chosen = self.sources.pooled, self.settings.source_weight
+        weights = sorted({0.0, *_source_weights(pooled), *([] if chosen is None else [chosen])})
+        return [self._borrowed(pooled, self._pooled_parts, weight, own=False) for weight in weights]
+
+    def _heads(self, strategy: str, priors: Sequence[tuning.Prior], start: Start | None) -> Iterator[Candidate]:
+        slope, local, widening, trust = None, self.local, 1.0, 1.0
+        if start:
+            slope, local = self.stack.along(start.weights), self.correction
+            if start.judged_by:
+                widening, trust = self._by_strength(slope, start.judged_by)
+        for prior in priors:
+            if prior.local and not local:
+                continue
+            scales = (
+                (slope, prior.slope * (widening if prior.kept else 1)),
+                (self.linear, prior.linear * widening),
+                (local, prior.local),
+            )
+            parts = [self._scaled(part, scale) for part, scale in scales if part and scale]
+            yield Candidate(
+                strategy,
+                start.weights if start and prior.kept else self.zero,
+                (self._intercept(prior.intercept), *parts),
+                prior.mass,
+                own_intercept=prior.intercept is None,
+                trust=trust,
+            )
+
+    def _by_strength(self, stage: Part, source: Quadratic) -> tuple[float, float]:
+        """How much to widen a first stage's corrections, and how far to trust it.
+
+        A small change to a strong model is large beside the noise.
+        """
+        here = stage.spread / self.unit / np.sqrt(source.dispersion * self.outcome.outputs)
+        trust = _trust(max(here, source.strength)) * self._agreement
+        return float(np.clip(here / tuning.STRONG, 1, 10)), trust
+
+    @cached_property
+    def _agreement(self) -> float:
+        """Trust in the pool. It is far weaker than its members when they contradict each other."""
+        assert self.sources
+        strengths, rows = np.array([(one.strength, one.rows) for one in self.sources.singly]).T
+        # The median, since a source with fewer rows than features may seem to have no noise.
+        members = float(np.quantile(strengths, 0.5, weights=rows, method="inverted_cdf"))
+        return _trust(self.sources.pooled.strength, tuning.AGREEMENT * members) if members > 0 else 1.0
+
+    def _heads_on_features(self, strategy: str, features: Part) -> Iterator[Candidate]:
+        """Heads on a transformer's features: from nothing, and from the sources' head."""
+        corrections = [self._scaled(self.linear, scale) for scale in tuning.BESIDE_FEATURES]
+        extras = [(one,) for one in corrections] if strategy == "fine_tune" else [()]
+        means = [self.zero, *(start.weights for start in self.starts)]
+        for mean, scale, extra in product(means, tuning.ON_FEATURES, extras):
+            freedom = (self._intercept(), self._scaled(features, scale), *extra)
+            yield Candidate(strategy, mean, freedom, 0.5)
+
+    def _weighted(self) -> Iterator[Candidate]:
+        if not self.sources:
+            return
+        pooled, singly = self.sources.pooled, self.sources.singly
+        chosen = self.settings.source_weight
+        weights = _source_weights(pooled) if chosen is None else [chosen]
+        for weight, own in product(weights, (True, False)):
+            candidate = self._borrowed(pooled, self._pooled_parts, weight, own=own)
+            mass = tuning.OWN_INTERCEPT_MASS if own else tuning.SHARED_INTERCEPT_MASS
+            mass *= (weight or 1.0) ** tuning.WEIGHT_POWER
+            yield replace(candidate, mass=mass, trust=_trust(pooled.strength) * self._agreement)
+        for i, one in enumerate(singly if len(singly) > 1 and chosen is None else ()):
+            parts = self._eigen_parts(one)
+            for weight in tuning.SINGLE_SOURCE_WEIGHTS:
+                candidate = self._borrowed(one, parts, weight, own=True)
+                mass, trust = tuning.SINGLE_SOURCE_MASS / len(singly), _trust(one.strength)
+                yield replace(candidate, mass=mass, trust=trust, source=i)
+
+    def _intercept(self, scale: float | None = None) -> tuple[Part, float]:
+        free = tuning.FREE_INTERCEPT if self.outcome.has_dispersion else tuning.FREE_LOGIT
+        return self.stack.intercept, (scale or free) * self.unit
+
+    def _scaled(self, part: Part, scale: float) -> tuple[Part, float]:
+        return part, (scale * self.unit / part.spread if part.spread > 1e-100 else 0.0)
+
+    @cached_property
+    def _pooled_parts(self) -> tuple[Part, Part | None]:
+        assert self.sources
+        return self._eigen_parts(self.sources.pooled)
+
+    def _eigen_parts(self, source: Quadratic) -> tuple[Part, Part | None]:
+        """The directions that a source has seen, and the rest."""
+        directions = source.directions
+        seen = self.stack.within(
+            "source", source.centre, lambda features: features @ directions, directions.__matmul__
+        )
+        if directions.shape[0] == directions.shape[1]:
+            return seen, None
+        return seen, self.stack.within(
+            "source",
+            source.centre,
+            lambda features: features - features @ directions @ directions.T,
+            lambda steps: steps - directions @ (directions.T @ steps),
+        )
+
+    def _borrowed(
+        self,
+        quadratic: Quadratic,
+        parts: tuple[Part, Part | None],
+        weight: float,
+        *,
+        own: bool,
+    ) -> Candidate:
+        """The source's loss times `weight`, and its ridge, are the prior (the power prior)."""
+        (seen, unseen), own = parts, own or weight == 0
+        slopes = quadratic.slopes(weight)
+        level = self._intercept()[1] if own else (weight * quadratic.weight) ** -0.5
+        freedom: Freedom = (
+            (self.stack.intercept, level),
+            (seen, (weight * quadratic.curvatures + quadratic.penalty) ** -0.5),
+            *([(unseen, quadratic.penalty**-0.5)] if unseen else []),
+        )
+        mean = self.stack.weights(quadratic.intercept(slopes), source=slopes)
+        return Candidate("weighted", mean, freedom, own_intercept=own, source_weight=weight)
+
+
+def _trust(strength: float, weak: float = tuning.WEAK) -> float:
+    """Borrowing from a source that has found nothing is learning alone, with the wrong priors."""
+    return float(np.clip((strength / weak) ** 3, tuning.LEAST_TRUST, 1))
+
+
+def _source_weights(source: Quadratic) -> list[float]:
+    """From a weight at which the source counts as a few rows, up to 1."""
+    return [float(weight) for weight in np.geomspace(min(5 / source.rows, 0.03), 1, 6)]

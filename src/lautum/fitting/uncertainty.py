@@ -1,0 +1,61 @@
+"""How unsure an average is of its weights, and how far new labels fall from its predictions."""
+
+import math
+
+import numpy as np
+
+from lautum.support.arrays import Array
+from lautum.fitting.averaging import Average
+from lautum.fitting.candidates import Fitted
+from lautum.outcomes.intervals import conformal_quantile
+
+_DRAWS = 200
+_WIDEST_EXACT_ROOT = 500
+
+
+def spread(average: Average, seed: int) -> Array:
+    """Draws from the mixture of the candidates' posteriors, less its mean, over root their number.
+
+    Draws, unlike a covariance, stay small for a wide model and do not spell out the target's rows.
+    """
+    target, rng = average.target, np.random.default_rng(seed)
+    if target.outcome.outputs > 1:
+        return np.zeros((len(average.weights), 0), dtype=np.float32)
+    # An interval for a label is calibrated afterwards; one for a probability cannot be.
+    shares = average.shares if target.outcome.has_dispersion else average.wary_shares
+    ends = np.round(np.cumsum(shares) * _DRAWS).astype(int)
+    draws = []
+    for one, count in zip(average.fitted, np.diff(ends, prepend=0), strict=True):
+        if count:
+            steps = one.head(target).deviations(count, rng) * math.sqrt(one.dispersion)
+            draws.append(one.candidate.lifted(steps)[:, 0] + (one.weights - average.weights))
+    return np.asarray(np.hstack(draws) / math.sqrt(_DRAWS))
+
+
+def covariance_root(average: Average, one: Fitted, rng: np.random.Generator) -> Array:
+    """(stacked features, outputs, any), whose squares sum to one candidate's variances."""
+    head = one.head(average.target)
+    side = head.mode.size
+    if side > _WIDEST_EXACT_ROOT:
+        root = head.deviations(_DRAWS, rng) / math.sqrt(_DRAWS)
+    else:
+        covariance = head.factor.solve(np.eye(side).reshape(*head.mode.shape, side))
+        root = _root(covariance.reshape(side, side)).reshape(*head.mode.shape, side)
+    return one.candidate.lifted(root) * math.sqrt(one.dispersion)
+
+
+def residual_quantile(average: Average, raw: Array, level: float) -> float:
+    """The conformal quantile of the left-out residuals, each over its predicted spread."""
+    target = average.target
+    if len(target.rows.folds) < 2 or not target.outcome.has_dispersion:
+        return math.nan
+    residuals = target.outcome.residuals(target.rows.labels, raw, *average.left_out_spread)
+    return conformal_quantile(residuals, level)
+
+
+def _root(covariance: Array) -> Array:
+    try:
+        return np.linalg.cholesky(covariance)
+    except np.linalg.LinAlgError:  # a direction that the rows have all but fixed
+        values, vectors = np.linalg.eigh(covariance)
+        return np.asarray(vectors * np.sqrt(np.maximum(values, 0)))

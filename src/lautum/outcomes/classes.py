@@ -1,0 +1,202 @@
+"""One of several classes, by softmax."""
+
+from dataclasses import replace
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from lautum.engine.losses import SOFTMAX, Loss
+from lautum.features.columns import RowNamer, as_text, factorise, shown
+from lautum.outcomes.intervals import Estimate, error_rate, mean_loss
+from lautum.outcomes.measures import Measure, Trial
+from lautum.outcomes.outcome import Conversion, Noise, Outcome, Strata
+from lautum.rows import Rows
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed
+from lautum.support.limits import MAX_CLASSES
+from lautum.support.names import Key, key_of
+
+LOG_LOSS = Measure("log_loss", "Log loss", "The error of the probabilities. Lower is better.")
+BRIER = Measure(
+    "brier",
+    "Brier score",
+    "The squared error of the probabilities. Lower is better.",
+    on_screen=False,
+)
+ERROR_RATE = Measure(
+    "error_rate", "Error rate", "How often the likeliest class is wrong.", percent=True
+)
+_LEAST_PROBABILITY = 1e-3  # a forest's 0 or 1 would be an infinite logit
+
+
+class Classes(Outcome):
+    classes: Array
+
+    task, tree_objective = "classification", "multiclass"
+    loss: ClassVar[Loss] = SOFTMAX
+    has_classes = True
+    measures: ClassVar[tuple[Measure, ...]] = (LOG_LOSS, BRIER, ERROR_RATE)
+    shown: ClassVar[tuple[Measure, ...]] = (ERROR_RATE, LOG_LOSS, BRIER)
+    risk = LOG_LOSS
+    worst_brier = 2.0
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes)
+
+    @property
+    def keys(self) -> list[Key]:
+        return [key_of(text) for text in as_text(self.classes)]
+
+    def link(self, logs: Array) -> Array:
+        """From the classes' log probabilities, up to a constant, to raw predictions."""
+        return np.asarray(logs - logs.mean(axis=-1, keepdims=True))
+
+    def read(
+        self, y: pd.Series, name_row: RowNamer, more_classes: Array | None = None
+    ) -> tuple[Array, Array]:
+        values = _plain_values(y.dropna(), name_row)
+        try:
+            codes, seen = pd.factorize(values)
+            classes = np.unique(seen if more_classes is None else np.hstack([seen, more_classes]))
+        except TypeError as error:
+            message = "The labels mix text and numbers. Write them all the same way."
+            raise InputError(message) from error
+        if len(classes) < 2:
+            raise InputError(
+                f"Every label is {shown(classes[0])}, and a classifier needs more than one class. "
+                "Add rows of another class, or a source that has them."
+            )
+        if len(classes) > MAX_CLASSES:
+            raise InputError(
+                f"The label has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. If it "
+                "is a quantity, use regression; otherwise merge the rare classes."
+            )
+        labels = np.full(len(y), np.nan)
+        labels[y.notna().to_numpy()] = np.searchsorted(classes, seen)[codes]
+        return labels, classes
+
+    def as_given(self, rows: Rows) -> Array:
+        return np.asarray(self.classes[rows.labels.astype(np.intp)])
+
+    def strata(self, y: pd.Series, name_row: RowNamer) -> Strata:
+        _plain_values(y.dropna().drop_duplicates(), name_row)  # refuses fractions
+        codes, texts = factorise(y)
+        return Strata(codes, [key_of(text) for text in texts])
+
+    def constant_label(self, label: float) -> str:
+        return (
+            f"The target has only one class, {str(self.classes[int(label)])!r}. There is no "
+            "verdict, and the intervals were widened to allow for unseen classes."
+        )
+
+    def observed(self, labels: Array) -> Array:
+        return np.asarray(labels[:, None] == np.arange(self.outputs))
+
+    def intercept(self, labels: Array, offset: Array) -> Array:
+        return self.link(np.log(self._counts(labels) + 0.5))
+
+    def unit(self, labels: Array) -> float:
+        return 2.0
+
+    def raw_of(self, predictor: Any, X: Any) -> Array:
+        known, own = as_text(self.classes), as_text(getattr(predictor, "classes_", ()))
+        if not own or not set(own) <= set(known):
+            raise InputError(
+                f"The first stage {type(predictor).__name__} must be a classifier of the classes "
+                f"{listed(known)}, but its classes are {listed(own) or 'not known'}."
+            )
+        least = np.log(_LEAST_PROBABILITY)
+        if hasattr(predictor, "predict_proba"):
+            scores = _logs(predictor.predict_proba(X))
+        elif hasattr(predictor, "decision_function"):
+            scores = np.asarray(predictor.decision_function(X), dtype=float)
+            scores = np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores
+            least = scores.min(axis=1, keepdims=True)
+        else:
+            chosen = np.array(as_text(predictor.predict(X)))[:, None] == own
+            scores = _logs(0.1 / len(own) + 0.9 * chosen)
+        every = np.full((len(scores), len(known)), least)
+        every[:, [known.index(name) for name in own]] = scores
+        return self.link(every)
+
+    def unsampled(self, rows: Rows, rate_of: dict[Key, float]) -> tuple[Rows, Array]:
+        """Sampling by class moves only the intercept."""
+        return rows, self.link(np.log([rate_of[key] for key in self.keys]))
+
+    def places_of(self, theirs: Outcome) -> Array:
+        assert isinstance(theirs, Classes)
+        return np.array([self.keys.index(key) for key in theirs.keys])
+
+    def conversion(self, theirs: Outcome, rows: int, label_factor: float) -> Conversion:
+        places = self.places_of(theirs)
+        mixing, some = np.eye(self.outputs)[places], places if len(places) < self.outputs else None
+        # A class that the site never saw is given half a row.
+        offset = self.link(np.where(mixing.any(axis=0), 0.0, -np.log(2 * rows / len(places))))
+        if len(places) == 2:  # a log odds is shared between its classes, at twice the curvature
+            return Conversion((mixing[1:] - mixing[:1]) / 2, offset, 2.0, some)
+        return Conversion(mixing, offset, 1.0, some)
+
+    def prediction(self, raw: Array) -> Array:
+        return self.loss.mean(raw)
+
+    def why_no_interval(self) -> str | None:
+        return f"Intervals are given for two classes, and this model has {len(self.classes)}."
+
+    def interval(self, raw: Array, variance: Array, noise: Noise) -> Array:
+        raise InputError(self.why_no_interval())
+
+    def table(self, prediction: Array, interval: Array | None = None) -> dict[str, Array]:
+        titles = (f"probability_{name}" for name in self.classes)
+        likeliest = self.classes[prediction.argmax(axis=1)]
+        return {"prediction": likeliest, **dict(zip(titles, prediction.T, strict=True))}
+
+    def briers(self, labels: Array, prediction: Array) -> Array:
+        misses = prediction - (labels[:, None] == np.arange(len(self.classes)))
+        return np.asarray((misses**2).sum(axis=1) * self.worst_brier / 2)
+
+    def measure(self, trial: Trial) -> dict[Measure, Estimate]:
+        labels, raw, groups, level = trial.rows.labels, trial.raw, trial.rows.group, trial.level
+        counts, predicted, worst = self._counts(labels), self.prediction(raw), self.worst_brier
+        rare, rarest = counts.min() < 2, np.full(len(labels), counts.argmin())
+        missed = float(self.losses(rarest, raw).mean()) if rare else None
+        briers = self.briers(labels, predicted)
+        brier = mean_loss(briers, level, groups, unseen_loss=worst if rare else None)
+        return {
+            LOG_LOSS: mean_loss(self.losses(labels, raw), level, groups, unseen_loss=missed),
+            BRIER: replace(brier, high=min(brier.high, worst)),
+            ERROR_RATE: error_rate(predicted.argmax(axis=1) != labels, level, groups),
+        }
+
+    def calibration(self, labels: Array, prediction: Array) -> tuple[Array, Array]:
+        return prediction.max(axis=1), prediction.argmax(axis=1) == labels
+
+    def calibrated(self, label: str, name: Callable[[Any], str]) -> str:
+        return "of the likeliest class"
+
+    def sum_of_terms(self, label: str) -> str:
+        return "a score for each class, and the softmax of the scores gives the probabilities"
+
+    def _counts(self, labels: Array) -> Array:
+        return np.bincount(labels.astype(np.intp), minlength=len(self.classes))
+
+
+def _logs(probabilities: Any) -> Array:
+    return np.log(np.clip(np.asarray(probabilities), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+
+
+def _plain_values(known: pd.Series, name_row: RowNamer) -> Array:
+    """Labels with no gap, indexed by row, in their plainest type."""
+    if isinstance(known.dtype, pd.CategoricalDtype):
+        known = known.astype(object)
+    values = pd.Series(known.to_numpy()).infer_objects().to_numpy()
+    if values.dtype.kind in "fc":
+        for odd in np.flatnonzero(~np.isfinite(values) | (values != np.round(values)))[:1]:
+            raise InputError(
+                f"Unknown label type: continuous. The label of {name_row(int(known.index[odd]))}"
+                f" is {values[odd]}, which is no class. Use regression, or give classes as "
+                "whole numbers or text."
+            )
+    return np.asarray(values)

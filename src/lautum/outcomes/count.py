@@ -1,0 +1,106 @@
+"""A count, by Poisson deviance, with a dispersion and perhaps an exposure."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import xlogy
+
+from lautum import tuning
+from lautum.engine.losses import POISSON
+from lautum.features.encoder import rounded_outwards
+from lautum.outcomes.intervals import Estimate, mean_loss
+from lautum.outcomes.measures import ABSOLUTE_ERROR, OVER_EXPECTED, Measure, Trial
+from lautum.outcomes.outcome import Conversion, Outcome
+from lautum.outcomes.scalar import Scalar
+from lautum.rows import Rows
+from lautum.support.arrays import Array
+from lautum.support.names import Key
+
+DEVIANCE = Measure("poisson_deviance", "Deviance", "Mean Poisson deviance. Lower is better.")
+_LEAST_RATE = 1e-3  # a rate of 0 would be an infinite log
+
+
+class Count(Scalar):
+    task, loss, tree_objective = "count", POISSON, "poisson"
+    takes_exposure = True
+    ordinary_distance = 2.0
+    measures = (DEVIANCE, ABSOLUTE_ERROR, OVER_EXPECTED)
+    shown = (ABSOLUTE_ERROR, DEVIANCE, OVER_EXPECTED)
+    risk, ratio = DEVIANCE, "rate_ratio"
+
+    def faults(self, labels: Array) -> dict[str, Array]:
+        negative = {"is a negative count. Correct it, or use regression": labels < 0}
+        return super().faults(labels) | negative
+
+    def constant_label(self, label: float) -> str:
+        widened = ", and the intervals were widened to allow for unseen events" * int(label == 0)
+        return f"Every count in the target is {label:g}. There is no verdict{widened}."
+
+    def intercept(self, labels: Array, offset: Array) -> Array:
+        top, total = offset.max(), float(labels.sum()) or 0.5
+        return np.array([np.log(total / np.exp(offset - top).sum()) - top])
+
+    def unit(self, labels: Array) -> float:
+        return float(labels.mean() or 0.5 / len(labels)) ** -0.5
+
+    def prior_rows(self, labels: Array) -> float:
+        """Whole counts vary at least about as a Poisson's do."""
+        return 2.0 if np.all(labels % 1 == 0) else 0.0
+
+    def tamed(self, labels: Array, offset: Array) -> Array:
+        return np.asarray(np.minimum(offset, np.log(labels.max() or 1.0) + 15))
+
+    def dispersion_factor(self, labels: Array, raw: Array) -> float:
+        """The deviance misjudges the dispersion of small counts; Pearson's statistic does not."""
+        mean = self.prediction(raw)
+        pearson = ((labels - mean) ** 2 / mean).sum()
+        return float((pearson + 1) / (self.losses(labels, raw).sum() + 1))
+
+    def raw_of(self, predictor: Any, X: Any) -> Array:
+        return np.log(np.maximum(np.asarray(predictor.predict(X), dtype=float), _LEAST_RATE))
+
+    def unsampled(self, rows: Rows, rate_of: dict[Key, float]) -> tuple[Rows, Array]:
+        """A zero that stands for several is one with more exposure."""
+        more = np.log(rate_of.get(1.0, 1.0) / rate_of.get(0.0, 1.0)) * (rows.labels == 0)
+        return replace(rows, offset=rows.offset + more), np.zeros(1)
+
+    def conversion(self, theirs: Outcome, rows: int, label_factor: float) -> Conversion:
+        return Conversion(np.ones((1, 1)), -np.log([label_factor]), 1 / label_factor)
+
+    def raw_limits(self, low: Array, high: Array, rows: Rows) -> tuple[Array, Array]:
+        floor = _LEAST_RATE * np.exp(self.intercept(rows.labels, rows.offset[:, None]))
+        lowest = rounded_outwards(floor, 2 * floor)[0]
+        return np.log(np.maximum(low, lowest)), np.log(np.maximum(high, floor))
+
+    def evened(self, labels: Array) -> Array:
+        return np.sqrt(labels)
+
+    def restored(self, evened: Array) -> Array:
+        return np.asarray(np.maximum(evened, 0) ** 2)
+
+    def spread(self, mean: Array, dispersion: Array | float, variance: Array) -> Array:
+        return np.sqrt(dispersion + mean * variance) / 2
+
+    def losses(self, labels: Array, raw: Array) -> Array:
+        half = xlogy(labels, labels) - labels * raw[:, 0] - labels + self.prediction(raw)
+        return np.asarray(2 * np.maximum(half, 0))
+
+    def measure(self, trial: Trial) -> dict[Measure, Estimate]:
+        labels, raw, groups, level = trial.rows.labels, trial.raw, trial.rows.group, trial.level
+        mean, deviances, rare = self.prediction(raw), self.losses(labels, raw), sum(labels > 0) < 2
+        missed = float(self.losses(np.ones(len(raw)), raw).mean()) if rare else None
+        # Counts that vary more than a Poisson's have a heavier tail too.
+        tail = math.sqrt(2 * np.clip(deviances.mean(), 1, tuning.MOST_COUNT_TAIL))
+        errors = np.abs(labels - mean)
+        return {
+            DEVIANCE: mean_loss(deviances, level, groups, least_variation=tail, unseen_loss=missed),
+            ABSOLUTE_ERROR: mean_loss(
+                errors, level, groups, least_variation=1.0, unseen_loss=1.0 if rare else None
+            ),
+            OVER_EXPECTED: trial.over_expected(mean),
+        }
+
+    def sum_of_terms(self, label: str) -> str:
+        return "the logarithm of the expected count, or of the rate if there is an exposure"

@@ -1,0 +1,68 @@
+"""What a measure is, the left-out rows that it is taken on, and those that several kinds have."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+from lautum.outcomes.intervals import Estimate, multiplier, standard_error
+from lautum.rows import Folds, Rows
+from lautum.support.arrays import Array
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    title: str
+    meaning: str
+    percent: bool = False
+    on_screen: bool = True  # or only in the report
+
+
+ABSOLUTE_ERROR = Measure(
+    "mean_absolute_error", "Error (MAE)", "Mean absolute error, in the label's units."
+)
+OVER_EXPECTED = Measure(
+    "observed_over_expected",
+    "Observed/expected",
+    "The ideal is 1. Above that, predictions are too low.",
+)
+
+
+class Refittable(Protocol):
+    """A fitted model, for the measures that single left-out rows would bias."""
+
+    @property
+    def raw(self) -> Array: ...
+
+    @property
+    def left_out(self) -> Array: ...
+
+    def without(self, folds: Folds) -> Array: ...
+
+    def intercept_variance(self, curvature: float) -> float: ...
+
+
+@dataclass(frozen=True)
+class Trial:
+    rows: Rows
+    raw: Array  # the left-out predictions, as `predict` would give them
+    worth: Array  # of each row, beside an independent one
+    level: float
+    model: Refittable
+
+    def around(self, value: float, error: float) -> Estimate:
+        half = multiplier(self.level, len(self.rows.folds)) * float(error)
+        return Estimate(value, value - half, value + half)
+
+    def around_log(self, value: float, error: float) -> Estimate:
+        """`error` is that of the value's logarithm."""
+        log = self.around(math.log(value), error)
+        return Estimate(value, math.exp(min(log.low, 700)), math.exp(min(log.high, 700)))
+
+    def over_expected(self, expected: Array) -> Estimate:
+        labels = self.rows.labels
+        ratio = float(labels.sum() / expected.sum())
+        if ratio == 0:
+            return Estimate(0.0, 0.0, -math.log((1 - self.level) / 2) / float(expected.sum()))
+        error = standard_error(labels - ratio * expected, self.rows.group) / labels.mean()
+        return self.around_log(ratio, error)

@@ -1,0 +1,191 @@
+"""All that the rest of Lautum may ask of a kind of label."""
+
+from collections.abc import Callable
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lautum.engine.losses import Loss
+from lautum.features.columns import RowNamer
+from lautum.outcomes.intervals import Estimate
+from lautum.outcomes.measures import Measure, Trial
+from lautum.rows import Rows
+from lautum.support.arrays import Array
+from lautum.support.names import Key
+
+
+class Strata(NamedTuple):
+    """The sorts of label that a sample of a large source must each hold enough of."""
+
+    codes: Array  # each row's position in `keys`; -1 where there is no label
+    keys: list[Key]
+
+    def each(self, values: list[float], unlabelled: float) -> Array:
+        return np.asarray(np.array([*values, unlabelled])[self.codes])
+
+
+class Conversion(NamedTuple):
+    """From another site's raw predictions to ours: theirs @ mixing + offset."""
+
+    mixing: Array
+    offset: Array
+    curvature: float = 1.0  # ours, for each unit of theirs
+    classes: Array | None = None  # the positions of theirs, where they lack some
+
+
+class Noise(NamedTuple):
+    """What a model knows of how far labels fall from its predictions."""
+
+    level: float
+    dispersion: float
+    quantile: float  # of the scaled left-out residuals
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome(ABC):
+    """A raw prediction has the shape (rows, outputs), and is on the link scale."""
+
+    classes: Array | None = None  # as the user writes them
+
+    task: ClassVar[str]
+    loss: ClassVar[Loss]
+    tree_objective: ClassVar[str]  # LightGBM's name for that loss
+    row_weight: ClassVar[float] = 1.0  # makes it a negative log-likelihood at unit dispersion
+    has_classes: ClassVar[bool] = False
+    has_dispersion: ClassVar[bool] = False  # then labels have a scale, a range and a noise
+    has_units: ClassVar[bool] = False  # whether raw predictions are in the label's
+    takes_exposure: ClassVar[bool] = False
+    ordinary_distance: ClassVar[float] = 0.0  # a label this near the median is never wild
+
+    measures: ClassVar[tuple[Measure, ...]]  # the first is the mean of `losses`
+    shown: ClassVar[tuple[Measure, ...]]  # the same in reading order; the first two are drawn
+    risk: ClassVar[Measure]  # in which strategies are shown
+    risk_power: ClassVar[float] = 1.0  # from the first measure to that one
+    ratio: ClassVar[str | None] = None  # what a coefficient's exponential is called
+
+    @classmethod
+    def serves(cls, classes: Array | None) -> bool:
+        return True
+
+    @property
+    def outputs(self) -> int:
+        return 1
+
+    # Labels.
+
+    @abstractmethod
+    def read(
+        self, y: pd.Series, name_row: RowNamer, more_classes: Array | None = None
+    ) -> tuple[Array, Array | None]:
+        """The labels as numbers, NaN for a gap, and their classes if they have any."""
+
+    @abstractmethod
+    def as_given(self, rows: Rows) -> Array:
+        """The labels for another library's model to learn, which knows of no offset."""
+
+    @abstractmethod
+    def strata(self, y: pd.Series, name_row: RowNamer) -> Strata: ...
+
+    @abstractmethod
+    def constant_label(self, label: float) -> str:
+        """The warning for a target all of whose rows have this label."""
+
+    def rare_rows(self, labels: Array) -> int:
+        """How many rows carry most of what the labels tell."""
+        return int(np.count_nonzero(labels))
+
+    def observed(self, labels: Array) -> Array:
+        """In the shape of `loss.mean`, whose estimate they are."""
+        return labels[:, None]
+
+    # Fitting.
+
+    @abstractmethod
+    def intercept(self, labels: Array, offset: Array) -> Array:
+        """The one that fits the labels beside an offset (for classes, in place of one)."""
+
+    @abstractmethod
+    def unit(self, labels: Array) -> float:
+        """A change in the raw prediction as large as one row's noise, at unit dispersion."""
+
+    def prior_rows(self, labels: Array) -> float:
+        """How many rows' worth of belief there is that the dispersion is 1."""
+        return 0.0
+
+    def tamed(self, labels: Array, offset: Array) -> Array:
+        """A start from which the solver cannot overflow."""
+        return offset
+
+    def tree_problem(self, labels: Array, start: Array) -> tuple[Array, Array, float]:
+        """The labels and start that trees are fitted to, and what to multiply the trees by."""
+        return labels, start, 1.0
+
+    def dispersion_factor(self, labels: Array, raw: Array) -> float:
+        """What corrects a dispersion that was judged by the deviance."""
+        return 1.0
+
+    @abstractmethod
+    def raw_of(self, predictor: Any, X: Any) -> Array:
+        """A fitted scikit-learn predictor's outputs, on the link scale."""
+
+    # Sources.
+
+    def unsampled(self, rows: Rows, rate_of: dict[Key, float]) -> tuple[Rows, Array]:
+        """For rows drawn at their strata's rates: rows to fit, and the excess in its intercept."""
+        return rows, np.zeros(self.outputs)
+
+    @abstractmethod
+    def conversion(self, theirs: "Outcome", rows: int, label_factor: float) -> Conversion:
+        """From a site of so many rows, whose labels are `label_factor` times ours."""
+
+    # Predictions.
+
+    def prediction(self, raw: Array) -> Array:
+        """Expected labels, (rows,), or class probabilities, (rows, classes)."""
+        return self.loss.mean(raw)[:, 0]
+
+    def raw_limits(self, low: Array, high: Array, rows: Rows) -> tuple[Array, Array]:
+        """From limits on the rates to limits on the raw prediction."""
+        return low, high
+
+    def why_no_interval(self) -> str | None:
+        return None
+
+    @abstractmethod
+    def interval(self, raw: Array, variance: Array, noise: Noise) -> Array:
+        """(rows, 2). `variance` is the posterior's, of each raw prediction."""
+
+    def residuals(self, labels: Array, raw: Array, dispersion: Array, variance: Array) -> Array:
+        """Each over its predicted spread, for `Noise.quantile`; none if `interval` needs none."""
+        return np.empty(0)
+
+    @abstractmethod
+    def table(self, prediction: Array, interval: Array | None = None) -> dict[str, Array]:
+        """The columns that show a prediction."""
+
+    # Assessment.
+
+    def losses(self, labels: Array, raw: Array) -> Array:
+        return self.loss.value(labels, raw)
+
+    def can_estimate(self, labels: Array) -> bool:
+        return True
+
+    @abstractmethod
+    def measure(self, trial: Trial) -> dict[Measure, Estimate]:
+        """Those of `measures` that the rows support."""
+
+    def calibration(self, labels: Array, prediction: Array) -> tuple[Array, Array]:
+        """A number predicted for each row, and the one observed that it should average to."""
+        return prediction, labels
+
+    def calibrated(self, label: str, name: Callable[[Any], str]) -> str | None:
+        """Where that number is a probability, what it is of. `name` shortens a class."""
+        return None
+
+    def sum_of_terms(self, label: str) -> str:
+        """What a linear model's terms add up to."""
+        return "the prediction"

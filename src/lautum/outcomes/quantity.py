@@ -1,0 +1,84 @@
+"""A quantity, by squared error."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from lautum.engine.losses import SQUARED
+from lautum.outcomes.intervals import Estimate, mean_loss, standard_error
+from lautum.outcomes.measures import ABSOLUTE_ERROR, Measure, Trial
+from lautum.outcomes.outcome import Conversion, Outcome
+from lautum.outcomes.scalar import Scalar
+from lautum.support.arrays import Array
+
+SQUARED_ERROR = Measure(
+    "squared_error", "Squared error", "Mean squared error. Lower is better.", on_screen=False
+)
+ROOT_ERROR = Measure(
+    "root_mean_squared_error", "Error (RMSE)", "Root mean squared error, in the label's units."
+)
+BIAS = Measure("bias", "Bias", "Prediction less label, on average. The ideal is 0.")
+R_SQUARED = Measure(
+    "r_squared", "R squared", "1 is perfect; 0 is no better than the average label."
+)
+
+
+class Quantity(Scalar):
+    task, loss, tree_objective = "regression", SQUARED, "l2"
+    row_weight = 0.5
+    has_units = True
+    measures = (SQUARED_ERROR, ROOT_ERROR, ABSOLUTE_ERROR, BIAS, R_SQUARED)
+    shown = (ROOT_ERROR, ABSOLUTE_ERROR, BIAS, R_SQUARED, SQUARED_ERROR)
+    risk, risk_power = ROOT_ERROR, 0.5
+
+    def constant_label(self, label: float) -> str:
+        return f"The target's label is constant, {label:g}, so no error is estimated."
+
+    def intercept(self, labels: Array, offset: Array) -> Array:
+        return np.array([np.mean(labels - offset[:, 0])])
+
+    def unit(self, labels: Array) -> float:
+        return 1.0
+
+    def tree_problem(self, labels: Array, start: Array) -> tuple[Array, Array, float]:
+        """LightGBM keeps labels in single precision."""
+        scale = float(np.std(labels - start[:, 0])) or 1.0
+        return (labels - start[:, 0]) / scale, np.zeros_like(start), scale
+
+    def raw_of(self, predictor: Any, X: Any) -> Array:
+        return np.asarray(predictor.predict(X), dtype=float)
+
+    def conversion(self, theirs: Outcome, rows: int, label_factor: float) -> Conversion:
+        return Conversion(np.ones((1, 1)) / label_factor, np.zeros(1))
+
+    def spread(self, mean: Array, dispersion: Array | float, variance: Array) -> Array:
+        return np.sqrt(dispersion + variance)
+
+    def can_estimate(self, labels: Array) -> bool:
+        return bool(np.ptp(labels) > 0)
+
+    def measure(self, trial: Trial) -> dict[Measure, Estimate]:
+        errors, groups, level = trial.raw[:, 0] - trial.rows.labels, trial.rows.group, trial.level
+        squared = mean_loss(errors**2, level, groups)
+        return {
+            SQUARED_ERROR: squared,
+            ROOT_ERROR: Estimate(*map(math.sqrt, vars(squared).values())),
+            ABSOLUTE_ERROR: mean_loss(np.abs(errors), level, groups, least_variation=0.75),
+            # The left-out errors sum to about zero whenever the intercept is the target's own, so
+            # the interval, not the estimate, says how large the bias on new rows may be.
+            BIAS: trial.around(float(errors.mean()), standard_error(errors, groups)),
+            R_SQUARED: _explained(errors**2, trial),
+        }
+
+
+def _explained(squares: Array, trial: Trial) -> Estimate:
+    labels = trial.rows.labels
+    spread = (labels - labels.mean()) ** 2 * len(labels) / (len(labels) - 1)
+    unexplained = float(squares.mean()) / float(spread.mean())
+    if not unexplained > 0:
+        return Estimate(1.0, 1.0, 1.0)
+    influence = squares / squares.mean() - spread / spread.mean()
+    error = max(standard_error(influence, trial.rows.group), 1 / len(trial.rows.folds))
+    rest = trial.around_log(unexplained, error)
+    return Estimate(1 - unexplained, 1 - rest.high, 1 - rest.low)

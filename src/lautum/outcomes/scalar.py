@@ -1,0 +1,64 @@
+"""What quantities and counts share: a label that is one number, with a noise to be estimated."""
+
+from abc import abstractmethod
+
+import numpy as np
+import pandas as pd
+
+from lautum.features.columns import RowNamer, as_numbers, shown
+from lautum.outcomes.outcome import Noise, Outcome, Strata
+from lautum.rows import Rows
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+
+
+class Scalar(Outcome):
+    has_dispersion = True
+
+    def read(
+        self, y: pd.Series, name_row: RowNamer, more_classes: Array | None = None
+    ) -> tuple[Array, None]:
+        labels, labelled = as_numbers(y), y.notna().to_numpy()
+        for fault, found in self.faults(labels).items():
+            for row in np.flatnonzero(found & labelled)[:1].tolist():
+                raise InputError(f"The label of {name_row(row)}, {shown(y.iloc[row])}, {fault}.")
+        return labels, None
+
+    def faults(self, labels: Array) -> dict[str, Array]:
+        return {
+            "is not a number. Correct it, or treat the labels as classes": np.isnan(labels),
+            "is infinite. Correct it, or leave it empty": np.isinf(labels),
+        }
+
+    def as_given(self, rows: Rows) -> Array:
+        return rows.rates
+
+    def strata(self, y: pd.Series, name_row: RowNamer) -> Strata:
+        """Zero, and any other number."""
+        labels, _ = self.read(y, name_row)
+        return Strata(np.where(np.isnan(labels), -1, labels != 0), [0.0, 1.0])
+
+    def evened(self, labels: Array) -> Array:
+        """On a scale where the noise is the same at every level."""
+        return labels
+
+    def restored(self, evened: Array) -> Array:
+        return evened
+
+    @abstractmethod
+    def spread(self, mean: Array, dispersion: Array | float, variance: Array) -> Array:
+        """A new label's, on the even scale."""
+
+    def residuals(self, labels: Array, raw: Array, dispersion: Array, variance: Array) -> Array:
+        mean = self.prediction(raw)
+        apart = self.evened(labels) - self.evened(mean)
+        return np.asarray(apart / self.spread(mean, dispersion, variance))
+
+    def interval(self, raw: Array, variance: Array, noise: Noise) -> Array:
+        mean = self.prediction(raw)
+        half = noise.quantile * self.spread(mean, noise.dispersion, variance)
+        return self.restored(self.evened(mean)[:, None] + np.outer(half, [-1, 1]))
+
+    def table(self, prediction: Array, interval: Array | None = None) -> dict[str, Array]:
+        ends = {} if interval is None else {"low": interval[:, 0], "high": interval[:, 1]}
+        return {"prediction": prediction, **ends}

@@ -1,0 +1,1 @@
+"""Which frozen representation of the same rows serves a linear head best."""

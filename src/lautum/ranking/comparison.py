@@ -1,0 +1,179 @@
+"""Which frozen representation of the same rows will serve a head best, and how well."""
+
+from lautum.support.errors import checked_level
+from lautum.support.findings import Finding, texts, warn_of
+from lautum.tuning import RANKING_MARGIN
+from lautum.outcomes.intervals import conformal_quantile
+from lautum.outcomes.classes import Classes
+import warnings
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, LautumWarning
+from lautum.support.threads import single_threaded_algebra
+from lautum.assessment.result import plain
+from lautum.outcomes.intervals import Estimate, error_rate, mean_loss, standard_error
+from lautum.ranking.probe import ScoredHead, fit_probe
+from lautum.ranking.inputs import Labelled, as_matrices, read_labels, without_copies
+from lautum.assessment.verdicts import surely_lower
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking:
+    """The table of `rank_features`, with what the command needs to show and save it."""
+
+    table: pd.DataFrame
+    labels: Labelled
+    level: float
+    warnings: list[Finding]
+    best: ScoredHead
+
+    @property
+    def metrics(self) -> list[str]:
+        return [name for name in self.table if f"{name}_low" in self.table]
+
+    @property
+    def radius(self) -> float | None:
+        """Of an interval for a new row's label, where that is a number."""
+        if self.labels.outcome.has_classes:
+            return None
+        radius = conformal_quantile(self.best.left_out[:, 0] - self.labels.values, self.level)
+        return None if np.isnan(radius) else radius
+
+    def figure(self, name: Hashable, metric: str) -> Estimate:
+        row = self.table.loc[name]
+        return Estimate(*(float(row[metric + end]) for end in ("", "_low", "_high")))
+
+    def to_dict(self) -> dict[str, Any]:
+        classes = self.labels.outcome.classes
+        fields = {
+            "task": self.labels.outcome.task,
+            "classes": None if classes is None else classes.tolist(),
+            "rows": len(self.labels.values),
+            "level": self.level,
+            "ranking": self.table,
+            "warnings": texts(self.warnings),
+        }
+        return {"schema_version": SCHEMA_VERSION, **plain(fields)}
+
+
+def rank_features(
+    features: Mapping[Any, Any],
+    y: Any,
+    task: Literal["auto", "classification", "regression"] = "auto",
+    *,
+    level: float = 0.9,
+) -> pd.DataFrame:
+    """Order frozen representations of the same rows by how well a linear head on each will do.
+
+    No row is held out: every figure comes from leaving each row out in turn, exactly. Features
+    may outnumber rows.
+
+    Args:
+        features: each representation by name, as a (rows, features) array or frame of numbers.
+        y: the rows' labels. Rows without one are left out, with a warning.
+        task: "auto" reads text, booleans and integers as classes, and floats as regression.
+        level: of the intervals.
+
+    Returns:
+        A frame indexed by name, best first. Each metric has its expected value on new rows in a
+        column of its name, and its interval in `<metric>_low` and `<metric>_high`. The metrics
+        are `brier`, `error_rate`, `log_loss` and, for two classes, `auc`; or `squared_error`.
+        `difference` and `difference_se` compare the first metric with the best's, row by row, and
+        `versus_best` is "best", "worse" or "unclear". `log_evidence` is relative to the best's,
+        and `features` counts the columns. Among close rivals the order follows a steadier score
+        than these metrics, so they need not rise with it.
+    """
+    ranking = rank(features, read_labels(y, task), level)
+    warn_of(ranking.warnings, 1)
+    return ranking.table
+
+
+def rank(features: Mapping[Any, Any], labels: Labelled, level: float) -> Ranking:
+    checked_level(level)
+    matrices, labels = without_copies(as_matrices(features, labels), labels)
+    classes = 0 if labels.outcome.classes is None else len(labels.outcome.classes)
+    with single_threaded_algebra():
+        fits = {name: fit_probe(X, labels.values, classes) for name, X in matrices.items()}
+    losses = {name: _losses(fit, labels) for name, fit in fits.items()}
+    order = _order(fits, losses)
+
+    best, rows = losses[order[0]], []
+    for name in order:
+        row: dict[str, Any] = {}
+        for metric, figure in _metrics(fits[name], labels, level).items():
+            row |= {
+                metric: figure.estimate,
+                f"{metric}_low": figure.low,
+                f"{metric}_high": figure.high,
+            }
+        excess = losses[name] - best
+        row |= {"difference": excess.mean(), "difference_se": standard_error(excess)}
+        if not rows:
+            row["versus_best"] = "best"
+        elif _is_worse(losses[name], best, len(order)):
+            row["versus_best"] = "worse"
+        else:
+            row["versus_best"] = "unclear"
+        row["log_evidence"] = fits[name].log_evidence - fits[order[0]].log_evidence
+        rows.append(row | {"features": matrices[name].shape[1]})
+    table = pd.DataFrame(rows, index=pd.Index(order, name="name", tupleize_cols=False))
+    return Ranking(
+        table=table, labels=labels, level=level, warnings=labels.warnings(), best=fits[order[0]]
+    )
+
+
+def _order(fits: Mapping[Any, ScoredHead], losses: Mapping[Any, Array]) -> list[Any]:
+    """By each fit's score, which varies less between samples than the final head's loss does.
+
+    The score can misjudge odd features, so one whose loss is clearly higher than the lowest goes
+    behind all those whose loss is not.
+    """
+    lowest = min(losses.values(), key=lambda one: one.mean())
+    keys = {
+        name: (_is_worse(one, lowest, len(losses)), fits[name].score)
+        for name, one in losses.items()
+    }
+    return sorted(losses, key=keys.__getitem__)
+
+
+def _is_worse(one: Array, other: Array, among: int) -> bool:
+    rows = np.arange(len(one))
+    return surely_lower(other, one, rows, margin=RANKING_MARGIN, compared=max(among - 1, 1))
+
+
+def _losses(fit: ScoredHead, labels: Labelled) -> Array:
+    """Each row's squared error or Brier score. Log loss would let one row decide a comparison."""
+    if labels.outcome.classes is None:
+        return np.asarray((fit.left_out[:, 0] - labels.values) ** 2)
+    misses = np.exp(fit.left_out) - np.eye(len(labels.outcome.classes))[labels.values]
+    return np.asarray((misses**2).sum(axis=1) / (2 if len(labels.outcome.classes) == 2 else 1))
+
+
+def _metrics(fit: ScoredHead, labels: Labelled, level: float) -> dict[str, Estimate]:
+    if labels.outcome.classes is None:
+        return {"squared_error": mean_loss(_losses(fit, labels), level)}
+    classes = len(labels.outcome.classes)
+    brier = mean_loss(_losses(fit, labels), level)
+    wrong = fit.left_out.argmax(axis=1) != labels.values
+    # Leaving a row out makes its class the rarer, so useless features would seem to be always
+    # wrong on balanced classes. On new rows they do no worse than a guess.
+    guessing = 1 - 1 / classes
+    found = {
+        "brier": replace(brier, high=min(brier.high, 1.0 if classes == 2 else 2.0)),
+        "error_rate": error_rate(np.full(len(wrong), min(wrong.mean(), guessing)), level),
+        "log_loss": mean_loss(-fit.left_out[np.arange(len(wrong)), labels.values], level),
+    }
+    if classes == 2:
+        # An AUC's variance is at most a proportion's among the rows of the rarer class.
+        lost = Estimate() if fit.misordered is None else error_rate(fit.misordered, level)
+        found["auc"] = Estimate(1 - lost.estimate, 1 - lost.high, 1 - lost.low)
+    return found

@@ -1,0 +1,67 @@
+"""A pretrained network with the head that a ranking fitted on it."""
+
+import pandas as pd
+from lautum.outcomes import outcome_for
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+from lautum.ranking.probe import Probe
+
+
+@dataclass(frozen=True, repr=False)
+class NetworkModel:
+    """What `lautum.load` gives for a file written by `lautum rank --save`.
+
+    Its methods take texts or images, as `Backbone.transform` does.
+    """
+
+    backbone_: Any
+    classes_: Array | None
+    _probe: Probe
+    _radius: float | None
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest class, or the expected label."""
+        raw = self._raw(X)
+        return raw[:, 0] if self.classes_ is None else self.classes_[raw.argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> Array:
+        """A column for each of `classes_`."""
+        if self.classes_ is None:
+            raise InputError("This model predicts a number. Use predict or predict_interval.")
+        return np.asarray(softmax(self._raw(X), axis=1))
+
+    def predict_interval(self, X: Any) -> Array:
+        """For a number, the ends of an interval for each label, at the ranking's level."""
+        if self._radius is None:
+            raise InputError(
+                "This model has no intervals: it predicts classes, or had too few labelled rows."
+            )
+        return self._raw(X) + np.array([-self._radius, self._radius])
+
+    def __repr__(self) -> str:
+        return f"NetworkModel({self.backbone_!r})"
+
+    def _raw(self, X: Any) -> Array:
+        features = self.backbone_.transform(X)
+        if features.shape[1] != len(self._probe.centre):
+            raise InputError(
+                f"The network {self.backbone_.name!r} gives {features.shape[1]} features, and its "
+                f"head was fitted on {len(self._probe.centre)}. Run lautum rank again."
+            )
+        return self._probe.raw(features)
+
+
+def prediction_table(model: NetworkModel, X: Any) -> pd.DataFrame:
+    """The columns that `lautum predict` writes."""
+    if model.classes_ is not None:
+        outcome = outcome_for("classification", model.classes_)
+        return pd.DataFrame(outcome.table(model.predict_proba(X)))
+    values, radius = model.predict(X), model._radius
+    ends = None if radius is None else values[:, None] + [-radius, radius]
+    return pd.DataFrame(outcome_for("regression").table(values, ends))

@@ -1,0 +1,138 @@
+"""A linear head on frozen features, with the predictions that it makes for left-out rows.
+
+The head is ridge regression on the label, or on the classes' indicators, averaged over its prior
+variance by the evidence. For classes, a temperature turns its scores into probabilities. The
+variance and the temperature that score a row are both found without that row.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_softmax, softmax
+
+from lautum.engine.ridge_path import RidgePath, ridge_path
+from lautum.support.arrays import Array
+
+_VARIANCES = np.logspace(-2.5, 3, 12)  # of a typical row's prediction, over the noise variance
+_UNIT_VARIANCE = int(np.abs(np.log(_VARIANCES)).argmin())
+_WIDE_VARIANCES = np.logspace(-2.5, 8, 22)  # a quantity may be all but free of noise
+_INVERSE_TEMPERATURES = np.geomspace(0.5, 128, 17)
+_VARIANCE_FLOOR = 0.01  # of the columns' mean variance, so that an all but dead unit stays small
+_MOST_PAIRED = 1000
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The fitted head. It holds weights on features, and no training row."""
+
+    centre: Array  # (width,)
+    scale: Array  # (width,)
+    softening: float | None  # added to a row's squared length before it is divided by its length
+    weights: Array  # (width, outputs)
+    intercept: Array  # (outputs,)
+
+    def raw(self, features: Array) -> Array:
+        """Logits (rows, classes), or expected labels (rows, 1)."""
+        standard = (np.asarray(features, dtype=np.float64) - self.centre) / self.scale
+        return np.asarray(_shortened(standard, self.softening) @ self.weights + self.intercept)
+
+
+@dataclass(frozen=True)
+class ScoredHead:
+    probe: Probe
+    left_out: Array  # (rows, outputs): log probabilities, or predicted labels
+    log_evidence: float  # up to a constant that is the same for every representation
+    score: float  # what a ranking goes by; lower is better
+    misordered: Array | None  # for two classes, by row of the rarer: its share of wrong pairs
+
+
+def fit_probe(features: Array, labels: Array, classes: int) -> ScoredHead:
+    """`labels` are codes from 0, or numbers when `classes` is 0."""
+    centre = features.mean(axis=0)
+    standard = features - centre
+    standard[:, np.ptp(features, axis=0) == 0] = 0  # rounding must not pass for a feature
+    variances = np.einsum("jp,jp->p", standard, standard) / len(standard)
+    typical = np.median(variances[variances > 0]) if variances.any() else 1.0
+    scale = np.sqrt(variances + _VARIANCE_FLOOR * typical)
+    standard /= scale
+    softening = _softening(standard) if classes and variances.any() else None
+    design = _shortened(standard, softening)
+    shift = design.mean(axis=0)
+    design -= shift
+    length = np.sqrt(np.vdot(design, design) / len(design)) or 1.0
+    design /= length
+
+    targets = np.eye(classes)[labels] if classes else labels[:, None]
+    mean = targets.mean(axis=0)
+    grid = _VARIANCES if classes else _WIDE_VARIANCES
+    path = ridge_path(design, targets - mean, grid, free_outputs=max(classes - 1, 1))
+    shares = softmax(path.log_evidence)
+    weights = design.T @ np.tensordot(shares * grid, path.residuals, 1) / length
+    intercept = mean - shift @ weights
+    left_out_shares = softmax(path.left_out_log_evidence, axis=0)
+    left_out = targets - np.einsum("gj,gjk->jk", left_out_shares, path.left_out_residuals)
+    best = int(shares.argmax())
+    log_evidence = float(path.log_evidence[best] - np.log(shares[best] * len(grid)))
+
+    sharpness, score = 1.0, -log_evidence
+    if classes:
+        # With few labels, tuning the head on each representation adds more noise to their order
+        # than it removes, so all are scored at one variance.
+        score = float(np.mean(path.left_out_residuals[_UNIT_VARIANCE] ** 2))
+        sharpness, by_row = _inverse_temperatures(left_out, labels)
+        left_out = log_softmax(by_row[:, None] * left_out, axis=1)
+    return ScoredHead(
+        Probe(centre, scale, softening, sharpness * weights, sharpness * intercept),
+        left_out,
+        log_evidence,
+        score,
+        _misordered(path, best, labels) if classes == 2 else None,
+    )
+
+
+def _softening(standard: Array) -> float:
+    """Among many directions a row's length is a nuisance, and among few it is the signal.
+
+    So the lengths are evened out fully when the effective rank is high, and hardly when it is 1.
+    """
+    gram = standard @ standard.T if len(standard) < standard.shape[1] else standard.T @ standard
+    total = np.trace(gram)
+    effective_rank = total**2 / np.vdot(gram, gram)
+    return float(total / len(standard) * (3 / effective_rank) ** 2)
+
+
+def _shortened(standard: Array, softening: float | None) -> Array:
+    if softening is None:
+        return standard
+    lengths = np.sqrt(np.einsum("jp,jp->j", standard, standard) + softening)
+    return np.asarray(standard / lengths[:, None])
+
+
+def _inverse_temperatures(scores: Array, labels: Array) -> tuple[float, Array]:
+    """The posterior's geometric mean from all rows, and for each row from the others.
+
+    One row's worth of label noise, as in Platt's scaling, keeps separable classes from being
+    predicted with certainty.
+    """
+    rows = len(labels)
+    below = scores - scores.max(axis=1, keepdims=True)
+    noise = 1 / (rows + 2)
+    own = (1 - noise) * below[np.arange(rows), labels] + noise * below.mean(axis=1)
+    log_likelihood = np.array(
+        [t * own - np.log(np.exp(t * below).sum(axis=1)) for t in _INVERSE_TEMPERATURES]
+    )
+    total, logs = log_likelihood.sum(axis=1), np.log(_INVERSE_TEMPERATURES)
+    others = softmax(total[:, None] - log_likelihood, axis=0)
+    return float(np.exp(logs @ softmax(total))), np.exp(logs @ others)
+
+
+def _misordered(path: RidgePath, at: int, labels: Array) -> Array | None:
+    """Leave pairs out: rows scored by different heads would give an AUC that is too low."""
+    rare = int(np.bincount(labels).argmin())
+    few, many = np.flatnonzero(labels == rare), np.flatnonzero(labels != rare)
+    if len(few) < 2:
+        return None
+    few, many = (rows[:: 1 + len(rows) // _MOST_PAIRED] for rows in (few, many))
+    of_few, of_many = path.pair_residuals(at, few, many, rare)
+    lead = np.round(1 - of_few + of_many, 9)
+    return np.asarray((1 - np.sign(lead)).mean(axis=1) / 2)

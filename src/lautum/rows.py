@@ -1,0 +1,85 @@
+"""The one type for rows, from the user's table down to the solver."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from lautum.support.arrays import Array
+
+TARGET = -1  # the domain code of a target row
+
+
+@dataclass(frozen=True)
+class Rows:
+    inputs: Array  # (rows, any): coded columns, or the features made of them
+    labels: Array  # classes are coded 0..k-1
+    offset: Array  # added to every raw prediction: the log of an exposure
+    staged: Array  # (rows, any): the outputs of the user's own first stage
+    domain: Array  # TARGET, or a source's number
+    group: Array  # rows that depend on each other share a code
+    position: Array  # in the user's X
+
+    @classmethod
+    def of(cls, inputs: Array, labels: Array | None = None, **given: Array) -> "Rows":
+        """Unless `given`, independent rows of one source, with no offset."""
+        count = len(inputs)
+        usual = {
+            "offset": np.zeros(count),
+            "staged": np.empty((count, 0)),
+            "domain": np.zeros(count, dtype=np.intp),
+            "group": np.arange(count),
+            "position": np.arange(count),
+        }
+        return cls(inputs, np.full(count, np.nan) if labels is None else labels, **usual | given)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: Array | slice) -> "Rows":
+        return Rows(*(getattr(self, name)[rows] for name in self.__dataclass_fields__))
+
+    def with_inputs(self, inputs: Array) -> "Rows":
+        return replace(self, inputs=inputs)
+
+    @property
+    def rates(self) -> Array:
+        """The labels for a unit of exposure."""
+        return np.asarray(self.labels / np.exp(self.offset))
+
+    def by_domain(self) -> list["Rows"]:
+        """Views of each source's rows, which must stand in the order of their domains."""
+        ends = np.searchsorted(self.domain, np.arange(self.domain[-1] + 2))
+        return [self.take(part) for part in map(slice, ends[:-1], ends[1:])]
+
+    @cached_property
+    def folds(self) -> "Folds":
+        """A fold for each group. The groups must be numbered from 0."""
+        order = np.argsort(self.group, kind="stable")
+        return Folds(np.split(order, np.cumsum(np.bincount(self.group))[:-1]))
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Sets of rows, each left out in turn. Results a row are in the order of `rows`."""
+
+    sets: Sequence[Array]
+
+    def __len__(self) -> int:
+        return len(self.sets)
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.array([len(rows) for rows in self.sets])
+
+    @cached_property
+    def rows(self) -> Array:
+        return np.concatenate(self.sets)
+
+    @cached_property
+    def by_size(self) -> list[tuple[Array, Array]]:
+        """For each size: which sets have it, and their rows' places in `rows`."""
+        starts = np.cumsum(self.sizes) - self.sizes
+        found = [np.flatnonzero(self.sizes == size) for size in np.unique(self.sizes)]
+        return [(which, starts[which, None] + np.arange(self.sizes[which[0]])) for which in found]

@@ -1,0 +1,143 @@
+"""Boosted trees on a source's rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from lautum import tuning
+from lautum.features.columns import Column
+from lautum.features.encoder import Encoder
+from lautum.features.recoding import RecodedTrees
+from lautum.features.trees import Trees, import_lightgbm
+from lautum.outcomes import Outcome
+from lautum.rows import Rows
+from lautum.sources.ridge import LinearFit
+from lautum.support.arrays import Array
+from lautum.support.threads import in_parallel
+
+_FEWEST_ROWS = 50
+_CELL_VISITS = 2e8
+_REFIT_BELOW = 10_000  # with more rows than this, the held-out ones are not missed
+
+
+@dataclass(frozen=True)
+class Boosted:
+    """A first stage: linear_share x the linear model + intercept + the sum of the trees."""
+
+    linear_share: float
+    intercept: Array  # (outputs,)
+    trees: tuple[Trees | RecodedTrees, ...]
+    relevance: Array  # of each column to the trees and the linear model; 1 on average
+
+
+def mean_of(stages: Sequence[Boosted], shares: Array) -> Boosted:
+    each = list(zip(shares.tolist(), stages, strict=True))
+    return Boosted(
+        sum(share * stage.linear_share for share, stage in each),
+        shares @ [stage.intercept for stage in stages],
+        tuple(trees.times(share) for share, stage in each for trees in stage.trees),
+        shares @ [stage.relevance for stage in stages],
+    )
+
+
+def boost(
+    outcome: Outcome,
+    rows: Rows,
+    columns: tuple[Column, ...],
+    encoder: Encoder,
+    linear: LinearFit,
+    *,
+    seed: int,
+    threads: int,
+) -> Boosted | None:
+    """The mean of trees on what `linear` leaves, and of trees alone. None with too little."""
+    if len(rows) < _FEWEST_ROWS or not encoder.width:
+        return None
+    levels = np.array([outcome.intercept(d.labels, d.offset[:, None]) for d in rows.by_domain()])
+    fitted = encoder.features(rows.inputs) @ linear.slopes + linear.intercepts[rows.domain]
+    on_linear, alone = in_parallel(
+        lambda start: _fit_trees(outcome, rows, columns, start, extra=start is fitted, seed=seed),
+        [fitted, levels[rows.domain]],
+        threads,
+    )
+    own = linear.quadratic
+    variances = own.directions**2 @ own.curvatures * (own.slopes() ** 2).sum(axis=1)
+    both = alone.gains(), np.bincount(encoder.origins, variances, len(columns))
+    relevance = np.mean([part / (part.mean() or 1.0) for part in both], axis=0)
+    return Boosted(
+        0.5, levels.mean(axis=0) / 2, (on_linear.times(0.5), alone.times(0.5)), relevance
+    )
+
+
+def _fit_trees(
+    outcome: Outcome, rows: Rows, columns: tuple[Column, ...], start: Array, *, extra: bool, seed: int
+) -> Trees:
+    """Boost from the raw predictions `start`, for as many rounds as help on held-out rows.
+
+    `extra` draws the thresholds at random, which suits the small residue of a linear fit.
+    """
+    lightgbm = import_lightgbm()
+    labels, start, scale = outcome.tree_problem(rows.labels, start + rows.offset[:, None])
+    parameters = _parameters(outcome, *rows.inputs.shape, extra=extra, seed=seed)
+    categories = [i for i, column in enumerate(columns) if column.kind == "category"]
+    coded = rows.inputs
+    if categories:  # an unnamed category counts as a gap
+        coded = coded.copy()
+        coded[:, categories] = np.where(coded[:, categories] < 0, np.nan, coded[:, categories])
+    every = lightgbm.Dataset(
+        coded,
+        labels,
+        init_score=start if outcome.outputs > 1 else start[:, 0],
+        categorical_feature=categories,
+        params=parameters,
+    )
+    order = np.random.RandomState(seed).permutation(len(rows))
+    held = min(len(rows) // 5, _REFIT_BELOW // 2)
+    booster = lightgbm.train(
+        parameters,
+        every.subset(sorted(order[held:].tolist())),
+        _most_rounds(outcome, *rows.inputs.shape),
+        valid_sets=[every.subset(sorted(order[:held].tolist()))],
+        callbacks=[lightgbm.early_stopping(tuning.PATIENCE, verbose=False)],
+    )
+    if len(rows) < _REFIT_BELOW:
+        booster = lightgbm.train(parameters, every, round(1.1 * max(booster.best_iteration, 1)))
+    return Trees(booster.model_to_string(), outcome.outputs, scale)
+
+
+def _parameters(outcome: Outcome, rows: int, width: int, *, extra: bool, seed: int) -> dict[str, Any]:
+    rate = max(tuning.LEARNING_RATE, 25 / _most_rounds(outcome, rows, width))
+    return {
+        "objective": outcome.tree_objective,
+        "num_class": outcome.outputs,
+        "num_leaves": tuning.LEAVES if rows >= tuning.ROWS_FOR_LEAVES else tuning.FEW_LEAVES,
+        "min_data_in_leaf": tuning.ROWS_IN_LEAF,
+        "learning_rate": rate if outcome.outputs == 1 else tuning.MANY_CLASSES_RATE,
+        "lambda_l2": 1.0,
+        "feature_fraction_bynode": 0.5 if width < 100 else 1.0,
+        "feature_fraction": _feature_share(width),
+        "extra_trees": extra,
+        "max_bin": 255 if width < 40 else 63,
+        "bin_construct_sample_cnt": int(np.clip(5e6 / width, 1000, 10_000)),
+        "min_data_per_group": 10,
+        "feature_pre_filter": False,
+        "seed": seed,
+        "deterministic": True,
+        "force_col_wise": True,
+        "num_threads": 1,
+        "verbosity": -1,
+    }
+
+
+def _most_rounds(outcome: Outcome, rows: int, width: int) -> int:
+    """A large table gets fewer rounds, and a higher rate to match."""
+    cells = rows * width * _feature_share(width) * outcome.outputs
+    fewest = 100 if outcome.outputs == 1 else 30
+    return int(np.clip(min(_CELL_VISITS / cells, 1500 / outcome.outputs), fewest, 500))
+
+
+def _feature_share(width: int) -> float:
+    """Of the columns, for each tree. A narrow table is sampled at each node instead."""
+    return 1.0 if width < 100 else 0.15

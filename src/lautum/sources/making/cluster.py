@@ -1,0 +1,152 @@
+"""The same passes on Dask: over a Dask frame's partitions, or over files on a scheduler."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lautum.data.frames import as_frame
+from lautum.features.columns import RowNamer, by_position
+from lautum.support.errors import InputError
+from lautum.support.progress import progress
+from lautum.sources.making.parts import Advance, FramePart, Part, Result
+
+CONNECT_SECONDS = 4.0
+WORKER_SECONDS = 20.0  # to wait while a scheduler has no worker
+
+
+@dataclass
+class Apart:
+    """Each part is a task. Results come in the parts' order, so sums do not depend on timing."""
+
+    parts: Sequence[Any]  # each a delayed Part
+    sizes: Sequence[float]
+    name_row: RowNamer
+    client: Any  # None for Dask's own threads
+    show: bool
+    apart: bool = True
+
+    def run(self, title: str, work: Callable[[Part, Advance], Result]) -> Iterator[Result]:
+        import dask
+
+        # The work is wrapped, or Dask would take its dataclasses apart in search of tasks.
+        shared = dask.delayed(work, traverse=False)
+        tasks = [dask.delayed(_do)(shared, part) for part in self.parts]
+        if self.client is None:
+            yield from dask.compute(*tasks)
+            return
+        futures = self.client.compute(tasks)
+        with progress(title, sum(self.sizes), show=self.show) as advance:
+            for size in self.sizes:
+                yield self._result(futures.pop(0))
+                advance(size)
+
+    def _result(self, future: Any) -> Any:
+        from distributed import KilledWorker
+
+        staffed = time.monotonic()
+        while True:
+            try:
+                return future.result(timeout=1)
+            except TimeoutError:
+                if future.done() and future.status == "error":
+                    raise
+            except KilledWorker as error:
+                raise InputError(
+                    "Several workers died on the same part of the source. Give them more memory, "
+                    "or cut the source into smaller files."
+                ) from error
+            except CancelledError as error:
+                raise self._lost() from error
+            try:
+                if self.client.nthreads():
+                    staffed = time.monotonic()
+            except (OSError, AttributeError) as error:
+                raise self._lost() from error
+            if time.monotonic() - staffed > WORKER_SECONDS:
+                raise InputError(
+                    f"The scheduler has had no worker for {WORKER_SECONDS:g} seconds. Start one "
+                    "with: dask worker ADDRESS"
+                )
+
+    def _lost(self) -> InputError:
+        return InputError("The scheduler stopped answering. Start it again, and run this again.")
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """A client for the command."""
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError(
+            '--scheduler needs Dask. In Lautum\'s folder, run: pip install ".[cluster]"'
+        ) from error
+    before = logging.root.manager.disable
+    logging.disable()  # Dask's many loggers would repeat, with tracebacks, what is raised here
+    try:
+        try:
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {address!r}. Check the address, which looks like "
+                "tcp://HOST:8786, or start one with: dask scheduler"
+            ) from error
+        with client:
+            yield client
+    finally:
+        logging.disable(before)
+
+
+def is_dask(value: Any) -> bool:
+    return hasattr(value, "__dask_graph__")
+
+
+def over_partitions(X: Any, y: Any, exposure: Any, *, show: bool) -> Apart:
+    """On the current `distributed.Client`, if there is one."""
+    import dask
+
+    for name, given in (("y", y), ("exposure", exposure)):
+        plain = name == "exposure" and (given is None or np.isscalar(given))
+        if not plain and not (is_dask(given) and getattr(given, "npartitions", 0) == X.npartitions):
+            raise InputError(
+                f"X is a Dask frame, so {name} must be the name of one of its columns, or a Dask "
+                "series with the same partitions."
+            )
+    # Unoptimised, the partitions of X and y stay paired: a projection may merge those of one.
+    frames, labels = (each.to_delayed(optimize_graph=False) for each in (X, y))
+    exposures = (
+        exposure.to_delayed(optimize_graph=False) if is_dask(exposure) else [exposure] * len(frames)
+    )
+    sizes = dask.compute(*map(dask.delayed(len), labels))
+    starts = np.cumsum([0, *sizes[:-1]]).tolist()
+    parts = [
+        dask.delayed(_frame_part)(*each)
+        for each in zip(frames, labels, exposures, starts, strict=True)
+    ]
+    return Apart(parts, sizes, by_position, _current_client(), show)
+
+
+def _current_client() -> Any:
+    try:
+        from distributed import get_client
+
+        return get_client()
+    except (ImportError, ValueError):
+        return None
+
+
+def _frame_part(frame: pd.DataFrame, labels: pd.Series, exposure: Any, start: int) -> FramePart:
+    if not frame.index.equals(labels.index):
+        raise InputError("The partitions of X and y hold different rows. Take both from one frame.")
+    return FramePart(as_frame(frame)[0], labels, exposure, start)
+
+
+def _do(work: Callable[[Part, Advance], Result], part: Part) -> Result:
+    return work(part, lambda amount: None)

@@ -1,0 +1,114 @@
+"""A source's rows as parts that can be read again and again, a chunk at a time."""
+
+from lautum.support.findings import Finding
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from lautum.features.columns import RowNamer, by_position
+from lautum.support.arrays import Array
+from lautum.support.progress import progress
+
+_CHUNK_CELLS = 2**20
+
+Result = TypeVar("Result")
+Advance = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Chunk:
+    frame: pd.DataFrame  # the features
+    labels: pd.Series
+    exposure: pd.Series | None
+    positions: Array  # in the whole source, however that was cut up
+    size: float  # its share of the part's
+
+    def namer(self, name_position: RowNamer) -> RowNamer:
+        return lambda row: name_position(int(self.positions[row]))
+
+    def take(self, rows: Array | slice) -> "Chunk":
+        frame, labels = (
+            each.iloc[rows].reset_index(drop=True) for each in (self.frame, self.labels)
+        )
+        exposure = None if self.exposure is None else self.exposure.iloc[rows]
+        return Chunk(frame, labels, exposure, self.positions[rows], self.size)
+
+
+def joined(chunks: Sequence[Chunk]) -> Chunk:
+    if len(chunks) == 1:
+        return chunks[0]
+    frame, labels, exposure = (
+        None if each[0] is None else pd.concat(each, ignore_index=True)
+        for each in zip(*((c.frame, c.labels, c.exposure) for c in chunks), strict=True)
+    )
+    return Chunk(frame, labels, exposure, np.concatenate([c.positions for c in chunks]), 0.0)
+
+
+class Part(Protocol):
+    @property
+    def size(self) -> float: ...
+
+    @property
+    def warnings(self) -> Sequence[Finding]:
+        """What the latest reading found."""
+
+    def chunks(self, *, labels_only: bool = False) -> Iterator[Chunk]: ...
+
+    def name_row(self, position: int) -> str: ...
+
+
+class Passes(Protocol):
+    """Runs one piece of work on every part of a source."""
+
+    apart: bool  # whether parts are read with no knowledge of each other
+
+    def run(self, title: str, work: Callable[[Part, Advance], Result]) -> Iterator[Result]: ...
+
+    def name_row(self, position: int) -> str: ...
+
+
+@dataclass
+class Here:
+    """The whole source as one part, read in this process."""
+
+    part: Part
+    show: bool
+    apart: bool = False
+
+    def run(self, title: str, work: Callable[[Part, Advance], Result]) -> Iterator[Result]:
+        with progress(title, self.part.size, show=self.show) as advance:
+            result = work(self.part, advance)
+        yield result
+
+    def name_row(self, position: int) -> str:
+        return self.part.name_row(position)
+
+
+@dataclass(frozen=True)
+class FramePart:
+    frame: pd.DataFrame
+    labels: pd.Series
+    exposure: Any  # a series, a number for every row, or None
+    start: int = 0
+    warnings: Sequence[Finding] = ()
+
+    @property
+    def size(self) -> float:
+        return len(self.labels)
+
+    def chunks(self, *, labels_only: bool = False) -> Iterator[Chunk]:
+        rows, step = len(self.labels), max(_CHUNK_CELLS // max(self.frame.shape[1], 1), 2048)
+        exposure = self.exposure
+        if np.isscalar(exposure):
+            exposure = pd.Series(np.full(rows, exposure))
+        whole = Chunk(self.frame, self.labels, exposure, self.start + np.arange(rows), rows)
+        for first in range(0, rows, step):
+            yield replace(whole.take(slice(first, first + step)), size=min(step, rows - first))
+
+    def name_row(self, position: int) -> str:
+        return by_position(position)
+
+

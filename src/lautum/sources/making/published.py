@@ -1,0 +1,170 @@
+"""A published table of coefficients as a summary."""
+
+from lautum.outcomes import Outcome, outcome_for
+from lautum.support.names import Key, key_of
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lautum.features.columns import Column, as_text
+from lautum.features.encoder import GAP
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed
+from lautum.support.names import NameIndex, fold, squeeze
+from lautum.sources.summary import Coefficients, SourceSummary
+
+_INTERCEPTS = {"intercept", "(intercept)", "const", "constant", "(constant)", "_cons"}
+TERM_COLUMNS = ("term", "variable", "predictor")
+_ESTIMATES = ("estimate", "coefficient", "coef", "beta")
+_ERRORS = ("standard_error", "se", "std_err", "std.error", "std. error")
+
+
+def published_summary(
+    coefficients: Any,
+    task: str,
+    standard_errors: Any,
+    rows: int | None,
+    label: str | None,
+    classes: Sequence[Any] | None,
+    name: str | None,
+) -> SourceSummary:
+    names = _classes(classes, outcome_for(task))
+    if rows is not None and (not isinstance(rows, Integral) or int(rows) < 2):
+        raise InputError(f"rows is the study's size, a whole number from 2 up, not {rows!r}.")
+    table = _as_table(coefficients, outcome_for(task, names).ratio)
+    if standard_errors is not None:
+        table["error"] = _errors_by_term(standard_errors, table.index)
+    _check_figures(table)
+    is_intercept = table.index.map(fold).isin(_INTERCEPTS)
+    if is_intercept.sum() > 1 or is_intercept.all():
+        raise InputError("The table needs one intercept at most, and at least one other term.")
+    terms = table[~is_intercept]
+    columns, positions, codes = _columns_of(list(terms.index))
+    return SourceSummary(
+        name=None if name is None else str(name),
+        task=task,
+        label=None if label is None else str(label),
+        classes=names,
+        rows=None if rows is None else int(rows),
+        notes=(),
+        columns=columns,
+        named=True,
+        has_exposure=None,
+        content=Coefficients(
+            float(table["estimate"][is_intercept].max()),
+            positions,
+            codes,
+            *(terms[figure].to_numpy(dtype=float) for figure in ("estimate", "error", "fill")),
+        ),
+    )
+
+
+def _as_table(given: Any, ratio: str | None) -> pd.DataFrame:
+    """The columns estimate, error and fill, indexed by term."""
+    given = given.to_pandas() if hasattr(given, "to_pandas") else given
+    if isinstance(given, Mapping | pd.Series):
+        given = pd.DataFrame({"estimate": pd.Series(given, dtype=object)})
+    if not isinstance(given, pd.DataFrame):
+        raise InputError("Give the coefficients as a dict, a series or a frame, by their terms.")
+    index = NameIndex(map(str, given.columns))
+
+    def column(names: Sequence[str]) -> pd.Series | None:
+        found = next(filter(None, map(index.get, names)), None)
+        return None if found is None else given[found]
+
+    if column(["class"]) is not None:
+        raise InputError("This table has coefficients for many classes, and only two are taken.")
+    terms = column(TERM_COLUMNS)
+    names = list(given.index if terms is None else terms)
+    if not all(isinstance(term, str) and term.strip() for term in names):
+        raise InputError("Each coefficient needs its term's name, in a column called 'term'.")
+    ratio_names = [ratio] if ratio else []
+    estimates, ratios = column(_ESTIMATES), column(ratio_names)
+    if estimates is None and ratios is None:
+        wanted = " or ".join(map(repr, ("estimate", *ratio_names)))
+        raise InputError(f"The table needs a column {wanted}, and has {listed(given.columns)}.")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        figures = {
+            "estimate": np.log(_numbers(ratios, names))
+            if estimates is None
+            else _numbers(estimates, names),
+            "error": _numbers(column(_ERRORS), names),
+            "fill": _numbers(column(["if_missing"]), names),
+        }
+    return pd.DataFrame(figures, index=[term.strip() for term in names])
+
+
+def _numbers(cells: pd.Series | None, terms: Sequence[str]) -> Array:
+    if cells is None:
+        return np.full(len(terms), np.nan)
+    numbers: Array = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    for row in np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy())[:1]:
+        raise InputError(f"Term {terms[row]!r} has {cells.iloc[row]!r}, which is not a number.")
+    return numbers
+
+
+def _errors_by_term(given: Any, terms: pd.Index) -> Array:
+    if not isinstance(given, Mapping | pd.Series):
+        raise InputError("Give the standard errors as a dict or a series, by their terms.")
+    errors = pd.Series(given, dtype=object).rename(lambda term: str(term).strip())
+    if len(unknown := errors.index.difference(terms)):
+        raise InputError(f"There is a standard error but no coefficient for {listed(unknown)}.")
+    return _numbers(errors.reindex(terms), list(terms))
+
+
+def _check_figures(table: pd.DataFrame) -> None:
+    estimates, errors = table["estimate"], table["error"]
+    # A reference level is printed as 0, with an error of 0.
+    bad_errors = np.isinf(errors) | (errors < 0) | ((errors == 0) & (estimates != 0))
+    for bad, what in (
+        (~np.isfinite(estimates), "a finite coefficient (0 for a reference), or a positive ratio"),
+        (bad_errors, "a positive standard error, or none"),
+    ):
+        if bad.any():
+            raise InputError(f"Term {table.index[bad][0]!r} needs {what}.")
+    table["error"] = errors.where(errors > 0)
+
+
+def _columns_of(terms: list[str]) -> tuple[tuple[Column, ...], Array, Array]:
+    """The columns, and each term's column and code."""
+    names: dict[str, str] = {}
+    levels: dict[str, list[str]] = {}
+    seen: dict[tuple[str, Key | None], float] = {}
+    for term in terms:
+        name, equals, level = (part.strip() for part in term.partition("="))
+        if name.endswith(("<", ">", "!")) or not name or (equals and not level):
+            raise InputError(
+                f"Cannot read the term {term!r}. A term is a column's name, or column=level. For "
+                "a threshold or a product, add such a column to your table, and name it here."
+            )
+        name = names.setdefault(squeeze(name), name)
+        own, key = levels.setdefault(name, []), key_of(level) if equals else None
+        if (name, key) in seen:
+            raise InputError(f"The term {term!r} is given twice. Keep one.")
+        seen[name, key] = np.nan if key is None else GAP if key == "(missing)" else len(own)
+        own += [level] if seen[name, key] >= 0 else []
+    if both := [name for name, key in seen if key is None and levels[name]]:
+        raise InputError(f"Column {both[0]!r} has both a slope and levels. Give one or the other.")
+    columns = tuple(
+        Column(name, "category" if own else "number", tuple(own)) for name, own in levels.items()
+    )
+    position = {name: i for i, name in enumerate(levels)}
+    return (
+        columns,
+        np.array([position[name] for name, _ in seen]),
+        np.array([*seen.values()], float),
+    )
+
+
+def _classes(given: Sequence[Any] | None, outcome: Outcome) -> tuple[str, ...] | None:
+    if not outcome.has_classes:
+        if given is not None:
+            raise InputError(f"A {outcome.task} model has no classes. Leave them out.")
+        return None
+    classes = ("0", "1") if given is None else tuple(as_text(given))
+    if isinstance(given, str) or len(classes) != 2 or len(set(map(key_of, classes))) != 2:
+        raise InputError(f"classes must be two different labels, the event second, not {given!r}.")
+    return classes

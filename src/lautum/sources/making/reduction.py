@@ -1,0 +1,254 @@
+"""From a source's parts to its summary: a point near the mode from a sample, then the moments."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+
+import numpy as np
+
+from lautum.data.detectors.wild import LABEL_LEAP, wild_labels
+from lautum.data.prepare import offset_of
+from lautum.features.columns import Column, RowNamer, factorise, kind_of
+from lautum.features.encoder import Encoder, fit_encoder
+from lautum.outcomes import Outcome, outcome_for
+from lautum.rows import Rows
+from lautum.sources.boosting import Boosted, boost
+from lautum.sources.making.disclosure import (
+    Coding, Disclosure, all_but_constant, coarse_range, on_a_grid, rows_singled_out, settle_disclosure, without_small_leaves
+)
+from lautum.sources.making.parts import Advance, Chunk, Part, Passes
+from lautum.sources.making.survey import Survey, take_survey
+from lautum.sources.moments import Moments, moments
+from lautum.sources.ridge import Expansion, expand_about, fit_linear, newton_passes
+from lautum.sources.site import Statistics
+from lautum.sources.summary import FEWEST_ROWS_BEHIND as FEWEST
+from lautum.sources.summary import SourceSummary
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+from lautum.support.findings import Cell, Finding
+from lautum.support.names import Key, counted, in_order, key_of
+from lautum.support.threads import thread_count
+
+FEWEST_IN_SOURCE = 20
+MOST_FEATURES = 10_000  # their X'X takes 800 MB
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    task: str
+    name: str | None
+    trees: bool
+    allow_small: bool
+    # The rest come from the table.
+    label: str | None = None
+    width: int = 0
+    named: bool = True
+    has_exposure: bool = False
+
+
+@dataclass(frozen=True)
+class LabelRule:
+    """Which rows are used: those of the outcome's classes, or with a label in the usual range."""
+
+    outcome: Outcome
+    usual: tuple[float, float] = (-np.inf, np.inf)
+
+    def apply(self, chunk: Chunk, name_position: RowNamer) -> tuple[Chunk, Rows]:
+        """Those rows as they came, and their labels and offsets."""
+        outcome, name_row = self.outcome, chunk.namer(name_position)
+        if outcome.classes is None:
+            labels, _ = outcome.read(chunk.labels, name_row)
+        else:
+            strata = outcome.strata(chunk.labels, name_row)
+            position = {key_of(text): float(i) for i, text in enumerate(outcome.classes)}
+            labels = strata.each([position.get(key, np.nan) for key in strata.keys], np.nan)
+        used = (labels >= self.usual[0]) & (labels <= self.usual[1])
+        offset = offset_of(chunk.exposure, outcome, len(labels), name_row, used)
+        rows = Rows.of(np.empty((len(labels), 0)), labels, offset=offset)
+        return (chunk, rows) if used.all() else (chunk.take(np.flatnonzero(used)), rows.take(used))
+
+
+@dataclass(frozen=True)
+class Expanding:
+    """A pass that adds up the moments about one point."""
+
+    rule: LabelRule
+    coding: Coding
+    encoder: Encoder
+    slopes: Array
+    intercept: Array
+
+    def __call__(self, part: Part, advance: Advance) -> Moments | None:
+        total = None
+        for whole in part.chunks():
+            chunk, rows = self.rule.apply(whole, part.name_row)
+            if len(rows):
+                coded = self.coding.code(chunk.frame, chunk.namer(part.name_row))
+                rows = rows.with_inputs(self.encoder.features(coded))
+                raw = rows.inputs @ self.slopes + self.intercept
+                total = _added(total, moments(self.rule.outcome, rows, raw))
+            advance(whole.size)
+        return total
+
+
+def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Finding]]:
+    """The summary, and warnings for its owner, which may name rows and so stay out of it."""
+    survey = take_survey(passes, outcome_for(request.task), request.width)
+    labelled, found = survey.counts.total(), list(survey.warnings)
+    _check_size(labelled, request)
+    if survey.first_unlabelled is not None:
+        said = (
+            f"Left out {counted(survey.unlabelled, 'row')} with no label (the first is "
+            f"{passes.name_row(survey.first_unlabelled)})."
+        )
+        found.append(Finding("unlabelled", said))
+    (drawn,) = survey.held
+    rule = _label_rule(survey, drawn, passes.name_row, found)
+    sample, rows = rule.apply(drawn, passes.name_row)
+    empty = SourceSummary(
+        name=request.name,
+        task=request.task,
+        label=request.label,
+        classes=None if rule.outcome.classes is None else tuple(rule.outcome.classes),
+        rows=None,
+        notes=(f"Fewer than {FEWEST} labels differ from the rest, so it holds no statistic.",),
+        columns=tuple(Column(name, kind_of(values)) for name, values in drawn.frame.items()),
+        named=request.named,
+        has_exposure=request.has_exposure,
+        content=None,
+    )
+    if len(rows) < FEWEST or all_but_constant(rows.labels[:, None])[0][0]:
+        return empty, [*found, Finding("empty", f"This summary teaches nothing. {empty.notes[0]}")]
+
+    told = settle_disclosure(sample.frame, sample.namer(passes.name_row))
+    if told.encoder.width > MOST_FEATURES:
+        raise InputError(
+            f"This source has {told.encoder.width:,} features, and a summary holds at most "
+            f"{MOST_FEATURES:,}. Leave out some columns."
+        )
+    whole = len(drawn.positions) == labelled
+    statistics = _statistics(told, rows, rule, survey, None if whole else passes, request.trees)
+    used = statistics.moments.rows
+    if said := _given_away(told, used, max(request.width, told.encoder.width), whole):
+        found.append(Finding("disclosure", said))
+    if rule.outcome.classes is None and used < labelled:
+        said = f"Left out {counted(labelled - used, 'row')} for a label far from all the others: "
+        limits = Cell("below {:.3g} or above {:.3g}".format(*rule.usual))
+        found.append(Finding("wild label", said, limits, "."))
+    columns = told.coding.columns
+    return replace(empty, rows=used, notes=told.notes, columns=columns, content=statistics), found
+
+
+def _given_away(told: Disclosure, rows: int, width: int, whole: bool) -> str:
+    """A warning, if the statistics would show some row. `whole` is for a sample of all rows."""
+    if rows <= width:
+        return (
+            f"This source has no more rows ({rows:,}) than columns ({width:,}), so its summary "
+            "may give its rows away. Send it only to someone who may see them."
+        )
+    exposed = whole and told.encoder.width and rows_singled_out(told.encoder.features(told.coded))
+    if not exposed:
+        return ""
+    return (
+        f"Combining this summary's statistics would give away {counted(exposed, 'row')}, as "
+        "when two columns are empty in all but one of the same rows. If that matters, leave "
+        "out columns that mark few rows, or nearly the same ones."
+    )
+
+
+def _check_size(rows: int, request: Request) -> None:
+    if not rows:
+        raise InputError("The source has no labelled row. Check the label column.")
+    if rows < FEWEST_IN_SOURCE and not request.allow_small:
+        raise InputError(
+            f"The source has only {counted(rows, 'labelled row')}, and a summary of fewer than "
+            f"{FEWEST_IN_SOURCE} tells much about each. If that is acceptable, pass "
+            "allow_small=True (--allow-small)."
+        )
+
+
+def _label_rule(
+    survey: Survey, sample: Chunk, name_position: RowNamer, found: list[Finding]
+) -> LabelRule:
+    """Leave out a rare class, whose column of X'y would be its rows, and any wild label."""
+    outcome, counts = survey.outcome, survey.counts
+    if outcome.has_classes:
+        keys = sorted((key for key in counts if counts[key] >= FEWEST), key=in_order)
+        if rare := counts.total() - sum(counts[key] for key in keys):
+            said = (
+                f"Left out {counted(rare, 'row')} whose class has fewer than {FEWEST} rows. Such "
+                "a class is not named in the summary."
+            )
+            found.append(Finding("rare class", said))
+        codes, texts = factorise(sample.labels)
+        spellings: dict[Key, str] = {}
+        for position, _ in Counter(codes.tolist()).most_common():
+            spellings.setdefault(key_of(texts[position]), texts[position])
+        return LabelRule(outcome_for(outcome.task, [spellings[key] for key in keys]))
+
+    _, rows = LabelRule(outcome).apply(sample, name_position)
+    wild = wild_labels(rows.labels, rows.offset, outcome.ordinary_distance)
+    if rows.offset.any() and not len(wild):  # a vast count may have a vast exposure
+        return LabelRule(outcome)
+    middle = float(np.median(rows.labels))
+    reach = float(np.abs(np.delete(rows.labels, wild) - middle).max())
+    reach = LABEL_LEAP * max(reach, outcome.ordinary_distance)
+    return LabelRule(outcome, (middle - reach, middle + reach))
+
+
+def _statistics(
+    told: Disclosure,
+    rows: Rows,
+    rule: LabelRule,
+    survey: Survey,
+    passes: Passes | None,
+    trees: bool,
+) -> Statistics:
+    """`passes` is None when the sample is the whole source."""
+    outcome, keys = rule.outcome, list(survey.counts)
+    rates = rows.rates if outcome.has_dispersion else np.full(1, np.nan)
+    rows, shift = outcome.unsampled(rows, dict(zip(keys, survey.rates(keys), strict=True)))
+    sample = [rows.with_inputs(told.encoder.features(told.coded))]
+    fit = fit_linear(outcome, sample)
+    if passes is None:
+        found = expand_about(outcome, sample, fit.slopes, fit.intercepts - shift)
+    else:
+        expand = partial(_over_all_rows, passes, rule, told)
+        found = newton_passes(expand, fit.slopes, fit.intercepts - shift)
+    (low,), (high,) = coarse_range(rates[:, None])
+    is_number = [column.kind != "category" for column in told.coding.columns]
+    return Statistics(
+        encoder=told.encoder,
+        moments=found.sums,
+        penalty=fit.quadratic.penalty,
+        constants=told.constants,
+        value_range=coarse_range(np.where(is_number, told.coded, np.nan)),
+        label_range=(float(low), float(high)),
+        label_spread=(float(rates.mean()), float(rates.std())),
+        stage=_boosted(outcome, told, rows, shift) if trees else None,
+    )
+
+
+def _over_all_rows(
+    passes: Passes, rule: LabelRule, told: Disclosure, slopes: Array, intercepts: Array
+) -> Expansion:
+    work = Expanding(rule, told.coding, told.encoder, slopes, intercepts[0])
+    if (total := reduce(_added, passes.run("Summarizing", work), None)) is None:
+        raise InputError("The source changed while it was being read. Run this again.")
+    return Expansion.of(rule.outcome, [total])
+
+
+def _boosted(outcome: Outcome, told: Disclosure, rows: Rows, shift: Array) -> Boosted | None:
+    """`shift` is what sampling by class added to the intercept."""
+    rows, columns = rows.with_inputs(on_a_grid(told)), told.coding.columns
+    encoder = fit_encoder(rows.inputs, columns)
+    linear = fit_linear(outcome, [rows.with_inputs(encoder.features(rows.inputs))])
+    stage = boost(outcome, rows, columns, encoder, linear, seed=0, threads=thread_count(None))
+    if stage is None:
+        return None
+    intercept = stage.intercept - (1 - stage.linear_share) * shift
+    return without_small_leaves(replace(stage, intercept=intercept))
+
+
+def _added(total: Moments | None, more: Moments | None) -> Moments | None:
+    return total + more if total and more else total or more

@@ -1,0 +1,1 @@
+"""Using sources: their names are matched with the target's, and their moments aligned."""

@@ -1,0 +1,68 @@
+"""Each summary as a site of this fit, with any gross change of units undone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lautum.data.dataset import Dataset
+from lautum.data.detectors.scales import MISMATCH, SKEWED_MISMATCH, summary_factors
+from lautum.features.encoder import Encoder, fit_encoder
+from lautum.features.recoding import Recoding, recoding_of
+from lautum.outcomes import outcome_for
+from lautum.sources.pooling.printed import printed_site
+from lautum.sources.site import Site, Statistics
+from lautum.sources.summary import Coefficients, SourceSummary
+from lautum.support.arrays import Array
+
+
+def sites_of(summaries: Sequence[SourceSummary], target: Dataset, has_exposure: bool) -> list[Site]:
+    own, sites = fit_encoder(target.rows.inputs, target.columns), []
+    for summary in summaries:
+        if isinstance(content := summary.content, Coefficients):
+            sites.append(printed_site(summary, content, target))
+        elif content:
+            if summary.has_exposure != has_exposure:  # its range is of another quantity
+                content = replace(content, label_range=(np.nan, np.nan))
+            sites.append(_site(summary, content, target, own))
+    return sites
+
+
+def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: Encoder) -> Site:
+    recoding, encoder = recoding_of(summary.columns, target.columns), statistics.encoder
+    defaults = statistics.constants.copy()
+    defaults[encoder.numbers] = encoder.fill
+    factors = _feature_factors(encoder, recoding, target, own)
+    theirs, factor = outcome_for(summary.task, summary.classes), _label_factor(statistics, target)
+    return Site(
+        (str(summary.name),),
+        summary.columns,
+        statistics,
+        replace(recoding, factors=factors, defaults=defaults),
+        target.outcome.conversion(theirs, statistics.moments.rows, factor),
+        label_factor=factor,
+    )
+
+
+def _feature_factors(encoder: Encoder, recoding: Recoding, target: Dataset, own: Encoder) -> Array:
+    factors, places = np.ones(len(recoding.positions)), recoding.positions[encoder.numbers]
+    theirs = np.flatnonzero(np.isin(places, own.numbers[target.is_number[own.numbers]]))
+    ours = np.searchsorted(own.numbers, places[theirs])
+    rows = (np.nan_to_num(target.rows.inputs[:, places[theirs]]) != 0).sum(axis=0)
+    centre, scale = encoder.centre[theirs], encoder.scale[theirs]
+    # An amount that is mostly zero may honestly be tiny at one site.
+    sparse = (centre > scale / 10) & (centre < scale) & (scale < own.scale[ours])
+    factors[encoder.numbers[theirs]] = summary_factors(
+        np.array([centre, scale]),
+        np.array([own.centre, own.scale])[:, ours],
+        np.where((rows >= 5) & ~sparse, SKEWED_MISMATCH, np.inf),
+    )
+    return factors
+
+
+def _label_factor(statistics: Statistics, target: Dataset) -> float:
+    rates = target.rows.rates[~np.isin(target.rows.position, target.wild_labels)]
+    if not target.outcome.has_dispersion or len(rates) < 3:
+        return 1.0
+    theirs, ours = np.array([statistics.label_spread, (rates.mean(), rates.std())])[:, :, None]
+    return float(summary_factors(theirs, ours, MISMATCH * (5 if len(rates) < 10 else 1))[0])

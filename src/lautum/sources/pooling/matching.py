@@ -1,0 +1,217 @@
+"""Checks the summaries that `fit` was given, and pairs their names with the target's."""
+
+from lautum.outcomes import Outcome
+from lautum.support.names import Key, key_of
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lautum.features.columns import MOST_LEVELS, Column, as_text, factorise
+from lautum.features.encoder import value_range
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed
+from lautum.support.names import NameIndex
+from lautum.data.dataset import Dataset
+from lautum.sources.summary import Coefficients, SourceSummary
+
+_MOSTLY = 0.8
+_MOST_CODES = 10
+
+
+@dataclass(frozen=True)
+class Matched:
+    """The summaries, each with a name of its own and the target's names for its columns."""
+
+    summaries: tuple[SourceSummary, ...]
+    frame: pd.DataFrame
+    more_classes: Array | None
+
+    def widened(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
+        """The target's columns, with the categories that only the summaries have."""
+        levels, numbers = defaultdict[str, list[str]](list), set()
+        for summary in self.summaries:
+            for column in summary.columns:
+                levels[column.name] += column.levels
+                if column.kind == "number":
+                    numbers.add(column.name)
+        widened = []
+        for column in columns:
+            if theirs := levels.get(column.name):
+                column = _with_levels(column, self.frame[column.name], theirs)
+            elif column.kind == "category" and column.name in numbers:
+                column = _with_numbers(column, self.frame[column.name])
+            widened.append(column)
+        return tuple(widened)
+
+    def needed(self, data: Dataset) -> list[str]:
+        """Columns that look useless in the rows at hand, but of which a summary has a use."""
+        if not self.summaries:
+            return []
+        low, high = value_range(data.rows.inputs)
+        used, printed = set(), set()
+        for summary in self.summaries:
+            if isinstance(summary.content, Coefficients):
+                printed |= {column.name for column in summary.columns}
+            elif summary.content:
+                used |= {summary.columns[i].name for i in summary.content.encoder.origins}
+        return [
+            column.name
+            for column, least, most in zip(data.columns, low, high, strict=True)
+            if (least == most and column.name in used) or (least <= most and column.name in printed)
+        ]
+
+
+def as_summaries(given: Any, *, tabular: bool) -> tuple[SourceSummary, ...]:
+    several = isinstance(given, Iterable) and not isinstance(given, str | pd.DataFrame)
+    summaries = () if given is None else tuple(given) if several else (given,)
+    for one in summaries:
+        if not isinstance(one, SourceSummary):
+            how = "lautum.load(path)" if isinstance(one, str | os.PathLike) else "lautum.summarize"
+            raise InputError(
+                f"summaries must be a list of SourceSummary, and holds a {type(one).__name__}. "
+                f"Get one from {how}."
+            )
+    if summaries and not tabular:
+        raise InputError(
+            "A summary is of a table's columns, and X holds texts or images. Turn them into "
+            "features at both sites, and pass those as X."
+        )
+    if len(set(map(id, summaries))) < len(summaries):
+        raise InputError("The same summary is given twice. Give each source once.")
+    return summaries
+
+
+def match(
+    summaries: Sequence[SourceSummary],
+    outcome: Outcome,
+    frame: pd.DataFrame,
+    labels: pd.Series,
+    *,
+    named: bool,
+    taken: Sequence[str],
+) -> Matched:
+    """`taken` are the names of the sources that came as rows."""
+    if not summaries:
+        return Matched((), frame, None)
+    matched, names, index = [], set(taken), NameIndex(frame.columns)
+    for number, summary in enumerate(summaries, 1):
+        name = summary.name or ("summary" if len(summaries) == 1 else f"summary {number}")
+        while name in names:
+            name += f" ({number})"
+        names.add(name)
+        summary = replace(summary, name=name)
+        _check_purpose(summary, outcome.task, labels.name)
+        matched.append(replace(summary, columns=_renamed(summary, frame, index, named=named)))
+    more = _more_classes(matched, labels) if outcome.has_classes else None
+    return Matched(tuple(matched), frame, more)
+
+
+def _check_purpose(summary: SourceSummary, task: str, label: Any) -> None:
+    if summary.task != task:
+        raise InputError(
+            f"Source {summary.name!r} was summarized for {summary.task}, and this fit is for "
+            f"{task}. Ask for a summary with task={task!r} (--task {task}), or change the fit's."
+        )
+    if isinstance(label, str) and summary.label and not NameIndex([label]).get(summary.label):
+        raise InputError(
+            f"Source {summary.name!r} summarizes the label {summary.label!r}, and this fit's is "
+            f"{label!r}. If they are the same thing, rename yours to {summary.label!r}."
+        )
+
+
+def _renamed(
+    summary: SourceSummary, frame: pd.DataFrame, index: NameIndex, *, named: bool
+) -> tuple[Column, ...]:
+    own, columns = list(frame.columns), summary.columns
+    if not (named or summary.named):
+        if len(columns) != len(own):
+            raise InputError(
+                f"Source {summary.name!r} has {len(columns)} columns and X has {len(own)}, and "
+                "arrays are matched by position. Use frames with named columns at both sites."
+            )
+        return tuple(replace(c, name=name) for c, name in zip(columns, own, strict=True))
+    found = [index.get(column.name) for column in columns]
+    if not any(found):
+        raise InputError(
+            f"Source {summary.name!r} shares no column with the target: it has "
+            f"{listed(c.name for c in columns)}, and the target has {listed(own)}. Give the "
+            "columns the same names at both sites."
+        )
+    claims = Counter(found)  # where two columns fit one name, only the exact one is taken
+    return tuple(
+        replace(column, name=name) if name and claims[name] == 1 else column
+        for column, name in zip(columns, found, strict=True)
+    )
+
+
+def _with_levels(column: Column, values: pd.Series, theirs: list[str]) -> Column:
+    codes, texts = factorise(values)
+    keys, offered = [key_of(text) for text in texts], Counter[Key]()
+    spellings = defaultdict(list)
+    for text, key in zip(texts, keys, strict=True):
+        spellings[key].append(text)
+    for level in theirs:
+        offered[key_of(level)] += 1
+        spellings.setdefault(key_of(level), [level])
+    levels = column.levels
+    if column.kind != "category" and texts:
+        # Codes that were read as numbers here, and as categories there.
+        counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
+        known = sum(count for key, count in zip(keys, counts, strict=True) if key in offered)
+        coded = all(isinstance(key, float) for key in offered) and all(
+            isinstance(key, float) and key.is_integer() for key in keys
+        )
+        if not (known >= _MOSTLY * counts.sum() or (coded and len(texts) <= _MOST_CODES)):
+            return column
+        levels = tuple(text for text, count in zip(texts, counts, strict=True) if count > 1)
+    more = (text for key, _ in offered.most_common() for text in spellings[key])
+    every = list(dict.fromkeys([*levels, *more]))[: 2 * MOST_LEVELS]
+    return Column(column.name, "category", tuple(sorted(every)))
+
+
+def _with_numbers(column: Column, values: pd.Series) -> Column:
+    """Text here and numbers there. Each number is a level, even if seen once; many are numbers."""
+    texts = factorise(values)[1]
+    if len(texts) > _MOST_CODES and pd.to_numeric(pd.Series(texts), errors="coerce").notna().all():
+        return Column(column.name, "number")
+    numbered = [text for text in texts if isinstance(key_of(text), float)][:MOST_LEVELS]
+    return replace(column, levels=tuple(sorted({*column.levels, *numbered})))
+
+
+def _more_classes(summaries: Sequence[SourceSummary], labels: pd.Series) -> Array | None:
+    """The classes that only the summaries have, in the type of the target's own."""
+    seen = pd.Series(labels.dropna().astype(object).unique()).infer_objects().to_numpy()
+    own = set(map(key_of, as_text(seen)))
+    more: dict[Key, Any] = {}
+    for summary in (one for one in summaries if one.content and len(seen)):
+        theirs = {key_of(text): text for text in summary.classes or ()}
+        new = {key: _like(seen, key, text) for key, text in theirs.items() if key not in own}
+        printed = isinstance(summary.content, Coefficients)
+        if len(new) == len(theirs) or None in new.values():
+            raise InputError(
+                f"Source {summary.name!r} has the classes {listed(theirs.values())}, and the "
+                f"target has {listed(as_text(seen))}. "
+                + (
+                    "Name the model's two classes, the event second, with classes= (--classes)."
+                    if printed
+                    else "Write the target's labels as the source does."
+                )
+            )
+        more = new | more
+    if not more:
+        return None
+    return np.array(list(more.values()), dtype=object if seen.dtype == object else None)
+
+
+def _like(seen: Array, key: Key, text: str) -> Any:
+    """None if the class cannot be written in that type."""
+    if seen.dtype.kind not in "biuf":
+        return text if isinstance(seen[0], str) else None
+    if not isinstance(key, float) or (seen.dtype.kind == "b" and key not in (0, 1)):
+        return None
+    return bool(key) if seen.dtype.kind == "b" else key if seen.dtype.kind == "f" else int(key)

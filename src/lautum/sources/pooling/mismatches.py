@@ -1,0 +1,162 @@
+"""What did not match between the summaries and the target, as warnings."""
+
+from lautum.support.findings import Finding
+from lautum.support.names import Key, key_of
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from lautum.features.columns import OTHER, as_text
+from lautum.support.errors import listed
+from lautum.data.dataset import Dataset
+from lautum.data.screening import undone
+from lautum.sources.pooling.printed import ASSUMED_ROWS
+from lautum.sources.site import Site
+from lautum.sources.summary import Coefficients, SourceSummary
+
+_MOST_OF_A_KIND = 3
+_PLURALS = {"number": "numbers", "date": "dates", "category": "categories"}
+
+Mismatch = tuple[str, str]  # its kind, and what is said after the sources' names
+
+
+def mismatches(
+    summaries: Sequence[SourceSummary],
+    sites: Sequence[Site],
+    target: Dataset,
+    *,
+    has_exposure: bool,
+) -> list[Finding]:
+    """Sources with the same finding share a warning, and each kind has only a few."""
+    found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    by_name = {site.names[0]: site for site in sites}
+    for summary in summaries:
+        findings = [("empty", "left out, for holding no statistic.")]
+        if site := by_name.get(str(summary.name)):
+            findings = [
+                *_of_columns(site, target),
+                *_of_levels(site, target),
+                *_of_labels(summary, site, target, has_exposure),
+                *_of_table(summary),
+            ]
+        for kind, text in findings:
+            found[kind][text].append(str(summary.name))
+    warnings = []
+    for kind, texts in found.items():
+        each = list(texts.items())
+        said = [
+            f"Source{'s' * (len(names) > 1)} {listed(names)}: {text}"
+            for text, names in each[:_MOST_OF_A_KIND]
+        ]
+        if rest := {name for _, names in each[_MOST_OF_A_KIND:] for name in names}:
+            said[-1] += f" There is more of the kind in {listed(sorted(rest), 3)}."
+        warnings += [Finding(kind, text) for text in said]
+    return [*warnings, *_unnamed_levels(sites, target)]
+
+
+def _of_columns(site: Site, target: Dataset) -> Iterator[Mismatch]:
+    ours, unused = {c.name: c for c in target.columns}, {c.name for c, _ in target.unused}
+    unshared = [c for c, i in zip(site.columns, site.recoding.positions, strict=True) if i < 0]
+    ending = " So source_only is not the published model." if site.printed else ""
+    retyped = [c for c in unshared if c.name in ours and ours[c.name].kind != c.kind]
+    for column in retyped:
+        said = (
+            f"left out {column.name!r}, which holds {_PLURALS[column.kind]} there and "
+            f"{_PLURALS[ours[column.name].kind]} in the target.{ending}"
+        )
+        yield "kind", said
+    extra = [
+        c.name for c in unshared if c not in retyped and (site.printed or c.name not in unused)
+    ]
+    if extra:
+        yield "extra", f"left out {listed(extra)}, which the target does not have.{ending}"
+    theirs = {column.name for column in site.columns}
+    # A published model is meant to have fewer columns than the target.
+    if (absent := [name for name in ours if name not in theirs]) and not site.printed:
+        yield "absent", f"no {listed(absent)} there, so nothing is borrowed for that."
+    factors = site.recoding.factors
+    for factor in np.unique(factors[factors != 1]):
+        names = listed(site.columns[j].name for j in np.flatnonzero(factors == factor))
+        yield "units", _rescaled(f"values of {names}", factor)
+
+
+def _of_levels(site: Site, target: Dataset) -> Iterator[Mismatch]:
+    """A column none of whose categories the target has."""
+    for column, i, table in zip(
+        site.columns, site.recoding.positions, site.recoding.tables, strict=True
+    ):
+        if table is None or len(column.levels) < (1 if site.printed else 2):
+            continue
+        codes = _codes_in(target, i)
+        if len(codes) > (1 if site.printed else 0) and (table[codes] == OTHER).all():
+            own = listed(target.columns[i].levels[code] for code in codes)
+            said = (
+                f"{column.name!r} has the categories {listed(column.levels)} there, and {own} in "
+                "the target. If they are the same, write yours as the source does."
+            )
+            yield "levels", said
+
+
+def _unnamed_levels(sites: Sequence[Site], target: Dataset) -> list[Finding]:
+    """The target's categories that no summary names, in columns that otherwise match."""
+    named = defaultdict[int, set[Key]](set)
+    for site in (site for site in sites if not site.printed):
+        for j, column in enumerate(site.columns):
+            if column.levels and site.recoding.positions[j] >= 0:
+                named[int(site.recoding.positions[j])] |= set(map(key_of, column.levels))
+    found = []
+    for i, keys in sorted(named.items()):
+        own = [target.columns[i].levels[code] for code in _codes_in(target, i)]
+        new = [f"{target.columns[i].name}={level}" for level in own if key_of(level) not in keys]
+        found += new if len(new) < len(own) else []
+    said = f"No summary names the target's {listed(found)}, so they lend nothing there."
+    return [Finding("levels", said)] if found else []
+
+
+def _codes_in(target: Dataset, column: int) -> list[int]:
+    codes = target.rows.inputs[:, column]
+    return [int(code) for code in np.unique(codes[codes >= 0])]
+
+
+def _of_labels(
+    summary: SourceSummary, site: Site, target: Dataset, has_exposure: bool
+) -> Iterator[Mismatch]:
+    if site.label_factor != 1:
+        yield "labels", _rescaled("labels", site.label_factor)
+    if summary.has_exposure not in (None, has_exposure):
+        sides = "there and none in the target" if summary.has_exposure else "only in the target"
+        said = (
+            f"counts have an exposure {sides}. The effects of columns can still be borrowed, but "
+            "the base rates, and so source_only, are not comparable."
+        )
+        yield "exposure", said
+    if summary.classes and target.outcome.classes is not None:
+        theirs, ours = set(map(key_of, summary.classes)), as_text(target.outcome.classes)
+        if absent := [name for name in ours if key_of(name) not in theirs]:
+            yield "classes", f"no class {listed(absent)} there."
+        seen = {key_of(ours[int(label)]) for label in np.unique(target.rows.labels)}
+        if len(seen) > 1 and (
+            new := [name for name in summary.classes if key_of(name) not in seen]
+        ):
+            yield "new classes", f"the class {listed(new)} is there, and in no target row."
+
+
+def _of_table(summary: SourceSummary) -> Iterator[Mismatch]:
+    if not isinstance(table := summary.content, Coefficients):
+        return
+    if np.isnan(table.intercept):
+        yield "intercept", "the table has no intercept, so source_only means little."
+    if summary.rows is None and np.isnan(table.standard_errors).all():
+        said = (
+            "the table has no standard errors or sample size, so its source_weight is of an "
+            f"assumed {ASSUMED_ROWS:,} rows."
+        )
+        yield "size", said
+
+
+def _rescaled(what: str, factor: float) -> str:
+    return (
+        f"the {what} are on another scale than the target's, and were {undone(factor)}. "
+        "Check their units."
+    )

@@ -1,0 +1,150 @@
+"""Sites joined as the one `Sources` that a fit borrows from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import lapack, qr
+from scipy.sparse.linalg import LinearOperator, cg
+
+from lautum.features.encoder import Encoder
+from lautum.features.recoding import RecodedTrees
+from lautum.features.trees import Trees
+from lautum.outcomes import Outcome
+from lautum.sources.boosting import Boosted, mean_of
+from lautum.sources.moments import Moments, Quadratic, diagonalise, side_by_side
+from lautum.sources.pooling.alignment import Terms, common_encoder
+from lautum.sources.site import Site
+from lautum.support.arrays import Array
+
+
+@dataclass(frozen=True)
+class Sources:
+    names: tuple[str, ...]
+    encoder: Encoder  # of the features that the quadratics are in
+    pooled: Quadratic
+    singly: tuple[Quadratic, ...]  # one for each name
+    boosted: Boosted | None  # the mean of those sites' that have trees, by their rows
+    label_range: tuple[float, float]  # for counts, of the rate
+    value_range: tuple[Array, Array]  # of each column
+
+
+def pool(outcome: Outcome, sites: Sequence[Site], columns: int) -> Sources:
+    """A site of rows comes first, if there is one."""
+    ranges, stages, rows = [], [], []
+    for site in sites:
+        recoding, statistics = site.recoding, site.statistics
+        factors = np.where([table is None for table in recoding.tables], recoding.factors, np.nan)
+        ranges += [recoding.ours(end / factors, columns, np.nan) for end in statistics.value_range]
+        if statistics.stage:
+            stages.append(_in_our_columns(statistics.stage, site, columns))
+            rows.append(statistics.moments.rows)
+    ends = [end / site.label_factor for site in sites for end in site.statistics.label_range]
+    return Sources(
+        tuple(name for site in sites for name in site.names),
+        *_aligned(outcome, sites),
+        boosted=mean_of(stages, np.array(rows) / sum(rows)) if stages else None,
+        label_range=(float(np.fmin.reduce(ends)), float(np.fmax.reduce(ends))),
+        value_range=(np.fmin.reduce(ranges), np.fmax.reduce(ranges)),
+    )
+
+
+def _in_our_columns(stage: Boosted, site: Site, columns: int) -> Boosted:
+    if site.members:
+        return stage
+    mixing, offset = site.conversion[:2]
+    return Boosted(
+        stage.linear_share,
+        stage.intercept @ mixing + (1 - stage.linear_share) * offset,
+        tuple(RecodedTrees(t, site.recoding, mixing) for t in stage.trees if isinstance(t, Trees)),
+        site.recoding.ours(stage.relevance, columns, 0.0),
+    )
+
+
+def _aligned(
+    outcome: Outcome, sites: Sequence[Site]
+) -> tuple[Encoder, Quadratic, tuple[Quadratic, ...]]:
+    """Common features, and in them the pool's loss and each source's."""
+    first = sites[0].statistics
+    if len(sites) == 1 and isinstance(first.moments, Quadratic):  # its features are the common ones
+        return first.encoder, first.moments, sites[0].members
+    every = [Terms(site) for site in sites]
+    encoder = common_encoder(every)
+    total, singly, partial = None, list[Quadratic](), []
+    for site, terms in zip(sites, every, strict=True):
+        own = terms.mapped(site.statistics.moments.summed(), encoder)
+        total = own if total is None else side_by_side(total, len(singly), own)
+        for one in site.members:
+            mapped = _diagonal(outcome, terms.mapped(one.summed(), encoder))
+            singly.append(replace(mapped, penalty=one.penalty, dispersion=one.dispersion))
+        if not site.members:
+            singly.append(_alone(outcome, site, own))
+        if site.conversion.classes is not None:
+            partial.append((own.gram, site.conversion.classes))
+    assert total is not None
+    pooled = singly[0]
+    if len(singly) > 1:
+        pooled = _diagonal(outcome, total, len(singly))
+        if partial:
+            pooled = _without_absent_classes(pooled, total, partial)
+        if all(site.printed for site in sites):
+            pooled = _unshrunk(pooled)
+    return encoder, pooled, tuple(singly)
+
+
+def _alone(outcome: Outcome, site: Site, own: Moments) -> Quadratic:
+    quadratic = _diagonal(outcome, own)
+    if site.printed:
+        return _unshrunk(quadratic)
+    if len(site.conversion.mixing) > 1:  # softmax's curvature is only trusted at the mode itself
+        return replace(quadratic, penalty=site.statistics.penalty)
+    return quadratic
+
+
+def _unshrunk(quadratic: Quadratic) -> Quadratic:
+    """Pull so much harder that the mode under the ridge is the one without it."""
+    harder = 1 + quadratic.penalty / quadratic.curvatures
+    return replace(quadratic, pulls=quadratic.pulls * harder[:, None])
+
+
+def _diagonal(outcome: Outcome, sums: Moments, intercepts: int = 1) -> Quadratic:
+    """`diagonalise`, but within the span of the rows when they are far fewer than the features."""
+    if len(sums.gram) < max(2 * sums.rows, 200):
+        return diagonalise(outcome, sums, intercepts)
+    factor, pivots, rank, _ = lapack.dpstrf(sums.gram, lower=1)
+    basis = qr(np.tril(factor[:, :rank])[np.argsort(pivots)], mode="economic")[0]
+    within = replace(
+        sums,
+        centre=sums.centre @ basis,
+        gram=basis.T @ sums.gram @ basis,
+        cross=basis.T @ sums.cross,
+    )
+    return replace(diagonalise(outcome, within, intercepts).lifted(basis), centre=sums.centre)
+
+
+def _without_absent_classes(
+    pooled: Quadratic, total: Moments, partial: list[tuple[Array, Array]]
+) -> Quadratic:
+    """A site speaks only of the differences between its own classes, so it must pull no others."""
+    directions, shape = pooled.directions, pooled.pulls.shape
+    precision = (pooled.curvatures + pooled.penalty)[:, None]
+
+    def curvature_times(steps: Array) -> Array:
+        steps = steps.reshape(shape)
+        slopes, unfounded = directions @ steps, np.zeros_like(total.cross)
+        for gram, classes in partial:
+            unseen = slopes.copy()
+            unseen[:, classes] = slopes[:, classes].mean(axis=1, keepdims=True)
+            unfounded += gram @ unseen
+        return np.asarray(precision * steps - directions.T @ unfounded).ravel()
+
+    size, scaling = (pooled.pulls.size,) * 2, np.broadcast_to(precision, shape).ravel()
+    steps, _ = cg(
+        LinearOperator(size, curvature_times, dtype=float),
+        pooled.pulls.ravel(),
+        M=LinearOperator(size, lambda pulls: pulls / scaling, dtype=float),
+        maxiter=100,  # an early stop only leaves some shrinkage
+    )
+    return replace(pooled, pulls=precision * steps.reshape(shape))
+
+

@@ -1,0 +1,99 @@
+"""A published model as a site.
+
+A table gives a mode but no curvature. Each coefficient gets that of its standard error; failing
+that, of as many rows as the study had, spread as the target's are. No target label is used.
+"""
+
+from lautum.outcomes import outcome_for
+from lautum.features.recoding import recoding_of
+from lautum.sources.site import Site, Statistics
+from lautum.sources.summary import Coefficients, SourceSummary
+from lautum.rows import Rows
+from dataclasses import replace
+
+import numpy as np
+
+from lautum.features.encoder import GAP, Encoder, rounded_outwards, value_range
+from lautum.support.arrays import Array
+from lautum.data.dataset import Dataset
+from lautum.sources.moments import Moments, moments
+
+ASSUMED_ROWS = 1000
+
+
+def printed_site(summary: SourceSummary, table: Coefficients, target: Dataset) -> Site:
+    outcome = outcome_for(summary.task, summary.classes)
+    recoding = recoding_of(summary.columns, target.columns)
+    coded = recoding.recode(target.rows.inputs)
+    shared = np.asarray(~np.isnan(coded).all(axis=0))
+    recoding = replace(recoding, positions=np.where(shared, recoding.positions, -1))
+    encoder, slopes, errors = _in_features(table, coded, shared)
+    features = encoder.features(coded)
+
+    # The prediction at features of 0. A column that the target lacks is a gap, or else 0.
+    at_zero = np.concatenate([encoder.centre / encoder.scale, encoder.shares]) @ slopes
+    lacking = np.where(table.codes == GAP, 1.0, np.nan_to_num(table.fills))
+    level = table.intercept + at_zero + (table.estimates * lacking)[~shared[table.columns]].sum()
+    raw = features @ slopes + np.nan_to_num(level)
+    bare = Rows.of(features[:, :0], np.zeros(len(raw)), offset=target.rows.offset)
+    per_row = moments(outcome, bare, raw[:, None]).weight / len(raw)
+
+    spread = np.concatenate([np.ones(len(encoder.numbers)), encoder.shares * (1 - encoder.shares)])
+    known = np.isfinite(errors)
+    implied = float(np.median(1 / (errors**2 * spread)[known])) if known.any() else np.nan
+    noise = (float(raw.var()) or 1.0) if outcome.has_units else 1.0  # an R squared of 0.5
+    rows = summary.rows or (noise * implied / per_row if known.any() else ASSUMED_ROWS)
+    rows = round(float(np.clip(rows, 2, 1e9)))
+    weight = rows * per_row
+    if outcome.has_units and known.any():
+        noise = weight / implied
+    curvatures = np.where(known, noise / errors**2, weight * spread)
+    curvatures = np.clip(curvatures, 1e-4 * weight, 1e3 * weight)  # none is lost to rounding
+    sums = Moments(
+        rows=rows,
+        weight=weight,
+        centre=np.zeros(encoder.width),
+        level=np.array([np.nan_to_num(level)]),
+        gram=np.diag(curvatures),
+        cross=(curvatures * slopes)[:, None],
+        squares=float(curvatures @ slopes**2) + noise * rows,
+    )
+    rates = outcome.loss.mean(raw[:, None]) if np.isfinite(level) else np.full(1, np.nan)
+    unknown = np.full(len(summary.columns), np.nan)
+    statistics = Statistics(
+        encoder=encoder,
+        moments=sums,
+        penalty=1.0,
+        constants=unknown,
+        value_range=(unknown, unknown),
+        label_range=(float(rates.min()), float(rates.max())),
+        label_spread=(np.nan, np.nan),
+        stage=None,
+    )
+    conversion = target.outcome.conversion(outcome, rows, 1.0)
+    return Site((str(summary.name),), summary.columns, statistics, recoding, conversion, printed=True)
+
+
+def _in_features(table: Coefficients, coded: Array, shared: Array) -> tuple[Encoder, Array, Array]:
+    """Features that hold none of the target's values, and the estimates and errors in them."""
+    usable = shared[table.columns]
+    slope, marks = usable & np.isnan(table.codes), usable & ~np.isnan(table.codes)
+    numbers, fills = table.columns[slope], table.fills[slope]
+    values = coded[:, numbers]
+    (least, most), centre = value_range(values), np.nanmean(values, axis=0)
+    reach = np.where(most > least, most - least, np.maximum(np.abs(most), 1.0))
+    scale = np.where(most > least, np.nanstd(values, axis=0), reach / 4)
+    low, high = rounded_outwards(least - 3 * reach, most + 3 * reach)
+
+    # A printed fill needs an indicator of gaps, or it would give way to the target's own.
+    filled = np.setdiff1d(numbers[np.isfinite(fills)], table.columns[table.codes == GAP])
+    indicators = np.concatenate([table.columns[marks], filled])
+    codes = np.concatenate([table.codes[marks], np.full(len(filled), GAP)])
+    counts = (np.nan_to_num(coded[:, indicators], nan=GAP) == codes).sum(axis=0)
+    shares, fills = (counts + 0.5) / (len(coded) + 1), np.where(np.isnan(fills), centre, fills)
+    slopes, errors = (
+        np.concatenate([figures[slope] * scale, figures[marks], np.full(len(filled), unprinted)])
+        for figures, unprinted in ((table.estimates, 0.0), (table.standard_errors, np.nan))
+    )
+    encoder = Encoder(numbers, low, high, fills, centre, scale, indicators, codes, shares)
+    return encoder, slopes, errors

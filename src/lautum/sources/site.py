@@ -1,0 +1,39 @@
+"""All that is kept of a source, whether it came as rows, a stream, a summary or a printed table."""
+
+from dataclasses import dataclass
+
+from lautum.features.columns import Column
+from lautum.features.encoder import Encoder
+from lautum.features.recoding import Recoding
+from lautum.outcomes.outcome import Conversion
+from lautum.sources.boosting import Boosted
+from lautum.sources.moments import Moments, Quadratic
+from lautum.support.arrays import Array
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """A source's loss about its own mode, in its own features."""
+
+    encoder: Encoder
+    moments: Moments | Quadratic  # a summary holds the plain sums
+    penalty: float  # the ridge at which that mode was found
+    constants: Array  # for each column with one value, that value or code; otherwise NaN
+    value_range: tuple[Array, Array]  # of each column
+    label_range: tuple[float, float]  # for counts, of the rate
+    label_spread: tuple[float, float]  # its mean and standard deviation, which show its units
+    stage: Boosted | None
+
+
+@dataclass(frozen=True)
+class Site:
+    """Statistics, and how their columns and outputs map to the fit's."""
+
+    names: tuple[str, ...]  # several, for sources whose rows were fitted side by side
+    columns: tuple[Column, ...]
+    statistics: Statistics
+    recoding: Recoding
+    conversion: Conversion
+    members: tuple[Quadratic, ...] = ()  # each of those sources alone, in the fit's own columns
+    label_factor: float = 1.0  # what its labels are divided by
+    printed: bool = False  # its mode is a published model, which must not be shrunk

@@ -1,0 +1,47 @@
+"""A user's own transformer, on whose features the sources and the target each get a head."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from lautum.data.dataset import Dataset
+from lautum.features.columns import unnamed_numbers
+from lautum.features.encoder import Encoder, fit_encoder
+from lautum.fitting.first_stage import Start, linear_start
+from lautum.fitting.settings import Settings
+from lautum.fitting.stack import FeatureMap, OwnOutputs, Stack
+from lautum.outcomes import Outcome
+from lautum.rows import Rows
+from lautum.sources.moments import Quadratic
+from lautum.sources.pooling.pool import Sources
+from lautum.sources.ridge import fit_linear
+from lautum.stages.own import OwnStage, can
+from lautum.support.arrays import Array
+
+
+class OwnTransformer(OwnStage):
+    free_map = "staged"
+    head: Quadratic | None = None  # the sources', where they came as rows
+
+    @classmethod
+    def serves(cls, given: Any) -> bool:
+        return can(given, "transform")
+
+    def unchecked_outputs(self, X: Any, outcome: Outcome) -> Array:
+        outputs = self.estimator.transform(X)
+        return np.asarray(outputs.toarray() if sparse.issparse(outputs) else outputs, dtype=float)
+
+    def fit(self, data: Dataset, sources: Sources | None, settings: Settings) -> None:
+        super().fit(data, sources, settings)
+        rows = data.source_rows() if data.source_names else data.rows
+        self.scaler = fit_encoder(rows.staged, unnamed_numbers(rows.staged.shape[1]))
+        if data.source_names:
+            domains = rows.with_inputs(self.scaler.features(rows.staged)).by_domain()
+            self.head = fit_linear(data.outcome, domains).quadratic
+
+    def maps(self, own: Encoder, rows: Rows) -> dict[str, FeatureMap]:
+        return super().maps(own, rows) | {"staged": OwnOutputs(self.scaler.width, self.scaler)}
+
+    def starts(self, stack: Stack) -> list[Start]:
+        return [linear_start(stack, "staged", self.head)] if self.head else super().starts(stack)

@@ -1,0 +1,96 @@
+"""Whether a loaded model and its assessment hang together. A checksum cannot tell."""
+
+from dataclasses import replace
+from lautum.outcomes import KINDS, outcome_for
+from lautum.outcomes.intervals import Estimate
+import math
+
+import numpy as np
+from pandas.api.types import is_numeric_dtype
+
+from lautum.storage.records import require, require_array
+from lautum.storage.tree_text import text_shape
+from lautum.support.limits import MAX_COLUMNS
+from lautum.assessment.result import Assessment
+from lautum.fitting.model import Model
+from lautum.features.recoding import RecodedTrees
+from lautum.fitting.stack import FeatureMap, OwnOutputs
+from lautum.features.trees import Trees
+
+_RISKS = ("train_loss", "generalization_error", "risk")
+# The columns of each table that the text and the report rely on: of any type, and of numbers.
+_TABLES = {
+    "strategies": (("strategy",), ("share", *_RISKS, "difference", "difference_se")),
+    "sources": (("source", "effect"), ("rows", "source_weight")),
+    "path": ((), ("alpha", "source_weight", *_RISKS)),
+    "columns": (("column", "type", "used"), ()),
+    "calibration": ((), ("rows", "predicted", "observed")),
+    "coefficients": ((), ("estimate", "low", "high")),
+}
+
+
+def check_model(model: Model) -> None:
+    names = [column.name for column in model.columns]
+    require(len(set(names)) == len(names), "the model repeats a column")
+    width = 1 + sum(map_.width for map_ in model.maps)
+    require_array(model.weights, (width, model.outcome.outputs), "Model.weights")
+    require_array(model.spread, (width, None), "Model.spread")
+    require_array(model.seen_low, (len(names),), "Model.seen_low", finite=False)
+    require_array(model.seen_high, (len(names),), "Model.seen_high", finite=False)
+    require_array(model.gap_shares, (len(names),), "Model.gap_shares")
+    low, high = model.raw_limits
+    require(low <= high and low < math.inf and high > -math.inf, "the labels' range is empty")
+    require(0 < model.level < 1, "the intervals' level is not between 0 and 1")
+    require(0 <= model.dispersion < math.inf, "the noise is negative or not finite")
+    require(not model.residual_quantile < 0, "the intervals have a negative width")
+    for map_ in model.maps:
+        _try_map(map_, len(names))
+
+
+def _try_map(map_: FeatureMap, columns: int) -> None:
+    """Map one row, which finds parts that do not fit, whatever kind of map it is."""
+    if isinstance(map_, Trees):
+        require(text_shape(map_.text)[0] == columns, "the trees take other columns than the model")
+    if isinstance(map_, OwnOutputs):
+        columns = map_.width if map_.encoder is None else map_.encoder.origins.max(initial=0) + 1
+        require(columns <= 100 * MAX_COLUMNS, "the first stage has too many outputs")
+    with np.errstate(all="ignore"):
+        features = map_.features(np.zeros((1, columns)))
+    require_array(features, (1, map_.width), f"the output of {type(map_).__name__}")
+
+
+def check_recoded(map_: RecodedTrees) -> None:
+    columns = len(map_.recoding.defaults)
+    require(text_shape(map_.trees.text)[0] == columns, "the trees take other columns than stated")
+
+
+def check_assessment(assessment: Assessment) -> None:
+    require(assessment.left_out is None, "the assessment holds rows")
+    require(assessment.target_rows > 0 and 0 < assessment.level < 1, "the assessment is impossible")
+    require(any(kind.task == assessment.task for kind in KINDS), "its task is unknown")
+    measures = {one.name for one in outcome_for(assessment.task, assessment.classes).measures}
+    require(
+        assessment.baselines.keys() >= {"target_only", "source_only"}
+        and all(
+            figures.keys() <= measures
+            for figures in (assessment.metrics, *assessment.baselines.values())
+        ),
+        "the assessment has other measures than its task",
+    )
+    for name, (others, numbers) in _TABLES.items():
+        if (table := getattr(assessment, name)) is not None:
+            require(
+                {*others, *numbers} <= set(table.columns)
+                and (table.empty or all(is_numeric_dtype(table[column]) for column in numbers)),
+                f"the assessment's table of {name} lacks a column",
+            )
+
+
+def with_every_measure(assessment: Assessment) -> Assessment:
+    """One that was added since the file was saved has no estimate."""
+    measures = outcome_for(assessment.task, assessment.classes).measures
+    unknown = {one.name: Estimate() for one in measures}
+    baselines = {name: unknown | figures for name, figures in assessment.baselines.items()}
+    assessment = replace(assessment, metrics=unknown | assessment.metrics, baselines=baselines)
+    str(assessment)  # finds figures that cannot be shown
+    return assessment

@@ -1,0 +1,88 @@
+"""What a model's file discloses, in words, for its owner to read before sending it."""
+
+from lautum.wording.summary import in_column
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lautum.features.columns import Column
+from lautum.storage.estimators import StoredEstimator
+from lautum.storage.tree_text import split_counts
+from lautum.support.inert import inert
+from lautum.support.names import counted
+from lautum.features.recoding import RecodedTrees
+from lautum.features.trees import Trees
+
+if TYPE_CHECKING:
+    from lautum.storage.models import SavedModel
+
+FEW_ROWS = 5
+
+
+def describe_model(saved: "SavedModel") -> Iterator[str]:
+    model, assessment = saved.model, saved.assessment
+    yield "It stores no table of rows, labels or left-out predictions. It discloses what follows."
+    if assessment.target_rows < FEW_ROWS:
+        yield f"With under {FEW_ROWS} target rows, its means come close to giving them away."
+
+    yield ""
+    yield f"Task: {model.outcome.task}"
+    if assessment.label is not None:
+        yield f"Label: {assessment.label!r}"
+    if assessment.classes:
+        yield f"Classes: {', '.join(map(repr, assessment.classes))}"
+    else:
+        ends = model.outcome.prediction(np.array(model.raw_limits)[:, None])
+        yield "Labels' range, widened and rounded: {:.6g} to {:.6g}".format(*ends)
+    target = "" if assessment.target_domain is None else f"{assessment.target_domain!r}, "
+    yield f"Target: {target}{counted(assessment.target_rows, 'row')}"
+    for name, rows in zip(assessment.sources["source"], assessment.sources["rows"], strict=True):
+        yield f"Source: {name!r}, {counted(rows, 'row')}"
+    if saved.stage:
+        yield f"First stage, with all that it learned: {_stage(saved.stage)}"
+
+    yield ""
+    if saved.signature.names is None:
+        yield f"Columns: the range of each of the first stage's {len(model.columns):,} outputs."
+    else:
+        yield "Columns, with their categories, or their range widened and rounded:"
+        for column, low, high in zip(model.columns, model.seen_low, model.seen_high, strict=True):
+            yield f"  {column.name!r}: {_column(column, low, high)}"
+        used = {column.name for column in model.columns}
+        yield from (f"  {name!r}: not used" for name in saved.signature.names if name not in used)
+    yield "For the target and for the sources: each column's mean, spread and share of gaps,"
+    yield "and each category's share."
+
+    yield ""
+    yield f"The model: {counted(model.weights.size, 'weight')}, and how unsure it is of them."
+    plain = (map_.trees if isinstance(map_, RecodedTrees) else map_ for map_ in model.maps)
+    counts = [split_counts(map_.text) for map_ in plain if isinstance(map_, Trees)]
+    if counts:
+        trees, splits = map(sum, zip(*counts, strict=True))
+        yield f"{counted(trees, 'tree')} fitted to the sources, with {counted(splits, 'split')}."
+        yield "A split's threshold lies between two neighbouring values of a source's column."
+    if assessment.inputs:
+        yield ""
+        yield "What was read:"
+        yield from (f"  {inert(line)}" for line in assessment.inputs)
+
+    yield ""
+    yield "The assessment:"
+    yield from (f"  {line}".rstrip() for line in str(assessment).split("\n"))
+
+
+def _column(column: Column, low: float, high: float) -> str:
+    if column.kind == "category":
+        return ", ".join(map(repr, column.levels)) or "no category is named"
+    if np.isnan(low) or np.isnan(high):
+        return "empty"
+    return f"{in_column(low, column, 6)} to {in_column(high, column, 6)}"
+
+
+def _stage(stage: StoredEstimator) -> str:
+    if stage.name == "Backbone":
+        revision = stage.fitted.get("revision") or stage.parameters["revision"]
+        return f"Backbone({stage.parameters['name']!r} at revision {revision!r})"
+    steps = ", ".join(_stage(step) for _, step in stage.steps if step)
+    return f"{stage.name}({steps})" if steps else stage.name

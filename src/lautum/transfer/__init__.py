@@ -1,1 +1,0 @@
-"""Sources, first stages, strategies, averaging, assessment and the estimators."""

@@ -1,0 +1,96 @@
+"""Every constant that was chosen on benchmark data. docs/benchmarks.md says on which."""
+
+from typing import NamedTuple
+
+
+class Prior(NamedTuple):
+    """How far a head may move from its first stage, in units of one row's noise."""
+
+    mass: float
+    intercept: float | None = None  # None leaves it to the target's rows
+    slope: float = 0.0  # on the first stage's output
+    linear: float = 0.0
+    local: float = 0.0
+    kept: float = 1.0  # the share of the first stage that the head starts from
+
+
+# Wide priors too: some targets are almost noiseless or separable.
+TARGET_ONLY = [
+    *(Prior(1, linear=scale) for scale in (0.1, 0.4, 1, 2.5)),
+    *(Prior(0.5, linear=scale) for scale in (6, 20, 80)),
+    Prior(1, linear=0.4, local=1),
+    Prior(1, linear=1, local=1),
+    Prior(0.5, linear=0.4, local=3),
+    Prior(0.5, linear=2.5, local=3),
+]
+TWO_STAGE = [
+    Prior(2, 0.1, slope=0.05),
+    Prior(2, 0.35, slope=0.1),
+    Prior(1, slope=0.3),
+    Prior(0.5, slope=1.5),
+    Prior(0.3, slope=1.5, kept=0),
+]
+# A linear first stage is mostly mended by a linear correction, and trees by a local one.
+FINE_TUNE_LINEAR = [
+    Prior(0.4, 0.1, slope=0.05, local=0.3),
+    Prior(0.8, 0.3, slope=0.05, local=0.8),
+    Prior(0.5, slope=0.3, local=0.8),
+    Prior(0.4, slope=0.3, local=2.5),
+    Prior(1.2, slope=0.3, linear=0.8, local=0.8),
+    Prior(0.6, slope=1, linear=3, local=2.5),
+    Prior(1.5, 0.3, slope=0.1, linear=0.25),
+    Prior(0.5, slope=0.3, linear=0.8),
+    Prior(0.35, slope=1, linear=3),
+    Prior(0.25, slope=1, linear=10),
+]
+FINE_TUNE_OTHER = [
+    Prior(1, 0.1, slope=0.05, local=0.3),
+    Prior(11, 0.3, slope=0.05, local=0.8),
+    Prior(3, slope=0.3, local=0.8),
+    Prior(1.3, slope=0.3, local=2.5),
+    Prior(0.45, slope=1, local=8),
+    Prior(0.6, slope=0.3, linear=0.8, local=0.8),
+    Prior(0.2, slope=1, linear=3, local=2.5),
+    Prior(0.3, slope=0.3, linear=0.8),
+    Prior(0.15, slope=1, linear=10),
+]
+ON_FEATURES = (0.4, 1, 2.5, 6, 20, 80)  # prior scales of a head on a transformer's features
+BESIDE_FEATURES = (0.5, 3)  # and of the linear correction beside it
+FREE_INTERCEPT, FREE_LOGIT = 3.0, 1.3  # the prior scale of an intercept of the target's own
+
+# The weighted learner's masses.
+WEIGHT_POWER = 0.25  # on the source weight, so that more borrowing has more mass
+OWN_INTERCEPT_MASS, SHARED_INTERCEPT_MASS = 0.7, 1.4
+SINGLE_SOURCE_MASS = 1.5  # shared among the sources, each pooled alone
+SINGLE_SOURCE_WEIGHTS = (1.0, 0.1)
+
+# Trust in a first stage goes by its spread, in units of the noise.
+WEAK, STRONG = 0.25, 1.75  # below the first it is doubted; above the second, corrections widen
+LEAST_TRUST = 0.03
+AGREEMENT = 0.55  # a pool is doubted when weaker than this share of its median member
+
+# Averaging.
+STRATEGY_MASS = {"target_only": 0.1, "weighted": 0.22, "two_stage": 0.14, "fine_tune": 0.54}
+EVIDENCE_POWER = 0.45  # no candidate is exactly right, so the full evidence would be too sure
+WARY_RELIEF, WARY_LOGIT_RELIEF = 0.5, 0.2  # of the Occam factor, forgiven in a credible interval
+SEPARABLE_SLOPE, MOST_SEPARABLE_RELIEF = 1.5, 0.85  # the same, as classes come to separate
+
+# The local correction.
+REACH = 3.0  # the kernel's distance between two typical target rows
+INDICATOR_DISTANCE = 0.5  # beside a number's
+LEAST_RELEVANCE = 0.1  # added to each column's
+
+# Boosting.
+LEAVES, FEW_LEAVES, ROWS_FOR_LEAVES = 16, 6, 1500
+ROWS_IN_LEAF = 10
+LEARNING_RATE, MANY_CLASSES_RATE = 0.1, 0.15
+PATIENCE = 15  # rounds without a gain on held-out rows
+
+# The assessment.
+LABEL_MARGIN = 0.25  # predictions are held to the labels' range, widened by this share each way
+FEATURE_MARGIN = 0.1  # and a row is extrapolated beyond a column's, widened by this
+WIDENING = 1.25  # of a t interval for a risk
+MOST_COUNT_TAIL = 2.5  # the most that overdispersion multiplies a deviance's squared variation by
+VERDICT_MARGIN = 0.01  # of the other model's risk: a smaller gain is not worth a verdict
+RANKING_MARGIN = 0.02  # the same, between two representations
+BAYES_FACTOR = 10.0  # that a verdict needs

@@ -1,0 +1,1 @@
+"""Results in words and digits, for the terminal and the report."""

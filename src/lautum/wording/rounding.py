@@ -1,0 +1,69 @@
+"""Figures written with as many digits as their error supports."""
+
+import math
+from collections.abc import Sequence
+
+from lautum.outcomes.intervals import Estimate
+
+NOTHING = "-"
+
+
+def last_place(figure: Estimate) -> int:
+    """The power of ten of the last digit to show. The error keeps one digit, or two under 3."""
+    size = abs(figure.estimate)
+    sides = (figure.estimate - figure.low, figure.high - figure.estimate)
+    errors = [side for side in sides if side > 1e-12 * size and side < math.inf]
+    if errors:
+        error = sum(errors) / len(errors)
+        # A figure that is surely not zero keeps two digits, so that two of them can be compared.
+        apart = figure.low > 0 or figure.high < 0
+        return math.floor(math.log10(min(error / 3, size / 10 if apart else math.inf)))
+    return math.floor(math.log10(size)) - 2 if 0 < size < math.inf else 0
+
+
+def rounded(value: float, place: int) -> str:
+    if math.isnan(value):
+        return NOTHING
+    if math.isinf(value):
+        return str(value)
+    if abs(value) >= 0.1:  # such as an R squared all but equal to 1
+        place = max(place, -6)
+    value = round(float(value), -place) + 0.0  # the sum turns -0.0 into 0.0
+    if value == 0 and not -6 <= place <= 0:
+        return "0"
+    if abs(value) >= 1e9 or place < -6:
+        digits = min(max(math.floor(math.log10(abs(value))) - place, 0), 4)
+        return f"{value:.{digits}e}"
+    return f"{value:.{max(-place, 0)}f}"
+
+
+def side_by_side(figures: Sequence[Estimate], *, percent: bool = False) -> list[list[str]]:
+    """Each figure's estimate, low and high, to the first one's digits unless far less sure."""
+    if percent:
+        figures = [Estimate(*(100 * end for end in vars(one).values())) for one in figures]
+    common = last_place(figures[0])
+    written = []
+    for one in figures:
+        own = last_place(one)
+        place = common if abs(own - common) < 2 else own
+        ends = [rounded(end, min(place, 0) if percent else place) for end in vars(one).values()]
+        written.append([f"{end}%" if percent and end != NOTHING else end for end in ends])
+    return written
+
+
+def with_interval(ends: Sequence[str], joint: str = " to ") -> str:
+    estimate, low, high = ends
+    return estimate if estimate == NOTHING else f"{estimate} ({low}{joint}{high})"
+
+
+def as_share(share: float) -> str:
+    """A percentage that is 0% or 100% only when it is exactly so."""
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
+
+
+def as_weight(weight: float) -> str:
+    if 0 < weight < 0.001:
+        return "<0.001"
+    return f"{weight:#.2g}" if 0 < weight < 1 else f"{weight:.3g}"

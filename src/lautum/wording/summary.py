@@ -1,0 +1,120 @@
+"""What a summary discloses, in words, for its owner to read before sending it."""
+
+from lautum.sources.site import Statistics
+from collections.abc import Iterator
+
+import numpy as np
+
+from lautum.features.columns import Column
+from lautum.features.encoder import GAP
+from lautum.support.names import counted
+from lautum.sources.summary import (
+    FEWEST_ROWS_BEHIND,
+    Coefficients,
+    SourceSummary,
+)
+from lautum.wording.terminal import wrapped
+
+_FAR_DAYS = 3_000_000  # beyond the year 9999
+
+
+def as_text(summary: SourceSummary) -> str:
+    return "\n".join(describe(summary))
+
+
+def describe(summary: SourceSummary) -> Iterator[str]:
+    content = summary.content
+    what = "Published model" if isinstance(content, Coefficients) else "Summary"
+    name = "" if summary.name is None else f" {summary.name!r}"
+    rows = "" if summary.rows is None else f", of {counted(summary.rows, 'row')}"
+    yield f"{what}{name}{rows}"
+    yield f"Task: {summary.task}{', with an exposure' * bool(summary.has_exposure)}"
+    if summary.label is not None:
+        yield f"Label: {summary.label!r}"
+    if summary.classes:
+        yield wrapped(f"Classes: {', '.join(map(repr, summary.classes))}", "  ")
+    if isinstance(content, Coefficients):
+        yield from _table(summary.columns, content)
+    elif content:
+        yield from _statistics(summary, content)
+    else:
+        yield wrapped(f"Columns: {', '.join(repr(c.name) for c in summary.columns)}", "  ")
+        yield from map(wrapped, summary.notes)
+
+
+def _statistics(summary: SourceSummary, statistics: Statistics) -> Iterator[str]:
+    if not summary.classes:
+        yield "{}: mean {:.4g}, deviation {:.3g}, rounded range {:.6g} to {:.6g}".format(
+            "Rates" if summary.has_exposure else "Labels",
+            *statistics.label_spread,
+            *statistics.label_range,
+        )
+    yield ""
+    yield "Columns, with their categories, or their mean and rounded range:"
+    for i, column in enumerate(summary.columns):
+        yield wrapped(f"  {column.name!r}: {_column(i, column, statistics)}", "    ")
+    yield from map(wrapped, summary.notes)
+
+    width = statistics.encoder.width
+    yield ""
+    yield wrapped(
+        f"For these {counted(width, 'feature')}: weighted means, and the weighted sum of products "
+        "of each with every other and with the label. They give this source's linear model, the "
+        "correlations of its columns, and how often two categories occur together."
+    )
+    yield wrapped(
+        "Boosted trees, with rounded thresholds, and how much each column matters to them. They "
+        "disclose more than the sums do."
+        if statistics.stage
+        else "No trees."
+    )
+    yield ""
+    yield wrapped(
+        f"It stores no row, and no statistic of fewer than {FEWEST_ROWS_BEHIND} rows. This is not "
+        "differential privacy: no noise is added, so someone who knows the other rows, has a "
+        "second summary of much the same rows, or combines statistics, may learn about one row."
+    )
+    if statistics.moments.rows <= width:
+        yield wrapped("It has no more rows than features, so it may give its rows away.")
+
+
+def _column(i: int, column: Column, statistics: Statistics) -> str:
+    encoder, constant = statistics.encoder, statistics.constants[i]
+    own = encoder.indicators == i
+    shares = dict(zip(encoder.codes[own], encoder.shares[own], strict=True))
+    if column.kind == "category":
+        told = [
+            f"{level!r} {shares.get(code, 1.0):.0%}" for code, level in enumerate(column.levels)
+        ] or ["no category is named"]
+    elif (encoder.numbers == i).any():
+        mean, low, high = (
+            in_column(value, column)
+            for value in (
+                encoder.centre[encoder.numbers == i][0],
+                *(end[i] for end in statistics.value_range),
+            )
+        )
+        told = [f"mean {mean}", f"{low} to {high}"]
+    else:
+        told = ["no value is told" if np.isnan(constant) else in_column(constant, column)]
+    return ", ".join([*told, *([f"empty {shares[GAP]:.0%}"] if GAP in shares else [])])
+
+
+def in_column(value: float, column: Column, digits: int = 5) -> str:
+    """A number, or the date that it stands for."""
+    if column.kind == "date" and abs(value) < _FAR_DAYS:
+        return str(np.datetime64(int(value), "D"))
+    return f"{value:.{digits}g}"
+
+
+def _table(columns: tuple[Column, ...], table: Coefficients) -> Iterator[str]:
+    yield ""
+    yield "Coefficients, with their standard errors:"
+    yield f"  intercept: {'not given' if np.isnan(table.intercept) else f'{table.intercept:g}'}"
+    for i, code, estimate, error in zip(
+        table.columns, table.codes, table.estimates, table.standard_errors, strict=True
+    ):
+        term = columns[i].name
+        if not np.isnan(code):
+            term += f"={'(missing)' if code == GAP else columns[i].levels[int(code)]}"
+        yield f"  {term!r}: {estimate:g}{'' if np.isnan(error) else f' ({error:g})'}"

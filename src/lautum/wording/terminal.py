@@ -1,0 +1,33 @@
+"""Paragraphs and tables that fit a terminal."""
+
+import textwrap
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+
+from lautum.support.inert import inert
+
+WIDTH = 80
+
+
+def wrapped(text: str, indent: str = "") -> str:
+    """A paragraph within the width. A path or a flag is never split."""
+    return textwrap.fill(
+        inert(text), WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
+    """`align` has "<" or ">" for each column."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        spaces = (" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        cells = (
+            cell + space if side == "<" else space + cell
+            for cell, space, side in zip(row, spaces, align, strict=True)
+        )
+        lines.append("  ".join(cells).rstrip())
+    return lines
+
+
