@@ -23,7 +23,7 @@ from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 from lautum import LautumWarning, rank_features
-from lautum.deep._backbone import Backbone, embed_layers
+from lautum.deep.backbone import Backbone, embed_layers
 from lautum.transfer.probe import fit_probe
 
 # The output, and an earlier layer: two blocks before it, or a ResNet's last stage but one.

@@ -15,9 +15,9 @@ from sklearn.base import clone
 import lautum.deep
 from lautum import LautumWarning, TransferClassifier
 from lautum.deep import Backbone
-from lautum.deep._backbone import embed_layers
-from lautum.deep._images import read_image
-from lautum.deep._networks import TextNetwork
+from lautum.deep.backbone import embed_layers
+from lautum.deep.images import read_image
+from lautum.deep.networks import TextNetwork
 
 TEXTS = ["good film", "the book was awful", "bad", "the film was fine the book was poor"]
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 20, 28, 3), dtype=np.uint8)

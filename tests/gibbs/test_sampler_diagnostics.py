@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from lautum.gibbs._importance import error_of_mean, pareto_shape
-from lautum.gibbs._mixing import effective_sample_size, r_hat
+from lautum.gibbs.sampling.importance import error_of_mean, pareto_shape
+from lautum.gibbs.sampling.mixing import effective_sample_size, r_hat
 
 
 def autoregression(correlation, shape):

@@ -3,15 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lautum.deep._extra import require_extra
+from lautum.deep.extra import require_extra
 
 if TYPE_CHECKING:
-    from lautum.deep._backbone import Backbone
     from lautum.deep._gibbs import NetworkPosterior, two_stage, weighted
+    from lautum.deep.backbone import Backbone
 
 # Each name's module is imported on first use, so that a missing extra gets one clear message.
 _MODULES = {
-    "Backbone": "_backbone",
+    "Backbone": "backbone",
     "NetworkPosterior": "_gibbs",
     "two_stage": "_gibbs",
     "weighted": "_gibbs",

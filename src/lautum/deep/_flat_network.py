@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
-from lautum.gibbs._langevin import Space
+from lautum.gibbs.sampling.langevin import Space
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, nearest
 

@@ -11,13 +11,13 @@ import torch
 from torch import Tensor, nn
 
 from lautum.deep._flat_network import FlatNetwork, NetworkLoss, chunks, row_count
-from lautum.gibbs._chain import positive, whole
-from lautum.gibbs._rows import Seed
-from lautum.gibbs._sampled import (
+from lautum.gibbs.arguments import Seed
+from lautum.gibbs.sampling.chain import positive, whole
+from lautum.gibbs.sampling.learners import (
     Folds,
     Learner,
-    Sampled,
-    Sampling,
+    LearnerDraws,
+    SamplerOptions,
     first_stage,
     gaussian_log_prior,
     read_alpha,
@@ -31,7 +31,7 @@ Loss = Callable[[Any, Tensor], Tensor]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class NetworkPosterior(Sampled):
+class NetworkPosterior(LearnerDraws):
     """What `weighted` and `two_stage` return: draws of a network's weights.
 
     `generalization_error()`, `iskl()`, `train_loss` and the diagnostics are as in
@@ -132,7 +132,7 @@ def weighted(
         many folds. "auto" reweights, and turns to five folds where that cannot be trusted.
     """
     alpha, gamma = read_alpha(alpha, source), positive("gamma", gamma)
-    sampling = Sampling(
+    sampling = SamplerOptions(
         sampler, draws, chains, warmup, thin, step, batch_size, folds, random_state, verbose
     )
     network, rows, others = _prepare(module, target, source, loss, sampling)
@@ -180,7 +180,7 @@ def two_stage(
     gamma, source_gamma = positive("gamma", gamma), read_source_gamma(source_gamma)
     if source is None and source_gamma < math.inf:
         raise InputError("source_gamma is given, but there is no source.")
-    sampling = Sampling(
+    sampling = SamplerOptions(
         sampler, draws, chains, warmup, thin, step, batch_size, folds, random_state, verbose
     )
     network, rows, others = _prepare(module, target, source, loss, sampling)
@@ -197,7 +197,7 @@ def two_stage(
 
 
 def _prepare(
-    module: nn.Module, target: Pair, source: Pair | None, loss: Loss, sampling: Sampling
+    module: nn.Module, target: Pair, source: Pair | None, loss: Loss, sampling: SamplerOptions
 ) -> tuple[FlatNetwork, NetworkLoss, NetworkLoss | None]:
     network = FlatNetwork(module)
     rows = NetworkLoss(network, loss, target, "target")

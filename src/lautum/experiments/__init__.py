@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lautum.experiments._results import Panel
+    from lautum.experiments.results import Panel
 
 # Each name's module, with underscores for hyphens, has a function `panels(run)`.
 TITLES = {
@@ -32,7 +32,7 @@ def compute(
     import numpy as np
     from threadpoolctl import threadpool_limits
 
-    from lautum.experiments._results import Run
+    from lautum.experiments.results import Run
 
     module = import_module(f"{__name__}._{name.replace('-', '_')}")
     with threadpool_limits(1):  # the matrices are small, so more threads would only wait

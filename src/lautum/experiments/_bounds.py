@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from lautum import theory
-from lautum.experiments._finite_problem import ALPHA, LOSS, FiniteProblem
-from lautum.experiments._mean_problem import MeanProblem
-from lautum.experiments._results import Curve, Panel, Run
+from lautum.experiments.problems.finite import ALPHA, LOSS, FiniteProblem
+from lautum.experiments.problems.mean import MeanProblem
+from lautum.experiments.results import Curve, Panel, Run
 from lautum.support.arrays import Array
 
 _ROWS = [2, 4, 8, 16, 32, 64]

@@ -8,7 +8,7 @@ from collections import defaultdict
 import numpy as np
 
 from lautum import gibbs
-from lautum.experiments._results import Curve, Panel, Run, average
+from lautum.experiments.results import Curve, Panel, Run, average
 from lautum.support.arrays import Array
 
 _ROWS, _TEST_ROWS, _INPUTS, _NOISE = 200, 1000, 50, 0.1

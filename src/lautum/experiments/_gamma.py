@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from lautum import gibbs
-from lautum.experiments._results import Curve, Estimate, Panel, Run, average
+from lautum.experiments.results import Curve, Estimate, Panel, Run, average
 from lautum.support.arrays import Array
 
 _D = 5

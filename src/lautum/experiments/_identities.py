@@ -3,8 +3,8 @@
 import numpy as np
 
 from lautum import theory
-from lautum.experiments._finite_problem import LOSS, FiniteProblem
-from lautum.experiments._results import Curve, Panel, Run
+from lautum.experiments.problems.finite import LOSS, FiniteProblem
+from lautum.experiments.results import Curve, Panel, Run
 from lautum.support.arrays import Array
 
 _GAMMAS = np.geomspace(0.1, 1000, 13).tolist()

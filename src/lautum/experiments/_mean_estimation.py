@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from lautum.experiments._mean_problem import LEARNERS, MeanProblem
-from lautum.experiments._results import Curve, Panel, Run
+from lautum.experiments.problems.mean import LEARNERS, MeanProblem
+from lautum.experiments.results import Curve, Panel, Run
 
 _SWEEPS: dict[str, tuple[str, Sequence[Any], str]] = {
     "m": ("target rows, m", [2, 5, 10, 20, 50, 100, 200], "log"),

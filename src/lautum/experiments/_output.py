@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from lautum.experiments._results import Estimate, Panel
+from lautum.experiments.results import Estimate, Panel
 from lautum.support.writing import atomic_write
 
 # Safe for colour-blind readers. A label keeps its style throughout a figure.

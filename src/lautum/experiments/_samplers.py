@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit
 
 from lautum import gibbs, theory
-from lautum.experiments._results import Curve, Estimate, Panel, Run, average
-from lautum.gibbs._chain import Chain
+from lautum.experiments.results import Curve, Estimate, Panel, Run, average
+from lautum.gibbs import Chain
 from lautum.support.arrays import Array
 from lautum.support.errors import LautumWarning
 

@@ -10,10 +10,10 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from lautum import gibbs, theory
-from lautum.experiments._results import Curve, Estimate, Panel, Run, average
-from lautum.gibbs._rows import Pair
+from lautum.experiments.results import Curve, Estimate, Panel, Run, average
+from lautum.gibbs.arguments import Pair
 from lautum.support.arrays import Array
-from lautum.theory._asymptotics import Asymptotics
+from lautum.theory.asymptotics import Asymptotics
 
 _LEARNERS = ("target only", "weighted", "two-stage")
 _POINTS = np.array([(1.0, *corner) for corner in itertools.product((-1, 0, 1), repeat=3)])

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from lautum import gibbs, theory
-from lautum.experiments._results import Curve, Estimate, Panel, Run, average
+from lautum.experiments.results import Curve, Estimate, Panel, Run, average
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError, LautumWarning
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from lautum.experiments._mean_problem import LEARNERS, D, MeanProblem
-from lautum.experiments._results import Curve, Estimate, Panel, Run, average
+from lautum.experiments.problems.mean import LEARNERS, D, MeanProblem
+from lautum.experiments.results import Curve, Estimate, Panel, Run, average
 
 _VARIANCES = np.geomspace(1e-4, 1, 9).tolist()
 

@@ -12,8 +12,8 @@ from lautum.gibbs import _gap
 from lautum.gibbs._learners import read_setting
 from lautum.gibbs._posterior import Posterior
 from lautum.gibbs._prior import column_basis
-from lautum.gibbs._rows import Pair, read_number
 from lautum.gibbs._setting import Setting
+from lautum.gibbs.arguments import Pair, read_number
 from lautum.support.errors import ConvergenceError, InputError
 
 CRITERIA = ("aic", "bic", "aic_plus", "bic_plus", "bic_minus")

@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from lautum.gibbs._expected import expected_losses
 from lautum.gibbs._posterior import Posterior, check_posterior
-from lautum.gibbs._rows import read_array
 from lautum.gibbs._setting import Setting
+from lautum.gibbs.arguments import read_array
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from lautum.engine.losses import SOFTMAX, Loss
 from lautum.gibbs._posterior import Posterior
 from lautum.gibbs._prior import Prior, read_prior
-from lautum.gibbs._rows import Pair, Rows, Seed, read_loss, read_number, read_rows
 from lautum.gibbs._setting import Setting
+from lautum.gibbs.arguments import CheckedPair, Pair, Seed, read_loss, read_number, read_rows
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError, InputError
 
@@ -82,7 +82,7 @@ def two_stage(
     """
     gamma, source_gamma = read_number(gamma, "gamma"), read_number(source_gamma, "source_gamma")
     kind, rows, others, prior = _read_both(target, source, loss, prior_variance, prior_mean)
-    frozen = _read_shared(shared, len(prior.mean))
+    frozen = read_shared(shared, len(prior.mean))
     if len(frozen):
         try:
             first = Posterior(Setting(kind, prior, others), source_gamma)
@@ -105,19 +105,19 @@ def read_setting(
 
 def _read_both(
     target: Pair, source: Pair, loss: str, variance: ArrayLike, mean: ArrayLike
-) -> tuple[Loss, Rows, Rows, Prior]:
+) -> tuple[Loss, CheckedPair, CheckedPair, Prior]:
     kind = read_loss(loss)
     rows = read_rows(target, "target", kind)
     others = read_rows(source, "source", kind, like=rows)
     return kind, rows, others, _prior_for([rows, others], kind, variance, mean)
 
 
-def _prior_for(sets: list[Rows], loss: Loss, variance: ArrayLike, mean: ArrayLike) -> Prior:
+def _prior_for(sets: list[CheckedPair], loss: Loss, variance: ArrayLike, mean: ArrayLike) -> Prior:
     outputs = max(2, *(int(rows.labels.max()) + 1 for rows in sets)) if loss is SOFTMAX else 1
     return read_prior(mean, variance, sets[0].features.shape[1], outputs)
 
 
-def _read_shared(shared: Sequence[int] | Array, features: int) -> Array:
+def read_shared(shared: Sequence[int] | Array, features: int) -> Array:
     columns = np.asarray(sorted(shared) if isinstance(shared, set) else shared)
     if columns.dtype == bool and columns.shape == (features,):
         return np.flatnonzero(columns)

@@ -9,15 +9,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum.gibbs import _chain
-from lautum.gibbs._langevin import Space
-from lautum.gibbs._learners import _read_shared
-from lautum.gibbs._rows import Seed, read_array
-from lautum.gibbs._sampled import (
+from lautum.gibbs._learners import read_shared
+from lautum.gibbs.arguments import Seed, read_array
+from lautum.gibbs.sampling.chain import checked_gradient, checked_starts, positive
+from lautum.gibbs.sampling.langevin import Space
+from lautum.gibbs.sampling.learners import (
     Folds,
     Learner,
-    Sampled,
-    Sampling,
+    LearnerDraws,
+    SamplerOptions,
     first_stage,
     gaussian_log_prior,
     read_alpha,
@@ -34,7 +34,7 @@ _SOURCE_STEPS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class SampledPosterior(Sampled):
+class SampledPosterior(LearnerDraws):
     """What `sample_weighted` and `sample_two_stage` return.
 
     Attributes
@@ -96,12 +96,12 @@ def sample_weighted(
     weights = _read_start(start)
     rows = _Loss(loss, target, "target", weights)
     others = None if source is None else _Loss(loss, source, "source", weights, rows)
-    sampling = Sampling(
+    sampling = SamplerOptions(
         sampler, draws, chains, warmup, thin, step, batch_size, folds, random_state, verbose
     )
     sampling.check(len(rows))
     prior = _read_prior(log_prior, prior_mean, prior_variance, weights)
-    learner = Learner(rows, prior, _chain.positive("gamma", gamma), Space(), others, alpha)
+    learner = Learner(rows, prior, positive("gamma", gamma), Space(), others, alpha)
     result = sample_learner(learner, weights, sampling)
     return SampledPosterior(**vars(result), draws=result.chain.draws)
 
@@ -135,14 +135,14 @@ def sample_two_stage(
     draw. Those in `shared` (positions, or a mask) are frozen, and the others are sampled on the
     target under their prior given the frozen ones. The rest is as in `sample_weighted`.
     """
-    gamma, source_gamma = _chain.positive("gamma", gamma), read_source_gamma(source_gamma)
+    gamma, source_gamma = positive("gamma", gamma), read_source_gamma(source_gamma)
     weights = _read_start(start)
-    free = np.setdiff1d(np.arange(len(weights)), _read_shared(shared, len(weights)))
+    free = np.setdiff1d(np.arange(len(weights)), read_shared(shared, len(weights)))
     if not len(free):
         raise InputError("shared names every weight, so none is left to sample on the target.")
     rows = _Loss(loss, target, "target", weights)
     others = _Loss(loss, source, "source", weights, rows)
-    sampling = Sampling(
+    sampling = SamplerOptions(
         sampler, draws, chains, warmup, thin, step, batch_size, folds, random_state, verbose
     )
     sampling.check(len(rows))
@@ -254,7 +254,7 @@ class _Head:
 
 
 def _read_start(start: ArrayLike) -> Array:
-    return _chain.checked_starts(start, 1)[0]
+    return checked_starts(start, 1)[0]
 
 
 def _read_prior(
@@ -265,7 +265,7 @@ def _read_prior(
             raise InputError("Give log_prior, or prior_mean and prior_variance, but not both.")
 
         def checked(weights: Array) -> tuple[float, Array]:
-            return _chain.checked_pair(log_prior(weights), len(weights), "log_prior")
+            return checked_gradient(log_prior(weights), len(weights), "log_prior")
 
         _check_gradient(checked, start, "log_prior")
         return checked

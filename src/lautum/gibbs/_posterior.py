@@ -2,7 +2,7 @@
 
 import warnings
 from functools import cached_property
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 from lautum.engine.losses import SOFTMAX
 from lautum.engine.solve import Head
 from lautum.gibbs import _gap
-from lautum.gibbs._rows import (
+from lautum.gibbs._setting import Setting
+from lautum.gibbs.arguments import (
+    CheckedPair,
+    Method,
     Pair,
-    Rows,
     Seed,
     one_of,
     read_count,
@@ -21,11 +23,8 @@ from lautum.gibbs._rows import (
     read_rows,
     read_seed,
 )
-from lautum.gibbs._setting import Setting
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, LautumWarning
-
-Method = Literal["leave_one_out", "asymptotic"]
 
 _BATCH_NUMBERS = 4_000_000
 
@@ -186,7 +185,7 @@ class Posterior:
                 stacklevel=3,
             )
 
-    def _read_rows(self, data: Pair) -> Rows:
+    def _read_rows(self, data: Pair) -> CheckedPair:
         setting, classes = self._setting, self._fit.mode.shape[1]
         rows = read_rows(data, "data", setting.loss, like=setting.target)
         if setting.loss is SOFTMAX and rows.labels.max() >= classes:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lautum.engine.curvature import SingularError
-from lautum.gibbs._rows import read_array
+from lautum.gibbs.arguments import read_array
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from lautum.gibbs._criteria import CRITERIA, information_criteria
 from lautum.gibbs._posterior import Posterior
-from lautum.gibbs._rows import (
+from lautum.gibbs.arguments import (
+    CheckedPair,
     Pair,
-    Rows,
     Seed,
     one_of,
     read_array,
@@ -62,7 +62,7 @@ class RandomFeatureModel:
     widths: Array = field(repr=False)
     scores: Array = field(repr=False)
     _activation: Activation | None = field(repr=False)
-    _columns: Rows = field(repr=False)
+    _columns: CheckedPair = field(repr=False)
 
     def transform(self, X: ArrayLike) -> Array:
         """The rows' random features."""
@@ -126,5 +126,5 @@ def choose_width(
         widths=np.array(grid),
         scores=np.array(scores),
         _activation=activation,
-        _columns=Rows(rows.features[:0].copy(), np.empty(0), rows.names),
+        _columns=CheckedPair(rows.features[:0].copy(), np.empty(0), rows.names),
     )

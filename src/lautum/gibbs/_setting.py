@@ -11,7 +11,7 @@ from lautum.engine.losses import Loss
 from lautum.engine.solve import Head, Problem, solve
 from lautum.gibbs._expected import expected_losses
 from lautum.gibbs._prior import Prior
-from lautum.gibbs._rows import Rows
+from lautum.gibbs.arguments import CheckedPair
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, LautumWarning
 
@@ -26,19 +26,19 @@ class Setting:
 
     loss: Loss
     prior: Prior
-    target: Rows
-    source: Rows | None = None
+    target: CheckedPair
+    source: CheckedPair | None = None
     alpha: float = 1.0
 
     @cached_property
-    def rows(self) -> Rows:
+    def rows(self) -> CheckedPair:
         """Those that count in the loss, the target's first."""
         if self.source is None or self.alpha == 1:
             return self.target
         if self.alpha == 0:
             return self.source
         features = np.vstack([self.target.features, self.source.features])
-        return Rows(features, np.concatenate([self.target.labels, self.source.labels]))
+        return CheckedPair(features, np.concatenate([self.target.labels, self.source.labels]))
 
     @cached_property
     def share(self) -> Array:
@@ -127,7 +127,7 @@ class Fit:
         draws = self.head.deviations(count, rng)
         return draws if shape[1] == 1 else _with_mean_of(rng.standard_normal(shape), draws)
 
-    def losses(self, rows: Rows) -> Array:
+    def losses(self, rows: CheckedPair) -> Array:
         """Each row's loss, averaged over the posterior."""
         raw, outputs = rows.features @ self.mode, self.mode.shape[1]
         if self.is_point:

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from lautum.engine.losses import SQUARED
 from lautum.gibbs._posterior import Posterior, check_posterior
-from lautum.gibbs._rows import Pair, Rows, read_list, read_number
 from lautum.gibbs._setting import Fit, Setting
+from lautum.gibbs.arguments import CheckedPair, Pair, read_list, read_number
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError, InputError, LautumWarning
 
@@ -61,7 +61,7 @@ def gamma_derivatives(posterior: Posterior, *, test: Pair | None = None) -> Gamm
     return GammaDerivatives(first, second, slopes[0], slopes[1], slopes[1] - slopes[0])
 
 
-def _covariances(setting: Setting, fit: Fit, sets: list[Rows]) -> list[float]:
+def _covariances(setting: Setting, fit: Fit, sets: list[CheckedPair]) -> list[float]:
     """The covariance of the learner's squared loss with itself, then with each set's.
 
     Quadratics in a Gaussian of covariance S have Cov = g1' S g2 + tr(H1 S H2 S) / 2.
@@ -69,7 +69,7 @@ def _covariances(setting: Setting, fit: Fit, sets: list[Rows]) -> list[float]:
     if fit.is_point:
         return [0.0] * (1 + len(sets))
 
-    def gradient_and_root(rows: Rows, share: Array) -> tuple[Array, Array]:
+    def gradient_and_root(rows: CheckedPair, share: Array) -> tuple[Array, Array]:
         features = fit.prior.whiten(rows.features)
         gradient, curvature = SQUARED.gradient_curvature(rows.labels, rows.features @ fit.mode)
         root = features * np.sqrt(share[:, None] * curvature)  # H = root' root
@@ -85,7 +85,7 @@ def _covariances(setting: Setting, fit: Fit, sets: list[Rows]) -> list[float]:
     ]
 
 
-def _differences(posterior: Posterior, sets: list[Rows]) -> tuple[float, float, list[float]]:
+def _differences(posterior: Posterior, sets: list[CheckedPair]) -> tuple[float, float, list[float]]:
     if posterior.gamma == 0:
         raise InputError(f"The derivatives of {posterior.loss} loss need a gamma above 0.")
     step = _STEP * posterior.gamma

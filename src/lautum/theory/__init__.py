@@ -7,7 +7,6 @@ Algorithm" (AISTATS 2022). There are m target rows and n source rows, `alpha` we
 """
 
 from lautum.theory._aic import transfer_aic
-from lautum.theory._asymptotics import asymptotic_two_stage, asymptotic_weighted
 from lautum.theory._bounds import (
     Cumulant,
     SubExponential,
@@ -18,12 +17,13 @@ from lautum.theory._bounds import (
     inverse_legendre_dual,
 )
 from lautum.theory._channel import gaussian_channel
-from lautum.theory._finite import finite_learner, finite_two_stage, finite_weighted
 from lautum.theory._fixed_data import finite_criteria, finite_posterior
 from lautum.theory._langevin import sgld_covariance
 from lautum.theory._laws import DependentRows, FiniteLaw, IIDRows
-from lautum.theory._mean import MeanEstimation, mean_two_stage_posterior, mean_weighted_posterior
 from lautum.theory._quadratic import quadratic_erm
+from lautum.theory.asymptotics import asymptotic_two_stage, asymptotic_weighted
+from lautum.theory.finite import finite_learner, finite_two_stage, finite_weighted
+from lautum.theory.mean import MeanEstimation, mean_two_stage_posterior, mean_weighted_posterior
 
 __all__ = [
     "Cumulant",

@@ -9,8 +9,7 @@ from functools import partial
 import numpy as np
 
 from lautum import gibbs
-from lautum.gibbs._posterior import Method
-from lautum.gibbs._rows import Pair, read_list, read_loss, read_number, read_rows
+from lautum.gibbs.arguments import Method, Pair, read_list, read_loss, read_number, read_rows
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError, LautumWarning
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lautum.gibbs._rows import read_count, read_number
+from lautum.gibbs.arguments import read_count, read_number
 from lautum.support.errors import InputError
 from lautum.theory import _checks
 

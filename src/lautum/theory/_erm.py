@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import optimize
 
 from lautum.engine.losses import LOSSES, SQUARED
-from lautum.gibbs._rows import Rows, read_count, read_loss, read_rows
+from lautum.gibbs.arguments import CheckedPair, read_count, read_loss, read_rows
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError, InputError
 from lautum.theory import _checks
@@ -62,8 +62,8 @@ class Task:
 
 
 def read_task(
-    owner: str, data: Data, loss: str | OwnLoss, size: int | None, like: Rows | None = None
-) -> tuple[Task, Rows]:
+    owner: str, data: Data, loss: str | OwnLoss, size: int | None, like: CheckedPair | None = None
+) -> tuple[Task, CheckedPair]:
     """`size` is the task's m or n, and `like` the target, whose columns a source must have."""
     if not isinstance(data, tuple | list) or len(data) not in (2, 3):
         raise InputError(f"The {owner} must be samples (X, y), or a law (X, y, probabilities).")

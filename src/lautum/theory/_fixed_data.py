@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.theory import _checks
-from lautum.theory._finite import finite_weighted
 from lautum.theory._information import (
     log,
     log_gibbs,
@@ -21,6 +20,7 @@ from lautum.theory._information import (
     symmetrized_divergence,
 )
 from lautum.theory._laws import FiniteLaw, IIDRows
+from lautum.theory.finite import finite_weighted
 
 
 @dataclass(frozen=True)

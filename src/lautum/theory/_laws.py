@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
-from lautum.gibbs._rows import read_count
+from lautum.gibbs.arguments import read_count
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.theory import _checks
@@ -116,7 +116,7 @@ class DependentRows:
         self.log_probabilities = log(table.ravel())
 
 
-Rows = IIDRows | DependentRows
+SetLaw = IIDRows | DependentRows
 
 
 def _joint_table(joint: ArrayLike) -> Array:
@@ -132,10 +132,10 @@ def _joint_table(joint: ArrayLike) -> Array:
 class FiniteLaw:
     """The law of the target's data set and, independent of it, the source's."""
 
-    def __init__(self, target: Rows, *, source: Rows | None = None) -> None:
+    def __init__(self, target: SetLaw, *, source: SetLaw | None = None) -> None:
         given = {"target": target} if source is None else {"target": target, "source": source}
         for name, rows in given.items():
-            if not isinstance(rows, Rows):
+            if not isinstance(rows, SetLaw):
                 raise InputError(f"{name} must be IIDRows(probabilities, rows=) or DependentRows.")
         if source is not None and source.symbols != target.symbols:
             raise InputError(

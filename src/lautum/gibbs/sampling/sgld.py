@@ -7,8 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum.gibbs import _chain
-from lautum.gibbs._langevin import (
+from lautum.gibbs.arguments import Seed, read_seed
+from lautum.gibbs.sampling.chain import (
+    Chain,
+    checked_gradient,
+    checked_plan,
+    checked_starts,
+    evaluate_start,
+    positive,
+    run_chains,
+    warn_if_doubtful,
+    whole,
+)
+from lautum.gibbs.sampling.langevin import (
     Density,
     Plan,
     Run,
@@ -17,8 +28,7 @@ from lautum.gibbs._langevin import (
     langevin_move,
     squared_norm,
 )
-from lautum.gibbs._preconditioner import Preconditioner, Window, windows
-from lautum.gibbs._rows import Seed, read_seed
+from lautum.gibbs.sampling.preconditioner import Preconditioner, Window, windows
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError, InputError
 
@@ -42,7 +52,7 @@ def sgld(
     batch_size: int | None = None,
     random_state: Seed = 0,
     verbose: bool = False,
-) -> _chain.Chain:
+) -> Chain:
     """Sample exp(-gamma * value), approximately, by noisy gradient steps that are never rejected.
 
     A step is w - step * gradient + sqrt(2 step / gamma) * N(0, I). The draws are a little too
@@ -64,26 +74,26 @@ def sgld(
     Warns if the chains have not mixed or are much too wide, and raises ConvergenceError if one
     diverges.
     """
-    starts = _chain.checked_starts(start, chains)
+    starts = checked_starts(start, chains)
     if (rows is None) != (batch_size is None):
         raise InputError("Minibatches need both rows, the size of the data, and batch_size.")
     if rows is not None:
-        rows = _chain.whole("rows", rows)
-        batch_size = min(rows, _chain.whole("batch_size", batch_size))
+        rows = whole("rows", rows)
+        batch_size = min(rows, whole("batch_size", batch_size))
 
     def evaluate(weights: Array, batch: Array | None) -> tuple[float, Array]:
         returned = value_and_gradient(*((weights,) if batch is None else (weights, batch)))
-        return _chain.checked_pair(returned, len(weights), "value_and_gradient")
+        return checked_gradient(returned, len(weights), "value_and_gradient")
 
     density = Density(
         evaluate,
-        _chain.positive("gamma", gamma),
+        positive("gamma", gamma),
         lambda rng: None if rows is None else rng.choice(rows, batch_size, replace=False),
     )
-    plan = _chain.checked_plan(len(starts[0]), draws, warmup, thin, step, schedules=True)
+    plan = checked_plan(len(starts[0]), draws, warmup, thin, step, schedules=True)
     rng = read_seed(random_state)
-    chain = _chain.run_chains(run_sgld, density, starts, plan, rng, verbose=verbose)
-    return _chain.warn_if_doubtful(chain)
+    chain = run_chains(run_sgld, density, starts, plan, rng, verbose=verbose)
+    return warn_if_doubtful(chain)
 
 
 def run_sgld(
@@ -99,7 +109,7 @@ def run_sgld(
 
     def step_at(taken: int) -> float:
         if callable(schedule):
-            return _chain.positive(f"step({taken})", schedule(taken))
+            return positive(f"step({taken})", schedule(taken))
         return schedule
 
     if plan.step is not None:
@@ -140,7 +150,7 @@ class _Walker:
         self.noise = density.space.noise(len(start), rng)
         self.preconditioner = Preconditioner.identity(len(start), density.space, adapt=adapt)
         self.position = start
-        value, self.gradient = _chain.evaluate_start(density, start, density.draw_batch(rng))
+        value, self.gradient = evaluate_start(density, start, density.draw_batch(rng))
         # A typical draw lies d / (2 gamma) above the least value; this is far beyond any.
         self.ceiling = value + 1e6 * (abs(value) + len(start) / density.gamma)
 

@@ -7,7 +7,7 @@ has crossed it yet, so a few short windows undo scales that differ by many order
 
 import numpy as np
 
-from lautum.gibbs._langevin import Space, Vector
+from lautum.gibbs.sampling.langevin import Space, Vector
 from lautum.support.arrays import Array
 
 MOST_DENSE = 200  # above this many weights only their scales are learnt, not their correlations

@@ -9,11 +9,21 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from scipy import optimize
 
-from lautum.gibbs import _chain, _importance, _mixing
-from lautum.gibbs._langevin import Density, Plan, Space, Vector
-from lautum.gibbs._mala import run_mala
-from lautum.gibbs._rows import Seed, one_of, read_number, read_seed
-from lautum.gibbs._sgld import run_sgld
+from lautum.gibbs.arguments import Seed, one_of, read_number, read_seed
+from lautum.gibbs.sampling import mixing
+from lautum.gibbs.sampling.chain import (
+    Chain,
+    checked_plan,
+    evaluate_start,
+    positive,
+    run_chains,
+    step_warnings,
+    whole,
+)
+from lautum.gibbs.sampling.importance import Reweighting, error_of_mean, leave_rows_out
+from lautum.gibbs.sampling.langevin import Density, Plan, Space, Vector
+from lautum.gibbs.sampling.mala import run_mala
+from lautum.gibbs.sampling.sgld import run_sgld
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError, InputError, LautumWarning
 
@@ -83,7 +93,7 @@ def gaussian_log_prior(mean: Vector, variance: Vector) -> Callable[[Vector], tup
 
 
 @dataclass(frozen=True)
-class Sampling:
+class SamplerOptions:
     """The user's choice of sampler and its settings."""
 
     sampler: str
@@ -101,24 +111,24 @@ class Sampling:
         """Refuse bad settings before any work is done."""
         one_of(self.sampler, ("mala", "sgld"), "sampler")
         self.plan(1)
-        _chain.whole("chains", self.chains)
+        whole("chains", self.chains)
         read_seed(self.random_state)
         if self.batch_size is not None:
-            _chain.whole("batch_size", self.batch_size)
+            whole("batch_size", self.batch_size)
         if target_rows < 2:
             raise InputError("The generalization error needs at least two target rows.")
-        if self.folds not in (None, "auto") and _chain.whole("folds", self.folds, 2) > target_rows:
+        if self.folds not in (None, "auto") and whole("folds", self.folds, 2) > target_rows:
             raise InputError(f"folds is {self.folds}, but the target has only {target_rows} rows.")
 
     def plan(self, size: int) -> Plan:
-        return _chain.checked_plan(
+        return checked_plan(
             size, self.draws, self.warmup, self.thin, self.step, schedules=self.sampler == "sgld"
         )
 
     def run(
         self, learner: Learner, start: Vector, rng: np.random.Generator, kept: Array | None = None
-    ) -> _chain.Chain:
-        return _chain.run_chains(
+    ) -> Chain:
+        return run_chains(
             run_mala if self.sampler == "mala" else run_sgld,
             learner.density(self.batch_size, kept),
             [start] * self.chains,
@@ -129,10 +139,10 @@ class Sampling:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Sampled:
+class LearnerDraws:
     """A learner's draws, its estimated generalization error, and how far to trust them."""
 
-    chain: _chain.Chain = field(repr=False)
+    chain: Chain = field(repr=False)
     gamma: float
     alpha: float
     train_loss: float
@@ -154,15 +164,15 @@ class Sampled:
         return self.gamma * self.alpha * self._gap
 
 
-def sample_learner(learner: Learner, start: Vector, sampling: Sampling) -> Sampled:
+def sample_learner(learner: Learner, start: Vector, sampling: SamplerOptions) -> LearnerDraws:
     """Draw from the learner, estimate its generalization error, and warn of any doubt."""
     rng = read_seed(sampling.random_state)
     chain = sampling.run(learner, start, rng)
     losses = _target_losses(learner, chain)
-    left_out = _importance.leave_rows_out(losses, learner.gamma * learner.alpha)
+    left_out = leave_rows_out(losses, learner.gamma * learner.alpha)
     effective, r_hat = _mixing_of(losses)
-    doubts = _chain.step_warnings(chain)
-    doubts += _mixing.mixing_warnings(effective, r_hat, "the target rows' losses")
+    doubts = step_warnings(chain)
+    doubts += mixing.mixing_warnings(effective, r_hat, "the target rows' losses")
     gap, error, folds = 0.0, 0.0, None
     if learner.alpha > 0:
         untrusted = _reweighting_warnings(left_out, effective)
@@ -177,7 +187,7 @@ def sample_learner(learner: Learner, start: Vector, sampling: Sampling) -> Sampl
             doubts += untrusted
     for message in doubts:
         warnings.warn(message, LautumWarning, stacklevel=3)
-    return Sampled(
+    return LearnerDraws(
         chain=chain,
         gamma=learner.gamma,
         alpha=learner.alpha,
@@ -192,13 +202,13 @@ def sample_learner(learner: Learner, start: Vector, sampling: Sampling) -> Sampl
     )
 
 
-def first_stage(learner: Learner, start: Vector, sampling: Sampling, steps: int) -> Vector:
+def first_stage(learner: Learner, start: Vector, sampling: SamplerOptions, steps: int) -> Vector:
     """Weights from the source, which is this learner's target: a draw, or ERM by L-BFGS."""
     space = learner.space
     if learner.gamma < math.inf:
         rng = read_seed(sampling.random_state).spawn(1)[0].spawn(1)[0]  # not the second stage's
         chain = replace(sampling, chains=1).run(learner, start, rng)
-        for message in _chain.step_warnings(chain):
+        for message in step_warnings(chain):
             warnings.warn(f"In the first stage: {message}", LautumWarning, stacklevel=3)
         return space.from_numpy(chain.draws[-1])
 
@@ -206,7 +216,7 @@ def first_stage(learner: Learner, start: Vector, sampling: Sampling, steps: int)
         value, gradient = learner.target.mean(space.from_numpy(weights), None)
         return value, space.to_numpy(gradient).astype(float)
 
-    slope = space.to_numpy(_chain.evaluate_start(Density(learner.target.mean, 1.0), start)[1])
+    slope = space.to_numpy(evaluate_start(Density(learner.target.mean, 1.0), start)[1])
     tolerance = float(np.finfo(slope.dtype).eps ** (2 / 3) * np.abs(slope).max())
     with np.errstate(all="ignore"):
         found = optimize.minimize(
@@ -230,7 +240,7 @@ def first_stage(learner: Learner, start: Vector, sampling: Sampling, steps: int)
     return space.from_numpy(found.x)
 
 
-def _target_losses(learner: Learner, chain: _chain.Chain) -> Array:
+def _target_losses(learner: Learner, chain: Chain) -> Array:
     losses = np.stack([learner.target.each(learner.space.from_numpy(w)) for w in chain.draws])
     if not np.isfinite(losses).all():
         row = np.argwhere(~np.isfinite(losses))[0, 1]
@@ -248,14 +258,14 @@ def _mixing_of(losses: Array) -> tuple[float, float]:
     series = series[:, :, np.ptp(series, axis=(0, 1)) > 0]
     if not series.size:
         return math.nan, math.nan
-    effective, r_hat = _mixing.effective_sample_size(series), _mixing.r_hat(series)
+    effective, r_hat = mixing.effective_sample_size(series), mixing.r_hat(series)
     return float(min(effective[0], np.median(effective))), float(max(r_hat[0], np.median(r_hat)))
 
 
 def _gap_by_folds(
     learner: Learner,
     start: Vector,
-    sampling: Sampling,
+    sampling: SamplerOptions,
     rng: np.random.Generator,
     folds: int,
     train: Array,
@@ -263,16 +273,16 @@ def _gap_by_folds(
     """Sample again without each fold. Every run begins at `start`, which never saw the target."""
     rows = len(learner.target)
     fold_of = rng.permutation(rows) % folds
-    gap, variance = -train.mean(), _importance.error_of_mean(train) ** 2
+    gap, variance = -train.mean(), error_of_mean(train) ** 2
     for fold in range(folds):
         chain = sampling.run(learner, start, rng, np.flatnonzero(fold_of != fold))
         held_out = _target_losses(learner, chain)[:, :, fold_of == fold].sum(axis=2) / rows
         gap += held_out.mean()
-        variance += _importance.error_of_mean(held_out) ** 2
+        variance += error_of_mean(held_out) ** 2
     return float(gap), math.sqrt(variance)
 
 
-def _reweighting_warnings(left_out: _importance.LeftOut, effective: float) -> list[str]:
+def _reweighting_warnings(left_out: Reweighting, effective: float) -> list[str]:
     sizes, doubtful = np.abs(left_out.gaps), left_out.doubtful
     advice = "Pass folds=5 to estimate it by sampling again without each fifth of the rows."
     if sizes[doubtful].sum() > _DOUBTFUL_SHARE * sizes.sum():
@@ -281,7 +291,7 @@ def _reweighting_warnings(left_out: _importance.LeftOut, effective: float) -> li
             f" of the {len(sizes)} target rows (row {np.argmax(sizes * doubtful)} most of all) "
             f"move the posterior too far for its draws to stand in for one without them. {advice}"
         ]
-    if effective < _mixing.FEWEST_EFFECTIVE:
+    if effective < mixing.FEWEST_EFFECTIVE:
         return [
             "The generalization error cannot be trusted, and is probably too low: it comes from "
             f"the spread of draws that have not mixed. {advice}"
@@ -299,4 +309,4 @@ def read_alpha(alpha: float | None, source: object) -> float:
 
 
 def read_source_gamma(source_gamma: float) -> float:
-    return math.inf if source_gamma == math.inf else _chain.positive("source_gamma", source_gamma)
+    return math.inf if source_gamma == math.inf else positive("source_gamma", source_gamma)

@@ -15,9 +15,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from lautum.deep._cache import EmbeddingCache, default_folder
-from lautum.deep._images import has_image_suffix, image_digest
-from lautum.deep._networks import Network, choose_device, load_network
 from lautum.deep._repository import Repository, locate
+from lautum.deep.images import has_image_suffix, image_digest
+from lautum.deep.networks import Network, choose_device, load_network
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.progress import progress
@@ -154,6 +154,45 @@ def embed_layers(backbone: Backbone, X: Any, layers: Sequence[int]) -> list[Arra
             vectors |= fresh
             advance(len(batch))
     return [np.stack([vectors[digest, layer] for digest in digests]) for layer in layers]
+
+
+def stored_backbone(backbone: Backbone) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Its parameters and its fitted values, as plain values.
+
+    The cache's folder is left out: a file must not choose where its reader writes.
+    """
+    parameters = backbone.get_params() | {
+        "name": os.fspath(backbone.name),
+        "device": str(backbone.device),
+        "cache": bool(backbone.cache),
+        "verbose": bool(backbone.verbose),
+    }
+    if not hasattr(backbone, "revision_"):
+        return parameters, {}
+    return parameters, {
+        "revision": backbone.revision_,
+        "modality": backbone.modality_,
+        "pooling": backbone.pooling_,
+        "width": backbone._width,
+        "folder": backbone._repository.is_folder,
+    }
+
+
+def restored_backbone(parameters: dict[str, Any], fitted: dict[str, Any]) -> Backbone:
+    """The reverse of `stored_backbone`. The network is not fetched until the first prediction."""
+    backbone = Backbone(**parameters)
+    if fitted:
+        name = Path(backbone.name).expanduser().resolve() if fitted["folder"] else backbone.name
+        backbone._repository = Repository(str(name), fitted["revision"], fitted["folder"])
+        backbone.revision_, backbone.modality_ = fitted["revision"], fitted["modality"]
+        backbone.pooling_, backbone._width = fitted["pooling"], fitted["width"]
+    return backbone
+
+
+def pin_folder(backbone: Backbone) -> None:
+    """Name a fitted backbone's folder by its full path, so that it serves from any directory."""
+    if backbone._repository.is_folder:
+        backbone.name = backbone._repository.name
 
 
 def _run(

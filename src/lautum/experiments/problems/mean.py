@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lautum import theory
-from lautum.experiments._results import Estimate, Run, average
+from lautum.experiments.results import Estimate, Run, average
 from lautum.support.arrays import Array
-from lautum.theory._mean import MeanAnalysis
+from lautum.theory.mean import MeanAnalysis
 
 LEARNERS = ("target only", "weighted", "two-stage")
 D, SHARED = 4, 3  # coordinates, and how many of them the two-stage learner shares

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum.gibbs._rows import read_number
+from lautum.gibbs.arguments import read_number
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.theory import _checks

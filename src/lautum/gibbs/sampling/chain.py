@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum.gibbs import _mixing
-from lautum.gibbs._langevin import Density, Plan, Run, Vector, squared_norm
-from lautum.gibbs._preconditioner import default_warmup
-from lautum.gibbs._rows import read_array
+from lautum.gibbs.arguments import read_array
+from lautum.gibbs.sampling import mixing
+from lautum.gibbs.sampling.langevin import Density, Plan, Run, Vector, squared_norm
+from lautum.gibbs.sampling.preconditioner import default_warmup
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError, InputError, LautumWarning
 from lautum.support.progress import progress
@@ -55,12 +55,12 @@ class Chain:
     @cached_property
     def effective_sample_size(self) -> Array:
         """For each weight, the number of independent draws that these are worth (bulk ESS)."""
-        return self._by_block(_mixing.effective_sample_size)
+        return self._by_block(mixing.effective_sample_size)
 
     @cached_property
     def r_hat(self) -> Array:
         """For each weight, the rank-normalised split R-hat: near 1 when the chains agree."""
-        return self._by_block(_mixing.r_hat)
+        return self._by_block(mixing.r_hat)
 
     def _by_block(self, diagnostic: Callable[[Array], Array]) -> Array:
         width = max(1, 2**20 // len(self.draws))  # ranks take several times the draws' memory
@@ -128,10 +128,10 @@ def step_warnings(chain: Chain) -> list[str]:
 def warn_if_doubtful(chain: Chain) -> Chain:
     """Warn the caller of a public sampler about draws that should not be trusted."""
     worst = int(np.argmin(chain.effective_sample_size))
-    mixing = _mixing.mixing_warnings(
+    unmixed = mixing.mixing_warnings(
         chain.effective_sample_size[worst], chain.r_hat.max(), "the slowest weight"
     )
-    for message in step_warnings(chain) + mixing:
+    for message in step_warnings(chain) + unmixed:
         warnings.warn(message, LautumWarning, stacklevel=3)
     return chain
 
@@ -153,7 +153,7 @@ def checked_plan(
 ) -> Plan:
     if not (step is None or (schedules and callable(step))):
         step = positive("step", step)
-    draws = whole("draws", draws, _mixing.FEWEST_DRAWS)
+    draws = whole("draws", draws, mixing.FEWEST_DRAWS)
     warmup = default_warmup(size) if warmup is None else whole("warmup", warmup, 0)
     return Plan(draws, warmup, whole("thin", thin), step)
 
@@ -170,7 +170,7 @@ def checked_starts(start: ArrayLike, chains: int) -> list[Array]:
     return [row.copy() for row in np.broadcast_to(starts, (chains, starts.shape[1]))]
 
 
-def checked_pair(returned: Any, size: int, name: str) -> tuple[float, Array]:
+def checked_gradient(returned: Any, size: int, name: str) -> tuple[float, Array]:
     """The number and the gradient that a user's function returned."""
     if not (isinstance(returned, tuple | list) and len(returned) == 2):
         raise InputError(f"{name} must return a pair: a number and its gradient.")

@@ -6,21 +6,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from lautum.gibbs._mixing import effective_sample_size
+from lautum.gibbs.sampling.mixing import effective_sample_size
 from lautum.support.arrays import Array
 
 _LARGEST_PARETO_K = 0.7  # above it, importance sampling needs impossibly many draws
 _FEWEST_WEIGHTED_DRAWS = 20
 
 
-class LeftOut(NamedTuple):
+class Reweighting(NamedTuple):
     gaps: Array  # each row's expected loss when left out, less that when it is in
     pareto_k: Array  # the tail shape of each row's weights
     doubtful: Array  # rows whose weights rest on too few draws
     monte_carlo_error: float  # of the mean gap
 
 
-def leave_rows_out(losses: Array, strength: float) -> LeftOut:
+def leave_rows_out(losses: Array, strength: float) -> Reweighting:
     """`losses` is (chains, draws, target rows), and `strength` is gamma * alpha.
 
     Without row j the target's mean loss is that of the other m - 1 rows, so alpha stays fixed.
@@ -46,7 +46,9 @@ def leave_rows_out(losses: Array, strength: float) -> LeftOut:
             # expansion, which also errs low, is the better figure when gamma is large.
             doubtful[row] = True
             gaps[row] = max(gaps[row], np.mean(centred * (log_weights - log_weights.mean())))
-    return LeftOut(gaps, shapes, doubtful, error_of_mean(influence.reshape(chains, draws) / rows))
+    return Reweighting(
+        gaps, shapes, doubtful, error_of_mean(influence.reshape(chains, draws) / rows)
+    )
 
 
 def error_of_mean(by_chain: Array) -> float:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from lautum import theory
-from lautum.experiments._results import Estimate, Run, average
+from lautum.experiments.results import Estimate, Run, average
 from lautum.support.arrays import Array
-from lautum.theory._finite import FiniteAnalysis
+from lautum.theory.finite import FiniteAnalysis
 
 # loss[shared part, head, symbol]. The weighted learner chooses among all six pairs.
 LOSS = np.array(

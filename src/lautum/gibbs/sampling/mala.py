@@ -7,8 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum.gibbs import _chain
-from lautum.gibbs._langevin import (
+from lautum.gibbs.arguments import Seed, read_seed
+from lautum.gibbs.sampling.chain import (
+    NO_DENSITY,
+    Chain,
+    checked_gradient,
+    checked_plan,
+    checked_starts,
+    evaluate_start,
+    positive,
+    run_chains,
+    warn_if_doubtful,
+)
+from lautum.gibbs.sampling.langevin import (
     Density,
     Plan,
     Run,
@@ -17,8 +28,7 @@ from lautum.gibbs._langevin import (
     langevin_move,
     squared_norm,
 )
-from lautum.gibbs._preconditioner import Preconditioner, Window, windows
-from lautum.gibbs._rows import Seed, read_seed
+from lautum.gibbs.sampling.preconditioner import Preconditioner, Window, windows
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError
 
@@ -38,7 +48,7 @@ def mala(
     step: float | None = None,
     random_state: Seed = 0,
     verbose: bool = False,
-) -> _chain.Chain:
+) -> Chain:
     """Sample the density exp(-gamma * value) by Langevin proposals with a Metropolis correction.
 
     Parameters
@@ -55,15 +65,15 @@ def mala(
 
     Warns if the chains have not mixed, and raises ConvergenceError if one diverges or never moves.
     """
-    starts = _chain.checked_starts(start, chains)
+    starts = checked_starts(start, chains)
     density = Density(
-        lambda w, batch: _chain.checked_pair(value_and_gradient(w), len(w), "value_and_gradient"),
-        _chain.positive("gamma", gamma),
+        lambda w, batch: checked_gradient(value_and_gradient(w), len(w), "value_and_gradient"),
+        positive("gamma", gamma),
     )
-    plan = _chain.checked_plan(len(starts[0]), draws, warmup, thin, step, schedules=False)
+    plan = checked_plan(len(starts[0]), draws, warmup, thin, step, schedules=False)
     rng = read_seed(random_state)
-    chain = _chain.run_chains(run_mala, density, starts, plan, rng, verbose=verbose)
-    return _chain.warn_if_doubtful(chain)
+    chain = run_chains(run_mala, density, starts, plan, rng, verbose=verbose)
+    return warn_if_doubtful(chain)
 
 
 def run_mala(
@@ -114,7 +124,7 @@ class _Walker:
         self.noise = density.space.noise(len(start), rng)
         self.preconditioner = Preconditioner.identity(len(start), density.space, adapt=adapt)
         self.position, self.accepted = start, 0
-        self.value, self.gradient = _chain.evaluate_start(density, start)
+        self.value, self.gradient = evaluate_start(density, start)
 
     def take_step(self, step: float, window: Window | None = None) -> float:
         """Propose a move, perhaps make it, and return the probability that it had."""
@@ -134,7 +144,7 @@ class _Walker:
         probability = 0.0 if math.isnan(log_ratio) else math.exp(min(log_ratio, 0.0))
         if self.rng.random() < probability:
             if value == -math.inf or escaped(proposal):
-                raise ConvergenceError(_chain.NO_DENSITY)
+                raise ConvergenceError(NO_DENSITY)
             self.position, self.value, self.gradient = proposal, value, gradient
             self.accepted += 1
             if window is not None:

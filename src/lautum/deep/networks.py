@@ -11,9 +11,9 @@ import torch
 import transformers
 from torch import Tensor
 
-from lautum.deep._images import read_image
 from lautum.deep._pooling import read_pooling
 from lautum.deep._repository import Repository
+from lautum.deep.images import read_image
 from lautum.support.errors import InputError
 
 LAST = -1

@@ -1,9 +1,9 @@
-"""Checks of what the user gives to the algorithms at fixed settings."""
+"""Checks of the arguments that a user gives to the algorithms at fixed settings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,13 +13,16 @@ from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed, nearest
 
 Pair = tuple[ArrayLike, ArrayLike]
+Method = Literal["leave_one_out", "asymptotic"]  # of estimating the generalization error
 Seed = int | np.random.Generator | None
 
 _MOST_CLASSES = 100_000
 
 
 @dataclass(frozen=True)
-class Rows:
+class CheckedPair:
+    """A user's (X, y), as finite floats."""
+
     features: Array
     labels: Array
     names: tuple[str, ...] | None = None  # of the columns, where they came in a frame
@@ -96,7 +99,7 @@ def read_array(values: Any, name: str) -> Array:
     return array
 
 
-def read_features(values: Any, name: str, like: Rows | None = None) -> Array:
+def read_features(values: Any, name: str, like: CheckedPair | None = None) -> Array:
     features = read_array(values, name)
     if features.ndim != 2:
         raise InputError(
@@ -122,7 +125,7 @@ def read_features(values: Any, name: str, like: Rows | None = None) -> Array:
     return features
 
 
-def read_rows(pair: Any, owner: str, loss: Loss, like: Rows | None = None) -> Rows:
+def read_rows(pair: Any, owner: str, loss: Loss, like: CheckedPair | None = None) -> CheckedPair:
     """`owner` names the pair in messages; `like` is the target, whose columns it must have."""
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise InputError(f"The {owner} must be a pair (X, y), not {type(pair).__name__}.")
@@ -136,7 +139,7 @@ def read_rows(pair: Any, owner: str, loss: Loss, like: Rows | None = None) -> Ro
     if len(labels) == 0:
         raise InputError(f"The {owner} has no rows.")
     _check_labels(labels.ravel(), owner, loss)
-    return Rows(features, labels.ravel(), _column_names(pair[0]))
+    return CheckedPair(features, labels.ravel(), _column_names(pair[0]))
 
 
 def _column_names(values: Any) -> tuple[str, ...] | None:

@@ -1,0 +1,1 @@
+"""The problems that several experiments share, each exact and simulated."""

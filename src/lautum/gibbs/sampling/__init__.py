@@ -1,0 +1,1 @@
+"""The Langevin samplers, their diagnostics, and the two learners by sampling."""
