@@ -15,7 +15,7 @@ from sklearn.base import clone
 import lautum.deep
 from lautum import LautumWarning, TransferClassifier
 from lautum.deep import Backbone
-from lautum.deep.backbone import embed_layers
+from lautum.deep.backbone import embed_layers, pin_folder, restored_backbone, stored_backbone
 from lautum.deep.images import read_image
 from lautum.deep.networks import TextNetwork
 
@@ -262,6 +262,21 @@ def test_it_serves_as_a_first_stage(tiny, tmp_path, form):
     model = TransferClassifier(first_stage=stage, target_domain="mine")
     model.fit(X[:50], y[:50], sample_domain=["mine"] * 14 + ["theirs"] * 36)
     assert np.mean(model.predict(X[50:]) == y[50:]) >= 0.95
+
+
+def test_stored_values_restore_it_in_another_working_directory(tiny, tmp_path, monkeypatch):
+    shutil.copytree(tiny("bert"), tmp_path / "model")
+    monkeypatch.chdir(tmp_path)
+    backbone = Backbone("model", layer=1, cache=tmp_path / "embeddings")
+    assert not hasattr(restored_backbone(*stored_backbone(backbone)), "revision_")
+    expected = backbone.fit_transform(TEXTS)
+    pin_folder(backbone)
+    parameters, fitted = json.loads(json.dumps(stored_backbone(backbone)))
+    assert parameters["cache"] is True
+    monkeypatch.chdir(tmp_path.parent)
+    restored = restored_backbone(parameters, fitted)
+    same(restored.transform(TEXTS), expected)
+    assert len(restored.get_feature_names_out()) == expected.shape[1]
 
 
 def test_without_the_extra_the_message_says_how_to_install_it(monkeypatch):
