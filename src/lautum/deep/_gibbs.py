@@ -11,8 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from lautum.deep._flat_network import FlatNetwork, NetworkLoss, chunks, row_count
-from lautum.gibbs.arguments import Seed
-from lautum.gibbs.sampling.chain import positive, whole
+from lautum.gibbs.arguments import Seed, read_count, read_positive
 from lautum.gibbs.sampling.learners import (
     Folds,
     Learner,
@@ -131,7 +130,7 @@ def weighted(
         row out, and warns if that cannot be trusted. A number samples again without each of that
         many folds. "auto" reweights, and turns to five folds where that cannot be trusted.
     """
-    alpha, gamma = read_alpha(alpha, source), positive("gamma", gamma)
+    alpha, gamma = read_alpha(alpha, source), read_positive(gamma, "gamma")
     sampling = SamplerOptions(
         sampler, draws, chains, warmup, thin, step, batch_size, folds, random_state, verbose
     )
@@ -177,7 +176,7 @@ def two_stage(
 
     The rest is as in `weighted`. The second stage starts from the first stage's weights.
     """
-    gamma, source_gamma = positive("gamma", gamma), read_source_gamma(source_gamma)
+    gamma, source_gamma = read_positive(gamma, "gamma"), read_source_gamma(source_gamma)
     if source is None and source_gamma < math.inf:
         raise InputError("source_gamma is given, but there is no source.")
     sampling = SamplerOptions(
@@ -188,7 +187,7 @@ def two_stage(
     if others is not None:
         prior = _prior(network, prior_mean, prior_variance)
         on_source = Learner(others, prior, source_gamma, network.space)
-        steps = whole("source_steps", source_steps)
+        steps = read_count(source_steps, "source_steps")
         network.load(first_stage(on_source, network.weights(), sampling, steps))
     network.freeze(frozen)
     learner = Learner(rows, _prior(network, prior_mean, prior_variance), gamma, network.space)
@@ -212,7 +211,7 @@ def _prepare(
 def _prior(
     network: FlatNetwork, mean: float | str, variance: float
 ) -> Callable[[Tensor], tuple[float, Tensor]]:
-    variance = positive("prior_variance", variance)
+    variance = read_positive(variance, "prior_variance")
     if isinstance(mean, str) and mean == "start":
         return gaussian_log_prior(network.weights(), variance)
     if not (isinstance(mean, int | float) and math.isfinite(mean)):

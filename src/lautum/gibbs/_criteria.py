@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import minimize_scalar
 
 from lautum.engine.design import Design
 from lautum.engine.losses import SQUARED
@@ -142,8 +143,6 @@ def information_criteria(
 
 
 def _likeliest_noise(setting: Setting) -> float:
-    from scipy.optimize import minimize_scalar  # slow to import
-
     target = setting.target
     size = float(SQUARED.value(target.labels, target.features @ setting.prior.mean).mean())
     if size == 0:

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 from scipy.special import ndtr, ndtri
+from scipy.stats import qmc
 
 from lautum.engine.losses import LOGISTIC, POISSON, SOFTMAX, SQUARED, Loss
 from lautum.support.arrays import Array
@@ -75,8 +76,6 @@ def _softmax(labels: Array, raw: Array, covariance: Array) -> Array:
 @cache
 def _normal_points(size: int) -> Array:
     """Fixed, evenly spread points whose first three moments are exactly those of N(0, I)."""
-    from scipy.stats import qmc  # slow to import, and only softmax needs it
-
     power = int(np.ceil(np.log2(max(_SOFTMAX_PAIRS, 2 * size))))
     points = ndtri(qmc.Sobol(size, seed=0).random_base2(power))
     left, _, right = np.linalg.svd(points, full_matrices=False)

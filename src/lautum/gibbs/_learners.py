@@ -9,9 +9,17 @@ from lautum.engine.losses import SOFTMAX, Loss
 from lautum.gibbs._posterior import Posterior
 from lautum.gibbs._prior import Prior, read_prior
 from lautum.gibbs._setting import Setting
-from lautum.gibbs.arguments import CheckedPair, Pair, Seed, read_loss, read_number, read_rows
+from lautum.gibbs.arguments import (
+    CheckedPair,
+    Pair,
+    Seed,
+    read_loss,
+    read_number,
+    read_rows,
+    read_shared,
+)
 from lautum.support.arrays import Array
-from lautum.support.errors import ConvergenceError, InputError
+from lautum.support.errors import ConvergenceError
 
 
 def posterior(
@@ -82,7 +90,7 @@ def two_stage(
     """
     gamma, source_gamma = read_number(gamma, "gamma"), read_number(source_gamma, "source_gamma")
     kind, rows, others, prior = _read_both(target, source, loss, prior_variance, prior_mean)
-    frozen = read_shared(shared, len(prior.mean))
+    frozen = np.flatnonzero(read_shared(shared, len(prior.mean)))
     if len(frozen):
         try:
             first = Posterior(Setting(kind, prior, others), source_gamma)
@@ -115,20 +123,3 @@ def _read_both(
 def _prior_for(sets: list[CheckedPair], loss: Loss, variance: ArrayLike, mean: ArrayLike) -> Prior:
     outputs = max(2, *(int(rows.labels.max()) + 1 for rows in sets)) if loss is SOFTMAX else 1
     return read_prior(mean, variance, sets[0].features.shape[1], outputs)
-
-
-def read_shared(shared: Sequence[int] | Array, features: int) -> Array:
-    columns = np.asarray(sorted(shared) if isinstance(shared, set) else shared)
-    if columns.dtype == bool and columns.shape == (features,):
-        return np.flatnonzero(columns)
-    if columns.size == 0:
-        return np.empty(0, dtype=int)
-    if columns.ndim != 1 or columns.dtype.kind not in "iu":
-        raise InputError(
-            f"shared must list column positions, such as [0, 1], or be a mask of {features} "
-            f"booleans, not {shared!r}."
-        )
-    outside = columns[(columns < -features) | (columns >= features)]
-    if len(outside):
-        raise InputError(f"shared names column {outside[0]}, but X has 0 to {features - 1}.")
-    return np.unique(columns % features)

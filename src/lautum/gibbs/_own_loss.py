@@ -9,9 +9,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum.gibbs._learners import read_shared
-from lautum.gibbs.arguments import Seed, read_array
-from lautum.gibbs.sampling.chain import checked_gradient, checked_starts, positive
+from lautum.gibbs.arguments import Seed, read_array, read_positive, read_shared
+from lautum.gibbs.sampling.chain import checked_gradient, checked_starts
 from lautum.gibbs.sampling.langevin import Space
 from lautum.gibbs.sampling.learners import (
     Folds,
@@ -93,7 +92,7 @@ def sample_weighted(
         many folds. "auto" reweights, and turns to five folds where that cannot be trusted.
     """
     alpha = read_alpha(alpha, source)
-    weights = _read_start(start)
+    weights = checked_starts(start, 1)[0]
     rows = _Loss(loss, target, "target", weights)
     others = None if source is None else _Loss(loss, source, "source", weights, rows)
     sampling = SamplerOptions(
@@ -101,7 +100,7 @@ def sample_weighted(
     )
     sampling.check(len(rows))
     prior = _read_prior(log_prior, prior_mean, prior_variance, weights)
-    learner = Learner(rows, prior, positive("gamma", gamma), Space(), others, alpha)
+    learner = Learner(rows, prior, read_positive(gamma, "gamma"), Space(), others, alpha)
     result = sample_learner(learner, weights, sampling)
     return SampledPosterior(**vars(result), draws=result.chain.draws)
 
@@ -135,9 +134,9 @@ def sample_two_stage(
     draw. Those in `shared` (positions, or a mask) are frozen, and the others are sampled on the
     target under their prior given the frozen ones. The rest is as in `sample_weighted`.
     """
-    gamma, source_gamma = positive("gamma", gamma), read_source_gamma(source_gamma)
-    weights = _read_start(start)
-    free = np.setdiff1d(np.arange(len(weights)), read_shared(shared, len(weights)))
+    gamma, source_gamma = read_positive(gamma, "gamma"), read_source_gamma(source_gamma)
+    weights = checked_starts(start, 1)[0]
+    free = np.flatnonzero(~read_shared(shared, len(weights)))
     if not len(free):
         raise InputError("shared names every weight, so none is left to sample on the target.")
     rows = _Loss(loss, target, "target", weights)
@@ -251,10 +250,6 @@ class _Head:
         whole = self.fitted.copy()
         whole[self.free] = weights
         return whole
-
-
-def _read_start(start: ArrayLike) -> Array:
-    return checked_starts(start, 1)[0]
 
 
 def _read_prior(

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from lautum.engine.losses import SOFTMAX
 from lautum.engine.solve import Head
 from lautum.gibbs import _gap
-from lautum.gibbs._setting import Setting
+from lautum.gibbs._setting import BATCH_NUMBERS, Setting
 from lautum.gibbs.arguments import (
     CheckedPair,
     Method,
@@ -25,8 +25,6 @@ from lautum.gibbs.arguments import (
 )
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, LautumWarning
-
-_BATCH_NUMBERS = 4_000_000
 
 
 class Posterior:
@@ -114,7 +112,7 @@ class Posterior:
         fit, draws, rng = self._fit, read_count(draws, "draws"), read_seed(random_state)
         result = np.repeat(fit.mode[None], draws, axis=0)
         width, outputs = fit.prior.width, fit.mode.shape[1]
-        step = max(1, _BATCH_NUMBERS // ((width + len(self._setting.rows)) * outputs))
+        step = max(1, BATCH_NUMBERS // ((width + len(self._setting.rows)) * outputs))
         for start in range(0, 0 if fit.is_point else draws, step):
             deviations = fit.deviations(min(step, draws - start), rng)
             result[start : start + step] += fit.prior.colour(deviations).transpose(2, 0, 1)

@@ -15,7 +15,7 @@ from lautum.gibbs.arguments import CheckedPair
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, LautumWarning
 
-_BATCH_NUMBERS = 4_000_000
+BATCH_NUMBERS = 4_000_000
 _MOST_STIFF_WEIGHTS = 4000
 _LARGEST_SIZE = 1e140  # its square, summed over rows, is still a float
 
@@ -133,7 +133,7 @@ class Fit:
         if self.is_point:
             return self.loss.value(rows.labels, raw)
         losses = np.empty(len(rows))
-        step = max(1, _BATCH_NUMBERS // outputs**2)
+        step = max(1, BATCH_NUMBERS // outputs**2)
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
             features = self.prior.whiten(rows.features[part])

@@ -50,9 +50,15 @@ def read_number(value: Any, name: str, most: float = np.inf) -> float:
     return float(value)
 
 
-def read_count(value: Any, name: str) -> int:
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
+def read_positive(value: Any, name: str) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
+        raise InputError(f"{name} must be a finite number above 0, not {value!r}.")
+    return float(value)
+
+
+def read_count(value: Any, name: str, least: int = 1) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
     return int(value)
 
 
@@ -71,6 +77,24 @@ def read_seed(random_state: Seed) -> np.random.Generator:
             "random_state must be a whole number (0 or more), a NumPy Generator or None, not "
             f"{random_state!r}."
         ) from error
+
+
+def read_shared(shared: Any, size: int) -> Array:
+    """A mask, true for the weights that the two-stage learner takes from the source."""
+    chosen = np.asarray(sorted(shared) if isinstance(shared, set) else shared)
+    if chosen.dtype == bool and chosen.shape == (size,):
+        return chosen
+    if chosen.size == 0:
+        return np.full(size, False)
+    if chosen.ndim != 1 or chosen.dtype.kind not in "iu":
+        raise InputError(
+            f"shared must be a list of positions, such as [0, 1], or a mask of {size} booleans, "
+            f"not {shared!r}."
+        )
+    outside = chosen[(chosen < -size) | (chosen >= size)]
+    if len(outside):
+        raise InputError(f"shared must hold positions from 0 to {size - 1}, not {outside[0]}.")
+    return np.isin(np.arange(size), chosen.astype(int) % size)
 
 
 def read_array(values: Any, name: str) -> Array:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lautum.gibbs.arguments import read_number
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 
@@ -17,12 +18,6 @@ _SUM_TOLERANCE = 1e-5
 def non_negative(name: str, value: object) -> float:
     if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
         raise InputError(f"{name} must be a finite number, 0 or more, not {value!r}.")
-    return float(value)
-
-
-def positive(name: str, value: object) -> float:
-    if not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
-        raise InputError(f"{name} must be a finite number above 0, not {value!r}.")
     return float(value)
 
 
@@ -77,15 +72,12 @@ def covariance_matrix(name: str, values: ArrayLike, size: int, *, invertible: bo
     return matrix
 
 
-def shared_mask(shared: ArrayLike, size: int) -> Array:
-    """True for the weights that the two-stage learner takes from the source."""
-    chosen, mask = np.asarray(shared), np.full(size, False)
-    if chosen.ndim != 1:
-        raise InputError(f"shared must be a list of positions, such as [0, 1], not {shared!r}.")
-    try:
-        mask[chosen if chosen.size else []] = True
-    except IndexError as error:
-        raise InputError(
-            f"shared must hold positions from 0 to {size - 1}, or {size} booleans, not {shared!r}."
-        ) from error
-    return mask
+def require_source(has_source: bool, learner: str) -> None:
+    if not has_source:
+        raise InputError(f"{learner} needs a source, and this problem has none.")
+
+
+def target_share(alpha: float, has_source: bool) -> float:
+    alpha = read_number(alpha, "alpha", most=1)
+    require_source(has_source or alpha == 1, "An alpha below 1")
+    return alpha

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lautum.gibbs.arguments import read_positive
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.theory import _checks
@@ -16,8 +17,8 @@ def sgld_covariance(covariance: ArrayLike, *, gamma: float, step: float) -> Arra
     size = len(_checks.finite_array("covariance", covariance, ["rows", "columns"]))
     matrix = _checks.covariance_matrix("covariance", covariance, size, invertible=True)
     variances, axes = np.linalg.eigh(matrix)
-    curvatures = 1 / (_checks.positive("gamma", gamma) * variances)
-    if _checks.positive("step", step) * curvatures.max() >= 2:
+    curvatures = 1 / (read_positive(gamma, "gamma") * variances)
+    if read_positive(step, "step") * curvatures.max() >= 2:
         raise InputError(
             f"SGLD diverges at step {step:g}. It must be under 2 / the largest curvature, "
             f"{2 / curvatures.max():g}."

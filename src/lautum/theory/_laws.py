@@ -206,8 +206,3 @@ def enumerate_sets(law: FiniteLaw, *, symbols: int, **per_pair: int) -> Enumerat
 
 def _same_law(log_p: Array, log_q: Array) -> bool:
     return bool(np.allclose(log_p, log_q, rtol=0, atol=1e-11))
-
-
-def require_source(has_source: bool, learner: str) -> None:
-    if not has_source:
-        raise InputError(f"{learner} needs a source, and this problem has none.")

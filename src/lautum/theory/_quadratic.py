@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum.gibbs.arguments import read_number
+from lautum.gibbs.arguments import read_shared
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.theory import _checks
-from lautum.theory._laws import FiniteLaw, enumerate_sets, require_source
+from lautum.theory._laws import FiniteLaw, enumerate_sets
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,11 @@ def quadratic_erm(
 
     # Either fit is source mean + (target mean - source mean) @ response.
     if shared is None:
-        alpha = read_number(1.0 if alpha is None else alpha, "alpha", most=1)
-        require_source(law.source is not None or alpha == 1, "An alpha below 1")
+        alpha = _checks.target_share(1.0 if alpha is None else alpha, law.source is not None)
         response = alpha * np.eye(d)
     elif alpha is None:
-        require_source(law.source is not None, "The two-stage learner")
-        own = ~_checks.shared_mask(shared, d)
+        _checks.require_source(law.source is not None, "The two-stage learner")
+        own = ~read_shared(shared, d)
         response = np.zeros((d, d))
         response[:, own] = np.linalg.solve(curvature[np.ix_(own, own)], curvature[own]).T
     else:

@@ -10,12 +10,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum.gibbs.arguments import read_number
+from lautum.gibbs.arguments import read_shared
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.theory import _checks
 from lautum.theory._erm import Data, OwnLoss, Task, minimiser, read_task
-from lautum.theory._laws import require_source
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +84,7 @@ def asymptotic_weighted(
     `(weights, X, y)` that returns each row's loss, gradient and Hessian. The search for the
     minimiser begins at `start`, by default a zero for each column.
     """
-    alpha = read_number(alpha, "alpha", most=1)
-    require_source(source is not None or alpha == 1, "An alpha below 1")
+    alpha = _checks.target_share(alpha, source is not None)
     ours, theirs, weights = _tasks(target, source, loss, m, n, start)
     limit = minimiser("The weighted risk", [(alpha, ours), (1 - alpha, theirs)], weights)
     t, s = ours.moments(limit), theirs.moments(limit)
@@ -113,9 +111,9 @@ def asymptotic_two_stage(
     The weights at the positions `shared` are kept from the source's fit, and the others refitted
     on the target. The other arguments are those of `asymptotic_weighted`.
     """
-    require_source(source is not None, "The two-stage learner")
+    _checks.require_source(source is not None, "The two-stage learner")
     ours, theirs, weights = _tasks(target, source, loss, m, n, start)
-    own = ~_checks.shared_mask(shared, len(weights))
+    own = ~read_shared(shared, len(weights))
     source_optimum = minimiser("The source's risk", [(1.0, theirs)], weights)
     limit = minimiser("The second stage's risk", [(1.0, ours)], source_optimum, own)
     t, s = ours.moments(limit), theirs.moments(source_optimum)

@@ -21,7 +21,7 @@ from lautum.theory._information import (
     log_total,
     symmetrized_divergence,
 )
-from lautum.theory._laws import Enumeration, FiniteLaw, enumerate_sets, require_source
+from lautum.theory._laws import Enumeration, FiniteLaw, enumerate_sets
 
 
 class Identity(NamedTuple):
@@ -99,9 +99,9 @@ def finite_weighted(
     """
     table = _checks.finite_array("loss", loss, ["hypotheses", "symbols"])
     log_prior = log(_checks.distribution("prior", prior, len(table), "hypotheses"))
-    alpha, gamma = read_number(alpha, "alpha", most=1), read_number(gamma, "gamma")
+    gamma = read_number(gamma, "gamma")
     sets = enumerate_sets(law, symbols=table.shape[1], hypotheses=len(table))
-    require_source(law.source is not None or alpha == 1, "An alpha below 1")
+    alpha = _checks.target_share(alpha, law.source is not None)
 
     source_term = (1 - alpha) * (sets.source @ table.T)[:, None, :]
     target_term = alpha * (sets.target @ table.T)
@@ -153,7 +153,7 @@ def finite_two_stage(
     log_prior = log(_checks.distribution("prior", prior, heads, "heads"))
     gamma = read_number(gamma, "gamma")
     sets = enumerate_sets(law, symbols=symbols, hypotheses=len(flat))
-    require_source(law.source is not None, "The two-stage learner")
+    _checks.require_source(law.source is not None, "The two-stage learner")
 
     if first_stage is None:
         log_shared = log(_checks.distribution("shared_prior", shared_prior, parts, "shared parts"))

@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum.gibbs.arguments import read_count, read_number
+from lautum.gibbs.arguments import read_count, read_number, read_positive, read_shared
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.theory import _checks
 from lautum.theory._channel import discrete_input, gaussian_input
 from lautum.theory._information import Information
-from lautum.theory._laws import IIDRows, check_size, require_source
+from lautum.theory._laws import IIDRows, check_size
 
 
 class MeanPosterior(NamedTuple):
@@ -83,7 +83,7 @@ class MeanEstimation:
         mean = _checks.finite_array("target_mean", np.atleast_1d(target_mean), ["coordinates"])
         self._d, self._m = len(mean), read_count(m, "m")
         self._row_variance = _checks.non_negative("target_variance", target_variance)
-        self._prior_variance = _checks.positive("prior_variance", prior_variance)
+        self._prior_variance = read_positive(prior_variance, "prior_variance")
         self._prior_shift = _vector("prior_mean", prior_mean, self._d) - mean
         # The variances of the two sample means, and the source's offset from the target.
         self._target_noise, self._source_noise = self._row_variance / self._m, 0.0
@@ -105,12 +105,12 @@ class MeanEstimation:
         self, *, shared: ArrayLike, gamma: float, source_gamma: float = math.inf
     ) -> MeanAnalysis:
         """The learner that takes the `shared` coordinates from the source (eqs. 24, 66 to 69)."""
-        require_source(self._has_source, "The two-stage learner")
+        _checks.require_source(self._has_source, "The two-stage learner")
         return self._analyse(*_two_stage_settings(self._d, shared, gamma, source_gamma))
 
     def best_alpha(self, *, gamma: float) -> float:
         """The alpha in [0, 1] of least risk, for the weighted learner at this gamma."""
-        require_source(self._has_source, "Choosing alpha")
+        _checks.require_source(self._has_source, "Choosing alpha")
         if read_number(gamma, "gamma") == 0:
             raise InputError("At gamma=0 the learner ignores the data, so every alpha ties.")
         shift = self._source_shift
@@ -123,13 +123,13 @@ class MeanEstimation:
 
     def best_gamma(self, *, alpha: float = 1.0) -> float:
         """The gamma of least risk for the weighted learner: infinite where ERM is best."""
-        alpha = _checked_alpha(alpha, self._has_source)
+        alpha = _checks.target_share(alpha, self._has_source)
         return self._best_gamma(alpha, np.full(self._d, True))
 
     def best_two_stage_gammas(self, *, shared: ArrayLike) -> dict[str, float]:
         """The `source_gamma` and `gamma` of least risk, to pass to `two_stage`."""
-        require_source(self._has_source, "The two-stage learner")
-        mask = _checks.shared_mask(shared, self._d)
+        _checks.require_source(self._has_source, "The two-stage learner")
+        mask = read_shared(shared, self._d)
         return {"source_gamma": self._best_gamma(0, mask), "gamma": self._best_gamma(1, ~mask)}
 
     def _best_gamma(self, alpha: float, mask: Array) -> float:
@@ -215,7 +215,7 @@ def mean_two_stage_posterior(
     prior_variance: float = 1.0,
 ) -> MeanPosterior:
     """The two-stage learner's law given these rows (eq. 60)."""
-    require_source(source is not None, "The two-stage learner")
+    _checks.require_source(source is not None, "The two-stage learner")
     means = _sample_means(target, source)
     settings = _two_stage_settings(means.shape[1], shared, gamma, source_gamma)
     return _posterior(means, *settings, prior_mean, prior_variance)
@@ -224,7 +224,7 @@ def mean_two_stage_posterior(
 def _posterior(
     means: Array, alpha: Array, gamma: Array, prior_mean: ArrayLike, prior_variance: float
 ) -> MeanPosterior:
-    k, spread = _shrinkage(gamma, _checks.positive("prior_variance", prior_variance))
+    k, spread = _shrinkage(gamma, read_positive(prior_variance, "prior_variance"))
     centre = alpha * means[0] + (1 - alpha) * means[-1]
     return MeanPosterior((1 - k) * _vector("prior_mean", prior_mean, len(k)) + k * centre, spread)
 
@@ -247,19 +247,15 @@ def _shrinkage(gamma: Array, prior_variance: float) -> tuple[Array, Array]:
         return 1 / (1 + 1 / odds), prior_variance / (1 + odds)
 
 
-def _checked_alpha(alpha: float, has_source: bool) -> float:
-    require_source(read_number(alpha, "alpha", most=1) == 1 or has_source, "An alpha below 1")
-    return float(alpha)
-
-
 def _weighted_settings(d: int, has_source: bool, alpha: float, gamma: float) -> tuple[Array, Array]:
-    return np.full(d, _checked_alpha(alpha, has_source)), np.full(d, read_number(gamma, "gamma"))
+    alpha = _checks.target_share(alpha, has_source)
+    return np.full(d, alpha), np.full(d, read_number(gamma, "gamma"))
 
 
 def _two_stage_settings(
     d: int, shared: ArrayLike, gamma: float, source_gamma: float
 ) -> tuple[Array, Array]:
-    mask = _checks.shared_mask(shared, d)
+    mask = read_shared(shared, d)
     gammas = read_number(source_gamma, "source_gamma"), read_number(gamma, "gamma")
     return np.where(mask, 0.0, 1.0), np.where(mask, *gammas)
 

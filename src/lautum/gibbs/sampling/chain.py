@@ -1,7 +1,6 @@
 """A sampler's result, and the running and checking that both samplers share."""
 
 import math
-import numbers
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum.gibbs.arguments import read_array
+from lautum.gibbs.arguments import read_array, read_count, read_positive
 from lautum.gibbs.sampling import mixing
 from lautum.gibbs.sampling.langevin import Density, Plan, Run, Vector, squared_norm
 from lautum.gibbs.sampling.preconditioner import default_warmup
@@ -136,31 +135,19 @@ def warn_if_doubtful(chain: Chain) -> Chain:
     return chain
 
 
-def positive(name: str, value: Any) -> float:
-    if not (isinstance(value, numbers.Real) and 0 < float(value) < math.inf):
-        raise InputError(f"{name} must be a finite number above 0 for sampling; got {value!r}.")
-    return float(value)
-
-
-def whole(name: str, value: Any, least: int = 1) -> int:
-    if not (isinstance(value, numbers.Integral) and int(value) >= least):
-        raise InputError(f"{name} must be a whole number, at least {least}; got {value!r}.")
-    return int(value)
-
-
 def checked_plan(
     size: int, draws: int, warmup: int | None, thin: int, step: Any, *, schedules: bool
 ) -> Plan:
     if not (step is None or (schedules and callable(step))):
-        step = positive("step", step)
-    draws = whole("draws", draws, mixing.FEWEST_DRAWS)
-    warmup = default_warmup(size) if warmup is None else whole("warmup", warmup, 0)
-    return Plan(draws, warmup, whole("thin", thin), step)
+        step = read_positive(step, "step")
+    draws = read_count(draws, "draws", mixing.FEWEST_DRAWS)
+    warmup = default_warmup(size) if warmup is None else read_count(warmup, "warmup", 0)
+    return Plan(draws, warmup, read_count(thin, "thin"), step)
 
 
 def checked_starts(start: ArrayLike, chains: int) -> list[Array]:
     """One start a chain, from one for all or a row for each."""
-    chains = whole("chains", chains)
+    chains = read_count(chains, "chains")
     starts = np.atleast_2d(read_array(start, "start"))
     if starts.ndim != 2 or len(starts) not in (1, chains) or not starts.size:
         raise InputError(

@@ -9,16 +9,14 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from scipy import optimize
 
-from lautum.gibbs.arguments import Seed, one_of, read_number, read_seed
+from lautum.gibbs.arguments import Seed, one_of, read_count, read_number, read_positive, read_seed
 from lautum.gibbs.sampling import mixing
 from lautum.gibbs.sampling.chain import (
     Chain,
     checked_plan,
     evaluate_start,
-    positive,
     run_chains,
     step_warnings,
-    whole,
 )
 from lautum.gibbs.sampling.importance import Reweighting, error_of_mean, leave_rows_out
 from lautum.gibbs.sampling.langevin import Density, Plan, Space, Vector
@@ -111,13 +109,13 @@ class SamplerOptions:
         """Refuse bad settings before any work is done."""
         one_of(self.sampler, ("mala", "sgld"), "sampler")
         self.plan(1)
-        whole("chains", self.chains)
+        read_count(self.chains, "chains")
         read_seed(self.random_state)
         if self.batch_size is not None:
-            whole("batch_size", self.batch_size)
+            read_count(self.batch_size, "batch_size")
         if target_rows < 2:
             raise InputError("The generalization error needs at least two target rows.")
-        if self.folds not in (None, "auto") and whole("folds", self.folds, 2) > target_rows:
+        if self.folds not in (None, "auto") and read_count(self.folds, "folds", 2) > target_rows:
             raise InputError(f"folds is {self.folds}, but the target has only {target_rows} rows.")
 
     def plan(self, size: int) -> Plan:
@@ -309,4 +307,4 @@ def read_alpha(alpha: float | None, source: object) -> float:
 
 
 def read_source_gamma(source_gamma: float) -> float:
-    return math.inf if source_gamma == math.inf else positive("source_gamma", source_gamma)
+    return math.inf if source_gamma == math.inf else read_positive(source_gamma, "source_gamma")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum.gibbs.arguments import Seed, read_seed
+from lautum.gibbs.arguments import Seed, read_positive, read_seed
 from lautum.gibbs.sampling.chain import (
     NO_DENSITY,
     Chain,
@@ -15,7 +15,6 @@ from lautum.gibbs.sampling.chain import (
     checked_plan,
     checked_starts,
     evaluate_start,
-    positive,
     run_chains,
     warn_if_doubtful,
 )
@@ -68,7 +67,7 @@ def mala(
     starts = checked_starts(start, chains)
     density = Density(
         lambda w, batch: checked_gradient(value_and_gradient(w), len(w), "value_and_gradient"),
-        positive("gamma", gamma),
+        read_positive(gamma, "gamma"),
     )
     plan = checked_plan(len(starts[0]), draws, warmup, thin, step, schedules=False)
     rng = read_seed(random_state)

@@ -7,17 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum.gibbs.arguments import Seed, read_seed
+from lautum.gibbs.arguments import Seed, read_count, read_positive, read_seed
 from lautum.gibbs.sampling.chain import (
     Chain,
     checked_gradient,
     checked_plan,
     checked_starts,
     evaluate_start,
-    positive,
     run_chains,
     warn_if_doubtful,
-    whole,
 )
 from lautum.gibbs.sampling.langevin import (
     Density,
@@ -78,8 +76,8 @@ def sgld(
     if (rows is None) != (batch_size is None):
         raise InputError("Minibatches need both rows, the size of the data, and batch_size.")
     if rows is not None:
-        rows = whole("rows", rows)
-        batch_size = min(rows, whole("batch_size", batch_size))
+        rows = read_count(rows, "rows")
+        batch_size = min(rows, read_count(batch_size, "batch_size"))
 
     def evaluate(weights: Array, batch: Array | None) -> tuple[float, Array]:
         returned = value_and_gradient(*((weights,) if batch is None else (weights, batch)))
@@ -87,7 +85,7 @@ def sgld(
 
     density = Density(
         evaluate,
-        positive("gamma", gamma),
+        read_positive(gamma, "gamma"),
         lambda rng: None if rows is None else rng.choice(rows, batch_size, replace=False),
     )
     plan = checked_plan(len(starts[0]), draws, warmup, thin, step, schedules=True)
@@ -109,7 +107,7 @@ def run_sgld(
 
     def step_at(taken: int) -> float:
         if callable(schedule):
-            return positive(f"step({taken})", schedule(taken))
+            return read_positive(schedule(taken), f"step({taken})")
         return schedule
 
     if plan.step is not None:
