@@ -11,13 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from lautum.deep._flat_network import FlatNetwork, NetworkLoss, chunks, row_count
-from lautum.gibbs._chain import positive, whole
-from lautum.gibbs._rows import Seed
-from lautum.gibbs._sampled import (
+from lautum.gibbs.arguments import Seed, read_count, read_positive
+from lautum.gibbs.sampling.learners import (
     Folds,
     Learner,
-    Sampled,
-    Sampling,
+    LearnerDraws,
+    SamplerOptions,
     first_stage,
     gaussian_log_prior,
     read_alpha,
@@ -31,7 +30,7 @@ Loss = Callable[[Any, Tensor], Tensor]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class NetworkPosterior(Sampled):
+class NetworkPosterior(LearnerDraws):
     """What `weighted` and `two_stage` return: draws of a network's weights.
 
     `generalization_error()`, `iskl()`, `train_loss` and the diagnostics are as in
@@ -131,8 +130,8 @@ def weighted(
         row out, and warns if that cannot be trusted. A number samples again without each of that
         many folds. "auto" reweights, and turns to five folds where that cannot be trusted.
     """
-    alpha, gamma = read_alpha(alpha, source), positive("gamma", gamma)
-    sampling = Sampling(
+    alpha, gamma = read_alpha(alpha, source), read_positive(gamma, "gamma")
+    sampling = SamplerOptions(
         sampler, draws, chains, warmup, thin, step, batch_size, folds, random_state, verbose
     )
     network, rows, others = _prepare(module, target, source, loss, sampling)
@@ -177,10 +176,10 @@ def two_stage(
 
     The rest is as in `weighted`. The second stage starts from the first stage's weights.
     """
-    gamma, source_gamma = positive("gamma", gamma), read_source_gamma(source_gamma)
+    gamma, source_gamma = read_positive(gamma, "gamma"), read_source_gamma(source_gamma)
     if source is None and source_gamma < math.inf:
         raise InputError("source_gamma is given, but there is no source.")
-    sampling = Sampling(
+    sampling = SamplerOptions(
         sampler, draws, chains, warmup, thin, step, batch_size, folds, random_state, verbose
     )
     network, rows, others = _prepare(module, target, source, loss, sampling)
@@ -188,7 +187,7 @@ def two_stage(
     if others is not None:
         prior = _prior(network, prior_mean, prior_variance)
         on_source = Learner(others, prior, source_gamma, network.space)
-        steps = whole("source_steps", source_steps)
+        steps = read_count(source_steps, "source_steps")
         network.load(first_stage(on_source, network.weights(), sampling, steps))
     network.freeze(frozen)
     learner = Learner(rows, _prior(network, prior_mean, prior_variance), gamma, network.space)
@@ -197,7 +196,7 @@ def two_stage(
 
 
 def _prepare(
-    module: nn.Module, target: Pair, source: Pair | None, loss: Loss, sampling: Sampling
+    module: nn.Module, target: Pair, source: Pair | None, loss: Loss, sampling: SamplerOptions
 ) -> tuple[FlatNetwork, NetworkLoss, NetworkLoss | None]:
     network = FlatNetwork(module)
     rows = NetworkLoss(network, loss, target, "target")
@@ -212,7 +211,7 @@ def _prepare(
 def _prior(
     network: FlatNetwork, mean: float | str, variance: float
 ) -> Callable[[Tensor], tuple[float, Tensor]]:
-    variance = positive("prior_variance", variance)
+    variance = read_positive(variance, "prior_variance")
     if isinstance(mean, str) and mean == "start":
         return gaussian_log_prior(network.weights(), variance)
     if not (isinstance(mean, int | float) and math.isfinite(mean)):

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import minimize_scalar
 
 from lautum.engine.design import Design
 from lautum.engine.losses import SQUARED
@@ -12,8 +13,8 @@ from lautum.gibbs import _gap
 from lautum.gibbs._learners import read_setting
 from lautum.gibbs._posterior import Posterior
 from lautum.gibbs._prior import column_basis
-from lautum.gibbs._rows import Pair, read_number
 from lautum.gibbs._setting import Setting
+from lautum.gibbs.arguments import Pair, read_number
 from lautum.support.errors import ConvergenceError, InputError
 
 CRITERIA = ("aic", "bic", "aic_plus", "bic_plus", "bic_minus")
@@ -142,8 +143,6 @@ def information_criteria(
 
 
 def _likeliest_noise(setting: Setting) -> float:
-    from scipy.optimize import minimize_scalar  # slow to import
-
     target = setting.target
     size = float(SQUARED.value(target.labels, target.features @ setting.prior.mean).mean())
     if size == 0:

@@ -9,15 +9,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum.gibbs import _chain
-from lautum.gibbs._langevin import Space
-from lautum.gibbs._learners import _read_shared
-from lautum.gibbs._rows import Seed, read_array
-from lautum.gibbs._sampled import (
+from lautum.gibbs.arguments import Seed, read_array, read_positive, read_shared
+from lautum.gibbs.sampling.chain import checked_gradient, checked_starts
+from lautum.gibbs.sampling.langevin import Space
+from lautum.gibbs.sampling.learners import (
     Folds,
     Learner,
-    Sampled,
-    Sampling,
+    LearnerDraws,
+    SamplerOptions,
     first_stage,
     gaussian_log_prior,
     read_alpha,
@@ -34,7 +33,7 @@ _SOURCE_STEPS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class SampledPosterior(Sampled):
+class SampledPosterior(LearnerDraws):
     """What `sample_weighted` and `sample_two_stage` return.
 
     Attributes
@@ -93,15 +92,15 @@ def sample_weighted(
         many folds. "auto" reweights, and turns to five folds where that cannot be trusted.
     """
     alpha = read_alpha(alpha, source)
-    weights = _read_start(start)
+    weights = checked_starts(start, 1)[0]
     rows = _Loss(loss, target, "target", weights)
     others = None if source is None else _Loss(loss, source, "source", weights, rows)
-    sampling = Sampling(
+    sampling = SamplerOptions(
         sampler, draws, chains, warmup, thin, step, batch_size, folds, random_state, verbose
     )
     sampling.check(len(rows))
     prior = _read_prior(log_prior, prior_mean, prior_variance, weights)
-    learner = Learner(rows, prior, _chain.positive("gamma", gamma), Space(), others, alpha)
+    learner = Learner(rows, prior, read_positive(gamma, "gamma"), Space(), others, alpha)
     result = sample_learner(learner, weights, sampling)
     return SampledPosterior(**vars(result), draws=result.chain.draws)
 
@@ -135,14 +134,14 @@ def sample_two_stage(
     draw. Those in `shared` (positions, or a mask) are frozen, and the others are sampled on the
     target under their prior given the frozen ones. The rest is as in `sample_weighted`.
     """
-    gamma, source_gamma = _chain.positive("gamma", gamma), read_source_gamma(source_gamma)
-    weights = _read_start(start)
-    free = np.setdiff1d(np.arange(len(weights)), _read_shared(shared, len(weights)))
+    gamma, source_gamma = read_positive(gamma, "gamma"), read_source_gamma(source_gamma)
+    weights = checked_starts(start, 1)[0]
+    free = np.flatnonzero(~read_shared(shared, len(weights)))
     if not len(free):
         raise InputError("shared names every weight, so none is left to sample on the target.")
     rows = _Loss(loss, target, "target", weights)
     others = _Loss(loss, source, "source", weights, rows)
-    sampling = Sampling(
+    sampling = SamplerOptions(
         sampler, draws, chains, warmup, thin, step, batch_size, folds, random_state, verbose
     )
     sampling.check(len(rows))
@@ -253,10 +252,6 @@ class _Head:
         return whole
 
 
-def _read_start(start: ArrayLike) -> Array:
-    return _chain.checked_starts(start, 1)[0]
-
-
 def _read_prior(
     log_prior: Function | None, mean: ArrayLike | None, variance: ArrayLike | None, start: Array
 ) -> Function:
@@ -265,7 +260,7 @@ def _read_prior(
             raise InputError("Give log_prior, or prior_mean and prior_variance, but not both.")
 
         def checked(weights: Array) -> tuple[float, Array]:
-            return _chain.checked_pair(log_prior(weights), len(weights), "log_prior")
+            return checked_gradient(log_prior(weights), len(weights), "log_prior")
 
         _check_gradient(checked, start, "log_prior")
         return checked

@@ -2,7 +2,7 @@
 
 import warnings
 from functools import cached_property
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 from lautum.engine.losses import SOFTMAX
 from lautum.engine.solve import Head
 from lautum.gibbs import _gap
-from lautum.gibbs._rows import (
+from lautum.gibbs._setting import BATCH_NUMBERS, Setting
+from lautum.gibbs.arguments import (
+    CheckedPair,
+    Method,
     Pair,
-    Rows,
     Seed,
     one_of,
     read_count,
@@ -21,13 +23,8 @@ from lautum.gibbs._rows import (
     read_rows,
     read_seed,
 )
-from lautum.gibbs._setting import Setting
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, LautumWarning
-
-Method = Literal["leave_one_out", "asymptotic"]
-
-_BATCH_NUMBERS = 4_000_000
 
 
 class Posterior:
@@ -115,7 +112,7 @@ class Posterior:
         fit, draws, rng = self._fit, read_count(draws, "draws"), read_seed(random_state)
         result = np.repeat(fit.mode[None], draws, axis=0)
         width, outputs = fit.prior.width, fit.mode.shape[1]
-        step = max(1, _BATCH_NUMBERS // ((width + len(self._setting.rows)) * outputs))
+        step = max(1, BATCH_NUMBERS // ((width + len(self._setting.rows)) * outputs))
         for start in range(0, 0 if fit.is_point else draws, step):
             deviations = fit.deviations(min(step, draws - start), rng)
             result[start : start + step] += fit.prior.colour(deviations).transpose(2, 0, 1)
@@ -186,7 +183,7 @@ class Posterior:
                 stacklevel=3,
             )
 
-    def _read_rows(self, data: Pair) -> Rows:
+    def _read_rows(self, data: Pair) -> CheckedPair:
         setting, classes = self._setting, self._fit.mode.shape[1]
         rows = read_rows(data, "data", setting.loss, like=setting.target)
         if setting.loss is SOFTMAX and rows.labels.max() >= classes:

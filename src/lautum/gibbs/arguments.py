@@ -1,9 +1,9 @@
-"""Checks of what the user gives to the algorithms at fixed settings."""
+"""Checks of the arguments that a user gives to the algorithms at fixed settings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,13 +13,16 @@ from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed, nearest
 
 Pair = tuple[ArrayLike, ArrayLike]
+Method = Literal["leave_one_out", "asymptotic"]  # of estimating the generalization error
 Seed = int | np.random.Generator | None
 
 _MOST_CLASSES = 100_000
 
 
 @dataclass(frozen=True)
-class Rows:
+class CheckedPair:
+    """A user's (X, y), as finite floats."""
+
     features: Array
     labels: Array
     names: tuple[str, ...] | None = None  # of the columns, where they came in a frame
@@ -47,9 +50,15 @@ def read_number(value: Any, name: str, most: float = np.inf) -> float:
     return float(value)
 
 
-def read_count(value: Any, name: str) -> int:
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number, 1 or more, not {value!r}.")
+def read_positive(value: Any, name: str) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
+        raise InputError(f"{name} must be a finite number above 0, not {value!r}.")
+    return float(value)
+
+
+def read_count(value: Any, name: str, least: int = 1) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
     return int(value)
 
 
@@ -68,6 +77,24 @@ def read_seed(random_state: Seed) -> np.random.Generator:
             "random_state must be a whole number (0 or more), a NumPy Generator or None, not "
             f"{random_state!r}."
         ) from error
+
+
+def read_shared(shared: Any, size: int) -> Array:
+    """A mask, true for the weights that the two-stage learner takes from the source."""
+    chosen = np.asarray(sorted(shared) if isinstance(shared, set) else shared)
+    if chosen.dtype == bool and chosen.shape == (size,):
+        return chosen
+    if chosen.size == 0:
+        return np.full(size, False)
+    if chosen.ndim != 1 or chosen.dtype.kind not in "iu":
+        raise InputError(
+            f"shared must be a list of positions, such as [0, 1], or a mask of {size} booleans, "
+            f"not {shared!r}."
+        )
+    outside = chosen[(chosen < -size) | (chosen >= size)]
+    if len(outside):
+        raise InputError(f"shared must hold positions from 0 to {size - 1}, not {outside[0]}.")
+    return np.isin(np.arange(size), chosen.astype(int) % size)
 
 
 def read_array(values: Any, name: str) -> Array:
@@ -96,7 +123,7 @@ def read_array(values: Any, name: str) -> Array:
     return array
 
 
-def read_features(values: Any, name: str, like: Rows | None = None) -> Array:
+def read_features(values: Any, name: str, like: CheckedPair | None = None) -> Array:
     features = read_array(values, name)
     if features.ndim != 2:
         raise InputError(
@@ -122,7 +149,7 @@ def read_features(values: Any, name: str, like: Rows | None = None) -> Array:
     return features
 
 
-def read_rows(pair: Any, owner: str, loss: Loss, like: Rows | None = None) -> Rows:
+def read_rows(pair: Any, owner: str, loss: Loss, like: CheckedPair | None = None) -> CheckedPair:
     """`owner` names the pair in messages; `like` is the target, whose columns it must have."""
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise InputError(f"The {owner} must be a pair (X, y), not {type(pair).__name__}.")
@@ -136,7 +163,7 @@ def read_rows(pair: Any, owner: str, loss: Loss, like: Rows | None = None) -> Ro
     if len(labels) == 0:
         raise InputError(f"The {owner} has no rows.")
     _check_labels(labels.ravel(), owner, loss)
-    return Rows(features, labels.ravel(), _column_names(pair[0]))
+    return CheckedPair(features, labels.ravel(), _column_names(pair[0]))
 
 
 def _column_names(values: Any) -> tuple[str, ...] | None:

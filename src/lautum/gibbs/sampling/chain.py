@@ -1,7 +1,6 @@
 """A sampler's result, and the running and checking that both samplers share."""
 
 import math
-import numbers
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lautum.gibbs import _mixing
-from lautum.gibbs._langevin import Density, Plan, Run, Vector, squared_norm
-from lautum.gibbs._preconditioner import default_warmup
-from lautum.gibbs._rows import read_array
+from lautum.gibbs.arguments import read_array, read_count, read_positive
+from lautum.gibbs.sampling import mixing
+from lautum.gibbs.sampling.langevin import Density, Plan, Run, Vector, squared_norm
+from lautum.gibbs.sampling.preconditioner import default_warmup
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError, InputError, LautumWarning
 from lautum.support.progress import progress
@@ -55,12 +54,12 @@ class Chain:
     @cached_property
     def effective_sample_size(self) -> Array:
         """For each weight, the number of independent draws that these are worth (bulk ESS)."""
-        return self._by_block(_mixing.effective_sample_size)
+        return self._by_block(mixing.effective_sample_size)
 
     @cached_property
     def r_hat(self) -> Array:
         """For each weight, the rank-normalised split R-hat: near 1 when the chains agree."""
-        return self._by_block(_mixing.r_hat)
+        return self._by_block(mixing.r_hat)
 
     def _by_block(self, diagnostic: Callable[[Array], Array]) -> Array:
         width = max(1, 2**20 // len(self.draws))  # ranks take several times the draws' memory
@@ -128,39 +127,27 @@ def step_warnings(chain: Chain) -> list[str]:
 def warn_if_doubtful(chain: Chain) -> Chain:
     """Warn the caller of a public sampler about draws that should not be trusted."""
     worst = int(np.argmin(chain.effective_sample_size))
-    mixing = _mixing.mixing_warnings(
+    unmixed = mixing.mixing_warnings(
         chain.effective_sample_size[worst], chain.r_hat.max(), "the slowest weight"
     )
-    for message in step_warnings(chain) + mixing:
+    for message in step_warnings(chain) + unmixed:
         warnings.warn(message, LautumWarning, stacklevel=3)
     return chain
-
-
-def positive(name: str, value: Any) -> float:
-    if not (isinstance(value, numbers.Real) and 0 < float(value) < math.inf):
-        raise InputError(f"{name} must be a finite number above 0 for sampling; got {value!r}.")
-    return float(value)
-
-
-def whole(name: str, value: Any, least: int = 1) -> int:
-    if not (isinstance(value, numbers.Integral) and int(value) >= least):
-        raise InputError(f"{name} must be a whole number, at least {least}; got {value!r}.")
-    return int(value)
 
 
 def checked_plan(
     size: int, draws: int, warmup: int | None, thin: int, step: Any, *, schedules: bool
 ) -> Plan:
     if not (step is None or (schedules and callable(step))):
-        step = positive("step", step)
-    draws = whole("draws", draws, _mixing.FEWEST_DRAWS)
-    warmup = default_warmup(size) if warmup is None else whole("warmup", warmup, 0)
-    return Plan(draws, warmup, whole("thin", thin), step)
+        step = read_positive(step, "step")
+    draws = read_count(draws, "draws", mixing.FEWEST_DRAWS)
+    warmup = default_warmup(size) if warmup is None else read_count(warmup, "warmup", 0)
+    return Plan(draws, warmup, read_count(thin, "thin"), step)
 
 
 def checked_starts(start: ArrayLike, chains: int) -> list[Array]:
     """One start a chain, from one for all or a row for each."""
-    chains = whole("chains", chains)
+    chains = read_count(chains, "chains")
     starts = np.atleast_2d(read_array(start, "start"))
     if starts.ndim != 2 or len(starts) not in (1, chains) or not starts.size:
         raise InputError(
@@ -170,7 +157,7 @@ def checked_starts(start: ArrayLike, chains: int) -> list[Array]:
     return [row.copy() for row in np.broadcast_to(starts, (chains, starts.shape[1]))]
 
 
-def checked_pair(returned: Any, size: int, name: str) -> tuple[float, Array]:
+def checked_gradient(returned: Any, size: int, name: str) -> tuple[float, Array]:
     """The number and the gradient that a user's function returned."""
     if not (isinstance(returned, tuple | list) and len(returned) == 2):
         raise InputError(f"{name} must return a pair: a number and its gradient.")
