@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 
 from lautum.files.options import ReadOptions, Selection
-from lautum.files.reading import read_header, read_table, read_tables
+from lautum.files.reading import cell_count, read_header, read_table, read_tables
 from lautum.support.errors import InputError
+from lautum.support.findings import texts
 from lautum.support.names import find_column, fold
 
 
@@ -182,7 +183,7 @@ def test_a_stray_quote_does_not_swallow_rows(rest):
 
 def test_notes_say_what_was_read():
     table = read("Title\n;x;y;z\n0;1,5 €;Ann;31.01.2025\n1;2 €;ann;\n".encode("cp1252"))
-    assert table.notes == [
+    assert texts(table.notes) == [
         "Read t.csv (semicolon-separated, windows-1252): 2 rows and 3 columns.",
         "Passed over 1 line above the table, from 'Title'.",
         "Left out column 1, an index without a name.",
@@ -209,7 +210,7 @@ def test_notes_say_what_was_read():
 )
 def test_nothing_doubtful_happens_in_silence(content, warning):
     [given] = read(content).warnings
-    assert warning in given
+    assert warning in given.text()
 
 
 def test_an_unused_column_cannot_stop_the_reading():
@@ -270,7 +271,7 @@ def test_percent_signs_in_one_file_only_are_not_passed_over():
     files = [saved("x,y\n12%,1\n", "a.csv"), saved("x,y\n12,1\n", "b.csv")]
     with pytest.raises(InputError, match=r"b\.csv, line 2.*--percent"):
         read_tables(files)
-    assert "--percent number" in read_tables(files[::-1])[1].warnings[0]
+    assert "--percent number" in read_tables(files[::-1])[1].warnings[0].text()
     assert [values(t) for t in read_tables(files, ReadOptions(percent="number"))] == [[12], [12]]
 
 
@@ -281,7 +282,7 @@ def test_a_schema_types_a_later_file_of_another_dialect():
     assert list(later.frame) == ["x", "Code", "when"]
     assert (values(later), values(later, "Code")) == ([2.5, None], ["7", "7"])
     assert later.frame["when"][0] == datetime(2025, 4, 3)
-    assert "--date-order dmy" in later.warnings[0]
+    assert "--date-order dmy" in later.warnings[0].text()
     assert read("when,x\n04/25/2025,1\n", schema=schema).frame["when"][0] == datetime(2025, 4, 25)
     with pytest.raises(InputError, match="line 2, column 'x': 'high' is not a number"):
         read("x,code\nhigh,7\n", schema=schema)
@@ -323,6 +324,19 @@ def test_names_are_found_tolerantly_but_never_by_a_toss():
         find_column("ab", ["a b", "a_b"])
 
 
+def test_a_header_takes_the_spellings_of_known_names():
+    assert read_header(saved("Blood Pressure,y\n1,2\n"), known=["blood_pressure"]) == [
+        "blood_pressure",
+        "y",
+    ]
+
+
+def test_cells_are_counted_in_parquet_and_estimated_in_text():
+    pd.DataFrame({"x": range(7), "y": 1}).to_parquet("t.parquet")
+    assert cell_count("t.parquet") == 14
+    assert cell_count(saved("1.25,2.75\n" * 100)) == 200
+
+
 def test_a_workbook_of_several_tables_says_which_was_read():
     book = openpyxl.Workbook()
     for sheet, x in ((book.active, 1.234), (book.create_sheet("Later"), 2)):
@@ -331,7 +345,7 @@ def test_a_workbook_of_several_tables_says_which_was_read():
     book.save("t.xlsx")
     table = read_table("t.xlsx")
     assert values(table) == [1.234, None]
-    assert table.warnings == ["t.xlsx: read the sheet 'Sheet'. Give --sheet for 'Later'."]
+    assert texts(table.warnings) == ["t.xlsx: read the sheet 'Sheet'. Give --sheet for 'Later'."]
     assert table.where(0) == "t.xlsx, row 2"
     with pytest.raises(InputError, match="Did you mean 'Later'"):
         read_table("t.xlsx", ReadOptions(sheet="Latter"))

@@ -80,7 +80,7 @@ def test_a_total_is_left_out_at_the_end_of_a_stream(tmp_path, small_blocks):
     (path := tmp_path / "t.csv").write_text("x,y\n" + "1,2\n" * 1024 + "Total,2048\n")
     stream = TableStream(path)
     assert sum(len(chunk.frame) for chunk in stream) == 1024
-    assert "1 row of totals (line 1026)" in stream.warnings[0]
+    assert "1 row of totals (line 1026)" in stream.warnings[0].text()
 
 
 def test_a_schema_and_kept_columns_serve_prediction(tmp_path):
@@ -108,7 +108,7 @@ def test_a_folder_is_one_table(folder):
     joined = pd.concat([chunk.frame for chunk in stream])
     assert joined.to_dict("list") == {"x": [1, 2.5, 3], "Group": ["Red"] * 3}
     [warning] = stream.warnings
-    assert "b.csv.gz: left out 'z'" in warning
+    assert "b.csv.gz: left out 'z'" in warning.text()
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lautum.files.options import ReadOptions
 from lautum.support.errors import InputError
+from lautum.support.findings import Finding
 from lautum.support.limits import MAX_CELLS, MAX_COLUMNS, MAX_FIELD_CHARACTERS
 from lautum.support.names import counted
 
@@ -85,8 +86,8 @@ class Source(ABC):
         self.size = path.stat().st_size
         self.header: list[str] = []  # as written; "" where a column has no name
         self.header_line: int | None = None
-        self.notes: list[str] = []
-        self.cautions: list[str] = []
+        self.notes: list[Finding] = []
+        self.cautions: list[Finding] = []
         self.skipped_lines = _lines_to_skip(path, options.skip_lines)
         self._left_out: dict[str, tuple[int, int]] = {}
 
@@ -116,10 +117,13 @@ class Source(ABC):
             self._left_out[event] = (count + len(lines), first)
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Finding]:
         return self.cautions + [
-            f"{self.name}: {event.format(counted(count, 'row'))} "
-            f"({'' if count == 1 else 'the first at '}{self.unit} {first})."
+            Finding(
+                "rows",
+                f"{self.name}: {event.format(counted(count, 'row'))} "
+                f"({'' if count == 1 else 'the first at '}{self.unit} {first}).",
+            )
             for event, (count, first) in self._left_out.items()
         ]
 

@@ -9,6 +9,7 @@ from lautum.files.dialect import Dialect
 from lautum.files.gaps import Gaps
 from lautum.files.options import ColumnType
 from lautum.support.errors import InputError
+from lautum.support.findings import Cell, Finding
 from lautum.support.names import quote, shell_word
 
 # Where a column's kind comes from. That of a schema is final, as a model may rest on it.
@@ -30,20 +31,31 @@ class ColumnState:
         self.source = source
         self.dialect = dialect
         self.gaps = Gaps(known)
-        self.details: dict[str, None] = {}  # how the cells were written, for the notes
-        self.warnings: dict[str, str] = {}  # by topic, so that a stream gives each once
+        self.details: dict[Finding, None] = {}  # how the cells were written, for the notes
+        self.warnings: dict[str, Finding] = {}  # by kind, so that a stream gives each once
+
+    @property
+    def kind(self) -> str:
+        return self.type["kind"] if self.settled else "empty"
+
+    def note(self, *pieces: str | Cell) -> None:
+        self.details[Finding("form", *pieces)] = None
 
     def cell(self, row: int) -> str:
         return str(self.cells[row].as_py()).strip()
 
-    def place(self, row: int) -> str:
-        return f"{self.source.where(int(self.lines[row]), self.name)}: {quote(self.cell(row))}"
+    def _about(self, kind: str, row: int, text: str) -> Finding:
+        place = self.source.where(int(self.lines[row]), self.name)
+        return Finding(kind, f"{place}: ", Cell(quote(self.cell(row))), f" {text}")
 
     def error(self, row: int, text: str) -> InputError:
-        return InputError(f"{self.place(row)} {text}")
+        return InputError(self._about("refusal", row, text).text())
 
-    def warn(self, topic: str, row: int, text: str) -> None:
-        self.warnings.setdefault(topic, f"{self.place(row)} {text}")
+    def warn(self, kind: str, row: int, text: str) -> None:
+        self.warnings.setdefault(kind, self._about(kind, row, text))
+
+    def warn_of_column(self, kind: str, *pieces: str | Cell) -> None:
+        self.warnings[kind] = Finding(kind, f"{self.source.name}, column {self.name!r}", *pieces)
 
     def refuse_words(self, words: Mask) -> None:
         """Refuse the first word in a column of numbers or dates, unless words are gaps there."""

@@ -17,6 +17,7 @@ from lautum.files.number_column import NumberColumn
 from lautum.files.numbers import read_number, read_numbers
 from lautum.files.options import Kind
 from lautum.support.errors import InputError
+from lautum.support.findings import Cell
 from lautum.support.names import quote, shell_word
 
 _PLUSES = pa.array(["+", "++", "+++"])
@@ -107,12 +108,10 @@ class ColumnReader:
                 state.type["not_missing"] = [*state.type.get("not_missing", ()), "-"]
                 state.gaps = Gaps(state.type)
         series = self.spellings.unify(cells, state.gaps, semicolons=state.source.delimiter == ";")
-        if twin := self.spellings.take_twin():
-            state.warnings.setdefault(
-                "twin",
-                f"{state.source.name}, column {state.name!r}: {quote(twin)} and "
-                f"{quote(twin + '.')} were read as two categories. If they are one, correct it.",
-            )
+        if (twin := self.spellings.take_twin()) and "twin" not in state.warnings:
+            both = Cell(f"{quote(twin)} and {quote(twin + '.')}")
+            advice = " were read as two categories. If they are one, correct it."
+            state.warn_of_column("twin", ": ", both, advice)
         return series
 
     def _notice_unread_values(self, cells: pa.Array) -> None:

@@ -33,7 +33,7 @@ class DateColumn:
                 f"{_ORDERS[self._order]}. Write them all one way.",
             )
         column.type["date_order"] = self._order
-        column.details[_ORDERS[self._order]] = None
+        column.note(_ORDERS[self._order])
         return dates.in_order(self._order)
 
     def _refuse_short_year_first(self, row: int) -> None:

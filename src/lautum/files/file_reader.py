@@ -19,10 +19,17 @@ from lautum.files.paths import PathLike, open_source, unreadable
 from lautum.files.rows import data_rows, in_chunks
 from lautum.files.table import Table
 from lautum.support.errors import InputError, listed
+from lautum.support.findings import Cell, Finding, texts
 from lautum.support.limits import MAX_CELLS
 from lautum.support.names import counted, quote
 
-_PLURALS = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Text"}
+_PLURALS = {
+    "number": "Numbers",
+    "date": "Dates",
+    "category": "Categories",
+    "text": "Text",
+    "empty": "Empty",
+}
 
 
 class Shared:
@@ -92,14 +99,14 @@ class FileReader:
             column.state.name: column.convert(block.column(position), block.lines)
             for position, column in self._columns.items()
         }
-        texts = {self.header.names[position]: self._verbatim(block, position) for position in kept}
+        copies = {self.header.names[position]: self._verbatim(block, position) for position in kept}
         index = pd.RangeIndex(len(block))
         return Table(
             path=self.source.path,
             frame=pd.DataFrame(values, index=index, copy=copy),
             lines=block.lines,
             unit=self.source.unit,
-            kept=pd.DataFrame(texts, index=index),
+            kept=pd.DataFrame(copies, index=index),
             schema={column.name: column.type for column in self.columns},
             size=block.size,
         )
@@ -153,48 +160,47 @@ class FileReader:
     @property
     def types(self) -> dict[str, str]:
         return {
-            column.name: ", ".join(
-                [column.type["kind"] if column.settled else "empty", *column.details]
-            )
-            for column in self.columns
+            column.name: ", ".join([column.kind, *texts(column.details)]) for column in self.columns
         }
 
-    def notes(self, *, whole: bool) -> list[str]:
+    def notes(self, *, whole: bool) -> list[Finding]:
         source = self.source
         size = counted(len(self._columns), "column")
         if whole:
             size = f"{counted(self.rows, 'row')} and {size}"
-        notes = [f"Read {source.name} ({source.describe()}): {size}.", *source.notes]
+        notes = [Finding("read", f"Read {source.name} ({source.describe()}): {size}.")]
+        notes += source.notes
         groups = defaultdict(list)
-        for name, words in self.types.items():
-            groups[words].append(name)
-        for words, names in groups.items():
-            kind, _, details = words.partition(", ")
-            title = _PLURALS.get(kind, "Empty") + (f" ({details})" if details else "")
-            notes.append(f"{title}: {listed(names)}.")
+        for column in self.columns:
+            groups[column.kind, tuple(column.details)].append(column.name)
+        for (kind, details), names in groups.items():
+            pieces = [piece for detail in details for piece in (", ", detail)]
+            bracket = [" (", *pieces[1:], ")"] if details else []
+            notes.append(Finding("types", _PLURALS[kind], *bracket, f": {listed(names)}."))
         examples = [
             f"{quote(example[0])} as {quote(example[1])} in {column.state.name!r}"
             for column in self._columns.values()
             if (example := column.spellings.take_example())
         ]
         if examples:
-            notes.append(f"Spellings were merged, such as {' and '.join(examples[:2])}.")
+            merged = Cell(" and ".join(examples[:2]))
+            notes.append(Finding("spellings", "Spellings were merged, such as ", merged, "."))
         return notes
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Finding]:
         return self.source.warnings + self.column_warnings()
 
-    def column_warnings(self, topics: Collection[str] | None = None) -> list[str]:
-        """Of each topic, the first few: a wide table may have the same in every column."""
-        by_topic = defaultdict(list)
+    def column_warnings(self, kinds: Collection[str] | None = None) -> list[Finding]:
+        """Of each kind, the first few: a wide table may have the same in every column."""
+        by_kind: dict[str, dict[str, Finding]] = defaultdict(dict)
         for column in self.columns:
-            for topic, text in column.warnings.items():
-                if topics is None or topic in topics:
-                    by_topic[topic].append((column.name, text))
+            for kind, warning in column.warnings.items():
+                if kinds is None or kind in kinds:
+                    by_kind[kind][column.name] = warning
         warnings = []
-        for found in by_topic.values():
-            warnings += [text for _, text in found[:3]]
-            if found[3:]:
-                warnings[-1] += f" The same holds in {listed(name for name, _ in found[3:])}."
+        for kind, found in by_kind.items():
+            warnings += list(found.values())[:3]
+            if others := list(found)[3:]:
+                warnings[-1] = Finding(kind, warnings[-1], f" The same holds in {listed(others)}.")
         return warnings

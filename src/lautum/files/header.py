@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from lautum.files.cells import Block, Source, is_text
 from lautum.files.options import ReadOptions, Selection
 from lautum.support.errors import InputError, nearest
+from lautum.support.findings import Finding, texts
 from lautum.support.names import NameIndex, fold, positional_name, quote
 
 _NO_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+")  # the last two are pandas' and R's
@@ -85,7 +86,8 @@ class Header:
                 spare.add(position)
             elif source.typed or (leading and len(spare) == position and _is_index(cells)):
                 spare.add(position)
-                source.notes.append(f"Left out column {position + 1}, an index without a name.")
+                note = f"Left out column {position + 1}, an index without a name."
+                source.notes.append(Finding("index", note))
         return spare
 
 
@@ -142,7 +144,7 @@ def _require(name: str, headers: Sequence[Header]) -> None:
     files = " or ".join(header.source.name for header in headers)
     names = dict.fromkeys(name for header in headers for name in header.names)
     # The header may have been taken from the wrong line or sheet.
-    cautions = [text for header in headers for text in header.source.notes + header.source.cautions]
+    cautions = texts(note for each in headers for note in each.source.notes + each.source.cautions)
     raise InputError(
         " ".join([f"There is no column {name!r} in {files}.", nearest(name, names), *cautions])
     )

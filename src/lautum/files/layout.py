@@ -12,6 +12,7 @@ from lautum.files.dates import read_date
 from lautum.files.gaps import is_usual_gap
 from lautum.files.numbers import read_number
 from lautum.support.errors import InputError
+from lautum.support.findings import Cell, Finding
 from lautum.support.names import counted, fold, quote
 
 SAMPLE_ROWS = 100
@@ -52,10 +53,9 @@ def find_layout(sample: Sequence[Row], source: Source) -> Layout:
         start, headed = _header_position(rows), True
         _refuse_data_as_header(rows[start], rows[start + 1 :], source)
     if start:
-        source.notes.append(
-            f"Passed over {counted(start, source.unit)} above the table, "
-            f"from {quote(next(cell for cell in rows[0].cells if cell.strip()))}."
-        )
+        passed = f"Passed over {counted(start, source.unit)} above the table, from "
+        title = next(cell for cell in rows[0].cells if cell.strip())
+        source.notes.append(Finding("title", passed, Cell(quote(title)), "."))
     top, body = rows[start], rows[start + headed :]
     names = _names_of(top.cells, body) if headed else [""] * _usual_width(body)
     if options.columns and (options.header_line is not None or not headed):

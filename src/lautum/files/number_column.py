@@ -9,6 +9,7 @@ from lautum.files.cells import Mask
 from lautum.files.column_state import ColumnState
 from lautum.files.dialect import MARKS
 from lautum.files.numbers import Mark, Numbers, read_number, read_numbers, shift
+from lautum.support.findings import Cell
 from lautum.support.names import shell_word
 
 Values = NDArray[np.float64]
@@ -73,17 +74,18 @@ class NumberColumn:
                 "If the column holds 12 for 12%, give --percent number.",
             )
         column.type["percent"] = reading = reading or "fraction"
-        column.details["12% as 0.12" if reading == "fraction" else "12% as 12"] = None
+        column.note("12% as 0.12" if reading == "fraction" else "12% as 12")
         return reading
 
     def _note_currencies(self, signs: tuple[str, ...]) -> None:
         column = self._column
         self._currencies.update(signs)
-        column.details.update(dict.fromkeys(f"in {sign}" for sign in signs))
+        for sign in signs:
+            column.note("in ", Cell(sign))
         if len(self._currencies) > 1:
-            column.warnings["currency"] = (
-                f"{column.source.name}, column {column.name!r} mixes currencies "
-                f"({', '.join(sorted(self._currencies))}). The amounts were not converted."
+            mixed = Cell(", ".join(sorted(self._currencies)))
+            column.warn_of_column(
+                "currency", " mixes currencies (", mixed, "). The amounts were not converted."
             )
 
     def _thousands(self, numbers: Numbers) -> Mask | None:
@@ -105,7 +107,7 @@ class NumberColumn:
         thousands: Mask = numbers.marks == grouping
         if not thousands.any():
             return None
-        self._column.details["thousands separators"] = None
+        self._column.note("thousands separators")
         self._remember_decimal()
         return thousands
 
@@ -127,7 +129,7 @@ class NumberColumn:
     def _use_decimal(self, decimal: str) -> None:
         self._decimal = decimal
         if decimal == "comma":
-            self._column.details["decimal commas"] = None
+            self._column.note("decimal commas")
         if decimal == "comma" or self._column.source.delimiter == ";":
             self._remember_decimal()
 

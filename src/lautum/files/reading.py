@@ -1,6 +1,6 @@
 """Reading whole files into typed frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,15 +13,27 @@ from lautum.files.file_reader import FileReader, Shared, named_failures
 from lautum.files.header import check_names
 from lautum.files.numbers import read_number
 from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
-from lautum.files.paths import PathLike
+from lautum.files.parquet import ParquetSource
+from lautum.files.paths import PathLike, existing
 from lautum.files.table import Table
 from lautum.support.errors import InputError
 from lautum.support.names import quote, shell_word
 
 
-def read_header(path: PathLike, options: ReadOptions | None = None) -> list[str]:
-    """The names of a file's columns, from its start alone."""
-    return FileReader(path, options or ReadOptions(), Selection(), ()).header.names
+def read_header(
+    path: PathLike, options: ReadOptions | None = None, known: Iterable[str] = ()
+) -> list[str]:
+    """A file's column names, from its start alone, spelled like the `known` ones they match."""
+    return FileReader(path, options or ReadOptions(), Selection(), known).header.names
+
+
+def cell_count(path: PathLike, options: ReadOptions | None = None) -> float:
+    """How many cells a file holds: exactly for Parquet, and otherwise as its size suggests."""
+    file = existing(path)
+    if file.suffix.lower() == ".parquet" and file.is_file():
+        source = ParquetSource(file, options or ReadOptions(), ())
+        return sum(source.group_rows) * len(source.header)
+    return file.stat().st_size / (1.5 if file.suffix.lower() == ".gz" else 5)
 
 
 def read_table(

@@ -12,6 +12,7 @@ from lautum.files.parquet import ParquetSource
 from lautum.files.paths import PathLike, existing, list_files, open_source
 from lautum.files.table import Table
 from lautum.support.errors import InputError, listed
+from lautum.support.findings import Finding
 from lautum.support.names import find_column
 
 _CHUNK_ROWS = 2**15
@@ -52,12 +53,12 @@ class TableStream:
         reader, first = self._settle(chunk_rows)
         self._first_file, self._first_names = reader.source.path, reader.header.names
         # The loops will repeat the rest, but not what only typing a column brings to light.
-        self._first_warnings = reader.column_warnings(topics=("code", "unread", "twin", "percent"))
+        self._first_warnings = reader.column_warnings(kinds=("code", "unread", "twin", "percent"))
         self._shared.types = self.schema = first.schema
         self.kept_columns: list[str] = list(first.kept.columns)
         self.types = reader.types
         self.notes = reader.notes(whole=False)
-        self.warnings: list[str] = []  # complete once a loop has ended
+        self.warnings: list[Finding] = []  # complete once a loop has ended
         self.total_size = sum(existing(file).stat().st_size for file in self.files)
 
     def _settle(self, chunk_rows: int | None) -> tuple[FileReader, Table]:
@@ -101,7 +102,9 @@ class TableStream:
                 pieces.append(Piece(i, size * sum(rows[start : groups.stop]) / sum(rows), groups))
         return pieces
 
-    def read(self, piece: Piece, warnings: list[str], only: Sequence[str] = ()) -> Iterator[Table]:
+    def read(
+        self, piece: Piece, warnings: list[Finding], only: Sequence[str] = ()
+    ) -> Iterator[Table]:
         """One piece's chunks, with every column or `only` some. It adds to `warnings`."""
         columns, file = list(only or self.schema), self.files[piece.file]
         selection = replace(self._selection, only=columns, drop=(), keep=self.kept_columns)
@@ -116,13 +119,13 @@ class TableStream:
             yield chunk if in_order else replace(chunk, frame=chunk.frame[columns])
         warnings += reader.warnings
         if not reader.rows and piece.groups is None:
-            warnings.append(str(reader.no_rows()))
+            warnings.append(Finding("no rows", str(reader.no_rows())))
 
     def where(self, file: int, line: int) -> str:
         """Name a row in a message, by its file's position and its line."""
         return open_source(self.files[file], self._options, self._first_names).where(line)
 
-    def _compare_with_first(self, file: Path, names: list[str], warnings: list[str]) -> None:
+    def _compare_with_first(self, file: Path, names: list[str], warnings: list[Finding]) -> None:
         here, first = set(names), set(self._first_names)
         if absent := [name for name in (*self.schema, *self.kept_columns) if name not in here]:
             raise InputError(
@@ -131,4 +134,5 @@ class TableStream:
             )
         extra = [name for name in names if name not in first]
         if extra and self._selection.only is None:
-            warnings.append(f"{file}: left out {listed(extra)}, which {self._first_file} lacks.")
+            text = f"{file}: left out {listed(extra)}, which {self._first_file} lacks."
+            warnings.append(Finding("extra columns", text))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from lautum.files.cells import Lines
 from lautum.files.options import Schema
+from lautum.support.findings import Finding
 from lautum.support.names import find_column
 
 
@@ -21,8 +22,8 @@ class Table:
     size: float  # the bytes of the file that these rows stand for, for a progress bar
     # For a whole table only. A stream has these itself.
     types: dict[str, str] = field(default_factory=dict)  # each column's type, in words
-    notes: list[str] = field(default_factory=list)  # what was read, in a few lines
-    warnings: list[str] = field(default_factory=list)  # rows left out, and cells open to doubt
+    notes: list[Finding] = field(default_factory=list)  # what was read, in a few lines
+    warnings: list[Finding] = field(default_factory=list)  # rows left out, and doubtful cells
 
     def column(self, name: str) -> str:
         """The frame's name for the column that the user calls `name`."""

@@ -17,6 +17,7 @@ from lautum.files.layout import SAMPLE_ROWS, Row, find_layout
 from lautum.files.options import ReadOptions
 from lautum.files.workbook_size import check_workbook_size
 from lautum.support.errors import InputError, listed, nearest
+from lautum.support.findings import Finding
 from lautum.support.limits import MAX_FIELD_CHARACTERS
 from lautum.support.names import NameIndex
 
@@ -113,9 +114,8 @@ class WorkbookSource(Source):
             sheet = fallback
         others = [name for name in names if name != sheet.name]
         if any(workbook.get_sheet_by_name(name).height for name in others):
-            self.cautions.append(
-                f"{self.path}: read the sheet {sheet.name!r}. Give --sheet for {listed(others)}."
-            )
+            text = f"{self.path}: read the sheet {sheet.name!r}. Give --sheet for {listed(others)}."
+            self.cautions.append(Finding("sheet", text))
         return sheet
 
 
