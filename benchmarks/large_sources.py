@@ -89,11 +89,11 @@ def on_cluster(path, warm_up):
     """Seconds with one worker and with two, and the pickled bytes of each pass."""
     from distributed import Client, LocalCluster
 
+    from lautum.api.streams import summarize_stream
     from lautum.files.options import Selection
     from lautum.files.streaming import TableStream
-    from lautum.transfer.summaries import cluster
+    from lautum.sources.making import cluster
     from lautum.sources.making.reduction import Request
-    from lautum.api.summaries import summarize_stream
 
     passes, run = {}, cluster.Apart.run
 

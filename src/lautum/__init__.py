@@ -8,12 +8,12 @@ from lautum.support.errors import LautumWarning
 
 if TYPE_CHECKING:
     from lautum import gibbs, theory
-    from lautum.api.saving import load
-    from lautum.assessment.result import Assessment
     from lautum.api.estimators import TransferClassifier, TransferRegressor
-    from lautum.ranking.comparison import rank_features
+    from lautum.api.saving import load
     from lautum.api.splitter import TargetKFold
     from lautum.api.summaries import summarize
+    from lautum.assessment.result import Assessment
+    from lautum.ranking.comparison import rank_features
     from lautum.sources.summary import SourceSummary
 
 __all__ = [

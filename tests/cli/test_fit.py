@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import lautum
 from lautum.cli import app
 from lautum.cli.fit.sources import domain_names
-from lautum.cli.shared.task import as_classes, settle_task
+from lautum.cli.shared.task import as_labels, settle_task
 
 ONE_FILE = "all.csv --label y --domain site --target-domain mine --first-stage linear"
 SEVERAL = "mine.csv --label y --source east.csv --source west.csv --first-stage linear"
@@ -216,13 +216,13 @@ def test_a_bad_output_is_refused_before_anything_is_read(flags, message):
 def test_the_task_is_inferred_and_the_override_named(labels, task):
     found, why = settle_task(pd.Series(labels, name="y"), None, exposed=False)
     assert found == task
-    assert why.startswith(f"Task: {task}, since 'y'")
-    assert "--task" in why
+    assert why.text().startswith(f"Task: {task}, since 'y'")
+    assert "--task" in why.text()
 
 
 def test_codes_that_are_not_plain_integers_stay_text():
-    assert as_classes(pd.Series(["01", "1", "2"])).tolist() == ["01", "1", "2"]
-    assert as_classes(pd.Series([0.5, 1.0])).tolist() == ["0.5", "1"]
+    assert as_labels(pd.Series(["01", "1", "2"]), "classification").tolist() == ["01", "1", "2"]
+    assert as_labels(pd.Series([0.5, 1.0]), "classification").tolist() == ["0.5", "1"]
 
 
 def test_files_with_one_name_are_told_apart():

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import lautum
 from lautum.cli import app
-from lautum.storage.models import KIND
+from lautum.storage.format_1 import FIELDS
 
 SAMPLE = Path(__file__).parents[1] / "storage" / "format_1" / "trees.lautum"
 
@@ -19,16 +19,20 @@ def inspected(*arguments):
 
 
 def test_names_ranges_trees_and_every_field_are_shown():
-    shown, model = inspected(SAMPLE).stdout, lautum.load(SAMPLE)._model
+    shown, model = inspected(SAMPLE).stdout, lautum.load(SAMPLE)._predictor.model
     assert "'ward': 'east', 'north', 'south'" in shown
     assert f"'dose': {model.seen_low[0]:g} to {model.seen_high[0]:g}" in shown
     assert "Source: 'theirs', 130 rows" in shown
     assert "trees fitted to the sources" in shown
-    assert all(f" {name}:" in shown for record in KIND.records[:3] for name in record.fields)
+    for record in ("SavedModel", "Model", "Assessment"):
+        assert all(f" {name}:" in shown for name in FIELDS[record].split())
 
 
 def test_json_has_every_value():
-    whole, model = json.loads(inspected(SAMPLE, "--json").stdout), lautum.load(SAMPLE)._model
+    whole, model = (
+        json.loads(inspected(SAMPLE, "--json").stdout),
+        lautum.load(SAMPLE)._predictor.model,
+    )
     assert (whole["kind"], whole["checksum"]) == ("model", SAMPLE.read_bytes()[-32:].hex())
     stored = whole["contents"]["model"]
     assert stored["weights"] == model.weights.tolist()

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 )
 def test_wild_labels_are_found(wild):
     labels = np.r_[wild, np.random.default_rng(0).integers(3, 9, 30)].astype(float)
-    assert list(wild_labels(labels, None)) == list(range(len(wild)))
+    assert list(wild_labels(labels, np.zeros(len(labels)), 0)) == list(range(len(wild)))
 
 
 @pytest.mark.parametrize(
@@ -30,7 +30,7 @@ def test_wild_labels_are_found(wild):
 def test_long_tails_are_seldom_called_wild(draw, counts):
     rng = np.random.default_rng(0)
     found = [
-        len(wild_labels(draw(rng, n).astype(float), np.zeros(n) if counts else None))
+        len(wild_labels(draw(rng, n).astype(float), np.zeros(n), 2 if counts else 0))
         for n in [6, 20, 80, 1000] * 100
     ]
     assert np.count_nonzero(found) <= 8
@@ -38,8 +38,8 @@ def test_long_tails_are_seldom_called_wild(draw, counts):
 
 def test_a_count_is_not_wild_when_its_exposure_explains_it():
     counts, exposure = np.r_[50_000.0, np.arange(20) % 9], np.r_[1e4, np.ones(20)]
-    assert list(wild_labels(counts, np.zeros(21))) == [0]
-    assert list(wild_labels(counts, np.log(exposure))) == []
+    assert list(wild_labels(counts, np.zeros(21), 2)) == [0]
+    assert list(wild_labels(counts, np.log(exposure), 2)) == []
 
 
 def test_wild_cells_are_told_from_sparse_columns_and_a_domains_own_level():

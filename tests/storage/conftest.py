@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from lautum import TransferRegressor
+from lautum.storage.container import FORMAT_VERSION
 
 START = struct.Struct("<8sIQQ")
 
@@ -43,11 +44,13 @@ def small_file(boosted, tmp_path_factory):
     """The bytes of a model with every kind of part, but few draws and few trees."""
     small = TransferRegressor()
     vars(small).update(vars(boosted))
-    maps = list(boosted._model.maps)
+    maps = list(boosted._predictor.model.maps)
     for i, map_ in enumerate(maps):
         if hasattr(map_, "text"):
             maps[i] = replace(map_, text=map_.text.partition("\nTree=4\n")[0])
-    small._model = replace(boosted._model, maps=tuple(maps), spread=boosted._model.spread[:, :2])
+    model = boosted._predictor.model
+    model = replace(model, maps=tuple(maps), spread=model.spread[:, :2])
+    small._predictor = replace(boosted._predictor, model=model)
     path = tmp_path_factory.mktemp("small") / "small.lautum"
     small.save(path)
     return path.read_bytes()
@@ -61,7 +64,7 @@ def sealing():
         end = START.size + START.unpack_from(whole)[2]
         return json.loads(whole[START.size : end]), whole[end:-32]
 
-    def sealed(document, arrays, version=1):
+    def sealed(document, arrays, version=FORMAT_VERSION):
         text = document if isinstance(document, bytes) else json.dumps(document).encode()
         body = START.pack(b"\x89LAUTUM\n", version, len(text), len(arrays)) + text + arrays
         return body + hashlib.sha256(body).digest()

@@ -59,7 +59,8 @@ def fitted_models():
 
 def outputs(model):
     X = pd.DataFrame(NEW_ROWS)[model.feature_names_in_]
-    prediction = model._predict(X, interval=model._model.why_no_interval() is None)
+    own = model._predictor.model
+    prediction = own.predict(model._rows(X), interval=own.why_no_interval() is None)
     return {
         "values": prediction.values.tolist(),
         "interval": None if prediction.interval is None else prediction.interval.tolist(),
@@ -74,7 +75,9 @@ def main():
     expected = {}
     for name, model in fitted_models().items():
         # Two draws keep the file small, and are read just as two hundred are.
-        model._model = replace(model._model, spread=model._model.spread[:, :2].copy())
+        whole = model._predictor.model
+        small = replace(whole, spread=whole.spread[:, :2].copy())
+        model._predictor = replace(model._predictor, model=small)
         model.save(folder / f"{name}.lautum")
         expected[name] = outputs(model)
     for name, contents in (("expected", expected), ("fields", stored_fields())):

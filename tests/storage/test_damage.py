@@ -120,8 +120,11 @@ def _first_tree(model, key, words):
         (lambda m: m.update(residual_quantile=10**400), "residual_quantile has the wrong type"),
         (lambda m: m.update(level=1.5), "level is not between"),
         (lambda m: m.update(raw_limits={"tuple": [2.0, 1.0]}), "range is empty"),
-        (lambda m: m.update(task={"os.system": {}}), "unknown type, 'os.system'"),
-        (lambda m: m["task"]["Task"].update(classes=3), "regression task has 3 classes"),
+        (lambda m: m.update(outcome={"os.system": {}}), "unknown type, 'os.system'"),
+        (
+            lambda m: m["outcome"]["StoredOutcome"].update(classes={"objects": [1, 2, 3]}),
+            "regression task has 3 classes",
+        ),
         (lambda m: m["columns"]["tuple"].pop(), "Model.seen_low has the shape"),
         (lambda m: m["weights"]["array"]["shape"].reverse(), "Model.weights has the shape"),
         (lambda m: m["weights"]["array"].update(dtype="|O"), "an array has an unknown type"),
@@ -191,14 +194,14 @@ def test_any_changed_field_is_refused_or_gives_a_working_model(
         del node[key]
     else:
         node[key] = junk
-    path.write_bytes(sealing.sealed(document, arrays))
+    path.write_bytes(sealing.sealed(document, arrays, 1 if own_stage else container.FORMAT_VERSION))
     try:
         saved = read_file(path)
-        model = saved.kind.restore(saved.contents)
+        model = lautum.load(path)
         assert np.isfinite(model.predict((wards.numbers if own_stage else wards.X)[:5])).all()
     except InputError:
         return
     assert list(saved.kind.describe(saved.contents))
-    assert list(inventory(saved.contents))
-    assert everything(saved.contents.assessment)
+    assert list(inventory(saved.stored))
+    assert everything(saved.stored.fields["assessment"])
     assert model.assessment_.to_dict()

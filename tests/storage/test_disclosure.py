@@ -10,11 +10,11 @@ from typer.testing import CliRunner
 import lautum
 from lautum import TransferClassifier, TransferRegressor
 from lautum.cli import app
+from lautum.features.trees import Trees
 from lautum.storage.files import read_file
 from lautum.storage.inventory import everything
-from lautum.storage.quotations import WITHHELD
 from lautum.storage.tree_text import bare_text
-from lautum.features.trees import Trees
+from lautum.support.findings import WITHHELD
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 
@@ -43,7 +43,7 @@ def test_no_row_is_in_a_regressor(boosted, wards, tmp_path):
     assert_absent(wards.y, found)
     assert_absent(boosted.assessment_.left_out["prediction"], found)
     with pytest.raises(AssertionError):  # the search does find what is there
-        assert_absent(boosted._model.weights[0], found)
+        assert_absent(boosted._predictor.model.weights[0], found)
 
 
 def test_no_row_or_lone_name_is_in_a_classifier(wards, tmp_path):
@@ -67,13 +67,13 @@ def test_no_stored_list_is_as_long_as_the_rows(boosted, tmp_path):
                 yield from lengths(item) if isinstance(item, list | dict) else ()
 
     boosted.save(tmp_path / "model.lautum")
-    stored = set(lengths(everything(read_file(tmp_path / "model.lautum").contents)))
-    assert len(boosted._model.weights) in stored
+    stored = set(lengths(everything(read_file(tmp_path / "model.lautum").stored)))
+    assert len(boosted._predictor.model.weights) in stored
     assert not stored & {30, 170}
 
 
 def test_the_trees_lose_their_extremes_and_counts(boosted):
-    every = [map_ for map_ in boosted._model.maps if isinstance(map_, Trees)]
+    every = [map_ for map_ in boosted._predictor.model.maps if isinstance(map_, Trees)]
     assert every
     for trees in every:
         assert not re.search(r"\[|count|weight|gain", bare_text(trees.text))

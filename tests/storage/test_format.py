@@ -3,7 +3,10 @@
 import hashlib
 import json
 import runpy
+import shutil
 import struct
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +14,7 @@ import pytest
 
 import lautum
 from lautum.storage.container import FORMAT_VERSION
+from lautum.storage.files import EARLIER_FORMATS, read_file
 
 HERE = Path(__file__).parent
 SAMPLES = runpy.run_path(str(HERE / "make_samples.py"))
@@ -52,4 +56,47 @@ def test_a_file_can_be_read_from_the_documented_layout_alone():
     start = 28 + document_size + place["offset"]
     weights = np.ndarray(place["shape"], place["dtype"], whole, start, order=place["order"])
     assert document["kind"] == "model"
-    np.testing.assert_array_equal(weights, lautum.load(path)._model.weights)
+    np.testing.assert_array_equal(weights, lautum.load(path)._predictor.model.weights)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
+def test_an_earlier_formats_table_is_what_its_release_wrote(version):
+    recorded = json.loads((FOLDERS[version - 1] / "fields.json").read_text())
+    written = {name: fields for kind in recorded.values() for name, fields in kind.items()}
+    frozen = EARLIER_FORMATS[version - 1].FIELDS
+    assert written == {name: sorted(frozen[name].split()) for name in written}
+
+
+def test_format_1_still_loads_after_a_field_and_a_measure_are_added(tmp_path):
+    """Edit a copy of the source as a later release might, and load the samples with it."""
+    copy = shutil.copytree(Path(lautum.__file__).parent, tmp_path / "lautum")
+    last_field = "    inputs: list[str] = field(default_factory=list)\n"
+    for file, old, new in (
+        ("assessment/result.py", last_field, f"{last_field}    added: str = 'since'\n"),
+        ("outcomes/quantity.py", "measures = (", "measures = (Measure('added', 'New', ''), "),
+    ):
+        text = (copy / file).read_text()
+        assert text.count(old) == 1
+        (copy / file).write_text(text.replace(old, new))
+    script = (
+        "import json, sys, lautum\n"
+        "print(json.dumps([lautum.load(path).assessment_.to_dict() for path in sys.argv[1:]]))"
+    )
+    paths = sorted(FOLDERS[0].glob("*.lautum"))
+    done = subprocess.run(
+        [sys.executable, "-c", script, *paths], cwd=tmp_path, capture_output=True, check=True
+    )
+    for path, later in zip(paths, json.loads(done.stdout), strict=True):
+        assert later.pop("added") == "since"
+        if later["task"] == "regression":
+            for figures in (later["metrics"], *later["baselines"].values()):
+                assert figures.pop("added") == {"estimate": None, "low": None, "high": None}
+        assert later == lautum.load(path).assessment_.to_dict()
+
+
+def test_an_upgraded_file_is_saved_in_the_current_format(tmp_path):
+    for path in FOLDERS[0].glob("*.lautum"):
+        lautum.load(path).save(tmp_path / "again")
+        assert read_file(tmp_path / "again").format_version == FORMAT_VERSION
+        outputs = SAMPLES["outputs"]
+        assert outputs(lautum.load(tmp_path / "again")) == outputs(lautum.load(path))

@@ -18,7 +18,8 @@ from sklearn.exceptions import NotFittedError
 
 import lautum
 from lautum import LautumWarning, TransferClassifier, TransferRegressor
-from lautum.storage import save_model
+from lautum.api.base import fit_quietly
+from lautum.api.training import Given
 from lautum.storage.codec import Reader, Writer
 from lautum.storage.files import read_file
 
@@ -40,7 +41,7 @@ def assert_same(model, loaded, X, **exposure):
     )
     if hasattr(model, "classes_"):
         np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
-    if model._model.why_no_interval() is None:
+    if model._predictor.model.why_no_interval() is None:
         np.testing.assert_array_equal(
             loaded.predict_interval(X, **exposure), model.predict_interval(X, **exposure)
         )
@@ -147,7 +148,9 @@ def test_parameters_survive_so_that_a_loaded_model_can_be_refitted(wards, tmp_pa
 def test_the_way_of_reading_lasts_until_a_refit(wards, tmp_path):
     X, y, path = wards.numbers[:20], wards.y[:20], tmp_path / "model.lautum"
     reading = {"schema": {"dose": {"kind": "number", "percent": "number"}}, "exposure": None}
-    save_model(TransferRegressor(first_stage="linear").fit(X, y), path, reading=reading)
+    model = TransferRegressor(first_stage="linear")
+    fit_quietly(model, Given(X, y, reading=reading))
+    model.save(path)
     loaded = reloaded(lautum.load(path), tmp_path)
     assert read_file(path).contents.reading == reading
     loaded.fit(X, y).save(path)
@@ -201,6 +204,8 @@ _LEAVES = (
 def test_plain_values_round_trip_through_strict_json(value):
     writer = Writer(())
     text = json.dumps(writer.write(value), allow_nan=False)
-    back = Reader((), memoryview(b"".join(writer.arrays))).read_all(json.loads(text))
+    back = Reader(memoryview(b"".join(writer.arrays)), lambda record: record).read_all(
+        json.loads(text)
+    )
     with np.printoptions(floatmode="unique"):
         assert repr(back) == repr(value)

@@ -13,19 +13,24 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import lautum
 from lautum import TransferClassifier, TransferRegressor
-from lautum.storage import stages
+from lautum.outcomes import outcome_for
+from lautum.stages import stage_for
+from lautum.storage import estimators as stages
 from lautum.storage.codec import Reader, Writer
-from lautum.stages.own import stage_outputs
+from lautum.storage.records import each_record
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning", "ignore::FutureWarning")
 
 
+def read(node, arrays):
+    stored = Reader(memoryview(arrays), lambda record: record).read_all(node)
+    return each_record(stored, lambda record: stages.ESTIMATOR.build(record.fields))
+
+
 def through_a_file(stage):
-    writer = Writer([stages.STAGE])
-    node = writer.write(stages.stored_stage(stage))
-    return stages.restored_stage(
-        Reader([stages.STAGE], memoryview(b"".join(writer.arrays))).read_all(node)
-    )
+    writer = Writer([stages.ESTIMATOR])
+    node = writer.write(stages.stored_estimator(stage))
+    return stages.restored_estimator(read(node, b"".join(writer.arrays)))
 
 
 @pytest.mark.parametrize("name", stages._PLAIN)
@@ -37,7 +42,7 @@ def test_each_listed_class_gives_the_same_outputs(name, wards):
     restored = through_a_file(stage.fit(X, y))
     task = ("classification", np.array([0, 1])) if is_classifier(stage) else ("regression", None)
     np.testing.assert_array_equal(
-        stage_outputs(restored, 3 * X, *task), stage_outputs(stage, 3 * X, *task)
+        *(stage_for(one).outputs(3 * X, outcome_for(*task)) for one in (restored, stage))
     )
     assert restored.get_params() == stage.get_params()
 
@@ -89,13 +94,13 @@ def test_any_other_stage_is_refused_by_name(stage, name, wards, tmp_path):
 @pytest.mark.parametrize(
     "stage",
     [
-        stages.Stage("FunctionTransformer"),
-        stages.Stage("Ridge", fitted={"predict": 1}),
-        stages.Stage("Pipeline", {"memory": "."}, steps=(("a", None),)),
-        stages.Stage("Backbone", {"name": "a", "trust_remote_code": True}),
+        stages.StoredEstimator("FunctionTransformer"),
+        stages.StoredEstimator("Ridge", fitted={"predict": 1}),
+        stages.StoredEstimator("Pipeline", {"memory": "."}, steps=(("a", None),)),
+        stages.StoredEstimator("Backbone", {"name": "a", "trust_remote_code": True}),
     ],
 )
 def test_a_file_cannot_ask_for_more_than_is_listed(stage):
-    node = Writer([stages.STAGE]).write(stage)
+    node = Writer([stages.ESTIMATOR]).write(stage)
     with pytest.raises(ValueError, match="not one that can be saved"):
-        Reader([stages.STAGE], memoryview(b"")).read_all(node)
+        read(node, b"")

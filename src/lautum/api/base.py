@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np

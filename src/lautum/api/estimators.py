@@ -8,10 +8,11 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from lautum.support.arrays import Array
-from lautum.support.errors import InputError
 from lautum.api.base import TransferEstimator
 from lautum.api.training import Given
+from lautum.outcomes import KINDS, Outcome
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 
 
 class TransferRegressor(RegressorMixin, TransferEstimator):
@@ -109,9 +110,10 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
         return tags
 
     def _task(self) -> str:
-        if self.loss not in ("squared", "poisson"):
-            raise InputError(f"loss must be 'squared' or 'poisson', not {self.loss!r}.")
-        return "count" if self.loss == "poisson" else "regression"
+        tasks = {kind.loss.name: kind.task for kind in KINDS if not kind.has_classes}
+        if not isinstance(self.loss, str) or self.loss not in tasks:
+            raise InputError(f"loss must be {' or '.join(map(repr, tasks))}, not {self.loss!r}.")
+        return tasks[self.loss]
 
 
 class TransferClassifier(ClassifierMixin, TransferEstimator):
@@ -175,14 +177,7 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
         return "classification"
 
 
-# The estimator that serves each task, and the parameters that make it do so.
-BY_TASK: dict[str, tuple[type[TransferEstimator], dict[str, Any]]] = {
-    "regression": (TransferRegressor, {"loss": "squared"}),
-    "count": (TransferRegressor, {"loss": "poisson"}),
-    "classification": (TransferClassifier, {}),
-}
-
-
-def estimator_for(task: str, parameters: dict[str, Any]) -> TransferEstimator:
-    kind, own = BY_TASK[task]
-    return kind(**own | parameters)
+def estimator_for(outcome: Outcome) -> TransferEstimator:
+    if outcome.has_classes:
+        return TransferClassifier()
+    return TransferRegressor().set_params(loss=outcome.loss.name)

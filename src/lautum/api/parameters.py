@@ -1,6 +1,5 @@
 """Checks an estimator's parameters, and turns them into `Settings`."""
 
-from lautum.support.errors import checked_level
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real
@@ -8,9 +7,9 @@ from typing import Any
 
 from sklearn.utils import check_random_state
 
-from lautum.support.errors import InputError, nearest
-from lautum.support.threads import thread_count
 from lautum.fitting.settings import STRATEGIES, Settings
+from lautum.support.errors import InputError, checked_level, nearest
+from lautum.support.threads import thread_count
 
 
 def settings_of(parameters: dict[str, Any]) -> Settings:

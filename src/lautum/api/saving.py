@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from lautum.api.base import TransferEstimator
-from lautum.api.estimators import BY_TASK
+from lautum.api.estimators import estimator_for
 from lautum.storage.container import PathLike
 from lautum.storage.disclosure import FEW_ROWS
 from lautum.storage.estimators import StoredEstimator, restored_estimator, stored_estimator
@@ -26,7 +26,7 @@ def load(path: PathLike) -> Any:
     saved = read_file(path)
     if not isinstance(contents := saved.contents, SavedModel):
         return saved.kind.restore(contents)
-    kind, predictor = BY_TASK[contents.model.outcome.task][0], contents.predictor()
+    kind, predictor = type(estimator_for(contents.model.outcome)), contents.predictor()
     if not contents.parameters.keys() <= kind().get_params().keys():
         raise misfit(path, "the estimator has an unknown parameter")
     given = contents.parameters.get("first_stage", predictor.estimator)
@@ -39,7 +39,7 @@ def load(path: PathLike) -> Any:
 def save_estimator(estimator: TransferEstimator, path: PathLike) -> None:
     check_is_fitted(estimator)
     predictor, assessment = estimator._predictor, estimator.assessment_
-    if type(estimator) is not BY_TASK[predictor.model.outcome.task][0]:
+    if type(estimator) is not type(estimator_for(predictor.model.outcome)):
         raise InputError(
             f"Cannot save a {type(estimator).__name__}: a file cannot hold a subclass's code. "
             "Fit and save a TransferClassifier or TransferRegressor."

@@ -6,13 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator, GroupKFold, KFold
 
-from lautum.data.frames import as_frame, as_series
+from lautum.data.frames import as_frame, as_series, column_named
+from lautum.data.prepare import domains_of, group_codes
 from lautum.features.columns import by_position
+from lautum.rows import TARGET
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
-from lautum.data.frames import column_named
-from lautum.rows import TARGET
-from lautum.data.prepare import domains_of, group_codes
 
 
 class TargetKFold(BaseCrossValidator):

@@ -1,28 +1,25 @@
 """`summarize`, for a table in memory, a Dask frame, or files."""
 
-from lautum.outcomes import outcome_for
-from lautum.support.findings import warn_of
-from lautum.api.streams import summarize_stream
 import os
-import warnings
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
+from lautum.api.streams import summarize_stream
 from lautum.data.frames import as_frame, as_series
+from lautum.data.prepare import labels_of
 from lautum.files.options import Selection
 from lautum.files.streaming import TableStream
-from lautum.support.errors import InputError, LautumWarning, nearest
+from lautum.outcomes import outcome_for
+from lautum.sources.making import cluster
+from lautum.sources.making.parts import FramePart, Here, Passes
+from lautum.sources.making.reduction import Request, summary_of
+from lautum.sources.summary import SourceSummary
+from lautum.support.errors import InputError
+from lautum.support.findings import warn_of
 from lautum.support.names import find_column
 from lautum.support.threads import single_threaded_algebra
-from lautum.data.prepare import labels_of
-from lautum.sources.making import cluster
-from lautum.sources.making.reduction import Request, summary_of
-from lautum.sources.making.parts import FramePart, Here, Passes
-from lautum.sources.summary import SourceSummary
-
 
 
 def summarize(

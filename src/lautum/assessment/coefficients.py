@@ -1,7 +1,6 @@
 """A linear model as one table in the data's own units."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,18 +10,16 @@ from scipy.special import ndtr
 
 from lautum.features.columns import OTHER
 from lautum.features.encoder import GAP, Encoder
-from lautum.support.arrays import Array
 from lautum.fitting.averaging import Average, leading
 from lautum.fitting.model import Model
 from lautum.fitting.uncertainty import covariance_root
+from lautum.support.arrays import Array
 
 Term = tuple[int, float | None]  # a column, and a code of it or None for its slope
 _INTERCEPT: Term = (-1, None)
 
 
-def coefficient_table(
-    model: Model, average: Average, seed: int
-) -> pd.DataFrame:
+def coefficient_table(model: Model, average: Average, seed: int) -> pd.DataFrame:
     """Intervals are quantiles of the mixture of the candidates' posteriors."""
     encoders = [map_ for map_ in model.maps if isinstance(map_, Encoder)]
     terms, matrix = _terms(model, encoders)

@@ -1,14 +1,14 @@
 """Whether one model beats another on the target, and what each source does."""
 
-from lautum.tuning import BAYES_FACTOR, VERDICT_MARGIN
 import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
-from lautum.support.arrays import Array
 from lautum.outcomes.intervals import standard_error
+from lautum.support.arrays import Array
+from lautum.tuning import BAYES_FACTOR, VERDICT_MARGIN
 
 
 @dataclass(frozen=True)

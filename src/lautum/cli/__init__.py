@@ -5,15 +5,15 @@ from typing import Annotated
 import typer
 
 from lautum._version import __version__
-from lautum.cli.shared.ending import Commands, whole_process
-from lautum.cli.shared.help import Command
-from lautum.cli.shared.terminal import say
 from lautum.cli.demo.command import demo
 from lautum.cli.fit.command import fit
 from lautum.cli.inspect import inspect
 from lautum.cli.predict.command import predict
 from lautum.cli.rank.command import rank
 from lautum.cli.reproduce import reproduce
+from lautum.cli.shared.ending import Commands, whole_process
+from lautum.cli.shared.help import Command
+from lautum.cli.shared.terminal import say
 from lautum.cli.summarize.command import summarize
 
 app = typer.Typer(

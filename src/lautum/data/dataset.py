@@ -1,18 +1,17 @@
 """A fit's rows as numbers, with what has been noticed about them."""
 
-from collections.abc import Iterable
-from lautum.outcomes import Outcome
-from lautum.rows import TARGET, Rows
-from lautum.support.findings import Cell, Finding
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from lautum.features.columns import Column, RowNamer
+from lautum.outcomes import Outcome
+from lautum.rows import TARGET, Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
+from lautum.support.findings import Cell, Finding
 
 ROW_NUMBER = "looks like a row number"  # a reason to leave a column out
 FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT = 3, 10  # independent target rows

@@ -1,11 +1,11 @@
 """Arrays, lists, and pandas or polars frames, as one kind of frame."""
 
-from hashlib import blake2b
-import joblib
 import os
 from collections.abc import Sequence
+from hashlib import blake2b
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 from scipy import sparse

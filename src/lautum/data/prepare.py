@@ -1,31 +1,30 @@
 """Checks what `fit` was given, and turns it into a `Dataset`."""
 
-from dataclasses import replace
-from lautum.features.columns import as_numbers, shown
-from lautum.outcomes import Outcome, outcome_for
-from lautum.rows import TARGET, Rows
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
+from lautum.data.dataset import Dataset
 from lautum.data.frames import as_series
 from lautum.features.columns import (
     Column,
     RowNamer,
+    as_numbers,
     as_text,
     code,
     factorise,
     infer_columns,
-    kind_of,
+    shown,
 )
+from lautum.outcomes import Outcome, outcome_for
+from lautum.rows import TARGET, Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed, nearest
-from lautum.support.limits import MAX_CLASSES
-from lautum.data.dataset import Dataset
 
 
 def domains_of(
@@ -148,5 +147,3 @@ def group_codes(groups: pd.Series) -> Array:
     """A row with no group stands alone."""
     codes, names = factorise(groups)
     return np.where(codes < 0, len(names) + np.arange(len(codes)), codes)
-
-

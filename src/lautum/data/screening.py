@@ -1,23 +1,23 @@
 """Acts on the accidents that the detectors find, and says what was done."""
 
-from lautum.rows import TARGET
-from lautum.support.findings import Cell, Finding
 from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
+from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT, Dataset
 from lautum.data.detectors.copies import copies_in_sources
 from lautum.data.detectors.repeats import near_repeat, repeated_rows
 from lautum.data.detectors.scales import constant_sources, feature_factors, label_factor
 from lautum.data.detectors.wild import wild_cells, wild_labels
-from lautum.features.encoder import value_range
-from lautum.support.arrays import Array
-from lautum.support.errors import listed
-from lautum.support.names import counted
-from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT, Dataset
 from lautum.data.text_columns import unshared_categories
 from lautum.data.usable import unusable_columns, without_lone_levels
+from lautum.features.encoder import value_range
+from lautum.rows import TARGET
+from lautum.support.arrays import Array
+from lautum.support.errors import listed
+from lautum.support.findings import Cell, Finding
+from lautum.support.names import counted
 
 _MOST_OF_A_KIND = 3  # warnings
 _GROUPS = "groups (--group)"
@@ -47,10 +47,11 @@ def _without_shared_groups(data: Dataset) -> Dataset:
     shared = np.flatnonzero(~data.is_target & np.isin(groups, groups[data.is_target]))
     if not len(shared):
         return data
-    return data.without_rows(shared).warned("shared group",
+    return data.without_rows(shared).warned(
+        "shared group",
         f"Left out {_source_rows(data, shared)} for sharing a group with a target row, which would "
         f"flatter the estimate (the first is {data.name(shared[0])}). If each domain numbers its "
-        "groups afresh, give them distinct names."
+        "groups afresh, give them distinct names.",
     )
 
 
@@ -84,8 +85,8 @@ def _without_constant_sources(data: Dataset) -> Dataset:
     constant = constant_sources(data.rows.labels, data.domain_rows[1:])
     if not constant:
         return data
-    return data.keeping(~np.isin(data.rows.domain, constant)).warned("constant source",
-        f"Left out {_sources(data, constant)}, whose label is constant."
+    return data.keeping(~np.isin(data.rows.domain, constant)).warned(
+        "constant source", f"Left out {_sources(data, constant)}, whose label is constant."
     )
 
 
@@ -161,9 +162,10 @@ def _without_copies(data: Dataset) -> Dataset:
     )
     if not len(copies):
         return data
-    return data.without_rows(copies).warned("copies",
+    return data.without_rows(copies).warned(
+        "copies",
         f"Left out {_source_rows(data, copies)} for being a copy of a target row, which would "
-        f"flatter the estimate ({data.name(copies[0])} copies {data.name(originals[0])})."
+        f"flatter the estimate ({data.name(copies[0])} copies {data.name(originals[0])}).",
     )
 
 
@@ -181,9 +183,10 @@ def _check_repeats(data: Dataset) -> Dataset:
         if (labels[repeats] == labels[originals]).all():
             groups = np.arange(len(labels))
             groups[repeats] = originals
-            return replace(data, rows=replace(data.rows, group=groups)).warned("repeats",
+            return replace(data, rows=replace(data.rows, group=groups)).warned(
+                "repeats",
                 f"{found}. Each set of repeats was treated as one group. To say yourself which "
-                f"rows belong together, use {_GROUPS}."
+                f"rows belong together, use {_GROUPS}.",
             )
         found += ", labels aside"
     elif pair := near_repeat(coded, data.is_number):
@@ -191,9 +194,10 @@ def _check_repeats(data: Dataset) -> Dataset:
         found = f"Most target rows all but repeat another ({later} repeats {earlier})"
     else:
         return data
-    return data.warned("repeats",
+    return data.warned(
+        "repeats",
         f"{found}. They were treated as independent, so the estimate may be far too hopeful. If "
-        f"rows belong together, as one patient's do, mark them with {_GROUPS}."
+        f"rows belong together, as one patient's do, mark them with {_GROUPS}.",
     )
 
 

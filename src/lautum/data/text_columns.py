@@ -1,18 +1,18 @@
 """Text that was probably meant as something else: numbers, dates, or another category."""
 
-from lautum.support.findings import Finding
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
+from lautum.data.dataset import Dataset
 from lautum.data.detectors.columns import FEWEST_ROWS
 from lautum.data.detectors.sampling import some
 from lautum.features.columns import OTHER, Column
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
+from lautum.support.findings import Finding
 from lautum.support.names import fold
-from lautum.data.dataset import Dataset
 
 _DATE = r"\s*(?:\d{4}-\d\d?-\d\d?|\d\d?[./-]\d\d?[./-]\d{4})(?:[ T].*)?"
 MOST_CODES = 10  # more different values than this are no list of options
@@ -62,9 +62,10 @@ def unshared_categories(data: Dataset) -> Dataset:
         return data
     columns = data.name_columns(sorted({column for column, _ in found}))
     sources = listed(dict.fromkeys(data.source_names[source] for _, source in found))
-    return data.warned("unshared categories",
+    return data.warned(
+        "unshared categories",
         f"In {columns}, the target has none of the categories of {sources}, so their effects "
-        "cannot be borrowed. If they mean the same, write them alike."
+        "cannot be borrowed. If they mean the same, write them alike.",
     )
 
 
@@ -96,5 +97,3 @@ def in_known_spellings(frame: pd.DataFrame, columns: Sequence[Column], coded: Ar
         which, texts = pd.factorize(frame[column.name].iloc[new].astype(str))
         coded[new, i] = np.array([codes.get(fold(text), OTHER) for text in texts])[which]
     return coded
-
-

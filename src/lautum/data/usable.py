@@ -6,11 +6,11 @@ from itertools import compress
 
 import numpy as np
 
+from lautum.data.dataset import ROW_NUMBER, Dataset
 from lautum.data.detectors import columns as checks
 from lautum.features.columns import OTHER
 from lautum.features.encoder import value_range
 from lautum.support.arrays import Array
-from lautum.data.dataset import ROW_NUMBER, Dataset
 
 
 def unusable_columns(
@@ -33,19 +33,19 @@ def unusable_columns(
     free = [i for i in texts if checks.is_free_text(coded[:, i], target)]
     if free := mark(free, "free text: its values hardly repeat"):
         data = data.warned(
-"free text",
+            "free text",
             f"Left out {data.name_columns(free)}, whose text hardly ever repeats. To use such "
-            "text, turn it into numbers or a few categories."
+            "text, turn it into numbers or a few categories.",
         )
     mark(checks.constant_columns(coded, low, high), "constant")
     if len(reasons) < len(data.columns) - 1:  # a lone column is surely meant to be used
         ordered = checks.row_numbers(coded, data.is_number, target, sources)
         if numbering := mark(ordered, ROW_NUMBER):
             data = data.warned(
-"row number",
+                "row number",
                 f"Left out {data.name_columns(numbering)}, whose distinct whole numbers run in the "
                 "order of the rows, as an identifier's do. To use such a column, name it in "
-                "keep_columns (--use)."
+                "keep_columns (--use).",
             )
     return data, dict(sorted(reasons.items()))
 

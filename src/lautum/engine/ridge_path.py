@@ -6,11 +6,11 @@ out under the prior 1 / variance. The engine solves one such head; this solves t
 the cost of one, which is what comparing many wide representations needs.
 """
 
-from lautum.engine.evidence import log_evidence, ridge_log_dets
 from dataclasses import dataclass
 
 import numpy as np
 
+from lautum.engine.evidence import log_evidence, ridge_log_dets
 from lautum.support.arrays import Array
 
 

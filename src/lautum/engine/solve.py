@@ -14,7 +14,7 @@ import numpy as np
 
 from lautum.engine.curvature import Factor, Hessians, RowFactor, WeightFactor, factorise, plan
 from lautum.engine.design import Design
-from lautum.engine.losses import SQUARED, Loss
+from lautum.engine.losses import Loss
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError
 

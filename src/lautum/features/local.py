@@ -4,11 +4,11 @@ The distance is a weighted L1 distance between rows' features. The kernel itself
 target's rows at prediction, which a saved model must not hold.
 """
 
-from lautum import tuning
 from dataclasses import dataclass
 
 import numpy as np
 
+from lautum import tuning
 from lautum.features.encoder import Encoder
 from lautum.support.arrays import Array
 
@@ -37,7 +37,9 @@ def fit_local(
     A column counts for more in it when it is relevant. There are at most `most` frequencies.
     """
     rng = np.random.default_rng(seed)
-    weights = np.where(np.arange(encoder.width) < len(encoder.numbers), 1.0, tuning.INDICATOR_DISTANCE)
+    weights = np.where(
+        np.arange(encoder.width) < len(encoder.numbers), 1.0, tuning.INDICATOR_DISTANCE
+    )
     if relevance is not None:
         weights *= np.sqrt(relevance[encoder.origins] + tuning.LEAST_RELEVANCE)
     ordered = np.sort(encoder.features(coded[:1000]), axis=0)

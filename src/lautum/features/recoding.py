@@ -1,14 +1,14 @@
 """A fit's coded rows as another site codes them, for trees that were fitted there."""
 
 from collections.abc import Sequence
-from lautum.features.columns import OTHER, Column
-from lautum.support.names import key_of
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lautum.support.arrays import Array
+from lautum.features.columns import OTHER, Column
 from lautum.features.trees import Trees
+from lautum.support.arrays import Array
+from lautum.support.names import key_of
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,13 @@
 """Boosted trees as a feature map."""
 
-from lautum.support.errors import InputError
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from lautum.features.columns import Column
 from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 
 
 def import_lightgbm() -> Any:
@@ -55,5 +54,3 @@ class Trees:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_booster"}
-
-

@@ -4,16 +4,16 @@ The average's left-out prediction for a row uses weights from the evidence witho
 the choice among candidates is paid for in the estimated risk.
 """
 
-from lautum import tuning
-from lautum.rows import Folds
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from lautum.support.arrays import Array
+from lautum import tuning
 from lautum.fitting.candidates import Fitted, Omission, Target, fold_out
+from lautum.rows import Folds
+from lautum.support.arrays import Array
 
 _NEGLIGIBLE = 0.02  # the total share left out of work that needs a candidate solved again
 _ALL = slice(None)
@@ -61,7 +61,9 @@ class Average:
 
     def intercept_variance(self, curvature: float) -> float:
         """The posterior's, given the rows' curvature."""
-        return float(self.mean([1 / (curvature + f.candidate.intercept_sd**-2) for f in self.fitted]))
+        return float(
+            self.mean([1 / (curvature + f.candidate.intercept_sd**-2) for f in self.fitted])
+        )
 
     def only(self, chosen: Array) -> "Average":
         return Average(self.target, [self.fitted[i] for i in np.flatnonzero(chosen)])
@@ -110,7 +112,9 @@ class Average:
         self, folded: Sequence[Omission], chosen: Array | slice = _ALL, relief: Array | float = 0.0
     ) -> Array:
         evidence = np.array([one.log_evidence + relief * one.log_det / 2 for one in folded])
-        return np.asarray(softmax(self._log_mass[chosen, None] + tuning.EVIDENCE_POWER * evidence, axis=0))
+        return np.asarray(
+            softmax(self._log_mass[chosen, None] + tuning.EVIDENCE_POWER * evidence, axis=0)
+        )
 
     def _separable_relief(self) -> Array:
         """The part of the Occam factor to forgive, for each group from the other groups' rows.
@@ -128,4 +132,6 @@ class Average:
 
         each = [others_errors(target.outcome.prediction(one.without.raw)) for one in self.fitted]
         left = np.min(each, axis=0) / others_errors(observed.mean(axis=0))
-        return np.asarray(np.clip(1 - tuning.SEPARABLE_SLOPE * left, 0, tuning.MOST_SEPARABLE_RELIEF))
+        return np.asarray(
+            np.clip(1 - tuning.SEPARABLE_SLOPE * left, 0, tuning.MOST_SEPARABLE_RELIEF)
+        )

@@ -5,18 +5,18 @@ candidates is again one set of weights. Prior variances are in units of the nois
 is integrated out.
 """
 
-from lautum.engine.evidence import log_evidence
-from lautum.outcomes import Outcome
-from lautum.rows import Folds, Rows
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from lautum.engine.design import Block, Design
+from lautum.engine.evidence import log_evidence
 from lautum.engine.left_out import leave_out
 from lautum.engine.solve import Head, Problem, solve
+from lautum.outcomes import Outcome
+from lautum.rows import Folds, Rows
 from lautum.support.arrays import Array
 
 _KEPT_NUMBERS = 100_000

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lautum.support.arrays import Array
 from lautum.fitting.averaging import Average
+from lautum.support.arrays import Array
 
 
 def worth_of_rows(pilot: Average, features: Array) -> Array:
@@ -15,7 +15,9 @@ def worth_of_rows(pilot: Average, features: Array) -> Array:
     target = pilot.target
     mean = target.outcome.loss.mean(pilot.left_out + target.rows.offset[:, None])
     observed = target.outcome.observed(target.rows.labels)
-    together = _correlation(observed - mean, target.rows.group) * _correlation(features, target.rows.group)
+    together = _correlation(observed - mean, target.rows.group) * _correlation(
+        features, target.rows.group
+    )
     return np.asarray(1 / (1 + (np.bincount(target.rows.group)[target.rows.group] - 1) * together))
 
 

@@ -8,7 +8,14 @@ import numpy as np
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, Dataset
 from lautum.features.encoder import fit_encoder
 from lautum.fitting.averaging import Average
-from lautum.fitting.candidates import Candidate, Fitted, Target, fit_candidate, fold_out, solve_candidate
+from lautum.fitting.candidates import (
+    Candidate,
+    Fitted,
+    Target,
+    fit_candidate,
+    fold_out,
+    solve_candidate,
+)
 from lautum.fitting.dependence import worth_of_rows
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
@@ -124,5 +131,3 @@ def _fit_all(target: Target, candidates: list[Candidate], settings: Settings) ->
         return in_parallel(
             fit, candidates, settings.threads if len(target) >= _THREADED_ROWS else 1
         )
-
-

@@ -1,14 +1,15 @@
 """The range that predictions are held to, and the range of features that the model saw."""
 
-from lautum.tuning import FEATURE_MARGIN, LABEL_MARGIN
 import numpy as np
 
 from lautum.features.columns import Column
 from lautum.features.encoder import Encoder, rounded_outwards, value_range
-from lautum.support.arrays import Array
 from lautum.fitting.candidates import Target
-from lautum.sources.pooling.pool import Sources
 from lautum.fitting.stack import FeatureMap
+from lautum.sources.pooling.pool import Sources
+from lautum.support.arrays import Array
+from lautum.tuning import FEATURE_MARGIN, LABEL_MARGIN
+
 
 def raw_limits(target: Target, sources: Sources | None) -> tuple[float, float]:
     if not target.outcome.has_dispersion:

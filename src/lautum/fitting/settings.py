@@ -5,7 +5,6 @@ from dataclasses import dataclass
 STRATEGIES = ("target_only", "weighted", "two_stage", "fine_tune")
 
 
-
 @dataclass(frozen=True)
 class Settings:
     strategies: tuple[str, ...] = STRATEGIES

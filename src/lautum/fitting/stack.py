@@ -1,6 +1,5 @@
 """Feature maps side by side: what every candidate, and the final model, is linear in."""
 
-from lautum.rows import Rows
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,11 +8,12 @@ import numpy as np
 
 from lautum.engine.design import Block
 from lautum.features.encoder import Encoder
-from lautum.support.arrays import Array
-from lautum.fitting.candidates import Part
 from lautum.features.local import LocalFeatures
 from lautum.features.recoding import RecodedTrees
 from lautum.features.trees import Trees
+from lautum.fitting.candidates import Part
+from lautum.rows import Rows
+from lautum.support.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,16 @@ FeatureMap = Encoder | Trees | RecodedTrees | LocalFeatures | OwnOutputs
 
 def stacked(maps: tuple[FeatureMap, ...], rows: Rows) -> Array:
     """The constant 1, then each map's features."""
-    each = [map_.features(rows.staged if isinstance(map_, OwnOutputs) else rows.inputs) for map_ in maps]
+    each = [
+        map_.features(rows.staged if isinstance(map_, OwnOutputs) else rows.inputs) for map_ in maps
+    ]
     return np.hstack([np.ones((len(rows), 1)), *each])
 
 
 class Stack:
     """The target's stacked features, and priors written in terms of them."""
 
-    def __init__(
-        self, maps: dict[str, FeatureMap], rows: Rows, outputs: int
-    ) -> None:
+    def __init__(self, maps: dict[str, FeatureMap], rows: Rows, outputs: int) -> None:
         self.maps = maps
         self.outputs = outputs
         self.features = stacked(tuple(maps.values()), rows)

@@ -1,29 +1,25 @@
 """The strategies, as grids of Gaussian priors."""
 
-from collections.abc import Sequence
-from lautum import tuning
-from lautum.fitting.first_stage import FirstStage, Start
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
-from lautum.support.arrays import Array
+from lautum import tuning
 from lautum.fitting.candidates import Candidate, Part, Target
-from lautum.sources.moments import Quadratic
+from lautum.fitting.first_stage import FirstStage, Start
 from lautum.fitting.settings import Settings
 from lautum.fitting.stack import Stack
+from lautum.sources.moments import Quadratic
+from lautum.support.arrays import Array
 
 Freedom = tuple[tuple[Part, float | Array], ...]
 
 
 class Strategies:
-    def __init__(
-        self, stack: Stack, target: Target, stage: FirstStage, settings: Settings
-    ) -> None:
+    def __init__(self, stack: Stack, target: Target, stage: FirstStage, settings: Settings) -> None:
         self.stack, self.stage, self.sources, self.settings = stack, stage, stage.sources, settings
         self.starts = stage.starts(stack)
         self.outcome = target.outcome
@@ -64,7 +60,9 @@ class Strategies:
         weights = sorted({0.0, *_source_weights(pooled), *([] if chosen is None else [chosen])})
         return [self._borrowed(pooled, self._pooled_parts, weight, own=False) for weight in weights]
 
-    def _heads(self, strategy: str, priors: Sequence[tuning.Prior], start: Start | None) -> Iterator[Candidate]:
+    def _heads(
+        self, strategy: str, priors: Sequence[tuning.Prior], start: Start | None
+    ) -> Iterator[Candidate]:
         slope, local, widening, trust = None, self.local, 1.0, 1.0
         if start:
             slope, local = self.stack.along(start.weights), self.correction
@@ -104,7 +102,9 @@ class Strategies:
         strengths, rows = np.array([(one.strength, one.rows) for one in self.sources.singly]).T
         # The median, since a source with fewer rows than features may seem to have no noise.
         members = float(np.quantile(strengths, 0.5, weights=rows, method="inverted_cdf"))
-        return _trust(self.sources.pooled.strength, tuning.AGREEMENT * members) if members > 0 else 1.0
+        return (
+            _trust(self.sources.pooled.strength, tuning.AGREEMENT * members) if members > 0 else 1.0
+        )
 
     def _heads_on_features(self, strategy: str, features: Part) -> Iterator[Candidate]:
         """Heads on a transformer's features: from nothing, and from the sources' head."""

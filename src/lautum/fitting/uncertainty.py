@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from lautum.support.arrays import Array
 from lautum.fitting.averaging import Average
 from lautum.fitting.candidates import Fitted
 from lautum.outcomes.intervals import conformal_quantile
+from lautum.support.arrays import Array
 
 _DRAWS = 200
 _WIDEST_EXACT_ROOT = 500

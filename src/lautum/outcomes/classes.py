@@ -1,7 +1,7 @@
 """One of several classes, by softmax."""
 
-from dataclasses import replace
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np

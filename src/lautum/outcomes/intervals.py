@@ -4,7 +4,6 @@ Plain t intervals are too narrow for this: losses are skewed, and leaving rows o
 procedure's average risk better than this one model's. Hence `WIDENING`.
 """
 
-from lautum.tuning import WIDENING
 import math
 from dataclasses import dataclass
 
@@ -13,7 +12,7 @@ from scipy.linalg import norm
 from scipy.special import betaincinv, ndtri, stdtrit
 
 from lautum.support.arrays import Array
-
+from lautum.tuning import WIDENING
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """All that the rest of Lautum may ask of a kind of label."""
 
-from collections.abc import Callable
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 

@@ -1,27 +1,28 @@
 """Which frozen representation of the same rows will serve a head best, and how well."""
 
-from lautum.support.errors import checked_level
-from lautum.support.findings import Finding, texts, warn_of
-from lautum.tuning import RANKING_MARGIN
-from lautum.outcomes.intervals import conformal_quantile
-from lautum.outcomes.classes import Classes
-import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from lautum.support.arrays import Array
-from lautum.support.errors import InputError, LautumWarning
-from lautum.support.threads import single_threaded_algebra
 from lautum.assessment.result import plain
-from lautum.outcomes.intervals import Estimate, error_rate, mean_loss, standard_error
-from lautum.ranking.probe import ScoredHead, fit_probe
-from lautum.ranking.inputs import Labelled, as_matrices, read_labels, without_copies
 from lautum.assessment.verdicts import surely_lower
+from lautum.outcomes.intervals import (
+    Estimate,
+    conformal_quantile,
+    error_rate,
+    mean_loss,
+    standard_error,
+)
+from lautum.ranking.inputs import Labelled, as_matrices, read_labels, without_copies
+from lautum.ranking.probe import ScoredHead, fit_probe
+from lautum.support.arrays import Array
+from lautum.support.errors import checked_level
+from lautum.support.findings import Finding, texts, warn_of
+from lautum.support.threads import single_threaded_algebra
+from lautum.tuning import RANKING_MARGIN
 
 SCHEMA_VERSION = 1
 
@@ -106,7 +107,7 @@ def rank(features: Mapping[Any, Any], labels: Labelled, level: float) -> Ranking
     losses = {name: _losses(fit, labels) for name, fit in fits.items()}
     order = _order(fits, losses)
 
-    best, rows = losses[order[0]], []
+    best, rows = losses[order[0]], list[dict[str, Any]]()
     for name in order:
         row: dict[str, Any] = {}
         for metric, figure in _metrics(fits[name], labels, level).items():

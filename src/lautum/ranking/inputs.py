@@ -1,8 +1,5 @@
 """The checks on what a ranking is given."""
 
-from lautum.outcomes import Outcome, outcome_for
-from lautum.support.findings import Finding
-from lautum.support.names import counted
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,9 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from lautum.data.prepare import labels_of
+from lautum.outcomes import Outcome, outcome_for
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed, nearest
-from lautum.data.prepare import labels_of
+from lautum.support.findings import Finding
+from lautum.support.names import counted
 
 _TASKS = ("auto", "classification", "regression")
 _FEWEST_ROWS = 4
@@ -63,7 +63,9 @@ def read_labels(y: Any, task: str, name_row: Callable[[int], str] = "row {}".for
     notes: tuple[str, ...] = ()
     if not labelled.all():
         first = name_row(int(labelled.argmin()))
-        notes = (f"Left out {counted(int(np.sum(~labelled)), 'row')} without a label, first {first}.",)
+        notes = (
+            f"Left out {counted(int(np.sum(~labelled)), 'row')} without a label, first {first}.",
+        )
     values, classes = outcome_for(task).read(series, name_row)
     labels = Labelled(values[used], outcome_for(task, classes), used, len(series), name_row, notes)
     if classes is None:
@@ -84,7 +86,9 @@ def as_matrices(features: Mapping[Any, Any], labels: Labelled) -> dict[Any, Arra
     return {name: _as_matrix(name, X, labels) for name, X in features.items()}
 
 
-def without_copies(matrices: dict[Any, Array], labels: Labelled) -> tuple[dict[Any, Array], Labelled]:
+def without_copies(
+    matrices: dict[Any, Array], labels: Labelled
+) -> tuple[dict[Any, Array], Labelled]:
     """Count repeated rows once: a row left out would otherwise be predicted from its copy."""
     _, first, counts = np.unique(
         np.column_stack([labels.values, *map(_fingerprints, matrices.values())]),
@@ -99,8 +103,8 @@ def without_copies(matrices: dict[Any, Array], labels: Labelled) -> tuple[dict[A
     _require_rows(len(kept), "different labelled rows")
     copies = np.setdiff1d(np.arange(len(labels.values)), kept)
     note = (
-        f"Left out {counted(len(copies), 'row')} with the same features and label as an earlier row, first "
-        f"{labels.name_row(int(labels.used[copies[0]]))}."
+        f"Left out {counted(len(copies), 'row')} with the same features and label as an earlier "
+        f"row, first {labels.name_row(int(labels.used[copies[0]]))}."
     )
     labels = replace(
         labels, values=labels.values[kept], used=labels.used[kept], notes=(*labels.notes, note)

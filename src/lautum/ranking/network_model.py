@@ -1,16 +1,16 @@
 """A pretrained network with the head that a ranking fitted on it."""
 
-import pandas as pd
-from lautum.outcomes import outcome_for
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
+from lautum.outcomes import outcome_for
+from lautum.ranking.probe import Probe
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
-from lautum.ranking.probe import Probe
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,22 +1,21 @@
 """The report of a fit."""
 
-from lautum.assessment.result import Assessment
 import math
 import os
 from collections import defaultdict
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
+from lautum.assessment.result import Assessment
+from lautum.outcomes.intervals import Estimate
 from lautum.report import _plots as plots
 from lautum.report._page import picture, render
 from lautum.report._predictions import plot_predictions
 from lautum.support.writing import atomic_write
 from lautum.wording import phrases
-from lautum.outcomes.intervals import Estimate
 from lautum.wording.rounding import as_share, as_weight, side_by_side, with_interval
-
 
 _MOST_TERMS = 100
 _MOST_COLUMNS_NAMED = 60

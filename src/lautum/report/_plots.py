@@ -1,19 +1,16 @@
 """The expected error, the alpha path, the sources and the coefficients."""
 
-from lautum.assessment.result import Assessment
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from lautum.assessment.result import Assessment
+from lautum.outcomes.intervals import Estimate
 from lautum.report import _style as style
 from lautum.support.errors import InputError, nearest
 from lautum.wording import phrases
-from lautum.outcomes.intervals import Estimate
 from lautum.wording.rounding import as_weight, side_by_side, with_interval
-
 
 MOST_ROWS = 15
 NO_ESTIMATE = "The target's rows support no estimate."

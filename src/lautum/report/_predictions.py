@@ -1,18 +1,15 @@
 """Left-out predictions against labels."""
 
-import pandas as pd
-from lautum.assessment.result import Assessment
-from typing import TYPE_CHECKING
-
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from scipy.stats import binomtest
 
+from lautum.assessment.result import Assessment
 from lautum.report import _style as style
 from lautum.report._plots import NO_ESTIMATE, check_assessment
 from lautum.wording import phrases
-
 
 _MOST_DRAWN_SINGLY = 500  # more points go in as one image, which keeps a page small
 

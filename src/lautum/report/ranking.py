@@ -1,17 +1,17 @@
 """The report of a ranking."""
 
-from lautum.support.findings import texts
 import os
 from collections.abc import Sequence
 from functools import partial
 
 from matplotlib.axes import Axes
 
+from lautum.ranking.comparison import Ranking
 from lautum.report import _style as style
 from lautum.report._page import picture, render
+from lautum.support.findings import texts
 from lautum.support.writing import atomic_write
 from lautum.wording import ranking as words
-from lautum.ranking.comparison import Ranking
 from lautum.wording.phrases import short
 
 _COLOURS = {"best": style.BLUE, "unclear": style.SKY, "worse": style.GREY}

@@ -1,7 +1,7 @@
 """Boosted trees on a source's rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -72,7 +72,13 @@ def boost(
 
 
 def _fit_trees(
-    outcome: Outcome, rows: Rows, columns: tuple[Column, ...], start: Array, *, extra: bool, seed: int
+    outcome: Outcome,
+    rows: Rows,
+    columns: tuple[Column, ...],
+    start: Array,
+    *,
+    extra: bool,
+    seed: int,
 ) -> Trees:
     """Boost from the raw predictions `start`, for as many rounds as help on held-out rows.
 
@@ -107,7 +113,9 @@ def _fit_trees(
     return Trees(booster.model_to_string(), outcome.outputs, scale)
 
 
-def _parameters(outcome: Outcome, rows: int, width: int, *, extra: bool, seed: int) -> dict[str, Any]:
+def _parameters(
+    outcome: Outcome, rows: int, width: int, *, extra: bool, seed: int
+) -> dict[str, Any]:
     rate = max(tuning.LEARNING_RATE, 25 / _most_rounds(outcome, rows, width))
     return {
         "objective": outcome.tree_objective,

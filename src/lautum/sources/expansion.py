@@ -1,7 +1,5 @@
 """The sources whose rows are at hand, as a site. Nothing after this step touches those rows."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from lautum.data.dataset import Dataset

@@ -5,14 +5,14 @@ Its sums are computed by chunk and added. The expansion is exact for squared los
 row's Hessian is replaced by its mean eigenvalue, so that one matrix serves every class.
 """
 
-from lautum.outcomes import Outcome
-from lautum.rows import Rows
-from lautum.engine.evidence import log_evidence, ridge_log_dets
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import eigh
 
+from lautum.engine.evidence import log_evidence, ridge_log_dets
+from lautum.outcomes import Outcome
+from lautum.rows import Rows
 from lautum.support.arrays import Array
 
 WIDE = 1500  # features
@@ -145,7 +145,15 @@ def diagonalise(outcome: Outcome, sums: Moments, intercepts: int = 1) -> Quadrat
     pulls = directions.T @ sums.cross
     tuned = _best_penalty(outcome, sums, curvatures, pulls, max(sums.rows - intercepts, 1))
     return Quadratic(
-        sums.rows, sums.weight, sums.centre, sums.level, directions, curvatures, pulls, sums.squares, *tuned
+        sums.rows,
+        sums.weight,
+        sums.centre,
+        sums.level,
+        directions,
+        curvatures,
+        pulls,
+        sums.squares,
+        *tuned,
     )
 
 

@@ -1,17 +1,15 @@
 """The linear model of one source, or of several side by side, as a `Quadratic`."""
 
-from collections.abc import Callable, Iterable
-from functools import cached_property, partial
-from lautum.outcomes import Outcome
-from lautum.rows import Rows
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from lautum.engine.design import Design
 from lautum.engine.solve import Problem, solve
-from lautum.support.arrays import Array
+from lautum.outcomes import Outcome
+from lautum.rows import Rows
 from lautum.sources.moments import (
     WIDE,
     Moments,
@@ -21,6 +19,7 @@ from lautum.sources.moments import (
     side_by_side,
     spectrum,
 )
+from lautum.support.arrays import Array
 
 _SEARCH_ROWS = 5000  # rows on which a point near the mode is found, before passes over them all
 _INTERCEPT_SD = 5.0

@@ -1,12 +1,12 @@
 """What a source sends in place of its rows."""
 
-from lautum.sources.site import Statistics
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from lautum.features.columns import Column
+from lautum.sources.site import Statistics
 from lautum.support.arrays import Array
 
 FEWEST_ROWS_BEHIND = 5  # a stored statistic

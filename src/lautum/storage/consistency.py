@@ -1,21 +1,21 @@
 """Whether a loaded model and its assessment hang together. A checksum cannot tell."""
 
-from dataclasses import replace
-from lautum.outcomes import KINDS, outcome_for
-from lautum.outcomes.intervals import Estimate
 import math
+from dataclasses import replace
 
 import numpy as np
 from pandas.api.types import is_numeric_dtype
 
+from lautum.assessment.result import Assessment
+from lautum.features.recoding import RecodedTrees
+from lautum.features.trees import Trees
+from lautum.fitting.model import Model
+from lautum.fitting.stack import FeatureMap, OwnOutputs
+from lautum.outcomes import KINDS, outcome_for
+from lautum.outcomes.intervals import Estimate
 from lautum.storage.records import require, require_array
 from lautum.storage.tree_text import text_shape
 from lautum.support.limits import MAX_COLUMNS
-from lautum.assessment.result import Assessment
-from lautum.fitting.model import Model
-from lautum.features.recoding import RecodedTrees
-from lautum.fitting.stack import FeatureMap, OwnOutputs
-from lautum.features.trees import Trees
 
 _RISKS = ("train_loss", "generalization_error", "risk")
 # The columns of each table that the text and the report rely on: of any type, and of numbers.

@@ -1,18 +1,18 @@
 """What a model's file discloses, in words, for its owner to read before sending it."""
 
-from lautum.wording.summary import in_column
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lautum.features.columns import Column
+from lautum.features.recoding import RecodedTrees
+from lautum.features.trees import Trees
 from lautum.storage.estimators import StoredEstimator
 from lautum.storage.tree_text import split_counts
 from lautum.support.inert import inert
 from lautum.support.names import counted
-from lautum.features.recoding import RecodedTrees
-from lautum.features.trees import Trees
+from lautum.wording.summary import in_column
 
 if TYPE_CHECKING:
     from lautum.storage.models import SavedModel

@@ -4,19 +4,17 @@ A scikit-learn object is stored as its class's name, its parameters, and only th
 listed here: others, such as HuberRegressor's `outliers_`, hold something of each row.
 """
 
-from lautum.deep.extra import require_extra
 import inspect
-import os
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from lautum.deep.extra import require_extra
 from lautum.storage.records import Record, conforms, require
 from lautum.support.errors import InputError
 
@@ -79,11 +77,14 @@ def stored_estimator(stage: Any) -> StoredEstimator:
         return StoredEstimator(name, steps=(("estimator", stored_estimator(stage.estimator)),))
     if type(stage) is Pipeline:  # without `memory`, a folder from which joblib would load pickles
         passes = (None, "passthrough")
-        steps = ((key, None if one in passes else stored_estimator(one)) for key, one in stage.steps)
+        steps = (
+            (key, None if one in passes else stored_estimator(one)) for key, one in stage.steps
+        )
         return StoredEstimator(name, steps=tuple(steps))
     output = getattr(stage, "_sklearn_output_config", {}).get("transform")
     if name == "Backbone" and "torch" in sys.modules and type(stage) is _backbones().Backbone:
-        return StoredEstimator(name, *_backbones().stored_backbone(stage), output=output)
+        parameters, fitted = _backbones().stored_backbone(stage)
+        return StoredEstimator(name, parameters, fitted, output=output)
     if name not in _PLAIN or type(stage) is not _plain_class(name):
         raise InputError(
             f"Cannot save the first stage {name}: only pickle could store it, and loading a pickle "
@@ -99,7 +100,9 @@ def stored_estimator(stage: Any) -> StoredEstimator:
 
 
 def restored_estimator(stage: StoredEstimator) -> Any:
-    steps = [(key, restored_estimator(step) if step else "passthrough") for key, step in stage.steps]
+    steps = [
+        (key, restored_estimator(step) if step else "passthrough") for key, step in stage.steps
+    ]
     if stage.name == "FrozenEstimator":
         return FrozenEstimator(steps[0][1])
     if stage.name == "Pipeline":

@@ -1,19 +1,26 @@
 """Saving and loading a file of any kind."""
 
-from functools import partial
-from lautum.storage import format_1
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from lautum._version import __version__
 from lautum.files.paths import existing, unreadable
+from lautum.storage import format_1
 from lautum.storage.codec import Reader, Unstorable, Writer
 from lautum.storage.container import FORMAT_VERSION, PathLike, read_container, write_container
-from lautum.storage.records import Inconsistent, Record, Stored, each_record, require, require_fields
+from lautum.storage.records import (
+    Inconsistent,
+    Record,
+    Stored,
+    each_record,
+    require,
+    require_fields,
+)
 from lautum.support.errors import InputError
 
 # Each kind's module, which defines KIND. It is imported only when such a file is met.

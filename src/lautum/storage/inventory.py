@@ -1,6 +1,5 @@
 """Every value in a saved file, found from its fields, so that no description can leave one out."""
 
-from lautum.storage.records import Stored
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lautum.storage.records import Stored
 from lautum.support.inert import inert
 
 _MOST_CHARACTERS = 60

@@ -16,7 +16,12 @@ from lautum.fitting.stack import OwnOutputs
 from lautum.outcomes import KINDS, Outcome, outcome_for
 from lautum.outcomes.intervals import Estimate
 from lautum.predicting.predictor import Predictor, Signature
-from lautum.storage.consistency import check_assessment, check_model, check_recoded, with_every_measure
+from lautum.storage.consistency import (
+    check_assessment,
+    check_model,
+    check_recoded,
+    with_every_measure,
+)
 from lautum.storage.disclosure import describe_model
 from lautum.storage.estimators import ESTIMATOR, StoredEstimator, restored_estimator
 from lautum.storage.files import Kind

@@ -5,19 +5,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from lautum.outcomes.intervals import Estimate
+from lautum.ranking.comparison import Ranking
 from lautum.ranking.network_model import NetworkModel
+from lautum.ranking.probe import Probe
 from lautum.storage.container import PathLike
+from lautum.storage.estimators import (
+    ESTIMATOR,
+    StoredEstimator,
+    restored_estimator,
+    stored_estimator,
+)
 from lautum.storage.files import Kind, write_file
 from lautum.storage.records import Record, require, require_array
-from lautum.storage.estimators import ESTIMATOR, StoredEstimator, restored_estimator, stored_estimator
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
 from lautum.support.inert import inert
-from lautum.outcomes.intervals import Estimate
-from lautum.ranking.probe import Probe
-from lautum.ranking.comparison import Ranking
 
 
 @dataclass(frozen=True, kw_only=True)

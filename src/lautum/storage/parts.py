@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from lautum.features.columns import Column
 from lautum.features.encoder import Encoder
+from lautum.features.trees import Trees
 from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import bare_text, text_shape
-from lautum.support.limits import MAX_CLASSES
-from lautum.features.trees import Trees
 
 
 def _check_column(column: Column) -> None:

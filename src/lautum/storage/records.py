@@ -1,6 +1,5 @@
 """The dataclasses that a file may hold, and the checks that their fields must pass."""
 
-from lautum.support.arrays import Array
 import dataclasses
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,6 +9,8 @@ from types import UnionType
 from typing import Any, Literal
 
 import numpy as np
+
+from lautum.support.arrays import Array
 
 
 class Inconsistent(ValueError):
@@ -75,7 +76,10 @@ class Record:
     def build(self, values: dict[str, Any]) -> Any:
         """A field that an older file lacks takes its default."""
         for name, value in values.items():
-            require(conforms(value, self.fields[name]), f"{self.name}.{name} has the wrong type or value")
+            require(
+                conforms(value, self.fields[name]),
+                f"{self.name}.{name} has the wrong type or value",
+            )
         built = self.type(**values)
         self.check(built)
         return self.restore(built)

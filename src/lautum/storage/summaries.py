@@ -1,16 +1,20 @@
 """The kind of file that holds a source's summary."""
 
-from lautum.outcomes import KINDS, outcome_for
-from lautum.sources.boosting import Boosted
-from lautum.sources.site import Statistics
-from lautum.support.names import key_of
-from lautum.features.trees import Trees
 import math
 
 import numpy as np
 
 from lautum.features.columns import Column
 from lautum.features.encoder import GAP
+from lautum.features.trees import Trees
+from lautum.outcomes import KINDS, outcome_for
+from lautum.sources.boosting import Boosted
+from lautum.sources.moments import Moments
+from lautum.sources.site import Statistics
+from lautum.sources.summary import (
+    Coefficients,
+    SourceSummary,
+)
 from lautum.storage.container import PathLike
 from lautum.storage.files import Kind, write_file
 from lautum.storage.parts import PARTS
@@ -18,12 +22,8 @@ from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import text_shape
 from lautum.support.arrays import Array
 from lautum.support.limits import MAX_CLASSES
-from lautum.sources.moments import Moments
+from lautum.support.names import key_of
 from lautum.wording.summary import describe
-from lautum.sources.summary import (
-    Coefficients,
-    SourceSummary,
-)
 
 
 def save_summary(summary: SourceSummary, path: PathLike) -> None:

@@ -1,8 +1,8 @@
 """The errors and the warning that every layer shares, and help in wording them."""
 
-from numbers import Real
 import difflib
 from collections.abc import Iterable
+from numbers import Real
 
 
 class InputError(ValueError):

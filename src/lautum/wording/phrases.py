@@ -1,21 +1,17 @@
 """The words for an assessment, which the text and the report share."""
 
-from lautum.assessment.result import Assessment
-from lautum.outcomes import Outcome, outcome_for
-from lautum.outcomes.measures import Measure
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
-from lautum.support.inert import inert
+from lautum.assessment.result import Assessment
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT
+from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.intervals import Estimate
+from lautum.outcomes.measures import Measure
+from lautum.support.inert import inert
 from lautum.wording.rounding import last_place, rounded, side_by_side
-
-
 
 STRATEGIES = {
     "target_only": "learns from the target's rows alone",
@@ -74,7 +70,9 @@ def compared(assessment: Assessment) -> dict[str, dict[str, Estimate]]:
     models = {"This model": assessment.metrics}
     if not assessment.sources.empty:
         for title, name in (("Target only", "target_only"), ("Sources only", "source_only")):
-            if not math.isnan(assessment.baselines[name][outcome_of(assessment).risk.name].estimate):
+            if not math.isnan(
+                assessment.baselines[name][outcome_of(assessment).risk.name].estimate
+            ):
                 models[title] = assessment.baselines[name]
     return models
 

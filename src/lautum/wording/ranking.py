@@ -1,12 +1,12 @@
 """A ranking in words, for the terminal and the page."""
 
+from lautum.outcomes.intervals import Estimate
+from lautum.outcomes.measures import Measure
+from lautum.ranking.comparison import Ranking
 from lautum.support.inert import inert
 from lautum.support.names import counted
-from lautum.outcomes.intervals import Estimate
-from lautum.ranking.comparison import Ranking
 from lautum.wording.rounding import side_by_side, with_interval
 from lautum.wording.terminal import table, wrapped
-from lautum.outcomes.measures import Measure
 
 
 def subject(ranking: Ranking) -> str:

@@ -1,17 +1,9 @@
 """An assessment as one screen of text."""
 
 from lautum.assessment.result import Assessment
-import textwrap
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
-from rich.cells import cell_len
-
-from lautum.support.inert import inert
 from lautum.wording import phrases
-from lautum.wording.terminal import WIDTH, table, wrapped
 from lautum.wording.rounding import NOTHING, as_share, as_weight, with_interval
-
+from lautum.wording.terminal import WIDTH, table, wrapped
 
 _MOST_SOURCES = 4
 

@@ -1,18 +1,18 @@
 """What a summary discloses, in words, for its owner to read before sending it."""
 
-from lautum.sources.site import Statistics
 from collections.abc import Iterator
 
 import numpy as np
 
 from lautum.features.columns import Column
 from lautum.features.encoder import GAP
-from lautum.support.names import counted
+from lautum.sources.site import Statistics
 from lautum.sources.summary import (
     FEWEST_ROWS_BEHIND,
     Coefficients,
     SourceSummary,
 )
+from lautum.support.names import counted
 from lautum.wording.terminal import wrapped
 
 _FAR_DAYS = 3_000_000  # beyond the year 9999

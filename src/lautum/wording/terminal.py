@@ -29,5 +29,3 @@ def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
         )
         lines.append("  ".join(cells).rstrip())
     return lines
-
-

@@ -1,19 +1,18 @@
 """`lautum fit`: fit a model for the target, and say how good it will be."""
 
-from lautum.cli.shared.flags import TaskChoice, flag
-from lautum.cli.shared.outputs import check_ending
-from lautum.support.errors import checked_level
 import math
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from lautum.cli.shared.outputs import check_outputs, check_standard_output
+from lautum.cli.shared.flags import TaskChoice, flag
+from lautum.cli.shared.outputs import check_ending, check_outputs, check_standard_output
 from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
-from lautum.support.errors import InputError
+from lautum.support.errors import InputError, checked_level
+
 
 class _FirstStage(StrEnum):
     auto = "auto"

@@ -1,7 +1,5 @@
 """From the files of `lautum fit` to the arguments of the estimator's `fit`."""
 
-from lautum.cli.shared.roles import Roles, given_names
-from lautum.support.findings import Finding
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from lautum.cli.fit.sources import Files
+from lautum.cli.shared.roles import Roles, given_names
 from lautum.features.columns import RowNamer
-from lautum.files.options import Schema, Selection
+from lautum.files.options import Schema
 from lautum.files.table import Table
 from lautum.support.errors import InputError, listed, nearest
-from lautum.support.names import NameIndex, find_column, fold
+from lautum.support.findings import Finding
+from lautum.support.names import NameIndex, find_column
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,15 +10,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lautum.files.options import ReadOptions, Selection
-from lautum.files.parquet import ParquetSource
 from lautum.files.paths import existing, list_files
 from lautum.files.reading import cell_count, read_tables
 from lautum.files.table import Table
+from lautum.sources.summary import SourceSummary
 from lautum.storage.container import is_saved_file
 from lautum.storage.files import read_file
 from lautum.storage.summaries import KIND
 from lautum.support.errors import InputError
-from lautum.sources.summary import SourceSummary
 
 MOST_CELLS_LOADED = 10_000_000  # of one source
 _ENDINGS = {".gz", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".xlsx", ".parquet", ".lautum"}

@@ -38,9 +38,7 @@ def with_streamed(
     summaries, notes, warnings = [], list(inputs.notes), list(inputs.warnings)
     for source in inputs.summaries:
         if isinstance(source, Streamed):
-            request = Request(
-                task=task, name=source.name, trees=trees, allow_small=True
-            )
+            request = Request(task=task, name=source.name, trees=trees, allow_small=True)
             stream, doubts = _opened(source, list(inputs.features), task, reading, roles)
             summary, said = summarize_stream(
                 stream, roles.label, roles.exposure, request, show=True
@@ -81,5 +79,3 @@ def _opened(
             "holds rows of the target or of its groups, remove them: they flatter the estimate."
         )
     return stream, warnings
-
-

@@ -18,6 +18,7 @@ from lautum.cli.shared.roles import Roles
 from lautum.cli.shared.task import as_labels, settle_task
 from lautum.cli.shared.terminal import note, say, warn
 from lautum.files.options import ReadOptions
+from lautum.outcomes import outcome_for
 from lautum.stages import stage_for
 from lautum.support.findings import texts
 from lautum.support.writing import atomic_write
@@ -39,11 +40,14 @@ def fit_files(
     task, why = task_of_summaries(inputs, roles) or settle_task(
         inputs.labels, roles.task, exposed=inputs.exposure is not None
     )
-    inputs = with_streamed(inputs, task, reading, roles, stage_for(parameters["first_stage"]).boosts)
+    inputs = with_streamed(
+        inputs, task, reading, roles, stage_for(parameters["first_stage"]).boosts
+    )
     _show_notes(texts(inputs.notes), why.text())
 
     found = {"target_domain": inputs.target_domain, "keep_columns": tuple(inputs.keep_columns)}
-    estimator = estimator_for(task, {**found, "verbose": True, **parameters})
+    estimator = estimator_for(outcome_for(task))
+    estimator.set_params(verbose=True, **found, **parameters)
     exposure = None if inputs.exposure is None else str(inputs.exposure.name)
     given = Given(
         inputs.features,

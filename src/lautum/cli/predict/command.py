@@ -1,15 +1,13 @@
 """`lautum predict`: a row of predictions for each row of a table."""
 
-from lautum.cli.shared.outputs import check_ending
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lautum.cli.shared.outputs import check_outputs, check_standard_output
+from lautum.cli.shared.outputs import check_ending, check_outputs, check_standard_output
 from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
-from lautum.support.errors import InputError
 
 
 @with_reading_options
@@ -46,7 +44,7 @@ def predict(
     check_outputs({"--output": output}, [model, data])
     if output is None:
         check_standard_output([model, data])
-    check_ending("--output", output, ".csv", "predictions as CSV")
+    check_ending("--output", output, ".csv", "a table, written as CSV")
 
     from lautum.cli.predict.work import predict_file
 

@@ -1,25 +1,20 @@
 """`lautum predict` for a network with its head, on a table of texts or a folder of images."""
 
-from collections.abc import Generator
-from lautum.cli.shared.terminal import tell
-from lautum.files.reading import read_header
-from lautum.ranking.network_model import prediction_table
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from lautum.cli.shared.csv import csv_header, csv_rows
-from lautum.cli.shared.terminal import inert, note, warn
-from lautum.ranking.network_model import NetworkModel
+from lautum.cli.shared.terminal import inert, tell, warn
 from lautum.files.options import ReadOptions, Schema, Selection
 from lautum.files.paths import existing, list_files
+from lautum.files.reading import read_header
 from lautum.files.streaming import TableStream
-from lautum.storage.files import read_file
-from lautum.storage.networks import KIND, SavedNetwork, restore_network
+from lautum.ranking.network_model import NetworkModel, prediction_table
+from lautum.storage.networks import SavedNetwork, restore_network
 from lautum.support.errors import InputError, listed
-from lautum.support.names import NameIndex, counted
+from lautum.support.names import NameIndex
 
 _ROWS_AT_ONCE = 8192  # bounds the memory that their features take
 

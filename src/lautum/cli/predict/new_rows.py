@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from lautum.features.columns import Column
-from lautum.files.reading import read_header
 from lautum.files.gaps import is_usual_gap
 from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
 from lautum.files.paths import list_files
+from lautum.files.reading import read_header
 from lautum.files.streaming import TableStream
 from lautum.files.table import Table
 from lautum.storage.models import SavedModel
@@ -98,7 +98,9 @@ class NewRows:
         if not absent:
             return spelled
         if saved.signature.named:
-            unclaimed = [name for name in others if NameIndex(saved.signature.names).get(name) is None]
+            unclaimed = [
+                name for name in others if NameIndex(saved.signature.names).get(name) is None
+            ]
             has = f" Its other columns are {listed(unclaimed)}." if unclaimed else ""
             raise InputError(
                 f"{self._data} lacks {listed(absent)}, which the model needs.{has} Rename a "

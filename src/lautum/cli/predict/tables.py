@@ -8,8 +8,10 @@ import pandas as pd
 
 from lautum.cli.predict.new_rows import NewRows
 from lautum.cli.shared.terminal import note, tell, warn
+from lautum.features.columns import as_text
 from lautum.files.options import ReadOptions
 from lautum.files.table import Table
+from lautum.outcomes import outcome_for
 from lautum.predicting.doubts import Doubts
 from lautum.predicting.predictor import Predictor
 from lautum.rows import Rows
@@ -33,16 +35,19 @@ def predict_rows(
     new = NewRows(saved, data, reading, keep, exposure)
     for line in (*texts(new.stream.notes), *new.notes):
         note(line)
+    outcome = model.outcome
+    if outcome.classes is not None:  # as a file would hold them: 1, and not 1.0
+        outcome = outcome_for(outcome.task, as_text(outcome.classes))
     doubts, no_interval = Doubts(model, data, new.columns), model.why_no_interval()
     with progress("Predicting", new.stream.total_size, show=show) as advance:
         for chunk in new.stream:
             rows = _coded(predictor, new, chunk)
             prediction = model.predict(rows, interval=no_interval is None)
             doubts.add(rows, prediction, chunk.where)
-            columns = model.outcome.table(prediction.values, prediction.interval)
+            columns = outcome.table(prediction.values, prediction.interval)
             yield pd.DataFrame(columns | {"extrapolated": prediction.extrapolated}), chunk.kept
             advance(chunk.size)
-    if no_interval and model.outcome.has_dispersion:
+    if no_interval and outcome.has_dispersion:
         warn(no_interval)
     tell([*new.stream.warnings, *doubts.findings(marks_shown=True)])
 
@@ -59,5 +64,3 @@ def _coded(predictor: Predictor, rows: NewRows, chunk: Table) -> Rows:
         raise InputError(
             f"The model's first stage cannot take {chunk.path}: {reason}. {advice}".rstrip()
         ) from error
-
-

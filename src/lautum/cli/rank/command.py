@@ -1,17 +1,16 @@
 """`lautum rank`: which pretrained network suits a few labelled texts or images."""
 
-from lautum.support.errors import checked_level
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from lautum.cli.shared.flags import flag
 from lautum.cli.shared.outputs import check_outputs, check_standard_output
 from lautum.cli.shared.reading import with_reading_options
-from lautum.cli.shared.flags import flag
 from lautum.files.options import ReadOptions
-from lautum.support.errors import InputError
+from lautum.support.errors import InputError, checked_level
 
 
 class _Task(StrEnum):

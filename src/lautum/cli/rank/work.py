@@ -1,7 +1,5 @@
 """The work of `lautum rank`, once its texts or images have been read."""
 
-from lautum.cli.shared.terminal import tell
-from lautum.support.findings import Finding
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from lautum.cli.shared.examples import Examples
-from lautum.cli.shared.terminal import inert, note, say, warn
+from lautum.cli.shared.terminal import inert, note, say, tell, warn
 from lautum.deep.backbone import Backbone, embed_layers, pin_folder
 from lautum.deep.networks import LAST, choose_device
+from lautum.ranking.comparison import Ranking, rank
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
-from lautum.ranking.comparison import Ranking, rank
+from lautum.support.findings import Finding
 from lautum.wording.ranking import as_text
 from lautum.wording.terminal import wrapped
 

@@ -1,7 +1,5 @@
 """Texts from a table, and images from a folder."""
 
-from lautum.outcomes import outcome_for
-from lautum.support.findings import texts
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,10 +11,12 @@ from lautum.deep.images import has_image_suffix, read_image
 from lautum.files.options import ReadOptions, Selection
 from lautum.files.paths import existing
 from lautum.files.reading import read_header, read_table
+from lautum.outcomes import outcome_for
+from lautum.ranking.inputs import Labelled, read_labels
 from lautum.support.errors import InputError, listed
+from lautum.support.findings import texts
 from lautum.support.names import counted, fold
 from lautum.support.progress import progress
-from lautum.ranking.inputs import Labelled, read_labels
 
 _LITTER = {"__macosx", "thumbs.db", "desktop.ini"}
 

@@ -16,5 +16,3 @@ def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
     return typer.Option(
         *names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False
     )
-
-

@@ -56,5 +56,3 @@ class Roles:
 
 def given_names(*names: str | None) -> list[str]:
     return [name for name in names if name is not None]
-
-

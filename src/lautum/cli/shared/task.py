@@ -1,14 +1,14 @@
 """Which task a label poses, when the user has not said."""
 
-from lautum.support.findings import Finding
-from lautum.outcomes import outcome_for
 import re
 
 import pandas as pd
 from pandas.api import types
 
 from lautum.features.columns import as_text
+from lautum.outcomes import outcome_for
 from lautum.support.errors import InputError, listed
+from lautum.support.findings import Finding
 
 MOST_NUMBERED_CLASSES = 10
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")

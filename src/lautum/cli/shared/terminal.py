@@ -4,11 +4,11 @@ Commands print through `say`, `note` and `warn`, and not through Rich, which rea
 colour. Wrap a name in `inert` when it goes into a line, so that it cannot start a line of its own.
 """
 
-from collections.abc import Iterable
-from lautum.support.findings import Finding, texts
 import sys
+from collections.abc import Iterable
 from typing import TextIO
 
+from lautum.support.findings import Finding, texts
 from lautum.support.inert import inert
 
 

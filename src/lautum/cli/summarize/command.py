@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from lautum.cli.shared.outputs import check_outputs
-from lautum.cli.shared.reading import with_reading_options
 from lautum.cli.shared.flags import TaskChoice, flag
-from lautum.cli.shared.outputs import check_ending
+from lautum.cli.shared.outputs import check_ending, check_outputs
+from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
 from lautum.support.errors import InputError
 

@@ -1,31 +1,27 @@
 """The work of `lautum summarize`."""
 
-from lautum.cli.shared.roles import Roles
-from lautum.cli.shared.terminal import tell
-from lautum.support.findings import Finding, texts
 import csv
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 import pandas as pd
 
+from lautum.api.streams import summarize_stream
+from lautum.cli.shared.roles import Roles
 from lautum.cli.shared.task import MOST_NUMBERED_CLASSES, settle_task
-from lautum.cli.shared.terminal import note, warn
+from lautum.cli.shared.terminal import note, tell
 from lautum.files.options import ReadOptions, Selection
-from lautum.files.paths import list_files
 from lautum.files.reading import read_header, read_table
 from lautum.files.streaming import TableStream
+from lautum.sources.making.cluster import connected
+from lautum.sources.making.published import TERM_COLUMNS
+from lautum.sources.making.reduction import Request
+from lautum.sources.summary import SourceSummary
 from lautum.storage.container import is_saved_file
-from lautum.support.errors import InputError, listed
+from lautum.support.errors import InputError
+from lautum.support.findings import Finding, texts
 from lautum.support.names import NameIndex, counted, shell_word
 from lautum.support.progress import progress
-from lautum.sources.making.cluster import connected
-from lautum.sources.making.reduction import Request
-from lautum.sources.making.published import TERM_COLUMNS
-from lautum.api.streams import summarize_stream
-from lautum.sources.summary import SourceSummary
 from lautum.wording.terminal import wrapped
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,9 @@ import pandas as pd
 
 from lautum.data.frames import as_frame
 from lautum.features.columns import RowNamer, by_position
+from lautum.sources.making.parts import Advance, FramePart, Part, Result
 from lautum.support.errors import InputError
 from lautum.support.progress import progress
-from lautum.sources.making.parts import Advance, FramePart, Part, Result
 
 CONNECT_SECONDS = 4.0
 WORKER_SECONDS = 20.0  # to wait while a scheduler has no worker

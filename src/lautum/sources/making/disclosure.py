@@ -6,8 +6,6 @@ What holds in five rows of a sample holds in five rows of its source, so the sam
 """
 
 import re
-from lautum.sources.boosting import Boosted
-from lautum.features.trees import Trees
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,9 +16,11 @@ from scipy.linalg import lapack, solve_triangular
 
 from lautum.features.columns import MOST_LEVELS, OTHER, Column, RowNamer, code, factorise, kind_of
 from lautum.features.encoder import Encoder, fit_encoder
+from lautum.features.trees import Trees
+from lautum.sources.boosting import Boosted
+from lautum.sources.summary import FEWEST_ROWS_BEHIND as FEWEST
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
-from lautum.sources.summary import FEWEST_ROWS_BEHIND as FEWEST
 from lautum.support.names import Key, key_of
 
 _LEAVES = re.compile(r"^leaf_value=(.*)\n(leaf_weight=.*\nleaf_count=(.*))$", re.MULTILINE)

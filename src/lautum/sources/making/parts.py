@@ -1,8 +1,7 @@
 """A source's rows as parts that can be read again and again, a chunk at a time."""
 
-from lautum.support.findings import Finding
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -10,6 +9,7 @@ import pandas as pd
 
 from lautum.features.columns import RowNamer, by_position
 from lautum.support.arrays import Array
+from lautum.support.findings import Finding
 from lautum.support.progress import progress
 
 _CHUNK_CELLS = 2**20
@@ -110,5 +110,3 @@ class FramePart:
 
     def name_row(self, position: int) -> str:
         return by_position(position)
-
-

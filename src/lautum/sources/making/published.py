@@ -1,7 +1,5 @@
 """A published table of coefficients as a summary."""
 
-from lautum.outcomes import Outcome, outcome_for
-from lautum.support.names import Key, key_of
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -11,10 +9,11 @@ import pandas as pd
 
 from lautum.features.columns import Column, as_text
 from lautum.features.encoder import GAP
+from lautum.outcomes import Outcome, outcome_for
+from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
-from lautum.support.names import NameIndex, fold, squeeze
-from lautum.sources.summary import Coefficients, SourceSummary
+from lautum.support.names import Key, NameIndex, fold, key_of, squeeze
 
 _INTERCEPTS = {"intercept", "(intercept)", "const", "constant", "(constant)", "_cons"}
 TERM_COLUMNS = ("term", "variable", "predictor")

@@ -14,7 +14,14 @@ from lautum.outcomes import Outcome, outcome_for
 from lautum.rows import Rows
 from lautum.sources.boosting import Boosted, boost
 from lautum.sources.making.disclosure import (
-    Coding, Disclosure, all_but_constant, coarse_range, on_a_grid, rows_singled_out, settle_disclosure, without_small_leaves
+    Coding,
+    Disclosure,
+    all_but_constant,
+    coarse_range,
+    on_a_grid,
+    rows_singled_out,
+    settle_disclosure,
+    without_small_leaves,
 )
 from lautum.sources.making.parts import Advance, Chunk, Part, Passes
 from lautum.sources.making.survey import Survey, take_survey

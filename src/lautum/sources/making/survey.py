@@ -5,20 +5,19 @@ on how the source was cut up, and a sorted file is sampled fairly. A rare class,
 above zero, has a higher rate than the rest.
 """
 
-from lautum.data.prepare import offset_of
-from lautum.outcomes.outcome import Outcome, Strata
-from lautum.support.findings import Finding
-from lautum.support.names import Key
 from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from lautum.features.columns import RowNamer, factorise
+from lautum.data.prepare import offset_of
+from lautum.outcomes.outcome import Outcome, Strata
+from lautum.sources.making.parts import Advance, Chunk, Part, Passes, joined
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
+from lautum.support.findings import Finding
 from lautum.support.limits import MAX_CLASSES
-from lautum.sources.making.parts import Advance, Chunk, Part, Passes, joined
+from lautum.support.names import Key
 
 SAMPLE_ROWS = 50_000
 _SAMPLE_CELLS = 5_000_000

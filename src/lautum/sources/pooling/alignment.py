@@ -5,7 +5,6 @@ feature that a site lacks is constant there. One that the target lacks is left o
 which is the refit without it.
 """
 
-from lautum.outcomes.outcome import Conversion
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,9 +13,10 @@ import numpy as np
 from scipy import sparse
 
 from lautum.features.encoder import GAP, LEAST_SCALE, Encoder
-from lautum.support.arrays import Array
+from lautum.outcomes.outcome import Conversion
 from lautum.sources.moments import Moments
 from lautum.sources.site import Site
+from lautum.support.arrays import Array
 
 Feature = tuple[int, float | None]  # a column, and a code of it or None for its number
 Form = dict[int, float]  # a weight for each of some of a site's features

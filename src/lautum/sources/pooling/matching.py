@@ -1,7 +1,5 @@
 """Checks the summaries that `fit` was given, and pairs their names with the target's."""
 
-from lautum.outcomes import Outcome
-from lautum.support.names import Key, key_of
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lautum.data.dataset import Dataset
 from lautum.features.columns import MOST_LEVELS, Column, as_text, factorise
 from lautum.features.encoder import value_range
+from lautum.outcomes import Outcome
+from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
-from lautum.support.names import NameIndex
-from lautum.data.dataset import Dataset
-from lautum.sources.summary import Coefficients, SourceSummary
+from lautum.support.names import Key, NameIndex, key_of
 
 _MOSTLY = 0.8
 _MOST_CODES = 10

@@ -1,19 +1,19 @@
 """What did not match between the summaries and the target, as warnings."""
 
-from lautum.support.findings import Finding
-from lautum.support.names import Key, key_of
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lautum.features.columns import OTHER, as_text
-from lautum.support.errors import listed
 from lautum.data.dataset import Dataset
 from lautum.data.screening import undone
+from lautum.features.columns import OTHER, as_text
 from lautum.sources.pooling.printed import ASSUMED_ROWS
 from lautum.sources.site import Site
 from lautum.sources.summary import Coefficients, SourceSummary
+from lautum.support.errors import listed
+from lautum.support.findings import Finding
+from lautum.support.names import Key, key_of
 
 _MOST_OF_A_KIND = 3
 _PLURALS = {"number": "numbers", "date": "dates", "category": "categories"}

@@ -146,5 +146,3 @@ def _without_absent_classes(
         maxiter=100,  # an early stop only leaves some shrinkage
     )
     return replace(pooled, pulls=precision * steps.reshape(shape))
-
-

@@ -4,19 +4,19 @@ A table gives a mode but no curvature. Each coefficient gets that of its standar
 that, of as many rows as the study had, spread as the target's are. No target label is used.
 """
 
-from lautum.outcomes import outcome_for
-from lautum.features.recoding import recoding_of
-from lautum.sources.site import Site, Statistics
-from lautum.sources.summary import Coefficients, SourceSummary
-from lautum.rows import Rows
 from dataclasses import replace
 
 import numpy as np
 
-from lautum.features.encoder import GAP, Encoder, rounded_outwards, value_range
-from lautum.support.arrays import Array
 from lautum.data.dataset import Dataset
+from lautum.features.encoder import GAP, Encoder, rounded_outwards, value_range
+from lautum.features.recoding import recoding_of
+from lautum.outcomes import outcome_for
+from lautum.rows import Rows
 from lautum.sources.moments import Moments, moments
+from lautum.sources.site import Site, Statistics
+from lautum.sources.summary import Coefficients, SourceSummary
+from lautum.support.arrays import Array
 
 ASSUMED_ROWS = 1000
 
@@ -71,7 +71,9 @@ def printed_site(summary: SourceSummary, table: Coefficients, target: Dataset) -
         stage=None,
     )
     conversion = target.outcome.conversion(outcome, rows, 1.0)
-    return Site((str(summary.name),), summary.columns, statistics, recoding, conversion, printed=True)
+    return Site(
+        (str(summary.name),), summary.columns, statistics, recoding, conversion, printed=True
+    )
 
 
 def _in_features(table: Coefficients, coded: Array, shared: Array) -> tuple[Encoder, Array, Array]:

@@ -8,7 +8,8 @@ import statsmodels.api as sm
 
 from lautum import LautumWarning, summarize
 from lautum.files import streaming
-from lautum.transfer.summaries import parts, survey
+from lautum.outcomes import outcome_for
+from lautum.sources.making import parts, survey
 
 NO_RIDGE = 1e-9
 
@@ -68,7 +69,9 @@ def test_the_summary_does_not_depend_on_the_container_or_its_chunks(
 
 def test_the_sample_stays_bounded(site):
     X, y = site(40_000)
-    found = survey.take_survey(parts.Here(parts.FramePart(X, y, None), False), "regression", 3)
+    found = survey.take_survey(
+        parts.Here(parts.FramePart(X, y, None), False), outcome_for("regression"), 3
+    )
     (sample,) = found.held
     assert 900 < len(sample.frame) < 1100
     assert np.bincount(sample.positions // 10_000).min() > 200

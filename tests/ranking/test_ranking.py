@@ -12,9 +12,9 @@ from scipy.special import softmax
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
 from lautum import LautumWarning, rank_features
-from lautum.ranking.probe import fit_probe
 from lautum.ranking.comparison import rank
 from lautum.ranking.inputs import read_labels
+from lautum.ranking.probe import fit_probe
 
 
 def blobs(rng, y, width, distance):

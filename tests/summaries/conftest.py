@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit, softmax
 
 import lautum
-from lautum.transfer import base
+from lautum.api import training
 
 WARDS = np.array(["north", "south", "east"])
 
@@ -66,12 +66,12 @@ class _Stop(Exception):
 def aligned(fitted):
     """The data and the sources as they reach the fit proper, which is not run."""
 
-    def stop(data, sources, settings):
-        raise _Stop(data, sources)
+    def stop(data, stage, settings):
+        raise _Stop(data, stage.sources)
 
     def align(*arguments, **options):
         with pytest.MonkeyPatch.context() as patch, pytest.raises(_Stop) as stopped:
-            patch.setattr(base, "fit_target", stop)
+            patch.setattr(training, "TargetFit", stop)
             fitted(*arguments, **options)
         return stopped.value.args
 
@@ -85,7 +85,7 @@ def source_raw(aligned):
     def raw(*arguments, penalty=None, **options):
         data, sources = aligned(*arguments, **options)
         slopes = sources.pooled.slopes(penalty=penalty)
-        features = sources.encoder.features(data.rows.coded[data.is_target])
+        features = sources.encoder.features(data.rows.inputs[data.is_target])
         return np.squeeze(features @ slopes + sources.pooled.intercept(slopes))
 
     return raw

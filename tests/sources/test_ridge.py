@@ -3,16 +3,17 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
-from lautum.transfer import linear_source
-from lautum.sources.ridge import Domain, fit_linear
+from lautum.outcomes import outcome_for
+from lautum.rows import Rows
+from lautum.sources import ridge
 from lautum.sources.moments import moments
-from lautum.outcomes.outcome import Task
+from lautum.sources.ridge import fit_linear
 
 TASKS = {
-    "regression": Task("regression"),
-    "binary": Task("classification", 2),
-    "multiclass": Task("classification", 3),
-    "count": Task("count"),
+    "regression": outcome_for("regression"),
+    "binary": outcome_for("classification", range(2)),
+    "multiclass": outcome_for("classification", range(3)),
+    "count": outcome_for("count"),
 }
 
 
@@ -26,27 +27,27 @@ def draw(name, rows, width, seed=0):
         "multiclass": (softmax(raw, axis=1).cumsum(axis=1) < rng.random((rows, 1))).sum(axis=1),
         "count": rng.poisson(np.exp(1 + raw[:, 0] / 2)),
     }[name]
-    return Domain(X, labels.astype(float), np.zeros(rows))
+    return Rows.of(X, labels.astype(float))
 
 
 @pytest.mark.parametrize("name", TASKS)
 @pytest.mark.parametrize(("rows", "width"), [(400, 5), (30, 60), (30_000, 8), (300, 80)])
 def test_slopes_equal_scikit_learns_at_the_chosen_penalty(name, rows, width, monkeypatch):
-    monkeypatch.setattr(linear_source, "WIDE", 70)
+    monkeypatch.setattr(ridge, "WIDE", 70)
     domain = draw(name, rows, width)
     quadratic = fit_linear(TASKS[name], [domain]).quadratic
     peer = {
         "regression": Ridge(quadratic.penalty),
         "count": PoissonRegressor(alpha=quadratic.penalty / rows, tol=1e-8),
     }.get(name, LogisticRegression(C=1 / quadratic.penalty, tol=1e-8))
-    peer.fit(domain.features, domain.labels)
+    peer.fit(domain.inputs, domain.labels)
     close = 1e-8 if name == "regression" else 0.03 if width > 70 else 0.01
     assert pytest.approx(np.atleast_2d(peer.coef_), abs=close) == quadratic.slopes().T
 
 
 def test_each_domain_keeps_its_own_intercept():
     first, second = draw("regression", 300, 3), draw("regression", 300, 3)
-    second = Domain(second.features + 2, second.labels + 100, second.log_exposure)
+    second = Rows.of(second.inputs + 2, second.labels + 100)
     both, alone = (fit_linear(TASKS["regression"], d) for d in ([first, second], [first]))
     assert both.slopes == pytest.approx(alone.slopes, abs=0.02)
     assert np.diff(both.intercepts[:, 0]) == pytest.approx(100 - 2 * both.slopes.sum())
@@ -57,7 +58,7 @@ def test_moments_of_chunks_add_up_to_those_of_the_whole(name):
     task, domain = TASKS[name], draw(name, 90, 4)
     raw = np.random.default_rng(1).normal(size=(90, task.outputs))
     whole, *chunks = (
-        moments(task, domain.features[rows], domain.labels[rows], raw[rows], np.zeros(90)[rows])
+        moments(task, domain.take(rows), raw[rows])
         for rows in (slice(None), slice(7), slice(7, None))
     )
     for field, value in vars(chunks[0] + chunks[1]).items():

@@ -8,9 +8,9 @@ import pytest
 from typer.testing import CliRunner
 
 import lautum
+from lautum.api import streams as entry
 from lautum.cli import app
-from lautum.transfer.summaries import cluster, survey
-from lautum.transfer.summaries import summarize as entry
+from lautum.sources.making import cluster, survey
 
 distributed = pytest.importorskip("distributed")
 dd = pytest.importorskip("dask.dataframe")

@@ -25,7 +25,7 @@ def least_squares(X, y, new):
 
 
 def said(data, *words):
-    return any(all(word in warning for word in words) for warning in data.warnings)
+    return any(all(word in warning.text() for word in words) for warning in data.warnings)
 
 
 @pytest.mark.parametrize(
@@ -246,3 +246,20 @@ def test_what_cannot_be_the_same_problem_is_refused_with_the_reason(site, fitted
     ]:
         with pytest.raises(ValueError, match=reason):
             fitted(*arguments)
+
+
+def test_a_summarys_trees_set_the_columns_relevance_as_rows_do(site, aligned):
+    (X, y), (Xs, ys) = site(30), site(1500, seed=1)
+    X["noise"], Xs["noise"] = (np.random.default_rng(2).normal(size=n) for n in (30, 1500))
+    summary = lautum.summarize(Xs[Xs.columns[::-1]], ys, task="regression", trees=True)
+    _, summarized = aligned(X, y, [summary], first_stage="auto")
+    _, as_rows = aligned(
+        pd.concat([X, Xs]),
+        pd.concat([y, ys]),
+        (),
+        first_stage="auto",
+        target_domain=True,
+        fit_options={"sample_domain": np.arange(1530) < 30},
+    )
+    assert summarized.boosted.relevance == pytest.approx(as_rows.boosted.relevance, abs=0.1)
+    assert summarized.boosted.relevance[3] < 0.1
