@@ -2,7 +2,9 @@
 
 import os
 import warnings
-from typing import Any, ClassVar, Self
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -23,14 +25,20 @@ from lautum.support.errors import InputError, LautumWarning
 from lautum.support.findings import Finding, warn_of
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TransferEstimator(BaseEstimator):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_domain": True, "groups": True}
 
-    assessment_: Assessment
-    first_stage_: Any  # the user's own, fitted; otherwise None
-    _predictor: Predictor
-    _reading: Reading | None
-    _findings: list[Finding]  # behind the assessment's texts
+    target_domain: Any = None
+    domain_column: str | int | None = None
+    strategies: str | Sequence[str] = "auto"
+    source_weight: float | Literal["auto"] = "auto"
+    first_stage: Any = "auto"
+    keep_columns: Sequence[str] = ()
+    level: float = 0.9
+    random_state: int | np.random.RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool = False
 
     @property
     def coefficients_(self) -> pd.DataFrame:
@@ -72,7 +80,8 @@ class TransferEstimator(BaseEstimator):
 
     def _adopt(self, predictor: Predictor, assessment: Assessment, reading: Reading | None) -> None:
         self._predictor, self.assessment_, self._reading = predictor, assessment, reading
-        self.first_stage_, self._findings = predictor.estimator, []
+        self.first_stage_ = predictor.estimator
+        self._findings: list[Finding] = []  # behind the assessment's texts
         signature, classes = predictor.signature, predictor.model.outcome.classes
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.pop("n_features_in_", None)

@@ -1,6 +1,7 @@
 """The scikit-learn estimators."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TransferRegressor(RegressorMixin, TransferEstimator):
     """Predict a quantity or a count for a target with few rows, borrowing from related sources.
 
@@ -43,32 +45,7 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
     __metadata_request__predict: ClassVar[dict[str, bool]] = {"exposure": True}
     __metadata_request__score: ClassVar[dict[str, bool]] = {"exposure": True}
 
-    def __init__(
-        self,
-        *,
-        target_domain: Any = None,
-        domain_column: str | int | None = None,
-        strategies: str | Sequence[str] = "auto",
-        source_weight: float | Literal["auto"] = "auto",
-        first_stage: Any = "auto",
-        loss: Literal["squared", "poisson"] = "squared",
-        keep_columns: Sequence[str] = (),
-        level: float = 0.9,
-        random_state: int | np.random.RandomState | None = 0,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.target_domain = target_domain
-        self.domain_column = domain_column
-        self.strategies = strategies
-        self.source_weight = source_weight
-        self.first_stage = first_stage
-        self.loss = loss
-        self.keep_columns = keep_columns
-        self.level = level
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    loss: Literal["squared", "poisson"] = "squared"
 
     def fit(
         self,
@@ -122,31 +99,6 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
     It takes the parameters of `TransferRegressor`, but for `loss`, and has its attributes.
     `classes_` holds the classes of the target and the sources together.
     """
-
-    def __init__(
-        self,
-        *,
-        target_domain: Any = None,
-        domain_column: str | int | None = None,
-        strategies: str | Sequence[str] = "auto",
-        source_weight: float | Literal["auto"] = "auto",
-        first_stage: Any = "auto",
-        keep_columns: Sequence[str] = (),
-        level: float = 0.9,
-        random_state: int | np.random.RandomState | None = 0,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.target_domain = target_domain
-        self.domain_column = domain_column
-        self.strategies = strategies
-        self.source_weight = source_weight
-        self.first_stage = first_stage
-        self.keep_columns = keep_columns
-        self.level = level
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
 
     def fit(
         self,

@@ -1,6 +1,7 @@
 """Cross-validation that tests on target rows only."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 
 
+@dataclass(eq=False, repr=False)
 class TargetKFold(BaseCrossValidator):
     """K folds of the target's rows. The sources' rows are in every training set.
 
@@ -25,20 +27,12 @@ class TargetKFold(BaseCrossValidator):
 
     __metadata_request__split: ClassVar[dict[str, bool]] = {"sample_domain": True, "groups": True}
 
-    def __init__(
-        self,
-        n_splits: int = 5,
-        *,
-        target_domain: Any = None,
-        domain_column: str | int | None = None,
-        shuffle: bool = True,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.n_splits = n_splits
-        self.target_domain = target_domain
-        self.domain_column = domain_column
-        self.shuffle = shuffle
-        self.random_state = random_state
+    n_splits: int = 5
+    _: KW_ONLY
+    target_domain: Any = None
+    domain_column: str | int | None = None
+    shuffle: bool = True
+    random_state: int | np.random.RandomState | None = 0
 
     def get_n_splits(
         self, X: Any = None, y: Any = None, groups: Any = None, sample_domain: Any = None

@@ -1,9 +1,8 @@
 """`lautum fit`: fit a model for the target, and say how good it will be."""
 
 import math
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,11 +11,6 @@ from lautum.cli.shared.outputs import check_ending, check_outputs, check_standar
 from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
 from lautum.support.errors import InputError, checked_level
-
-
-class _FirstStage(StrEnum):
-    auto = "auto"
-    linear = "linear"
 
 
 @with_reading_options
@@ -62,9 +56,9 @@ def fit(
         ),
     ] = None,
     first_stage: Annotated[
-        _FirstStage,
+        Literal["auto", "linear"],
         flag("Model", "KIND", "auto (the default) adds trees; linear gives coefficients."),
-    ] = _FirstStage.auto,
+    ] = "auto",
     source_weight: Annotated[
         str, flag("Model", "W", "Pool the rows, a source row counting for W target rows.")
     ] = "auto",
@@ -92,7 +86,7 @@ def fit(
     sources = source or []
     if target_domain is not None and domain is None:
         raise InputError("--target-domain needs --domain, the column in which to look for it.")
-    if coefficients is not None and first_stage != _FirstStage.linear:
+    if coefficients is not None and first_stage != "linear":
         raise InputError(
             "The default model has trees, so it is no table of coefficients. Add "
             "--first-stage linear to get one."
@@ -101,7 +95,7 @@ def fit(
     parameters = {
         "strategies": strategy or "auto",
         "source_weight": _weight(source_weight, strategy),
-        "first_stage": first_stage.value,
+        "first_stage": first_stage,
         "level": level,
     }
     outputs = {"--report": report, "--save": save, "--coefficients": coefficients}
@@ -116,7 +110,7 @@ def fit(
 
     roles = Roles(
         label=label,
-        task=None if task is None else task.value,
+        task=task,
         domain=domain,
         target_domain=target_domain,
         group=group,

@@ -1,8 +1,7 @@
 """`lautum rank`: which pretrained network suits a few labelled texts or images."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,11 +10,6 @@ from lautum.cli.shared.outputs import check_outputs, check_standard_output
 from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
 from lautum.support.errors import InputError, checked_level
-
-
-class _Task(StrEnum):
-    regression = "regression"
-    classification = "classification"
 
 
 @with_reading_options
@@ -32,7 +26,8 @@ def rank(
     label: Annotated[str | None, flag("Data", "COL", "In a table, the column to predict.")] = None,
     text: Annotated[str | None, flag("Data", "COL", "In a table, the column of texts.")] = None,
     task: Annotated[
-        _Task | None, flag("Data", "TASK", "regression or classification. By default, inferred.")
+        Literal["regression", "classification"] | None,
+        flag("Data", "TASK", "regression or classification. By default, inferred."),
     ] = None,
     model: Annotated[
         list[str], flag("Networks", "NAME", "A Hugging Face model or a folder. Repeatable.")
@@ -76,7 +71,7 @@ def rank(
 
     from lautum.cli.shared.examples import read_examples
 
-    examples = read_examples(data, label, text, task and task.value, reading)
+    examples = read_examples(data, label, text, task, reading)
 
     from lautum.cli.rank.work import rank_networks, show  # torch is slow to import
 

@@ -1,15 +1,10 @@
 """How the commands declare their flags."""
 
-from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 import typer
 
-
-class TaskChoice(StrEnum):
-    regression = "regression"
-    classification = "classification"
-    count = "count"  # type: ignore[assignment]  # hides str.count
+TaskChoice = Literal["regression", "classification", "count"]
 
 
 def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:

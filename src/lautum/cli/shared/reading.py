@@ -4,33 +4,12 @@ import csv
 import functools
 import inspect
 from collections.abc import Callable
-from enum import Enum, StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from lautum.files.options import ReadOptions
 from lautum.support.errors import InputError
-
-
-class _Decimal(StrEnum):
-    point = "point"
-    comma = "comma"
-
-
-class _Percent(StrEnum):
-    fraction = "fraction"
-    number = "number"
-
-
-class _DateOrder(StrEnum):
-    dmy = "dmy"
-    mdy = "mdy"
-
-
-class _Ragged(StrEnum):
-    pad = "pad"
-    skip = "skip"
 
 
 def _flag(kind: Any, flag: str, metavar: str | None, text: str, **settings: Any) -> Any:
@@ -56,10 +35,19 @@ _FLAGS = {
     "numeric": _flag(list[str], "--numeric", "COL", "Read as numbers, words as gaps. Repeatable."),
     "missing": _flag(list[str], "--missing", "WORD", "Another mark for a gap. Repeatable."),
     "not_missing": _flag(list[str], "--not-missing", "WORD", "A real category, such as NA."),
-    "decimal": _flag(_Decimal, "--decimal", None, "The decimal mark, which settles 1,234."),
-    "percent": _flag(_Percent, "--percent", None, "Read 12% as 0.12 (the default), or as 12."),
-    "date_order": _flag(_DateOrder, "--date-order", None, "Settles 03/04/2025."),
-    "ragged": _flag(_Ragged, "--ragged", None, "Fill short rows with gaps, or skip uneven rows."),
+    "decimal": _flag(
+        Literal["point", "comma"], "--decimal", None, "The decimal mark, which settles 1,234."
+    ),
+    "percent": _flag(
+        Literal["fraction", "number"],
+        "--percent",
+        None,
+        "Read 12% as 0.12 (the default), or as 12.",
+    ),
+    "date_order": _flag(Literal["dmy", "mdy"], "--date-order", None, "Settles 03/04/2025."),
+    "ragged": _flag(
+        Literal["pad", "skip"], "--ragged", None, "Fill short rows with gaps, or skip uneven rows."
+    ),
     "rename_repeats": _flag(bool, "--rename-repeats", None, "Call a second column x x_2."),
     "delimiter": _flag(str, "--delimiter", "CHAR", "The separator, or tab, if it is misjudged."),
     "encoding": _flag(str, "--encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252."),
@@ -90,15 +78,9 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
         given["columns"] = [name for row in csv.reader(given["columns"] or ()) for name in row]
         if given["header_line"] is not None and given["header_line"] < 1:
             raise InputError(f"--header-line counts from 1, and cannot be {given['header_line']}.")
-        plain = {field: _plain(value) for field, value in given.items() if value is not None}
+        plain = {field: value for field, value in given.items() if value is not None}
         command(**arguments, reading=ReadOptions(**plain))
 
     run.__signature__ = signature.replace(parameters=own + shared)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + shared}
     return run
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Enum):
-        return value.value
-    return tuple(value) if isinstance(value, list) else value

@@ -76,7 +76,7 @@ def summarize(
     from lautum.cli.shared.roles import Roles
     from lautum.cli.summarize.work import of_coefficients, of_table, write_summary
 
-    roles = Roles(label=label, task=task and task.value, exposure=exposure, drop=drop or ())
+    roles = Roles(label=label, task=task, exposure=exposure, drop=drop or ())
     if published:
         summary = of_coefficients(source, reading, roles, name=name, rows=rows, classes=classes)
     else:
