@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from lautum import _limits as limits
 from lautum.files import decoding, file_reader
 from lautum.files.options import Selection
 from lautum.files.reading import read_table
 from lautum.files.streaming import TableStream
+from lautum.support import limits
 from lautum.support.errors import InputError
 
 # Reads each file with little more memory than the libraries take once they are loaded.
