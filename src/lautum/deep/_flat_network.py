@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from lautum.gibbs._langevin import Space
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, nearest
 
-Inputs = Tensor | dict[str, Tensor]
+Inputs: TypeAlias = Tensor | dict[str, Tensor]
 
 _ROWS_AT_ONCE = 512
 
