@@ -46,7 +46,7 @@ def cell_text(value: object) -> str:
 
 def to_series(cells: pa.Array) -> pd.Series:
     """Text with NaN gaps, in the type that this version of pandas gives to text."""
-    series = cells.to_pandas()
+    series = cells.to_pandas().astype(pd.Series([""]).dtype)  # older pyarrow may give objects
     return series.where(series.notna(), np.nan) if series.dtype == object else series
 
 
