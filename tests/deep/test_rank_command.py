@@ -180,7 +180,7 @@ def test_a_file_of_format_1_still_loads_and_a_misfit_head_is_refused():
         write_file("misfit", KIND, replace(saved, classes=np.array(["a", "b", "c"])))
 
 
-@pytest.mark.network
+@pytest.mark.network("sentence-transformers/all-MiniLM-L6-v2")
 def test_a_real_text_model_from_ranking_to_prediction():
     flags = ["--model", "sentence-transformers/all-MiniLM-L6-v2", "--save", "m", "--json"]
     result = run("rank", SAMPLE / "reviews.csv", "--label", "topic", "--text", "text", *flags)
@@ -190,7 +190,7 @@ def test_a_real_text_model_from_ranking_to_prediction():
         assert list(predicted(model, "new.csv")["prediction"]) == ["food", "travel"]
 
 
-@pytest.mark.network
+@pytest.mark.network("facebook/dinov2-small")
 def test_a_real_image_model_from_ranking_to_prediction():
     digits = load_digits(n_class=2)
     for number in range(22):
