@@ -33,6 +33,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/pytest -q tests/test_structure.py
 
 torch: $(VENV)/.installed
 	$(PIP_INSTALL) "$(TORCH)"
@@ -65,7 +66,7 @@ $(VENV)/.installed-dev: $(VENV)/.installed
 		$(PIP_INSTALL) --editable ".[deep]"; \
 	else \
 		echo "pip could not install $(TORCH), so the tests of networks will skip. To run them:"; \
-		echo "  PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu make torch"; \
+		echo "  PIP_EXTRA_INDEX_URL=URL make torch    # with the address of PyTorch's CPU builds"; \
 		echo "  make torch TORCH=torch    # PyPI's build: on Linux, gigabytes of CUDA"; \
 	fi
 	touch $@

@@ -274,3 +274,13 @@ def test_a_model_or_summary_never_takes_the_name_of_a_table(tmp_path, words):
     assert result.exit_code == 2
     assert "other.lautum" in result.stderr
     assert (tmp_path / "other.csv").read_text() == "x,y\n1,2\n"
+
+
+def test_the_command_warns_of_unknown_categories_as_python_does(clinic, tmp_path, monkeypatch):
+    monkeypatch.setattr(streaming, "_CHUNK_ROWS", 10)
+    new = clinic.X.assign(ward="Elsewhere")
+    new.to_csv(tmp_path / "new.csv", index=False)
+    with pytest.warns(lautum.LautumWarning, match="has a category that fit saw in 'ward'"):
+        clinic.model.predict(new)
+    said = run("predict", clinic.file, tmp_path / "new.csv").stderr
+    assert said.count("has a category that fit saw in 'ward'") == 1
