@@ -74,7 +74,7 @@ def test_our_own_table_is_such_a_source(site, fitted, source_raw):
 
 def test_what_is_missing_from_the_table_or_the_target_is_said(site, aligned):
     score = published({"age": 0.08, "bmi": 0.1, "ward=S": 1.0}, task="regression")
-    said = " ".join(aligned(*site(30), [score])[0].warnings)
+    said = " ".join(one.text() for one in aligned(*site(30), [score])[0].warnings)
     for words in ("'bmi'", "not the published model", "no intercept", "1,000 rows", "'S' there"):
         assert words in said
 

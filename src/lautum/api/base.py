@@ -2,9 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from lautum.api.parameters import Parameters
 from lautum.api.training import Given, train
 from lautum.assessment.result import Assessment
 from lautum.fitting.model import Prediction
@@ -25,20 +24,11 @@ from lautum.support.errors import InputError, LautumWarning
 from lautum.support.findings import Finding, warn_of
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class TransferEstimator(BaseEstimator):
+class TransferEstimator(Parameters, BaseEstimator):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_domain": True, "groups": True}
 
-    target_domain: Any = None
-    domain_column: str | int | None = None
-    strategies: str | Sequence[str] = "auto"
-    source_weight: float | Literal["auto"] = "auto"
-    first_stage: Any = "auto"
-    keep_columns: Sequence[str] = ()
-    level: float = 0.9
-    random_state: int | np.random.RandomState | None = 0
-    n_jobs: int | None = None
-    verbose: bool = False
+    assessment_: Assessment
+    first_stage_: Any  # the user's own, fitted; otherwise None
 
     @property
     def coefficients_(self) -> pd.DataFrame:

@@ -1,15 +1,33 @@
-"""Checks an estimator's parameters, and turns them into `Settings`."""
+"""An estimator's parameters, and their checked form as `Settings`."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
 from sklearn.utils import check_random_state
 
 from lautum.fitting.settings import STRATEGIES, Settings
 from lautum.support.errors import InputError, checked_level, nearest
 from lautum.support.threads import thread_count
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Parameters:
+    """Those of every estimator. `TransferRegressor` says what each means."""
+
+    target_domain: Any = None
+    domain_column: str | int | None = None
+    strategies: str | Sequence[str] = "auto"
+    source_weight: float | Literal["auto"] = "auto"
+    first_stage: Any = "auto"
+    keep_columns: Sequence[str] = ()
+    level: float = 0.9
+    random_state: int | np.random.RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool = False
 
 
 def settings_of(parameters: dict[str, Any]) -> Settings:
