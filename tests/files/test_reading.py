@@ -156,6 +156,44 @@ def test_what_the_file_itself_settles_needs_no_flag(content, expected):
     assert values(read(content)) == expected
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("cell", ["½", "É", "µg/l", "±", "°C", "„groß“", "ÄÖÜ"])
+def test_symbols_do_not_mislead_the_choice_of_encoding(cell, encoding):
+    assert values(read(f"x;y\n{cell};154\n".encode(encoding))) == [cell]
+
+
+def test_a_given_encoding_overrides_the_choice_but_not_a_mark():
+    assert values(read("x,y\nŁódź,1\n".encode("cp1250"), encoding="cp1250")) == ["Łódź"]
+    assert values(read("x,y\nŁódź,1\n".encode("utf-8-sig"), encoding="cp1250")) == ["Łódź"]
+    with pytest.raises(InputError, match=r"line 2 is not utf-8 text.*--encoding"):
+        read("x,y\nKöln,1\n".encode("cp1252"), encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("31/12/39", datetime(2039, 12, 31)),
+        ("31/12/40", datetime(1940, 12, 31)),
+        ("31/12/9999", datetime(9999, 12, 31)),
+        ("29 Feb 1600", datetime(1600, 2, 29)),
+        ("Sept 3rd 2025 12:05 am", datetime(2025, 9, 3, 0, 5)),
+        ("2025/4/3 1:30:00.5 -0130", datetime(2025, 4, 3, 3, 0, 0, 500_000)),
+        ("04/2025", datetime(2025, 4, 1)),
+        *((cell, cell) for cell in ("Jan-25", "12:30:05", "2025/13/01", "31 Mai 2025")),
+    ],
+)
+def test_what_is_a_date(cell, expected):
+    assert values(read(f"x,y\n{cell},1\n")) == [expected]
+
+
+@pytest.mark.parametrize("delimiter", [",", " ", "§"])
+def test_quotes_and_ragged_rows_under_any_separator(delimiter):
+    content = 'x|y\n "a|b"|1\n"c\n""d"""\n\n"|"|3|""\ne|4\nf|5\n'.replace("|", delimiter)
+    table = read(content, Selection(text=["x"]), delimiter=delimiter, ragged="pad")
+    assert values(table) == [f"a{delimiter}b", 'c\n"d"', delimiter.strip() or None, "e", "f"]
+    assert table.lines.tolist() == [2, 3, 6, 7, 8]
+
+
 def test_a_code_for_a_gap_is_found_however_it_is_written():
     assert values(read("x,y\n-99.0,a\n-99,b\n1.5,c\n", missing=["-99"])) == [None, None, 1.5]
 

@@ -71,9 +71,18 @@ def test_a_late_cell_that_contradicts_the_start_is_named(
         list(stream)
 
 
-def test_a_late_accent_decides_the_encoding(tmp_path, small_blocks):
-    (path := tmp_path / "t.csv").write_bytes(b"x,y\n" + b"a,1\n" * 3000 + b"K\xf6ln,2\n")
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_a_late_accent_decides_the_encoding(encoding, tmp_path, small_blocks):
+    (path := tmp_path / "t.csv").write_text("x,y\n" + "a,1\n" * 3000 + "Köln,2\n", encoding)
     assert list(TableStream(path))[-1].frame["x"].iloc[-1] == "Köln"
+
+
+@pytest.mark.parametrize(("first", "late"), [("cp1252", "utf-8"), ("utf-8", "cp1252")])
+def test_a_late_change_of_encoding_is_refused(first, late, tmp_path, small_blocks):
+    start = "x,y\nKöln,1\n" + "a,1\n" * 3000
+    (path := tmp_path / "t.csv").write_bytes(start.encode(first) + "Köln,2\n".encode(late))
+    with pytest.raises(InputError, match=r"line 3003.*--encoding"):
+        list(TableStream(path))
 
 
 def test_a_total_is_left_out_at_the_end_of_a_stream(tmp_path, small_blocks):

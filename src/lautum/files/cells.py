@@ -86,6 +86,8 @@ class Source(ABC):
         self.size = path.stat().st_size
         self.header: list[str] = []  # as written; "" where a column has no name
         self.header_line: int | None = None
+        self.last_line_above = 0  # the data start after this line
+        self.least_width = 0  # a row with fewer cells is ragged
         self.notes: list[Finding] = []
         self.cautions: list[Finding] = []
         self.skipped_lines = _lines_to_skip(path, options.skip_lines)

@@ -11,7 +11,7 @@ from lautum.files.categories import Spellings, as_text, verbatim
 from lautum.files.cells import Lines, Mask
 from lautum.files.column_state import ColumnState
 from lautum.files.date_column import DateColumn
-from lautum.files.dates import UNIT, read_date, read_dates
+from lautum.files.dates import UNIT, is_date, read_dates
 from lautum.files.gaps import Gaps, is_usual_gap
 from lautum.files.number_column import NumberColumn
 from lautum.files.numbers import read_number, read_numbers
@@ -79,7 +79,7 @@ class ColumnReader:
     def _infer(self, cells: pa.Array) -> Any:
         gaps = self.state.gaps
         start = [cell for cell in cells[:8].to_pylist() if cell and not is_usual_gap(cell)]
-        dated = any(map(read_date, start))
+        dated = any(map(is_date, start))
         if dated and not (dates := read_dates(cells, gaps)).words.any():
             self._settle("date")
             return self._dates.from_text(dates)
@@ -142,7 +142,7 @@ def _plainly_words(cells: pa.Array, gaps: Gaps) -> bool:
     """Whether a spread of cells holds many words and no value, which spares reading them all."""
     spread = cells.take(np.arange(0, len(cells), max(len(cells) // 500, 1))).unique().to_pylist()
     words = [cell for cell in spread if cell and not gaps.among_values(cell)]
-    return len(words) > 10 and not any(read_number(cell) or read_date(cell) for cell in words)
+    return len(words) > 10 and not any(read_number(cell) or is_date(cell) for cell in words)
 
 
 def _values_prevail(cells: pa.Array, values: Mask, words: Mask) -> bool:

@@ -1,12 +1,16 @@
-"""Dates in their usual spellings. A time with a zone is moved to UTC."""
+"""Dates in their usual spellings, parsed by pandas. A time with a zone is moved to UTC."""
 
+import calendar
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
+from pandas.tseries.api import guess_datetime_format
 
 from lautum.files.cells import Mask
 from lautum.files.gaps import Gaps
@@ -15,73 +19,87 @@ from lautum.files.numbers import distinct_cells, plain_characters
 Moments = NDArray[np.datetime64]
 UNIT = "datetime64[us]"
 
-_MONTHS = [
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-]
-_MONTH_NUMBERS = {"sept": 9} | {
-    spelling: number for number, name in enumerate(_MONTHS, 1) for spelling in (name, name[:3])
-}
-_TIME = (
-    r"(?:(?:t|,? +|:)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
-    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt|(?P<zone>[-+]\d\d)(?::?(?P<zone_minutes>\d\d))?)?)?"
-)
+# pandas would also find a date in `2025`, `1.2.10` or `Jan-25`, so it is given only these.
+_MONTH = rf"(?:{'|'.join(calendar.month_name[1:] + calendar.month_abbr[1:]).lower()}|sept)\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
-_NAME = r"(?P<name>[a-z]{3,9})\.?"
-_YEAR = r"(?P<year>\d{4}|\d\d)"
-_FORMS = [
-    re.compile(form + _TIME, re.ASCII)
-    for form in (
-        r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
-        # With points and a short year, both parts need two digits, or 1.2.10 would be a date.
-        r"(?!\d\.\d\d?\.\d\d\b|\d\d\.\d\.\d\d\b)"
-        rf"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second_part>\d\d?)(?P=mark){_YEAR}",
-        rf"{_WEEKDAY}{_DAY}[-/ ]?{_NAME}(?:[-/ ]|, )?{_YEAR}",
-        rf"{_WEEKDAY}{_NAME}[-/ ]{_DAY}(?:[-/ ]|, ?){_YEAR}",
-        rf"(?P<year>\d{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
-        r"(?P<year>\d{4})年(?P<month>\d\d?)月(?P<day>\d\d?)日",
-        rf"{_NAME}[-/ ](?P<year>(?:19|20)\d\d)",
-        r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
-        r"(?P<month>\d\d)/(?P<year>(?:19|20)\d\d)",
-    )
-]
+_YEAR_FIRST = rf"\d{{4}}(?:(?P<a>[-/.])\d\d?(?P=a)\d\d?|年\d\d?月\d\d?日|[-/ ]{_MONTH}[-/ ]{_DAY})"
+_DIGITS = r"(?!\d\.\d\d?\.\d\d\b|\d\d\.\d\.\d\d\b)\d\d?(?P<b>[-/.])\d\d?(?P=b)"
+_WORDS = rf"{_WEEKDAY}(?:{_DAY}[-/ ]?{_MONTH}(?:[-/ ]|, )?|{_MONTH}[-/ ]{_DAY}(?:[-/ ]|, ?))"
+_NO_DAY = rf"(?:{_MONTH}[-/ ]|\d\d/)(?:19|20)\d\d|(?:19|20)\d\d-\d\d"
+_DATE = re.compile(
+    rf"(?P<day>{_YEAR_FIRST}|(?:{_DIGITS}|{_WORDS})(?:\d{{4}}|\d\d)|{_NO_DAY})"
+    r"(?:(?:t|,? +|:)(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt|(?P<zone>[-+]\d\d(?::?\d\d)?))?)?",
+    re.ASCII,
+)
+_PARTS = re.compile("|".join([r"\d+", *calendar.month_abbr[1:]]).lower())
 _LAST_SHORT_YEAR = 39  # 39 is 2039, and 40 is 1940
+_CYCLE = np.timedelta64(146_097, "D")  # the calendar repeats every 400 years
 
 
-def read_date(cell: str) -> tuple[datetime | None, datetime | None] | None:
-    """The moment if days come before months, and if they come after. None if it is no date."""
-    if not 6 <= len(cell) <= 60:
-        return None
-    cell = plain_characters(cell).lower()
-    match = next(filter(None, (form.fullmatch(cell) for form in _FORMS)), None)
-    if match is None:
-        return None
-    parts = match.groupdict()
-    if "first" in parts:
-        first, second = int(parts["first"]), int(parts["second_part"])
-        readings = _moment(parts, second, first), _moment(parts, first, second)
-    else:
-        month = _MONTH_NUMBERS.get(parts["name"], 0) if "name" in parts else int(parts["month"])
-        readings = (_moment(parts, month, int(parts.get("day", 1))),) * 2
-    return readings if any(readings) else None
+def is_date(cell: str) -> bool:
+    return _match(cell) is not None and not np.isnat(_parse([cell])).all()
 
 
-def _moment(parts: dict[str, str], month: int, day: int) -> datetime | None:
-    year, hour = int(parts["year"]), int(parts["hour"] or 0)
-    if len(parts["year"]) == 2:
-        year += 2000 if year <= _LAST_SHORT_YEAR else 1900
-    if parts["half"] and hour <= 12:
-        hour = hour % 12 + 12 * (parts["half"] == "pm")
-    seconds = float((parts["second"] or "0").replace(",", "."))
-    if seconds >= 61 or year < 1000:
-        return None
-    if zone := parts["zone"]:
-        seconds -= 3600 * int(zone) + 60 * int(zone[0] + (parts["zone_minutes"] or "0"))
-    try:
-        return datetime(year, month, day, hour, int(parts["minute"] or 0)) + timedelta(0, seconds)
-    except (ValueError, OverflowError):
-        return None
+def _match(cell: str) -> re.Match[str] | None:
+    return _DATE.fullmatch(plain_characters(cell).lower()) if 6 <= len(cell) <= 60 else None
+
+
+def _parse(cells: Sequence[str]) -> Moments:
+    """Two rows of moments: with days before months, and after. NaT where that gives no date."""
+    found = {row: match for row, cell in enumerate(cells) if (match := _match(cell))}
+    days, index = np.unique([match["day"] for match in found.values()], return_inverse=True)
+    moments = np.full((2, len(cells)), "NaT", UNIT)
+    moments[:, list(found)] = _days(days.tolist())[:, index]
+    timed = {row: _iso_time(match) for row, match in found.items() if match["hour"]}
+    if timed:
+        moments[:, list(timed)] += _by_pandas(list(timed.values()), "ISO8601") - np.datetime64(
+            0, "us"
+        )
+    return moments
+
+
+def _days(days: Sequence[str]) -> Moments:
+    by_shape: dict[str, dict[int, str]] = defaultdict(dict)
+    cycles = np.zeros(len(days), int)
+    for row, day in enumerate(days):
+        parts = _PARTS.findall(day)
+        if len(parts) == 2:
+            parts = [*sorted(parts, key=len, reverse=True), "1"]  # a month's first day
+        place = 0 if len(parts[0]) == 4 else 2
+        year = int(parts[place])
+        if len(parts[place]) == 2:
+            year += 2000 if year <= _LAST_SHORT_YEAR else 1900
+        # pandas 2 knows only the years 1678 to 2261, and 9999 is a usual "never".
+        cycles[row], rest = divmod(year - 1800, 400)
+        parts[place] = str(1800 + rest)
+        # The format is guessed from a model, since a guess from the cell itself bends to fit it.
+        shape = [
+            "Jan" if part.isalpha() else stand_in
+            for part, stand_in in zip(parts, ("10", "11", "12"), strict=True)
+        ]
+        shape[place] = "2001"
+        if year >= 1000:
+            by_shape["-".join(shape)][row] = "-".join(parts)
+    moments = np.full((2, len(days)), "NaT", UNIT)
+    for model, texts in by_shape.items():
+        for order, day_first in enumerate((not model.startswith("2001"), False)):
+            form = guess_datetime_format(model, dayfirst=day_first)
+            moments[order, list(texts)] = _by_pandas(list(texts.values()), form)
+    return moments + cycles * _CYCLE
+
+
+def _iso_time(match: re.Match[str]) -> str:
+    hour = int(match["hour"])
+    if match["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (match["half"] == "pm")
+    return f"1970-01-01T{hour:02}{match['rest'].replace(',', '.')}{match['zone'] or 'Z'}"
+
+
+def _by_pandas(texts: list[str], form: str) -> Moments:
+    moments = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
+    return np.asarray(moments.tz_localize(None), UNIT)
 
 
 @dataclass(frozen=True)
@@ -115,11 +133,8 @@ def read_dates(cells: pa.Array, gaps: Gaps) -> Dates:
         except pa.ArrowInvalid:
             pass  # not all in ISO form
     distinct, index = distinct_cells(cells)
-    read = [(None, None) if gaps.among_values(cell) else read_date(cell) for cell in distinct]
-    day_first, month_first = (
-        pa.array([pair and pair[order] for pair in read], pa.timestamp("us")).to_numpy(False)
-        for order in (0, 1)
-    )
-    return Dates(
-        day_first[index], month_first[index], np.array([pair is None for pair in read])[index]
-    )
+    gap = np.array([gaps.among_values(cell) for cell in distinct], bool)
+    moments = _parse(distinct)
+    moments[:, gap] = "NaT"
+    words = np.isnat(moments).all(axis=0) & ~gap
+    return Dates(moments[0, index], moments[1, index], words[index])

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import math
 import re
 import zlib
 from collections.abc import Iterator
@@ -10,21 +11,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from charset_normalizer import from_bytes
+
 from lautum.support.errors import InputError
 from lautum.support.limits import MAX_ARCHIVE_BYTES, MAX_LINE_CHARACTERS, MAX_PACKING_RATIO
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16's mark, which begins it
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_DECODED = re.compile("[^\x00-\x7f\udc80-\udcff]")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x19]")
-# Western words have accents here and there; other scripts misread as Western have nothing else.
-_NOT_WESTERN = re.compile("[\x80-\x9f]|(?!(.)\\1{3})[^\x00-\x7f\xa0]{4}")
+# Almost any bytes pass as Windows-1252, so two signs of a misreading are refused. Western words
+# have accents here and there, where other scripts have nothing else; and UTF-8 shows as `Ã¼`.
+_OTHER_SCRIPT = re.compile(rb"[\x81\x8d\x8f\x90\x9d]|(?!(.)\1{3})[^\x00-\x7f\xa0]{4}")
+_UTF_8 = re.compile(rb"[\xc2\xc3][\x80-\xbf]|[\xc4\xc5][\x80-\xbf][a-z]|\xe2[\x80\x82]|\xef\xbb")
 _GZIP_BEST_RATIO = 1032
 
 
@@ -70,25 +69,37 @@ class TextFile:
         self.path = path
         self.packed = is_gzip(path)
         with _unpacked(path) as (_, content):
-            start = content.read(4096)
-        # None until the first byte beyond ASCII decides between UTF-8 and Windows-1252.
-        self.encoding = _declared_encoding(start) or _known(encoding)
-        self._guessing = self.encoding is None
-        self.lines_read = 0
-        self.bytes_read = 0
+            start = content.read(4)
+        given = _known(encoding)
+        # --encoding holds for every file of a command, so it yields to a file's own mark.
+        if start.startswith(codecs.BOM_UTF8):
+            given = "utf-8"
+        elif start.startswith(_WIDE_MARKS) or (not given and b"\0" in start[:2]):
+            given = _choose(start)
+        self.encoding = given  # if None, the first lines that go beyond ASCII will choose
+        self._opened_as = given or "utf-8"
 
     @contextmanager
     def open(self) -> Iterator[None]:
         self.lines_read = self.bytes_read = 0
-        with _unpacked(self.path) as (self._file, content):
-            encoding = "utf-8" if self._guessing else self.encoding
-            with io.TextIOWrapper(content, encoding, errors="surrogateescape") as self._text:
-                yield
+        self._waiting = ""
+        with (
+            _unpacked(self.path) as (self._file, content),
+            io.TextIOWrapper(content, self._opened_as, errors="surrogateescape") as self._text,
+        ):
+            yield
+
+    def put_back(self, lines: str) -> None:
+        """Have the next reading start with these lines, which ended the last."""
+        self._waiting = lines
+        self.lines_read -= lines.count("\n")
 
     def read(self, characters: int) -> str:
         """About so many characters, up to the end of a line; 0 reads one line. "" at the end."""
+        waiting, self._waiting = self._waiting, ""
+        self.lines_read += waiting.count("\n")
         try:
-            text = self._text.read(characters)
+            text = self._text.read(max(characters, len(waiting)))
             rest = self._text.readline(MAX_LINE_CHARACTERS + 1)
         except UnicodeError as error:
             raise InputError(
@@ -103,7 +114,7 @@ class TextFile:
         text += rest
         if not text.isascii():
             # Files that were joined end to end have a mark at each joint.
-            text = self._settle_encoding(text).replace("\ufeff", "")
+            text = self._decoded(text).replace("\ufeff", "")
         if "\x00" in text:
             text = self._without_padding(text)
         if text.endswith("\x1a"):  # the end-of-file mark of DOS
@@ -112,7 +123,8 @@ class TextFile:
             text += "\n"
         self.lines_read += text.count("\n")
         self.bytes_read = self._file.tell()
-        return text
+        self.ended = not text
+        return waiting + text
 
     def _where(self, text: str, offset: int) -> str:
         line = self.lines_read + text.count("\n", 0, offset) + 1
@@ -124,40 +136,53 @@ class TextFile:
         if stray or _CONTROLS.search(text.replace("\x00", "")):
             raise InputError(
                 f"{self._where(text, stray.start() if stray else text.index(chr(0)))} holds binary "
-                "data. The file is damaged, or is not delimited text, .xlsx or Parquet."
+                "data. The file is damaged, needs --encoding, or is not text, .xlsx or Parquet."
             )
         return text.replace("\x00", "")
 
-    def _settle_encoding(self, text: str) -> str:
-        undecoded = _UNDECODED.search(text)
-        if self.encoding is None:
-            mostly_utf8 = not undecoded or (
-                2 * len(_DECODED.findall(text)) >= len(_UNDECODED.findall(text))
-            )
-            self.encoding = "utf-8" if mostly_utf8 else "windows-1252"
-        if self._guessing and self.encoding == "windows-1252":
-            return self._as_western(text.encode("utf-8", "surrogateescape"))
-        if undecoded:
+    def _decoded(self, text: str) -> str:
+        """Check text that was read with its undecodable bytes escaped."""
+        odd, encoding = _UNDECODED.search(text), self._opened_as
+        if self.encoding != self._opened_as:
+            raw = text.encode("utf-8", "surrogateescape")
+            self.encoding = self.encoding or _choose(raw)
+            if self.encoding != "utf-8" and not _UTF_8.search(raw):
+                return self._as_western(raw)
+            if self.encoding != "utf-8" and not odd:  # UTF-8, below lines that were not
+                odd, encoding = re.search("[^\x00-\x7f]", text), "windows-1252"
+        if odd:
             raise InputError(
-                f"{self._where(text, undecoded.start())} is not {self.encoding} text. The file "
+                f"{self._where(text, odd.start())} is not {encoding} text. The file "
                 "is damaged or mixes encodings: save it again as UTF-8, or give --encoding."
             )
         return text
 
     def _as_western(self, raw: bytes) -> str:
-        text = raw.decode("windows-1252", "replace").replace("\ufffd", "\x81")
-        if (odd := _NOT_WESTERN.search(text)) is None:
-            return text
-        from charset_normalizer import from_bytes
+        text = raw.decode("windows-1252", "replace")
+        if odd := _OTHER_SCRIPT.search(raw):
+            raise InputError(
+                f"{self._where(text, odd.start())} is neither UTF-8 nor Windows-1252 text. Unless "
+                "it is damaged, save it as UTF-8, or name its encoding, as in --encoding cp1251."
+            )
+        return text
 
-        guess = from_bytes(raw[: 2**16]).best()
-        if guess is None or _CONTROLS.search(text):
-            advice = "It is damaged, or is not delimited text, .xlsx or Parquet."
-        else:
-            advice = f"Save it as UTF-8, or name its encoding: perhaps --encoding {guess.encoding}."
-        raise InputError(
-            f"{self._where(text, odd.start())} is neither UTF-8 nor Windows-1252 text. {advice}"
-        )
+
+def _choose(data: bytes) -> str | None:
+    """The encoding of some whole characters."""
+    zeros = "".join("x" if byte else "0" for byte in data[:4])
+    # The library tries UTF-16 only after a mark, unless it is asked for one order of bytes.
+    unmarked = {"0x0x": ["utf_16_be"], "x0x0": ["utf_16_le"]}.get(zeros)
+    # A table's symbols are no prose, and scoring them as prose takes UTF-8 for Windows-1252.
+    # So every byte must decode, but only one character is scored.
+    match = from_bytes(
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=unmarked or _ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
+    return None if match is None else match.encoding.replace("_", "-").replace("cp", "windows-")
 
 
 def _known(encoding: str | None) -> str | None:
@@ -169,14 +194,3 @@ def _known(encoding: str | None) -> str | None:
             f"There is no encoding {encoding!r}. Try utf-8, utf-16, windows-1252 or windows-1250."
         ) from error
     return encoding
-
-
-def _declared_encoding(start: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    # UTF-16 without a mark: the high byte of a digit or a separator is zero.
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) / 8 and min(even, odd) <= max(even, odd) / 10:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None

@@ -1,22 +1,20 @@
-"""CSV and its kin. Arrow splits a regular block; Python's csv module takes any other."""
+"""CSV and its kin: the separator, each row's line, and rows that do not fit the header."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
 
-from lautum.files.cells import Block, Source, by_position
+from lautum.files.cells import Block, Source
 from lautum.files.decoding import TextFile, check_unpacked_size
 from lautum.files.gaps import is_usual_gap
 from lautum.files.layout import SAMPLE_ROWS, Row, find_layout
 from lautum.files.numbers import read_number
 from lautum.files.options import ReadOptions
+from lautum.files.splitting import CLOSED, Splitter
 from lautum.support.errors import InputError
 from lautum.support.limits import MAX_FIELD_CHARACTERS, MAX_LINE_CHARACTERS
 from lautum.support.names import counted
@@ -33,7 +31,6 @@ class DelimitedSource(Source):
 
     def __init__(self, path: Path, options: ReadOptions, expected: Sequence[str]) -> None:
         super().__init__(path, options, expected)
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD_CHARACTERS))
         check_unpacked_size(path, streamed=True)
         self._file = TextFile(path, options.encoding)
         with self._file.open():
@@ -48,13 +45,8 @@ class DelimitedSource(Source):
             self.delimiter = _given_delimiter(options) or (
                 declared[1] if declared else self._guess_delimiter(start)
             )
-            rows = (
-                row
-                for row in self._records(start, 1)
-                if row.line >= (options.header_line or 0) and "".join(row.cells).strip()
-            )
-            self._layout = find_layout(list(islice(rows, SAMPLE_ROWS)), self)
-        self.header, self.header_line = self._layout.names, self._layout.header_line
+            self._splitter = Splitter(self.delimiter)
+            find_layout(self._first_rows(start), self)
 
     def describe(self) -> str:
         form = [f"{_DELIMITERS.get(self.delimiter, repr(self.delimiter))}-separated"]
@@ -65,186 +57,134 @@ class DelimitedSource(Source):
     def check_fits_in_memory(self) -> None:
         check_unpacked_size(self.path, streamed=False)
 
+    def _first_rows(self, text: str) -> Iterator[Row]:
+        filled: dict[int, str] = {}
+        while text:
+            for line, record in zip(*self._records(text), strict=True):
+                if line >= (self.options.header_line or 0) and not self._splitter.is_empty(record):
+                    filled[line] = record
+                if len(filled) == SAMPLE_ROWS:
+                    break
+            enough = (
+                len(filled) == SAMPLE_ROWS or sum(map(len, filled.values())) > _SAMPLE_CHARACTERS
+            )
+            text = "" if enough else self._file.read(_SAMPLE_CHARACTERS // 8)
+        records = list(filled.values())
+        widths = self._splitter.widths(records)
+        self.check_width(max(widths, default=0))
+        for line, cells in zip(filled, self._splitter.rows(records, widths), strict=True):
+            yield Row(line, cells, line + filled[line].count("\r"))
+
     def blocks(self, positions: Sequence[int], rows: int) -> Iterator[Block]:
+        file, width, reported = self._file, len(self.header), 0
         # Each column of a block has a fixed cost, so wide tables get larger blocks.
-        characters = min(max(_BLOCK_CHARACTERS, 2048 * len(self.header)), MAX_LINE_CHARACTERS)
-        file, reported = self._file, 0
+        characters = min(max(_BLOCK_CHARACTERS, 2048 * width), MAX_LINE_CHARACTERS)
         blank: list[int] = []
         with file.open():
-            while file.lines_read < self._layout.last_line_above and file.read(0):
+            while file.lines_read < self.last_line_above and file.read(0):
                 pass
-            while True:
-                first = file.lines_read + 1
-                if not (text := file.read(characters)):
-                    return
-                if len(self.header) > 1 and text.isspace() and self.delimiter not in text:
-                    continue
-                cells = None if blank else self._split_regular(text, file.lines_read - first + 1)
-                if cells is None:
-                    cells, lines = self._split_any(text, first, blank)
+            while text := file.read(characters):
+                if (cells := self._splitter.regular(text, width)) is not None:
+                    lines = np.arange(len(cells)) + file.lines_read - len(cells) + 1
+                elif records := self._fitted(text, blank):
+                    cells, _ = self._splitter.split(list(records.values()), width)
+                    lines = np.array(list(records))
                 else:
-                    lines = np.arange(first, file.lines_read + 1)
+                    continue
                 yield self.check_lengths(Block(cells, lines, file.bytes_read - reported))
                 reported = file.bytes_read
 
-    def _split_regular(self, text: str, lines: int) -> pa.Table | None:
-        """Split a block in which each line is one full row, or return None if it is not one."""
-        width, delimiter = len(self.header), self.delimiter
-        if delimiter == " " or not delimiter.isascii() or width == 1:
-            return None
-        if '"' in text:
-            if f'{delimiter} "' in text or '  "' in text or '\n "' in text or text[0] == " ":
-                return None
-            if text.count('"') % 2:
-                return None
-        if text[0] == "\n" or "\n\n" in text:
-            return None
-        names = [str(position) for position in range(width)]
-        content = text.encode()
-        try:
-            cells = pyarrow.csv.read_csv(
-                pa.BufferReader(content),
-                pyarrow.csv.ReadOptions(
-                    column_names=names, use_threads=False, block_size=len(content) + 1
-                ),
-                pyarrow.csv.ParseOptions(delimiter=delimiter),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                    check_utf8=False,
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None  # a ragged row, which the other way will name
-        if len(cells) != lines or "\n" in (cells.column(width - 1)[-1].as_py() or ""):
-            return None  # a quoted line break
-        return cells
+    def _records(self, text: str) -> tuple[list[int], list[str]]:
+        """The lines and records of the text just read. A row that runs past it is put back."""
+        records, unclosed = self._splitter.records(text)
+        first = self._file.lines_read - text.count("\n") + 1
+        *lines, line = accumulate((1 + record.count("\r") for record in records), initial=first)
+        if unclosed:
+            rest = text.split("\n", line - first)[-1]
+            if self._file.ended or CLOSED.match(unclosed):
+                raise InputError(
+                    f"{self.where(line)}: a quote opens a cell and is not closed. "
+                    'Close it, or write a quote that belongs to the text as "" inside quotes.'
+                )
+            if len(unclosed) > 2 * MAX_FIELD_CHARACTERS or len(rest) > MAX_LINE_CHARACTERS:
+                raise self.too_long(line)
+            self._file.put_back(rest)
+        return lines, records
 
-    def _split_any(self, text: str, first: int, blank: list[int]) -> tuple[pa.Table, np.ndarray]:
-        """Split row by row. `blank` carries over the blank lines that no row has yet followed."""
-        width = len(self.header)
-        rows: list[list[str]] = []
-        lines: list[int] = []
-        for row in self._records(text, first, blank if width == 1 else None):
-            cells = row.cells if len(row.cells) == width else self._mend(row)
-            if cells is not None:
-                # In a table of one column, a blank line between rows is an empty cell.
-                rows += [[""]] * len(blank) + [cells]
-                lines += [*blank, row.line]
-                blank.clear()
-        columns = zip(*rows, strict=True) if rows else [()] * width
-        arrays = [pa.array([cell or None for cell in column], pa.string()) for column in columns]
-        return by_position(arrays), np.array(lines, dtype=np.int64)
+    def _fitted(self, text: str, blank: list[int]) -> dict[int, str]:
+        """Records of the header's width, by line. `blank` holds lines that no row yet follows."""
+        records: dict[int, str] = {}
+        for line, record in zip(*self._records(text), strict=True):
+            if record.strip() or self.delimiter in record:
+                while blank:
+                    records[blank.pop()] = ""
+                records[line] = record
+            elif len(self.header) == 1:  # there, a blank line between rows is an empty cell
+                blank.append(line)
+        lines = sorted(records)
+        _, ragged = self._splitter.split([records[line] for line in lines], len(self.header))
+        for position, count in ragged.items():
+            line = lines[position]
+            if (mended := self._mend(records.pop(line), count, line)) is not None:
+                records[line] = mended
+        return dict(sorted(records.items()))
 
-    def _mend(self, row: Row) -> list[str] | None:
+    def _mend(self, record: str, count: int, line: int) -> str | None:
         """Fit a row with too many or too few cells to the header. None leaves it out."""
-        width, cells = len(self.header), row.cells
-        fitted = (cells + [""] * width)[:width]
-        if row.line in self.skipped_lines or not "".join(cells).strip():
-            return fitted
-        long = bool("".join(cells[width:]).strip())
-        if not long and len(cells) >= self._layout.least_width:
+        self.check_width(count)
+        width, delimiter = len(self.header), self._splitter.delimiter
+        if line in self.skipped_lines or self._splitter.is_empty(record):
+            return delimiter * (width - 1)
+        start, *beyond = record.rsplit(delimiter, max(count - width, 0))
+        fitted = start + delimiter * (width - count)
+        long = not all(map(self._splitter.is_empty, beyond))
+        if not long and count >= self.least_width:
             return fitted
         if self.options.ragged == "skip":
-            self.record("left out {} with too many or too few cells", [row.line])
+            self.record("left out {} with too many or too few cells", [line])
             return None
         if self.options.ragged == "pad" and not long:
-            self.record("filled {} that ended early with gaps", [row.line])
+            self.record("filled {} that ended early with gaps", [line])
             return fitted
         if long:
             advice = "Put quotes round a cell that holds the separator, or give --ragged skip"
         else:
             advice = "Give --ragged pad to fill short rows with gaps, or --ragged skip"
         raise InputError(
-            f"{self.where(row.line)} has {counted(len(cells), 'cell')}, but the table has "
-            f"{counted(self._layout.least_width, 'column')}. {advice} to leave such rows out."
+            f"{self.where(line)} has {counted(count, 'cell')}, but the table has "
+            f"{counted(self.least_width, 'column')}. {advice} to leave such rows out."
         )
-
-    def _records(self, text: str, first: int, blank: list[int] | None = None) -> Iterator[Row]:
-        """The rows that start in `text`. The last may draw on the file for a quoted line break."""
-        record: list[str] = []
-        ended = False
-
-        def lines() -> Iterator[str]:
-            nonlocal ended
-            for line in _lines(text):
-                if len(line) > MAX_FIELD_CHARACTERS and '"' not in line:
-                    self.check_width(line.count(self.delimiter) + 1)
-                record.append(line)
-                yield line
-            while record and (line := self._file.read(0)):
-                record.append(line)
-                yield line
-            ended = True
-
-        line = first
-        try:
-            for cells in _split(lines(), self.delimiter):
-                if ended or (len(record) > 1 and not _well_quoted(record, self.delimiter)):
-                    raise InputError(
-                        f"{self.where(line)}: a quote opens a cell and is not closed. "
-                        'Close it, or write a quote that belongs to the text as "" inside quotes.'
-                    )
-                if len(cells) > 1 or record[0].strip():
-                    self.check_width(len(cells))
-                    yield Row(line, cells, line + len(record) - 1)
-                elif blank is not None:
-                    blank.append(line)
-                line += len(record)
-                record.clear()
-        except csv.Error as error:
-            raise self.too_long(line) from error
 
     def _guess_delimiter(self, text: str) -> str:
         """The separator that gives the most rows one width."""
         above = (self.options.header_line or 1) - 1
-        lines = (line[: 2**16] for line in islice(_lines(text), above, None) if line.strip())
+        lines = (line[: 2**16] for line in text.split("\n")[above:] if line.strip())
         sample = list(islice(lines, SAMPLE_ROWS))
         headed = not (self.options.no_header or self.options.columns)
         if headed and sample and not re.search("[,;|\t ]", sample[0].strip()):
             below = [line for line in sample[1:] if not is_usual_gap(line)]
             if all(map(read_number, below)) and any("," in line for line in below):
                 return ";"  # one column, whose commas belong to its numbers
-        best, most = ",", 0
+        best, most, text = ",", 0, "\n".join(sample) + "\n"
         for delimiter in _DELIMITERS:
-            try:
-                rows = list(_split(sample, delimiter))
-            except csv.Error:
-                continue
-            widths = Counter(len(row) for row in rows if len(row) > 1)
+            splitter = Splitter(delimiter)
+            records, unclosed = splitter.records(text)
+            if unclosed:  # the cells before that quote still count
+                records, _ = splitter.records(text.removesuffix(unclosed) + "\n")
+            rows = splitter.widths(records)
+            widths = Counter(width for width in rows if width > 1)
             agreeing = max(widths.values(), default=0)
             if any(len(line) == 2**16 for line in sample):  # cut lines have no common width
                 agreeing = sum(widths.values()) * (max(widths, default=0) > 8)
             if delimiter == " ":
                 # Spaces are also in any sentence or date, so they need rows of plain numbers.
-                numbers = rows and sum(read_number(cell) is not None for cell in rows[-1]) > 1
+                cells = "".join(sample[-1:]).replace('"', "").split()
+                numbers = sum(read_number(cell) is not None for cell in cells) > 1
                 if most or not numbers or agreeing < len(rows):
                     continue
-            if agreeing > most and (4 * widths.total() > len(rows) or len(rows[0]) > 1):
+            if agreeing > most and (4 * widths.total() > len(rows) or rows[0] > 1):
                 best, most = delimiter, agreeing
         return best
-
-
-def _lines(text: str) -> Iterator[str]:
-    # str.splitlines would also split at form feeds and Unicode's line separators.
-    return (match[0] for match in re.finditer(".*\n", text))
-
-
-def _split(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Iterator[list[str]]:
-    if delimiter == " ":
-        lines = (line.strip() + "\n" for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-
-def _well_quoted(record: list[str], delimiter: str) -> bool:
-    """Whether line breaks were quoted on purpose, and not swallowed after a stray quote."""
-    after_quote = re.compile(f'" +(?=[\n{re.escape(delimiter)}])')
-    try:
-        list(_split((after_quote.sub('"', line) for line in record), delimiter, strict=True))
-    except csv.Error:
-        return False
-    return True
 
 
 def _given_delimiter(options: ReadOptions) -> str | None:

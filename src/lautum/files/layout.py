@@ -1,18 +1,18 @@
 """Finding the header among a file's first rows, below any title."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
 from statistics import median_high
 from typing import NamedTuple
 
 from lautum.files.cells import Source
-from lautum.files.dates import read_date
+from lautum.files.dates import is_date
 from lautum.files.gaps import is_usual_gap
 from lautum.files.numbers import read_number
 from lautum.support.errors import InputError
 from lautum.support.findings import Cell, Finding
+from lautum.support.limits import MAX_FIELD_CHARACTERS
 from lautum.support.names import counted, fold, quote
 
 SAMPLE_ROWS = 100
@@ -25,18 +25,10 @@ class Row(NamedTuple):
     last_line: int
 
 
-@dataclass(frozen=True)
-class Layout:
-    names: list[str]  # one for each cell of a full row; "" where the column has no name
-    header_line: int | None
-    last_line_above: int  # the data start after this line
-    least_width: int  # a row with fewer cells is ragged
-
-
-def find_layout(sample: Sequence[Row], source: Source) -> Layout:
-    """Lay out a table from its first rows that are not empty."""
+def find_layout(filled: Iterable[Row], source: Source) -> None:
+    """Give a source its header, from its rows that are not empty, from --header-line on."""
     options = source.options
-    rows = [row for row in sample if row.line not in source.skipped_lines]
+    rows = [row for row in islice(filled, SAMPLE_ROWS) if row.line not in source.skipped_lines]
     if options.header_line is not None and (not rows or rows[0].line != options.header_line):
         raise InputError(f"{source.where(options.header_line)} is empty. Check --header-line.")
     if not rows:
@@ -60,13 +52,12 @@ def find_layout(sample: Sequence[Row], source: Source) -> Layout:
     names = _names_of(top.cells, body) if headed else [""] * _usual_width(body)
     if options.columns and (options.header_line is not None or not headed):
         names = _given_names(len(names), rows[start:], source)
-    named = [position for position, name in enumerate(names) if name]
-    return Layout(
-        names=names,
-        header_line=top.line if headed else None,
-        last_line_above=top.last_line if headed else top.line - 1,
-        least_width=named[-1] + 1 if named else len(names),
-    )
+    if any(len(name) > MAX_FIELD_CHARACTERS for name in names):
+        raise source.too_long(top.line)
+    source.header = names
+    source.header_line = top.line if headed else None
+    source.last_line_above = top.last_line if headed else top.line - 1
+    source.least_width = len(_trimmed(names) or names)
 
 
 def _usual_width(rows: Sequence[Row]) -> int:
@@ -122,7 +113,7 @@ def _filled(row: Row) -> int:
 
 
 def _is_value(cell: str) -> bool:
-    return read_number(cell) is not None or read_date(cell) is not None
+    return read_number(cell) is not None or is_date(cell)
 
 
 def _usual_fill(rows: Sequence[Row]) -> int:

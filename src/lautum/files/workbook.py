@@ -4,7 +4,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,11 @@ import pyarrow as pa
 
 from lautum.files.categories import cell_text
 from lautum.files.cells import Block, Source, by_position
-from lautum.files.layout import SAMPLE_ROWS, Row, find_layout
+from lautum.files.layout import Row, find_layout
 from lautum.files.options import ReadOptions
 from lautum.files.workbook_size import check_workbook_size
 from lautum.support.errors import InputError, listed, nearest
 from lautum.support.findings import Finding
-from lautum.support.limits import MAX_FIELD_CHARACTERS
 from lautum.support.names import NameIndex
 
 
@@ -34,10 +32,7 @@ class WorkbookSource(Source):
             if line >= (options.header_line or 0)
             and "".join(cells := [cell_text(value) for value in values]).strip()
         )
-        self._layout = find_layout(list(islice(rows, SAMPLE_ROWS)), self)
-        self.header, self.header_line = self._layout.names, self._layout.header_line
-        if any(len(name) > MAX_FIELD_CHARACTERS for name in self.header):
-            raise self.too_long(self.header_line or 1)
+        find_layout(rows, self)
 
     def describe(self) -> str:
         return f"sheet {self._sheet!r}"
@@ -46,7 +41,7 @@ class WorkbookSource(Source):
         """A workbook is always loaded whole, so opening it has checked this."""
 
     def blocks(self, positions: Sequence[int], rows: int) -> Iterator[Block]:
-        above = self._layout.last_line_above
+        above = self.last_line_above
         if body := self._rows[above:]:
             columns = [_column(values) for values in zip(*body, strict=True)]
             lines = np.arange(above + 1, above + len(body) + 1)
