@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from lautum.files import decoding, file_reader
+from lautum.files import chunks
+from lautum.files.formats import decoding
 from lautum.files.options import Selection
 from lautum.files.reading import read_table
 from lautum.files.streaming import TableStream
@@ -134,7 +135,7 @@ def test_each_limit_is_refused_under_a_cap_on_memory(tmp_path):
 
 def test_a_stream_may_pass_the_limits_of_a_whole_table(tmp_path, monkeypatch):
     monkeypatch.setattr(decoding, "MAX_ARCHIVE_BYTES", 10_000)
-    monkeypatch.setattr(file_reader, "MAX_CELLS", 1000)
+    monkeypatch.setattr(chunks, "MAX_CELLS", 1000)
     content = "x,y\n" + "".join(f"{row},{row**2}\n" for row in range(3000))
     (tmp_path / "t.csv").write_text(content)
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(content.encode()))

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from lautum.files.numbers import read_number
+from lautum.files.cells.numbers import read_number
 from lautum.files.options import ReadOptions, Selection
 from lautum.files.reading import read_table
 from lautum.files.streaming import TableStream

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal
 
-from lautum.files import delimited, streaming
+from lautum.files import streaming
+from lautum.files.formats import delimited
 from lautum.files.options import Selection
 from lautum.files.streaming import TableStream
 from lautum.support.errors import InputError

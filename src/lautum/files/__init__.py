@@ -1,11 +1,5 @@
-"""Reading files in chunks, column types and encoding.
+"""Reading tables from files: whole through `reading`, or in bounded memory through `streaming`.
 
-Commands read tables through these modules; the others are their parts.
-
-- `options`: `ReadOptions` (the user's flags), `Selection` (the columns wanted) and `Schema`.
-- `reading`: `read_table`, `read_tables` and `read_header`. Each table is a `table.Table`.
-- `streaming`: `TableStream`, for a file or a folder in bounded memory.
-- `names`: `fold` and `find_column`. `paths`: `existing` and `list_files`.
-
-This file, `options` and `names` import no numerical library.
+Both go through `chunks`: `formats` gives a `source` of untyped cells, `header` finds the table in
+it, and `cells` types each column. `options`, `paths` and `gaps` import no numerical library.
 """

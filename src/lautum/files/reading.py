@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from lautum.files.categories import to_series
-from lautum.files.dates import UNIT
-from lautum.files.file_reader import FileReader, Shared, named_failures
-from lautum.files.header import check_names
-from lautum.files.numbers import read_number
+from lautum.files.cells.categories import to_series
+from lautum.files.cells.dates import UNIT
+from lautum.files.cells.numbers import read_number
+from lautum.files.chunks import FileReader, Shared, named_failures
+from lautum.files.formats.parquet import ParquetSource
+from lautum.files.header.names import check_names
 from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
-from lautum.files.parquet import ParquetSource
 from lautum.files.paths import PathLike, existing
 from lautum.files.table import Table
 from lautum.support.errors import InputError
@@ -75,9 +75,11 @@ def read_tables(
         if not chunks:
             raise reader.no_rows()
         _refuse_numbers_for_categories(chunks[0], reader, tables)
-        shared.types |= {column.name: column.type for column in reader.columns if column.settled}
+        shared.types |= {
+            column.name: column.type for column in reader.columns.values() if column.settled
+        }
         notes = reader.notes(whole=True)
-        tables.append(replace(chunks[0], types=reader.types, notes=notes, warnings=reader.warnings))
+        tables.append(replace(chunks[0], notes=notes, warnings=reader.warnings))
     with named_failures(", ".join(map(str, paths))):
         return _in_agreement(tables, shared.types, list(known))
 
@@ -85,7 +87,7 @@ def read_tables(
 def _refuse_numbers_for_categories(table: Table, reader: FileReader, earlier: list[Table]) -> None:
     """One site writes male and female where another writes 1 and 0."""
     requested = reader.requested_types()
-    for column in reader.columns:
+    for column in reader.columns.values():
         name = column.name
         if (
             column.origin != "earlier rows"

@@ -5,11 +5,12 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lautum.files.file_reader import FileReader, Shared
-from lautum.files.header import check_names
+from lautum.files.chunks import FileReader, Shared
+from lautum.files.formats import open_source
+from lautum.files.formats.parquet import ParquetSource
+from lautum.files.header.names import check_names
 from lautum.files.options import ReadOptions, Schema, Selection
-from lautum.files.parquet import ParquetSource
-from lautum.files.paths import PathLike, existing, list_files, open_source
+from lautum.files.paths import PathLike, existing, list_files
 from lautum.files.table import Table
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
@@ -56,7 +57,6 @@ class TableStream:
         self._first_warnings = reader.column_warnings(kinds=("code", "unread", "twin", "percent"))
         self._shared.types = self.schema = first.schema
         self.kept_columns: list[str] = list(first.kept.columns)
-        self.types = reader.types
         self.notes = reader.notes(whole=False)
         self.warnings: list[Finding] = []  # complete once a loop has ended
         self.total_size = sum(existing(file).stat().st_size for file in self.files)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from lautum.files.cells import Lines
 from lautum.files.options import Schema
+from lautum.files.source import Lines
 from lautum.support.findings import Finding
 from lautum.support.names import find_column
 
@@ -21,7 +21,6 @@ class Table:
     schema: Schema
     size: float  # the bytes of the file that these rows stand for, for a progress bar
     # For a whole table only. A stream has these itself.
-    types: dict[str, str] = field(default_factory=dict)  # each column's type, in words
     notes: list[Finding] = field(default_factory=list)  # what was read, in a few lines
     warnings: list[Finding] = field(default_factory=list)  # rows left out, and doubtful cells
 

@@ -1,13 +1,15 @@
 """What is known of one column while a file is read, and how to name its cells in a message."""
 
+from dataclasses import dataclass, field
 from typing import Literal
 
 import pyarrow as pa
 
-from lautum.files.cells import Lines, Mask, Source
-from lautum.files.dialect import Dialect
+from lautum.files.cells.categories import Spellings
+from lautum.files.cells.dialect import Dialect
 from lautum.files.gaps import Gaps
-from lautum.files.options import ColumnType
+from lautum.files.options import ColumnType, Kind
+from lautum.files.source import Lines, Mask, Source
 from lautum.support.errors import InputError
 from lautum.support.findings import Cell, Finding
 from lautum.support.names import quote, shell_word
@@ -16,27 +18,32 @@ from lautum.support.names import quote, shell_word
 Origin = Literal["cells", "request", "earlier rows", "schema"]
 
 
-class ColumnState:
+@dataclass
+class Column:
+    name: str
+    type: ColumnType  # takes in what each chunk settles
+    origin: Origin
+    source: Source
+    dialect: Dialect
+    spellings: Spellings
+    # As this file has shown them. The type's may be another file's.
+    decimal: str | None = None
+    order: str | None = None
     # The chunk in hand.
-    cells: pa.Array
-    lines: Lines
+    cells: pa.Array = field(init=False)
+    lines: Lines = field(init=False)
 
-    def __init__(
-        self, name: str, known: ColumnType, origin: Origin, source: Source, dialect: Dialect
-    ) -> None:
-        self.name = name
-        self.type = known  # takes in what each chunk settles
-        self.origin = origin
-        self.settled = origin != "cells"  # false until a cell that is not a gap shows the kind
-        self.source = source
-        self.dialect = dialect
-        self.gaps = Gaps(known)
+    def __post_init__(self) -> None:
+        self.options = self.source.options
+        self.settled = self.origin != "cells"  # false until a cell that is no gap shows the kind
+        self.gaps = Gaps(self.type)
+        self.currencies: set[str] = set()
         self.details: dict[Finding, None] = {}  # how the cells were written, for the notes
         self.warnings: dict[str, Finding] = {}  # by kind, so that a stream gives each once
+        self.spellings.start_file(self.type.get("levels", ()))
 
-    @property
-    def kind(self) -> str:
-        return self.type["kind"] if self.settled else "empty"
+    def settle(self, kind: Kind) -> None:
+        self.type["kind"], self.settled = kind, True
 
     def note(self, *pieces: str | Cell) -> None:
         self.details[Finding("form", *pieces)] = None

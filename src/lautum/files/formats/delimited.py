@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from lautum.files.cells import Block, Source
-from lautum.files.decoding import TextFile, check_unpacked_size
+from lautum.files.cells.numbers import read_number
+from lautum.files.formats.decoding import TextFile, check_unpacked_size, is_gzip
+from lautum.files.formats.splitting import CLOSED, Splitter
 from lautum.files.gaps import is_usual_gap
-from lautum.files.layout import SAMPLE_ROWS, Row, find_layout
-from lautum.files.numbers import read_number
+from lautum.files.header.layout import SAMPLE_ROWS, Row, find_layout
 from lautum.files.options import ReadOptions
-from lautum.files.splitting import CLOSED, Splitter
+from lautum.files.source import Block, Source
 from lautum.support.errors import InputError
 from lautum.support.limits import MAX_FIELD_CHARACTERS, MAX_LINE_CHARACTERS
 from lautum.support.names import counted
@@ -52,7 +52,7 @@ class DelimitedSource(Source):
         form = [f"{_DELIMITERS.get(self.delimiter, repr(self.delimiter))}-separated"]
         if self._file.encoding not in (None, "utf-8"):
             form.append(str(self._file.encoding))
-        return ", ".join(form + ["gzipped"] * self._file.packed)
+        return ", ".join(form + ["gzipped"] * is_gzip(self.path))
 
     def check_fits_in_memory(self) -> None:
         check_unpacked_size(self.path, streamed=False)

@@ -6,10 +6,10 @@ from itertools import islice, pairwise
 from statistics import median_high
 from typing import NamedTuple
 
-from lautum.files.cells import Source
-from lautum.files.dates import is_date
+from lautum.files.cells.dates import is_date
+from lautum.files.cells.numbers import read_number
 from lautum.files.gaps import is_usual_gap
-from lautum.files.numbers import read_number
+from lautum.files.source import Source
 from lautum.support.errors import InputError
 from lautum.support.findings import Cell, Finding
 from lautum.support.limits import MAX_FIELD_CHARACTERS

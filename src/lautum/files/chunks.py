@@ -8,28 +8,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from lautum.files.categories import Spellings
-from lautum.files.cells import Block
-from lautum.files.column_state import ColumnState, Origin
-from lautum.files.conversion import ColumnReader
-from lautum.files.dialect import Dialect
-from lautum.files.header import Header, choose
+from lautum.files.cells.categories import Spellings
+from lautum.files.cells.column import Column, Origin
+from lautum.files.cells.conversion import convert
+from lautum.files.cells.dialect import Dialect
+from lautum.files.formats import open_source
+from lautum.files.header.names import Header
+from lautum.files.header.stray_rows import data_rows, in_chunks
 from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
-from lautum.files.paths import PathLike, open_source, unreadable
-from lautum.files.rows import data_rows, in_chunks
+from lautum.files.paths import PathLike, unreadable
+from lautum.files.source import Block
 from lautum.files.table import Table
 from lautum.support.errors import InputError, listed
-from lautum.support.findings import Cell, Finding, texts
+from lautum.support.findings import Cell, Finding
 from lautum.support.limits import MAX_CELLS
 from lautum.support.names import counted, quote
 
-_PLURALS = {
-    "number": "Numbers",
-    "date": "Dates",
-    "category": "Categories",
-    "text": "Text",
-    "empty": "Empty",
-}
+_PLURALS = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Text"}
 
 
 class Shared:
@@ -65,30 +60,26 @@ class FileReader:
         self.header = Header(self.source, known)
         self.selection = selection
         self.rows = 0
-        self._columns: dict[int, ColumnReader] = {}
-
-    @property
-    def columns(self) -> list[ColumnState]:
-        return [column.state for column in self._columns.values()]
+        self.columns: dict[int, Column] = {}  # by position
 
     def chunks(self, shared: Shared, rows: int | None) -> Generator[Table, None, None]:
         """Yield chunks of at most `rows` rows, or with None the whole table as one."""
         source, names = self.source, self.header.names
-        choice = choose(self.header, self.selection)
-        if not choice.typed + choice.kept:
+        typed, kept, named = self.header.choose(self.selection)
+        if not typed + kept:
             raise InputError(f"No column of {source.name} is left to read.")
         with named_failures(source.path):
             if rows is None:
                 source.check_fits_in_memory()
-            blocks = source.blocks(sorted({*choice.typed, *choice.kept}), rows or 2**16)
+            blocks = source.blocks(sorted({*typed, *kept}), rows or 2**16)
             blocks = data_rows(source, blocks, keep_empty=self.selection.keep_empty_rows)
             for block in in_chunks(source, blocks if rows else self._within_limit(blocks), rows):
                 if not self.rows:
                     spare = self.header.spare(block)
-                    typed = [p for p in choice.typed if p not in spare or names[p] in choice.named]
+                    typed = [p for p in typed if p not in spare or names[p] in named]
                     self._start(typed, block, shared)
                 self.rows += len(block)
-                yield self._table(block, choice.kept, copy=rows is not None)
+                yield self._table(block, kept, copy=rows is not None)
 
     def no_rows(self) -> InputError:
         return InputError(f"{self.source.name} has a header but no rows.")
@@ -96,8 +87,8 @@ class FileReader:
     def _table(self, block: Block, kept: list[int], *, copy: bool) -> Table:
         """Without `copy`, the frame is a read-only view that the caller will rebuild."""
         values = {
-            column.state.name: column.convert(block.column(position), block.lines)
-            for position, column in self._columns.items()
+            column.name: convert(column, block.column(position), block.lines)
+            for position, column in self.columns.items()
         }
         copies = {self.header.names[position]: self._verbatim(block, position) for position in kept}
         index = pd.RangeIndex(len(block))
@@ -107,14 +98,14 @@ class FileReader:
             lines=block.lines,
             unit=self.source.unit,
             kept=pd.DataFrame(copies, index=index),
-            schema={column.name: column.type for column in self.columns},
+            schema={column.name: column.type for column in self.columns.values()},
             size=block.size,
         )
 
     def _verbatim(self, block: Block, position: int) -> pd.Series:
-        name, source = self.header.names[position], self.source
-        state = ColumnState(name, {"kind": "text"}, "request", source, Dialect(source, block))
-        return ColumnReader(state, Spellings()).convert(block.column(position), block.lines)
+        name, dialect = self.header.names[position], Dialect(self.source, block)
+        text = Column(name, {"kind": "text"}, "request", self.source, dialect, Spellings())
+        return convert(text, block.column(position), block.lines)
 
     def _within_limit(self, blocks: Iterator[Block]) -> Iterator[Block]:
         cells = 0
@@ -142,8 +133,8 @@ class FileReader:
                 known["missing"] = sorted({*known.get("missing", ()), *options.missing})
             if options.not_missing:
                 known["not_missing"] = sorted({*known.get("not_missing", ()), *options.not_missing})
-            state = ColumnState(name, known, origin, self.source, dialect)
-            self._columns[position] = ColumnReader(state, shared.spellings[name])
+            spellings = shared.spellings[name]
+            self.columns[position] = Column(name, known, origin, self.source, dialect, spellings)
 
     def requested_types(self) -> Schema:
         options, selection, found = self.source.options, self.selection, self.header.found
@@ -157,30 +148,25 @@ class FileReader:
             raise InputError(f"{listed(sorted(both))} cannot be both --numeric and --categorical.")
         return {name: request for names, request in requests for name in found(names)}
 
-    @property
-    def types(self) -> dict[str, str]:
-        return {
-            column.name: ", ".join([column.kind, *texts(column.details)]) for column in self.columns
-        }
-
     def notes(self, *, whole: bool) -> list[Finding]:
         source = self.source
-        size = counted(len(self._columns), "column")
+        size = counted(len(self.columns), "column")
         if whole:
             size = f"{counted(self.rows, 'row')} and {size}"
         notes = [Finding("read", f"Read {source.name} ({source.describe()}): {size}.")]
         notes += source.notes
         groups = defaultdict(list)
-        for column in self.columns:
-            groups[column.kind, tuple(column.details)].append(column.name)
-        for (kind, details), names in groups.items():
+        for column in self.columns.values():
+            title = _PLURALS[column.type["kind"]] if column.settled else "Empty"
+            groups[title, tuple(column.details)].append(column.name)
+        for (title, details), names in groups.items():
             pieces = [piece for detail in details for piece in (", ", detail)]
             bracket = [" (", *pieces[1:], ")"] if details else []
-            notes.append(Finding("types", _PLURALS[kind], *bracket, f": {listed(names)}."))
+            notes.append(Finding("types", title, *bracket, f": {listed(names)}."))
         examples = [
-            f"{quote(example[0])} as {quote(example[1])} in {column.state.name!r}"
-            for column in self._columns.values()
-            if (example := column.spellings.take_example())
+            f"{quote(example[0])} as {quote(example[1])} in {column.name!r}"
+            for column in self.columns.values()
+            if (example := column.spellings.example)
         ]
         if examples:
             merged = Cell(" and ".join(examples[:2]))
@@ -194,7 +180,7 @@ class FileReader:
     def column_warnings(self, kinds: Collection[str] | None = None) -> list[Finding]:
         """Of each kind, the first few: a wide table may have the same in every column."""
         by_kind: dict[str, dict[str, Finding]] = defaultdict(dict)
-        for column in self.columns:
+        for column in self.columns.values():
             for kind, warning in column.warnings.items():
                 if kinds is None or kind in kinds:
                     by_kind[kind][column.name] = warning

@@ -58,10 +58,6 @@ def join(blocks: Sequence[Block]) -> Block:
     )
 
 
-def by_position(columns: Sequence[pa.Array]) -> pa.Table:
-    return pa.table(list(columns), names=[str(position) for position in range(len(columns))])
-
-
 def is_text(cells: pa.Array) -> bool:
     return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
 
@@ -74,6 +70,7 @@ def mask(truths: pa.Array) -> Mask:
 class Source(ABC):
     """An open file whose header has been found."""
 
+    form = ""
     unit = "line"
     delimiter: str | None = None
     typed = False  # whether the file's own structure rules out stray rows
@@ -100,13 +97,12 @@ class Source(ABC):
         A block has about `rows` rows where the format lets us choose.
         """
 
-    @abstractmethod
     def describe(self) -> str:
         """The file's form, in a few words."""
+        return self.form
 
-    @abstractmethod
-    def check_fits_in_memory(self) -> None:
-        """Refuse a file that is past the limits on a table read whole."""
+    def check_fits_in_memory(self) -> None:  # noqa: B027
+        """Refuse a file that is past the limits on a table read whole, if opening it has not."""
 
     def where(self, line: int, column: str | None = None) -> str:
         place = f"{self.name}, {self.unit} {line}"
@@ -151,10 +147,16 @@ class Source(ABC):
     def check_lengths(self, block: Block) -> Block:
         for column in block.cells.columns:
             if is_text(column) and column.get_total_buffer_size() > MAX_FIELD_CHARACTERS:
-                too_long = pc.greater(pc.utf8_length(column), MAX_FIELD_CHARACTERS)
-                if (row := pc.index(too_long, True).as_py()) >= 0:
-                    raise self.too_long(int(block.lines[row]))
+                self.refuse_long(pc.utf8_length(column), block.lines)
         return block
+
+    def refuse_long(self, lengths: pa.Array, lines: Lines) -> None:
+        if (row := pc.index(pc.greater(lengths, MAX_FIELD_CHARACTERS), True).as_py()) >= 0:
+            raise self.too_long(int(lines[row]))
+
+
+def too_large(path: Path, limit: int, advice: str) -> InputError:
+    return InputError(f"{path} unpacks to more than the limit of {limit / 2**20:,.0f} MiB{advice}")
 
 
 def _lines_to_skip(path: Path, requests: Sequence[str]) -> set[int]:

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from lautum.files.source import too_large
 from lautum.support.errors import InputError
 from lautum.support.limits import MAX_FIELD_CHARACTERS, MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 
@@ -24,18 +25,11 @@ def check_workbook_size(path: Path) -> None:
                 "Unpack it, or save the table as .xlsx or CSV."
             )
         if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
-            raise _too_large(path)
+            raise too_large(path, MAX_WORKBOOK_BYTES, ". Save the sheet as CSV.")
         lengths = _shared_text_lengths(archive, path)
         # Reading each part to its end also checks its declared size and its checksum.
         for member in archive.infolist():
             _check_sheet(_pieces(archive, member), lengths, path)
-
-
-def _too_large(path: Path) -> InputError:
-    return InputError(
-        f"{path} unpacks to more than the limit of {MAX_WORKBOOK_BYTES / 2**20:,.0f} MiB. "
-        "Save the sheet as CSV."
-    )
 
 
 def _pieces(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
@@ -89,7 +83,7 @@ def _check_sheet(pieces: Iterator[bytes], lengths: list[int], path: Path) -> Non
         uses = map(int, _SHARED_TEXT_USE.findall(piece))
         text += sum(lengths[use] for use in uses if use < len(lengths))
         if text > MAX_WORKBOOK_BYTES:
-            raise _too_large(path)
+            raise too_large(path, MAX_WORKBOOK_BYTES, ". Save the sheet as CSV.")
 
 
 def _column_number(letters: bytes) -> int:

@@ -3,13 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lautum.files.cells import Block, Source, is_text
 from lautum.files.options import ReadOptions, Selection
+from lautum.files.source import Block, Source, is_text
 from lautum.support.errors import InputError, nearest
 from lautum.support.findings import Finding, texts
 from lautum.support.names import NameIndex, fold, positional_name, quote
@@ -61,7 +60,24 @@ class Header:
     def found(self, names: Iterable[str]) -> list[str]:
         return [match for name in names if (match := self.index.get(name)) is not None]
 
-    def refuse_repeats(self, wanted: Iterable[int]) -> None:
+    def choose(self, selection: Selection) -> tuple[list[int], list[int], set[str]]:
+        """The positions to type, those to keep as text, and the columns asked for by name."""
+        special = (selection.required, selection.categories, selection.domains, selection.text)
+        named = set(
+            self.found(name for names in (*special, selection.only or ()) for name in names)
+        )
+        dropped = set(self.found(selection.drop))
+        positions = {name: position for position, name in enumerate(self.names)}
+        typed = [
+            position
+            for name, position in positions.items()
+            if name not in dropped and (selection.only is None or name in named)
+        ]
+        kept = [positions[name] for name in dict.fromkeys(self.found(selection.keep))]
+        self._refuse_repeats(typed + kept)
+        return typed, kept, named
+
+    def _refuse_repeats(self, wanted: Iterable[int]) -> None:
         source, wanted = self.source, set(wanted)
         for position, earlier in self.repeats.items():
             if not source.options.rename_repeats and wanted & {position, earlier}:
@@ -98,30 +114,6 @@ def _is_index(cells: pa.Array) -> bool:
         return True
     fractions = pc.all(pc.match_substring_regex(written, r"^\s*-?\d*[.,]?\d+\s*$")).as_py()
     return not fractions and len(written.unique()) == len(written)
-
-
-@dataclass(frozen=True)
-class Choice:
-    """A selection in one file's own names."""
-
-    typed: list[int]  # the positions that go into the frame
-    kept: list[int]
-    named: set[str]  # wanted by name, so kept even if they look like an index
-
-
-def choose(header: Header, selection: Selection) -> Choice:
-    special = (selection.required, selection.categories, selection.domains, selection.text)
-    named = set(header.found(name for names in (*special, selection.only or ()) for name in names))
-    dropped = set(header.found(selection.drop))
-    positions = {name: position for position, name in enumerate(header.names)}
-    typed = [
-        position
-        for name, position in positions.items()
-        if name not in dropped and (selection.only is None or name in named)
-    ]
-    kept = [positions[name] for name in dict.fromkeys(header.found(selection.keep))]
-    header.refuse_repeats(typed + kept)
-    return Choice(typed, kept, named)
 
 
 def check_names(headers: Sequence[Header], selection: Selection, options: ReadOptions) -> None:

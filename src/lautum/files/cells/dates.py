@@ -12,9 +12,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
-from lautum.files.cells import Mask
+from lautum.files.cells.numbers import distinct_cells, first_rows, plain_characters
 from lautum.files.gaps import Gaps
-from lautum.files.numbers import distinct_cells, plain_characters
+from lautum.files.source import Mask
 
 Moments = NDArray[np.datetime64]
 UNIT = "datetime64[us]"
@@ -53,10 +53,8 @@ def _parse(cells: Sequence[str]) -> Moments:
     moments = np.full((2, len(cells)), "NaT", UNIT)
     moments[:, list(found)] = _days(days.tolist())[:, index]
     timed = {row: _iso_time(match) for row, match in found.items() if match["hour"]}
-    if timed:
-        moments[:, list(timed)] += _by_pandas(list(timed.values()), "ISO8601") - np.datetime64(
-            0, "us"
-        )
+    times = _by_pandas(list(timed.values()), "ISO8601") - np.datetime64(0, "us")
+    moments[:, list(timed)] += times
     return moments
 
 
@@ -75,10 +73,7 @@ def _days(days: Sequence[str]) -> Moments:
         cycles[row], rest = divmod(year - 1800, 400)
         parts[place] = str(1800 + rest)
         # The format is guessed from a model, since a guess from the cell itself bends to fit it.
-        shape = [
-            "Jan" if part.isalpha() else stand_in
-            for part, stand_in in zip(parts, ("10", "11", "12"), strict=True)
-        ]
+        shape = ["Jan" if part.isalpha() else str(10 + i) for i, part in enumerate(parts)]
         shape[place] = "2001"
         if year >= 1000:
             by_shape["-".join(shape)][row] = "-".join(parts)
@@ -116,12 +111,7 @@ class Dates:
     def proofs(self) -> dict[str, int]:
         """For each order that some cell demands, the first such row."""
         no_day_first, no_month_first = np.isnat(self.day_first), np.isnat(self.month_first)
-        demands = {"dmy": no_month_first & ~no_day_first, "mdy": no_day_first & ~no_month_first}
-        return {order: int(rows.argmax()) for order, rows in demands.items() if rows.any()}
-
-    def first_doubt(self) -> int | None:
-        doubtful = (self.day_first < self.month_first) | (self.day_first > self.month_first)
-        return int(doubtful.argmax()) if doubtful.any() else None
+        return first_rows(dmy=no_month_first & ~no_day_first, mdy=no_day_first & ~no_month_first)
 
 
 def read_dates(cells: pa.Array, gaps: Gaps) -> Dates:

@@ -10,21 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from lautum.files.cells import Block, Lines, Source, is_text
 from lautum.files.options import ReadOptions
+from lautum.files.source import Block, Lines, Source, is_text, too_large
 from lautum.support.errors import InputError
-from lautum.support.limits import (
-    MAX_ARCHIVE_BYTES,
-    MAX_CELLS,
-    MAX_FIELD_CHARACTERS,
-    MAX_PACKING_RATIO,
-)
+from lautum.support.limits import MAX_ARCHIVE_BYTES, MAX_CELLS, MAX_PACKING_RATIO
 
 _BUFFER_BYTES = 2**16
 _CODED_BYTES = 2**22
+_TOO_TIGHT = ", and is packed tighter than any real table. Split it into smaller files."
 
 
 class ParquetSource(Source):
+    form = "Parquet"
     unit = "row"
     typed = True
 
@@ -40,7 +37,7 @@ class ParquetSource(Source):
             self.groups = range(len(groups))  # those to read
             unpacked = sum(group.total_byte_size for group in groups)
         if unpacked > max(MAX_ARCHIVE_BYTES, MAX_PACKING_RATIO * self.size):
-            raise self._too_large()
+            raise too_large(self.path, MAX_ARCHIVE_BYTES, _TOO_TIGHT)
         self.header = [
             "" if name.startswith("__index_level_") else " ".join(name.split())
             for name in self._stored_names
@@ -65,15 +62,6 @@ class ParquetSource(Source):
                 f"{self.path} is damaged, incomplete or not a Parquet file ({reason!r}). "
                 "Get a new copy."
             ) from error
-
-    def _too_large(self) -> InputError:
-        return InputError(
-            f"{self.path} unpacks to more than the limit of {MAX_ARCHIVE_BYTES / 2**20:,.0f} MiB, "
-            "and is packed tighter than any real table. Split it into smaller files."
-        )
-
-    def describe(self) -> str:
-        return "Parquet"
 
     def check_fits_in_memory(self) -> None:
         if self._rows * len(self.header) > MAX_CELLS:
@@ -110,10 +98,9 @@ class ParquetSource(Source):
         if not (pa.types.is_dictionary(column.type) and is_text(column.dictionary)):
             return column
         lengths = pc.utf8_length(column.dictionary).take(column.indices)
-        if (row := pc.index(pc.greater(lengths, MAX_FIELD_CHARACTERS), True).as_py()) >= 0:
-            raise self.too_long(int(lines[row]))
+        self.refuse_long(lengths, lines)
         if (pc.sum(lengths).as_py() or 0) > MAX_ARCHIVE_BYTES:
-            raise self._too_large()
+            raise too_large(self.path, MAX_ARCHIVE_BYTES, _TOO_TIGHT)
         return column.dictionary_decode() if name in self._coded else column
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lautum.files.cells import Block, Mask, Source, is_text, join, mask
+from lautum.files.cells.numbers import Mark, read_numbers
 from lautum.files.gaps import Gaps
-from lautum.files.numbers import Mark, read_numbers
+from lautum.files.source import Block, Mask, Source, is_text, join, mask
 from lautum.support.names import fold
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totaal|totale|somme|合计|合計|итого):?")
@@ -47,17 +47,16 @@ def _empty(block: Block) -> Mask:
 def _header_again(block: Block, source: Source) -> Mask:
     """Files that were joined end to end repeat their header."""
     named = [(position, name) for position, name in enumerate(source.header) if name]
-    again = np.zeros(len(block), bool)
     if len(named) < 2 or not all(is_text(block.cells.column(position)) for position, _ in named):
-        return again
+        return np.zeros(len(block), bool)
     # Most blocks end here: no cell so much as starts like the column's name.
-    suspects = np.ones(len(block), bool)
+    again = np.ones(len(block), bool)
     for position, name in named[:3]:
         cells = pc.utf8_lower(pc.utf8_trim_whitespace(block.cells.column(position)))
-        suspects &= mask(pc.starts_with(cells, name.split()[0].lower()))
-        if not suspects.any():
-            return again
-    for row in np.flatnonzero(suspects):
+        again &= mask(pc.starts_with(cells, name.split()[0].lower()))
+        if not again.any():
+            break
+    for row in np.flatnonzero(again):
         again[row] = all(
             fold(block.cells.column(position)[row].as_py() or "") == fold(name)
             for position, name in named

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lautum.files.cells import is_text
+from lautum.files.cells.numbers import distinct_cells
 from lautum.files.gaps import Gaps
-from lautum.files.numbers import distinct_cells
+from lautum.files.source import is_text
 from lautum.support.names import fold
 
 _SHORT_DECIMAL = re.compile(r"(-?(?:0|[1-9]\d*))[.,](\d\d?)")
@@ -61,10 +61,12 @@ class Spellings:
     def __init__(self, *, bounded: bool = False) -> None:
         self._bounded = bounded
         self._chosen: dict[str, str] = {}
-        self._example: tuple[str, str] | None = None
-        self._twin: str | None = None
+        self.example: tuple[str, str] | None = None  # a spelling, and what it was changed to
+        self.twin: str | None = None  # in the latest cells, both with and without a full stop
 
-    def prefer(self, spellings: Iterable[str]) -> None:
+    def start_file(self, spellings: Iterable[str]) -> None:
+        """Take these spellings where none is chosen yet."""
+        self.example = None
         for spelling in spellings:
             self._chosen.setdefault(fold(spelling), spelling)
 
@@ -83,23 +85,12 @@ class Spellings:
                 chosen[key] = tidy
                 new.append(key)
             elif chosen[key] != tidy:
-                self._example = self._example or (tidy, chosen[key])
+                self.example = self.example or (tidy, chosen[key])
             spelled[position] = chosen[key]
-        if len(chosen) <= _MOST_CHECKED_FOR_TWINS:
-            stems = (key.removesuffix(".") for key in new)
-            twins = (chosen[stem] for stem in stems if stem in chosen and f"{stem}." in chosen)
-            self._twin = next(twins, None)
+        stems = (key.removesuffix(".") for key in new if len(chosen) <= _MOST_CHECKED_FOR_TWINS)
+        twins = (chosen[stem] for stem in stems if stem in chosen and f"{stem}." in chosen)
+        self.twin = next(twins, None)
         return to_series(pa.array(spelled, pa.string()).take(index))
-
-    def take_example(self) -> tuple[str, str] | None:
-        """A spelling that was changed since the last call, and what it became."""
-        example, self._example = self._example, None
-        return example
-
-    def take_twin(self) -> str | None:
-        """A category that the latest cells have shown both with and without a full stop."""
-        twin, self._twin = self._twin, None
-        return twin
 
 
 def _tidy(cell: str, semicolons: bool) -> str:

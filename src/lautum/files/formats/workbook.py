@@ -9,15 +9,21 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from lautum.files.categories import cell_text
-from lautum.files.cells import Block, Source, by_position
-from lautum.files.layout import Row, find_layout
+from lautum.files.cells.categories import cell_text
+from lautum.files.formats.sheet_limits import check_workbook_size
+from lautum.files.header.layout import Row, find_layout
 from lautum.files.options import ReadOptions
-from lautum.files.workbook_size import check_workbook_size
+from lautum.files.source import Block, Source
 from lautum.support.errors import InputError, listed, nearest
 from lautum.support.findings import Finding
 from lautum.support.names import NameIndex
+
+_DAMAGE = (
+    *(CalamineError, zipfile.BadZipFile, zlib.error),
+    *(EOFError, OSError, RuntimeError, ValueError, OverflowError),
+)
 
 
 class WorkbookSource(Source):
@@ -34,47 +40,28 @@ class WorkbookSource(Source):
         )
         find_layout(rows, self)
 
-    def describe(self) -> str:
-        return f"sheet {self._sheet!r}"
-
-    def check_fits_in_memory(self) -> None:
-        """A workbook is always loaded whole, so opening it has checked this."""
-
     def blocks(self, positions: Sequence[int], rows: int) -> Iterator[Block]:
         above = self.last_line_above
         if body := self._rows[above:]:
-            columns = [_column(values) for values in zip(*body, strict=True)]
+            columns = {str(i): _column(values) for i, values in enumerate(zip(*body, strict=True))}
             lines = np.arange(above + 1, above + len(body) + 1)
-            yield self.check_lengths(Block(by_position(columns), lines, self.size))
+            yield self.check_lengths(Block(pa.table(columns), lines, self.size))
 
     def _load(self) -> list[list[Any]]:
-        from python_calamine import CalamineError, CalamineWorkbook
-
         try:
             check_workbook_size(self.path)
             with self.path.open("rb") as file:
                 return self._chosen_sheet(CalamineWorkbook.from_filelike(file))
-        except InputError:
-            raise
-        except (
-            *(CalamineError, zipfile.BadZipFile, zlib.error),
-            *(EOFError, OSError, RuntimeError, ValueError, OverflowError),
-        ) as error:
-            raise self._damaged(error) from error
         except BaseException as error:
-            if type(error).__name__ == "PanicException":  # Rust's, which cannot be imported
-                raise self._damaged(error) from error
-            raise
-
-    def _damaged(self, error: BaseException) -> InputError:
-        return InputError(
-            f"{self.path} is a damaged or incomplete workbook ({str(error)[:200]!r}). "
-            "Save it again, or get a new copy."
-        )
+            panic = type(error).__name__ == "PanicException"  # Rust's, which cannot be imported
+            if isinstance(error, InputError) or not (panic or isinstance(error, _DAMAGE)):
+                raise
+            raise InputError(
+                f"{self.path} is a damaged or incomplete workbook ({str(error)[:200]!r}). "
+                "Save it again, or get a new copy."
+            ) from error
 
     def _chosen_sheet(self, workbook: Any) -> list[list[Any]]:
-        from python_calamine import SheetTypeEnum, SheetVisibleEnum
-
         sheets = [
             sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet
         ]
@@ -91,7 +78,7 @@ class WorkbookSource(Source):
         else:
             visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
             sheet = self._first_table(workbook, visible)
-        self._sheet = sheet.name
+        self.form = f"sheet {sheet.name!r}"
         return list(sheet.to_python(skip_empty_area=False)) if sheet.height else []
 
     def _first_table(self, workbook: Any, names: list[str]) -> Any:

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 
 from charset_normalizer import from_bytes
 
+from lautum.files.source import too_large
 from lautum.support.errors import InputError
 from lautum.support.limits import MAX_ARCHIVE_BYTES, MAX_LINE_CHARACTERS, MAX_PACKING_RATIO
 
@@ -56,10 +57,8 @@ def check_unpacked_size(path: Path, *, streamed: bool) -> None:
             if loosely_packed and file.tell() > 2**20:  # enough to outweigh what is read ahead
                 return
             if size > MAX_ARCHIVE_BYTES and not loosely_packed:
-                raise InputError(
-                    f"{path} unpacks to more than the limit of {MAX_ARCHIVE_BYTES / 2**20:,.0f} "
-                    "MiB. If it really is a table, unpack it first."
-                )
+                advice = ". If it really is a table, unpack it first."
+                raise too_large(path, MAX_ARCHIVE_BYTES, advice)
 
 
 class TextFile:
@@ -67,7 +66,6 @@ class TextFile:
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
-        self.packed = is_gzip(path)
         with _unpacked(path) as (_, content):
             start = content.read(4)
         given = _known(encoding)

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from lautum.files.cells import Mask, mask
 from lautum.files.gaps import USUAL_GAPS, Gaps
+from lautum.files.source import Mask, mask
 
 
 class Mark(IntEnum):
@@ -27,7 +27,7 @@ class Mark(IntEnum):
     COMMA_OR_THOUSANDS = 4  # 1,234
 
 
-class Number(NamedTuple):
+class Amount(NamedTuple):
     value: float  # with a doubtful mark read as decimal, and 12% as 12
     mark: Mark
     unit: str  # "%", a currency, or ""
@@ -67,7 +67,7 @@ def plain_characters(cell: str) -> str:
     return cell.strip()
 
 
-def read_number(cell: str) -> Number | None:
+def read_number(cell: str) -> Amount | None:
     if len(cell) > 400:
         return None
     cell = plain_characters(cell)
@@ -76,8 +76,8 @@ def read_number(cell: str) -> Number | None:
     parts = _NUMBER.fullmatch(cell)
     if parts is None:
         if zero := _ACCOUNTING_ZERO.fullmatch(cell):
-            return Number(0.0, Mark.NONE, zero[1] or zero[2])
-        return Number(np.inf, Mark.NONE, "") if _INFINITE.fullmatch(cell) else None
+            return Amount(0.0, Mark.NONE, zero[1] or zero[2])
+        return Amount(np.inf, Mark.NONE, "") if _INFINITE.fullmatch(cell) else None
     signs = parts["sign"] + (parts["inner_sign"] or "") + parts["minus"]
     if len(signs) > 1 or (parts["before"] and parts["after"]):
         return None
@@ -97,7 +97,7 @@ def read_number(cell: str) -> Number | None:
             mark = Mark.NONE
         digits = re.sub(r"\D", "", split[1]) + "." + (split[3] or "")
     value = float(f"{signs}{digits}e{parts['exponent'] or 0}")
-    return Number(value, mark, parts["before"] or parts["after"] or "")
+    return Amount(value, mark, parts["before"] or parts["after"] or "")
 
 
 def shift(values: NDArray[np.float64], places: int, *, where: Mask) -> NDArray[np.float64]:
@@ -131,9 +131,9 @@ class Numbers:
             marks[doubtful] += Mark.POINT_OR_THOUSANDS - Mark.POINT
         return marks
 
-    def first(self, mark: Mark) -> int | None:
-        found = self.marks == mark
-        return int(found.argmax()) if found.any() else None
+    def proofs(self) -> dict[str, int]:
+        """For each decimal mark that some cell shows beyond doubt, the first such row."""
+        return first_rows(point=self.marks == Mark.POINT, comma=self.marks == Mark.COMMA)
 
     def starts_with_proof(self) -> bool:
         """Whether the first few bare numbers show their mark, which spares a look at the rest."""
@@ -172,6 +172,10 @@ def _cast(cells: pa.Array) -> NDArray[np.float64] | None:
         return None
 
 
+def first_rows(**masks: Mask) -> dict[str, int]:
+    return {name: int(rows.argmax()) for name, rows in masks.items() if rows.any()}
+
+
 def distinct_cells(cells: pa.Array) -> tuple[list[str], NDArray[np.intp]]:
     """The distinct cells, with "" for null, and each row's position among them."""
     encoded = cells.fill_null("").dictionary_encode()
@@ -180,7 +184,7 @@ def distinct_cells(cells: pa.Array) -> tuple[list[str], NDArray[np.intp]]:
 
 def _read_each(cells: pa.Array, gaps: Gaps) -> Numbers:
     distinct, index = distinct_cells(cells)
-    gap, word = Number(np.nan, Mark.NONE, ""), Number(np.nan, Mark.NONE, "")
+    gap, word = Amount(np.nan, Mark.NONE, ""), Amount(np.nan, Mark.NONE, "")
     read = [gap if gaps.among_values(cell) else read_number(cell) or word for cell in distinct]
     units = {number.unit for number in read}
     numbers = Numbers(

@@ -1,0 +1,1 @@
+"""From a column's untyped cells to numbers, dates or categories."""

@@ -1,0 +1,152 @@
+"""Settling how a column writes its numbers: the decimal mark, percent signs and currencies."""
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from lautum.files.cells.categories import as_text
+from lautum.files.cells.column import Column
+from lautum.files.cells.numbers import Mark, Numbers, read_number, read_numbers, shift
+from lautum.files.source import Mask
+from lautum.support.findings import Cell
+from lautum.support.names import shell_word
+
+Values = NDArray[np.float64]
+
+
+def stored_numbers(column: Column, cells: pa.Array) -> Values:
+    values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    if column.gaps.extra and np.isinf(values).any():
+        values = read_numbers(as_text(cells), column.gaps).values
+    return _checked(column, _without_gap_codes(column, values), percent=None)
+
+
+def written_numbers(column: Column, numbers: Numbers) -> Values:
+    column.refuse_words(numbers.words)
+    values = numbers.values
+    if (thousands := _thousands(column, numbers)) is not None:
+        values = shift(values, 3, where=thousands)
+    values = _without_gap_codes(column, values)
+    if numbers.percent is not None and _percent_reading(column, numbers.percent) == "fraction":
+        values = shift(values, -2, where=numbers.percent)
+    _note_currencies(column, numbers.currencies)
+    return _checked(column, values, numbers.percent)
+
+
+def _without_gap_codes(column: Column, values: Values) -> Values:
+    """So that --missing -99 also finds -99.0."""
+    numbers = filter(None, map(read_number, column.gaps.extra))
+    codes = [code.value for code in numbers if code.mark < Mark.POINT_OR_THOUSANDS]
+    return np.where(np.isin(values, codes), np.nan, values) if codes else values
+
+
+def _checked(column: Column, values: Values, percent: Mask | None) -> Values:
+    if (infinite := np.isinf(values)).any():
+        row = int(infinite.argmax())
+        flag = f"--missing {shell_word(column.cell(row)[:40])}"
+        raise column.error(row, f"is infinite. Correct it, or give {flag} to read it as a gap.")
+    if column.type.get("percent") == "fraction" and not column.options.percent:
+        bare = (np.abs(values) > 1) & (True if percent is None else ~percent)
+        if bare.any():
+            other = ", or --percent number to read 12% as 12" * (column.origin != "schema")
+            raise column.error(
+                int(bare.argmax()),
+                "has no percent sign, in a column where 12% is read as 0.12. Add the sign, "
+                f"or give --percent fraction if this cell is a fraction too{other}.",
+            )
+    return values
+
+
+def _percent_reading(column: Column, percent: Mask) -> str:
+    reading = column.options.percent or column.type.get("percent")
+    if reading is None and column.origin in ("earlier rows", "schema"):
+        column.warn(
+            "percent",
+            int(percent.argmax()),
+            "has a percent sign, which this column had not before, and was divided by 100. "
+            "If the column holds 12 for 12%, give --percent number.",
+        )
+    column.type["percent"] = reading = reading or "fraction"
+    column.note("12% as 0.12" if reading == "fraction" else "12% as 12")
+    return reading
+
+
+def _note_currencies(column: Column, signs: tuple[str, ...]) -> None:
+    column.currencies.update(signs)
+    for sign in signs:
+        column.note("in ", Cell(sign))
+    if len(column.currencies) > 1:
+        mixed = Cell(", ".join(sorted(column.currencies)))
+        column.warn_of_column(
+            "currency", " mixes currencies (", mixed, "). The amounts were not converted."
+        )
+
+
+def _thousands(column: Column, numbers: Numbers) -> Mask | None:
+    """Settle the decimal mark, and return the cells whose one mark separates thousands."""
+    if numbers.plain is not None:
+        plain = numbers.plain.name.lower()
+        if column.decimal == plain or (column.decimal is None and numbers.starts_with_proof()):
+            _use_decimal(column, plain)
+            return None
+    _learn_decimal(column, numbers)
+    if not (numbers.marks >= Mark.POINT_OR_THOUSANDS).any():
+        return None
+    if column.decimal is None:
+        row = int(numbers.marks.argmax())  # the first doubtful comma, or else point
+        _use_decimal(column, _decimal_from_outside(column, numbers, row))
+    grouping = Mark.COMMA_OR_THOUSANDS if column.decimal == "point" else Mark.POINT_OR_THOUSANDS
+    thousands: Mask = numbers.marks == grouping
+    if not thousands.any():
+        return None
+    column.note("thousands separators")
+    _remember_decimal(column)
+    return thousands
+
+
+def _learn_decimal(column: Column, numbers: Numbers) -> None:
+    if not (shown := numbers.proofs()):
+        return
+    usual = column.decimal or min(shown, key=shown.__getitem__)
+    odd = "comma" if usual == "point" else "point"
+    if odd in shown and column.options.decimal is None:
+        raise column.error(
+            shown[odd],
+            f"has a decimal {odd}, but the cells above it have decimal {usual}s. "
+            f"Correct it, or give --decimal {usual} to accept both.",
+        )
+    _use_decimal(column, (odd in shown and column.options.decimal) or usual)
+
+
+def _use_decimal(column: Column, decimal: str) -> None:
+    column.decimal = decimal
+    if decimal == "comma":
+        column.note("decimal commas")
+    if decimal == "comma" or column.source.delimiter == ";":
+        _remember_decimal(column)
+
+
+def _remember_decimal(column: Column) -> None:
+    column.type["decimal"] = str(column.decimal)
+    column.type["delimiter"] = column.source.delimiter or ""
+
+
+def _decimal_from_outside(column: Column, numbers: Numbers, row: int) -> str:
+    if (flag := column.options.decimal) is not None:
+        if column.dialect.decimals - {flag}:
+            column.warn("decimal", row, f"was read by --decimal {flag}, unlike other columns.")
+        return flag
+    doubt = Mark(numbers.marks[row])
+    if decimal := column.dialect.decimal_for(doubt):
+        return decimal
+    if column.type.get("delimiter") == (column.source.delimiter or ""):
+        before = column.type["decimal"]
+        column.warn("decimal", row, f"was read like earlier data, as by --decimal {before}.")
+        return before
+    marks = ["point", "comma"] if doubt is Mark.POINT_OR_THOUSANDS else ["comma", "point"]
+    value = numbers.values[row]
+    raise column.error(
+        row,
+        f"could be {value:g} or {value * 1000:.0f}. "
+        f"Give --decimal {marks[0]} for the first, or --decimal {marks[1]} for the second.",
+    )

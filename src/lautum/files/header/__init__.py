@@ -1,0 +1,1 @@
+"""The table within a file: where its header is, its names, and which rows are data."""
