@@ -14,7 +14,7 @@ import pytest
 from lautum.files import chunks
 from lautum.files.formats import decoding
 from lautum.files.options import Selection
-from lautum.files.reading import read_table
+from lautum.files.reading import read_header, read_table
 from lautum.files.streaming import TableStream
 from lautum.support import limits
 from lautum.support.errors import InputError
@@ -143,6 +143,12 @@ def test_a_stream_may_pass_the_limits_of_a_whole_table(tmp_path, monkeypatch):
         with pytest.raises(InputError, match=message):
             read_table(tmp_path / name)
         assert sum(len(chunk.frame) for chunk in TableStream(tmp_path / name)) == 3000
+
+
+def test_a_table_may_be_nearly_as_wide_as_the_limit(tmp_path):
+    names = [f"x{column}" for column in range(40_000)]
+    (path := tmp_path / "t.csv").write_text(",".join(names) + "\n" + ",".join(["1"] * len(names)))
+    assert read_header(path) == names
 
 
 def test_real_use_is_within_the_limits(tmp_path):

@@ -10,7 +10,7 @@ import numpy as np
 
 from lautum.files.cells.numbers import read_number
 from lautum.files.formats.decoding import TextFile, check_unpacked_size, is_gzip
-from lautum.files.formats.splitting import CLOSED, Splitter
+from lautum.files.formats.splitting import CLOSED, Record, Splitter
 from lautum.files.gaps import is_usual_gap
 from lautum.files.header.layout import SAMPLE_ROWS, Row, find_layout
 from lautum.files.options import ReadOptions
@@ -58,22 +58,22 @@ class DelimitedSource(Source):
         check_unpacked_size(self.path, streamed=False)
 
     def _first_rows(self, text: str) -> Iterator[Row]:
-        filled: dict[int, str] = {}
+        filled: dict[int, Record] = {}
+        start, characters = self.options.header_line or 0, 0
         while text:
             for line, record in zip(*self._records(text), strict=True):
-                if line >= (self.options.header_line or 0) and not self._splitter.is_empty(record):
+                if (
+                    line >= start
+                    and len(filled) < SAMPLE_ROWS
+                    and not self._splitter.is_empty(record.text)
+                ):
+                    self.check_width(record.width)
                     filled[line] = record
-                if len(filled) == SAMPLE_ROWS:
-                    break
-            enough = (
-                len(filled) == SAMPLE_ROWS or sum(map(len, filled.values())) > _SAMPLE_CHARACTERS
-            )
+                    characters += len(record.text)
+            enough = len(filled) == SAMPLE_ROWS or characters > _SAMPLE_CHARACTERS
             text = "" if enough else self._file.read(_SAMPLE_CHARACTERS // 8)
-        records = list(filled.values())
-        widths = self._splitter.widths(records)
-        self.check_width(max(widths, default=0))
-        for line, cells in zip(filled, self._splitter.rows(records, widths), strict=True):
-            yield Row(line, cells, line + filled[line].count("\r"))
+        for line, cells in zip(filled, self._splitter.rows(list(filled.values())), strict=True):
+            yield Row(line, cells, line + filled[line].text.count("\r"))
 
     def blocks(self, positions: Sequence[int], rows: int) -> Iterator[Block]:
         file, width, reported = self._file, len(self.header), 0
@@ -87,18 +87,18 @@ class DelimitedSource(Source):
                 if (cells := self._splitter.regular(text, width)) is not None:
                     lines = np.arange(len(cells)) + file.lines_read - len(cells) + 1
                 elif records := self._fitted(text, blank):
-                    cells, _ = self._splitter.split(list(records.values()), width)
+                    cells = self._splitter.split(records.values(), width)
                     lines = np.array(list(records))
                 else:
                     continue
                 yield self.check_lengths(Block(cells, lines, file.bytes_read - reported))
                 reported = file.bytes_read
 
-    def _records(self, text: str) -> tuple[list[int], list[str]]:
+    def _records(self, text: str) -> tuple[list[int], list[Record]]:
         """The lines and records of the text just read. A row that runs past it is put back."""
         records, unclosed = self._splitter.records(text)
         first = self._file.lines_read - text.count("\n") + 1
-        *lines, line = accumulate((1 + record.count("\r") for record in records), initial=first)
+        *lines, line = accumulate((1 + row.text.count("\r") for row in records), initial=first)
         if unclosed:
             rest = text.split("\n", line - first)[-1]
             if self._file.ended or CLOSED.match(unclosed):
@@ -114,20 +114,16 @@ class DelimitedSource(Source):
     def _fitted(self, text: str, blank: list[int]) -> dict[int, str]:
         """Records of the header's width, by line. `blank` holds lines that no row yet follows."""
         records: dict[int, str] = {}
-        for line, record in zip(*self._records(text), strict=True):
-            if record.strip() or self.delimiter in record:
-                while blank:
-                    records[blank.pop()] = ""
-                records[line] = record
-            elif len(self.header) == 1:  # there, a blank line between rows is an empty cell
-                blank.append(line)
-        lines = sorted(records)
-        _, ragged = self._splitter.split([records[line] for line in lines], len(self.header))
-        for position, count in ragged.items():
-            line = lines[position]
-            if (mended := self._mend(records.pop(line), count, line)) is not None:
-                records[line] = mended
-        return dict(sorted(records.items()))
+        for line, (record, count) in zip(*self._records(text), strict=True):
+            if count == 1 and not record.strip():
+                if len(self.header) == 1:  # there, a blank line between rows is an empty cell
+                    blank.append(line)
+                continue
+            fitted = record if count == len(self.header) else self._mend(record, count, line)
+            if fitted is not None:
+                records |= dict.fromkeys(blank, "") | {line: fitted}
+                blank.clear()
+        return records
 
     def _mend(self, record: str, count: int, line: int) -> str | None:
         """Fit a row with too many or too few cells to the header. None leaves it out."""
@@ -171,7 +167,7 @@ class DelimitedSource(Source):
             records, unclosed = splitter.records(text)
             if unclosed:  # the cells before that quote still count
                 records, _ = splitter.records(text.removesuffix(unclosed) + "\n")
-            rows = splitter.widths(records)
+            rows = [record.width for record in records]
             widths = Counter(width for width in rows if width > 1)
             agreeing = max(widths.values(), default=0)
             if any(len(line) == 2**16 for line in sample):  # cut lines have no common width

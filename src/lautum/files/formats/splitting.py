@@ -5,7 +5,8 @@ stray quote swallow the rows below.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.csv
@@ -16,9 +17,12 @@ _CLOSED_ON_ITS_LINE = r'"[^"\n]*+(?:""[^"\n]*+)*+"'
 _BLANK = re.compile(r'\s*+("\s*+"\s*+)?')
 
 
-class Splitter:
-    """Splits at one separator. A record is a row's text, with "\\r" for a quoted line break."""
+class Record(NamedTuple):
+    text: str  # of one row, with a carriage return for each quoted line break
+    width: int
 
+
+class Splitter:
     def __init__(self, delimiter: str) -> None:
         self._written = delimiter
         self.delimiter = delimiter if delimiter.isascii() else "\x1f"  # Arrow takes one byte
@@ -36,14 +40,14 @@ class Splitter:
         if '"' in text and (text[0] == " " or any(start in text for start in spaced)):
             return None
         try:
-            cells = self._parse(text, width, None)
+            cells = self._parse(text, width)
         except pa.ArrowInvalid:
             return None
         if len(cells) != text.count("\n") or "\n" in (cells.column(width - 1)[-1].as_py() or ""):
             return None
         return cells
 
-    def records(self, text: str) -> tuple[list[str], str]:
+    def records(self, text: str) -> tuple[list[Record], str]:
         """The records up to any quote that is left open, and the text from that quote on."""
         parts = self._quoted.split(text) if '"' in text else [text]
         unclosed = "" if parts[-1] else parts[-2]
@@ -53,36 +57,26 @@ class Splitter:
             outside = "\n".join(" ".join(filter(None, line)) for line in lines)
         parts[::2] = outside.replace(self._written, self.delimiter).split("\0")
         parts[1::2] = [part.replace("\n", "\r") for part in parts[1::2]]
-        return "".join(parts).split("\n")[:-1], unclosed
+        # Counted here, since a row far wider than it expects can crash Arrow 17.
+        widths = [line.count(self._written) + 1 for line in outside.split("\n")]
+        return list(map(Record, "".join(parts).split("\n")[:-1], widths)), unclosed
 
-    def split(self, records: Sequence[str], width: int) -> tuple[pa.Table, dict[int, int]]:
-        """The cells of the records that have this width, and by position the others' widths."""
-        others: dict[int, int] = {}
-        text = "\n".join([record or '""' for record in records]).replace("\r", "\n") + "\n"
-        return self._parse(text, width, others), others
+    def split(self, texts: Iterable[str], width: int) -> pa.Table:
+        """The cells of records that all have this width."""
+        lines = "\n".join([text or '""' for text in texts])
+        return self._parse(lines.replace("\r", "\n") + "\n", width)
 
-    def widths(self, records: Sequence[str]) -> list[int]:
-        others = self.split(records, 1)[1]
-        return [others.get(position, 1) for position in range(len(records))]
-
-    def rows(self, records: Sequence[str], widths: Sequence[int]) -> list[list[str]]:
+    def rows(self, records: Sequence[Record]) -> list[list[str]]:
         """Each record's own cells, however many it has."""
-        most = max(widths, default=1)
-        pairs = list(zip(records, widths, strict=True))
-        cells, _ = self.split([record + self.delimiter * (most - n) for record, n in pairs], most)
+        most = max((record.width for record in records), default=1)
+        cells = self.split((text + self.delimiter * (most - n) for text, n in records), most)
         columns = [column.to_pylist() for column in cells.columns]
-        return [[column[i] or "" for column in columns[:n]] for i, n in enumerate(widths)]
+        return [[column[i] or "" for column in columns[:n]] for i, (_, n) in enumerate(records)]
 
-    def is_empty(self, record: str) -> bool:
-        return all(map(_BLANK.fullmatch, record.split(self.delimiter)))
+    def is_empty(self, text: str) -> bool:
+        return all(map(_BLANK.fullmatch, text.split(self.delimiter)))
 
-    def _parse(self, text: str, width: int, others: dict[int, int] | None) -> pa.Table:
-        def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-            if others is None:
-                return "error"
-            others[row.number - 1] = row.actual_columns
-            return "skip"
-
+    def _parse(self, text: str, width: int) -> pa.Table:
         names = [str(position) for position in range(width)]
         content = text.encode()
         return pyarrow.csv.read_csv(
@@ -90,7 +84,7 @@ class Splitter:
             pyarrow.csv.ReadOptions(
                 column_names=names, use_threads=False, block_size=len(content) + 1
             ),
-            pyarrow.csv.ParseOptions(delimiter=self.delimiter, invalid_row_handler=set_aside),
+            pyarrow.csv.ParseOptions(delimiter=self.delimiter),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
                 null_values=[""],
