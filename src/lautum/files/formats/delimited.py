@@ -1,0 +1,196 @@
+"""CSV and its kin: the separator, each row's line, and rows that do not fit the header."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice
+from pathlib import Path
+
+import numpy as np
+
+from lautum.files.cells.numbers import read_number
+from lautum.files.formats.decoding import TextFile, check_unpacked_size, is_gzip
+from lautum.files.formats.splitting import CLOSED, Record, Splitter
+from lautum.files.gaps import is_usual_gap
+from lautum.files.header.layout import SAMPLE_ROWS, Row, find_layout
+from lautum.files.options import ReadOptions
+from lautum.files.source import Block, Source
+from lautum.support.errors import InputError
+from lautum.support.limits import MAX_FIELD_CHARACTERS, MAX_LINE_CHARACTERS
+from lautum.support.names import counted
+
+# In order of preference at a tie: commas also turn up inside numbers and sentences.
+_DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
+_MARKUP = re.compile(r'\s*(<!doctype html|<\?xml |<html[ >]|\[?\s*\{\s*"[^"]*"\s*:)', re.IGNORECASE)
+_BLOCK_CHARACTERS = 2**19
+_SAMPLE_CHARACTERS = 2**21
+
+
+class DelimitedSource(Source):
+    delimiter: str
+
+    def __init__(self, path: Path, options: ReadOptions, expected: Sequence[str]) -> None:
+        super().__init__(path, options, expected)
+        check_unpacked_size(path, streamed=True)
+        self._file = TextFile(path, options.encoding)
+        with self._file.open():
+            start = self._file.read(_SAMPLE_CHARACTERS // 8)
+            if self._file.lines_read < SAMPLE_ROWS:
+                start += self._file.read(_SAMPLE_CHARACTERS)
+            if _MARKUP.match(start):
+                raise InputError(f"{path} holds HTML, XML or JSON. Save the table as CSV or .xlsx.")
+            declared = re.match(r'"?sep=(.)"?[,;\t]*\n', start, re.IGNORECASE)
+            if declared:
+                start = start[declared.end() - 1 :]
+            self.delimiter = _given_delimiter(options) or (
+                declared[1] if declared else self._guess_delimiter(start)
+            )
+            self._splitter = Splitter(self.delimiter)
+            find_layout(self._first_rows(start), self)
+
+    def describe(self) -> str:
+        form = [f"{_DELIMITERS.get(self.delimiter, repr(self.delimiter))}-separated"]
+        if self._file.encoding not in (None, "utf-8"):
+            form.append(str(self._file.encoding))
+        return ", ".join(form + ["gzipped"] * is_gzip(self.path))
+
+    def check_fits_in_memory(self) -> None:
+        check_unpacked_size(self.path, streamed=False)
+
+    def _first_rows(self, text: str) -> Iterator[Row]:
+        filled: dict[int, Record] = {}
+        start, characters = self.options.header_line or 0, 0
+        while text:
+            for line, record in zip(*self._records(text), strict=True):
+                if (
+                    line >= start
+                    and len(filled) < SAMPLE_ROWS
+                    and not self._splitter.is_empty(record.text)
+                ):
+                    self.check_width(record.width)
+                    filled[line] = record
+                    characters += len(record.text)
+            enough = len(filled) == SAMPLE_ROWS or characters > _SAMPLE_CHARACTERS
+            text = "" if enough else self._file.read(_SAMPLE_CHARACTERS // 8)
+        for line, cells in zip(filled, self._splitter.rows(list(filled.values())), strict=True):
+            yield Row(line, cells, line + filled[line].text.count("\r"))
+
+    def blocks(self, positions: Sequence[int], rows: int) -> Iterator[Block]:
+        file, width, reported = self._file, len(self.header), 0
+        # Each column of a block has a fixed cost, so wide tables get larger blocks.
+        characters = min(max(_BLOCK_CHARACTERS, 2048 * width), MAX_LINE_CHARACTERS)
+        blank: list[int] = []
+        with file.open():
+            while file.lines_read < self.last_line_above and file.read(0):
+                pass
+            while text := file.read(characters):
+                if (cells := self._splitter.regular(text, width)) is not None:
+                    lines = np.arange(len(cells)) + file.lines_read - len(cells) + 1
+                elif records := self._fitted(text, blank):
+                    cells = self._splitter.split(records.values(), width)
+                    lines = np.array(list(records))
+                else:
+                    continue
+                yield self.check_lengths(Block(cells, lines, file.bytes_read - reported))
+                reported = file.bytes_read
+
+    def _records(self, text: str) -> tuple[list[int], list[Record]]:
+        """The lines and records of the text just read. A row that runs past it is put back."""
+        records, unclosed = self._splitter.records(text)
+        first = self._file.lines_read - text.count("\n") + 1
+        *lines, line = accumulate((1 + row.text.count("\r") for row in records), initial=first)
+        if unclosed:
+            rest = text.split("\n", line - first)[-1]
+            if self._file.ended or CLOSED.match(unclosed):
+                raise InputError(
+                    f"{self.where(line)}: a quote opens a cell and is not closed. "
+                    'Close it, or write a quote that belongs to the text as "" inside quotes.'
+                )
+            if len(unclosed) > 2 * MAX_FIELD_CHARACTERS or len(rest) > MAX_LINE_CHARACTERS:
+                raise self.too_long(line)
+            self._file.put_back(rest)
+        return lines, records
+
+    def _fitted(self, text: str, blank: list[int]) -> dict[int, str]:
+        """Records of the header's width, by line. `blank` holds lines that no row yet follows."""
+        records: dict[int, str] = {}
+        for line, (record, count) in zip(*self._records(text), strict=True):
+            if count == 1 and not record.strip():
+                if len(self.header) == 1:  # there, a blank line between rows is an empty cell
+                    blank.append(line)
+                continue
+            fitted = record if count == len(self.header) else self._mend(record, count, line)
+            if fitted is not None:
+                records |= dict.fromkeys(blank, "") | {line: fitted}
+                blank.clear()
+        return records
+
+    def _mend(self, record: str, count: int, line: int) -> str | None:
+        """Fit a row with too many or too few cells to the header. None leaves it out."""
+        self.check_width(count)
+        width, delimiter = len(self.header), self._splitter.delimiter
+        if line in self.skipped_lines or self._splitter.is_empty(record):
+            return delimiter * (width - 1)
+        start, *beyond = record.rsplit(delimiter, max(count - width, 0))
+        fitted = start + delimiter * (width - count)
+        long = not all(map(self._splitter.is_empty, beyond))
+        if not long and count >= self.least_width:
+            return fitted
+        if self.options.ragged == "skip":
+            self.record("left out {} with too many or too few cells", [line])
+            return None
+        if self.options.ragged == "pad" and not long:
+            self.record("filled {} that ended early with gaps", [line])
+            return fitted
+        if long:
+            advice = "Put quotes round a cell that holds the separator, or give --ragged skip"
+        else:
+            advice = "Give --ragged pad to fill short rows with gaps, or --ragged skip"
+        raise InputError(
+            f"{self.where(line)} has {counted(count, 'cell')}, but the table has "
+            f"{counted(self.least_width, 'column')}. {advice} to leave such rows out."
+        )
+
+    def _guess_delimiter(self, text: str) -> str:
+        """The separator that gives the most rows one width."""
+        above = (self.options.header_line or 1) - 1
+        lines = (line[: 2**16] for line in text.split("\n")[above:] if line.strip())
+        sample = list(islice(lines, SAMPLE_ROWS))
+        headed = not (self.options.no_header or self.options.columns)
+        if headed and sample and not re.search("[,;|\t ]", sample[0].strip()):
+            below = [line for line in sample[1:] if not is_usual_gap(line)]
+            if all(map(read_number, below)) and any("," in line for line in below):
+                return ";"  # one column, whose commas belong to its numbers
+        best, most, text = ",", 0, "\n".join(sample) + "\n"
+        for delimiter in _DELIMITERS:
+            splitter = Splitter(delimiter)
+            records, unclosed = splitter.records(text)
+            if unclosed:  # the cells before that quote still count
+                records, _ = splitter.records(text.removesuffix(unclosed) + "\n")
+            rows = [record.width for record in records]
+            widths = Counter(width for width in rows if width > 1)
+            agreeing = max(widths.values(), default=0)
+            if any(len(line) == 2**16 for line in sample):  # cut lines have no common width
+                agreeing = sum(widths.values()) * (max(widths, default=0) > 8)
+            if delimiter == " ":
+                # Spaces are also in any sentence or date, so they need rows of plain numbers.
+                cells = "".join(sample[-1:]).replace('"', "").split()
+                numbers = sum(read_number(cell) is not None for cell in cells) > 1
+                if most or not numbers or agreeing < len(rows):
+                    continue
+            if agreeing > most and (4 * widths.total() > len(rows) or rows[0] > 1):
+                best, most = delimiter, agreeing
+        return best
+
+
+def _given_delimiter(options: ReadOptions) -> str | None:
+    if options.delimiter is None:
+        return None
+    by_name = {name: delimiter for delimiter, name in _DELIMITERS.items()} | {"\\t": "\t"}
+    delimiter = by_name.get(options.delimiter.lower(), options.delimiter)
+    if len(delimiter) != 1 or delimiter in '"\r\n\x00':
+        raise InputError(
+            "--delimiter takes one character, or comma, semicolon, tab, pipe or space, "
+            f"not {options.delimiter!r}."
+        )
+    return delimiter
