@@ -29,6 +29,7 @@ class Dataset:
     target_domain: str | None
     unused: tuple[tuple[Column, str], ...] = ()  # columns left out, each with the reason
     warnings: tuple[Finding, ...] = ()
+    drifting: tuple[str, ...] = ()  # date columns along which the target's label drifts
     # Positions in X of target rows whose label is far from all the others.
     wild_labels: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
 
