@@ -6,6 +6,7 @@ width x outputs; one in row space has a side of rows, and uses the Gram matrix K
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -16,6 +17,9 @@ from lautum.support.errors import ConvergenceError
 
 _LARGEST_FACTOR = 2e7  # numbers held by an exact softmax factor
 _DEAREST_FACTOR = 3e10  # arithmetic operations to make one
+_DEAREST_ROUGH_FACTOR = 4e9  # for a rough design with at least _SEVERAL_CLASSES
+_SEVERAL_CLASSES, _MANY_CLASSES = 8, 50
+_WIDE_FOR_PAIRS = 100  # features; past this, a product for each pair of classes is the quicker
 _BATCH_NUMBERS = 4e6
 
 
@@ -62,6 +66,7 @@ class Hessians:
 
 class Factor(ABC):
     log_det: float
+    blocks = 1  # sets of outputs that it takes as independent of each other
 
     def __init__(self, design: Design, hessians: Hessians) -> None:
         self.design = design
@@ -95,6 +100,14 @@ class Factor(ABC):
         """The rows' Hessians as this factor took them."""
         return self.hessians.matrices(groups)
 
+    def by_block(self, groups: Array) -> tuple[Array, Array]:
+        """`raw_covariance` and `row_hessians`, as if each block of each group were a group."""
+        return self.raw_covariance(groups), self.row_hessians(groups)
+
+    def new_by_block(self, features: Array) -> Array:
+        """`new_raw_covariance`, as if each block of each row were a row."""
+        return self.new_raw_covariance(features)
+
 
 class WeightFactor(Factor):
     def __init__(self, design: Design, hessians: Hessians) -> None:
@@ -120,6 +133,17 @@ class WeightFactor(Factor):
             return _cross(features * np.sqrt(hessians.scaled))
         width, outputs = features.shape[1], hessians.scaled.shape[1]
         precision = np.zeros((width * outputs, width * outputs))
+        if width > _WIDE_FOR_PAIRS:
+            # diag(p) - p p' is the sum over pairs of classes of p_k p_j (e_k - e_j)(e_k - e_j)'.
+            by_class = precision.reshape(width, outputs, width, outputs)
+            for k, j in combinations(range(outputs), 2):
+                pair = _cross(
+                    features * np.sqrt(hessians.scaled[:, [k]] * hessians.curvature[:, [j]])
+                )
+                by_class[:, k, :, j] = by_class[:, j, :, k] = -pair
+                by_class[:, k, :, k] += pair
+                by_class[:, j, :, j] += pair
+            return precision
         step = max(1, int(_LARGEST_FACTOR / 4) // (width * outputs))
         root = hessians.curvature * np.sqrt(hessians.weight)[:, None]
         for start in range(0, len(features), step):
@@ -245,6 +269,7 @@ class ByClassFactor(Factor):
         off = (p**2).sum(axis=1) ** 2 - (p**4).sum(axis=1)
         self._diagonal = diagonal * np.clip(1 + off / np.maximum(on, 1e-300), 1, 2)[:, None]
         self._variance = np.empty(p.shape)
+        self.blocks = p.shape[1]
         self.log_det = 0.0
         for k in range(p.shape[1]):
             factor = self._of_class(k)
@@ -257,19 +282,30 @@ class ByClassFactor(Factor):
     def solve(self, values: Array) -> Array:
         return np.hstack([self._of_class(k).solve(values[:, [k]]) for k in range(values.shape[1])])
 
+    def by_block(self, groups: Array) -> tuple[Array, Array]:
+        size = groups.shape[1]
+        if size == 1:
+            covariance = self._variance[groups]
+        else:
+            each = [self._of_class(k).raw_covariance(groups) for k in range(self.blocks)]
+            covariance = np.stack(each, axis=1)
+        hessians = self._scaled(groups).transpose(0, 2, 1).reshape(-1, size, 1, 1)
+        return covariance.reshape(-1, size, 1, size, 1), hessians
+
+    def new_by_block(self, features: Array) -> Array:
+        each = [self._of_class(k).new_raw_covariance(features) for k in range(self.blocks)]
+        return np.stack(each, axis=1).reshape(-1, 1, 1)
+
     def raw_covariance(self, groups: Array) -> Array:
-        (count, size), outputs = groups.shape, self.hessians.scaled.shape[1]
-        covariance = np.zeros((count, size, outputs, size, outputs))
-        for k in range(outputs):
-            if size == 1:
-                covariance[:, 0, k, 0, k] = self._variance[groups[:, 0], k]
-            else:
-                covariance[:, :, k, :, k] = self._of_class(k).raw_covariance(groups)[:, :, 0, :, 0]
-        return covariance
+        count, size = groups.shape
+        each = self.by_block(groups)[0].reshape(count, self.blocks, size, size)
+        return np.asarray(np.einsum("gkij,kl->gikjl", each, np.eye(self.blocks)))
 
     def row_hessians(self, groups: Array) -> Array:
-        scaled = self._diagonal[groups] * self.hessians.weight[groups][..., None]
-        return scaled[..., None] * np.eye(scaled.shape[-1])
+        return self._scaled(groups)[..., None] * np.eye(self.blocks)
+
+    def _scaled(self, groups: Array) -> Array:
+        return np.asarray(self._diagonal[groups] * self.hessians.weight[groups][..., None])
 
 
 def plan(design: Design, outputs: int) -> tuple[type[Factor], float]:
@@ -280,12 +316,16 @@ def plan(design: Design, outputs: int) -> tuple[type[Factor], float]:
         return WeightFactor, in_weights
     if outputs == 1:
         return (SingleRowFactor, rows**3 / 3) if rows < side else (WeightFactor, in_weights)
+    if design.rough and outputs > _MANY_CLASSES:  # leaving a row out would cost their cube
+        return ByClassFactor, np.inf
+    several = design.rough and outputs >= _SEVERAL_CLASSES
+    dearest = _DEAREST_ROUGH_FACTOR if several else _DEAREST_FACTOR
     choices: list[tuple[float, float, type[Factor]]] = [
         (in_weights, side**2, WeightFactor),
         (2 * outputs * rows**3, outputs * rows**2, SoftmaxRowFactor),
     ]
     for cost, numbers, kind in sorted(choices, key=lambda choice: choice[0]):
-        if cost <= _DEAREST_FACTOR and numbers <= _LARGEST_FACTOR:
+        if cost <= dearest and numbers <= _LARGEST_FACTOR:
             return kind, cost
     return ByClassFactor, np.inf
 

@@ -28,7 +28,8 @@ class Design:
 
     With `flat` there is no prior at all, which is empirical risk minimisation. `stiff` is for
     scales that a Gram matrix would lose: it is solved on the weights, whatever that costs. Under
-    either, a softmax factor is valid only for the differences between classes.
+    either, a softmax factor is valid only for the differences between classes. `rough` is for one
+    of many heads that are to be averaged, which gives up an exact softmax factor sooner.
     """
 
     def __init__(
@@ -37,10 +38,12 @@ class Design:
         *,
         flat: bool = False,
         stiff: bool = False,
+        rough: bool = False,
     ) -> None:
         self.parts = tuple(parts)
         self.flat = flat
         self.stiff = stiff or flat
+        self.rough = rough
         self.rows = len(self.parts[0][0].features)
         self.width = sum(block.features.shape[1] for block, _ in self.parts)
 
@@ -72,4 +75,4 @@ class Design:
 
     def take(self, rows: Array) -> "Design":
         parts = [(Block(block.features[rows]), scale) for block, scale in self.parts]
-        return Design(parts, flat=self.flat, stiff=self.stiff)
+        return Design(parts, flat=self.flat, stiff=self.stiff, rough=self.rough)
