@@ -132,7 +132,7 @@ def solve_candidate(
         mean[0] += shift
         offset += shift
     offset = outcome.tamed(target.rows.labels, offset)  # a hopeless start loses anyway
-    design = Design([(part.block, scale) for part, scale in candidate.parts])
+    design = Design([(part.block, scale) for part, scale in candidate.parts], rough=True)
     weight = target.worth * outcome.row_weight * boost
     problem = Problem(outcome.loss, design, target.rows.labels, offset, weight)
     return solve(problem, start=start, tolerance=_TOLERANCE), mean
