@@ -1,7 +1,7 @@
 """Features for a linear model: numbers held within limits and scaled, and indicators."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -94,6 +94,26 @@ def fit_encoder(coded: Array, columns: Sequence[Column]) -> Encoder:
     indicators, codes, shares = np.array(found).reshape(-1, 3).T
     return Encoder(
         numbers, low, high, centre, centre, scale, indicators.astype(np.intp), codes, shares
+    )
+
+
+def fewer_levels(
+    encoder: Encoder, columns: Sequence[Column], most: int, importance: Array | None = None
+) -> Encoder:
+    """Keep every gap, and the `most` levels of greatest share times their column's importance."""
+    levels = np.flatnonzero(encoder.codes != GAP)
+    if len(levels) <= most:
+        return encoder
+    origins = encoder.indicators[levels]
+    worth = encoder.shares[levels] * (1 if importance is None else importance[origins])
+    # Ties go by name, so that the columns' order changes nothing.
+    names = np.array([column.name for column in columns])[origins]
+    dropped = levels[np.lexsort((names, encoder.codes[levels], -worth))[most:]]
+    return replace(
+        encoder,
+        indicators=np.delete(encoder.indicators, dropped),
+        codes=np.delete(encoder.codes, dropped),
+        shares=np.delete(encoder.shares, dropped),
     )
 
 

@@ -7,6 +7,7 @@ from lautum.features.encoder import fit_encoder, value_range
 from lautum.features.recoding import own_recoding
 from lautum.outcomes.outcome import Conversion
 from lautum.sources.boosting import boost
+from lautum.sources.levels import telling_levels
 from lautum.sources.ridge import fit_linear
 from lautum.sources.site import Site, Statistics
 from lautum.support.threads import in_parallel
@@ -14,7 +15,7 @@ from lautum.support.threads import in_parallel
 
 def expand(data: Dataset, *, trees: bool, seed: int, threads: int) -> Site:
     outcome, columns, rows = data.outcome, data.columns, data.source_rows()
-    encoder = fit_encoder(rows.inputs, columns)
+    encoder = telling_levels(outcome, rows, columns, fit_encoder(rows.inputs, columns))
     domains = rows.with_inputs(encoder.features(rows.inputs)).by_domain()
     pooled = fit_linear(outcome, domains)
     members = [pooled]

@@ -1,4 +1,4 @@
-"""The limits on what is read. Each is far above real use, and docs/files.md states them."""
+"""The limits on what is read and fitted. docs/files.md states them."""
 
 MAX_COLUMNS = 50_000
 MAX_CLASSES = 1_000
@@ -16,3 +16,8 @@ MAX_MODEL_BYTES = 2**30
 
 # A streamed archive may pass MAX_ARCHIVE_BYTES, unless it is packed tighter than any real table.
 MAX_PACKING_RATIO = 200
+
+# Levels, of all categories together, that get an indicator. The target has more because its labels
+# may not choose among them.
+MAX_SOURCE_LEVELS = 2_500
+MAX_TARGET_LEVELS = 5_000
