@@ -23,6 +23,7 @@ from lautum.fitting.settings import Settings
 from lautum.outcomes import Outcome
 from lautum.predicting.predictor import Predictor, Signature
 from lautum.sources.expansion import expand
+from lautum.sources.levels import too_many_levels
 from lautum.sources.pooling.arrival import sites_of
 from lautum.sources.pooling.matching import as_summaries, match
 from lautum.sources.pooling.mismatches import mismatches
@@ -143,4 +144,5 @@ def _pooled(
         target = target.with_warnings(found)
     if data.source_names:
         sites.insert(0, expand(data, trees=trees, seed=settings.seed, threads=settings.threads))
-    return target, pool(data.outcome, sites, len(data.columns)) if sites else None
+    target = target.with_warnings(too_many_levels(data.columns, of_sources=bool(sites)))
+    return target, pool(data.outcome, sites, data.columns) if sites else None

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, Dataset
-from lautum.features.encoder import fit_encoder
+from lautum.features.encoder import fewer_levels, fit_encoder
 from lautum.fitting.averaging import Average
 from lautum.fitting.candidates import (
     Candidate,
@@ -27,6 +27,7 @@ from lautum.fitting.uncertainty import residual_quantile, spread
 from lautum.sources.pooling.pool import Sources
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
+from lautum.support.limits import MAX_TARGET_LEVELS
 from lautum.support.progress import progress
 from lautum.support.threads import in_parallel
 
@@ -45,6 +46,7 @@ class TargetFit:
             own = stage.sources.encoder
         else:
             own = fit_encoder(rows.inputs, data.columns)
+            own = fewer_levels(own, data.columns, MAX_TARGET_LEVELS)
         self.stack = stack = Stack(stage.maps(own, rows), rows, outcome.outputs)
         rows = replace(rows, inputs=stack.features, group=np.unique_inverse(rows.group)[1])
         target = Target(outcome, rows, np.ones(len(rows)))

@@ -13,6 +13,7 @@ from lautum.features.encoder import Encoder, fit_encoder
 from lautum.outcomes import Outcome, outcome_for
 from lautum.rows import Rows
 from lautum.sources.boosting import Boosted, boost
+from lautum.sources.levels import telling_levels, too_many_levels
 from lautum.sources.making.disclosure import (
     Coding,
     Disclosure,
@@ -128,13 +129,18 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
         return empty, [*found, Finding("empty", f"This summary teaches nothing. {empty.notes[0]}")]
 
     told = settle_disclosure(sample.frame, sample.namer(passes.name_row))
+    columns = told.coding.columns
+    gridded = on_a_grid(told) if request.trees else None  # trees see every level
+    chosen = telling_levels(rule.outcome, rows.with_inputs(told.coded), columns, told.encoder)
+    told = replace(told, encoder=chosen)
+    found += too_many_levels(columns, of_sources=True)
     if told.encoder.width > MOST_FEATURES:
         raise InputError(
             f"This source has {told.encoder.width:,} features, and a summary holds at most "
             f"{MOST_FEATURES:,}. Leave out some columns."
         )
     whole = len(drawn.positions) == labelled
-    statistics = _statistics(told, rows, rule, survey, None if whole else passes, request.trees)
+    statistics = _statistics(told, rows, rule, survey, None if whole else passes, gridded)
     used = statistics.moments.rows
     if said := _given_away(told, used, max(request.width, told.encoder.width), whole):
         found.append(Finding("disclosure", said))
@@ -142,7 +148,6 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
         said = f"Left out {counted(labelled - used, 'row')} for a label far from all the others: "
         limits = Cell("below {:.3g} or above {:.3g}".format(*rule.usual))
         found.append(Finding("wild label", said, limits, "."))
-    columns = told.coding.columns
     return replace(empty, rows=used, notes=told.notes, columns=columns, content=statistics), found
 
 
@@ -209,9 +214,9 @@ def _statistics(
     rule: LabelRule,
     survey: Survey,
     passes: Passes | None,
-    trees: bool,
+    gridded: Array | None,
 ) -> Statistics:
-    """`passes` is None when the sample is the whole source."""
+    """`passes` is None when the sample is the whole source, and `gridded` when it has no trees."""
     outcome, keys = rule.outcome, list(survey.counts)
     rates = rows.rates if outcome.has_dispersion else np.full(1, np.nan)
     rows, shift = outcome.unsampled(rows, dict(zip(keys, survey.rates(keys), strict=True)))
@@ -232,7 +237,9 @@ def _statistics(
         value_range=coarse_range(np.where(is_number, told.coded, np.nan)),
         label_range=(float(low), float(high)),
         label_spread=(float(rates.mean()), float(rates.std())),
-        stage=_boosted(outcome, told, rows, shift) if trees else None,
+        stage=None
+        if gridded is None
+        else _boosted(outcome, told, rows.with_inputs(gridded), shift),
     )
 
 
@@ -247,8 +254,8 @@ def _over_all_rows(
 
 def _boosted(outcome: Outcome, told: Disclosure, rows: Rows, shift: Array) -> Boosted | None:
     """`shift` is what sampling by class added to the intercept."""
-    rows, columns = rows.with_inputs(on_a_grid(told)), told.coding.columns
-    encoder = fit_encoder(rows.inputs, columns)
+    columns = told.coding.columns
+    encoder = telling_levels(outcome, rows, columns, fit_encoder(rows.inputs, columns))
     linear = fit_linear(outcome, [rows.with_inputs(encoder.features(rows.inputs))])
     stage = boost(outcome, rows, columns, encoder, linear, seed=0, threads=thread_count(None))
     if stage is None:

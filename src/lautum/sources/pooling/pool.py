@@ -7,7 +7,8 @@ import numpy as np
 from scipy.linalg import lapack, qr
 from scipy.sparse.linalg import LinearOperator, cg
 
-from lautum.features.encoder import Encoder
+from lautum.features.columns import Column
+from lautum.features.encoder import Encoder, fewer_levels
 from lautum.features.recoding import RecodedTrees
 from lautum.features.trees import Trees
 from lautum.outcomes import Outcome
@@ -16,6 +17,7 @@ from lautum.sources.moments import Moments, Quadratic, diagonalise, side_by_side
 from lautum.sources.pooling.alignment import Terms, common_encoder
 from lautum.sources.site import Site
 from lautum.support.arrays import Array
+from lautum.support.limits import MAX_SOURCE_LEVELS
 
 
 @dataclass(frozen=True)
@@ -29,20 +31,20 @@ class Sources:
     value_range: tuple[Array, Array]  # of each column
 
 
-def pool(outcome: Outcome, sites: Sequence[Site], columns: int) -> Sources:
+def pool(outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]) -> Sources:
     """A site of rows comes first, if there is one."""
-    ranges, stages, rows = [], [], []
+    ranges, stages, rows, width = [], [], [], len(columns)
     for site in sites:
         recoding, statistics = site.recoding, site.statistics
         factors = np.where([table is None for table in recoding.tables], recoding.factors, np.nan)
-        ranges += [recoding.ours(end / factors, columns, np.nan) for end in statistics.value_range]
+        ranges += [recoding.ours(end / factors, width, np.nan) for end in statistics.value_range]
         if statistics.stage:
-            stages.append(_in_our_columns(statistics.stage, site, columns))
+            stages.append(_in_our_columns(statistics.stage, site, width))
             rows.append(statistics.moments.rows)
     ends = [end / site.label_factor for site in sites for end in site.statistics.label_range]
     return Sources(
         tuple(name for site in sites for name in site.names),
-        *_aligned(outcome, sites),
+        *_aligned(outcome, sites, columns),
         boosted=mean_of(stages, np.array(rows) / sum(rows)) if stages else None,
         label_range=(float(np.fmin.reduce(ends)), float(np.fmax.reduce(ends))),
         value_range=(np.fmin.reduce(ranges), np.fmax.reduce(ranges)),
@@ -62,14 +64,14 @@ def _in_our_columns(stage: Boosted, site: Site, columns: int) -> Boosted:
 
 
 def _aligned(
-    outcome: Outcome, sites: Sequence[Site]
+    outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]
 ) -> tuple[Encoder, Quadratic, tuple[Quadratic, ...]]:
     """Common features, and in them the pool's loss and each source's."""
     first = sites[0].statistics
     if len(sites) == 1 and isinstance(first.moments, Quadratic):  # its features are the common ones
         return first.encoder, first.moments, sites[0].members
     every = [Terms(site) for site in sites]
-    encoder = common_encoder(every)
+    encoder = fewer_levels(common_encoder(every), columns, MAX_SOURCE_LEVELS)
     total, singly, partial = None, list[Quadratic](), []
     for site, terms in zip(sites, every, strict=True):
         own = terms.mapped(site.statistics.moments.summed(), encoder)
