@@ -19,6 +19,7 @@ from lautum.support.threads import in_parallel
 
 _FEWEST_ROWS = 50
 _CELL_VISITS = 2e8
+_IDLE_TREES = 750  # grown without a gain on held-out rows, before boosting stops
 _REFIT_BELOW = 10_000  # with more rows than this, the held-out ones are not missed
 
 
@@ -101,12 +102,14 @@ def _fit_trees(
     )
     order = np.random.RandomState(seed).permutation(len(rows))
     held = min(len(rows) // 5, _REFIT_BELOW // 2)
+    # A round is a tree for each class, so with very many its gain is steady and its cost high.
+    patience = int(np.clip(_IDLE_TREES // outcome.outputs, 3, tuning.PATIENCE))
     booster = lightgbm.train(
         parameters,
         every.subset(sorted(order[held:].tolist())),
         _most_rounds(outcome, *rows.inputs.shape),
         valid_sets=[every.subset(sorted(order[:held].tolist()))],
-        callbacks=[lightgbm.early_stopping(tuning.PATIENCE, verbose=False)],
+        callbacks=[lightgbm.early_stopping(patience, verbose=False)],
     )
     if len(rows) < _REFIT_BELOW:
         booster = lightgbm.train(parameters, every, round(1.1 * max(booster.best_iteration, 1)))
