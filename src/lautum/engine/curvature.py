@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from lautum.engine.design import Design
+from lautum.engine.shared_curvature import shared_curvature
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError
 
@@ -19,7 +20,7 @@ _LARGEST_FACTOR = 2e7  # numbers held by an exact softmax factor
 _DEAREST_FACTOR = 3e10  # arithmetic operations to make one
 _DEAREST_ROUGH_FACTOR = 4e9  # for a rough design with at least _SEVERAL_CLASSES
 _SEVERAL_CLASSES, _MANY_CLASSES = 8, 50
-_WIDE_FOR_PAIRS = 100  # features; past this, a product for each pair of classes is the quicker
+_SMALL_FACTOR = 100  # one class's side; past this, arithmetic costs more than calling for it
 _BATCH_NUMBERS = 4e6
 
 
@@ -133,7 +134,7 @@ class WeightFactor(Factor):
             return _cross(features * np.sqrt(hessians.scaled))
         width, outputs = features.shape[1], hessians.scaled.shape[1]
         precision = np.zeros((width * outputs, width * outputs))
-        if width > _WIDE_FOR_PAIRS:
+        if width > _SMALL_FACTOR:
             # diag(p) - p p' is the sum over pairs of classes of p_k p_j (e_k - e_j)(e_k - e_j)'.
             by_class = precision.reshape(width, outputs, width, outputs)
             for k, j in combinations(range(outputs), 2):
@@ -268,9 +269,13 @@ class ByClassFactor(Factor):
         on = (diagonal**2).sum(axis=1)
         off = (p**2).sum(axis=1) ** 2 - (p**4).sum(axis=1)
         self._diagonal = diagonal * np.clip(1 + off / np.maximum(on, 1e-300), 1, 2)[:, None]
-        self._variance = np.empty(p.shape)
         self.blocks = p.shape[1]
-        self.log_det = 0.0
+        large = min(design.rows, design.width) > _SMALL_FACTOR
+        if design.rough and self.blocks > _MANY_CLASSES and large:
+            scaled = self._scaled(np.arange(len(p)))
+            self.log_det, self._variance = shared_curvature(design, scaled)
+            return
+        self.log_det, self._variance = 0.0, np.empty(p.shape)
         for k in range(p.shape[1]):
             factor = self._of_class(k)
             self.log_det += factor.log_det
