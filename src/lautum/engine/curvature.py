@@ -18,9 +18,10 @@ from lautum.support.errors import ConvergenceError
 
 _LARGEST_FACTOR = 2e7  # numbers held by an exact softmax factor
 _DEAREST_FACTOR = 3e10  # arithmetic operations to make one
-_DEAREST_ROUGH_FACTOR = 4e9  # for a rough design with at least _SEVERAL_CLASSES
+_DEAREST_OF_DOZENS = 4e9
 _SEVERAL_CLASSES, _MANY_CLASSES = 8, 50
-_SMALL_FACTOR = 100  # one class's side; past this, arithmetic costs more than calling for it
+_WIDE_FOR_PAIRS = 100  # features; past this, a product for each pair of classes is the quicker
+_MOST_UNSHARED = 3e7  # many classes x rows squared; past this they share one decomposition
 _BATCH_NUMBERS = 4e6
 
 
@@ -134,7 +135,7 @@ class WeightFactor(Factor):
             return _cross(features * np.sqrt(hessians.scaled))
         width, outputs = features.shape[1], hessians.scaled.shape[1]
         precision = np.zeros((width * outputs, width * outputs))
-        if width > _SMALL_FACTOR:
+        if width > _WIDE_FOR_PAIRS:
             # diag(p) - p p' is the sum over pairs of classes of p_k p_j (e_k - e_j)(e_k - e_j)'.
             by_class = precision.reshape(width, outputs, width, outputs)
             for k, j in combinations(range(outputs), 2):
@@ -258,20 +259,20 @@ class SoftmaxRowFactor(RowFactor):
 class ByClassFactor(Factor):
     """Softmax too large for an exact factor: classes are taken as independent, one at a time.
 
-    Each row's diagonal is raised to the mean eigenvalue of the Hessian that it stands for, which is
-    exact for a row torn between two classes and for one that is equally unsure of all.
+    With few classes, each row's diagonal is raised to the mean eigenvalue of the Hessian that it
+    stands for, which is exact for a row torn between two. With more, each row is torn between a
+    different pair, and the plain diagonal is far the closer.
     """
 
     def __init__(self, design: Design, hessians: Hessians) -> None:
         super().__init__(design, hessians)
         p = hessians.curvature
-        diagonal = p * (1 - p)
-        on = (diagonal**2).sum(axis=1)
-        off = (p**2).sum(axis=1) ** 2 - (p**4).sum(axis=1)
-        self._diagonal = diagonal * np.clip(1 + off / np.maximum(on, 1e-300), 1, 2)[:, None]
-        self.blocks = p.shape[1]
-        large = min(design.rows, design.width) > _SMALL_FACTOR
-        if design.rough and self.blocks > _MANY_CLASSES and large:
+        self._diagonal, self.blocks = p * (1 - p), p.shape[1]
+        if self.blocks < _SEVERAL_CLASSES:
+            on = (self._diagonal**2).sum(axis=1)
+            off = (p**2).sum(axis=1) ** 2 - (p**4).sum(axis=1)
+            self._diagonal *= np.clip(1 + off / np.maximum(on, 1e-300), 1, 2)[:, None]
+        if design.rough and self.blocks > _MANY_CLASSES and p.size * len(p) > _MOST_UNSHARED:
             scaled = self._scaled(np.arange(len(p)))
             self.log_det, self._variance = shared_curvature(design, scaled)
             return
@@ -321,18 +322,26 @@ def plan(design: Design, outputs: int) -> tuple[type[Factor], float]:
         return WeightFactor, in_weights
     if outputs == 1:
         return (SingleRowFactor, rows**3 / 3) if rows < side else (WeightFactor, in_weights)
-    if design.rough and outputs > _MANY_CLASSES:  # leaving a row out would cost their cube
+    if design.rough:
         return ByClassFactor, np.inf
-    several = design.rough and outputs >= _SEVERAL_CLASSES
-    dearest = _DEAREST_ROUGH_FACTOR if several else _DEAREST_FACTOR
     choices: list[tuple[float, float, type[Factor]]] = [
         (in_weights, side**2, WeightFactor),
         (2 * outputs * rows**3, outputs * rows**2, SoftmaxRowFactor),
     ]
     for cost, numbers, kind in sorted(choices, key=lambda choice: choice[0]):
-        if cost <= dearest and numbers <= _LARGEST_FACTOR:
+        if cost <= _DEAREST_FACTOR and numbers <= _LARGEST_FACTOR:
             return kind, cost
     return ByClassFactor, np.inf
+
+
+def should_be_rough(rows: int, width: int, outputs: int) -> bool:
+    """For dozens of heads of up to `width` features, whose evidences are to be compared.
+
+    The approximation lowers an evidence, so it must be made for all of them or for none.
+    """
+    cost = min(rows * (width * outputs) ** 2, 2 * outputs * rows**3)
+    # Leaving a row out exactly costs the cube of the classes, however small the factor.
+    return outputs > _MANY_CLASSES or (outputs >= _SEVERAL_CLASSES and cost > _DEAREST_OF_DOZENS)
 
 
 def factorise(design: Design, hessians: Hessians) -> Factor:

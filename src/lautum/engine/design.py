@@ -28,8 +28,8 @@ class Design:
 
     With `flat` there is no prior at all, which is empirical risk minimisation. `stiff` is for
     scales that a Gram matrix would lose: it is solved on the weights, whatever that costs. Under
-    either, a softmax factor is valid only for the differences between classes. `rough` is for one
-    of many heads that are to be averaged, which gives up an exact softmax factor sooner.
+    either, a softmax factor is valid only for the differences between classes. `rough` takes a
+    softmax's classes as independent, for all but the mode.
     """
 
     def __init__(

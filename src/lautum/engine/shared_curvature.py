@@ -10,7 +10,7 @@ from scipy.linalg import solve_triangular
 from lautum.engine.design import Design
 from lautum.support.arrays import Array
 
-_FEWEST_EXACT_ROWS, _MOST_EXACT_ROWS = 16, 64
+_MOST_EXACT_ROWS = 96
 
 
 def shared_curvature(design: Design, curvature: Array) -> tuple[float, Array]:
@@ -18,14 +18,14 @@ def shared_curvature(design: Design, curvature: Array) -> tuple[float, Array]:
 
     `curvature` is weighted, and like the variances it is (rows, classes).
     """
-    rows, classes = curvature.shape
+    rows = design.rows
     if rows < design.width:
         spectrum, vectors = np.linalg.eigh(design.gram)
         turned = vectors * np.sqrt(np.maximum(spectrum, 0))
     else:
         spectrum, vectors = np.linalg.eigh(design.features.T @ design.features)
         turned = design.features @ vectors
-    count = min(_FEWEST_EXACT_ROWS + 2 * rows // classes, _MOST_EXACT_ROWS)
+    count = min(rows // 5, _MOST_EXACT_ROWS)
     sharpest = np.argpartition(-curvature, count, axis=0)
     faint = np.take_along_axis(curvature, sharpest[count:], axis=0).mean(axis=0)
     bent = np.outer(faint, np.maximum(spectrum, 0))
