@@ -4,7 +4,7 @@ The average's left-out prediction for a row uses weights from the evidence witho
 the choice among candidates is paid for in the estimated risk.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -68,13 +68,13 @@ class Average:
     def only(self, chosen: Array) -> "Average":
         return Average(self.target, [self.fitted[i] for i in np.flatnonzero(chosen)])
 
-    def mean(self, values: Sequence[Array | float], shares: Array | None = None) -> Array:
+    def mean(self, values: Iterable[Array | float], shares: Array | None = None) -> Array:
         shares = self.shares if shares is None else shares
         return np.asarray(sum(share * value for share, value in zip(shares, values, strict=True)))
 
     @cached_property
     def weights(self) -> Array:
-        return self.mean([one.weights for one in self.fitted])
+        return self.mean(one.weights for one in self.fitted)
 
     @cached_property
     def raw(self) -> Array:

@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from lautum.engine.curvature import should_be_rough
 from lautum.engine.design import Block, Design
 from lautum.engine.evidence import log_evidence
 from lautum.engine.left_out import leave_out
@@ -50,6 +51,10 @@ class Candidate:
     @property
     def intercept_sd(self) -> float:
         return float(self.parts[0][1])
+
+    def design(self) -> Design:
+        parts = [(part.block, scale) for part, scale in self.parts]
+        return Design(parts, rough=should_be_rough(len(parts[0][0].features), *self.mean.shape))
 
     def lifted(self, steps: Array) -> Array:
         """From the engine's weights, (width, ...), to weights on the stacked features."""
@@ -105,7 +110,8 @@ class Omission:
 @dataclass(frozen=True)
 class Fitted:
     candidate: Candidate
-    weights: Array  # (stacked features, outputs)
+    level: Array  # (outputs,): added to the intercept of the candidate's mean
+    in_rows: bool  # as its head's
     raw: Array  # (rows, outputs), without the offset
     log_evidence: float
     log_det: float
@@ -114,6 +120,14 @@ class Fitted:
     iskl: float
     state: Array = field(repr=False)
     kept_head: Head | None = field(repr=False)
+
+    @property
+    def weights(self) -> Array:
+        """(stacked features, outputs). Not kept: with many classes, they would fill the memory."""
+        mode = self.candidate.design().transpose_times(self.state) if self.in_rows else self.state
+        weights = self.candidate.mean + self.candidate.lifted(mode)
+        weights[0] += self.level
+        return weights
 
     def head(self, target: "Target") -> Head:
         """A large head is solved again, from its mode, as all of them would not fit in memory."""
@@ -132,9 +146,8 @@ def solve_candidate(
         mean[0] += shift
         offset += shift
     offset = outcome.tamed(target.rows.labels, offset)  # a hopeless start loses anyway
-    design = Design([(part.block, scale) for part, scale in candidate.parts], rough=True)
     weight = target.worth * outcome.row_weight * boost
-    problem = Problem(outcome.loss, design, target.rows.labels, offset, weight)
+    problem = Problem(outcome.loss, candidate.design(), target.rows.labels, offset, weight)
     return solve(problem, start=start, tolerance=_TOLERANCE), mean
 
 
@@ -165,14 +178,15 @@ def fit_candidate(target: Target, candidate: Candidate) -> Fitted:
     folded = fold_out(target, head, target.rows.folds)
     back = np.argsort(target.rows.folds.rows)
     without = replace(folded, raw=folded.raw[back], variance=folded.variance[back])
-    small = len(target) * head.mode.size <= _KEPT_NUMBERS
+    small = len(target) * head.problem.design.width * head.raw.shape[1] <= _KEPT_NUMBERS
     loss, labels = target.outcome.loss, target.rows.labels
     gap = loss.value(labels, without.raw + target.rows.offset[:, None]) - loss.value(
         labels, head.raw
     )
     return Fitted(
         candidate=candidate,
-        weights=mean + candidate.lifted(head.mode),
+        level=mean[0] - candidate.mean[0],
+        in_rows=head.in_rows,
         raw=head.raw - target.rows.offset[:, None],
         log_evidence=float(evidence),
         log_det=head.log_det,
