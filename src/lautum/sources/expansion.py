@@ -10,12 +10,14 @@ from lautum.sources.boosting import boost
 from lautum.sources.levels import telling_levels
 from lautum.sources.ridge import fit_linear
 from lautum.sources.site import Site, Statistics
+from lautum.support.errors import InputError
 from lautum.support.threads import in_parallel
 
 
 def expand(data: Dataset, *, trees: bool, seed: int, threads: int) -> Site:
     outcome, columns, rows = data.outcome, data.columns, data.source_rows()
     encoder = telling_levels(outcome, rows, columns, fit_encoder(rows.inputs, columns))
+    _check_memory(len(rows), encoder.width)
     domains = rows.with_inputs(encoder.features(rows.inputs)).by_domain()
     pooled = fit_linear(outcome, domains)
     members = [pooled]
@@ -39,3 +41,18 @@ def expand(data: Dataset, *, trees: bool, seed: int, threads: int) -> Site:
     same = Conversion(np.eye(outcome.outputs), np.zeros(outcome.outputs))
     alone = tuple(fit.quadratic for fit in members)
     return Site(data.source_names, columns, statistics, own_recoding(columns), same, alone)
+
+
+def _check_memory(rows: int, width: int) -> None:
+    """Ask at once for the least that the linear model holds, rather than fail minutes into it."""
+    side = min(rows, width)
+    # The features; then a Gram matrix and its eigenvectors, or a copy and a basis of the rows.
+    numbers = rows * width + 2 * side * width
+    try:
+        np.empty(numbers)  # untouched, so it takes no time
+    except MemoryError as error:
+        raise InputError(
+            f"The sources' {rows:,} rows of {width:,} features need over {8 * numbers / 1e9:.1f} "
+            "GB of memory, which is more than is free. Leave columns out of X (--drop), or, for "
+            "many rows, give the source as a summary (lautum.summarize, or lautum summarize)."
+        ) from error
