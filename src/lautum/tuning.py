@@ -57,6 +57,7 @@ FINE_TUNE_OTHER = [
 ON_FEATURES = (0.4, 1, 2.5, 6, 20, 80)  # prior scales of a head on a transformer's features
 BESIDE_FEATURES = (0.5, 3)  # and of the linear correction beside it
 FREE_INTERCEPT, FREE_LOGIT = 3.0, 1.3  # the prior scale of an intercept of the target's own
+MOST_COUNT_UNIT, UNIT_WITHOUT_EVENTS = 1.0, 0.3  # in log rate: what those scales multiply
 
 # The weighted learner's masses.
 WEIGHT_POWER = 0.25  # on the source weight, so that more borrowing has more mass

@@ -26,10 +26,8 @@ def coefficient_table(model: Model, average: Average, seed: int) -> pd.DataFrame
     chosen, rng = leading(average.wary_shares), np.random.default_rng(seed)
     shares = (average.wary_shares[chosen] / average.wary_shares[chosen].sum())[:, None, None]
     means, errors = np.empty((2, len(chosen), len(terms), model.outcome.outputs))
-    rows = average.target.rows
-    wider = model.outcome.dispersion_factor(rows.labels, average.raw + rows.offset[:, None]) ** 0.5
     for i, one in enumerate(average.fitted[j] for j in chosen):
-        root = covariance_root(average, one, rng) * wider
+        root = covariance_root(average, one, rng)
         if model.outcome.outputs > 1:  # only differences between classes mean anything
             root -= root.mean(axis=1, keepdims=True)
         in_terms = (matrix @ root.reshape(len(root), -1)).reshape(len(terms), *root.shape[1:])

@@ -82,11 +82,10 @@ class Target:
         """
         if not self.outcome.has_dispersion:
             return log_evidence(2 * energy, log_det), np.ones_like(energy)
-        prior_rows = self.outcome.prior_rows(self.rows.labels)
         floor = 1e-24 * float(np.mean(self.rows.labels**2)) + 1e-200
-        deviance = np.maximum(2 * energy, floor) + prior_rows
-        dispersion = deviance / np.maximum(rows + prior_rows - 1, 1)
-        evidence = log_evidence(deviance, log_det, rows + prior_rows)
+        deviance = np.maximum(2 * energy, floor)
+        dispersion = deviance / np.maximum(rows - 1, 1)
+        evidence = log_evidence(deviance, log_det, rows)
         return np.where(rows >= 3, evidence, 0.0), dispersion
 
 
@@ -94,6 +93,7 @@ class Target:
 class Omission:
     """A candidate without each fold."""
 
+    energy: Array  # (folds,): half the penalised deviance
     log_evidence: Array  # (folds,)
     log_det: Array  # (folds,)
     dispersion: Array  # (folds,)
@@ -107,13 +107,19 @@ class Fitted:
     candidate: Candidate
     weights: Array  # (stacked features, outputs)
     raw: Array  # (rows, outputs), without the offset
+    energy: float
     log_evidence: float
     log_det: float
     dispersion: float
     without: Omission  # each group; results a row are in the target's order
-    iskl: float
+    gap: float  # the left-out less the fitted loss, summed over the weighted rows
     state: Array = field(repr=False)
     kept_head: Head | None = field(repr=False)
+
+    @property
+    def iskl(self) -> float:
+        """Theorem 1 read backwards: the information is a draw's gap."""
+        return self.gap / self.dispersion + self.without.widening
 
     def head(self, target: "Target") -> Head:
         """A large head is solved again, from its mode, as all of them would not fit in memory."""
@@ -153,7 +159,7 @@ def fold_out(target: Target, head: Head, folds: Folds) -> Omission:
         widening += float(left.widening.sum())
     evidence, dispersion = target.log_evidence(energy, log_det, rows)
     raw -= target.rows.offset[folds.rows, None]
-    return Omission(evidence, log_det, dispersion, raw, variance, widening)
+    return Omission(energy, evidence, log_det, dispersion, raw, variance, widening)
 
 
 def fit_candidate(target: Target, candidate: Candidate) -> Fitted:
@@ -174,12 +180,12 @@ def fit_candidate(target: Target, candidate: Candidate) -> Fitted:
         candidate=candidate,
         weights=mean + candidate.lifted(head.mode),
         raw=head.raw - target.rows.offset[:, None],
+        energy=energy,
         log_evidence=float(evidence),
         log_det=head.log_det,
         dispersion=float(dispersion),
         without=without,
-        # Theorem 1 read backwards: the information is a draw's gap, summed over the weighted rows.
-        iskl=float(head.problem.weight @ gap / dispersion) + without.widening,
+        gap=float(head.problem.weight @ gap),
         state=head.state,
         kept_head=head if small and candidate.source is None else None,
     )

@@ -11,6 +11,9 @@ def worth_of_rows(pilot: Average, features: Array) -> Array:
 
     A slope is learned from a group's rows as if from one when both their features and their errors
     repeat. Counting them fully would make the evidence favour candidates that memorise groups.
+
+    Every row gets the factor of the average row's group. A group's size may depend on its labels,
+    as when a patient is followed until an event, so weights by size would bias the predictions.
     """
     target = pilot.target
     mean = target.outcome.loss.mean(pilot.left_out + target.rows.offset[:, None])
@@ -18,7 +21,8 @@ def worth_of_rows(pilot: Average, features: Array) -> Array:
     together = _correlation(observed - mean, target.rows.group) * _correlation(
         features, target.rows.group
     )
-    return np.asarray(1 / (1 + (np.bincount(target.rows.group)[target.rows.group] - 1) * together))
+    size = target.rows.folds.sizes[target.rows.group].mean()
+    return np.full(len(target), 1 / (1 + (size - 1) * together))
 
 
 def _correlation(values: Array, groups: Array) -> float:

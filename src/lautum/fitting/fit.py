@@ -1,5 +1,6 @@
 """The target's candidates, fitted and averaged, and the model that they make."""
 
+from lautum.fitting.dispersion import with_one_dispersion
 from dataclasses import replace
 from functools import cached_property
 
@@ -55,7 +56,10 @@ class TargetFit:
             pilot = Average(target, _fit_all(target, alone[:3], settings))
             target = replace(target, worth=worth_of_rows(pilot, stack.of("target")))
 
-        self.target, self.every = target, Average(target, _fit_all(target, candidates, settings))
+        frozen = self.strategies.source_only()
+        fitted = _fit_all(target, [*candidates, frozen] if frozen else candidates, settings)
+        self.unchanged = Average(target, [fitted.pop()]) if frozen else None
+        self.target, self.every = target, Average(target, fitted)
         chosen = np.isin(self.every.strategy, settings.strategies)
         if not chosen.any():
             raise InputError(
@@ -63,8 +67,6 @@ class TargetFit:
                 "would need. Give source rows or summaries, or allow the target_only strategy."
             )
         self.chosen = self.every if chosen.all() else self.every.only(chosen)
-        frozen = self.strategies.source_only()
-        self.unchanged = Average(target, [fit_candidate(target, frozen)]) if frozen else None
         enough = len(rows.folds) >= FEWEST_FOR_ESTIMATE
         self.can_estimate = enough and outcome.can_estimate(rows.labels)
 
@@ -128,6 +130,7 @@ def _fit_all(target: Target, candidates: list[Candidate], settings: Settings) ->
             advance(1)
             return fitted
 
-        return in_parallel(
+        fitted = in_parallel(
             fit, candidates, settings.threads if len(target) >= _THREADED_ROWS else 1
         )
+    return with_one_dispersion(target, fitted) if target.outcome.shares_dispersion else fitted

@@ -24,7 +24,7 @@ _LEAST_RATE = 1e-3  # a rate of 0 would be an infinite log
 
 class Count(Scalar):
     task, loss, tree_objective = "count", POISSON, "poisson"
-    takes_exposure = True
+    takes_exposure = shares_dispersion = True
     ordinary_distance = 2.0
     measures = (DEVIANCE, ABSOLUTE_ERROR, OVER_EXPECTED)
     shown = (ABSOLUTE_ERROR, DEVIANCE, OVER_EXPECTED)
@@ -43,20 +43,22 @@ class Count(Scalar):
         return np.array([np.log(total / np.exp(offset - top).sum()) - top])
 
     def unit(self, labels: Array) -> float:
-        return float(labels.mean() or 0.5 / len(labels)) ** -0.5
-
-    def prior_rows(self, labels: Array) -> float:
-        """Whole counts vary at least about as a Poisson's do."""
-        return 2.0 if np.all(labels % 1 == 0) else 0.0
+        """Rare counts say so little that priors as wide as their noise would be absurd."""
+        if not labels.any():  # a narrow prior then keeps the level near `intercept`'s half event
+            return tuning.UNIT_WITHOUT_EVENTS
+        return min(float(labels.mean()) ** -0.5, tuning.MOST_COUNT_UNIT)
 
     def tamed(self, labels: Array, offset: Array) -> Array:
         return np.asarray(np.minimum(offset, np.log(labels.max() or 1.0) + 15))
 
-    def dispersion_factor(self, labels: Array, raw: Array) -> float:
-        """The deviance misjudges the dispersion of small counts; Pearson's statistic does not."""
-        mean = self.prediction(raw)
-        pearson = ((labels - mean) ** 2 / mean).sum()
-        return float((pearson + 1) / (self.losses(labels, raw).sum() + 1))
+    def dispersions(self, labels: Array, raw: Array, variance: Array) -> Array:
+        """Pearson's, since the deviance misjudges the dispersion of small counts."""
+        mean = np.maximum(self.prediction(raw), 0.05 * labels.mean() + 1e-100)
+        return np.asarray((labels - mean) ** 2 / (mean * (1 + mean * variance)))
+
+    def least_dispersion(self, labels: Array) -> float:
+        """Whole counts that average under 1 cannot vary less than zeros and ones do."""
+        return max(1 - float(labels.mean()), 0.0) if np.all(labels % 1 == 0) else 0.0
 
     def raw_of(self, predictor: Any, X: Any) -> Array:
         return np.log(np.maximum(np.asarray(predictor.predict(X), dtype=float), _LEAST_RATE))

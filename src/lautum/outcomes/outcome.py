@@ -56,6 +56,7 @@ class Outcome(ABC):
     row_weight: ClassVar[float] = 1.0  # makes it a negative log-likelihood at unit dispersion
     has_classes: ClassVar[bool] = False
     has_dispersion: ClassVar[bool] = False  # then labels have a scale, a range and a noise
+    shares_dispersion: ClassVar[bool] = False  # among candidates; see `dispersions`
     has_units: ClassVar[bool] = False  # whether raw predictions are in the label's
     takes_exposure: ClassVar[bool] = False
     ordinary_distance: ClassVar[float] = 0.0  # a label this near the median is never wild
@@ -111,8 +112,7 @@ class Outcome(ABC):
     def unit(self, labels: Array) -> float:
         """A change in the raw prediction as large as one row's noise, at unit dispersion."""
 
-    def prior_rows(self, labels: Array) -> float:
-        """How many rows' worth of belief there is that the dispersion is 1."""
+    def least_dispersion(self, labels: Array) -> float:
         return 0.0
 
     def tamed(self, labels: Array, offset: Array) -> Array:
@@ -123,9 +123,9 @@ class Outcome(ABC):
         """The labels and start that trees are fitted to, and what to multiply the trees by."""
         return labels, start, 1.0
 
-    def dispersion_factor(self, labels: Array, raw: Array) -> float:
-        """What corrects a dispersion that was judged by the deviance."""
-        return 1.0
+    def dispersions(self, labels: Array, raw: Array, variance: Array) -> Array:
+        """Each left-out row's estimate. `variance` is its raw prediction's, at unit dispersion."""
+        raise NotImplementedError
 
     @abstractmethod
     def raw_of(self, predictor: Any, X: Any) -> Array:
