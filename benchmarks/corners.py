@@ -66,7 +66,10 @@ CASES = {
         for name, size in (("Poisson", 1e4), ("overdispersed", 0.25 if rate < 10 else 2))
     },
     "count 0.4, until the first": ("count", partial(count, rate=0.4, size=1e4), "years"),
-    **{f"event {rate:.0%}": ("binary", partial(event, rate=rate), None) for rate in (0.5, 0.1, 0.03)},
+    **{
+        f"event {rate:.0%}": ("binary", partial(event, rate=rate), None)
+        for rate in (0.5, 0.1, 0.03)
+    },
     "event 15%, until the first": ("binary", partial(event, rate=0.15), "years"),
     "three classes": ("classes", three_classes, None),
 }

@@ -73,7 +73,7 @@ AGREEMENT = 0.55  # a pool is doubted when weaker than this share of its median 
 # Averaging.
 STRATEGY_MASS = {"target_only": 0.1, "weighted": 0.22, "two_stage": 0.14, "fine_tune": 0.54}
 EVIDENCE_POWER = 0.45  # no candidate is exactly right, so the full evidence would be too sure
-WARY_RELIEF, WARY_LOGIT_RELIEF = 0.5, 0.2  # of the Occam factor, forgiven in a credible interval
+WARY_RELIEF, WARY_LOGIT_RELIEF = 0.5, 0.2  # of the Occam factor, forgiven for a coefficient
 SEPARABLE_SLOPE, MOST_SEPARABLE_RELIEF = 1.5, 0.85  # the same, as classes come to separate
 
 # The local correction.
@@ -89,7 +89,12 @@ PATIENCE = 15  # rounds without a gain on held-out rows
 
 # The assessment.
 LABEL_MARGIN = 0.25  # predictions are held to the labels' range, widened by this share each way
-FEATURE_MARGIN = 0.1  # and a row is extrapolated beyond a column's, widened by this
+# A row is extrapolated beyond a column's range, widened by this over the root of the rows seen,
+FEATURE_MARGIN, LEAST_FEATURE_MARGIN = 2.0, 0.05
+NOVELTY_QUANTILE, NOVELTY_FACTOR = 0.95, 3.0  # or so many times further out than the target's rows
+# A probability's interval; these were chosen on simulations, where the probability is known.
+TRIMMED_TAILS = 3.0  # times 1 - level: the share of the widest candidates that is left out
+UNMODELLED_LOGIT, UNMODELLED_ROWS = 0.3, 300  # what no candidate sees, fading past so many rows
 WIDENING = 1.25  # of a t interval for a risk
 MOST_COUNT_TAIL = 2.5  # the most that overdispersion multiplies a deviance's squared variation by
 VERDICT_MARGIN = 0.01  # of the other model's risk: a smaller gain is not worth a verdict

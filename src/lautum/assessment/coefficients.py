@@ -159,7 +159,7 @@ def _table(
 def _range_rule(model: Model) -> dict[str, object]:
     if not model.outcome.has_dispersion:
         return {}
-    low, high = model.raw_limits
+    low, high = np.clip(model.raw_limits, *model.bounds)
     what = "the sum of the terms" + (
         ", before any log exposure," if model.outcome.takes_exposure else ""
     )

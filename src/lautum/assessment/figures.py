@@ -12,7 +12,7 @@ from lautum.data.dataset import FEWEST_FOR_VERDICT, Dataset
 from lautum.fitting.averaging import Average
 from lautum.fitting.candidates import Candidate
 from lautum.fitting.fit import TargetFit
-from lautum.fitting.ranges import held_left_out, raw_limits
+from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
 from lautum.fitting.settings import STRATEGIES
 from lautum.outcomes.intervals import Estimate, standard_error
 from lautum.outcomes.measures import Trial
@@ -135,7 +135,10 @@ class _Figures:
 
     def _split_risk(self, raw: Array, losses: Array, sources: Sources | None) -> dict[str, float]:
         target = self.target
-        held = np.clip(raw, *raw_limits(target, sources)) + target.rows.offset[:, None]
+        held = (
+            np.clip(raw, *raw_limits(target, sources)).clip(*label_bounds(target, sources))
+            + target.rows.offset[:, None]
+        )
         train, risk = (
             float(target.outcome.losses(target.rows.labels, held).mean()),
             float(losses.mean()),

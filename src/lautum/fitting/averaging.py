@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import logsumexp, softmax
 
 from lautum import tuning
@@ -41,11 +42,12 @@ class Average:
         relief = float(self._relief.mean())
         evidence = np.array([one.log_evidence + relief * one.log_det / 2 for one in fitted])
         self.log_evidence = float(logsumexp(self._log_mass + evidence))
+        self.posterior: Array = softmax(self._log_mass + evidence)
         self.shares: Array = softmax(self._log_mass + tuning.EVIDENCE_POWER * evidence)
 
     @cached_property
     def wary_shares(self) -> Array:
-        """Shares for a credible interval, which lean to the candidates that assume less.
+        """Shares for a coefficient's interval, which lean to the candidates that assume less.
 
         The best guess is that a source is close. An interval must also hold when it is a little
         further off than the few target rows can show.
@@ -73,12 +75,31 @@ class Average:
         return np.asarray(sum(share * value for share, value in zip(shares, values, strict=True)))
 
     @cached_property
+    def lift(self) -> float:
+        """What the intercept needs, for the mean prediction to be the mean of the candidates'.
+
+        The mean of several log rates is below the log of their mean, most of all for rare events.
+        """
+        outcome, offset = self.target.outcome, self.target.rows.offset[:, None]
+        if outcome.loss.is_quadratic or outcome.outputs > 1:
+            return 0.0
+        raws = [one.raw + offset for one in self.fitted]
+        wanted, raw = self.mean([outcome.loss.mean(each).sum() for each in raws]), self.mean(raws)
+
+        def excess(lift: float) -> float:
+            return float(outcome.loss.mean(raw + lift).sum() - wanted)
+
+        return float(brentq(excess, -5, 5)) if excess(-5) < 0 < excess(5) else 0.0
+
+    @cached_property
     def weights(self) -> Array:
-        return self.mean([one.weights for one in self.fitted])
+        weights = self.mean([one.weights for one in self.fitted])
+        weights[0] += self.lift
+        return weights
 
     @cached_property
     def raw(self) -> Array:
-        return self.mean([one.raw for one in self.fitted])
+        return self.mean([one.raw for one in self.fitted]) + self.lift
 
     @cached_property
     def row_shares(self) -> Array:
@@ -89,7 +110,8 @@ class Average:
     @cached_property
     def left_out(self) -> Array:
         """(rows, outputs), without the exposure."""
-        return self.mean([one.without.raw for one in self.fitted], self.row_shares[:, :, None])
+        each = [one.without.raw for one in self.fitted]
+        return self.mean(each, self.row_shares[:, :, None]) + self.lift
 
     @cached_property
     def left_out_spread(self) -> tuple[Array, Array]:
@@ -106,7 +128,7 @@ class Average:
         chosen = leading(self.row_shares.mean(axis=1))
         folded = [fold_out(self.target, self.fitted[i].head(self.target), folds) for i in chosen]
         shares = np.repeat(self._fold_shares(folded, chosen), folds.sizes, axis=1)
-        return self.mean([one.raw for one in folded], shares[:, :, None])
+        return self.mean([one.raw for one in folded], shares[:, :, None]) + self.lift
 
     def _fold_shares(
         self, folded: Sequence[Omission], chosen: Array | slice = _ALL, relief: Array | float = 0.0

@@ -1,6 +1,5 @@
 """The target's candidates, fitted and averaged, and the model that they make."""
 
-from lautum.fitting.dispersion import with_one_dispersion
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,9 +17,11 @@ from lautum.fitting.candidates import (
     solve_candidate,
 )
 from lautum.fitting.dependence import worth_of_rows
+from lautum.fitting.dispersion import with_one_dispersion
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
-from lautum.fitting.ranges import held_left_out, raw_limits, seen_range
+from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
+from lautum.fitting.seen import fit_novelty, seen_range
 from lautum.fitting.settings import Settings
 from lautum.fitting.stack import Stack
 from lautum.fitting.strategies import Strategies
@@ -46,6 +47,7 @@ class TargetFit:
             own = stage.sources.encoder
         else:
             own = fit_encoder(rows.inputs, data.columns)
+        self.encoder = own
         self.stack = stack = Stack(stage.maps(own, rows), rows, outcome.outputs)
         rows = replace(rows, inputs=stack.features, group=np.unique_inverse(rows.group)[1])
         target = Target(outcome, rows, np.ones(len(rows)))
@@ -74,7 +76,7 @@ class TargetFit:
     def model(self) -> Model:
         average, coded, level = self.chosen, self.data.rows.inputs, self.settings.level
         maps = tuple(self.stack.maps.values())
-        seen_low, seen_high = seen_range(coded, self.data.columns, self.sources, maps)
+        seen_low, seen_high = seen_range(self.data, self.sources, maps)
         quantile = np.nan
         if self.can_estimate:
             quantile = residual_quantile(average, self.left_out(average), level)
@@ -83,7 +85,7 @@ class TargetFit:
             columns=self.data.columns,
             maps=maps,
             weights=average.weights,
-            spread=spread(average, self.settings.seed),
+            spread=spread(average, self.settings.seed, level, is_linear=self.stage.is_linear),
             raw_limits=raw_limits(self.target, self.range_sources(average)),
             seen_low=seen_low,
             seen_high=seen_high,
@@ -91,6 +93,8 @@ class TargetFit:
             level=level,
             dispersion=float(average.mean([one.dispersion for one in average.fitted])),
             residual_quantile=quantile,
+            bounds=label_bounds(self.target, self.range_sources(average)),
+            novelty=fit_novelty(coded, self.encoder, self.sources),
         )
 
     def range_sources(self, average: Average) -> Sources | None:
@@ -119,7 +123,7 @@ class TargetFit:
         if not self.settings.source_weight:
             return self.chosen.left_out
         refitted = [self.at_fixed_alpha(one.candidate)[1] for one in self.chosen.fitted]
-        return self.chosen.mean(refitted, self.chosen.row_shares[:, :, None])
+        return self.chosen.mean(refitted, self.chosen.row_shares[:, :, None]) + self.chosen.lift
 
 
 def _fit_all(target: Target, candidates: list[Candidate], settings: Settings) -> list[Fitted]:

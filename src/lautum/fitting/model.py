@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lautum.features.columns import OTHER, Column
+from lautum.features.novelty import Novelty
 from lautum.fitting.stack import FeatureMap, stacked
 from lautum.outcomes.intervals import rows_needed
 from lautum.outcomes.outcome import Noise, Outcome
@@ -38,6 +39,8 @@ class Model:
     level: float
     dispersion: float
     residual_quantile: float  # of the scaled left-out residuals; NaN with too few rows
+    bounds: tuple[float, float] = (-math.inf, math.inf)  # that no label passes
+    novelty: Novelty | None = None
 
     def predict(self, rows: Rows, *, interval: bool = False) -> Prediction:
         """The rows' labels are not read."""
@@ -45,19 +48,22 @@ class Model:
             raise InputError(reason)
         count, step = len(rows), max(1, _CHUNK_NUMBERS // len(self.weights))
         free, variance = np.empty((count, self.outcome.outputs)), np.zeros(count)
+        odd = self.odd_cells(rows.inputs).any(axis=1)
         for start in range(0, count, step):
             part = slice(start, start + step)
             features = stacked(self.maps, rows.take(part))
             free[part] = features @ self.weights
+            if self.novelty:
+                odd[part] |= self.novelty.marks(rows.inputs[part])
             if interval:
                 variance[part] = ((features @ self.spread) ** 2).sum(axis=1)
+        free = free.clip(*self.bounds)  # to reach a bound is not to extrapolate
         raw = np.clip(free, *self.raw_limits)
         held = (raw != free).any(axis=1)
         raw += rows.offset[:, None]
         noise = Noise(self.level, self.dispersion, self.residual_quantile)
-        ends = self.outcome.interval(raw, variance, noise) if interval else None
-        odd = held | self.odd_cells(rows.inputs).any(axis=1)
-        return Prediction(self.outcome.prediction(raw), held, odd, ends)
+        ends = self.outcome.interval(raw, variance, noise).clip(*self.bounds) if interval else None
+        return Prediction(self.outcome.prediction(raw), held, held | odd, ends)
 
     def why_no_interval(self) -> str | None:
         if self.outcome.has_dispersion and math.isnan(self.residual_quantile):

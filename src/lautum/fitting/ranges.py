@@ -1,14 +1,15 @@
-"""The range that predictions are held to, and the range of features that the model saw."""
+"""The range that predictions are held to."""
 
 import numpy as np
 
-from lautum.features.columns import Column
-from lautum.features.encoder import Encoder, rounded_outwards, value_range
+from lautum.features.encoder import rounded_outwards
 from lautum.fitting.candidates import Target
-from lautum.fitting.stack import FeatureMap
 from lautum.sources.pooling.pool import Sources
+from lautum.sources.site import piled_ends
 from lautum.support.arrays import Array
-from lautum.tuning import FEATURE_MARGIN, LABEL_MARGIN
+from lautum.tuning import LABEL_MARGIN
+
+_MANY_LABELS = 20
 
 
 def raw_limits(target: Target, sources: Sources | None) -> tuple[float, float]:
@@ -19,6 +20,23 @@ def raw_limits(target: Target, sources: Sources | None) -> tuple[float, float]:
     return float(low[0]), float(high[0])
 
 
+def label_bounds(target: Target, sources: Sources | None) -> tuple[float, float]:
+    """Bounds that all of many labels respect: 0, 1 or 100, or an end at which they pile up."""
+    labels, low, high, rows = target.rows.labels, -np.inf, np.inf, len(target)
+    least, most, piles = labels.min(), labels.max(), list(piled_ends(labels))
+    if sources and sources.labels_seen:
+        least, most = np.fmin(least, sources.label_range[0]), np.fmax(most, sources.label_range[1])
+        piles += sources.label_piles
+        rows += sources.labels_seen
+    if not target.outcome.has_units or rows < _MANY_LABELS or least == most:
+        return low, high
+    if least >= 0:
+        low, high = 0.0, 1.0 if most <= 1 else 100.0 if most <= 100 else np.inf
+    elif most <= 0:
+        high = 0.0
+    return float(least if least in piles else low), float(most if most in piles else high)
+
+
 def held_left_out(target: Target, raw: Array, sources: Sources | None) -> Array:
     """Hold each left-out prediction to the range that the other rows give, and add the offset."""
     if target.outcome.has_dispersion and len(target.rows.folds) > 1:
@@ -27,26 +45,8 @@ def held_left_out(target: Target, raw: Array, sources: Sources | None) -> Array:
             own = target.rows.group == target.rows.group[extreme(rates)]
             ends.append(np.where(own, rates[~own][extreme(rates[~own])], rates[extreme(rates)]))
         low, high = _widened(target, ends[0], ends[1], sources)
-        raw = np.clip(raw, low[:, None], high[:, None])
+        raw = np.clip(raw, low[:, None], high[:, None]).clip(*label_bounds(target, sources))
     return np.asarray(raw + target.rows.offset[:, None])
-
-
-def seen_range(
-    coded: Array, columns: tuple[Column, ...], sources: Sources | None, maps: tuple[FeatureMap, ...]
-) -> tuple[Array, Array]:
-    """A little beyond the training values, and never beyond a limit at which a number is held."""
-    low, high = value_range(coded)
-    if sources:
-        low, high = np.fmin(low, sources.value_range[0]), np.fmax(high, sources.value_range[1])
-    margin = FEATURE_MARGIN * (high - low)
-    low, high = rounded_outwards(low - margin, high + margin)
-    held_low, held_high = np.full((2, len(columns)), np.nan)
-    for encoder in (map_ for map_ in maps if isinstance(map_, Encoder)):
-        held_low[encoder.numbers] = np.fmin(held_low[encoder.numbers], encoder.low)
-        held_high[encoder.numbers] = np.fmax(held_high[encoder.numbers], encoder.high)
-    numeric = np.array([column.kind != "category" for column in columns], dtype=bool)
-    low, high = np.fmax(low, held_low), np.fmin(high, held_high)
-    return np.where(numeric, low, np.nan), np.where(numeric, high, np.nan)
 
 
 def _widened(

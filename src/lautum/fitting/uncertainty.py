@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from lautum import tuning
 from lautum.fitting.averaging import Average
 from lautum.fitting.candidates import Fitted
 from lautum.outcomes.intervals import conformal_quantile
@@ -13,7 +14,7 @@ _DRAWS = 200
 _WIDEST_EXACT_ROOT = 500
 
 
-def spread(average: Average, seed: int) -> Array:
+def spread(average: Average, seed: int, level: float, *, is_linear: bool) -> Array:
     """Draws from the mixture of the candidates' posteriors, less its mean, over root their number.
 
     Draws, unlike a covariance, stay small for a wide model and do not spell out the target's rows.
@@ -22,14 +23,34 @@ def spread(average: Average, seed: int) -> Array:
     if target.outcome.outputs > 1:
         return np.zeros((len(average.weights), 0), dtype=np.float32)
     # An interval for a label is calibrated afterwards; one for a probability cannot be.
-    shares = average.shares if target.outcome.has_dispersion else average.wary_shares
+    calibrated = target.outcome.has_dispersion
+    shares = average.shares if calibrated else _credible_shares(average, level)
     ends = np.round(np.cumsum(shares) * _DRAWS).astype(int)
     draws = []
     for one, count in zip(average.fitted, np.diff(ends, prepend=0), strict=True):
         if count:
             steps = one.head(target).deviations(count, rng) * math.sqrt(one.dispersion)
             draws.append(one.candidate.lifted(steps)[:, 0] + (one.weights - average.weights))
-    return np.asarray(np.hstack(draws) / math.sqrt(_DRAWS))
+    found = np.hstack(draws) / math.sqrt(_DRAWS)
+    if calibrated or is_linear:
+        return np.asarray(found)
+    unmodelled = tuning.UNMODELLED_LOGIT * min(1, tuning.UNMODELLED_ROWS / len(target)) ** 0.5
+    return np.hstack([found, unmodelled * np.eye(len(found), 1)])
+
+
+def _credible_shares(average: Average, level: float) -> Array:
+    """By the full evidence, less the widest candidates.
+
+    A few of those would make up most of a variance, though they lie beyond the interval's ends.
+    """
+    widths = [
+        np.mean(one.without.variance + (one.without.raw - average.left_out)[:, 0] ** 2)
+        for one in average.fitted
+    ]
+    order, kept = np.argsort(widths), max(1 - tuning.TRIMMED_TAILS * (1 - level), 0.5)
+    shares = np.empty(len(order))
+    shares[order] = np.diff(np.minimum(np.cumsum(average.posterior[order]), kept), prepend=0)
+    return shares / kept
 
 
 def covariance_root(average: Average, one: Fitted, rng: np.random.Generator) -> Array:

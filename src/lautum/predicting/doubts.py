@@ -32,7 +32,7 @@ class Doubts:
             self.first_held = name_row(held[0])
         if len(marked) and not self.marked:
             odd = self._named(self.model.odd_cells(rows.inputs[marked[:1]])[0], 3)
-            self.first_marked = name_row(marked[0]) + (odd and f", in {odd}")
+            self.first_marked = name_row(marked[0]) + (f", in {odd}" if odd else "")
         self.rows += len(rows)
         self.held += len(held)
         self.marked += len(marked)

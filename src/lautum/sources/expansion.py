@@ -8,7 +8,7 @@ from lautum.features.recoding import own_recoding
 from lautum.outcomes.outcome import Conversion
 from lautum.sources.boosting import boost
 from lautum.sources.ridge import fit_linear
-from lautum.sources.site import Site, Statistics
+from lautum.sources.site import Site, Statistics, piled_ends
 from lautum.support.threads import in_parallel
 
 
@@ -34,6 +34,7 @@ def expand(data: Dataset, *, trees: bool, seed: int, threads: int) -> Site:
         label_range=(float(rates.min()), float(rates.max())),
         label_spread=(np.nan, np.nan),
         stage=stage,
+        label_piles=piled_ends(rates),
     )
     same = Conversion(np.eye(outcome.outputs), np.zeros(outcome.outputs))
     alone = tuple(fit.quadratic for fit in members)

@@ -23,6 +23,7 @@ class Statistics:
     label_range: tuple[float, float]  # for counts, of the rate
     label_spread: tuple[float, float]  # its mean and standard deviation, which show its units
     stage: Boosted | None
+    label_piles: tuple[float, ...] = ()  # the ends of the labels' range that many rows lie at
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,9 @@ class Site:
     members: tuple[Quadratic, ...] = ()  # each of those sources alone, in the fit's own columns
     label_factor: float = 1.0  # what its labels are divided by
     printed: bool = False  # its mode is a published model, which must not be shrunk
+
+
+def piled_ends(labels: Array) -> tuple[float, ...]:
+    """Such as the ends of a rating scale, or a floor of detection."""
+    ends = (float(labels.min()), float(labels.max()))
+    return tuple(end for end in ends if (labels == end).sum() >= max(5, len(labels) / 200))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from lautum.assessment.result import Assessment
 from lautum.features.local import LocalFeatures
+from lautum.features.novelty import Novelty
 from lautum.features.recoding import RecodedTrees, Recoding
 from lautum.files.options import Schema
 from lautum.fitting.model import Model
@@ -122,6 +123,7 @@ KIND = Kind(
         Record(StoredOutcome, restore=_restored_outcome, standing_for=Outcome),
         Record(Assessment, check_assessment, restore=with_every_measure),
         Record(Estimate),
+        Record(Novelty),
         # A new feature map needs only a line here: `check_model` tries it out.
         Record(LocalFeatures),
         Record(OwnOutputs),

@@ -27,7 +27,7 @@ from lautum.sources.making.parts import Advance, Chunk, Part, Passes
 from lautum.sources.making.survey import Survey, take_survey
 from lautum.sources.moments import Moments, moments
 from lautum.sources.ridge import Expansion, expand_about, fit_linear, newton_passes
-from lautum.sources.site import Statistics
+from lautum.sources.site import Statistics, piled_ends
 from lautum.sources.summary import FEWEST_ROWS_BEHIND as FEWEST
 from lautum.sources.summary import SourceSummary
 from lautum.support.arrays import Array
@@ -223,6 +223,11 @@ def _statistics(
         expand = partial(_over_all_rows, passes, rule, told)
         found = newton_passes(expand, fit.slopes, fit.intercepts - shift)
     (low,), (high,) = coarse_range(rates[:, None])
+    piles = piled_ends(rates)  # each is many rows' value, so it need not be rounded
+    low, high = (
+        end if end in piles else rounded
+        for end, rounded in ((rates.min(), low), (rates.max(), high))
+    )
     is_number = [column.kind != "category" for column in told.coding.columns]
     return Statistics(
         encoder=told.encoder,
@@ -233,6 +238,7 @@ def _statistics(
         label_range=(float(low), float(high)),
         label_spread=(float(rates.mean()), float(rates.std())),
         stage=_boosted(outcome, told, rows, shift) if trees else None,
+        label_piles=piles,
     )
 
 

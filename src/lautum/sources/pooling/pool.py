@@ -27,6 +27,8 @@ class Sources:
     boosted: Boosted | None  # the mean of those sites' that have trees, by their rows
     label_range: tuple[float, float]  # for counts, of the rate
     value_range: tuple[Array, Array]  # of each column
+    label_piles: tuple[float, ...]
+    labels_seen: int  # a published model's range is of its predictions, and rests on none
 
 
 def pool(outcome: Outcome, sites: Sequence[Site], columns: int) -> Sources:
@@ -46,6 +48,8 @@ def pool(outcome: Outcome, sites: Sequence[Site], columns: int) -> Sources:
         boosted=mean_of(stages, np.array(rows) / sum(rows)) if stages else None,
         label_range=(float(np.fmin.reduce(ends)), float(np.fmax.reduce(ends))),
         value_range=(np.fmin.reduce(ranges), np.fmax.reduce(ranges)),
+        label_piles=tuple(end / s.label_factor for s in sites for end in s.statistics.label_piles),
+        labels_seen=sum(site.statistics.moments.rows for site in sites if not site.printed),
     )
 
 

@@ -1,0 +1,51 @@
+"""How unusual a row's numbers are together, though each may be usual by itself."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from lautum.features.encoder import Encoder
+from lautum.support.arrays import Array
+
+MOST_COMPONENTS = 30
+_LEAST_VARIANCE = 1e-5  # of the mean feature's, so that rounding is never unusual
+
+
+@dataclass(frozen=True)
+class Novelty:
+    """Mahalanobis's distance under a few principal components, and even noise about them."""
+
+    encoder: Encoder  # of numbers only
+    centre: Array  # (numbers,)
+    components: Array  # (numbers, count), orthonormal
+    variances: Array  # (count + 1,): along each, and last in each other direction
+    limit: float = np.inf  # on the squared distance
+
+    @classmethod
+    def of(cls, encoder: Encoder, centre: Array, root: Array, count: int) -> "Novelty":
+        """The numbers' covariance is root @ root.T."""
+        width, total = len(root), float(np.vdot(root, root))
+        components, values, _ = randomized_svd(root, min(count, *root.shape), random_state=0)
+        rest = (total - values @ values) / max(width - len(values), 1)
+        variances = np.append(values**2, max(rest, 0)) + _LEAST_VARIANCE * total / width + 1e-12
+        return cls(encoder, centre, components, variances)
+
+    def distances(self, coded: Array) -> Array:
+        apart = self.encoder.features(coded) - self.centre
+        along = (apart @ self.components) ** 2
+        across = np.maximum(np.einsum("ij,ij->i", apart, apart) - along.sum(axis=1), 0)
+        return np.asarray(along @ (1 / self.variances[:-1]) + across / self.variances[-1])
+
+    def marks(self, coded: Array) -> Array:
+        return np.asarray(self.distances(coded) > self.limit)
+
+
+def numbers_only(encoder: Encoder) -> Encoder:
+    none = slice(0)
+    return replace(
+        encoder,
+        indicators=encoder.indicators[none],
+        codes=encoder.codes[none],
+        shares=encoder.shares[none],
+    )

@@ -1,0 +1,74 @@
+"""What a model saw of the columns, so that it can mark the new rows that lie beyond."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lautum import tuning
+from lautum.data.dataset import Dataset
+from lautum.features.encoder import Encoder, value_range
+from lautum.features.novelty import MOST_COMPONENTS, Novelty, numbers_only
+from lautum.fitting.stack import FeatureMap
+from lautum.sources.pooling.pool import Sources
+from lautum.support.arrays import Array
+
+_FEWEST_ROWS = 10
+_ROWS_OF_A_COMPONENT = 5  # so that the components do not span the target's rows
+_FOLDS = 5
+
+
+def seen_range(
+    target: Dataset, sources: Sources | None, maps: tuple[FeatureMap, ...]
+) -> tuple[Array, Array]:
+    """A little beyond the training values, and never beyond a limit at which a number is held."""
+    columns, rows = target.columns, len(target.rows)
+    least, most = own = value_range(target.rows.inputs)
+    if sources:
+        least, most = np.fmin(least, sources.value_range[0]), np.fmax(most, sources.value_range[1])
+        rows += sources.labels_seen
+    margin = (most - least) * max(tuning.FEATURE_MARGIN / rows**0.5, tuning.LEAST_FEATURE_MARGIN)
+    # An amount that was never near zero, or never below it, is new there however wide its range.
+    low = np.where(least >= 0, np.maximum(least - margin, least / 2), least - margin)
+    drifting = [column.name in target.drifting for column in columns]
+    low, high = _rounded(*np.where(drifting, own, (low, most + margin)))
+    held_low, held_high = np.full((2, len(columns)), np.nan)
+    for encoder in (map_ for map_ in maps if isinstance(map_, Encoder)):
+        held_low[encoder.numbers] = np.fmin(held_low[encoder.numbers], encoder.low)
+        held_high[encoder.numbers] = np.fmax(held_high[encoder.numbers], encoder.high)
+    numeric = np.array([column.kind != "category" for column in columns], dtype=bool)
+    low, high = np.fmax(low, held_low), np.fmin(high, held_high)
+    return np.where(numeric, low, np.nan), np.where(numeric, high, np.nan)
+
+
+def fit_novelty(coded: Array, own: Encoder, sources: Sources | None) -> Novelty | None:
+    """The components are the sources' where they can be. The target's rows set the limit."""
+    borrowed = sources if sources and sources.labels_seen > len(coded) else None
+    encoder = numbers_only(borrowed.encoder if borrowed else own)
+    if encoder.width < 2 or len(coded) < _FEWEST_ROWS:
+        return None
+    features = encoder.features(coded)
+
+    def from_rows(rows: Array) -> Novelty:
+        root = (rows - rows.mean(axis=0)).T / np.sqrt(len(rows))
+        count = min(len(coded) // _ROWS_OF_A_COMPONENT, MOST_COMPONENTS)
+        return Novelty.of(encoder, rows.mean(axis=0), root, count)
+
+    if borrowed and len(borrowed.pooled.curvatures):
+        pooled = borrowed.pooled
+        root = pooled.directions[: encoder.width] * np.sqrt(pooled.curvatures / pooled.weight)
+        novelty = Novelty.of(encoder, features.mean(axis=0), root, MOST_COMPONENTS)
+        distances = novelty.distances(coded)
+    else:
+        novelty, fold = from_rows(features), np.arange(len(coded)) % _FOLDS
+        distances = np.concatenate(
+            [from_rows(features[fold != i]).distances(coded[fold == i]) for i in range(_FOLDS)]
+        )
+    far = max(np.quantile(distances, tuning.NOVELTY_QUANTILE), encoder.width + 2)
+    return replace(novelty, limit=float(f"{tuning.NOVELTY_FACTOR * far:.2g}"))
+
+
+def _rounded(low: Array, high: Array) -> tuple[Array, Array]:
+    """Outwards, by a round step of 1 to 2.5% of the width, which hides a row's exact value."""
+    most = np.where(high > low, high - low, np.maximum(np.abs(high), 1.0)) / 40
+    step = np.max([n * 10.0 ** np.floor(np.log10(most / n)) for n in (1, 2, 5)], axis=0)
+    return np.floor(low / step) * step, np.ceil(high / step) * step
