@@ -25,9 +25,16 @@ class Novelty:
     @classmethod
     def of(cls, encoder: Encoder, centre: Array, root: Array, count: int) -> "Novelty":
         """The numbers' covariance is root @ root.T."""
+        count = min(count, *root.shape)
+        if count < len(root):  # columns differ in noise, so first scale each by its own
+            components, values, _ = randomized_svd(root, count, random_state=0)
+            noise = np.maximum((root**2).sum(axis=1) - components**2 @ values**2, 0)
+            noise = np.sqrt(noise + 0.3 * np.median(noise) + _LEAST_VARIANCE)
+            encoder = replace(encoder, scale=encoder.scale * noise)
+            centre, root = centre / noise, root / noise[:, None]
         width, total = len(root), float(np.vdot(root, root))
-        components, values, _ = randomized_svd(root, min(count, *root.shape), random_state=0)
-        rest = (total - values @ values) / max(width - len(values), 1)
+        components, values, _ = randomized_svd(root, count, random_state=0)
+        rest = (total - values @ values) / max(width - count, 1)
         variances = np.append(values**2, max(rest, 0)) + _LEAST_VARIANCE * total / width + 1e-12
         return cls(encoder, centre, components, variances)
 

@@ -21,7 +21,7 @@ from lautum.fitting.dispersion import with_one_dispersion
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
 from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
-from lautum.fitting.seen import fit_novelty, seen_range
+from lautum.fitting.seen import fit_novelties, seen_range
 from lautum.fitting.settings import Settings
 from lautum.fitting.stack import Stack
 from lautum.fitting.strategies import Strategies
@@ -94,7 +94,7 @@ class TargetFit:
             dispersion=float(average.mean([one.dispersion for one in average.fitted])),
             residual_quantile=quantile,
             bounds=label_bounds(self.target, self.range_sources(average)),
-            novelty=fit_novelty(coded, self.encoder, self.sources),
+            novelties=fit_novelties(coded, self.encoder, self.sources),
         )
 
     def range_sources(self, average: Average) -> Sources | None:

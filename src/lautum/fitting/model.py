@@ -40,7 +40,7 @@ class Model:
     dispersion: float
     residual_quantile: float  # of the scaled left-out residuals; NaN with too few rows
     bounds: tuple[float, float] = (-math.inf, math.inf)  # that no label passes
-    novelty: Novelty | None = None
+    novelties: tuple[Novelty, ...] = ()
 
     def predict(self, rows: Rows, *, interval: bool = False) -> Prediction:
         """The rows' labels are not read."""
@@ -53,8 +53,8 @@ class Model:
             part = slice(start, start + step)
             features = stacked(self.maps, rows.take(part))
             free[part] = features @ self.weights
-            if self.novelty:
-                odd[part] |= self.novelty.marks(rows.inputs[part])
+            for novelty in self.novelties:
+                odd[part] |= novelty.marks(rows.inputs[part])
             if interval:
                 variance[part] = ((features @ self.spread) ** 2).sum(axis=1)
         free = free.clip(*self.bounds)  # to reach a bound is not to extrapolate

@@ -40,30 +40,35 @@ def seen_range(
     return np.where(numeric, low, np.nan), np.where(numeric, high, np.nan)
 
 
-def fit_novelty(coded: Array, own: Encoder, sources: Sources | None) -> Novelty | None:
-    """The components are the sources' where they can be. The target's rows set the limit."""
-    borrowed = sources if sources and sources.labels_seen > len(coded) else None
-    encoder = numbers_only(borrowed.encoder if borrowed else own)
-    if encoder.width < 2 or len(coded) < _FEWEST_ROWS:
-        return None
-    features = encoder.features(coded)
-
-    def from_rows(rows: Array) -> Novelty:
-        root = (rows - rows.mean(axis=0)).T / np.sqrt(len(rows))
-        count = min(len(coded) // _ROWS_OF_A_COMPONENT, MOST_COMPONENTS)
-        return Novelty.of(encoder, rows.mean(axis=0), root, count)
-
-    if borrowed and len(borrowed.pooled.curvatures):
-        pooled = borrowed.pooled
+def fit_novelties(coded: Array, own: Encoder, sources: Sources | None) -> tuple[Novelty, ...]:
+    """By the sources' components, and by the target's own where its rows are enough for a few."""
+    found, own = [], numbers_only(own)
+    if len(coded) < _FEWEST_ROWS:
+        return ()
+    if sources and sources.labels_seen > len(coded) and len(sources.pooled.curvatures):
+        encoder, pooled = numbers_only(sources.encoder), sources.pooled
         root = pooled.directions[: encoder.width] * np.sqrt(pooled.curvatures / pooled.weight)
-        novelty = Novelty.of(encoder, features.mean(axis=0), root, MOST_COMPONENTS)
-        distances = novelty.distances(coded)
-    else:
-        novelty, fold = from_rows(features), np.arange(len(coded)) % _FOLDS
-        distances = np.concatenate(
-            [from_rows(features[fold != i]).distances(coded[fold == i]) for i in range(_FOLDS)]
-        )
-    far = max(np.quantile(distances, tuning.NOVELTY_QUANTILE), encoder.width + 2)
+        if encoder.width > 1:
+            one = Novelty.of(encoder, encoder.features(coded).mean(axis=0), root, MOST_COMPONENTS)
+            found.append(_limited(one, one.distances(coded)))
+    count = min(len(coded) // _ROWS_OF_A_COMPONENT, MOST_COMPONENTS)
+    # Among few numbers, the sources' components already say all.
+    if own.width > (MOST_COMPONENTS if found else 1):
+
+        def of_rows(rows: Array) -> Novelty:
+            features = own.features(rows)
+            centre = features.mean(axis=0)
+            return Novelty.of(own, centre, (features - centre).T / np.sqrt(len(rows)), count)
+
+        fold = np.arange(len(coded)) % _FOLDS
+        apart = [of_rows(coded[fold != i]).distances(coded[fold == i]) for i in range(_FOLDS)]
+        found.append(_limited(of_rows(coded), np.concatenate(apart)))
+    return tuple(found)
+
+
+def _limited(novelty: Novelty, distances: Array) -> Novelty:
+    """`distances` are those of target rows that did not shape it."""
+    far = max(np.quantile(distances, tuning.NOVELTY_QUANTILE), novelty.encoder.width + 2)
     return replace(novelty, limit=float(f"{tuning.NOVELTY_FACTOR * far:.2g}"))
 
 

@@ -44,9 +44,9 @@ def check_model(model: Model) -> None:
     require(0 <= model.dispersion < math.inf, "the noise is negative or not finite")
     require(not model.residual_quantile < 0, "the intervals have a negative width")
     require(model.bounds[0] < model.bounds[1], "the labels' bounds are out of order")
-    if model.novelty:
+    for novelty in model.novelties:
         with np.errstate(all="ignore"):
-            require_array(model.novelty.distances(np.zeros((1, len(names)))), (1,), "a distance")
+            require_array(novelty.distances(np.zeros((1, len(names)))), (1,), "a distance")
     for map_ in model.maps:
         _try_map(map_, len(names))
 

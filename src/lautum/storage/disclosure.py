@@ -53,8 +53,8 @@ def describe_model(saved: "SavedModel") -> Iterator[str]:
         yield from (f"  {name!r}: not used" for name in saved.signature.names if name not in used)
     yield "For the target and for the sources: each column's mean, spread and share of gaps,"
     yield "and each category's share."
-    if model.novelty:
-        yield f"The numbers' {counted(model.novelty.components.shape[1], 'principal component')}."
+    if model.novelties:
+        yield "The numbers' leading principal components, by which unusual rows are marked."
 
     yield ""
     yield f"The model: {counted(model.weights.size, 'weight')}, and how unsure it is of them."
