@@ -8,6 +8,7 @@ MAX_LINE_CHARACTERS = 16_000_000
 # For a table that is held in memory whole. A streamed table may have any number of rows.
 MAX_CELLS = 500_000_000
 MAX_SHEET_CELLS = 20_000_000
+MAX_SPARSE_CELLS = 25_000_000  # zeros included, since it is made dense
 
 # Unpacked sizes.
 MAX_WORKBOOK_BYTES = 512 * 2**20

@@ -1,9 +1,10 @@
 """Compare names and categories as a person would, whatever their case and spacing."""
 
 import math
+import re
 import shlex
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from lautum.support.errors import InputError, nearest
 
@@ -11,6 +12,8 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _PLAIN = _INVISIBLE | _FULL_WIDTH
 _TRUTHS = {"false": 0.0, "true": 1.0}
+# Neither 007, which is a code, nor 1,100, which could be two numbers.
+_NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)(\.\d*|,(?!\d{3}$)\d+)?(e[+-]?\d{1,2})?", re.ASCII)
 
 Key = float | str
 
@@ -29,6 +32,36 @@ def fold(text: str) -> str:
 def squeeze(name: str) -> str:
     """Fold a column's name further, so that `blood_pressure` equals `BloodPressure`."""
     return fold(name).replace(" ", "").replace("_", "")
+
+
+def number_in(name: str) -> float | None:
+    """The number that a column is named by, as a wavelength is, however it is written."""
+    if not _NUMBER.fullmatch(folded := fold(name)) or len(folded) > 30:
+        return None
+    if folded.isdigit():
+        return int(folded)
+    number = float(f"{float(folded.replace(',', '.')):.14g}")  # 0.1 + 0.2 names the column 0.3
+    return int(number) if number.is_integer() else number
+
+
+def all_numbers(names: Iterable[str]) -> bool:
+    return all(number_in(name) is not None for name in names)
+
+
+def one_spelling(name: str) -> str:
+    """The same for 1100 and 1100.0. A name that is no number stays as it is."""
+    return name if (number := number_in(name)) is None else str(number)
+
+
+def by_name(names: Sequence[str]) -> list[int]:
+    """Positions in an order that depends on the names alone, with x2 before x10."""
+
+    def key(i: int) -> tuple[object, ...]:
+        if (number := number_in(names[i])) is not None:
+            return 0, number, names[i]
+        return 1, re.sub(r"\d+", lambda digits: digits[0].zfill(20), squeeze(names[i])), names[i]
+
+    return sorted(range(len(names)), key=key)
 
 
 def key_of(text: str) -> Key:
@@ -52,13 +85,18 @@ def positional_name(position: int) -> str:
     return f"column_{position + 1}"
 
 
-class NameIndex:
-    """Finds a name among known ones: as written, else folded, else without its spacing."""
+_SPELLINGS = (fold, squeeze, one_spelling)
 
-    def __init__(self, names: Iterable[str]) -> None:
+
+class NameIndex:
+    """Finds a name among known ones: as written, else folded, without spacing, or as a number."""
+
+    def __init__(
+        self, names: Iterable[str], spellings: Sequence[Callable[[str], str]] = _SPELLINGS
+    ) -> None:
         self._spellings: list[tuple[Callable[[str], str], dict[str, str | None]]] = []
         names = list(names)
-        for respell in (str, fold, squeeze):
+        for respell in (str, *spellings):
             found: dict[str, str | None] = {}
             for name in names:
                 key = respell(name)
@@ -72,6 +110,17 @@ class NameIndex:
         if name.isascii() and name.isdigit():
             return self.get(f"column_{name}")
         return None
+
+
+def paired(
+    names: Sequence[str], known: Sequence[str], *spellings: Callable[[str], str]
+) -> dict[str, str]:
+    """From each name to the known one that it means, unless another name suits that one better."""
+    own, theirs = (NameIndex(each, spellings or _SPELLINGS) for each in (names, known))
+    found = {name: theirs.get(name) for name in names}
+    return {
+        name: match for name, match in found.items() if match is not None and own.get(match) == name
+    }
 
 
 def find_column(name: str, columns: Iterable[str], *, where: object = "the table") -> str:
