@@ -1,6 +1,7 @@
 """A linear model as one table in the data's own units."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import ndtr
 
-from lautum.features.columns import OTHER
+from lautum.features.columns import OTHER, Column
 from lautum.features.encoder import GAP, Encoder
 from lautum.fitting.averaging import Average, leading
 from lautum.fitting.model import Model
@@ -19,10 +20,12 @@ Term = tuple[int, float | None]  # a column, and a code of it or None for its sl
 _INTERCEPT: Term = (-1, None)
 
 
-def coefficient_table(model: Model, average: Average, seed: int) -> pd.DataFrame:
+def coefficient_table(
+    model: Model, average: Average, seed: int, place_of: Callable[[Column], int]
+) -> pd.DataFrame:
     """Intervals are quantiles of the mixture of the candidates' posteriors."""
     encoders = [map_ for map_ in model.maps if isinstance(map_, Encoder)]
-    terms, matrix = _terms(model, encoders)
+    terms, matrix = _terms(model, encoders, [*map(place_of, model.columns), -1])
     chosen, rng = leading(average.wary_shares), np.random.default_rng(seed)
     shares = (average.wary_shares[chosen] / average.wary_shares[chosen].sum())[:, None, None]
     means, errors = np.empty((2, len(chosen), len(terms), model.outcome.outputs))
@@ -47,8 +50,13 @@ def coefficient_table(model: Model, average: Average, seed: int) -> pd.DataFrame
     return _table(model, encoders, terms, figures)
 
 
-def _terms(model: Model, encoders: list[Encoder]) -> tuple[list[Term], sparse.csr_array]:
-    """The terms, and the matrix that takes stacked weights to their coefficients."""
+def _terms(
+    model: Model, encoders: list[Encoder], order: list[int]
+) -> tuple[list[Term], sparse.csr_array]:
+    """The terms, and the matrix that takes stacked weights to their coefficients.
+
+    `order` has each column's place in the table, and last the intercept's.
+    """
     entries: defaultdict[Term, list[tuple[int, float]]] = defaultdict(list)
     entries[_INTERCEPT].append((0, 1.0))
     fills, place = _rules(encoders), 1
@@ -77,6 +85,7 @@ def _terms(model: Model, encoders: list[Encoder]) -> tuple[list[Term], sparse.cs
             entries[i, code] += [(place, -value) for place, value in reference]
 
     terms = sorted(entries, key=lambda t: (t[0], t[1] is not None, (t[1] or 0) < 0, abs(t[1] or 0)))
+    terms.sort(key=lambda term: order[term[0]])
     cells = [
         (row, place, value) for row, term in enumerate(terms) for place, value in entries[term]
     ]

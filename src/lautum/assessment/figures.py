@@ -61,7 +61,9 @@ class _Figures:
             path=self._path(fit.strategies.path()),
             columns=_column_table(data),
             calibration=self._calibration(*outcome.calibration(data.rows.labels, predicted)),
-            coefficients=coefficient_table(fit.model, self.model, self.settings.seed)
+            coefficients=coefficient_table(
+                fit.model, self.model, self.settings.seed, data.place_in_x
+            )
             if fit.stage.is_linear
             else None,
             left_out=pd.DataFrame({"label": labels, **outcome.table(predicted)}, index=rows),
@@ -229,5 +231,6 @@ class _Figures:
 
 def _column_table(data: Dataset) -> pd.DataFrame:
     described = [*((column, "") for column in data.columns), *data.unused]
+    described.sort(key=lambda one: (bool(one[1]), data.place_in_x(one[0])))
     records = [(column.name, column.kind, not why, why) for column, why in described]
     return pd.DataFrame(records, columns=["column", "type", "used", "note"])

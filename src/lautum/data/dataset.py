@@ -1,6 +1,6 @@
 """A fit's rows as numbers, with what has been noticed about them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -27,6 +27,7 @@ class Dataset:
     name_row: RowNamer  # words for a position in the user's X
     label: str | None
     target_domain: str | None
+    given_order: Mapping[str, int] = field(default_factory=dict)  # each column's place in X
     unused: tuple[tuple[Column, str], ...] = ()  # columns left out, each with the reason
     warnings: tuple[Finding, ...] = ()
     drifting: tuple[str, ...] = ()  # date columns along which the target's label drifts
@@ -51,8 +52,13 @@ class Dataset:
         """A row as the user knows it."""
         return self.name_row(int(self.rows.position[row]))
 
+    def place_in_x(self, column: Column) -> int:
+        """For showing columns in the user's order. A fit holds them in the order of their names."""
+        return self.given_order.get(column.name, 0)
+
     def name_columns(self, which: Collection[int]) -> str:
-        return f"column{'s' * (len(which) > 1)} {listed(self.columns[i].name for i in which)}"
+        columns = sorted((self.columns[i] for i in which), key=self.place_in_x)
+        return f"column{'s' * (len(which) > 1)} {listed(column.name for column in columns)}"
 
     def warned(self, kind: str, *pieces: str | Cell) -> "Dataset":
         return self.with_warnings([Finding(kind, *pieces)])

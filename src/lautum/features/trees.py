@@ -1,5 +1,6 @@
 """Boosted trees as a feature map."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -47,6 +48,15 @@ class Trees:
 
     def times(self, share: float) -> "Trees":
         return replace(self, scale=share * self.scale)
+
+    def renumbered(self, positions: list[int]) -> "Trees":
+        """For rows that hold each of the columns at another position."""
+
+        def moved(found: re.Match[str]) -> str:
+            return " ".join(str(positions[int(column)]) for column in found[0].split())
+
+        text = re.sub(r"(?m)(?<=^split_feature=).*$", moved, self.text)
+        return replace(self, text=re.sub(r"(?m)^tree_sizes=.*\n", "", text))
 
     def gains(self) -> Array:
         """What splitting on each column gained."""

@@ -47,7 +47,9 @@ def describe_model(saved: "SavedModel") -> Iterator[str]:
         yield f"Columns: the range of each of the first stage's {len(model.columns):,} outputs."
     else:
         yield "Columns, with their categories, or their range widened and rounded:"
-        for column, low, high in zip(model.columns, model.seen_low, model.seen_high, strict=True):
+        place = {name: i for i, name in enumerate(saved.signature.names)}
+        ranges = zip(model.columns, model.seen_low, model.seen_high, strict=True)
+        for column, low, high in sorted(ranges, key=lambda one: place[one[0].name]):
             yield f"  {column.name!r}: {_column(column, low, high)}"
         used = {column.name for column in model.columns}
         yield from (f"  {name!r}: not used" for name in saved.signature.names if name not in used)

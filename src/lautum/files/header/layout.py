@@ -13,7 +13,7 @@ from lautum.files.source import Source
 from lautum.support.errors import InputError
 from lautum.support.findings import Cell, Finding
 from lautum.support.limits import MAX_FIELD_CHARACTERS
-from lautum.support.names import counted, fold, quote
+from lautum.support.names import counted, fold, one_spelling, quote
 
 SAMPLE_ROWS = 100
 _SAMPLE_COLUMNS = 64
@@ -99,7 +99,8 @@ def _given_names(width: int, rows: Sequence[Row], source: Source) -> list[str]:
 
 
 def _repeats(cells: Sequence[str], names: Sequence[str]) -> bool:
-    return 2 * len({fold(cell) for cell in cells} & {fold(name) for name in names}) > len(names)
+    own, theirs = ({one_spelling(fold(text)) for text in each} for each in (cells, names))
+    return 2 * len(own & theirs) > len(names)
 
 
 def _known_header(rows: Sequence[Row], expected: Sequence[str]) -> int | None:

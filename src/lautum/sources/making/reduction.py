@@ -10,6 +10,7 @@ from lautum.data.detectors.wild import LABEL_LEAP, wild_labels
 from lautum.data.prepare import offset_of
 from lautum.features.columns import Column, RowNamer, factorise, kind_of
 from lautum.features.encoder import Encoder, fit_encoder
+from lautum.features.trees import Trees
 from lautum.outcomes import Outcome, outcome_for
 from lautum.rows import Rows
 from lautum.sources.boosting import Boosted, boost
@@ -33,7 +34,7 @@ from lautum.sources.summary import SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.findings import Cell, Finding
-from lautum.support.names import Key, counted, in_order, key_of
+from lautum.support.names import Key, by_name, counted, in_order, key_of
 from lautum.support.threads import thread_count
 
 FEWEST_IN_SOURCE = 20
@@ -253,14 +254,18 @@ def _over_all_rows(
 
 def _boosted(outcome: Outcome, told: Disclosure, rows: Rows, shift: Array) -> Boosted | None:
     """`shift` is what sampling by class added to the intercept."""
-    rows, columns = rows.with_inputs(on_a_grid(told)), told.coding.columns
+    order = by_name([column.name for column in told.coding.columns])  # the trees' draws go by it
+    rows = rows.with_inputs(on_a_grid(told).take(order, axis=1))
+    columns = tuple(told.coding.columns[i] for i in order)
     encoder = fit_encoder(rows.inputs, columns)
     linear = fit_linear(outcome, [rows.with_inputs(encoder.features(rows.inputs))])
     stage = boost(outcome, rows, columns, encoder, linear, seed=0, threads=thread_count(None))
     if stage is None:
         return None
     intercept = stage.intercept - (1 - stage.linear_share) * shift
-    return without_small_leaves(replace(stage, intercept=intercept))
+    trees = tuple(one.renumbered(order) for one in stage.trees if isinstance(one, Trees))
+    relevance = stage.relevance[np.argsort(order)]
+    return without_small_leaves(Boosted(stage.linear_share, intercept, trees, relevance))
 
 
 def _added(total: Moments | None, more: Moments | None) -> Moments | None:
