@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from lautum.api.parameters import Parameters
 from lautum.api.training import Given, train
 from lautum.assessment.result import Assessment
+from lautum.data.frames import misaligned
 from lautum.fitting.model import Prediction
 from lautum.outcomes import outcome_for
 from lautum.predicting.doubts import Doubts
@@ -43,7 +44,7 @@ class TransferEstimator(Parameters, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -90,9 +91,14 @@ class TransferEstimator(Parameters, BaseEstimator):
         """Predict, and warn of whatever was done to the rows or the result."""
         check_is_fitted(self)
         model, exposed = self._predictor.model, self._predictor.signature.has_exposure
+        warn_of(misaligned(X=X, exposure=exposure), 2)
+        if exposure is None:
+            exposure = self._predictor.signature.exposure_name
         if exposed != (exposure is not None):
             raise InputError(
-                "This model was fitted with an exposure. Pass exposure=, or exposure=1 for rates."
+                "This model was fitted with an exposure. Pass exposure=, or exposure=1 for rates. "
+                "For a scikit-learn scorer, which passes none, keep the exposure in X and give "
+                "fit that column's name."
                 if exposed
                 else "This model was fitted without an exposure. Fit it with one, or leave it out."
             )

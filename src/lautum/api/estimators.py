@@ -8,12 +8,15 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from lautum.api.base import TransferEstimator
 from lautum.api.training import Given
+from lautum.data.frames import misaligned
 from lautum.outcomes import KINDS, Outcome
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
+from lautum.support.findings import Finding, warn_of
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -60,12 +63,13 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
         """Fit the model and assess it.
 
         Args:
-            X: an array, or a pandas or polars frame, with text and gaps as they come.
+            X: an array, a sparse matrix, or a pandas or polars frame; text and gaps as they come.
             y: the labels. Rows without one are left out, with a warning.
             sample_domain: each row's domain.
             groups: marks dependent rows, such as one patient's visits, across domains too.
             summaries: sources that come as a `SourceSummary` instead of rows.
-            exposure: for counts, each row's time or population.
+            exposure: for counts, each row's time or population; or the name of its column in X,
+                which is then no feature, and is read from there at prediction too.
         """
         return self._fit(Given(X, y, sample_domain, groups, summaries, exposure))
 
@@ -79,6 +83,18 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """R squared."""
+        check_is_fitted(self)
+        found, fitted = misaligned(X=X, y=y, sample_weight=sample_weight), self._predictor
+        # Without metadata routing a search passes no exposure, and takes an error for a tie.
+        if exposure is None and fitted.mean_exposure and fitted.signature.exposure_name is None:
+            exposure = fitted.mean_exposure
+            said = (
+                "score was given no exposure, so each row got the target's mean exposure, and "
+                "the score is only a rough guide. Pass exposure=. In a search or a "
+                "cross-validation, keep the exposure in X and give fit that column's name."
+            )
+            found.append(Finding("no exposure", said))
+        warn_of(found, 1)
         return float(r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
@@ -124,6 +140,11 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
     def predict_interval(self, X: Any) -> Array:
         """(rows, 2): for two classes, a credible interval for the second one's probability."""
         return np.asarray(self._predict(X, interval=True).interval)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted."""
+        warn_of(misaligned(X=X, y=y, sample_weight=sample_weight), 1)
+        return float(super().score(X, y, sample_weight))
 
     def _task(self) -> str:
         return "classification"

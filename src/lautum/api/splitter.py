@@ -7,12 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator, GroupKFold, KFold
 
-from lautum.data.frames import as_frame, as_series, column_named
+from lautum.data.frames import as_frame, as_series, column_named, misaligned
 from lautum.data.prepare import domains_of, group_codes
 from lautum.features.columns import by_position
 from lautum.rows import TARGET
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
+from lautum.support.findings import warn_of
 
 
 @dataclass(eq=False, repr=False)
@@ -43,6 +44,8 @@ class TargetKFold(BaseCrossValidator):
         self, X: Any, y: Any = None, groups: Any = None, sample_domain: Any = None
     ) -> Iterator[tuple[Array, Array]]:
         """Yield the positions of each fold's training and test rows."""
+        # Within a fold the indexes hold different labels, so fit could not tell.
+        warn_of(misaligned(X=X, y=y, groups=groups, sample_domain=sample_domain), 1)
         if sample_domain is None and self.domain_column is not None:
             frame, _ = as_frame(X)
             sample_domain = frame[column_named(frame, self.domain_column, "domain_column")]

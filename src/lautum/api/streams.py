@@ -35,12 +35,16 @@ class FilePart:
     def chunks(self, *, labels_only: bool = False) -> Iterator[Chunk]:
         self.warnings = []
         for piece in self.pieces:
+            start = piece.file * _ROWS_IN_A_FILE
             for table in self.stream.read(piece, self.warnings, [self.label] * labels_only):
                 frame = table.frame
                 labels = frame.pop(self.label)
                 exposure = frame.pop(self.exposure) if self.exposure in frame else None
                 positions = piece.file * _ROWS_IN_A_FILE + np.asarray(table.lines, np.int64) - 1
-                yield Chunk(frame, labels, exposure, positions, table.size)
+                # Only Parquet is cut within a file, and its positions count rows already.
+                ordinals = positions if piece.groups else start + np.arange(len(labels))
+                start += len(labels)
+                yield Chunk(frame, labels, exposure, positions, ordinals, table.size)
 
     def name_row(self, position: int) -> str:
         file, row = divmod(position, _ROWS_IN_A_FILE)

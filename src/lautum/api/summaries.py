@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lautum.api.streams import summarize_stream
-from lautum.data.frames import as_frame, as_series
+from lautum.data.frames import as_frame, as_series, misaligned
 from lautum.data.prepare import labels_of
 from lautum.files.options import Selection
 from lautum.files.streaming import TableStream
@@ -39,8 +39,9 @@ def summarize(
     summary, and read it before you send it.
 
     Args:
-        X: an array; a pandas, polars or Dask frame; or the path of a CSV or Parquet file, or of a
-            folder of them, which is streamed. A Dask frame is read on the current `Client`.
+        X: an array or a sparse matrix; a pandas, polars or Dask frame; or the path of a CSV or
+            Parquet file, or of a folder of them, which is streamed. A Dask frame is read on the
+            current `Client`.
         y: the labels, or the name of their column in X.
         task: "regression", "classification" or "count".
         exposure: for counts, each row's time or population, or the name of their column in X.
@@ -70,6 +71,7 @@ def summarize(
         passes, request = _over_table(X, y, exposure, request, show=verbose)
         with single_threaded_algebra():
             summary, said = summary_of(passes, request)
+        said = [*misaligned(X=X, y=y, exposure=exposure), *said]
     warn_of(said, 1)
     return summary
 
@@ -80,18 +82,20 @@ def _over_table(
     lazy = cluster.is_dask(X)
     if lazy and not hasattr(X, "columns"):
         raise InputError("X is a Dask array. Make it a frame with dask.dataframe.from_dask_array.")
-    frame, named = (X, as_frame(X._meta)[1]) if lazy else as_frame(X)
+    typed, named = as_frame(X._meta if lazy else X)
+    frame = X if lazy else typed
+    names = dict(zip(typed.columns, frame.columns, strict=True))
     given = {"y": y, "exposure": exposure}
     for role, value in given.items():
         if isinstance(value, str):
-            column = find_column(value, map(str, frame.columns), where="X")
+            column = names.pop(find_column(value, names, where="X"))
             given[role], frame = frame[column], frame.drop(columns=column)
     y, exposure = given.values()
     if not len(frame.columns):
         raise InputError("X has no column to predict the label from.")
     passes: Passes
     if lazy:
-        passes = cluster.over_partitions(frame, y, exposure, show=show)
+        passes = cluster.over_partitions(frame, y, exposure, names=list(names), show=show)
     else:
         y = labels_of(y, len(frame), "summarize")
         if not (exposure is None or np.isscalar(exposure)):

@@ -7,13 +7,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lautum.api.parameters import settings_of
 from lautum.assessment.figures import assess
 from lautum.assessment.result import Assessment
 from lautum.data.dataset import Dataset
-from lautum.data.frames import as_frame, column_named, fingerprints, is_table, select_columns
+from lautum.data.frames import (
+    as_frame,
+    column_named,
+    fingerprints,
+    is_table,
+    misaligned,
+    select_columns,
+)
 from lautum.data.prepare import domains_of, labels_of, prepare, refuse_label_in
 from lautum.data.screening import screen
 from lautum.data.text_columns import untyped_text
@@ -59,6 +67,13 @@ def train(
     """`owner` names the estimator. The findings are those that the assessment tells of."""
     settings, stage = settings_of(parameters), stage_for(parameters["first_stage"])
     has_own = stage.estimator is not None
+    unpaired = misaligned(
+        X=given.X,
+        y=given.y,
+        sample_domain=given.sample_domain,
+        groups=given.groups,
+        exposure=given.exposure,
+    )
     frame, signature, given = _table_of(given, parameters["domain_column"], has_own)
     labels = labels_of(given.y, len(frame), owner)
     if signature.named:
@@ -92,17 +107,21 @@ def train(
         with progress("Fitting the sources", show=settings.verbose and bool(data.source_names)):
             own, sources = _pooled(data, matched.summaries, signature, stage.boosts, settings)
             stage.fit(data, sources, settings)
-        own = replace(own, warnings=(*given.warnings, *own.warnings))
+        own = replace(own, warnings=(*given.warnings, *unpaired, *own.warnings))
         fit = TargetFit(own, stage, settings)
-        predictor, assessment = Predictor(fit.model, signature, stage.estimator), assess(fit)
+        exposure = float(np.exp(own.rows.offset).mean()) if signature.has_exposure else None
+        predictor, assessment = (
+            Predictor(fit.model, signature, stage.estimator, exposure),
+            assess(fit),
+        )
     return predictor, replace(assessment, inputs=texts(given.notes)), [*given.notes, *own.warnings]
 
 
 def _table_of(
     given: Given, domain_column: Any, has_own: bool
 ) -> tuple[pd.DataFrame, Signature, Given]:
-    """The features as a frame, and what was given with the domains taken out of X."""
-    names, named, domain_name = None, False, None
+    """The features as a frame, and what was given with domains and exposure taken out of X."""
+    names, named, domain_name, exposure_name = None, False, None, None
     if is_table(given.X) or not has_own:
         frame, named = as_frame(given.X)
         names = tuple(frame.columns)
@@ -113,13 +132,22 @@ def _table_of(
             raise InputError("Both domain_column and sample_domain give the domains. Use only one.")
         domain_name = column_named(frame, domain_column, "domain_column")
         given = replace(given, sample_domain=frame.pop(domain_name))
+    if names and isinstance(given.exposure, str) and given.exposure in frame:
+        exposure_name = given.exposure
+        given = replace(given, exposure=frame.pop(exposure_name))
+    if names and len(names) > frame.shape[1]:
         frame = frame.infer_objects()
         if has_own:
             given = replace(given, X=select_columns(given.X, names, list(frame.columns)))
     if not len(frame):
         raise InputError("X has no rows (0 samples). A fit needs at least one labelled row.")
-    exposed = given.exposure is not None
-    signature = Signature(names=names, named=named, domain_name=domain_name, has_exposure=exposed)
+    signature = Signature(
+        names=names,
+        named=named,
+        domain_name=domain_name,
+        has_exposure=given.exposure is not None,
+        exposure_name=exposure_name,
+    )
     return frame, signature, given
 
 

@@ -11,12 +11,13 @@ import pandas as pd
 from scipy import sparse
 
 from lautum.support.errors import InputError, listed, nearest
+from lautum.support.findings import Finding
+from lautum.support.limits import MAX_COLUMNS, MAX_SPARSE_CELLS
+from lautum.support.names import NameIndex, all_numbers, one_spelling
 
 
 def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
     """A frame with text names and rows numbered from 0, and whether the names are the user's."""
-    if sparse.issparse(X):
-        raise TypeError("X is sparse, and Lautum needs dense data. Pass X.toarray().")
     if isinstance(X, str | os.PathLike):
         raise InputError("X must be a table, not a path. Read it first, as with pandas.read_csv.")
     if type(X).__name__ == "LazyFrame":
@@ -24,10 +25,10 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
     if type(X).__module__.startswith(("polars", "pyarrow")) and hasattr(X, "columns"):
         X = X.to_pandas()
     if isinstance(X, pd.DataFrame):
-        named = any(isinstance(name, str) for name in X.columns)
+        named = list(X.columns) != list(range(X.shape[1]))
         frame = X.reset_index(drop=True)
     else:
-        named, matrix = False, _as_matrix(X)
+        named, matrix = False, _as_matrix(dense(X))
         frame = pd.DataFrame(matrix, copy=False)
         if matrix.dtype.kind == "U":  # NumPy turns numbers into text when they are stacked with it
             frame = frame.apply(_numbers_if_all_are)
@@ -40,6 +41,21 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
             f"X has 0 feature(s) (shape={frame.shape}) while a minimum of 1 is required."
         )
     return frame, named
+
+
+def dense(X: Any, what: str = "X") -> Any:
+    """A sparse matrix as an array; anything else as it is."""
+    if not sparse.issparse(X):
+        return X
+    rows, columns = X.shape[0], X.shape[-1] if X.ndim > 1 else 1
+    if rows * columns > MAX_SPARSE_CELLS or columns > MAX_COLUMNS:
+        raise InputError(
+            f"{what} is sparse, with {rows:,} rows and {columns:,} columns. It would be made "
+            f"dense, for which the limits are {MAX_SPARSE_CELLS:,} cells and {MAX_COLUMNS:,} "
+            "columns. Give categories as they are, without one-hot encoding; reduce the columns, "
+            "as with TruncatedSVD; or predict fewer rows at a time."
+        )
+    return X.toarray()
 
 
 def is_table(X: Any) -> bool:
@@ -63,10 +79,14 @@ def fingerprints(X: Any) -> pd.DataFrame:
 
 def column_named(frame: pd.DataFrame, wanted: str | int, parameter: str) -> str:
     """A column by its name or position."""
-    if str(wanted) in frame.columns:
-        return str(wanted)
-    if isinstance(wanted, int | np.integer) and -frame.shape[1] <= wanted < frame.shape[1]:
+    found = NameIndex(frame.columns, [one_spelling]).get(str(wanted))
+    is_position = (
+        isinstance(wanted, int | np.integer) and -frame.shape[1] <= wanted < frame.shape[1]
+    )
+    if is_position and (found is None or all_numbers(frame.columns)):
         return str(frame.columns[wanted])
+    if found is not None:
+        return found
     raise InputError(f"{parameter}: X has no column {wanted!r}. {nearest(wanted, frame.columns)}")
 
 
@@ -78,6 +98,10 @@ def select_columns(X: Any, names: Sequence[str], wanted: Sequence[str]) -> Any:
         return X
     if isinstance(X, pd.DataFrame):
         return X.iloc[:, kept]
+    if hasattr(X, "column_names"):  # an Arrow table
+        return X.select(kept)
+    if sparse.issparse(X):
+        return X.tocsr()[:, kept]
     return X[:, kept] if hasattr(X, "shape") else [[row[i] for i in kept] for row in X]
 
 
@@ -105,6 +129,28 @@ def as_series(values: Any, name: str, rows: int) -> pd.Series:
             f"{len(values)}. Give one value for each row."
         )
     return pd.Series(values).reset_index(drop=True).infer_objects()
+
+
+def misaligned(**given: Any) -> list[Finding]:
+    """Warn of each pandas object whose index holds the first one's labels in another order."""
+    indexes = {
+        name: one.index for name, one in given.items() if isinstance(one, pd.Series | pd.DataFrame)
+    }
+    found, first = [], next(iter(indexes), "")
+    for name, index in indexes.items():
+        if len(index) != len(indexes[first]) or index.equals(indexes[first]):
+            continue
+        labels = np.concatenate([one.to_numpy(dtype=object) for one in (index, indexes[first])])
+        own, theirs = pd.factorize(labels)[0].reshape(2, -1)
+        if (own != theirs).any() and (np.sort(own) == np.sort(theirs)).all():
+            called = "" if index.name is None else f" ({index.name!r})"
+            said = (
+                f"The index of {name}{called} holds the labels of {first}'s in another order, from "
+                f"row {np.argmax(own != theirs)} on. Rows were paired by position. To pair them by "
+                f"index, pass {name}.loc[{first}.index]; if they are in order, {name}.to_numpy()."
+            )
+            found.append(Finding("index", said))
+    return found
 
 
 def _numbers_if_all_are(texts: pd.Series) -> pd.Series:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from lautum.data.dataset import Dataset
@@ -25,6 +26,12 @@ from lautum.outcomes import Outcome, outcome_for
 from lautum.rows import TARGET, Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed, nearest
+from lautum.support.names import by_name
+
+_ONE_LABEL = (
+    "Multi-label, multi-output and survival outcomes are not supported: fit a model for each "
+    "label. If the columns mark one class a row, give that class."
+)
 
 
 def domains_of(
@@ -63,7 +70,27 @@ def labels_of(y: Any, rows: int, estimator: str) -> pd.Series:
     if isinstance(y, np.ndarray) and y.ndim == 2 and y.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected. It was flattened."
         warnings.warn(message, DataConversionWarning, stacklevel=6)
-    return as_series(y, "y", rows)
+    fields = getattr(getattr(y, "dtype", None), "names", None)
+    if fields:
+        raise InputError(
+            f"y is a structured array with the fields {listed(fields)}, as a survival outcome is, "
+            f"and {estimator} takes one label a row. Censored times are not supported: give one "
+            "field, or whether the event came by a fixed time."
+        )
+    nested = isinstance(y, list | tuple)
+    shape = np.asarray(y, dtype=object).shape if nested else getattr(y, "shape", ())
+    if sparse.issparse(y) and shape[1:] in ((), (1,)):
+        y = y.toarray()
+    if len(shape) == 2 and shape[1] > 1:
+        raise InputError(f"y should be a 1d array, but has shape {shape}. {_ONE_LABEL}")
+    labels = as_series(y, "y", rows)
+    if labels.dtype.kind in "OV" and not isinstance(
+        labels.dtype, pd.CategoricalDtype | pd.StringDtype
+    ):
+        for row, label in enumerate(labels):
+            if isinstance(label, list | set | dict | np.ndarray):
+                raise InputError(f"The label of row {row} holds several values. {_ONE_LABEL}")
+    return labels
 
 
 def refuse_label_in(frame: pd.DataFrame, labels: pd.Series) -> None:
@@ -117,6 +144,8 @@ def prepare(
         raise InputError(f"The target{where} has no labelled row (0 samples). Label at least one.")
     labels, classes = outcome.read(y, name_row, more_classes)
     columns = widen(infer_columns(frame, np.flatnonzero(labelled & (domain == TARGET))))
+    # Random draws go by a column's position, which must not depend on the order it came in.
+    columns = tuple(columns[i] for i in by_name([column.name for column in columns]))
     coded = code(frame, columns, name_row)
     offset = offset_of(exposure, outcome, len(frame), name_row, labelled)
     rows = Rows.of(coded, labels, offset=offset, domain=domain)
@@ -125,6 +154,7 @@ def prepare(
     data = Dataset(
         outcome=outcome_for(outcome.task, classes),
         columns=columns,
+        given_order={name: i for i, name in enumerate(frame.columns)},
         rows=rows,
         source_names=source_names,
         grouped=groups is not None,

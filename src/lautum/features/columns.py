@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ OTHER = -1.0  # the code of a category that is not among a column's levels; a ga
 MOST_LEVELS = 100
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"datetime", "datetime64", "date", "period"}
+_MICROSECONDS_A_DAY = 86_400e6
 
 Kind = Literal["number", "date", "category"]
 RowNamer = Callable[[int], str]
@@ -38,10 +39,12 @@ def unnamed_numbers(count: int) -> tuple[Column, ...]:
 def kind_of(values: pd.Series) -> Kind:
     if types.is_complex_dtype(values.dtype):
         raise InputError(f"Complex data not supported, as in column {values.name!r}.")
-    if types.is_numeric_dtype(values.dtype) or types.is_timedelta64_dtype(values.dtype):
+    if types.is_numeric_dtype(values.dtype) or _is_duration(values):
         return "number"
     if isinstance(values.dtype, pd.CategoricalDtype):
         return "category"
+    if values.dtype.kind == "M":
+        return "date"
     found = types.infer_dtype(values, skipna=True)
     return "number" if found in _NUMBERS else "date" if found in _DATES else "category"
 
@@ -90,10 +93,13 @@ def as_text(values: Collection[object]) -> list[str]:
 
 
 def as_numbers(values: pd.Series) -> Array:
-    """NaN for a gap, and for whatever is no number."""
-    if kind_of(values) != "number":
-        values = pd.to_numeric(values.astype(object), errors="coerce")
-    return np.asarray(values.mask(values.isna()).to_numpy(dtype=np.float64, na_value=np.nan))
+    """Durations as days. NaN for a gap, and for whatever is no number."""
+    if _is_duration(values):
+        return _days(values, "timedelta64[us]", lambda one: pd.Timedelta(one).to_timedelta64())
+    if values.dtype.kind not in "fiub":
+        cells = values.astype(object)
+        values = pd.to_numeric(cells.mask(cells.isna()), errors="coerce")
+    return np.asarray(values.to_numpy(dtype=np.float64, na_value=np.nan))
 
 
 def shown(value: object) -> str:
@@ -111,6 +117,29 @@ def factorise(values: pd.Series) -> tuple[Array, list[str]]:
 
 def _is_plain(dtype: object) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
+
+
+def _is_duration(values: pd.Series) -> bool:
+    if values.dtype == object:
+        return types.infer_dtype(values, skipna=True) in ("timedelta", "timedelta64")
+    return bool(values.dtype.kind == "m")
+
+
+def _days(values: pd.Series, dtype: str, convert: Callable[[Any], Any]) -> Array:
+    """By microseconds, which reach every year; pandas' nanoseconds end at 1677 and 2262."""
+    if values.dtype.kind in "mM" and not isinstance(values.dtype, pd.ArrowDtype):
+        ticks = values.to_numpy(dtype=dtype)
+    else:
+        codes, distinct = pd.factorize(values)
+        ticks = np.array([*map(convert, distinct), "NaT"], dtype=dtype)[codes]
+    return np.where(np.isnat(ticks), np.nan, ticks.astype(np.int64) / _MICROSECONDS_A_DAY)
+
+
+def _moment(date: Any) -> np.datetime64:
+    """In UTC."""
+    if isinstance(date, pd.Period):
+        return np.datetime64(int(date.asfreq("s", "start").ordinal), "s")
+    return cast(np.datetime64, pd.Timestamp(date).to_datetime64())
 
 
 def _levels(values: pd.Series, favoured: Array | None) -> tuple[str, ...]:
@@ -134,20 +163,17 @@ def _code_column(values: pd.Series, column: Column, name_row: RowNamer) -> Array
     if not present.any():
         return np.full(len(values), np.nan)
     found = kind_of(values)
-    if found == "category":
-        values = values.astype(object)
-    if found == "date" and types.infer_dtype(values) == "period":
-        values = values.map(lambda period: period.start_time, na_action="ignore")
-    if column.kind == "date" and found != "number":
-        dates = pd.to_datetime(values, errors="coerce", utc=True, format="ISO8601")
-        numbers = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-    elif column.kind == "number" and types.is_timedelta64_dtype(values.dtype):
-        numbers = values / pd.Timedelta(days=1)
-    elif column.kind == "number" and found != "date":
-        numbers = pd.to_numeric(values.mask(~present), errors="coerce")
+    if column.kind == "number" and found != "date":
+        coded = as_numbers(values)
+    elif column.kind == "date" and found != "number":
+        dates = values
+        if found == "category":
+            dates = pd.to_datetime(
+                values.astype(object), errors="coerce", utc=True, format="ISO8601"
+            )
+        coded = _days(dates, "datetime64[us]", _moment)
     else:
-        numbers = pd.Series(np.nan, index=values.index)
-    coded: Array = numbers.to_numpy(dtype=np.float64, na_value=np.nan)
+        coded = np.full(len(values), np.nan)
     unread = np.flatnonzero(present & np.isnan(coded))
     if len(unread):
         raise InputError(

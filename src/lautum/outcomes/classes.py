@@ -113,6 +113,13 @@ class Classes(Outcome):
             scores = _logs(predictor.predict_proba(X))
         elif hasattr(predictor, "decision_function"):
             scores = np.asarray(predictor.decision_function(X), dtype=float)
+            # Three classes have three pairs, so the shape alone does not tell.
+            if scores.ndim > 1 and (scores.shape[1] != len(own) or _scores_pairs(predictor)):
+                raise InputError(
+                    f"The first stage {type(predictor).__name__} scores pairs of classes, as "
+                    'decision_function_shape="ovo" does, and a score for each class is needed. '
+                    'Set decision_function_shape="ovr".'
+                )
             scores = np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores
             least = scores.min(axis=1, keepdims=True)
         else:
@@ -181,6 +188,14 @@ class Classes(Outcome):
 
     def _counts(self, labels: Array) -> Array:
         return np.bincount(labels.astype(np.intp), minlength=len(self.classes))
+
+
+def _scores_pairs(predictor: Any) -> bool:
+    if hasattr(predictor, "best_estimator_"):
+        return _scores_pairs(predictor.best_estimator_)
+    if hasattr(predictor, "steps"):
+        return _scores_pairs(predictor.steps[-1][1])
+    return getattr(predictor, "decision_function_shape", None) == "ovo"
 
 
 def _logs(probabilities: Any) -> Array:

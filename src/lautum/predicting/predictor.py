@@ -15,6 +15,8 @@ from lautum.rows import Rows
 from lautum.stages import stage_for
 from lautum.stages.own import OwnStage
 from lautum.support.errors import InputError, listed
+from lautum.support.findings import Finding, warn_of
+from lautum.support.names import all_numbers, number_in, one_spelling, paired
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,10 +27,13 @@ class Signature:
     named: bool  # whether those names are the user's
     domain_name: str | None  # which of them held the domains
     has_exposure: bool
+    exposure_name: str | None = None  # which of them held the exposure
 
     @property
     def features(self) -> list[str]:
-        return [name for name in self.names or () if name != self.domain_name]
+        return [
+            name for name in self.names or () if name not in (self.domain_name, self.exposure_name)
+        ]
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class Predictor:
     model: Model
     signature: Signature
     estimator: Any  # the user's own first stage, fitted; otherwise None
+    mean_exposure: float | None = None  # of the target's rows; it is not saved
 
     def rows(
         self,
@@ -53,25 +59,63 @@ class Predictor:
             given["staged"] = stage.outputs(X, model.outcome)
         if self.signature.names is None:
             frame, _ = as_frame(given["staged"])
+        if isinstance(exposure, str):
+            if exposure not in frame:
+                raise InputError(
+                    f"X has no column {exposure!r} for the exposure. Add it, pass each row's as "
+                    "exposure=, or pass exposure=1 for rates."
+                )
+            exposure = frame[exposure]
         offset = offset_of(exposure, model.outcome, len(frame), name_row)
         coded = in_known_spellings(frame, model.columns, code(frame, model.columns, name_row))
         return Rows.of(coded, offset=offset, **given)
 
     def _as_fitted(self, X: Any, names: Sequence[str], owner: str) -> tuple[pd.DataFrame, Any]:
         """The frame under the names that `fit` saw, and X as the first stage saw it."""
-        (frame, named), others = as_frame(X), self.signature.features
-        if named and self.signature.named:
-            _check_names(list(frame.columns), names, [c.name for c in self.model.columns])
-        else:
-            if frame.shape[1] not in (len(names), len(others)):
-                raise InputError(
-                    f"X has {frame.shape[1]} features, but {owner} is expecting "
-                    f"{len(names)} features as input. Give the columns that fit was given."
-                )
-            frame.columns = others if frame.shape[1] == len(others) else list(names)
-        if self.estimator is not None:
-            X = select_columns(X, list(frame.columns), others)
-        return frame, X
+        (frame, named), signature = as_frame(X), self.signature
+        labels = list(X.columns) if isinstance(X, pd.DataFrame) else list(frame.columns)
+        given = list(map(str, labels))
+        known = paired(given, names, one_spelling) if signature.named else {}
+        textual = named and any(isinstance(label, str) for label in labels)
+        # Labels that are no text are names if the model's are numbers too, or are the same ones.
+        numbered = named and any(number_in(name) is not None for name in names)
+        own = isinstance(X, pd.DataFrame) and len(known) == len(given)
+        if signature.named and (textual or numbered or own or (named and known)):
+            frame.columns = [known.get(name, name) for name in given]
+            needed = {column.name for column in self.model.columns}
+            _check_names(list(frame.columns), names, [name for name in names if name in needed])
+            return frame, self._for_stage(X, frame, labels)
+        layouts = (signature.features, [n for n in names if n != signature.domain_name], names)
+        layout = next((one for one in layouts if len(one) == frame.shape[1]), None)
+        if layout is None:
+            raise InputError(
+                f"X has {frame.shape[1]} features, but {owner} is expecting "
+                f"{len(names)} features as input. Give the columns that fit was given."
+            )
+        if named and signature.named:
+            said = (
+                f"X's columns, {listed(given, 3)}, were taken in order for those at fit, "
+                f"{listed(layout, 3)}. Name them alike, or pass X.to_numpy()."
+            )
+            warn_of([Finding("unmatched columns", said)], 4)
+        frame.columns = list(layout)
+        return frame, select_columns(
+            X, layout, signature.features
+        ) if self.estimator is not None else X
+
+    def _for_stage(self, X: Any, frame: pd.DataFrame, labels: list[Any]) -> Any:
+        """X in the order of the fit, with numbers for names written as the stage saw them."""
+        stage, names, features = self.estimator, list(frame.columns), self.signature.features
+        if stage is None:
+            return X
+        wanted: list[Any] = names
+        if hasattr(stage, "n_features_in_") and not hasattr(stage, "feature_names_in_"):
+            wanted = list(map(number_in, names)) if all_numbers(features) else labels
+        elif not hasattr(stage, "feature_names_in_") and names == list(map(str, labels)):
+            wanted = labels
+        return select_columns(
+            X if wanted == labels else frame.set_axis(wanted, axis=1), names, features
+        )
 
 
 def _check_names(given: list[str], fitted: Sequence[str], needed: Sequence[str]) -> None:

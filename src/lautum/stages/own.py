@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing
@@ -77,4 +78,6 @@ def wants_labels(estimator: Any) -> bool:
 
 
 def _rows_of(X: Any, rows: Array) -> Any:
+    if sparse.issparse(X):
+        return X.tocsr()[rows]
     return [X[i] for i in rows] if isinstance(X, list | tuple) else _safe_indexing(X, rows)

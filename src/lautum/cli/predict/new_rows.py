@@ -16,7 +16,15 @@ from lautum.files.streaming import TableStream
 from lautum.files.table import Table
 from lautum.storage.models import SavedModel
 from lautum.support.errors import InputError, listed
-from lautum.support.names import NameIndex, counted, find_column, fold, positional_name
+from lautum.support.names import (
+    NameIndex,
+    all_numbers,
+    counted,
+    find_column,
+    fold,
+    paired,
+    positional_name,
+)
 
 _INPUT = "input"  # the one column of a model of texts or images
 _RESPELLED = re.compile(r"-?\d+(\.0|,\d\d?)")  # the reader may write these another way
@@ -70,7 +78,7 @@ class NewRows:
             return None
         if given is not None:
             return 1.0 if given == "1" else find_column(given, header, where=self._data)
-        fitted = saved.reading.get("exposure") if saved.reading else None
+        fitted = saved.reading.get("exposure") if saved.reading else saved.signature.exposure_name
         if fitted is None or NameIndex(header).get(fitted) is None:
             lacking = "" if fitted is None else f", {fitted!r}, which {self._data} lacks"
             raise InputError(
@@ -82,7 +90,7 @@ class NewRows:
     def _find_columns(
         self, needed: list[str], header: list[str], aside: list[str]
     ) -> dict[str, str]:
-        saved, index = self._saved, NameIndex(header)
+        saved = self._saved
         others = [name for name in header if name not in aside]
         if saved.signature.names is None:
             candidates = header if len(header) == 1 else others
@@ -94,26 +102,33 @@ class NewRows:
                 )
             return {_INPUT: candidates[0]}
         spelled = {name: _as_read(name) for name in needed}
-        absent = [name for name in needed if index.get(spelled[name]) is None]
+        found = paired(list(spelled.values()), header)
+        absent = [
+            name for name in saved.signature.names if name in spelled and spelled[name] not in found
+        ]
         if not absent:
             return spelled
-        if saved.signature.named:
-            unclaimed = [
-                name for name in others if NameIndex(saved.signature.names).get(name) is None
-            ]
+        nameless = all(name in (str(i), positional_name(i)) for i, name in enumerate(header))
+        if saved.signature.named and not (nameless and all_numbers(saved.signature.features)):
+            fitted = NameIndex(saved.signature.names)
+            unclaimed = [name for name in others if fitted.get(name) is None]
             has = f" Its other columns are {listed(unclaimed)}." if unclaimed else ""
             raise InputError(
                 f"{self._data} lacks {listed(absent)}, which the model needs.{has} Rename a "
                 "column, or add an empty one where the values are not known."
             )
         features = saved.signature.features
+        without = (
+            f"{self._data} has no" if saved.signature.named else "The model was fitted without"
+        )
         for names in (features, saved.signature.names):
             if len(names) == len(others):
-                self.notes.append("The model was fitted without names: columns are taken in order.")
+                self.notes.append(f"{without} names: columns are taken in order.")
                 in_order = dict(zip(names, others, strict=True))
                 return {name: in_order[name] for name in needed}
+        unnamed = "" if saved.signature.named else " without names"
         raise InputError(
-            f"The model was fitted on {counted(len(features), 'column')} without names, and "
+            f"The model was fitted on {counted(len(features), 'column')}{unnamed}, and "
             f"{self._data} has {len(others):,}. Give those columns in the same order, and --keep "
             f"for any other; or name them {listed(features, 3)}."
         )

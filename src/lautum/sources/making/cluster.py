@@ -2,17 +2,18 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lautum.data.frames import as_frame
 from lautum.features.columns import RowNamer, by_position
+from lautum.sources.making.dask_text import kinds_before_text, restored
 from lautum.sources.making.parts import Advance, FramePart, Part, Result
 from lautum.support.errors import InputError
 from lautum.support.progress import progress
@@ -108,8 +109,8 @@ def is_dask(value: Any) -> bool:
     return hasattr(value, "__dask_graph__")
 
 
-def over_partitions(X: Any, y: Any, exposure: Any, *, show: bool) -> Apart:
-    """On the current `distributed.Client`, if there is one."""
+def over_partitions(X: Any, y: Any, exposure: Any, *, names: list[str], show: bool) -> Apart:
+    """On the current `distributed.Client`, if there is one. `names` are for X's columns."""
     import dask
 
     for name, given in (("y", y), ("exposure", exposure)):
@@ -126,10 +127,9 @@ def over_partitions(X: Any, y: Any, exposure: Any, *, show: bool) -> Apart:
     )
     sizes = dask.compute(*map(dask.delayed(len), labels))
     starts = np.cumsum([0, *sizes[:-1]]).tolist()
-    parts = [
-        dask.delayed(_frame_part)(*each)
-        for each in zip(frames, labels, exposures, starts, strict=True)
-    ]
+    kinds = [kinds_before_text(each) if is_dask(each) else {} for each in (X, y, exposure)]
+    as_part = dask.delayed(partial(_frame_part, names, kinds))
+    parts = [as_part(*each) for each in zip(frames, labels, exposures, starts, strict=True)]
     return Apart(parts, sizes, by_position, _current_client(), show)
 
 
@@ -142,10 +142,27 @@ def _current_client() -> Any:
         return None
 
 
-def _frame_part(frame: pd.DataFrame, labels: pd.Series, exposure: Any, start: int) -> FramePart:
-    if not frame.index.equals(labels.index):
-        raise InputError("The partitions of X and y hold different rows. Take both from one frame.")
-    return FramePart(as_frame(frame)[0], labels, exposure, start)
+def _frame_part(
+    names: list[str],
+    kinds: list[dict[Hashable, str]],
+    frame: pd.DataFrame,
+    labels: pd.Series,
+    exposure: Any,
+    start: int,
+) -> FramePart:
+    """`kinds` are those that X, y and the exposure had before Dask made text of them."""
+    for name, values in (("y", labels), ("exposure", exposure)):
+        if isinstance(values, pd.Series) and not frame.index.equals(values.index):
+            raise InputError(
+                f"The partitions of X and {name} hold different rows, by their index. Take both "
+                "from one frame."
+            )
+    frame = frame.copy(deep=False)
+    for column in kinds[0].keys() & set(frame.columns):
+        frame[column] = restored(frame[column], kinds[0])
+    if isinstance(exposure, pd.Series):
+        exposure = restored(exposure, kinds[2])
+    return FramePart(frame.set_axis(names, axis=1), restored(labels, kinds[1]), exposure, start)
 
 
 def _do(work: Callable[[Part, Advance], Result], part: Part) -> Result:

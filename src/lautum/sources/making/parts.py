@@ -24,6 +24,7 @@ class Chunk:
     labels: pd.Series
     exposure: pd.Series | None
     positions: Array  # in the whole source, however that was cut up
+    ordinals: Array  # the same, counting rows where a file's positions count lines
     size: float  # its share of the part's
 
     def namer(self, name_position: RowNamer) -> RowNamer:
@@ -34,7 +35,7 @@ class Chunk:
             each.iloc[rows].reset_index(drop=True) for each in (self.frame, self.labels)
         )
         exposure = None if self.exposure is None else self.exposure.iloc[rows]
-        return Chunk(frame, labels, exposure, self.positions[rows], self.size)
+        return Chunk(frame, labels, exposure, self.positions[rows], self.ordinals[rows], self.size)
 
 
 def joined(chunks: Sequence[Chunk]) -> Chunk:
@@ -44,7 +45,8 @@ def joined(chunks: Sequence[Chunk]) -> Chunk:
         None if each[0] is None else pd.concat(each, ignore_index=True)
         for each in zip(*((c.frame, c.labels, c.exposure) for c in chunks), strict=True)
     )
-    return Chunk(frame, labels, exposure, np.concatenate([c.positions for c in chunks]), 0.0)
+    positions, ordinals = np.hstack([(c.positions, c.ordinals) for c in chunks])
+    return Chunk(frame, labels, exposure, positions, ordinals, 0.0)
 
 
 class Part(Protocol):
@@ -104,7 +106,8 @@ class FramePart:
         exposure = self.exposure
         if np.isscalar(exposure):
             exposure = pd.Series(np.full(rows, exposure))
-        whole = Chunk(self.frame, self.labels, exposure, self.start + np.arange(rows), rows)
+        positions = self.start + np.arange(rows)
+        whole = Chunk(self.frame, self.labels, exposure, positions, positions, rows)
         for first in range(0, rows, step):
             yield replace(whole.take(slice(first, first + step)), size=min(step, rows - first))
 

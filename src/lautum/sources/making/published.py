@@ -1,7 +1,9 @@
 """A published table of coefficients as a summary."""
 
-from collections.abc import Mapping, Sequence
-from numbers import Integral
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -13,12 +15,13 @@ from lautum.outcomes import Outcome, outcome_for
 from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
-from lautum.support.names import Key, NameIndex, fold, key_of, squeeze
+from lautum.support.names import Key, NameIndex, fold, key_of, one_spelling, paired, squeeze
 
 _INTERCEPTS = {"intercept", "(intercept)", "const", "constant", "(constant)", "_cons"}
 TERM_COLUMNS = ("term", "variable", "predictor")
 _ESTIMATES = ("estimate", "coefficient", "coef", "beta")
 _ERRORS = ("standard_error", "se", "std_err", "std.error", "std. error")
+_BEFORE_LEVEL = re.compile(r"(?<![<>!=])=(?!=)")  # the sign in age>=65 is part of a name
 
 
 def published_summary(
@@ -61,6 +64,21 @@ def published_summary(
     )
 
 
+def with_whole_terms(summary: SourceSummary, columns: NameIndex) -> SourceSummary:
+    """Read `sex=male` as a column's name, where the target has such a column and no `sex`."""
+    if not isinstance(table := summary.content, Coefficients):
+        return summary
+    terms, whole = [], set()
+    for i, code in zip(table.columns, table.codes, strict=True):
+        name, levels = summary.columns[i].name, summary.columns[i].levels
+        level = "" if np.isnan(code) else f"={'(missing)' if code == GAP else levels[int(code)]}"
+        terms.append(name + level)
+        if not level or (columns.get(name + level) and not columns.get(name)):
+            whole.add(name + level)
+    own, positions, codes = _columns_of(terms, whole)
+    return replace(summary, columns=own, content=replace(table, columns=positions, codes=codes))
+
+
 def _as_table(given: Any, ratio: str | None) -> pd.DataFrame:
     """The columns estimate, error and fill, indexed by term."""
     given = given.to_pandas() if hasattr(given, "to_pandas") else given
@@ -78,6 +96,8 @@ def _as_table(given: Any, ratio: str | None) -> pd.DataFrame:
         raise InputError("This table has coefficients for many classes, and only two are taken.")
     terms = column(TERM_COLUMNS)
     names = list(given.index if terms is None else terms)
+    if terms is not None or names != list(range(len(names))):  # numbers too, as wavelengths
+        names = [str(term) if isinstance(term, Real) and pd.notna(term) else term for term in names]
     if not all(isinstance(term, str) and term.strip() for term in names):
         raise InputError("Each coefficient needs its term's name, in a column called 'term'.")
     ratio_names = [ratio] if ratio else []
@@ -109,6 +129,7 @@ def _errors_by_term(given: Any, terms: pd.Index) -> Array:
     if not isinstance(given, Mapping | pd.Series):
         raise InputError("Give the standard errors as a dict or a series, by their terms.")
     errors = pd.Series(given, dtype=object).rename(lambda term: str(term).strip())
+    errors = errors.rename(paired(list(errors.index), list(terms), one_spelling))
     if len(unknown := errors.index.difference(terms)):
         raise InputError(f"There is a standard error but no coefficient for {listed(unknown)}.")
     return _numbers(errors.reindex(terms), list(terms))
@@ -127,24 +148,26 @@ def _check_figures(table: pd.DataFrame) -> None:
     table["error"] = errors.where(errors > 0)
 
 
-def _columns_of(terms: list[str]) -> tuple[tuple[Column, ...], Array, Array]:
-    """The columns, and each term's column and code."""
+def _columns_of(
+    terms: list[str], whole: Collection[str] = ()
+) -> tuple[tuple[Column, ...], Array, Array]:
+    """The columns, and each term's column and code. The terms in `whole` are columns' names."""
     names: dict[str, str] = {}
     levels: dict[str, list[str]] = {}
     seen: dict[tuple[str, Key | None], float] = {}
     for term in terms:
-        name, equals, level = (part.strip() for part in term.partition("="))
-        if name.endswith(("<", ">", "!")) or not name or (equals and not level):
+        parts = [term] if term in whole else _BEFORE_LEVEL.split(term, maxsplit=1)
+        name, *level = (part.strip() for part in parts)
+        if not all([name, *level]):
             raise InputError(
-                f"Cannot read the term {term!r}. A term is a column's name, or column=level. For "
-                "a threshold or a product, add such a column to your table, and name it here."
+                f"Cannot read the term {term!r}. A term is a column's name, or column=level."
             )
-        name = names.setdefault(squeeze(name), name)
-        own, key = levels.setdefault(name, []), key_of(level) if equals else None
+        name = names.setdefault(squeeze(one_spelling(name)), name)
+        own, key = levels.setdefault(name, []), key_of(*level) if level else None
         if (name, key) in seen:
             raise InputError(f"The term {term!r} is given twice. Keep one.")
         seen[name, key] = np.nan if key is None else GAP if key == "(missing)" else len(own)
-        own += [level] if seen[name, key] >= 0 else []
+        own += level if seen[name, key] >= 0 else []
     if both := [name for name, key in seen if key is None and levels[name]]:
         raise InputError(f"Column {both[0]!r} has both a slope and levels. Give one or the other.")
     columns = tuple(
