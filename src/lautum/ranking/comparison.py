@@ -9,6 +9,7 @@ import pandas as pd
 
 from lautum.assessment.result import plain
 from lautum.assessment.verdicts import surely_lower
+from lautum.data.frames import misaligned
 from lautum.outcomes.intervals import (
     Estimate,
     conformal_quantile,
@@ -94,7 +95,8 @@ def rank_features(
         than these metrics, so they need not rise with it.
     """
     ranking = rank(features, read_labels(y, task), level)
-    warn_of(ranking.warnings, 1)
+    tables = {f"features[{name!r}]": X for name, X in features.items()}
+    warn_of([*misaligned(**tables, y=y), *ranking.warnings], 1)
     return ranking.table
 
 

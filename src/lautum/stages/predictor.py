@@ -12,6 +12,7 @@ from lautum.outcomes import Outcome
 from lautum.rows import Rows
 from lautum.stages.own import OwnStage, can, wants_labels
 from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 
 
 class OwnPredictor(OwnStage):
@@ -23,7 +24,13 @@ class OwnPredictor(OwnStage):
         return True
 
     def unchecked_outputs(self, X: Any, outcome: Outcome) -> Array:
-        return outcome.raw_of(self.estimator, X)
+        raw = outcome.raw_of(self.estimator, X)
+        if raw.size != len(raw) * outcome.outputs:
+            raise InputError(
+                f"The first stage {type(self.estimator).__name__} predicts {raw[0].size} labels "
+                "a row. Give one that was fitted to this label alone."
+            )
+        return raw
 
     def has_model(self) -> bool:
         return True

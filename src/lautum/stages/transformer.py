@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from lautum.data.dataset import Dataset
+from lautum.data.frames import dense
 from lautum.features.columns import unnamed_numbers
 from lautum.features.encoder import Encoder, fit_encoder
 from lautum.fitting.first_stage import Start, linear_start
@@ -30,7 +30,7 @@ class OwnTransformer(OwnStage):
 
     def unchecked_outputs(self, X: Any, outcome: Outcome) -> Array:
         outputs = self.estimator.transform(X)
-        return np.asarray(outputs.toarray() if sparse.issparse(outputs) else outputs, dtype=float)
+        return np.asarray(dense(outputs, "The first stage's output"), dtype=float)
 
     def fit(self, data: Dataset, sources: Sources | None, settings: Settings) -> None:
         super().fit(data, sources, settings)

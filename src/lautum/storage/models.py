@@ -88,9 +88,12 @@ def _check(saved: SavedModel) -> None:
     if signature.names is None:
         require(saved.stage and not (signature.named or signature.domain_name), "X has no columns")
     else:
-        features = set(signature.features)
+        features, aside = (
+            set(signature.features),
+            {signature.domain_name, signature.exposure_name} - {None},
+        )
         require(
-            len(features) == len(signature.names) - (signature.domain_name is not None)
+            len(features) == len(signature.names) - len(aside)
             and features >= {column.name for column in model.columns},
             "the model's columns are not among X's",
         )

@@ -55,7 +55,7 @@ class Survey:
         self._check_classes()
 
     def draw(self, chunk: Chunk, strata: Strata) -> Chunk:
-        drawn = _uniform(chunk.positions) < strata.each(self.rates(strata.keys), 0.0)
+        drawn = _uniform(chunk.ordinals) < strata.each(self.rates(strata.keys), 0.0)
         return chunk if drawn.all() else chunk.take(np.flatnonzero(drawn))
 
     def thin(self) -> None:

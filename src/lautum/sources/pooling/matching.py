@@ -13,10 +13,11 @@ from lautum.data.dataset import Dataset
 from lautum.features.columns import MOST_LEVELS, Column, as_text, factorise
 from lautum.features.encoder import value_range
 from lautum.outcomes import Outcome
+from lautum.sources.making.published import with_whole_terms
 from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
-from lautum.support.names import Key, NameIndex, key_of
+from lautum.support.names import Key, NameIndex, all_numbers, key_of
 
 _MOSTLY = 0.8
 _MOST_CODES = 10
@@ -103,7 +104,7 @@ def match(
         while name in names:
             name += f" ({number})"
         names.add(name)
-        summary = replace(summary, name=name)
+        summary = replace(with_whole_terms(summary, index), name=name)
         _check_purpose(summary, outcome.task, labels.name)
         matched.append(replace(summary, columns=_renamed(summary, frame, index, named=named)))
     more = _more_classes(matched, labels) if outcome.has_classes else None
@@ -127,7 +128,11 @@ def _renamed(
     summary: SourceSummary, frame: pd.DataFrame, index: NameIndex, *, named: bool
 ) -> tuple[Column, ...]:
     own, columns = list(frame.columns), summary.columns
-    if not (named or summary.named):
+    # Beside an array, columns that are named by numbers can only go by position.
+    numbered = not isinstance(summary.content, Coefficients) and all_numbers(
+        own if named else [column.name for column in columns]
+    )
+    if not (named or summary.named) or (named != summary.named and numbered):
         if len(columns) != len(own):
             raise InputError(
                 f"Source {summary.name!r} has {len(columns)} columns and X has {len(own)}, and "
