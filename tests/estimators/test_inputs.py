@@ -9,8 +9,21 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import sparse
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler
+from sklearn.svm import SVC
 
-from lautum import LautumWarning, TransferClassifier, TransferRegressor
+from lautum import (
+    LautumWarning,
+    TargetKFold,
+    TransferClassifier,
+    TransferRegressor,
+    rank_features,
+    summarize,
+)
+from lautum.features.columns import as_numbers, code, infer_columns
 
 ROWS = 90
 DOMAIN = np.repeat(["there", "here"], [60, 30])
@@ -194,9 +207,115 @@ def test_a_mistake_at_fit_is_named(mistake, message):
         mistake(*table())
 
 
-def test_sparse_input_is_refused_with_the_cure():
-    with pytest.raises(TypeError, match="toarray"):
-        TransferRegressor().fit(sparse.eye_array(5), np.arange(5))
+@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.coo_array, sparse.lil_array])
+@pytest.mark.parametrize("stage", ["linear", MaxAbsScaler()])
+def test_a_sparse_matrix_gives_the_model_of_its_array(kind, stage):
+    X, y = table()
+    X = np.column_stack([pd.get_dummies(X["colour"]), X["size"].fillna(0), DOMAIN == "here"])
+    where = {"domain_column": -1, "target_domain": 1, "first_stage": stage}
+    expected = fit(X, y, None, **where).predict(X)
+    np.testing.assert_allclose(fit(kind(X), y, None, **where).predict(kind(X)), expected)
+    assert str(summarize(kind(X), y, task="regression")) == str(summarize(X, y, task="regression"))
+
+
+def test_a_vast_sparse_matrix_is_refused_with_the_limit():
+    with pytest.raises(ValueError, match=r"25,000,000 cells.*TruncatedSVD"):
+        TransferRegressor().fit(sparse.eye_array(10**6), np.arange(10**6))
+
+
+@pytest.mark.parametrize("kind", [TransferRegressor, TransferClassifier])
+@pytest.mark.parametrize(
+    ("y", "cause"),
+    [
+        (np.zeros(ROWS, dtype=[("event", bool), ("days", float)]), "'event', 'days'.*survival"),
+        (pd.Series([[0, 1]] * ROWS), "row 0 holds several.*Multi-label"),
+        (pl.Series([[0], [0, 1]] * 45), "Multi-label"),
+        ([{"a"}, {"a", "b"}] * 45, "Multi-label"),
+        ([[0, 1]] * ROWS, "Multi-label"),
+        (sparse.eye_array(ROWS), "Multi-label"),
+        (pd.DataFrame(np.ones((ROWS, 2))), "multi-output"),
+    ],
+)
+def test_several_labels_a_row_are_refused_for_what_they_are(kind, y, cause):
+    with pytest.raises(ValueError, match=cause):
+        fit(table()[0], y, kind=kind)
+
+
+@pytest.mark.parametrize("classes", [3, 4])
+def test_a_first_stage_that_scores_pairs_of_classes_is_named(classes):
+    X, y = np.random.default_rng(0).normal(size=(ROWS, 2)), np.arange(ROWS) % classes
+    pairs = SVC(decision_function_shape="ovo")
+    for stage in (pairs, FrozenEstimator(make_pipeline(MaxAbsScaler(), clone(pairs)).fit(X, y))):
+        with pytest.raises(ValueError, match='Set decision_function_shape="ovr"'):
+            fit(X, y, kind=TransferClassifier, first_stage=stage)
+
+
+@pytest.mark.parametrize("name", ["y", "sample_domain", "groups", "exposure"])
+def test_a_series_in_another_order_is_read_by_position_with_a_warning(name):
+    X, y = table()
+    given = {
+        "y": abs(y).round(),
+        "sample_domain": DOMAIN,
+        "groups": X.index,
+        "exposure": abs(y) + 1,
+    }
+    given = {key: pd.Series(np.asarray(values)) for key, values in given.items()}
+    model = TransferRegressor(loss="poisson", target_domain="here", first_stage="linear")
+    expected = model.fit(X, **given).predict(X, exposure=1)
+    for index, warned in ((X.index[::-1], True), (X.index + 1, False)):
+        model.fit(X, **given | {name: given[name].set_axis(index)})
+        said = [text for text in model.assessment_.warnings if "index" in text]
+        assert [f"index of {name} " in text for text in said] == [True] * warned
+    np.testing.assert_array_equal(model.predict(X, exposure=1), expected)
+
+
+def test_whatever_takes_a_series_warns_of_its_order(model):
+    X, y = table()
+    counts = TransferRegressor(loss="poisson", first_stage="linear")
+    counts.fit(X, abs(y).round(), exposure=1)
+    X, y = X.set_axis(X.index // 2), pd.Series(abs(y) + 1, index=X.index[::-1] // 2)
+    for call in (
+        lambda: summarize(X, y, task="regression"),
+        lambda: summarize(X, np.arange(ROWS), task="count", exposure=y),
+        lambda: rank_features({"new": X[["new"]]}, y),
+        lambda: counts.predict(X, exposure=y),
+        lambda: model.score(X, y),
+        lambda: next(TargetKFold().split(X, y)),
+    ):
+        with pytest.warns(LautumWarning, match="index of .* in another order"):
+            call()
+
+
+FAR = [datetime.date(9999, 12, 31), datetime.date(1600, 1, 1), None, datetime.date(2020, 1, 2)]
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        pd.Series,
+        lambda days: pd.Series(np.array(days, "datetime64[s]")),
+        lambda days: pd.Series(np.array(days, "datetime64[s]")).dt.tz_localize("UTC"),
+        lambda days: pd.Series([day and datetime.datetime(*day.timetuple()[:3]) for day in days]),
+        lambda days: pd.Series([day and pd.Period(str(day), "D") for day in days]),
+        lambda days: pd.Series(days, dtype=pd.ArrowDtype(pa.date32())),
+        lambda days: (
+            pa.array(days).cast(pa.timestamp("ms", "UTC")).to_pandas(types_mapper=pd.ArrowDtype)
+        ),
+        lambda days: pl.Series(days).to_pandas(),
+    ],
+)
+def test_dates_of_any_year_are_days_since_1970(hold):
+    frame = pd.DataFrame({"day": hold(FAR)})
+    expected = [np.nan if day is None else (day - datetime.date(1970, 1, 1)).days for day in FAR]
+    np.testing.assert_array_equal(code(frame, infer_columns(frame))[:, 0], expected)
+
+
+@pytest.mark.parametrize("dtype", [object, "timedelta64[s]", pd.ArrowDtype(pa.duration("ms"))])
+def test_durations_are_days_as_features_and_as_labels(dtype):
+    stays = pd.Series([datetime.timedelta(hours=36), None, datetime.timedelta(-2)], dtype=dtype)
+    frame = pd.DataFrame({"stay": stays})
+    for days in (code(frame, infer_columns(frame))[:, 0], as_numbers(stays)):
+        np.testing.assert_array_equal(days, [1.5, np.nan, -2])
 
 
 @pytest.mark.parametrize(

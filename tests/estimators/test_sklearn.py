@@ -1,5 +1,6 @@
 """The estimators among scikit-learn's own tools."""
 
+import io
 import json
 import pickle
 
@@ -8,13 +9,15 @@ import pandas as pd
 import pytest
 import sklearn
 from sklearn.base import clone
-from sklearn.metrics import r2_score
+from sklearn.metrics import mean_poisson_deviance, r2_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from typer.testing import CliRunner
 
-from lautum import TargetKFold, TransferClassifier, TransferRegressor
+from lautum import LautumWarning, TargetKFold, TransferClassifier, TransferRegressor, load
+from lautum.cli import app
 
 
 @parametrize_with_checks([TransferRegressor(), TransferClassifier()])
@@ -82,6 +85,49 @@ def test_groups_and_exposure_are_routed_too(sites):
             s.estimator(first_stage="linear"), s.X, s.y, cv=folds, params=given
         )
     assert np.isfinite(scores).all()
+
+
+@pytest.fixture
+def claims(sites):
+    s = sites("count", m=24, n=200, p=4)
+    years = np.random.default_rng(1).uniform(0.5, 2, len(s.y))
+    X = pd.DataFrame(s.X).add_prefix("x").assign(site=s.domain, years=years)
+    y = np.random.default_rng(2).poisson(years * np.exp(1 + s.X @ [0.4, -0.3, 0.3, 0.2]))
+    where = {"target_domain": "target", "domain_column": "site"}
+    model = s.estimator(first_stage="linear", **where)
+    return X, y, GridSearchCV(model, {"source_weight": [0.0, 1.0]}, cv=TargetKFold(2, **where))
+
+
+def test_an_exposure_in_a_column_serves_any_scorer_and_a_saved_model(claims, tmp_path):
+    X, y, search = claims
+    search.set_params(scoring="neg_mean_poisson_deviance").fit(X, y, exposure="years")
+    expected, features = [], X.drop(columns="years")
+    for train, test in search.cv.split(X):
+        model = clone(search.best_estimator_)
+        model.fit(features.iloc[train], y[train], exposure=X["years"].iloc[train])
+        predicted = model.predict(features.iloc[test], exposure=X["years"].iloc[test])
+        expected.append(-mean_poisson_deviance(y[test], predicted))
+    assert search.best_params_ == {"source_weight": 1.0}
+    assert search.best_score_ == pytest.approx(np.mean(expected))
+
+    search.best_estimator_.save(tmp_path / "model")
+    X.to_csv(tmp_path / "new.csv", index=False)
+    rates = load(tmp_path / "model").predict(features, exposure=1)
+    written = CliRunner().invoke(
+        app, ["predict", *(str(tmp_path / n) for n in ("model", "new.csv"))]
+    )
+    np.testing.assert_allclose(
+        pd.read_csv(io.StringIO(written.stdout))["prediction"], rates * X["years"]
+    )
+    with pytest.raises(ValueError, match="no column 'years'"):
+        search.predict(features)
+
+
+def test_a_search_that_scores_without_the_exposure_is_warned_and_is_no_tie(claims):
+    X, y, search = claims
+    with pytest.warns(LautumWarning, match="score was given no exposure"):
+        search.fit(X.drop(columns="years"), y, exposure=X["years"])
+    assert search.best_params_ == {"source_weight": 1.0}
 
 
 def test_a_grid_search_finds_that_a_good_source_deserves_weight(sites):

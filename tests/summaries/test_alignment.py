@@ -252,7 +252,7 @@ def test_a_summarys_trees_set_the_columns_relevance_as_rows_do(site, aligned):
     (X, y), (Xs, ys) = site(30), site(1500, seed=1)
     X["noise"], Xs["noise"] = (np.random.default_rng(2).normal(size=n) for n in (30, 1500))
     summary = lautum.summarize(Xs[Xs.columns[::-1]], ys, task="regression", trees=True)
-    _, summarized = aligned(X, y, [summary], first_stage="auto")
+    data, summarized = aligned(X, y, [summary], first_stage="auto")
     _, as_rows = aligned(
         pd.concat([X, Xs]),
         pd.concat([y, ys]),
@@ -262,4 +262,5 @@ def test_a_summarys_trees_set_the_columns_relevance_as_rows_do(site, aligned):
         fit_options={"sample_domain": np.arange(1530) < 30},
     )
     assert summarized.boosted.relevance == pytest.approx(as_rows.boosted.relevance, abs=0.1)
-    assert summarized.boosted.relevance[3] < 0.1
+    names = [column.name for column in data.columns]
+    assert summarized.boosted.relevance[names.index(X.columns[3])] < 0.1

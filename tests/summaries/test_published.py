@@ -64,6 +64,24 @@ def test_constant_columns_numbered_levels_and_odds_ratios(source_raw):
     np.testing.assert_allclose(source_raw(X, [0, 1] * 3, [score], "classification"), np.log(odds))
 
 
+@pytest.mark.parametrize(
+    ("term", "column"),
+    [
+        ("age>=65", "age>=65"),
+        ("egfr <= 30", "eGFR<=30"),
+        ("stage==4", "stage==4"),
+        ("sex=male", "sex=male"),
+        (1100, "1100.0"),
+        ("1100.0", 1100),
+    ],
+)
+def test_a_term_is_any_column_of_that_name(source_raw, term, column):
+    X = pd.DataFrame({column: [0, 1, 1, 0, 1, 0], "band": [">=65", "<65"] * 3})
+    score = published({"intercept": -1, term: 2.5, "band=>=65": 0.5}, task="classification")
+    raw = source_raw(X, [0, 1] * 3, [score], "classification")
+    np.testing.assert_allclose(raw, -1 + 2.5 * X[column] + 0.5 * (X["band"] == ">=65"))
+
+
 def test_our_own_table_is_such_a_source(site, fitted, source_raw):
     X, y = site(80)
     X.loc[:9, "dose"] = np.nan
@@ -92,7 +110,8 @@ def test_the_event_is_never_guessed(site, fitted):
         ({"age": "0,3"}, {}, "'age' has '0,3'"),
         ({"age": np.nan}, {}, "'age' needs a finite"),
         ({"age": 1, "AGE": 2}, {}, "twice"),
-        ({"age>=65": 1}, {}, "add such a column"),
+        ({"age=": 1}, {}, "Cannot read the term"),
+        ({1100: 1, "1100.0": 2}, {}, "twice"),
         ({"age": 1, "age=3": 1}, {}, "both a slope and levels"),
         ({"intercept": 1}, {}, "one other term"),
         ([0.1, 0.2], {}, "dict"),
