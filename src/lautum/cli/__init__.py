@@ -12,7 +12,7 @@ from lautum.cli.predict.command import predict
 from lautum.cli.rank.command import rank
 from lautum.cli.reproduce import reproduce
 from lautum.cli.shared.ending import Commands, whole_process
-from lautum.cli.shared.help import Command
+from lautum.cli.shared.repeats import CheckedCommand
 from lautum.cli.shared.terminal import say
 from lautum.cli.summarize.command import summarize
 
@@ -38,7 +38,7 @@ def _root(
 
 
 for _command in (demo, fit, predict, summarize, inspect, rank, reproduce):
-    app.command(cls=Command)(_command)
+    app.command(cls=CheckedCommand)(_command)
 
 
 def main() -> None:
