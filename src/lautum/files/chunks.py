@@ -5,7 +5,9 @@ from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lautum.files.cells.categories import Spellings
@@ -91,6 +93,8 @@ class FileReader:
             for position, column in self.columns.items()
         }
         copies = {self.header.names[position]: self._verbatim(block, position) for position in kept}
+        if self.selection.keep_empty_rows:
+            self._name_empty_rows(block, values.values())
         index = pd.RangeIndex(len(block))
         return Table(
             path=self.source.path,
@@ -101,6 +105,15 @@ class FileReader:
             schema={column.name: column.type for column in self.columns.values()},
             size=block.size,
         )
+
+    def _name_empty_rows(self, block: Block, columns: Iterable[Any]) -> None:
+        """Such as a row of units that has cells only in columns that are not used."""
+        empty = np.ones(len(block), bool)
+        for values in columns:
+            empty &= np.asarray(pd.isna(values))
+            if not empty.any():
+                return
+        self.source.record("kept {} with a gap in every column that is used", block.lines[empty])
 
     def _verbatim(self, block: Block, position: int) -> pd.Series:
         name, dialect = self.header.names[position], Dialect(self.source, block)

@@ -15,6 +15,7 @@ class ColumnType(TypedDict):
     not_missing: NotRequired[list[str]]  # usual gap words that are real categories here
     levels: NotRequired[list[str]]  # spellings for the categories to take; never set by reading
     words_are_gaps: NotRequired[bool]
+    durations_as_stored: NotRequired[bool]  # in the file's own unit, as in format 1, and not days
     percent: NotRequired[str]  # "fraction" if 12% was read as 0.12, "number" if as 12
     # The rest only settle a doubt in a later file, which may be written another way.
     decimal: NotRequired[str]

@@ -6,6 +6,7 @@ from pathlib import Path
 from lautum.support.errors import InputError, nearest
 
 PathLike = str | os.PathLike[str]
+_VERSIONED = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 
 
 def existing(path: PathLike) -> Path:
@@ -14,6 +15,8 @@ def existing(path: PathLike) -> Path:
     try:
         if path.exists():
             return path
+        if str(path) == "-":
+            raise unrepeatable("- stands for standard input")
         absent = path
         while not absent.parent.exists():
             absent = absent.parent
@@ -26,6 +29,12 @@ def existing(path: PathLike) -> Path:
     raise InputError(f"There is no {what} {absent}. {nearest(absent.name, beside)}")
 
 
+def unrepeatable(what: str) -> InputError:
+    return InputError(
+        f"{what}, and Lautum reads its input more than once. Save it to a file, and give that."
+    )
+
+
 def unreadable(path: Path, error: OSError) -> InputError:
     return InputError(f"Cannot read {path}: {error.strerror or error}.")
 
@@ -33,8 +42,8 @@ def unreadable(path: Path, error: OSError) -> InputError:
 def list_files(path: PathLike) -> list[Path]:
     """The file itself, or every file in a folder and its subfolders, in order of name.
 
-    Only hidden files and the markers that other programs leave are passed over. Anything else
-    is listed, so that reading names it if it is no table.
+    Only hidden files and the markers and scratch folders of other programs are passed over.
+    Anything else is listed, so that reading names it if it is no table.
     """
     path = existing(path)
     if not path.is_dir():
@@ -45,11 +54,21 @@ def list_files(path: PathLike) -> list[Path]:
 
     files = []
     for folder, subfolders, names in os.walk(path, onerror=refuse, followlinks=True):
-        subfolders[:] = [name for name in subfolders if not _is_marker(name)]
+        for log in sorted(_VERSIONED.keys() & subfolders):
+            raise InputError(
+                f"{folder} is a {_VERSIONED[log]} table, whose files also hold its old and deleted "
+                "rows. Export the table as plain Parquet, and give that."
+            )
+        subfolders[:] = [name for name in subfolders if not _is_scratch(name)]
         files += [Path(folder, name) for name in names if not _is_marker(name)]
     if not files:
         raise InputError(f"The folder {path} holds no file.")
     return sorted(files)
+
+
+def _is_scratch(folder: str) -> bool:
+    """Such as Spark's `_temporary`. A name like `_year=2025` is a partition."""
+    return _is_marker(folder) or (folder.startswith("_") and "=" not in folder)
 
 
 def _is_marker(name: str) -> bool:

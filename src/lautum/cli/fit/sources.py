@@ -20,7 +20,10 @@ from lautum.storage.summaries import KIND
 from lautum.support.errors import InputError
 
 MOST_CELLS_LOADED = 10_000_000  # of one source
-_ENDINGS = {".gz", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".xlsx", ".parquet", ".lautum"}
+_ENDINGS = {
+    *(".gz", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data"),
+    *(".xlsx", ".ods", ".dta", ".parquet", ".lautum"),
+}
 
 
 @dataclass(frozen=True)

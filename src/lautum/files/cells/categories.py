@@ -29,7 +29,7 @@ def as_text(cells: pa.Array) -> pa.Array:
         return cells
     if pa.types.is_boolean(cells.type):
         return pc.if_else(cells, "True", "False")
-    if pa.types.is_floating(cells.type) or pa.types.is_timestamp(cells.type):
+    if pa.types.is_floating(cells.type) or pa.types.is_temporal(cells.type):
         encoded = cells.dictionary_encode()
         written = [cell_text(value) or None for value in encoded.dictionary.to_pylist()]
         return pa.array(written, pa.string()).take(encoded.indices)

@@ -21,6 +21,11 @@ from lautum.support.names import quote, shell_word
 
 _PLUSES = pa.array(["+", "++", "+++"])
 _TRUTHS = pa.array(["false", "true"])
+_NUMBER_TYPES = (
+    *(pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal),
+    *(pa.types.is_duration, pa.types.is_null),
+)
+_TO_MOMENTS = pc.CastOptions(pa.timestamp("us"), allow_time_truncate=True)  # but no wrapping round
 
 
 def convert(column: Column, cells: pa.Array, lines: Lines) -> Any:
@@ -42,15 +47,17 @@ def _convert(column: Column, cells: pa.Array) -> Any:
     if pa.types.is_dictionary(stored) and not column.settled and cells.null_count < len(cells):
         column.settle("category")
     kind = column.type["kind"] if column.settled else None
-    numeric = pa.types.is_integer(stored) or pa.types.is_floating(stored) or stored == pa.null()
-    if numeric and kind in (None, "number"):
+    if pa.types.is_dictionary(stored) and kind in ("number", "date"):
+        column.cells = cells = cells.dictionary_decode()
+        stored = cells.type
+    if kind in (None, "number") and any(is_type(stored) for is_type in _NUMBER_TYPES):
         values = stored_numbers(column, cells)
         if kind is None and not np.isnan(values).all():
             column.settle("number")
         return values
     if (pa.types.is_timestamp(stored) or pa.types.is_date(stored)) and kind in (None, "date"):
         column.settle("date")
-        return cells.cast(pa.timestamp("us"), safe=False).to_numpy(False).astype(UNIT)
+        return cells.cast(options=_TO_MOMENTS).to_numpy(False).astype(UNIT)
     if kind == "text":
         return verbatim(cells)
     column.cells = cells = as_text(cells)

@@ -1,9 +1,13 @@
-"""Settling a column of dates: whether the day or the month comes first."""
+"""Settling a column of dates: whether the day or the month comes first, and the century."""
 
 import re
 
+import numpy as np
+import pyarrow.compute as pc
+
 from lautum.files.cells.column import Column
 from lautum.files.cells.dates import Dates, Moments
+from lautum.files.source import mask
 
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
 _ALL_SHORT = re.compile(r"\s*(\d\d)[-/.]\d\d[-/.](\d\d)\b")
@@ -11,6 +15,28 @@ _ALL_SHORT = re.compile(r"\s*(\d\d)[-/.]\d\d[-/.](\d\d)\b")
 
 def written_dates(column: Column, dates: Dates) -> Moments:
     column.refuse_words(dates.words)
+    moments = _in_settled_order(column, dates)
+    _notice_wrong_century(column, moments)
+    return moments
+
+
+def _notice_wrong_century(column: Column, moments: Moments) -> None:
+    """A birth in '35 is read as 2035. A date soon to come, among recent ones, is no such case."""
+    today = np.datetime64("today")
+    recent = not (moments < np.datetime64("2000")).any()
+    ahead = moments >= today + np.timedelta64(366 if recent else 2, "D")
+    if ahead.any():
+        ahead &= ~mask(pc.match_substring_regex(column.cells, r"^[^:]*\pN{4}"))
+    if ahead.any():
+        column.warn(
+            "century",
+            int(ahead.argmax()),
+            "has a two-digit year, and was read as a date after today: 00 to 39 stand for 2000 to "
+            "2039. If it lies in the past, write the column's years with four digits.",
+        )
+
+
+def _in_settled_order(column: Column, dates: Dates) -> Moments:
     shown = dates.proofs()
     if shown and column.order is None:
         if "dmy" in shown and not column.options.date_order:

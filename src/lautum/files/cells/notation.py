@@ -15,6 +15,13 @@ Values = NDArray[np.float64]
 
 
 def stored_numbers(column: Column, cells: pa.Array) -> Values:
+    if pa.types.is_duration(cells.type) and not column.type.get("durations_as_stored"):
+        column.note("durations in days")
+        cells = pa.array(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D"))
+    elif pa.types.is_duration(cells.type):
+        cells = cells.cast(pa.int64())
+    elif pa.types.is_decimal(cells.type):
+        cells = cells.cast(pa.string())  # the direct cast can miss the nearest float
     values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     if column.gaps.extra and np.isinf(values).any():
         values = read_numbers(as_text(cells), column.gaps).values

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from lautum.files.formats.delimited import DelimitedSource
 from lautum.files.formats.parquet import ParquetSource
+from lautum.files.formats.stata import STATA_START, StataSource
 from lautum.files.formats.workbook import WorkbookSource
 from lautum.files.options import ReadOptions
-from lautum.files.paths import PathLike, existing
+from lautum.files.paths import PathLike, existing, unrepeatable
 from lautum.files.source import Source
 from lautum.support.errors import InputError
 
@@ -18,6 +19,14 @@ _OTHER_FORMATS = {
     b"\x28\xb5\x2f\xfd": "packed with Zstandard. Unpack it, or pack it with gzip",
     b"ARROW1\x00": "an Arrow (Feather) file. Save it as Parquet or CSV",
     b"SQLite format": "a SQLite database. Export the table as CSV",
+    b"$FL2": "an SPSS (.sav) file. Save it as CSV, .xlsx or Stata",
+    b"$FL3": "an SPSS (.zsav) file. Save it as CSV, .xlsx or Stata",
+    b"HEADER RECORD*******LIB": "a SAS transport (.xpt) file. Export it as CSV, with PROC EXPORT",
+    bytes(12) + b"\xc2\xea\x81\x60": "a SAS (.sas7bdat) file. Export it as CSV, with PROC EXPORT",
+    b"MATLAB ": "a MATLAB file. Save the table as CSV, with writetable",
+    b"\x89HDF": "an HDF5 file. Save the table as Parquet or CSV",
+    b"\x93NUMPY": "a NumPy array. Save it as CSV, or give it to Lautum in Python",
+    b"Obj\x01": "an Avro file. Save it as Parquet or CSV",
 }
 
 
@@ -26,13 +35,15 @@ def open_source(path: PathLike, options: ReadOptions, expected: Sequence[str]) -
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give one of its files.")
     if not path.is_file():
-        raise InputError(f"{path} is a pipe or a device. Save the table to a file, and give that.")
+        raise unrepeatable(f"{path} is a pipe or a device")
     with path.open("rb") as file:
-        start = file.read(16)
+        start = file.read(32)
     if start.startswith(b"PK\x03\x04"):
         return WorkbookSource(path, options, expected)
     if start.startswith(b"PAR1\x15") or path.suffix.lower() == ".parquet":
         return ParquetSource(path, options, expected)
+    if STATA_START.match(start):
+        return StataSource(path, options, expected)
     for signature, what in _OTHER_FORMATS.items():
         if start.startswith(signature):
             raise InputError(f"{path} is {what}.")

@@ -68,6 +68,8 @@ class TextFile:
         self.path = path
         with _unpacked(path) as (_, content):
             start = content.read(4)
+        if start in (b"X\n\0\0", b"RDX2", b"RDX3"):  # here, since R packs its files with gzip
+            raise InputError(f"{path} is an R data file. Save the table with write.csv.")
         given = _known(encoding)
         # --encoding holds for every file of a command, so it yields to a file's own mark.
         if start.startswith(codecs.BOM_UTF8):

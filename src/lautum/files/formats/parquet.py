@@ -1,11 +1,13 @@
 """Parquet, read a batch at a time however large its row groups are."""
 
+import base64
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
@@ -17,6 +19,7 @@ from lautum.support.limits import MAX_ARCHIVE_BYTES, MAX_CELLS, MAX_PACKING_RATI
 
 _BUFFER_BYTES = 2**16
 _CODED_BYTES = 2**22
+_NEVER_CODED = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}  # Arrow cannot read these as codes
 _TOO_TIGHT = ", and is packed tighter than any real table. Split it into smaller files."
 
 
@@ -33,6 +36,7 @@ class ParquetSource(Source):
             self._rows: int = file.metadata.num_rows
             groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
             self._coded = _coded_texts(file.schema_arrow, groups)
+            self._categories, self._periods = _categories(file), _periods(file.schema_arrow)
             self.group_rows: list[int] = [group.num_rows for group in groups]
             self.groups = range(len(groups))  # those to read
             unpacked = sum(group.total_byte_size for group in groups)
@@ -49,6 +53,7 @@ class ParquetSource(Source):
             with pyarrow.parquet.ParquetFile(
                 self.path,
                 read_dictionary=list(coded),
+                coerce_int96_timestamp_unit="us",  # nanoseconds wrap round after 2262
                 pre_buffer=False,
                 buffer_size=_BUFFER_BYTES,
                 page_checksum_verification=True,
@@ -56,7 +61,9 @@ class ParquetSource(Source):
                 yield file
         except MemoryError:
             raise
-        except (pa.ArrowException, OSError, UnicodeError) as error:
+        except InputError:
+            raise
+        except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
             reason = " ".join(str(error).split())[:200]
             raise InputError(
                 f"{self.path} is damaged, incomplete or not a Parquet file ({reason!r}). "
@@ -83,7 +90,7 @@ class ParquetSource(Source):
                 batch.validate(full=True)
                 lines = np.arange(done + 1, done + len(batch) + 1)
                 columns = [
-                    self._spelled_out(column, name, lines)
+                    self._spelled_out(self._as_written(column, name), name, lines)
                     for column, name in zip(batch.columns, names, strict=True)
                 ]
                 cells = pa.table(columns, names=[str(position) for position in positions])
@@ -92,6 +99,20 @@ class ParquetSource(Source):
                 yield self.check_lengths(Block(cells, lines, size))
             if done != end:
                 raise pa.ArrowInvalid(f"it holds {done} of its {self._rows} rows")
+
+    def _as_written(self, column: pa.Array, name: str) -> pa.Array:
+        """Give back the types that Parquet itself lacks, and that the writer noted beside it."""
+        if name in self._periods:
+            periods = pd.api.types.pandas_dtype(self._periods[name]).__from_arrow__(column)
+            return pa.array(
+                np.asarray(periods.asfreq("us", "start").asi8).view("datetime64[us]"),
+                from_pandas=True,
+            )
+        if isinstance(column, pa.ExtensionArray):
+            if column.type.extension_name == "arrow.uuid":
+                return pa.array([value and str(value) for value in column.to_pylist()], pa.string())
+            column = column.storage
+        return column.dictionary_encode() if name in self._categories else column
 
     def _spelled_out(self, column: pa.Array, name: str, lines: Lines) -> pa.Array:
         """Measure text that is stored once for many rows, before it is copied into each."""
@@ -104,10 +125,28 @@ class ParquetSource(Source):
         return column.dictionary_decode() if name in self._coded else column
 
 
+def _categories(file: pyarrow.parquet.ParquetFile) -> set[str]:
+    """Arrow restores only those whose levels are text."""
+    written = (file.metadata.metadata or {}).get(b"ARROW:schema")
+    fields = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(written))) if written else ()
+    return {field.name for field in fields if pa.types.is_dictionary(field.type)}
+
+
+def _periods(schema: pa.Schema) -> dict[str, str]:
+    columns = (schema.pandas_metadata or {}).get("columns", ())
+    types = {column.get("field_name"): str(column.get("numpy_type")) for column in columns}
+    return {name: type_ for name, type_ in types.items() if type_.startswith("period[")}
+
+
 def _coded_texts(schema: pa.Schema, groups: Sequence[Any]) -> list[str]:
     """The columns of text that are small enough on disk to read as codes and a dictionary."""
     texts = {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
     for group in groups if texts else ():
         chunks = (group.column(position) for position in range(group.num_columns))
-        texts -= {c.path_in_schema for c in chunks if c.total_uncompressed_size > _CODED_BYTES}
+        texts -= {
+            chunk.path_in_schema
+            for chunk in chunks
+            if chunk.total_uncompressed_size > _CODED_BYTES
+            or _NEVER_CODED.intersection(chunk.encodings)
+        }
     return sorted(texts) if len(set(schema.names)) == len(schema.names) else []

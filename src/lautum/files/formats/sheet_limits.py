@@ -21,18 +21,19 @@ def check_workbook_size(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(
-                f"{path} is a zip archive, but not an .xlsx workbook. "
+                f"{path} is a binary (.xlsb) workbook. Save it as .xlsx or CSV."
+                if "xl/workbook.bin" in archive.namelist()
+                else f"{path} is a zip archive, but not an .xlsx or .ods workbook. "
                 "Unpack it, or save the table as .xlsx or CSV."
             )
-        if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
-            raise too_large(path, MAX_WORKBOOK_BYTES, ". Save the sheet as CSV.")
+        check_unpacked(path, sum(member.file_size for member in archive.infolist()))
         lengths = _shared_text_lengths(archive, path)
         # Reading each part to its end also checks its declared size and its checksum.
         for member in archive.infolist():
-            _check_sheet(_pieces(archive, member), lengths, path)
+            _check_sheet(pieces(archive, member), lengths, path)
 
 
-def _pieces(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+def pieces(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
     """A part in pieces that end before a tag, and never between a cell and its value."""
     rest = b""
     with archive.open(member) as part:
@@ -51,7 +52,7 @@ def _shared_text_lengths(archive: zipfile.ZipFile, path: Path) -> list[int]:
     for member in archive.infolist():
         if not member.filename.lower().endswith("sharedstrings.xml"):
             continue
-        for piece in _pieces(archive, member):
+        for piece in pieces(archive, member):
             declared = _SHARED_TEXT_COUNT.search(piece)
             if declared and int(declared[1]) > member.file_size:
                 raise ValueError("it declares more text than it holds")
@@ -66,27 +67,35 @@ def _shared_text_lengths(archive: zipfile.ZipFile, path: Path) -> list[int]:
     return lengths
 
 
-def _check_sheet(pieces: Iterator[bytes], lengths: list[int], path: Path) -> None:
+def _check_sheet(parts: Iterator[bytes], lengths: list[int], path: Path) -> None:
     rows = columns = text = 0
-    for piece in pieces:
+    for piece in parts:
         if not (cells := _CELL.findall(piece)):
             continue
         letters, numbers = zip(*cells, strict=True)
         rows = max(rows, *map(int, set(numbers)))
-        columns = max(columns, *map(_column_number, set(letters)))
-        if rows * columns > MAX_SHEET_CELLS:
-            raise InputError(
-                f"{path} has a sheet that reaches row {rows:,} and column {columns:,}, and the "
-                f"limit is {MAX_SHEET_CELLS:,} cells. Delete any stray cell far from the table, "
-                "or save the sheet as CSV."
-            )
+        columns = max(columns, *map(column_number, set(letters)))
+        check_extent(path, rows, columns)
         uses = map(int, _SHARED_TEXT_USE.findall(piece))
         text += sum(lengths[use] for use in uses if use < len(lengths))
-        if text > MAX_WORKBOOK_BYTES:
-            raise too_large(path, MAX_WORKBOOK_BYTES, ". Save the sheet as CSV.")
+        check_unpacked(path, text)
 
 
-def _column_number(letters: bytes) -> int:
+def check_unpacked(path: Path, size: int) -> None:
+    if size > MAX_WORKBOOK_BYTES:
+        raise too_large(path, MAX_WORKBOOK_BYTES, ". Save the sheet as CSV.")
+
+
+def check_extent(path: Path, rows: int, columns: int, other_cells: int = 0) -> None:
+    if rows * columns + other_cells > MAX_SHEET_CELLS:
+        raise InputError(
+            f"{path} has a sheet that reaches row {rows:,} and column {columns:,}, and the "
+            f"limit is {MAX_SHEET_CELLS:,} cells. Delete any stray cell far from the table, "
+            "or save the sheet as CSV."
+        )
+
+
+def column_number(letters: bytes) -> int:
     number = 0
     for letter in letters.upper()[:8]:
         number = 26 * number + letter - ord("A") + 1

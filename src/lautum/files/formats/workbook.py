@@ -1,28 +1,34 @@
-"""One sheet of an .xlsx workbook, measured before it is loaded."""
+"""One sheet of an .xlsx or .ods workbook, measured before it is loaded."""
 
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from lautum.files.cells.categories import cell_text
-from lautum.files.formats.sheet_limits import check_workbook_size
+from lautum.files.formats.open_document import is_open_document, measured_sheets
+from lautum.files.formats.sheet_limits import check_unpacked, check_workbook_size
+from lautum.files.formats.sheet_marks import Marks, Place, unsaved_formulas
+from lautum.files.gaps import is_usual_gap
 from lautum.files.header.layout import Row, find_layout
 from lautum.files.options import ReadOptions
 from lautum.files.source import Block, Source
 from lautum.support.errors import InputError, listed, nearest
 from lautum.support.findings import Finding
-from lautum.support.names import NameIndex
+from lautum.support.limits import MAX_SHEET_CELLS
+from lautum.support.names import NameIndex, positional_name, shell_word
 
 _DAMAGE = (
-    *(CalamineError, zipfile.BadZipFile, zlib.error),
-    *(EOFError, OSError, RuntimeError, ValueError, OverflowError),
+    *(CalamineError, zipfile.BadZipFile, zlib.error, ExpatError, SyntaxError),
+    *(EOFError, OSError, RuntimeError, ValueError, KeyError, OverflowError),
 )
 
 
@@ -31,7 +37,11 @@ class WorkbookSource(Source):
 
     def __init__(self, path: Path, options: ReadOptions, expected: Sequence[str]) -> None:
         super().__init__(path, options, expected)
-        self._rows = self._load()
+        self._rows, marks = self._load()
+        self._unsaved = [(row, column) for row, column in marks.unsaved if self._has(row, column)]
+        for row, column in self._unsaved:
+            self._rows[row][column] = ""
+        self._fill_down(marks.merged)
         rows = (
             Row(line, cells, line)
             for line, values in enumerate(self._rows, 1)
@@ -39,19 +49,72 @@ class WorkbookSource(Source):
             and "".join(cells := [cell_text(value) for value in values]).strip()
         )
         find_layout(rows, self)
+        self._name_merged_across(marks.merged)
 
     def blocks(self, positions: Sequence[int], rows: int) -> Iterator[Block]:
         above = self.last_line_above
         if body := self._rows[above:]:
+            self._name_unsaved_formulas(positions, body)
             columns = {str(i): _column(values) for i, values in enumerate(zip(*body, strict=True))}
             lines = np.arange(above + 1, above + len(body) + 1)
             yield self.check_lengths(Block(pa.table(columns), lines, self.size))
 
-    def _load(self) -> list[list[Any]]:
+    def _has(self, row: int, column: int) -> bool:
+        return 0 <= row < len(self._rows) and column < len(self._rows[row])
+
+    def _fill_down(self, merged: Sequence[tuple[Place, Place]]) -> None:
+        """A merged cell's value holds in each of its rows. An empty row stays empty."""
+        filled = [any(value != "" for value in row) for row in self._rows] if merged else []
+        cells = characters = 0
+        for (first, column), (last, _) in merged:
+            if not self._has(first, column):
+                continue
+            value, rows = self._rows[first][column], range(first, min(last + 1, len(filled)))
+            cells, characters = cells + len(rows), characters + len(rows) * len(str(value))
+            if cells > MAX_SHEET_CELLS:
+                raise InputError(f"{self.path} has merged cells that overlap. Save it again.")
+            check_unpacked(self.path, characters)
+            for row in filter(filled.__getitem__, rows):
+                self._rows[row][column] = value
+
+    def _name_merged_across(self, merged: Sequence[tuple[Place, Place]]) -> None:
+        lines = {
+            row + 1
+            for (row, first), (_, last) in merged
+            if last > first and row >= self.last_line_above and self._has(row, first)
+            if isinstance(self._rows[row][first], float)  # words there are a heading or a note
+        }
+        event = "found {} with a number merged across columns, and gave it to the first only"
+        self.record(event, sorted(lines))
+
+    def _name_unsaved_formulas(self, positions: Sequence[int], body: list[list[Any]]) -> None:
+        wanted, first_lines = set(positions), dict[int, int]()
+        for row, column in self._unsaved:
+            line = row + 1
+            if column in wanted and line > self.last_line_above and line not in self.skipped_lines:
+                first_lines.setdefault(column, line)
+        for count, (column, line) in enumerate(first_lines.items()):
+            name = self.header[column] or positional_name(column)
+            text = (
+                f"{self.where(line, name)} holds a formula whose result was never saved. Open the "
+                "workbook in Excel or LibreOffice and save it"
+            )
+            if all(values[column] == "" for values in body):
+                raise InputError(f"{text}, or give --drop {shell_word(name)} if it is not needed.")
+            if count < 3:
+                self.cautions.append(Finding("formula", f"{text}. Such cells were read as gaps."))
+
+    def _load(self) -> tuple[list[list[Any]], Marks]:
         try:
-            check_workbook_size(self.path)
-            with self.path.open("rb") as file:
-                return self._chosen_sheet(CalamineWorkbook.from_filelike(file))
+            if is_open_document(self.path):
+                sheets = measured_sheets(self.path)
+                sheet = self._chosen_sheet()
+                marks = sheets[sheet.name]
+            else:
+                check_workbook_size(self.path)
+                sheet = self._chosen_sheet()
+                marks = Marks(unsaved_formulas(self.path, sheet.name), sheet.merged_cell_ranges)
+            return list(sheet.to_python(skip_empty_area=False)) if sheet.height else [], marks
         except BaseException as error:
             panic = type(error).__name__ == "PanicException"  # Rust's, which cannot be imported
             if isinstance(error, InputError) or not (panic or isinstance(error, _DAMAGE)):
@@ -61,7 +124,9 @@ class WorkbookSource(Source):
                 "Save it again, or get a new copy."
             ) from error
 
-    def _chosen_sheet(self, workbook: Any) -> list[list[Any]]:
+    def _chosen_sheet(self) -> Any:
+        with self.path.open("rb") as file:
+            workbook = CalamineWorkbook.from_filelike(file)
         sheets = [
             sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet
         ]
@@ -79,7 +144,7 @@ class WorkbookSource(Source):
             visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
             sheet = self._first_table(workbook, visible)
         self.form = f"sheet {sheet.name!r}"
-        return list(sheet.to_python(skip_empty_area=False)) if sheet.height else []
+        return sheet
 
     def _first_table(self, workbook: Any, names: list[str]) -> Any:
         """The first sheet of several rows and columns, which a page of notes is not."""
@@ -104,6 +169,10 @@ class WorkbookSource(Source):
 def _column(values: Sequence[Any]) -> pa.Array:
     if all(type(value) in (float, int) or value == "" for value in values):
         return pa.array([None if value == "" else float(value) for value in values], pa.float64())
+    if all(isinstance(value, timedelta) or is_usual_gap(str(value)) for value in values):
+        spans = [value if isinstance(value, timedelta) else None for value in values]
+        if any(spans):
+            return pa.array(spans, pa.duration("us"))
     return pa.array([_among_text(value) or None for value in values], pa.string())
 
 

@@ -1,0 +1,212 @@
+"""Rows that sum up others: subtotals, totals and averages.
+
+A row is left out only if its numbers bear out its name. One that merely looks the part is kept
+and named. The decision rests on a file's own blocks, so a stream and a whole table agree.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from copy import deepcopy
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from lautum.files.cells.numbers import Mark, read_numbers
+from lautum.files.gaps import Gaps
+from lautum.files.source import Block, Mask, Source, is_text, mask
+from lautum.support.findings import Finding
+from lautum.support.names import fold
+
+_SUMS = "total|totaal|totaux|sum|somme|gesamt|ergebnis|合计|合計|小计|小計|итого"
+_MEANS = "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|gemiddelde|平均"
+_OTHERS = "median|min|max|count|std|sd|standard"
+_STEMS = f"{_SUMS}|{_MEANS}|{_OTHERS}".split("|")
+_WORD = rf"(?:sub-?|zwischen)?(?:{_SUMS}|{_MEANS})(?:e|s|me|summe|ergebnis)?"
+_LABEL = (
+    rf"(?i)^\s*(?:{_WORD}(?:[ :(].{{0,60}})?|.{{1,60}}[ -]{_WORD}"
+    r"|median|min|max|m(?:in|ax)imum|count|sd|std\.? ?(?:dev)?|standard deviation)[:.]?\s*$"
+)
+_MOST_SPANS = 50
+_MOST_ROWS_AT_FOOT = 8
+_LEAST_ROWS_UNNAMED = 8  # of a total that has no name; fewer may add up by chance
+_MOST_REMEMBERED = 10_000
+
+Values = NDArray[np.float64]
+
+
+def without_totals(source: Source, blocks: Iterable[Block]) -> Iterator[Block]:
+    totals = _Totals()
+    for block in blocks:
+        if len(block):
+            found = totals.find(block)
+            source.record("left out {} of totals", block.lines[found])
+            block = block.without(found)
+        yield block
+    if lines := sorted(line for lines in totals.doubtful.values() for line in lines):
+        others = f", as may {len(lines) - 1:,} more" if lines[1:] else ""
+        text = (
+            f"{source.where(lines[0])} may be a total or another summary of rows{others}. "
+            f"It was read as data. If it is not, give --skip-line {lines[0]}."
+        )
+        source.cautions.append(Finding("total", text))
+
+
+class _Named(NamedTuple):
+    """A row that is named like a total."""
+
+    row: int
+    label: str
+    names_group: bool  # as "Lyon Total" does, below "Lyon"
+
+
+class _Totals:
+    """Follows a file's blocks, reading their numbers only near a row that is named like a total."""
+
+    def __init__(self) -> None:
+        self.doubtful: dict[str, list[int]] = defaultdict(list)  # lines, by their label
+        self._categories: set[str] = set()  # labels of ordinary rows, such as a rating "Average"
+        self._spans: _Spans | None = None
+        self._unread: Block | None = None
+        self._missed_rows = False
+
+    def find(self, block: Block) -> Mask:
+        found = np.zeros(len(block), bool)
+        if not (named := self._named(block)):
+            self._missed_rows |= self._unread is not None
+            self._unread = block
+            return found
+        values, words = _numbers(block)
+        spans = self._caught_up(values)
+        # A category's row may add up by chance, so first see how each label fares as a whole.
+        balance, ordinary = Counter[str](), set()
+        for (_, label, _), verdict in self._judged(named, values, words, deepcopy(spans)):
+            balance[label] += 1 if verdict == "total" else -1
+            if label and verdict == "data":
+                ordinary.add(label)
+        self._categories |= {label for label in ordinary if balance[label] <= 0}
+        for (row, label, _), verdict in self._judged(named, values, words, spans):
+            if verdict == "total":
+                found[row] = True
+            elif label:
+                self.doubtful[label].append(int(block.lines[row]))
+        for label in self.doubtful.keys() & self._categories:
+            del self.doubtful[label]
+        if len(self._categories) > _MOST_REMEMBERED:
+            self._categories.clear()
+        return found
+
+    def _judged(
+        self, named: list[_Named], values: Values, words: Mask, spans: "_Spans"
+    ) -> Iterator[tuple[_Named, str]]:
+        """Each as "total", "doubtful" or "data". The rows that are no total go into `spans`."""
+        named = [each for each in named if each.label not in self._categories]
+        plain = np.setdiff1d(np.arange(len(values)), [each.row for each in named])
+        usually_words = words[plain].sum(axis=0) > 0.9 * len(plain)
+        foot = max(plain.max(initial=-1) + 1, len(values) - _MOST_ROWS_AT_FOOT)
+        done, last_total = 0, -2
+        for each in named:
+            row, label, names_group = each
+            if row == last_total:
+                continue
+            spans.add(values[done:row])
+            done = row
+            blanks = (usually_words & ~words[row]).any()
+            apart = bool(names_group or blanks or row == last_total + 1)
+            bare = bool(row >= foot and re.fullmatch(rf"(grand )?{_WORD}:?", label))
+            mean = re.search(_MEANS, label) is not None
+            least = _LEAST_ROWS_UNNAMED if not label else 1 if apart else 2
+            if (apart or row >= foot or not mean) and spans.summed_up_by(
+                values[row], least, mean=mean, any_column=bare and not mean
+            ):
+                last_total, done = row, row + 1
+                spans.start()
+                yield each, "total"
+            else:
+                yield each, "doubtful" if apart or bare else "data"
+        spans.add(values[done:])
+
+    def _named(self, block: Block) -> list[_Named]:
+        named = []
+        for chunks in block.cells.itercolumns():
+            if is_text(chunks) and any(map(_has_stem, chunks.chunks)):
+                cells = chunks.combine_chunks()
+                distinct = cells.unique()
+                labels = distinct.filter(pc.match_substring_regex(distinct, _LABEL)).to_pylist()
+                new = [label for label in labels if fold(label) not in self._categories]
+                for row in np.flatnonzero(
+                    mask(pc.is_in(cells, pa.array(new, cells.type)))
+                ).tolist():
+                    label, above = fold(cells[row].as_py()), cells[max(row - 1, 0)].as_py()
+                    group = above and above not in labels and f" {fold(above)} " in f" {label} "
+                    named.append(_Named(row, label, bool(group)))
+        if not block.cells.column(0)[-1].is_valid:  # a total at the foot may have no name
+            named.append(_Named(len(block) - 1, "", False))
+        return sorted(named, key=lambda each: each.row)
+
+    def _caught_up(self, values: Values) -> "_Spans":
+        if self._spans is None or self._missed_rows:
+            self._spans = _Spans(values.shape[1:], whole=not self._missed_rows)
+        if self._unread is not None:
+            self._spans.add(_numbers(self._unread)[0])
+        self._unread, self._missed_rows = None, False
+        return self._spans
+
+
+class _Spans:
+    """Running sums of the data: from its start, and from each of the latest totals."""
+
+    def __init__(self, shape: tuple[int, ...], *, whole: bool) -> None:
+        self._whole = whole  # whether the first span has every row from the start
+        self._running = np.zeros((4, 1, *shape))
+
+    def start(self) -> None:
+        fresh = np.zeros_like(self._running[:, :1])
+        first, later = self._running[:, :1], self._running[:, 1:]
+        self._running = np.concatenate([first, later[:, -_MOST_SPANS:], fresh], axis=1)
+
+    def add(self, values: Values) -> None:
+        known = np.isfinite(values)
+        values = np.where(known, values, 0)
+        with np.errstate(all="ignore"):
+            parts = np.array([part.sum(0) for part in (values, abs(values), known, values != 0)])
+            self._running += parts[:, None]
+
+    def summed_up_by(self, row: Values, least: int, *, mean: bool, any_column: bool) -> bool:
+        """Whether most of the row's numbers are the sums or the means of a span of `least` rows."""
+        sums, sizes, counts, nonzero = self._running
+        enough = nonzero >= least
+        with np.errstate(all="ignore"):
+            summed = enough & np.isclose(row, sums, rtol=1e-3, atol=0)
+            averaged = enough & np.isclose(row, sums / counts, rtol=5e-3, atol=0)
+        if not self._whole:
+            summed[0] |= enough[0] & (row > sizes[0])
+        filled = np.isfinite(row[0]).sum()
+        # The mean of a constant column is in every row, so a total needs a true sum.
+        named = (averaged if mean else summed).any(axis=1).sum(axis=1)
+        matched = (summed | averaged).any(axis=1).sum(axis=1)
+        return bool(((named > 0) & (any_column | (2 * matched > filled))).any())
+
+
+def _has_stem(cells: pa.Array) -> bool:
+    """A quick look at a column's bytes, which clears nearly every column."""
+    letters = bytes(cells.buffers()[2] or b"").translate(None, b"0123456789.,-+:/ ")
+    text = letters.decode(errors="ignore").lower()
+    return any(stem in text for stem in _STEMS)
+
+
+def _numbers(block: Block) -> tuple[Values, Mask]:
+    """Values by row, reading of `1,234` or `1.234`, and column; and which cells hold words."""
+    values, words = [], []
+    for column in block.cells.itercolumns():
+        numbers = read_numbers(column.combine_chunks().cast(pa.string()), Gaps({"kind": "number"}))
+        groupings = (Mark.COMMA_OR_THOUSANDS, Mark.POINT_OR_THOUSANDS)
+        with np.errstate(over="ignore"):
+            values.append(
+                [np.where(numbers.marks == g, 1000, 1) * numbers.values for g in groupings]
+            )
+        words.append(numbers.words)
+    return np.array(values).T, np.array(words).T
