@@ -46,6 +46,9 @@ def upgrade(record: Stored) -> Stored:
         require(task["classes"] == count, f"a {task['name']} task has {task['classes']} classes")
         model["outcome"] = Stored("StoredOutcome", {"task": task["name"], "classes": classes})
         given = {key: fields.pop(key) for key in ("names", "named", "domain_name", "has_exposure")}
+        for type_ in fields["reading"]["schema"].values() if fields["reading"] else ():
+            if type_["kind"] == "number":
+                type_["durations_as_stored"] = True
         fields |= {"model": Stored("Model", model), "signature": Stored("Signature", given)}
     if record.name == "TreeStage":
         fields["relevance"] = _share_of_splits([one.fields["text"] for one in fields["trees"]])
