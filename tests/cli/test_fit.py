@@ -228,3 +228,15 @@ def test_codes_that_are_not_plain_integers_stay_text():
 def test_files_with_one_name_are_told_apart():
     paths = map(Path, ["a/data.csv", "b/data.csv.gz", "processed.va.data"])
     assert domain_names(list(paths)) == ["a/data", "b/data", "processed.va"]
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_true_and_false_give_the_predictions_that_a_frame_does(table, form):
+    table["kind"] = table["kind"] == "b"
+    getattr(table, f"to_{form}")("rows", index=False)
+    for line in (ONE_FILE.replace("all.csv", "fit rows --save m"), "predict m rows --output p.csv"):
+        assert CliRunner().invoke(app, line.split()).exit_code == 0
+    X = table.drop(columns=["site", "y"])
+    model = lautum.TransferRegressor(first_stage="linear", target_domain="mine")
+    model.fit(X, table["y"], sample_domain=table["site"])
+    np.testing.assert_allclose(pd.read_csv("p.csv").iloc[:, 0], model.predict(X), atol=1e-6)

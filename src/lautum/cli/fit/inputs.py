@@ -1,7 +1,7 @@
 """From the files of `lautum fit` to the arguments of the estimator's `fit`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,19 @@ def assemble(files: Files, roles: Roles) -> Inputs:
             *_unshared_columns(tables, features, given_names(*names)),
         ],
     )
+
+
+def with_truths_as_numbers(inputs: Inputs, categorical: Sequence[str]) -> Inputs:
+    """True and False are 1 and 0, as from a frame, unless a flag or a summary has categories."""
+    columns = (column for summary in inputs.summaries for column in summary.columns)
+    kept = NameIndex([*categorical, *(each.name for each in columns if each.kind == "category")])
+    features, schema = inputs.features.copy(deep=False), dict(inputs.schema)
+    for name, values in inputs.features.items():
+        if schema[name]["kind"] == "category" and kept.get(name) is None:
+            numbers = values.map({"False": 0.0, "True": 1.0})
+            if 0 < numbers.count() == values.count():
+                features[name], schema[name] = numbers, schema[name] | {"kind": "number"}
+    return replace(inputs, features=features, schema=schema)
 
 
 def _domains(

@@ -10,7 +10,7 @@ from lautum.api.estimators import TransferRegressor, estimator_for
 from lautum.api.parameters import settings_of
 from lautum.api.training import Given
 from lautum.assessment.result import Assessment
-from lautum.cli.fit.inputs import assemble
+from lautum.cli.fit.inputs import assemble, with_truths_as_numbers
 from lautum.cli.fit.sources import load_files
 from lautum.cli.fit.summaries import task_of_summaries, with_streamed
 from lautum.cli.shared.csv import csv_header, csv_rows
@@ -43,6 +43,7 @@ def fit_files(
     inputs = with_streamed(
         inputs, task, reading, roles, stage_for(parameters["first_stage"]).boosts
     )
+    inputs = with_truths_as_numbers(inputs, reading.categorical)
     _show_notes(texts(inputs.notes), why.text())
 
     found = {"target_domain": inputs.target_domain, "keep_columns": tuple(inputs.keep_columns)}

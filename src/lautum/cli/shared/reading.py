@@ -78,7 +78,7 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
         given["columns"] = [name for row in csv.reader(given["columns"] or ()) for name in row]
         if given["header_line"] is not None and given["header_line"] < 1:
             raise InputError(f"--header-line counts from 1, and cannot be {given['header_line']}.")
-        plain = {
+        plain: dict[str, Any] = {
             field: tuple(value) if isinstance(value, list) else value
             for field, value in given.items()
             if value is not None

@@ -24,7 +24,7 @@ from lautum.support.names import fold
 _SUMS = "total|totaal|totaux|sum|somme|gesamt|ergebnis|合计|合計|小计|小計|итого"
 _MEANS = "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|gemiddelde|平均"
 _OTHERS = "median|min|max|count|std|sd|standard"
-_STEMS = f"{_SUMS}|{_MEANS}|{_OTHERS}".split("|")
+_STEMS = f"{_SUMS}|{_MEANS}|{_OTHERS}"
 _WORD = rf"(?:sub-?|zwischen)?(?:{_SUMS}|{_MEANS})(?:e|s|me|summe|ergebnis)?"
 _LABEL = (
     rf"(?i)^\s*(?:{_WORD}(?:[ :(].{{0,60}})?|.{{1,60}}[ -]{_WORD}"
@@ -118,7 +118,7 @@ class _Totals:
             apart = bool(names_group or blanks or row == last_total + 1)
             bare = bool(row >= foot and re.fullmatch(rf"(grand )?{_WORD}:?", label))
             mean = re.search(_MEANS, label) is not None
-            least = _LEAST_ROWS_UNNAMED if not label else 1 if apart else 2
+            least = _LEAST_ROWS_UNNAMED if not label else 1 if names_group or blanks else 2
             if (apart or row >= foot or not mean) and spans.summed_up_by(
                 values[row], least, mean=mean, any_column=bare and not mean
             ):
@@ -161,7 +161,7 @@ class _Spans:
 
     def __init__(self, shape: tuple[int, ...], *, whole: bool) -> None:
         self._whole = whole  # whether the first span has every row from the start
-        self._running = np.zeros((4, 1, *shape))
+        self._running = np.zeros((5, 1, *shape))
 
     def start(self) -> None:
         fresh = np.zeros_like(self._running[:, :1])
@@ -172,20 +172,23 @@ class _Spans:
         known = np.isfinite(values)
         values = np.where(known, values, 0)
         with np.errstate(all="ignore"):
-            parts = np.array([part.sum(0) for part in (values, abs(values), known, values != 0)])
-            self._running += parts[:, None]
+            parts = (values, values**2, abs(values), known, values != 0)
+            self._running += np.array([part.sum(axis=0) for part in parts])[:, None]
 
     def summed_up_by(self, row: Values, least: int, *, mean: bool, any_column: bool) -> bool:
         """Whether most of the row's numbers are the sums or the means of a span of `least` rows."""
-        sums, sizes, counts, nonzero = self._running
+        sums, squares, sizes, counts, nonzero = self._running
         enough = nonzero >= least
         with np.errstate(all="ignore"):
             summed = enough & np.isclose(row, sums, rtol=1e-3, atol=0)
             averaged = enough & np.isclose(row, sums / counts, rtol=5e-3, atol=0)
+            constant = np.isclose(squares * counts, sums**2, rtol=1e-12, atol=0)
         if not self._whole:
             summed[0] |= enough[0] & (row > sizes[0])
-        filled = np.isfinite(row[0]).sum()
-        # The mean of a constant column is in every row, so a total needs a true sum.
+        # The mean of a constant column is in every row, so it shows nothing either way.
+        idle = (averaged & constant & ~summed).any(axis=1).sum(axis=1)
+        averaged &= ~constant
+        filled = np.isfinite(row[0]).sum() - idle
         named = (averaged if mean else summed).any(axis=1).sum(axis=1)
         matched = (summed | averaged).any(axis=1).sum(axis=1)
         return bool(((named > 0) & (any_column | (2 * matched > filled))).any())
@@ -195,7 +198,7 @@ def _has_stem(cells: pa.Array) -> bool:
     """A quick look at a column's bytes, which clears nearly every column."""
     letters = bytes(cells.buffers()[2] or b"").translate(None, b"0123456789.,-+:/ ")
     text = letters.decode(errors="ignore").lower()
-    return any(stem in text for stem in _STEMS)
+    return bool(text and pc.match_substring_regex(text, _STEMS).as_py())
 
 
 def _numbers(block: Block) -> tuple[Values, Mask]:
