@@ -17,7 +17,7 @@ from lautum.fitting.candidates import (
     solve_candidate,
 )
 from lautum.fitting.dependence import worth_of_rows
-from lautum.fitting.dispersion import with_one_dispersion
+from lautum.fitting.dispersion import with_dispersion_floor
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
 from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
@@ -137,4 +137,4 @@ def _fit_all(target: Target, candidates: list[Candidate], settings: Settings) ->
         fitted = in_parallel(
             fit, candidates, settings.threads if len(target) >= _THREADED_ROWS else 1
         )
-    return with_one_dispersion(target, fitted) if target.outcome.shares_dispersion else fitted
+    return with_dispersion_floor(target, fitted) if target.outcome.can_be_memorised else fitted

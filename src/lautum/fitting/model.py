@@ -48,7 +48,7 @@ class Model:
             raise InputError(reason)
         count, step = len(rows), max(1, _CHUNK_NUMBERS // len(self.weights))
         free, variance = np.empty((count, self.outcome.outputs)), np.zeros(count)
-        odd = self.odd_cells(rows.inputs).any(axis=1)
+        odd = np.asarray(self.odd_cells(rows.inputs).any(axis=1))
         for start in range(0, count, step):
             part = slice(start, start + step)
             features = stacked(self.maps, rows.take(part))

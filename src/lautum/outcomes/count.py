@@ -24,7 +24,7 @@ _LEAST_RATE = 1e-3  # a rate of 0 would be an infinite log
 
 class Count(Scalar):
     task, loss, tree_objective = "count", POISSON, "poisson"
-    takes_exposure = shares_dispersion = True
+    takes_exposure = can_be_memorised = True
     ordinary_distance = 2.0
     measures = (DEVIANCE, ABSOLUTE_ERROR, OVER_EXPECTED)
     shown = (ABSOLUTE_ERROR, DEVIANCE, OVER_EXPECTED)

@@ -56,7 +56,7 @@ class Outcome(ABC):
     row_weight: ClassVar[float] = 1.0  # makes it a negative log-likelihood at unit dispersion
     has_classes: ClassVar[bool] = False
     has_dispersion: ClassVar[bool] = False  # then labels have a scale, a range and a noise
-    shares_dispersion: ClassVar[bool] = False  # among candidates; see `dispersions`
+    can_be_memorised: ClassVar[bool] = False  # then `dispersions` sets a floor under the noise
     has_units: ClassVar[bool] = False  # whether raw predictions are in the label's
     takes_exposure: ClassVar[bool] = False
     ordinary_distance: ClassVar[float] = 0.0  # a label this near the median is never wild
