@@ -87,11 +87,10 @@ class Target:
         """
         if not self.outcome.has_dispersion:
             return log_evidence(2 * energy, log_det), np.ones_like(energy)
-        prior_rows = self.outcome.prior_rows(self.rows.labels)
         floor = 1e-24 * float(np.mean(self.rows.labels**2)) + 1e-200
-        deviance = np.maximum(2 * energy, floor) + prior_rows
-        dispersion = deviance / np.maximum(rows + prior_rows - 1, 1)
-        evidence = log_evidence(deviance, log_det, rows + prior_rows)
+        deviance = np.maximum(2 * energy, floor)
+        dispersion = deviance / np.maximum(rows - 1, 1)
+        evidence = log_evidence(deviance, log_det, rows)
         return np.where(rows >= 3, evidence, 0.0), dispersion
 
 
@@ -99,6 +98,7 @@ class Target:
 class Omission:
     """A candidate without each fold."""
 
+    energy: Array  # (folds,): half the penalised deviance
     log_evidence: Array  # (folds,)
     log_det: Array  # (folds,)
     dispersion: Array  # (folds,)
@@ -113,11 +113,12 @@ class Fitted:
     level: Array  # (outputs,): added to the intercept of the candidate's mean
     in_rows: bool  # as its head's
     raw: Array  # (rows, outputs), without the offset
+    energy: float
     log_evidence: float
     log_det: float
     dispersion: float
     without: Omission  # each group; results a row are in the target's order
-    iskl: float
+    gap: float  # the left-out less the fitted loss, summed over the weighted rows
     state: Array = field(repr=False)
     kept_head: Head | None = field(repr=False)
 
@@ -128,6 +129,11 @@ class Fitted:
         weights = self.candidate.mean + self.candidate.lifted(mode)
         weights[0] += self.level
         return weights
+
+    @property
+    def iskl(self) -> float:
+        """Theorem 1 read backwards: the information is a draw's gap."""
+        return self.gap / self.dispersion + self.without.widening
 
     def head(self, target: "Target") -> Head:
         """A large head is solved again, from its mode, as all of them would not fit in memory."""
@@ -166,7 +172,7 @@ def fold_out(target: Target, head: Head, folds: Folds) -> Omission:
         widening += float(left.widening.sum())
     evidence, dispersion = target.log_evidence(energy, log_det, rows)
     raw -= target.rows.offset[folds.rows, None]
-    return Omission(evidence, log_det, dispersion, raw, variance, widening)
+    return Omission(energy, evidence, log_det, dispersion, raw, variance, widening)
 
 
 def fit_candidate(target: Target, candidate: Candidate) -> Fitted:
@@ -188,12 +194,12 @@ def fit_candidate(target: Target, candidate: Candidate) -> Fitted:
         level=mean[0] - candidate.mean[0],
         in_rows=head.in_rows,
         raw=head.raw - target.rows.offset[:, None],
+        energy=energy,
         log_evidence=float(evidence),
         log_det=head.log_det,
         dispersion=float(dispersion),
         without=without,
-        # Theorem 1 read backwards: the information is a draw's gap, summed over the weighted rows.
-        iskl=float(head.problem.weight @ gap / dispersion) + without.widening,
+        gap=float(head.problem.weight @ gap),
         state=head.state,
         kept_head=head if small and candidate.source is None else None,
     )

@@ -9,7 +9,7 @@ from lautum.outcomes.outcome import Conversion
 from lautum.sources.boosting import boost
 from lautum.sources.levels import telling_levels
 from lautum.sources.ridge import fit_linear
-from lautum.sources.site import Site, Statistics
+from lautum.sources.site import Site, Statistics, piled_ends
 from lautum.support.errors import InputError
 from lautum.support.threads import in_parallel
 
@@ -37,6 +37,7 @@ def expand(data: Dataset, *, trees: bool, seed: int, threads: int) -> Site:
         label_range=(float(rates.min()), float(rates.max())),
         label_spread=(np.nan, np.nan),
         stage=stage,
+        label_piles=piled_ends(rates),
     )
     same = Conversion(np.eye(outcome.outputs), np.zeros(outcome.outputs))
     alone = tuple(fit.quadratic for fit in members)
