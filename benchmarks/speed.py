@@ -1,6 +1,6 @@
 """Time and memory of a fit, beside scikit-learn's in the same run.
 
-    python benchmarks/speed.py [peers] [scaling] [large] [threads]
+    python benchmarks/speed.py [peers] [scaling] [threads]
 
 The usual case is logistic, with 50,000 source rows, 200 target rows and 100 features. Each figure
 comes from a fresh process, so that its peak memory is its own.
@@ -108,13 +108,6 @@ def scaling():
             )
 
 
-def large():
-    ordinary = {"source_rows": 5000, "target_rows": 200, "features": 50}
-    for sizes in ({"target_rows": 10_000}, {"features": 5000}, {"sources": 200}, {"classes": 100}):
-        seconds, _, peak, _ = measure(default, **{**ordinary, **sizes})
-        print(f"default, {sizes}: {seconds:.1f} s, {peak:.0f} MB", flush=True)
-
-
 def threads():
     runs = {jobs: measure(default, options={"n_jobs": jobs}) for jobs in (1, 2, -1)}
     for jobs, (wall, cpu, _, digest) in runs.items():
@@ -123,7 +116,7 @@ def threads():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, scaling, large, threads)}
+    parts = {part.__name__: part for part in (peers, scaling, threads)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", choices=[[], *parts], default=[])
     for name in parser.parse_args().parts or parts:
