@@ -83,7 +83,7 @@ def train(
         widen=matched.widened,
     )
     kept = _kept_columns(frame, parameters["keep_columns"])
-    data = screen(data, {*kept, *matched.needed(data)})
+    data = screen(data, frame, {*kept, *matched.needed(data)}, matched.classes)
     if not (given.reading or has_own):
         data = data.with_warnings(untyped_text(frame, data, kept))
     data = stage.attach(given.X, data)

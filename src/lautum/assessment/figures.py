@@ -32,7 +32,7 @@ class _Figures:
         self.fit, self.every, self.model, self.unchanged = fit, fit.every, fit.chosen, fit.unchanged
         self.target, self.sources, self.settings = fit.target, fit.sources, fit.settings
         self.alone = fit.every.only(fit.every.strategy == "target_only")
-        rows, doubtful = fit.target.rows, len(fit.data.wild_labels)  # one label would decide it
+        rows, doubtful = fit.target.rows, fit.data.labels_in_doubt
         self.can_judge = len(rows.folds) >= FEWEST_FOR_VERDICT and np.ptp(rows.labels) > 0
         self.can_judge &= not doubtful
 

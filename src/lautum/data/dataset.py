@@ -30,7 +30,8 @@ class Dataset:
     unused: tuple[tuple[Column, str], ...] = ()  # columns left out, each with the reason
     warnings: tuple[Finding, ...] = ()
     drifting: tuple[str, ...] = ()  # date columns along which the target's label drifts
-    # Positions in X of target rows whose label is far from all the others.
+    labels_in_doubt: bool = False  # some may not mean what they say, so there is no verdict
+    # Positions in X of target rows whose label is far from all the others, or a code for a gap.
     wild_labels: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
 
     @property
