@@ -31,8 +31,8 @@ class Count(Scalar):
     risk, ratio = DEVIANCE, "rate_ratio"
 
     def faults(self, labels: Array) -> dict[str, Array]:
-        negative = {"is a negative count. Correct it, or use regression": labels < 0}
-        return super().faults(labels) | negative
+        mend = "Correct it, or use regression. If it marks a gap, make it NaN (--missing)"
+        return super().faults(labels) | {f"is a negative count. {mend}": labels < 0}
 
     def constant_label(self, label: float) -> str:
         widened = ", and the intervals were widened to allow for unseen events" * int(label == 0)
