@@ -1,15 +1,19 @@
 """Acts on the accidents that the detectors find, and says what was done."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from lautum.data import gap_codes
+from lautum.data.class_codes import Summarized, check_class_codes
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT, Dataset
 from lautum.data.detectors.copies import copies_in_sources
 from lautum.data.detectors.repeats import near_repeat, repeated_rows
 from lautum.data.detectors.scales import constant_sources, feature_factors, label_factor
 from lautum.data.detectors.wild import wild_cells, wild_labels
+from lautum.data.flattery import check_flattery
 from lautum.data.text_columns import unshared_categories
 from lautum.data.usable import unusable_columns, without_lone_levels
 from lautum.features.encoder import value_range
@@ -23,21 +27,56 @@ _MOST_OF_A_KIND = 3  # warnings
 _GROUPS = "groups (--group)"
 
 
-def screen(data: Dataset, keep_columns: Collection[str]) -> Dataset:
+def screen(
+    data: Dataset,
+    frame: pd.DataFrame,
+    keep_columns: Collection[str],
+    summarized: Sequence[Summarized],
+) -> Dataset:
     """Mend what can be mended, and warn. The columns named are used whatever they look like."""
     given = len(data.rows)
     data = _without_shared_groups(data)
     if data.outcome.has_dispersion:
-        data = _rescale_labels(_check_wild_labels(data))
-    data = _rescale_features(_without_constant_sources(data))
-    low, high = value_range(data.rows.inputs)
-    data, unusable = unusable_columns(data, low, high, keep_columns)
-    data = _check_wild_cells(data, low, high, unusable).without_columns(unusable)
-    data = _without_copies(data)
+        data = _check_wild_labels(data)
+    data = check_class_codes(_without_constant_sources(_check_labels(data)), summarized)
+    data = _without_copies(_check_columns(data, keep_columns))
     if len(data.rows) < given:
         data = without_lone_levels(data, keep_columns)
-    data = unshared_categories(_check_repeats(data))
+    data = check_flattery(unshared_categories(_check_repeats(data)), frame, keep_columns)
     return _check_target(_check_lone_classes(data))
+
+
+def _check_labels(data: Dataset) -> Dataset:
+    """Name the codes for a gap, and keep them from passing for a change of units."""
+    codes = gap_codes.coded_labels(data.outcome, data.rows.labels)
+    named = np.isin(data.rows.position, data.wild_labels)
+    ordinary = np.isnan(codes) & ~named
+    codes[np.isin(codes, codes[named])] = np.nan
+    if len(own := data.rows.position[data.is_target & ~ordinary]):
+        data = replace(data, wild_labels=own, labels_in_doubt=True)
+    ending = ", and there is no verdict" * data.labels_in_doubt
+    data = data.with_warnings(gap_codes.label_warning(codes, data.name, ending))
+    return _rescale_labels(data, ordinary) if data.outcome.has_dispersion else data
+
+
+def _check_columns(data: Dataset, keep_columns: Collection[str]) -> Dataset:
+    given = data.rows.inputs
+    low, high = value_range(given)
+    codes = gap_codes.column_codes(given, data.columns, low, high)
+    data = _rescale_features(data, gap_codes.without_codes(given, codes))
+    if data.rows.inputs is not given:
+        low, high = value_range(data.rows.inputs)
+    data, unusable = unusable_columns(data, low, high, keep_columns)
+    wanted = data.is_number & ~np.isin(np.arange(len(data.columns)), list(unusable))
+    wild = wild_cells(data.rows.inputs, wanted, low, high, data.domain_rows)
+    unnamed = {
+        i: np.setdiff1d(found, data.rows.inputs[wild.get(i, []), i]).tolist()
+        for i, found in codes.items()
+        if i not in unusable
+    }
+    data = _check_wild_cells(data, wild)
+    said = gap_codes.column_warnings(data.rows.inputs, data.columns, unnamed, data.name)
+    return data.with_warnings(said).without_columns(unusable)
 
 
 def _without_shared_groups(data: Dataset) -> Dataset:
@@ -66,8 +105,10 @@ def _check_wild_labels(data: Dataset) -> Dataset:
             f"The target's label in {data.name(own[0])}, ",
             Cell(f"{labels[own[0]]:g}"),
             f", is far from all the others{_and_more(len(own), 'label')}. It was kept and "
-            "dominates the estimated error, so there is no verdict. If it is a mistake or a code "
-            "for a gap, correct or remove it.",
+            "dominates the estimated error, so there is no verdict. If it is a mistake, correct "
+            "it. If it is a code for a gap, ",
+            gap_codes.how_to_empty([labels[own[0]]]),
+            ".",
         )
     if not sum(map(len, others)):
         return data
@@ -77,7 +118,9 @@ def _check_wild_labels(data: Dataset) -> Dataset:
         f"Left out {_source_rows(data, wild)} for a label far from all the others (the first is "
         f"{data.name(wild[0])}, with ",
         Cell(f"{labels[wild[0]]:g}"),
-        ").",
+        "). If it is a code for a gap, ",
+        gap_codes.how_to_empty([labels[wild[0]]]),
+        ".",
     )
 
 
@@ -90,11 +133,10 @@ def _without_constant_sources(data: Dataset) -> Dataset:
     )
 
 
-def _rescale_labels(data: Dataset) -> Dataset:
-    target, *sources = data.domain_rows
+def _rescale_labels(data: Dataset, ordinary: Array) -> Dataset:
     rates = data.rows.rates
-    ordinary = rates[target[~np.isin(data.rows.position[target], data.wild_labels)]]
-    factors = np.array([*(label_factor(rates[rows], ordinary) for rows in sources), 1.0])
+    target, *sources = (rates[rows[ordinary[rows]]] for rows in data.domain_rows)
+    factors = np.array([*(label_factor(theirs, target) for theirs in sources), 1.0])
     if (factors == 1).all():
         return data
     said = [
@@ -106,16 +148,17 @@ def _rescale_labels(data: Dataset) -> Dataset:
     return _with_first_few(replace(data, rows=rows), [Finding("units", one) for one in said])
 
 
-def _rescale_features(data: Dataset) -> Dataset:
+def _rescale_features(data: Dataset, ordinary: Array) -> Dataset:
+    """`ordinary` is the inputs without their codes for a gap, which have no units."""
     target, *sources = data.domain_rows
     if not sources:
         return data
-    factors = np.where(data.is_number, feature_factors(data.rows.inputs, target, sources), 1.0)
+    factors = np.where(data.is_number, feature_factors(ordinary, target, sources), 1.0)
     if (factors == 1).all():
         return data
     coded, said = data.rows.inputs.copy(), []  # the user's own array, perhaps
     for rows, divisors in zip(sources, factors, strict=True):
-        coded[rows] /= divisors
+        coded[rows] /= np.where(np.isnan(ordinary[rows]), 1.0, divisors)
     for factor in np.unique(factors[factors != 1]):
         which, columns = map(np.unique, np.nonzero(factors == factor))
         said.append(
@@ -126,28 +169,31 @@ def _rescale_features(data: Dataset) -> Dataset:
     return _with_first_few(data, [Finding("units", one) for one in said])
 
 
-def _check_wild_cells(data: Dataset, low: Array, high: Array, unused: Collection[int]) -> Dataset:
+def _check_wild_cells(data: Dataset, wild: dict[int, Array]) -> Dataset:
     coded, said = data.rows.inputs, []
-    wanted = data.is_number & ~np.isin(np.arange(len(data.columns)), list(unused))
     by_rows: dict[tuple[int, ...], list[int]] = {}
-    for column, found in wild_cells(coded, wanted, low, high, data.domain_rows).items():
+    for column, found in wild.items():
         by_rows.setdefault(tuple(found), []).append(column)
     for rows, columns in by_rows.items():
         own = [row for row in rows if data.rows.domain[row] == TARGET]
         first = (own or rows)[0]
         where = "the target" if own else _sources(data, [data.rows.domain[first]])
-        done = "It was kept. If it is a mistake or marks a gap, empty it."
-        value = Cell(f"{coded[first, columns[0]]:g}")
+        done, value = "It was kept. If it is a mistake or marks a gap, ", coded[first, columns[0]]
         if not own:  # new target rows may have the same code, so the model must see it as they will
             coded = coded.copy() if coded is data.rows.inputs else coded
-            coded[np.ix_(rows, columns)], done = np.nan, "It was read as a gap."
+            coded[np.ix_(rows, columns)], done = (
+                np.nan,
+                "It was read as a gap. To say so yourself, ",
+            )
         more = _and_more(len(rows) * len(columns), "cell")
         said.append(
             Finding(
                 "wild cell",
                 f"In {data.name_columns(columns)}, the value ",
-                value,
+                Cell(f"{value:g}"),
                 f" ({data.name(first)}, {where}) is far from the others{more}. {done}",
+                gap_codes.how_to_empty([value]),
+                ".",
             )
         )
     return _with_first_few(replace(data, rows=data.rows.with_inputs(coded)), said)

@@ -7,4 +7,7 @@ Tables are coded as `tables.columns.code` gives them, and a domain is the positi
 - `repeats`: rows that repeat each other within the target.
 - `wild`: single values far from all the others.
 - `scales`: sources in other units, or with one label.
+- `codes`: numbers and dates that stand for a gap.
+- `classes`: sites that write the classes differently.
+- `identifiers`, `leaks`, `drift`: columns that name a patient, settle the label, or date its drift.
 """

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from typing import TypeVar
 
 import numpy as np
 
+from lautum.data import gap_codes
 from lautum.data.detectors.wild import LABEL_LEAP, wild_labels
+from lautum.data.flattery import leak_warning
 from lautum.data.prepare import offset_of
 from lautum.features.columns import Column, RowNamer, factorise, kind_of
-from lautum.features.encoder import Encoder, fit_encoder
+from lautum.features.encoder import Encoder, fit_encoder, value_range
 from lautum.outcomes import Outcome, outcome_for
 from lautum.rows import Rows
 from lautum.sources.boosting import Boosted, boost
@@ -23,6 +25,7 @@ from lautum.sources.making.disclosure import (
     settle_disclosure,
     without_small_leaves,
 )
+from lautum.sources.making.dominance import Dominance
 from lautum.sources.making.parts import Advance, Chunk, Part, Passes
 from lautum.sources.making.survey import Survey, take_survey
 from lautum.sources.moments import Moments, moments
@@ -38,6 +41,8 @@ from lautum.support.threads import thread_count
 
 FEWEST_IN_SOURCE = 20
 MOST_FEATURES = 10_000  # their X'X takes 800 MB
+
+Sums = TypeVar("Sums", Moments, Dominance)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,9 +89,10 @@ class Expanding:
     encoder: Encoder
     slopes: Array
     intercept: Array
+    centre: float  # of the labels
 
-    def __call__(self, part: Part, advance: Advance) -> Moments | None:
-        total = None
+    def __call__(self, part: Part, advance: Advance) -> tuple[Moments | None, Dominance | None]:
+        total, dominance = None, None
         for whole in part.chunks():
             chunk, rows = self.rule.apply(whole, part.name_row)
             if len(rows):
@@ -94,8 +100,11 @@ class Expanding:
                 rows = rows.with_inputs(self.encoder.features(coded))
                 raw = rows.inputs @ self.slopes + self.intercept
                 total = _added(total, moments(self.rule.outcome, rows, raw))
+                dominance = _added(
+                    dominance, Dominance.of(rows.labels, chunk.positions, self.centre)
+                )
             advance(whole.size)
-        return total
+        return total, dominance
 
 
 def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Finding]]:
@@ -134,16 +143,40 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
             f"{MOST_FEATURES:,}. Leave out some columns."
         )
     whole = len(drawn.positions) == labelled
-    statistics = _statistics(told, rows, rule, survey, None if whole else passes, request.trees)
+    found += _accidents(rule.outcome, told, rows, sample.namer(passes.name_row))
+    rows = replace(rows, position=sample.positions)
+    statistics, dominance = _statistics(
+        told, rows, rule, survey, None if whole else passes, request.trees
+    )
+    if rule.outcome.classes is None:
+        found += dominance.warning(passes.name_row)
     used = statistics.moments.rows
     if said := _given_away(told, used, max(request.width, told.encoder.width), whole):
         found.append(Finding("disclosure", said))
     if rule.outcome.classes is None and used < labelled:
         said = f"Left out {counted(labelled - used, 'row')} for a label far from all the others: "
         limits = Cell("below {:.3g} or above {:.3g}".format(*rule.usual))
-        found.append(Finding("wild label", said, limits, "."))
+        found.append(Finding("wild label", said, limits, *_if_coded(rule, drawn), "."))
     columns = told.coding.columns
     return replace(empty, rows=used, notes=told.notes, columns=columns, content=statistics), found
+
+
+def _accidents(outcome: Outcome, told: Disclosure, rows: Rows, name_row: RowNamer) -> list[Finding]:
+    """What a fit would have found in the sample's rows, and cannot find in their summary."""
+    coded, columns = told.coded, told.coding.columns
+    codes = gap_codes.column_codes(coded, columns, *value_range(coded))
+    return [
+        *gap_codes.label_warning(gap_codes.coded_labels(outcome, rows.labels), name_row),
+        *gap_codes.column_warnings(coded, columns, codes, name_row),
+        *leak_warning(outcome, rows.with_inputs(coded), columns, [np.arange(len(rows))]),
+    ]
+
+
+def _if_coded(rule: LabelRule, sample: Chunk) -> list[str | Finding]:
+    """The end of the warning about wild labels, if they are codes for a gap."""
+    found = gap_codes.coded_labels(rule.outcome, rule.outcome.read(sample.labels, str)[0])
+    codes = np.unique(found[(found < rule.usual[0]) | (found > rule.usual[1])]).tolist()
+    return [". If it is a code for a gap, ", gap_codes.how_to_empty(codes)] if codes else []
 
 
 def _given_away(told: Disclosure, rows: int, width: int, whole: bool) -> str:
@@ -210,21 +243,34 @@ def _statistics(
     survey: Survey,
     passes: Passes | None,
     trees: bool,
-) -> Statistics:
+) -> tuple[Statistics, Dominance]:
     """`passes` is None when the sample is the whole source."""
     outcome, keys = rule.outcome, list(survey.counts)
     rates = rows.rates if outcome.has_dispersion else np.full(1, np.nan)
     rows, shift = outcome.unsampled(rows, dict(zip(keys, survey.rates(keys), strict=True)))
     sample = [rows.with_inputs(told.encoder.features(told.coded))]
-    fit = fit_linear(outcome, sample)
+    fit, centre = fit_linear(outcome, sample), float(rows.labels.mean())
+    dominance = Dominance.of(rows.labels, rows.position, centre)
+
+    def over_all_rows(slopes: Array, intercepts: Array) -> Expansion:
+        nonlocal dominance
+        assert passes is not None
+        work = Expanding(rule, told.coding, told.encoder, slopes, intercepts[0], centre)
+        total, whole = None, None
+        for sums, labels in passes.run("Summarizing", work):
+            total, whole = _added(total, sums), _added(whole, labels)
+        if total is None or whole is None:
+            raise InputError("The source changed while it was being read. Run this again.")
+        dominance = whole
+        return Expansion.of(outcome, [total])
+
     if passes is None:
         found = expand_about(outcome, sample, fit.slopes, fit.intercepts - shift)
     else:
-        expand = partial(_over_all_rows, passes, rule, told)
-        found = newton_passes(expand, fit.slopes, fit.intercepts - shift)
+        found = newton_passes(over_all_rows, fit.slopes, fit.intercepts - shift)
     (low,), (high,) = coarse_range(rates[:, None])
     is_number = [column.kind != "category" for column in told.coding.columns]
-    return Statistics(
+    statistics = Statistics(
         encoder=told.encoder,
         moments=found.sums,
         penalty=fit.quadratic.penalty,
@@ -234,15 +280,7 @@ def _statistics(
         label_spread=(float(rates.mean()), float(rates.std())),
         stage=_boosted(outcome, told, rows, shift) if trees else None,
     )
-
-
-def _over_all_rows(
-    passes: Passes, rule: LabelRule, told: Disclosure, slopes: Array, intercepts: Array
-) -> Expansion:
-    work = Expanding(rule, told.coding, told.encoder, slopes, intercepts[0])
-    if (total := reduce(_added, passes.run("Summarizing", work), None)) is None:
-        raise InputError("The source changed while it was being read. Run this again.")
-    return Expansion.of(rule.outcome, [total])
+    return statistics, dominance
 
 
 def _boosted(outcome: Outcome, told: Disclosure, rows: Rows, shift: Array) -> Boosted | None:
@@ -257,5 +295,5 @@ def _boosted(outcome: Outcome, told: Disclosure, rows: Rows, shift: Array) -> Bo
     return without_small_leaves(replace(stage, intercept=intercept))
 
 
-def _added(total: Moments | None, more: Moments | None) -> Moments | None:
+def _added(total: Sums | None, more: Sums | None) -> Sums | None:
     return total + more if total and more else total or more

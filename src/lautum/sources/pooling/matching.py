@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lautum.data.class_codes import Summarized
 from lautum.data.dataset import Dataset
 from lautum.features.columns import MOST_LEVELS, Column, as_text, factorise
 from lautum.features.encoder import value_range
 from lautum.outcomes import Outcome
-from lautum.sources.summary import Coefficients, SourceSummary
+from lautum.sources.pooling.printed import ASSUMED_ROWS
+from lautum.sources.summary import FEWEST_ROWS_BEHIND, Coefficients, SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 from lautum.support.names import Key, NameIndex, key_of
@@ -29,6 +31,14 @@ class Matched:
     summaries: tuple[SourceSummary, ...]
     frame: pd.DataFrame
     more_classes: Array | None
+
+    @property
+    def classes(self) -> list[Summarized]:
+        return [
+            Summarized(str(one.name), one.classes, one.rows or ASSUMED_ROWS, FEWEST_ROWS_BEHIND - 1)
+            for one in self.summaries
+            if one.classes and one.content
+        ]
 
     def widened(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
         """The target's columns, with the categories that only the summaries have."""

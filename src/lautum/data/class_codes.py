@@ -1,0 +1,80 @@
+"""Classes that may be none: another site's way to write one, or a mark for no label."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from lautum.data.dataset import Dataset
+from lautum.data.detectors.classes import recoded_sites, unrelated_sites
+from lautum.features.columns import as_text
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed
+from lautum.support.names import key_of
+
+_MASK = -1.0  # skada's and scikit-learn's mark for an unlabelled row
+
+
+class Summarized(NamedTuple):
+    """What a source without rows tells of its classes."""
+
+    name: str
+    classes: Sequence[str]
+    rows: int
+    unnamed: int  # the most rows that a class may have there and not be named
+
+
+def check_class_codes(data: Dataset, summarized: Sequence[Summarized]) -> Dataset:
+    if data.outcome.classes is None:
+        return data
+    classes, labels = as_text(data.outcome.classes), data.rows.labels.astype(np.intp)
+    keys, names = list(map(key_of, classes)), [*data.source_names, *(s.name for s in summarized)]
+    rows = [np.bincount(labels[rows], minlength=len(keys)) for rows in data.domain_rows]
+    for site in summarized:
+        named = set(map(key_of, site.classes))
+        rows.append(np.array([key in named for key in keys]) * -(-site.rows // len(named)))
+    counts = np.array(rows)
+    if _MASK in keys and _is_a_mask(counts, mask := keys.index(_MASK)):
+        data = replace(data, labels_in_doubt=True).warned(
+            "masked labels",
+            f"{counts[0, mask]:,} of the target's {counts[0].sum():,} rows have the label -1, "
+            "which was learned as a class, so there is no verdict. If it marks an unlabelled row, "
+            "make it NaN or None (--missing -1). If it is a class, write it as every site does.",
+        )
+        counts[:, mask] = 0
+
+    def contrast(one: int, others: list[int]) -> str:
+        theirs, ours = (listed(np.compress(counts[i], classes)) for i in (others[0], one))
+        label = "The label" + (f" {data.label!r}" if data.label else "")
+        where = f"source {names[one - 1]!r}" if one else "the target"
+        alike = [names[i - 1] for i in others[1:]]
+        return (
+            f"{label} has the classes {theirs} in source {names[others[0] - 1]!r}, and {ours} in "
+            f"{where}." + (f" It differs in {listed(alike)} too." if alike else "")
+        )
+
+    if unrelated := unrelated_sites(counts):
+        raise InputError(
+            f"{contrast(0, unrelated)} With no class in common, nothing can be borrowed. Write "
+            "the labels alike at every site, or leave that source out."
+        )
+    unnamed = np.array([0] * len(data.domain_rows) + [site.unnamed for site in summarized])
+    one, others = recoded_sites(counts, unnamed)
+    if not others:
+        return data
+    return replace(data, labels_in_doubt=True).warned(
+        "class codes",
+        f"{contrast(one, others)} They were fitted as {len(classes)} classes, and there is no "
+        "verdict. If the sites code the same classes differently, write them alike.",
+    )
+
+
+def _is_a_mask(counts: Array, mask: int) -> bool:
+    """Beside one other class, or where the sources have it as often, -1 is a class."""
+    own, theirs = counts[0], counts[1:].sum(axis=0)
+    if len(own) < 3 or not own[mask]:
+        return False
+    if theirs.any() and not theirs[mask]:
+        return True
+    return bool(own[mask] > own.sum() / 2 and theirs[mask] <= theirs.sum() / 20)

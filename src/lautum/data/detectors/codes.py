@@ -1,0 +1,91 @@
+"""Numbers and dates that stand for a gap, such as -99 or 9999-12-31."""
+
+import re
+
+import numpy as np
+
+from lautum.support.arrays import Array
+
+_NINES = re.compile(r"-?9{2,}(\.9+)?|-?9\.99+")  # these are codes even in one row
+_KIN = re.compile(r"-?(9+[5-8]|6{3,}|77+|88+|9)|-[1-8]|-999\.25|-?3276[78]|65535|-?214748364[78]")
+_ROUND_DAY = re.compile(r"(\d\d(99|00|01)|1904|19[67]0)-(01-01|12-3[01])")
+_LIKELY_DAYS = np.array(["1754", "2200"], dtype="datetime64[D]").astype(float)
+_MOST_AT_AN_END = 4
+_TAIL_ROWS = 10
+_LEAP = 8.0
+
+
+def as_written(value: float, is_date: bool) -> str:
+    return str(np.datetime64(int(value // 1), "D")) if is_date else f"{value:.10g}"
+
+
+def fewest_rows(value: float, is_date: bool) -> float:
+    """How many rows must hold the value for it to be taken for a code; infinite for most."""
+    if not np.isfinite(value):
+        return np.inf
+    if is_date:
+        odd = not _LIKELY_DAYS[0] <= value < _LIKELY_DAYS[1]
+        return 1 if odd or _ROUND_DAY.fullmatch(as_written(value, True)) else np.inf
+    text = str(np.float32(value)) if value % 1 else as_written(value, False)
+    return 1 if _NINES.fullmatch(text) else 3 if _KIN.fullmatch(text) else np.inf
+
+
+def codes_among(values: Array, is_date: bool = False) -> list[float]:
+    """The usual codes that lie at either end of the values, and apart from the rest."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    return sorted(
+        {*_at_end(distinct, counts, is_date), *_at_end(distinct[::-1], counts[::-1], is_date)}
+    )
+
+
+def codes_by_column(
+    coded: Array, is_number: Array, is_date: Array, low: Array, high: Array
+) -> dict[int, list[float]]:
+    """`low` and `high` are the columns' extremes, which spare most columns a search."""
+    found = {}
+    for i in np.flatnonzero(is_number | is_date).tolist():
+        suspect = min(fewest_rows(end[i], is_date[i]) for end in (low, high)) < np.inf
+        if suspect and (codes := codes_among(coded[:, i], is_date[i])):
+            found[i] = codes
+    return found
+
+
+def codes_outside(values: Array, is_date: bool, low: float, high: float) -> list[float]:
+    """The same for new rows, however few, by the range of the values that were seen before."""
+    found = []
+    for beyond, way in ((values[values < low], 1), (values[values > high], -1)):
+        distinct, counts = (each[::way] for each in np.unique(beyond, return_counts=True))
+        for value, rows in zip(distinct[:_MOST_AT_AN_END].tolist(), counts, strict=False):
+            if rows < fewest_rows(value, is_date) or (abs(value) <= 9 and not is_date):
+                break
+            found.append(value)
+    return sorted(found)
+
+
+def _at_end(distinct: Array, counts: Array, is_date: bool) -> list[float]:
+    """The values run inwards from that end. Codes come in families, such as 97, 98 and 99."""
+    needed = [fewest_rows(value, is_date) for value in distinct[:-1][:_MOST_AT_AN_END]]
+    for run in range(int(np.isfinite(needed).cumprod().sum()), 0, -1):
+        rows = int(counts[:run].sum())
+        if rows >= min(needed[:run]) and _is_apart(
+            distinct[run - 1], rows, distinct[run:], counts[run:], is_date
+        ):
+            return [float(value) for value in distinct[:run]]
+    return []
+
+
+def _is_apart(code: float, rows: int, rest: Array, counts: Array, is_date: bool) -> bool:
+    others = int(counts.sum())
+    is_digit, is_lone_negative = abs(code) <= 9 and not is_date, code < 0 <= rest[0] and not is_date
+    if others < 5 or (len(rest) == 1 and abs(code) < 99):
+        return False
+    if is_digit and not (is_lone_negative or (code > rest[0] and rows >= others / 50)):
+        return False
+    if is_lone_negative and (code <= -9 or (len(rest) >= 20 and rows >= 5 * counts[:3].max())):
+        return True
+    gap, steps = abs(code - rest[0]), np.abs(np.diff(rest[:6]))
+    # In an ordinary tail, the gap below the k last values is about its mean excess over k.
+    tail = np.repeat(rest[:_TAIL_ROWS], counts[:_TAIL_ROWS].clip(max=_TAIL_ROWS))
+    tail = tail[: min(_TAIL_ROWS, others // 2 + 1)]
+    step = np.median(steps) if len(steps) else 0.0
+    return bool(gap >= 3 * step and rows * gap > _LEAP * np.abs(tail - tail[-1]).mean())

@@ -1,0 +1,51 @@
+"""Whether a label moves with time, beyond what the other columns explain."""
+
+import numpy as np
+from scipy.special import fdtrc
+from scipy.stats import rankdata
+
+from lautum.support.arrays import Array
+
+FEWEST_DATES = 12
+_LEAST_SHARE = 0.03  # of what the other columns leave: a large table shows drifts of no account
+_LONGEST_SPAN = 20 * 365  # days; dates further apart are of births, and tell an age
+_MOST_CLASSES = 5
+
+
+def chance_of_drift(dates: Array, labels: Array, others: Array, *, classes: bool) -> float:
+    """The p-value of a trend or a bend, by an F test on ranks. `others` are scaled features."""
+    known = ~np.isnan(dates)
+    dates, labels, others = dates[known], labels[known], others[known]
+    if len(dates) < FEWEST_DATES or not 0 < np.ptp(np.quantile(dates, [0.2, 0.8])) < _LONGEST_SPAN:
+        return 1.0
+    if classes:
+        names, counts = np.unique(labels, return_counts=True)
+        common = np.argsort(-counts, kind="stable")[: min(len(names) - 1, _MOST_CLASSES)]
+        common = common[np.minimum(counts, len(labels) - counts)[common] >= 4]
+        responses = 1.0 * (labels[:, None] == names[common])
+    else:
+        # Ranks tame a long tail, but bend a straight relation, which would pass for noise.
+        tamed = np.clip(labels, *np.quantile(labels, [0.05, 0.95]))
+        responses = np.column_stack([tamed, rankdata(labels)])
+    time = rankdata(dates) / len(dates) - 0.5
+    explained = _basis(others - others.mean(axis=0))[:, : len(dates) // 3]
+
+    def rest(values: Array) -> Array:
+        values = values - values.mean(axis=0)
+        return np.asarray(values - explained @ (explained.T @ values))
+
+    trends, left = _basis(rest(np.column_stack([time, time**2]))), rest(responses)
+    total = (left**2).sum(axis=0)
+    varied = total > 1e-12 * ((responses - responses.mean(axis=0)) ** 2).sum(axis=0)
+    if not (trends.shape[1] and varied.any()):
+        return 1.0
+    share = (((trends.T @ left) ** 2).sum(axis=0)[varied] / total[varied]).max()
+    terms, free = trends.shape[1], len(dates) - 1 - explained.shape[1] - trends.shape[1]
+    ratio = share / terms / max(1 - share, 1e-12) * free
+    return float(fdtrc(terms, free, ratio) * varied.sum()) if share >= _LEAST_SHARE else 1.0
+
+
+def _basis(values: Array) -> Array:
+    """Orthonormal, the widest direction first."""
+    directions, sizes, _ = np.linalg.svd(values, full_matrices=False)
+    return np.asarray(directions[:, sizes > 1e-6])

@@ -1,0 +1,124 @@
+"""Columns that alone all but settle the label."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import rankdata
+
+from lautum.data.detectors.sampling import some
+from lautum.features.columns import OTHER
+from lautum.support.arrays import Array
+
+# The most of the label's variation that such a column leaves unexplained.
+_OF_NUMBERS, _OF_CLASSES = 0.01, 0.1
+_FEWEST_ROWS = 8
+_UNLIKELY = -20.0  # a log probability
+_SAMPLE_CELLS = 100_000
+
+
+def leaking_columns(
+    coded: Array, labels: Array, is_text: Array, sites: Sequence[Array], *, classes: bool
+) -> list[int]:
+    """Those that do so in the first site, or in the second while the first does not deny it.
+
+    Sites are judged apart, since a column may tell them apart, and their labels may differ.
+    """
+    most, rng = int(np.clip(_SAMPLE_CELLS / coded.shape[1], 200, 1000)), np.random.default_rng(0)
+    # Shuffled, or ties would keep the order of a table that is sorted by its label.
+    samples = [rng.permutation(some(rows, most)) for rows in sites]
+    suspects = np.any([_suspects(coded[rows], labels[rows], classes) for rows in samples], axis=0)
+    judge, bar = (_of_classes, _OF_CLASSES) if classes else (_of_numbers, _OF_NUMBERS)
+    found = []
+    for i in np.flatnonzero(suspects).tolist():
+        (left, doubt), *other = (
+            judge(coded[rows, i], labels[rows], bool(is_text[i])) for rows in samples
+        )
+        theirs = min((sum(one) for one in other), default=np.inf)
+        denied = 3 * bar < theirs < np.inf
+        if left + doubt * (3 if denied else 1) <= bar or (theirs <= bar and left <= 3 * bar):
+            found.append(i)
+    return found
+
+
+def _suspects(coded: Array, labels: Array, classes: bool) -> Array:
+    """The columns in whose order each row's label is much like the next one's."""
+    if len(labels) < _FEWEST_ROWS or np.ptp(labels) == 0:
+        return np.zeros(coded.shape[1], dtype=bool)
+    order = np.argsort(coded.T, axis=1, kind="stable")
+    values = np.take_along_axis(coded.T, order, axis=1)
+    if classes:
+        steps, usual = np.diff(labels[order]) != 0, _impurity(labels)
+    else:
+        ranks = rankdata(labels)
+        steps, usual = np.diff(ranks[order]) ** 2, 2 * float(ranks.var())
+    pairs = [~np.isnan(values[:, 1:]), values[:, 1:] == values[:, :-1], np.ones(steps.shape, bool)]
+    return np.any([(steps * p).sum(axis=1) < usual * p.sum(axis=1) / 2 for p in pairs], axis=0)
+
+
+def _impurity(labels: Array) -> float:
+    """The chance that two rows differ in class."""
+    return float(1 - ((np.unique(labels, return_counts=True)[1] / len(labels)) ** 2).sum())
+
+
+def _of_classes(values: Array, labels: Array, is_text: bool) -> tuple[float, float]:
+    """The share left unexplained, and what must be added to it because the rows are few.
+
+    A gap is a value too: a date of death is empty for the living.
+    """
+    order = np.argsort(values, kind="stable")
+    values, labels = np.nan_to_num(values[order], nan=np.inf), labels[order]
+    differ, same = np.diff(labels) != 0, values[1:] == values[:-1]
+    if is_text or same.mean() > 0.9:
+        # Each value's mistakes count twice, as they would among neighbours.
+        _, which = np.unique(values, return_inverse=True)
+        table = np.zeros((which[-1] + 1, int(labels.max()) + 1))
+        np.add.at(table, (which, labels.astype(np.intp)), 1)
+        missed, pairs = 2 * (len(labels) - table.max(axis=1).sum()), same.sum()
+    else:
+        missed, pairs = differ.sum() - (len(np.unique(labels)) - 1), len(differ)
+        missed = max(missed, (differ & same).sum())
+        pairs -= len(np.unique(labels))
+    expected = _impurity(labels) * pairs
+    if expected <= 0 or np.isinf(values).all():
+        return 0.0, np.inf
+    return float(missed / expected), float(1 / expected)
+
+
+def _of_numbers(values: Array, labels: Array, is_text: bool) -> tuple[float, float]:
+    """The same for quantities and counts: by a line, by rank, by a curve or by category."""
+    known = ~np.isnan(values) & ~(is_text & (values == OTHER))
+    order = np.argsort(values[known], kind="stable")
+    values, labels = values[known][order], labels[known][order]
+    telling = len(labels) - np.unique(labels, return_counts=True)[1].max(initial=0)
+    if telling < _FEWEST_ROWS / 2:
+        return 0.0, np.inf
+    ranks, same = rankdata(labels), values[1:] == values[:-1]
+    steps = np.diff(ranks) ** 2 / (2 * ranks.var())
+    doubt = _OF_NUMBERS * (_FEWEST_ROWS / (telling + 2)) ** 2
+    by_value = 0.0 if not same.any() or _are_bands(values, labels) else steps[same].mean()
+    shares = np.unique(values, return_counts=True)[1] / len(values)
+    log_chance = same.sum() * (shares * np.log(shares)).sum()  # of falling into those sets
+    if is_text:
+        return float(by_value), doubt if log_chance < _UNLIKELY else np.inf
+    usual = np.argsort(np.abs(labels - np.median(labels)))[:-2]  # two outliers make a line
+    lines = _off_line(values[usual], labels[usual]), _off_line(rankdata(values), ranks)
+    left = min(*lines, steps.mean())
+    if by_value < left and same.mean() > 0.5:
+        return float(by_value), doubt if log_chance < _UNLIKELY or left < _OF_NUMBERS else np.inf
+    return float(left), doubt
+
+
+def _off_line(values: Array, labels: Array) -> float:
+    if np.ptp(values) == 0 or np.ptp(labels) == 0:
+        return 1.0
+    values, labels = (each / np.abs(each).max() for each in (values, labels))
+    return float(1 - np.corrcoef(values, labels)[0, 1] ** 2)
+
+
+def _are_bands(values: Array, labels: Array) -> bool:
+    """Whether the values were made by cutting the label. A mere large effect leaves a gap."""
+    order = np.argsort(labels, kind="stable")
+    cuts, steps = np.diff(values[order]) != 0, np.diff(labels[order])
+    if not 0 < cuts.sum() == len(np.unique(values)) - 1 or steps[cuts].min() == 0:
+        return False
+    return bool(np.median(steps[cuts]) <= steps[~cuts].max())

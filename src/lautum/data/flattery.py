@@ -1,0 +1,124 @@
+"""Columns that make the estimated error smaller than new rows will find it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from lautum.data.dataset import Dataset
+from lautum.data.detectors.drift import FEWEST_DATES, chance_of_drift
+from lautum.data.detectors.identifiers import is_identifier, repeats_often
+from lautum.data.detectors.leaks import leaking_columns
+from lautum.data.detectors.sampling import some
+from lautum.features.columns import Column, factorise
+from lautum.features.encoder import fit_encoder
+from lautum.outcomes import Outcome
+from lautum.rows import Rows
+from lautum.support.arrays import Array
+from lautum.support.errors import listed
+from lautum.support.findings import Finding
+
+_DRIFT_BY_CHANCE = (0.005, 0.001)  # in the target, and in a source, which has the rows for it
+_DRIFT_ROWS = 500
+
+
+def check_flattery(data: Dataset, frame: pd.DataFrame, kept: Collection[str]) -> Dataset:
+    """`frame` has the categories that the coded rows do not tell apart."""
+    target, *sources = data.domain_rows
+    sites = [target, *sorted(sources, key=len)[-1:]]
+    units = data.rows.group
+    if not data.grouped and (found := _identifiers(data, frame, sites, kept)):
+        data = data.warned(
+            "identifier",
+            f"The values of {listed(found)} repeat as an identifier's do. Rows that share one were "
+            "treated as independent, so the estimate may be far too hopeful for a new one. Pass "
+            "it as groups (--group) and not as a feature, or if it is a true category, name it in "
+            "keep_columns (--use).",
+        )
+        owners = factorise(frame[found[0]])[0][data.rows.position]
+        units = np.where(owners < 0, -1 - np.arange(len(owners)), owners)
+    sites = [_one_of_each(rows, units) for rows in sites]
+    leaks = leak_warning(data.outcome, data.rows, data.columns, sites, kept)
+    return _check_drift(data.with_warnings(leaks), sites)
+
+
+def leak_warning(
+    outcome: Outcome,
+    rows: Rows,
+    columns: Sequence[Column],
+    sites: Sequence[Array],
+    kept: Collection[str] = (),
+) -> list[Finding]:
+    is_text = np.array([column.kind == "category" for column in columns])
+    names = {
+        columns[i].name
+        for labels in [rows.labels, rows.rates][: 1 + rows.offset.any() if columns else 0]
+        for i in leaking_columns(rows.inputs, labels, is_text, sites, classes=outcome.has_classes)
+    }.difference(kept)
+    if not names:
+        return []
+    said = (
+        f"{'Each of the columns' if len(names) > 1 else 'Column'} {listed(sorted(names))} alone "
+        "all but gives the label away. If it is made from the label, or known only afterwards, "
+        "the estimate is far too hopeful: leave it out of X (--drop)."
+    )
+    return [Finding("leak", said)]
+
+
+def _identifiers(
+    data: Dataset, frame: pd.DataFrame, sites: Sequence[Array], kept: Collection[str]
+) -> list[str]:
+    target, both = sites[0], np.concatenate(sites)
+    head = data.rows.inputs[some(target, 64)]
+    whole = data.is_number & ~(head % 1 > 0).any(axis=0)
+    texts = (c for c in (*data.columns, *(c for c, _ in data.unused)) if c.kind == "category")
+    numbers = {data.columns[i].name: i for i in np.flatnonzero(whole)}
+
+    def values(name: str, rows: Array) -> Array:
+        if name in numbers:
+            return np.asarray(data.rows.inputs[rows, numbers[name]])
+        codes = factorise(frame[name].iloc[data.rows.position[rows]])[0]
+        return np.where(codes < 0, np.nan, codes)
+
+    return [
+        name
+        for name in sorted({*numbers, *(column.name for column in texts)}.difference(kept))
+        if repeats_often(values(name, target))
+        for own, theirs in [np.split(values(name, both), [len(target)])]
+        if is_identifier(name, own, theirs, data.rows.labels[target], name not in numbers)
+    ]
+
+
+def _one_of_each(rows: Array, units: Array) -> Array:
+    """Rows of one patient agree with each other, which would pass for a leak or a drift."""
+    rows = np.random.default_rng(0).permutation(some(rows, 5000))
+    return np.sort(rows[np.unique(units[rows], return_index=True)[1]])
+
+
+def _check_drift(data: Dataset, sites: Sequence[Array]) -> Dataset:
+    dates = [i for i, column in enumerate(data.columns) if column.kind == "date"]
+    drifting: dict[str, str] = {}
+    for rows, bar in zip(sites, _DRIFT_BY_CHANCE, strict=False):
+        if not dates or len(rows) < FEWEST_DATES:
+            continue
+        site, domain = data.rows.take(some(rows, _DRIFT_ROWS)), data.rows.domain[rows[0]]
+        where = "the target" if data.is_target[rows[0]] else f"source {data.source_names[domain]!r}"
+        encoder = fit_encoder(site.inputs, data.columns)
+        others = encoder.features(site.inputs)[:, ~np.isin(encoder.origins, dates)]
+        for i in dates:
+            chance = chance_of_drift(
+                site.inputs[:, i], site.rates, others, classes=data.outcome.has_classes
+            )
+            if chance < bar / len(dates):
+                drifting.setdefault(data.columns[i].name, where)
+    if not drifting:
+        return data
+    names = tuple(sorted(drifting))
+    return replace(data, drifting=names).warned(
+        "drift",
+        f"The label drifts with the date in {listed(names)}, in "
+        f"{' and '.join(sorted(set(drifting.values()), reverse=True))}. The estimate is for rows "
+        "of the same period, so expect larger errors on later ones. Test on the latest rows, and "
+        "refit as new labels come.",
+    )
