@@ -285,10 +285,11 @@ def test_a_class_may_be_a_code(screened):
     assert "--missing -99" in said(screened(X, y, domain, "binary"), "gap code")
 
 
-@pytest.mark.parametrize("day", ["1900-01-01", "2099-12-31"])
+@pytest.mark.parametrize("day", ["1900-01-01", "2099-12-31", "9999-12-31", "1600-01-01"])
 def test_a_date_may_be_a_code(screened, day):
     X, y, domain, _, _ = dated(0)
-    X.loc[[5, 90], "seen"] = pd.Timestamp(day)
+    X["seen"] = X["seen"].astype("datetime64[s]")
+    X.loc[[5, 90], "seen"] = np.datetime64(day, "s")
     assert f"--missing {day}" in said(screened(X, y, domain), "gap code")
 
 

@@ -21,6 +21,7 @@ from lautum.support.findings import Finding
 
 _DRIFT_BY_CHANCE = (0.005, 0.001)  # in the target, and in a source, which has the rows for it
 _DRIFT_ROWS = 500
+_SOURCE_ROWS = 2000  # its first, since a sample would part each patient's rows
 
 
 def check_flattery(data: Dataset, frame: pd.DataFrame, kept: Collection[str]) -> Dataset:
@@ -69,7 +70,7 @@ def leak_warning(
 def _identifiers(
     data: Dataset, frame: pd.DataFrame, sites: Sequence[Array], kept: Collection[str]
 ) -> list[str]:
-    target, both = sites[0], np.concatenate(sites)
+    target, both = sites[0], np.concatenate([sites[0], *(s[:_SOURCE_ROWS] for s in sites[1:])])
     head = data.rows.inputs[some(target, 64)]
     whole = data.is_number & ~(head % 1 > 0).any(axis=0)
     texts = (c for c in (*data.columns, *(c for c, _ in data.unused)) if c.kind == "category")

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from lautum.data.detectors.sampling import some
 from lautum.support.arrays import Array
 
 _NINES = re.compile(r"-?9{2,}(\.9+)?|-?9\.99+")  # these are codes even in one row
@@ -42,9 +43,10 @@ def codes_by_column(
     coded: Array, is_number: Array, is_date: Array, low: Array, high: Array
 ) -> dict[int, list[float]]:
     """`low` and `high` are the columns' extremes, which spare most columns a search."""
-    found = {}
+    found, sampled = {}, some(np.arange(len(coded)), 1000)
     for i in np.flatnonzero(is_number | is_date).tolist():
-        suspect = min(fewest_rows(end[i], is_date[i]) for end in (low, high)) < np.inf
+        ends = [end for end in (low[i], high[i]) if fewest_rows(end, is_date[i]) < np.inf]
+        suspect = any(not _ends_a_run(end, coded[sampled, i]) for end in ends)
         if suspect and (codes := codes_among(coded[:, i], is_date[i])):
             found[i] = codes
     return found
@@ -60,6 +62,12 @@ def codes_outside(values: Array, is_date: bool, low: float, high: float) -> list
                 break
             found.append(value)
     return sorted(found)
+
+
+def _ends_a_run(end: float, sample: Array) -> bool:
+    """Whether whole numbers lead up to it with no break, as they do to a score of 99."""
+    apart = np.abs(sample - end)
+    return bool(end > 0 and np.isin(range(1, _MOST_AT_AN_END + 1), apart[apart < 10]).all())
 
 
 def _at_end(distinct: Array, counts: Array, is_date: bool) -> list[float]:

@@ -34,7 +34,7 @@ def leaking_columns(
             judge(coded[rows, i], labels[rows], bool(is_text[i])) for rows in samples
         )
         theirs = min((sum(one) for one in other), default=np.inf)
-        denied = 3 * bar < theirs < np.inf
+        denied = 1.5 * bar < theirs < np.inf
         if left + doubt * (3 if denied else 1) <= bar or (theirs <= bar and left <= 3 * bar):
             found.append(i)
     return found
@@ -44,7 +44,7 @@ def _suspects(coded: Array, labels: Array, classes: bool) -> Array:
     """The columns in whose order each row's label is much like the next one's."""
     if len(labels) < _FEWEST_ROWS or np.ptp(labels) == 0:
         return np.zeros(coded.shape[1], dtype=bool)
-    order = np.argsort(coded.T, axis=1, kind="stable")
+    order = np.argsort(coded.T, axis=1)
     values = np.take_along_axis(coded.T, order, axis=1)
     if classes:
         steps, usual = np.diff(labels[order]) != 0, _impurity(labels)
