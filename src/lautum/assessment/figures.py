@@ -12,7 +12,7 @@ from lautum.data.dataset import FEWEST_FOR_VERDICT, Dataset
 from lautum.fitting.averaging import Average
 from lautum.fitting.candidates import Candidate
 from lautum.fitting.fit import TargetFit
-from lautum.fitting.ranges import held_left_out, raw_limits
+from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
 from lautum.fitting.settings import STRATEGIES
 from lautum.outcomes.intervals import Estimate, standard_error
 from lautum.outcomes.measures import Trial
@@ -61,7 +61,9 @@ class _Figures:
             path=self._path(fit.strategies.path()),
             columns=_column_table(data),
             calibration=self._calibration(*outcome.calibration(data.rows.labels, predicted)),
-            coefficients=coefficient_table(fit.model, self.model, self.settings.seed)
+            coefficients=coefficient_table(
+                fit.model, self.model, self.settings.seed, data.place_in_x
+            )
             if fit.stage.is_linear
             else None,
             left_out=pd.DataFrame({"label": labels, **outcome.table(predicted)}, index=rows),
@@ -135,7 +137,10 @@ class _Figures:
 
     def _split_risk(self, raw: Array, losses: Array, sources: Sources | None) -> dict[str, float]:
         target = self.target
-        held = np.clip(raw, *raw_limits(target, sources)) + target.rows.offset[:, None]
+        held = (
+            np.clip(raw, *raw_limits(target, sources)).clip(*label_bounds(target, sources))
+            + target.rows.offset[:, None]
+        )
         train, risk = (
             float(target.outcome.losses(target.rows.labels, held).mean()),
             float(losses.mean()),
@@ -226,5 +231,6 @@ class _Figures:
 
 def _column_table(data: Dataset) -> pd.DataFrame:
     described = [*((column, "") for column in data.columns), *data.unused]
+    described.sort(key=lambda one: (bool(one[1]), data.place_in_x(one[0])))
     records = [(column.name, column.kind, not why, why) for column, why in described]
     return pd.DataFrame(records, columns=["column", "type", "used", "note"])

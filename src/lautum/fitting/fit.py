@@ -17,9 +17,11 @@ from lautum.fitting.candidates import (
     solve_candidate,
 )
 from lautum.fitting.dependence import worth_of_rows
+from lautum.fitting.dispersion import with_one_dispersion
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
-from lautum.fitting.ranges import held_left_out, raw_limits, seen_range
+from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
+from lautum.fitting.seen import fit_novelties, seen_range
 from lautum.fitting.settings import Settings
 from lautum.fitting.stack import Stack
 from lautum.fitting.strategies import Strategies
@@ -45,6 +47,7 @@ class TargetFit:
             own = stage.sources.encoder
         else:
             own = fit_encoder(rows.inputs, data.columns)
+        self.encoder = own
         self.stack = stack = Stack(stage.maps(own, rows), rows, outcome.outputs)
         rows = replace(rows, inputs=stack.features, group=np.unique_inverse(rows.group)[1])
         target = Target(outcome, rows, np.ones(len(rows)))
@@ -55,7 +58,10 @@ class TargetFit:
             pilot = Average(target, _fit_all(target, alone[:3], settings))
             target = replace(target, worth=worth_of_rows(pilot, stack.of("target")))
 
-        self.target, self.every = target, Average(target, _fit_all(target, candidates, settings))
+        frozen = self.strategies.source_only()
+        fitted = _fit_all(target, [*candidates, frozen] if frozen else candidates, settings)
+        self.unchanged = Average(target, [fitted.pop()]) if frozen else None
+        self.target, self.every = target, Average(target, fitted)
         chosen = np.isin(self.every.strategy, settings.strategies)
         if not chosen.any():
             raise InputError(
@@ -63,8 +69,6 @@ class TargetFit:
                 "would need. Give source rows or summaries, or allow the target_only strategy."
             )
         self.chosen = self.every if chosen.all() else self.every.only(chosen)
-        frozen = self.strategies.source_only()
-        self.unchanged = Average(target, [fit_candidate(target, frozen)]) if frozen else None
         enough = len(rows.folds) >= FEWEST_FOR_ESTIMATE
         self.can_estimate = enough and outcome.can_estimate(rows.labels)
 
@@ -72,7 +76,7 @@ class TargetFit:
     def model(self) -> Model:
         average, coded, level = self.chosen, self.data.rows.inputs, self.settings.level
         maps = tuple(self.stack.maps.values())
-        seen_low, seen_high = seen_range(coded, self.data.columns, self.sources, maps)
+        seen_low, seen_high = seen_range(self.data, self.sources, maps)
         quantile = np.nan
         if self.can_estimate:
             quantile = residual_quantile(average, self.left_out(average), level)
@@ -81,7 +85,7 @@ class TargetFit:
             columns=self.data.columns,
             maps=maps,
             weights=average.weights,
-            spread=spread(average, self.settings.seed),
+            spread=spread(average, self.settings.seed, level, is_linear=self.stage.is_linear),
             raw_limits=raw_limits(self.target, self.range_sources(average)),
             seen_low=seen_low,
             seen_high=seen_high,
@@ -89,6 +93,8 @@ class TargetFit:
             level=level,
             dispersion=float(average.mean([one.dispersion for one in average.fitted])),
             residual_quantile=quantile,
+            bounds=label_bounds(self.target, self.range_sources(average)),
+            novelties=fit_novelties(coded, self.encoder, self.sources),
         )
 
     def range_sources(self, average: Average) -> Sources | None:
@@ -117,7 +123,7 @@ class TargetFit:
         if not self.settings.source_weight:
             return self.chosen.left_out
         refitted = [self.at_fixed_alpha(one.candidate)[1] for one in self.chosen.fitted]
-        return self.chosen.mean(refitted, self.chosen.row_shares[:, :, None])
+        return self.chosen.mean(refitted, self.chosen.row_shares[:, :, None]) + self.chosen.lift
 
 
 def _fit_all(target: Target, candidates: list[Candidate], settings: Settings) -> list[Fitted]:
@@ -128,6 +134,7 @@ def _fit_all(target: Target, candidates: list[Candidate], settings: Settings) ->
             advance(1)
             return fitted
 
-        return in_parallel(
+        fitted = in_parallel(
             fit, candidates, settings.threads if len(target) >= _THREADED_ROWS else 1
         )
+    return with_one_dispersion(target, fitted) if target.outcome.shares_dispersion else fitted

@@ -9,6 +9,7 @@ import pandas as pd
 
 from lautum.assessment.result import Assessment
 from lautum.features.local import LocalFeatures
+from lautum.features.novelty import Novelty
 from lautum.features.recoding import RecodedTrees, Recoding
 from lautum.files.options import Schema
 from lautum.fitting.model import Model
@@ -87,9 +88,12 @@ def _check(saved: SavedModel) -> None:
     if signature.names is None:
         require(saved.stage and not (signature.named or signature.domain_name), "X has no columns")
     else:
-        features = set(signature.features)
+        features, aside = (
+            set(signature.features),
+            {signature.domain_name, signature.exposure_name} - {None},
+        )
         require(
-            len(features) == len(signature.names) - (signature.domain_name is not None)
+            len(features) == len(signature.names) - len(aside)
             and features >= {column.name for column in model.columns},
             "the model's columns are not among X's",
         )
@@ -122,6 +126,7 @@ KIND = Kind(
         Record(StoredOutcome, restore=_restored_outcome, standing_for=Outcome),
         Record(Assessment, check_assessment, restore=with_every_measure),
         Record(Estimate),
+        Record(Novelty),
         # A new feature map needs only a line here: `check_model` tries it out.
         Record(LocalFeatures),
         Record(OwnOutputs),

@@ -12,6 +12,7 @@ from lautum.data.flattery import leak_warning
 from lautum.data.prepare import offset_of
 from lautum.features.columns import Column, RowNamer, factorise, kind_of
 from lautum.features.encoder import Encoder, fit_encoder, value_range
+from lautum.features.trees import Trees
 from lautum.outcomes import Outcome, outcome_for
 from lautum.rows import Rows
 from lautum.sources.boosting import Boosted, boost
@@ -30,13 +31,13 @@ from lautum.sources.making.parts import Advance, Chunk, Part, Passes
 from lautum.sources.making.survey import Survey, take_survey
 from lautum.sources.moments import Moments, moments
 from lautum.sources.ridge import Expansion, expand_about, fit_linear, newton_passes
-from lautum.sources.site import Statistics
+from lautum.sources.site import Statistics, piled_ends
 from lautum.sources.summary import FEWEST_ROWS_BEHIND as FEWEST
 from lautum.sources.summary import SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.findings import Cell, Finding
-from lautum.support.names import Key, counted, in_order, key_of
+from lautum.support.names import Key, by_name, counted, in_order, key_of
 from lautum.support.threads import thread_count
 
 FEWEST_IN_SOURCE = 20
@@ -269,6 +270,11 @@ def _statistics(
     else:
         found = newton_passes(over_all_rows, fit.slopes, fit.intercepts - shift)
     (low,), (high,) = coarse_range(rates[:, None])
+    piles = piled_ends(rates)  # each is many rows' value, so it need not be rounded
+    low, high = (
+        end if end in piles else rounded
+        for end, rounded in ((rates.min(), low), (rates.max(), high))
+    )
     is_number = [column.kind != "category" for column in told.coding.columns]
     statistics = Statistics(
         encoder=told.encoder,
@@ -279,20 +285,25 @@ def _statistics(
         label_range=(float(low), float(high)),
         label_spread=(float(rates.mean()), float(rates.std())),
         stage=_boosted(outcome, told, rows, shift) if trees else None,
+        label_piles=piles,
     )
     return statistics, dominance
 
 
 def _boosted(outcome: Outcome, told: Disclosure, rows: Rows, shift: Array) -> Boosted | None:
     """`shift` is what sampling by class added to the intercept."""
-    rows, columns = rows.with_inputs(on_a_grid(told)), told.coding.columns
+    order = by_name([column.name for column in told.coding.columns])  # the trees' draws go by it
+    rows = rows.with_inputs(on_a_grid(told).take(order, axis=1))
+    columns = tuple(told.coding.columns[i] for i in order)
     encoder = fit_encoder(rows.inputs, columns)
     linear = fit_linear(outcome, [rows.with_inputs(encoder.features(rows.inputs))])
     stage = boost(outcome, rows, columns, encoder, linear, seed=0, threads=thread_count(None))
     if stage is None:
         return None
     intercept = stage.intercept - (1 - stage.linear_share) * shift
-    return without_small_leaves(replace(stage, intercept=intercept))
+    trees = tuple(one.renumbered(order) for one in stage.trees if isinstance(one, Trees))
+    relevance = stage.relevance[np.argsort(order)]
+    return without_small_leaves(Boosted(stage.linear_share, intercept, trees, relevance))
 
 
 def _added(total: Sums | None, more: Sums | None) -> Sums | None:
