@@ -61,7 +61,7 @@ class Dataset:
         columns = sorted((self.columns[i] for i in which), key=self.place_in_x)
         return f"column{'s' * (len(which) > 1)} {listed(column.name for column in columns)}"
 
-    def warned(self, kind: str, *pieces: str | Cell) -> "Dataset":
+    def warned(self, kind: str, *pieces: str | Cell | Finding) -> "Dataset":
         return self.with_warnings([Finding(kind, *pieces)])
 
     def with_warnings(self, found: Iterable[Finding]) -> "Dataset":
