@@ -122,3 +122,21 @@ def test_an_age_far_below_those_seen_and_an_impossible_pair_are_marked():
     new = pd.DataFrame([[50, 180, 181], [3, 180, 181], [50, 185, 160]], columns=X.columns)
     assert model.extrapolated(new).tolist() == [False, True, True]
     assert model.extrapolated(X).mean() < 0.02
+
+
+def test_rows_after_the_dates_of_a_drifting_label_are_marked():
+    rng = np.random.default_rng(0)
+    day = np.sort(rng.integers(0, 200, 60))
+    X = pd.DataFrame({"date": pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")})
+    X["dose"] = rng.normal(size=60)
+    model = TransferRegressor().fit(X, day / 40 + X["dose"] + rng.normal(0, 0.3, 60))
+    assert any("drift" in warning for warning in model.assessment_.warnings)
+    later = X.assign(date=X["date"].max() + pd.Timedelta(days=7))
+    assert model.extrapolated(later).all() and not model.extrapolated(X).any()
+
+
+def test_a_code_for_a_gap_in_new_rows_is_named():
+    X = pd.DataFrame({"age": np.random.default_rng(0).uniform(20, 80, 60)})
+    model = TransferRegressor(first_stage="linear").fit(X, X["age"] + np.arange(60) % 7 * 5)
+    with pytest.warns(lautum.LautumWarning, match="'age' holds -99"):
+        model.predict(pd.DataFrame({"age": [40, -99, 50]}))

@@ -31,7 +31,8 @@ class Dataset:
     unused: tuple[tuple[Column, str], ...] = ()  # columns left out, each with the reason
     warnings: tuple[Finding, ...] = ()
     drifting: tuple[str, ...] = ()  # date columns along which the target's label drifts
-    # Positions in X of target rows whose label is far from all the others.
+    labels_in_doubt: bool = False  # some may not mean what they say, so there is no verdict
+    # Positions in X of target rows whose label is far from all the others, or a code for a gap.
     wild_labels: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
 
     @property
@@ -60,7 +61,7 @@ class Dataset:
         columns = sorted((self.columns[i] for i in which), key=self.place_in_x)
         return f"column{'s' * (len(which) > 1)} {listed(column.name for column in columns)}"
 
-    def warned(self, kind: str, *pieces: str | Cell) -> "Dataset":
+    def warned(self, kind: str, *pieces: str | Cell | Finding) -> "Dataset":
         return self.with_warnings([Finding(kind, *pieces)])
 
     def with_warnings(self, found: Iterable[Finding]) -> "Dataset":

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from lautum.data.detectors.columns import FEWEST_ROWS
+from lautum.data.gap_codes import column_warnings, new_codes
 from lautum.data.text_columns import MOST_CODES
 from lautum.features.columns import OTHER, RowNamer, by_position
 from lautum.fitting.model import Model, Prediction
@@ -24,6 +25,7 @@ class Doubts:
         self.names = [(names or {}).get(column.name, column.name) for column in model.columns]
         self.rows = self.held = self.marked = 0
         self.first_held = self.first_marked = ""
+        self.codes: list[Finding] = []  # for a gap, in the first chunk that has any
         self.gaps, self.unseen = np.zeros((2, len(model.columns)), dtype=np.intp)
 
     def add(self, rows: Rows, prediction: Prediction, name_row: RowNamer = by_position) -> None:
@@ -33,6 +35,10 @@ class Doubts:
         if len(marked) and not self.marked:
             odd = self._named(self.model.odd_cells(rows.inputs[marked[:1]])[0], 3)
             self.first_marked = name_row(marked[0]) + (f", in {odd}" if odd else "")
+        if len(marked) and not self.codes:
+            model = self.model
+            codes = new_codes(rows.inputs, model.columns, model.seen_low, model.seen_high)
+            self.codes = column_warnings(rows.inputs, model.columns, codes, name_row)
         self.rows += len(rows)
         self.held += len(held)
         self.marked += len(marked)
@@ -41,6 +47,7 @@ class Doubts:
 
     def findings(self, *, marks_shown: bool = False) -> Iterator[Finding]:
         """With `marks_shown`, the user gets a column that says which rows are extrapolated."""
+        yield from self.codes
         few = np.array([2 <= len(one.levels) <= MOST_CODES for one in self.model.columns], bool)
         wholly_new = few & (self.unseen >= FEWEST_ROWS) & (self.unseen + self.gaps == self.rows)
         if names := self._named(wholly_new):
