@@ -52,7 +52,14 @@ _BACKBONE_PARAMETERS = {
     "cache": bool,
     "verbose": bool,
 }
-_BACKBONE_FITTED = {"revision": str, "modality": str, "pooling": str, "width": int, "folder": bool}
+_BACKBONE_FITTED = {
+    "revision": str,
+    "modality": str,
+    "pooling": str,
+    "width": int,
+    "folder": bool,
+    "exact": bool,
+}
 
 
 @dataclass(frozen=True)
@@ -141,7 +148,8 @@ def _check(stage: StoredEstimator) -> None:
         require(stage.name == "Pipeline" or (len(stage.steps) == 1 and stage.steps[0][1]), fault)
     elif stage.name == "Backbone":
         require(not stage.steps and _typed(stage.parameters, _BACKBONE_PARAMETERS), fault)
-        require(not stage.fitted or _typed(stage.fitted, _BACKBONE_FITTED), fault)
+        fitted = {"exact": False} | stage.fitted  # format 1 has no such field
+        require(not stage.fitted or _typed(fitted, _BACKBONE_FITTED), fault)
     else:
         require(stage.name in _PLAIN and not stage.steps, fault)
         require(stage.fitted.keys() <= {*_PLAIN[stage.name][1], *_INPUTS}, fault)
