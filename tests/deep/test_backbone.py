@@ -3,6 +3,7 @@ import pickle
 import shutil
 import sys
 
+import huggingface_hub
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,9 +18,10 @@ from lautum import LautumWarning, TransferClassifier
 from lautum.deep import Backbone
 from lautum.deep.backbone import embed_layers, pin_folder, restored_backbone, stored_backbone
 from lautum.deep.images import read_image
-from lautum.deep.networks import TextNetwork
+from lautum.deep.networks import TextNetwork, load_network
 
 TEXTS = ["good film", "the book was awful", "bad", "the film was fine the book was poor"]
+POOLING, MODEL = "1_Pooling/config.json", "config_sentence_transformers.json"
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 20, 28, 3), dtype=np.uint8)
 
 
@@ -107,6 +109,155 @@ def test_a_sentence_models_prompt_length_dense_layer_and_norm_are_used(tiny, tmp
     save_file({"linear.weight": weight}, folder / "2_Dense/model.safetensors")
     expected = torch.tanh(weight @ tokens_of(folder, "the good").mean(0))
     same(Backbone(folder).transform(TEXTS)[0], expected / expected.norm())
+
+
+def sentence_model(folder, destination, changes=()):
+    """Mean pooling after the default prompt "the book ", unless a file is changed."""
+    prompts = {"prompts": {"q": "the book "}, "default_prompt_name": "q"}
+    files = {"modules.json": modules("Pooling"), POOLING: {"pooling_mode": "mean"}, MODEL: prompts}
+    for name, change in dict(changes).items():
+        files[name] = files.get(name, {}) | change if isinstance(change, dict) else change
+    return with_files(folder, destination, files)
+
+
+@pytest.mark.parametrize(
+    ("mode", "pool"),
+    [
+        ("mean", lambda tokens: tokens.mean(0)),
+        ("cls", lambda tokens: tokens[0]),
+        ("max", lambda tokens: tokens.amax(0)),
+        ("lasttoken", lambda tokens: tokens[-1]),
+        ("mean_sqrt_len_tokens", lambda tokens: tokens.sum(0) / 3**0.5),
+        ("weightedmean", lambda tokens: torch.tensor([4.0, 5, 6]) @ tokens / 15),
+    ],
+)
+def test_a_prompt_is_left_out_of_the_pooling_where_the_model_says_so(tiny, tmp_path, mode, pool):
+    changes = {POOLING: {"pooling_mode": mode, "include_prompt": False}}
+    folder = sentence_model(tiny("bert"), tmp_path / "model", changes)
+    # [CLS] the book | good film [SEP]
+    same(Backbone(folder).transform(TEXTS)[0], pool(tokens_of(folder, "the book good film")[3:]))
+
+
+@pytest.mark.parametrize("width", [16, 6])
+def test_a_residual_is_added_and_the_vector_is_cut_after_its_norm(tiny, tmp_path, width):
+    changes = {
+        "modules.json": modules("Pooling", "Dense", "Dropout", "Normalize"),
+        "2_Dense/config.json": {"in_features": 16, "out_features": width, "use_residual": True},
+        MODEL: {"truncate_dim": 4},
+    }
+    folder = sentence_model(tiny("bert"), tmp_path / "model", changes)
+    weights = {"linear.weight": torch.randn(width, 16), "linear.bias": torch.randn(width)}
+    weights |= {} if width == 16 else {"residual.weight": torch.randn(width, 16)}
+    save_file(weights, folder / "2_Dense/model.safetensors")
+    mean = tokens_of(folder, "the book good film").mean(0)
+    expected = torch.tanh(weights["linear.weight"] @ mean + weights["linear.bias"])
+    expected += weights.get("residual.weight", torch.eye(16)) @ mean
+    same(Backbone(folder).transform(TEXTS)[0], expected[:4] / expected.norm())
+
+
+@torch.no_grad()
+def test_an_early_models_settings_and_its_tokenizers_token_types_are_used(tiny, tmp_path):
+    changes = {"sentence_xlnet_config.json": {"max_seq_length": 5}}
+    folder = sentence_model(tiny("gpt2"), tmp_path / "model", changes)
+    inputs = transformers.AutoTokenizer.from_pretrained(folder)(
+        "the book good", return_tensors="pt"
+    )
+    tokens = transformers.AutoModel.from_pretrained(folder)(**inputs).last_hidden_state[0]
+    same(Backbone(folder).transform(TEXTS)[0], tokens.mean(0))
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({"modules.json": modules("Pooling", "LayerNorm")}, "LayerNorm"),
+        ({"modules.json": [{"path": "1_Pooling", "type": "own.Pooling"}]}, "own.Pooling"),
+        ({"modules.json": modules("Normalize", "Pooling")}, "Normalize, Pooling"),
+        ({"modules.json": modules("Transformer", "Pooling")}, "subfolder '1_Transformer'"),
+        ({POOLING: {"pooling_mode": ["mean", "median"]}}, "median"),
+        ({POOLING: {"pooling_mode_attention": True}}, "pooling_mode_attention"),
+        ({POOLING: {"include_padding": False}}, "include_padding"),
+        ({MODEL: {"model_type": "SparseEncoder"}}, "SparseEncoder"),
+        ({MODEL: {"default_prompt_name": "absent"}}, "'absent'"),
+        ({MODEL: {"truncate_dim": 0}}, "truncate_dim"),
+        ({"sentence_bert_config.json": {"model_args": {"is_causal": False}}}, "model_args"),
+        ({"sentence_bert_config.json": {"modality_config": {"message": {}}}}, "modality_config"),
+        *(
+            (
+                {"modules.json": modules("Pooling", kind), f"2_{kind}/config.json": {key: value}},
+                value,
+            )
+            for kind, key, value in [
+                ("Dense", "module_input_name", "token_embeddings"),
+                ("Dense", "activation_function", "own.GELU"),
+                ("Normalize", "module_output_name", "other"),
+            ]
+        ),
+    ],
+)
+def test_whatever_is_not_followed_is_refused_by_name(tiny, tmp_path, changes, named):
+    with pytest.raises(ValueError, match=f"Cannot load the model .*{named}"):
+        Backbone(sentence_model(tiny("bert"), tmp_path / "model", changes)).fit(TEXTS)
+
+
+@pytest.mark.parametrize(("kind", "inputs"), [("clip", TEXTS), ("clip", PIXELS), ("vit", PIXELS)])
+def test_modules_after_a_networks_own_output_are_refused(tiny, tmp_path, kind, inputs):
+    with pytest.raises(ValueError, match=r"modules \(Pooling\) are not supported"):
+        Backbone(sentence_model(tiny(kind), tmp_path / "model")).fit(inputs)
+
+
+def test_a_head_from_format_1_keeps_its_features_and_the_cache_keeps_them_apart(tiny, tmp_path):
+    changes = {POOLING: {"include_prompt": False}, MODEL: {"truncate_dim": 4}}
+    folder = sentence_model(tiny("bert"), tmp_path / "model", changes)
+    parameters, fitted = stored_backbone(Backbone(folder).fit(TEXTS))
+    earlier = {key: fitted[key] for key in ("revision", "modality", "folder")}
+    earlier = restored_backbone(parameters, earlier | {"pooling": "mean", "width": 16})
+    tokens = tokens_of(folder, "the book good film")
+    same(earlier.transform(TEXTS)[0], tokens.mean(0))
+    same(restored_backbone(parameters, fitted).transform(TEXTS)[0], tokens[3:].mean(0)[:4])
+
+
+@pytest.fixture
+def offline(tmp_path, monkeypatch):
+    """Where the hub's cache keeps the files of "some/model", with no hub in reach."""
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    root = tmp_path / "hub/models--some--model"
+    (root / "refs").mkdir(parents=True)
+    (root / "refs/main").write_text("a" * 40)
+    load_network.cache_clear()
+    return root / "snapshots" / ("a" * 40)
+
+
+def test_offline_a_file_that_is_not_cached_is_not_taken_to_be_absent(tiny, offline):
+    changes = {"modules.json": modules("Pooling", "Normalize")}
+    sentence_model(tiny("bert"), offline, changes | {"sentence_bert_config.json": {}})
+    for name in (
+        "modules.json",
+        POOLING,
+        MODEL,
+        "sentence_bert_config.json",
+        "tokenizer_config.json",
+    ):
+        aside = (offline / name).rename(offline / "aside")
+        with pytest.raises(ValueError, match=f"whether the model has a {name}.*while online"):
+            Backbone("some/model").fit(TEXTS)
+        aside.rename(offline / name)
+    expected = tokens_of(tiny("bert"), "the book good film").mean(0)
+    same(Backbone("some/model").transform(TEXTS)[0], expected / expected.norm())
+
+
+def test_a_plain_model_that_was_used_online_serves_offline(tiny, offline, monkeypatch):
+    def served(model, name, revision):
+        if not (offline / name).exists():
+            raise huggingface_hub.errors.EntryNotFoundError(name)
+        return offline / name
+
+    shutil.copytree(tiny("bert"), offline)
+    with monkeypatch.context() as online:
+        online.setattr(huggingface_hub, "hf_hub_download", served)
+        Backbone("some/model").fit(TEXTS)
+    load_network.cache_clear()
+    same(Backbone("some/model").transform(TEXTS)[0], tokens_of(tiny("bert"), TEXTS[0]).mean(0))
 
 
 @torch.no_grad()

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -25,24 +26,49 @@ class Repository:
         source = {"local_files_only": True} if self.is_folder else {"revision": self.revision}
         return kind.from_pretrained(self.name, trust_remote_code=False, **source, **options)
 
-    def file(self, relative: str) -> Path | None:
-        """A local copy of one file, or None if the model has no such file."""
+    def file(self, *names: str, certain: bool = True) -> Path | None:
+        """A local copy of the first of these files that the model has, or None.
+
+        Offline, a file that is not cached may exist all the same. That is refused if `certain`.
+        """
         if self.is_folder:
-            path = Path(self.name, relative)
-            return path if path.is_file() else None
+            return next(filter(Path.is_file, (Path(self.name, name) for name in names)), None)
 
-        from huggingface_hub import hf_hub_download
-        from huggingface_hub.errors import EntryNotFoundError
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
-        try:
-            return Path(hf_hub_download(self.name, relative, revision=self.revision))
-        except EntryNotFoundError:
-            return None
+        unknown = []
+        for name in names:
+            try:
+                return Path(hf_hub_download(self.name, name, revision=self.revision))
+            except LocalEntryNotFoundError:
+                if try_to_load_from_cache(self.name, name, revision=self.revision) is None:
+                    unknown.append(name)
+            except EntryNotFoundError:
+                self._note_absent(name)
+        if unknown and certain:
+            raise InputError(
+                f"Cannot load the model {self.name!r}: Hugging Face cannot be reached, and its "
+                f"cache does not show whether the model has a {unknown[0]}, which would change "
+                "the embeddings. Use the model once while online, or give a folder that holds all "
+                "its files."
+            )
+        return None
 
-    def settings(self, relative: str) -> Any:
+    def settings(self, name: str, *, certain: bool = True) -> Any:
         """The contents of a JSON file, or an empty dict if the model has no such file."""
-        path = self.file(relative)
+        path = self.file(name, certain=certain)
         return {} if path is None else json.loads(path.read_text(encoding="utf-8"))
+
+    def _note_absent(self, name: str) -> None:
+        """As the client does for the hub, but not for a mirror whose answer names no commit."""
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        model = "--".join(["models", *self.name.split("/")])
+        note = Path(HF_HUB_CACHE, model, ".no_exist", self.revision, name)
+        with suppress(OSError):  # a read-only cache costs only a refusal when offline
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.touch()
 
 
 def locate(name: str, revision: str | None) -> Repository:

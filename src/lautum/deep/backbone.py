@@ -22,7 +22,7 @@ from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.progress import progress
 
-_CACHE_VERSION = 1  # raise it when the same input and model would give another vector
+_CACHE_VERSION = 2  # raise it when the same input and model would give another vector
 
 
 class Backbone(TransformerMixin, BaseEstimator):
@@ -55,6 +55,7 @@ class Backbone(TransformerMixin, BaseEstimator):
     pooling_: str
     _repository: Repository
     _width: int
+    _exact: bool = False  # a head from format 1 keeps the features that it was fitted on
 
     def __init__(
         self,
@@ -84,8 +85,8 @@ class Backbone(TransformerMixin, BaseEstimator):
         items = _as_items(X)
         repository = locate(os.fspath(self.name), self.revision)
         takes_images = _are_images(items, repository)
-        network = load_network(repository, takes_images, choose_device(self.device))
-        self._repository = repository
+        network = load_network(repository, takes_images, choose_device(self.device), True)
+        self._repository, self._exact = repository, True
         self.revision_ = repository.revision
         self.modality_ = "image" if takes_images else "text"
         self.pooling_ = network.pooling
@@ -122,7 +123,9 @@ def embed_layers(backbone: Backbone, X: Any, layers: Sequence[int]) -> list[Arra
     repository, takes_images = backbone._repository, backbone.modality_ == "image"
     if repository.is_folder:
         locate(repository.name, repository.revision)  # refuses files that changed since `fit`
-    network = load_network(repository, takes_images, choose_device(backbone.device))
+    network = load_network(
+        repository, takes_images, choose_device(backbone.device), backbone._exact
+    )
     if network.pooling != backbone.pooling_:
         raise InputError(
             f"The model {repository.name!r} was fitted with the pooling {backbone.pooling_!r}, but "
@@ -175,6 +178,7 @@ def stored_backbone(backbone: Backbone) -> tuple[dict[str, Any], dict[str, Any]]
         "pooling": backbone.pooling_,
         "width": backbone._width,
         "folder": backbone._repository.is_folder,
+        "exact": backbone._exact,
     }
 
 
@@ -186,6 +190,7 @@ def restored_backbone(parameters: dict[str, Any], fitted: dict[str, Any]) -> Bac
         backbone._repository = Repository(str(name), fitted["revision"], fitted["folder"])
         backbone.revision_, backbone.modality_ = fitted["revision"], fitted["modality"]
         backbone.pooling_, backbone._width = fitted["pooling"], fitted["width"]
+        backbone._exact = fitted.get("exact", False)
     return backbone
 
 
@@ -213,7 +218,13 @@ def _cache_file(backbone: Backbone, network: Network) -> Path | None:
     if backbone.cache is False or backbone.cache is None:
         return None
     folder = default_folder() if backbone.cache is True else Path(backbone.cache).expanduser()
-    identity = (_CACHE_VERSION, backbone.revision_, backbone.modality_, network.pooling)
+    identity = (
+        _CACHE_VERSION,
+        backbone._exact,
+        backbone.revision_,
+        backbone.modality_,
+        network.pooling,
+    )
     name = re.sub(r"[^\w.-]", "_", Path(backbone._repository.name).name)
     return folder / f"{name}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.sqlite"
 
@@ -241,9 +252,7 @@ def _are_images(items: list[Any], repository: Repository) -> bool:
     if not all(isinstance(item, str) or np.isscalar(item) for item in present):
         return True
     are_names = bool(present) and all(has_image_suffix(str(item)) for item in present)
-    return are_names and any(
-        repository.file(name) for name in ("preprocessor_config.json", "processor_config.json")
-    )
+    return are_names and bool(repository.file("preprocessor_config.json", "processor_config.json"))
 
 
 def _is_missing(item: Any) -> bool:

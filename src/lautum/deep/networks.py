@@ -1,17 +1,20 @@
 """A loaded network with its own preprocessing: a batch in, pooled layers out."""
 
+import inspect
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from importlib.util import find_spec
 from typing import Any
 
 import torch
 import transformers
 from torch import Tensor
 
-from lautum.deep._pooling import read_pooling
+from lautum.deep._pooling import TextPooling
+from lautum.deep._recipe import RecipeReader
 from lautum.deep._repository import Repository
 from lautum.deep.images import read_image
 from lautum.support.errors import InputError
@@ -22,45 +25,60 @@ _TOKENS_PER_TEXT = 128  # a batch of longer texts is split, to bound its memory
 
 
 class TextNetwork:
-    def __init__(self, repository: Repository, model: Any) -> None:
+    def __init__(self, repository: Repository, model: Any, reader: RecipeReader) -> None:
         self.has_two_towers = hasattr(model, "get_text_features")
         self.model = model.encoder if _has_both_halves(model) else model
-        self.text_pooling = read_pooling(repository, model.device)
-        self.pooling = "projection" if self.has_two_towers else str(self.text_pooling)
+        recipe = reader.read(pools_tokens=not self.has_two_towers)
+        repository.file("tokenizer_config.json")  # offline, transformers would guess its contents
         self.tokenizer = repository.load(transformers.AutoTokenizer, padding_side="right")
         if len(self.tokenizer) <= len(self.tokenizer.all_special_tokens):
             raise ValueError("its tokenizer's files are missing")
         if self.tokenizer.pad_token is None:
             self.tokenizer.pad_token = self.tokenizer.eos_token or self.tokenizer.unk_token
 
-        settings = repository.settings("sentence_bert_config.json")
-        prompts = repository.settings("config_sentence_transformers.json")
-        self.prompt = prompts.get("prompts", {}).get(prompts.get("default_prompt_name"), "")
-        self.lower = settings.get("do_lower_case", False)
-        self.length = _longest_input(model, settings.get("max_seq_length"), self.tokenizer)
+        self.prompt, self.lower = recipe.prompt, recipe.lower
+        self.length = _longest_input(model, recipe.longest, self.tokenizer)
+        takes_types = "token_type_ids" in inspect.signature(self.model.forward).parameters
+        self.gives_types = recipe.gives_token_types and takes_types
+        skipped = 0
+        if self.prompt and not recipe.pools_prompt:
+            ids = self.tokenizer(self.prompt, truncation=True, max_length=self.length)["input_ids"]
+            skipped = len(ids) - (ids[-1] in self.tokenizer.all_special_ids)
+        self.text_pooling = TextPooling(recipe.modes, recipe.steps, skipped)
+        self.pooling = "projection" if self.has_two_towers else str(self.text_pooling)
 
     def __call__(self, texts: Sequence[str], layers: Sequence[int]) -> list[Tensor]:
         texts = [self.prompt + (text.lower() if self.lower else text) for text in texts]
-        ids = self.tokenizer(texts, truncation=True, max_length=self.length)["input_ids"]
+        encoded = self.tokenizer(texts, truncation=True, max_length=self.length)
+        types = encoded.get("token_type_ids", []) if self.gives_types else []
         # Some tokenizers add no special token, and so give nothing for an empty text.
-        ids = [row or [self.tokenizer.pad_token_id] for row in ids]
+        ids = [row or [self.tokenizer.pad_token_id] for row in encoded["input_ids"]]
         size = max(1, len(ids) * _TOKENS_PER_TEXT // max(map(len, ids)))
-        parts = [self._run(ids[at : at + size], layers) for at in range(0, len(ids), size)]
+        parts = [
+            self._run(ids[at : at + size], types[at : at + size], layers)
+            for at in range(0, len(ids), size)
+        ]
         return [torch.cat(layer) for layer in zip(*parts, strict=True)]
 
-    def _run(self, ids: list[list[int]], layers: Sequence[int]) -> list[Tensor]:
+    def _run(
+        self, ids: list[list[int]], types: list[list[int]], layers: Sequence[int]
+    ) -> list[Tensor]:
         # SigLIP pools its last position, and was trained with every text at full length.
         width = self.length if self.has_two_towers else max(map(len, ids))
         pad, device = self.tokenizer.pad_token_id, self.model.device
-        padded = torch.tensor([row + [pad] * (width - len(row)) for row in ids], device=device)
+        inputs = {
+            name: torch.tensor([row + [fill] * (width - len(row)) for row in rows], device=device)
+            for name, rows, fill in (("input_ids", ids, pad), ("token_type_ids", types, 0))
+            if rows
+        }
         lengths = torch.tensor([len(row) for row in ids], device=device)
         mask = (torch.arange(width, device=device) < lengths[:, None]).long()
         inner = any(layer != LAST for layer in layers)
         if self.has_two_towers:
-            output = self.model.get_text_features(input_ids=padded, output_hidden_states=inner)
+            output = self.model.get_text_features(**inputs, output_hidden_states=inner)
             last = output.pooler_output
         else:
-            output = self.model(input_ids=padded, attention_mask=mask, output_hidden_states=inner)
+            output = self.model(**inputs, attention_mask=mask, output_hidden_states=inner)
             last = self.text_pooling.finish(self.text_pooling.pool(output.last_hidden_state, mask))
         return [
             last if layer == LAST else self.text_pooling.pool(_hidden(output, layer), mask)
@@ -109,11 +127,15 @@ Network = TextNetwork | ImageNetwork
 
 
 @lru_cache(maxsize=1)  # clones of a Backbone share the weights, and a ranking holds one at a time
-def load_network(repository: Repository, takes_images: bool, device: torch.device) -> Network:
+def load_network(
+    repository: Repository, takes_images: bool, device: torch.device, exact: bool
+) -> Network:
     """Load a network for texts or for images, or say by name why it cannot be loaded."""
     try:
         with _quiet_loading(), torch.random.fork_rng(devices=[]):
-            return _load(repository, takes_images, device)
+            return _load(repository, takes_images, device, exact)
+    except InputError:
+        raise
     except Exception as error:  # transformers raises a dozen kinds for a model that it cannot use
         reason = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
         if "trust_remote_code" in str(error):
@@ -123,7 +145,9 @@ def load_network(repository: Repository, takes_images: bool, device: torch.devic
         ) from error
 
 
-def _load(repository: Repository, takes_images: bool, device: torch.device) -> Network:
+def _load(repository: Repository, takes_images: bool, device: torch.device, exact: bool) -> Network:
+    if exact and not find_spec("peft") and repository.file("adapter_config.json", certain=False):
+        raise ValueError("its adapter (adapter_config.json) needs the package peft")
     model, report = repository.load(
         transformers.AutoModel, dtype=torch.float32, weights_only=True, output_loading_info=True
     )
@@ -143,9 +167,12 @@ def _load(repository: Repository, takes_images: bool, device: torch.device) -> N
     if hasattr(model.config, "mask_ratio"):  # a masked autoencoder hides patches at random
         model.config.mask_ratio = 0.0
     model.eval().to(device)
+    reader = RecipeReader(repository, device, exact)
     if takes_images:
+        if exact:
+            reader.read(pools_tokens=False)
         return ImageNetwork(repository, model, not any(k.startswith("pooler.") for k in missing))
-    return TextNetwork(repository, model)
+    return TextNetwork(repository, model, reader)
 
 
 def choose_device(device: Any) -> torch.device:
