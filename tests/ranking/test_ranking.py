@@ -12,6 +12,7 @@ from scipy.special import softmax
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
 from lautum import LautumWarning, rank_features
+from lautum.outcomes.intervals import error_rate
 from lautum.ranking.comparison import rank
 from lautum.ranking.inputs import read_labels
 from lautum.ranking.probe import fit_probe
@@ -70,10 +71,56 @@ def test_figures_match_the_heads_loss_on_new_rows(classes, width):
         found += [{"metric": m, "true": true[m], **vars(ranking.figure("x", m))} for m in true]
     for _, one in pd.DataFrame(found).groupby("metric"):
         assert one["estimate"].mean() == pytest.approx(one["true"].mean(), rel=0.12)
-        # Among hundreds of independent features, left-out errors move together, and the intervals
-        # fall short of their 90%, as docs/pretrained.md says.
-        covered = one["true"].between(one["low"], one["high"]).mean()
-        assert covered >= (0.85 if width == 5 else 0.75)
+        assert one["true"].between(one["low"], one["high"]).mean() >= 0.85
+
+
+@pytest.mark.parametrize(("width", "distance"), [(300, 5.5), (5, 5)])
+def test_intervals_cover_where_classes_all_but_separate(width, distance):
+    rng, y, covered = np.random.default_rng(12), np.arange(4080) % 2, []
+    new = blobs(rng, y[80:], width, distance)
+    for _ in range(60):
+        ranking = rank({"x": blobs(rng, y[:80], width, distance)}, read_labels(y[:80], "auto"), 0.9)
+        true = brier_score_loss(y[80:], softmax(ranking.best.probe.raw(new), axis=1)[:, 1])
+        covered.append(
+            ranking.figure("x", "brier").low <= true <= ranking.figure("x", "brier").high
+        )
+    assert np.mean(covered) >= 0.85
+
+
+@pytest.mark.parametrize("width", [5, 50, 300])
+def test_a_quantitys_interval_covers_and_its_dependence_is_that_between_samples(width):
+    rng, found = np.random.default_rng(13), []
+    weights, new = np.full(width, 3 / np.sqrt(width)), rng.normal(size=(1000, width))
+    for _ in range(150):
+        X = rng.normal(size=(60, width))
+        y = X @ weights + rng.normal(size=60)
+        ranking = rank({"x": X}, read_labels(y, "auto"), 0.9)
+        true = 1 + np.mean((ranking.best.probe.raw(new)[:, 0] - new @ weights) ** 2)
+        losses, figure = (
+            (ranking.best.left_out[:, 0] - y) ** 2,
+            ranking.figure("x", "squared_error"),
+        )
+        variance = ranking.best.dependence * losses.var() / 60
+        found.append((figure.low <= true <= figure.high, (figure.estimate - true) ** 2, variance))
+    covered, miss, variance = np.mean(found, axis=0)
+    assert covered >= 0.85
+    assert miss == pytest.approx(variance, rel=0.35)
+
+
+def test_few_features_keep_the_interval_of_independent_rows():
+    rng, y = np.random.default_rng(14), np.arange(200) % 2
+    found = rank({"x": blobs(rng, y, 5, 1.5)}, read_labels(y, "auto"), 0.9).figure(
+        "x", "error_rate"
+    )
+    usual = error_rate(np.full(200, found.estimate), 0.9)
+    assert (found.low, found.high) == pytest.approx((usual.low, usual.high))
+
+
+def test_of_two_equally_good_wide_representations_one_is_seldom_called_worse():
+    rng, y = np.random.default_rng(15), np.arange(80) % 4
+    tables = [rank_features({name: blobs(rng, y, 300, 3) for name in "ab"}, y) for _ in range(150)]
+    # Either may come first, so a one-sided test at 5% allows 10%.
+    assert np.mean([table["versus_best"].iloc[1] == "worse" for table in tables]) <= 0.1
 
 
 @pytest.mark.parametrize("width", [4, 200])

@@ -25,6 +25,7 @@ from lautum.support.threads import single_threaded_algebra
 from lautum.tuning import RANKING_MARGIN
 
 SCHEMA_VERSION = 1
+_USUAL_DEPENDENCE = 0.25  # a few features add about this, which every interval allows for already
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,10 +105,9 @@ def rank(features: Mapping[Any, Any], labels: Labelled, level: float) -> Ranking
     classes = 0 if labels.outcome.classes is None else len(labels.outcome.classes)
     with single_threaded_algebra():
         fits = {name: fit_probe(X, labels.values, classes) for name, X in matrices.items()}
-    losses = {name: _losses(fit, labels) for name, fit in fits.items()}
-    order = _order(fits, losses)
+    order = _order(fits, labels)
 
-    best, rows = losses[order[0]], list[dict[str, Any]]()
+    best, rows = fits[order[0]], list[dict[str, Any]]()
     for name in order:
         row: dict[str, Any] = {}
         for metric, figure in _metrics(fits[name], labels, level).items():
@@ -116,39 +116,55 @@ def rank(features: Mapping[Any, Any], labels: Labelled, level: float) -> Ranking
                 f"{metric}_low": figure.low,
                 f"{metric}_high": figure.high,
             }
-        excess = losses[name] - best
+        excess = _excess(fits[name], best, labels)
         row |= {"difference": excess.mean(), "difference_se": standard_error(excess)}
         if not rows:
             row["versus_best"] = "best"
-        elif _is_worse(losses[name], best, len(order)):
+        elif _is_worse(fits[name], best, labels, len(order)):
             row["versus_best"] = "worse"
         else:
             row["versus_best"] = "unclear"
-        row["log_evidence"] = fits[name].log_evidence - fits[order[0]].log_evidence
+        row["log_evidence"] = fits[name].log_evidence - best.log_evidence
         rows.append(row | {"features": matrices[name].shape[1]})
     table = pd.DataFrame(rows, index=pd.Index(order, name="name", tupleize_cols=False))
-    return Ranking(
-        table=table, labels=labels, level=level, warnings=labels.warnings(), best=fits[order[0]]
-    )
+    return Ranking(table=table, labels=labels, level=level, warnings=labels.warnings(), best=best)
 
 
-def _order(fits: Mapping[Any, ScoredHead], losses: Mapping[Any, Array]) -> list[Any]:
+def _order(fits: Mapping[Any, ScoredHead], labels: Labelled) -> list[Any]:
     """By each fit's score, which varies less between samples than the final head's loss does.
 
     The score can misjudge odd features, so one whose loss is clearly higher than the lowest goes
     behind all those whose loss is not.
     """
-    lowest = min(losses.values(), key=lambda one: one.mean())
+    lowest = min(fits.values(), key=lambda fit: _losses(fit, labels).mean())
     keys = {
-        name: (_is_worse(one, lowest, len(losses)), fits[name].score)
-        for name, one in losses.items()
+        name: (_is_worse(fit, lowest, labels, len(fits)), fit.score) for name, fit in fits.items()
     }
-    return sorted(losses, key=keys.__getitem__)
+    return sorted(fits, key=keys.__getitem__)
 
 
-def _is_worse(one: Array, other: Array, among: int) -> bool:
-    rows = np.arange(len(one))
-    return surely_lower(other, one, rows, margin=RANKING_MARGIN, compared=max(among - 1, 1))
+def _is_worse(one: ScoredHead, other: ScoredHead, labels: Labelled, among: int) -> bool:
+    lower = _losses(other, labels)
+    higher, rows = lower + _excess(one, other, labels), np.arange(len(lower))
+    return surely_lower(lower, higher, rows, margin=RANKING_MARGIN, compared=max(among - 1, 1))
+
+
+def _excess(one: ScoredHead, other: ScoredHead, labels: Labelled) -> Array:
+    inflation = (_inflation(one) + _inflation(other)) / 2
+    return _spread(_losses(one, labels) - _losses(other, labels), inflation)
+
+
+def _inflation(fit: ScoredHead) -> float:
+    return max(fit.dependence - _USUAL_DEPENDENCE, 1.0)
+
+
+def _spread(losses: Array, inflation: float) -> Array:
+    """The same mean, with the scatter that independent rows would need to make it as uncertain."""
+    return np.asarray(losses.mean() + np.sqrt(inflation) * (losses - losses.mean()))
+
+
+def _share(rate: float, rows: int, inflation: float, level: float) -> Estimate:
+    return error_rate(np.full(max(round(rows / inflation), 1), rate), level)
 
 
 def _losses(fit: ScoredHead, labels: Labelled) -> Array:
@@ -160,21 +176,27 @@ def _losses(fit: ScoredHead, labels: Labelled) -> Array:
 
 
 def _metrics(fit: ScoredHead, labels: Labelled, level: float) -> dict[str, Estimate]:
+    inflation = _inflation(fit)
+    squares = _spread(_losses(fit, labels), inflation)
     if labels.outcome.classes is None:
-        return {"squared_error": mean_loss(_losses(fit, labels), level)}
+        return {"squared_error": mean_loss(squares, level)}
     classes = len(labels.outcome.classes)
-    brier = mean_loss(_losses(fit, labels), level)
     wrong = fit.left_out.argmax(axis=1) != labels.values
     # Leaving a row out makes its class the rarer, so useless features would seem to be always
     # wrong on balanced classes. On new rows they do no worse than a guess.
     guessing = 1 - 1 / classes
+    log_losses = _spread(-fit.left_out[np.arange(len(wrong)), labels.values], inflation)
+    # Where classes all but separate, the loss comes from hard rows that a sample may not hold. So
+    # the upper ends allow for one more row, with twice the loss of a guess.
+    brier = mean_loss(squares, level, unseen_loss=guessing * (1 if classes == 2 else 2))
     found = {
         "brier": replace(brier, high=min(brier.high, 1.0 if classes == 2 else 2.0)),
-        "error_rate": error_rate(np.full(len(wrong), min(wrong.mean(), guessing)), level),
-        "log_loss": mean_loss(-fit.left_out[np.arange(len(wrong)), labels.values], level),
+        "error_rate": _share(min(wrong.mean(), guessing), len(wrong), inflation, level),
+        "log_loss": mean_loss(log_losses, level, unseen_loss=2 * np.log(classes)),
     }
     if classes == 2:
         # An AUC's variance is at most a proportion's among the rows of the rarer class.
-        lost = Estimate() if fit.misordered is None else error_rate(fit.misordered, level)
+        pairs = fit.misordered
+        lost = Estimate() if pairs is None else _share(pairs.mean(), len(pairs), inflation, level)
         found["auc"] = Estimate(1 - lost.estimate, 1 - lost.high, 1 - lost.low)
     return found

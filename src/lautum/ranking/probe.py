@@ -19,6 +19,7 @@ _WIDE_VARIANCES = np.logspace(-2.5, 8, 22)  # a quantity may be all but free of 
 _INVERSE_TEMPERATURES = np.geomspace(0.5, 128, 17)
 _VARIANCE_FLOOR = 0.01  # of the columns' mean variance, so that an all but dead unit stays small
 _MOST_PAIRED = 1000
+_MOST_COUPLED = 500  # rows from which the losses' dependence is measured
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class ScoredHead:
     log_evidence: float  # up to a constant that is the same for every representation
     score: float  # what a ranking goes by; lower is better
     misordered: Array | None  # for two classes, by row of the rarer: its share of wrong pairs
+    dependence: float  # the mean left-out loss's variance, over that of independent losses
 
 
 def fit_probe(features: Array, labels: Array, classes: int) -> ScoredHead:
@@ -81,13 +83,39 @@ def fit_probe(features: Array, labels: Array, classes: int) -> ScoredHead:
         score = float(np.mean(path.left_out_residuals[_UNIT_VARIANCE] ** 2))
         sharpness, by_row = _inverse_temperatures(left_out, labels)
         left_out = log_softmax(by_row[:, None] * left_out, axis=1)
+        losses = -left_out[np.arange(len(labels)), labels]
+        slopes = by_row[:, None] * (np.exp(left_out) - targets)
+    else:
+        losses, slopes = (left_out[:, 0] - labels) ** 2, 2 * (left_out - targets)
+    likely = np.flatnonzero(shares > 0.01)
+    dependences = [_dependence(path, int(at), losses, slopes) for at in likely]
     return ScoredHead(
         Probe(centre, scale, softening, sharpness * weights, sharpness * intercept),
         left_out,
         log_evidence,
         score,
         _misordered(path, best, labels) if classes == 2 else None,
+        float(np.average(dependences, weights=shares[likely])),
     )
+
+
+def _dependence(path: RidgePath, at: int, losses: Array, slopes: Array) -> float:
+    """Each row helps to predict the others, so left-out losses move together.
+
+    Two rows' covariance is what each does to the other's loss, multiplied. Here that is taken to
+    first order, from the losses' `slopes` in the predictions. The result is near 1 for few
+    features, near 2 for many independent ones, and higher for about as many features as rows.
+    """
+    rows = len(losses)
+    chosen = np.argsort(losses)[:: -(1 + rows // _MOST_COUPLED)]
+    scaled = path.basis[chosen] * np.sqrt(path.fitted_share[at])
+    hat = scaled @ scaled.T + 1 / rows
+    pulls = hat / (1 - np.diag(hat))[:, None]  # of a column's residual on a row's prediction
+    effects = pulls * (slopes[chosen] @ path.left_out_residuals[at, chosen].T)
+    np.fill_diagonal(effects, 0)
+    covariance = np.vdot(effects, effects.T) / (len(chosen) * (len(chosen) - 1))
+    variance = losses[chosen].var()
+    return float(np.clip(1 + (rows - 1) * covariance / variance, 1, rows)) if variance else 1.0
 
 
 def _softening(standard: Array) -> float:
