@@ -2,6 +2,7 @@ import json
 import pickle
 import shutil
 import sys
+from types import SimpleNamespace
 
 import huggingface_hub
 import numpy as np
@@ -246,11 +247,16 @@ def test_offline_a_file_that_is_not_cached_is_not_taken_to_be_absent(tiny, offli
     same(Backbone("some/model").transform(TEXTS)[0], expected / expected.norm())
 
 
-def test_a_plain_model_that_was_used_online_serves_offline(tiny, offline, monkeypatch):
+@pytest.mark.parametrize("is_mirror", [False, True])
+def test_a_plain_model_that_was_used_online_serves_offline(tiny, offline, monkeypatch, is_mirror):
     def served(model, name, revision):
-        if not (offline / name).exists():
-            raise huggingface_hub.errors.EntryNotFoundError(name)
-        return offline / name
+        if (offline / name).exists():
+            return offline / name
+        if is_mirror:
+            cause = OSError()
+            cause.response = SimpleNamespace(status_code=404)
+            raise huggingface_hub.errors.LocalEntryNotFoundError(name) from cause
+        raise huggingface_hub.errors.EntryNotFoundError(name)
 
     shutil.copytree(tiny("bert"), offline)
     with monkeypatch.context() as online:

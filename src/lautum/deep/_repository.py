@@ -41,8 +41,12 @@ class Repository:
         for name in names:
             try:
                 return Path(hf_hub_download(self.name, name, revision=self.revision))
-            except LocalEntryNotFoundError:
-                if try_to_load_from_cache(self.name, name, revision=self.revision) is None:
+            except LocalEntryNotFoundError as error:
+                # The client takes a mirror's plain 404 for a failed connection.
+                answer = getattr(error.__cause__, "response", None)
+                if getattr(answer, "status_code", None) == 404:
+                    self._note_absent(name)
+                elif try_to_load_from_cache(self.name, name, revision=self.revision) is None:
                     unknown.append(name)
             except EntryNotFoundError:
                 self._note_absent(name)
