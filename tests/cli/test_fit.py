@@ -197,7 +197,8 @@ def test_a_mistake_gets_one_message(arguments, message):
 )
 def test_a_bad_output_is_refused_before_anything_is_read(flags, message):
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    (line,) = fit(f"{SEVERAL} {flags}", code=2).output.splitlines()
+    several = SEVERAL.replace("--first-stage linear", "") if "--first-stage" in flags else SEVERAL
+    (line,) = fit(f"{several} {flags}", code=2).output.splitlines()
     assert message in line
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 

@@ -96,6 +96,8 @@ def as_numbers(values: pd.Series) -> Array:
     """Durations as days. NaN for a gap, and for whatever is no number."""
     if _is_duration(values):
         return _days(values, "timedelta64[us]", lambda one: pd.Timedelta(one).to_timedelta64())
+    if values.dtype.kind == "c":
+        kind_of(values)  # refuses it
     if values.dtype.kind not in "fiub":
         cells = values.astype(object)
         values = pd.to_numeric(cells.mask(cells.isna()), errors="coerce")

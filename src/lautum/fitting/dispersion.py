@@ -10,6 +10,7 @@ import numpy as np
 
 from lautum.engine.evidence import log_evidence
 from lautum.fitting.candidates import Fitted, Target
+from lautum.support.arrays import Array
 
 
 def with_dispersion_floor(target: Target, fitted: list[Fitted]) -> list[Fitted]:
@@ -23,11 +24,15 @@ def with_dispersion_floor(target: Target, fitted: list[Fitted]) -> list[Fitted]:
     least, counts = totals / np.maximum(sizes, 1), sizes * target.worth.mean()
     least = np.maximum(least, outcome.least_dispersion(rows.labels) + 1e-9 * terms.mean() + 1e-200)
 
+    def by_deviance(one: Fitted) -> Array:
+        return np.append(one.without.dispersion, one.dispersion)
+
     def rescored(one: Fitted) -> Fitted:
-        left = one.without
+        left, own = one.without, np.maximum(by_deviance(one), least)
         energy, log_det = np.append(left.energy, one.energy), np.append(left.log_det, one.log_det)
-        own = np.maximum(np.append(left.dispersion, one.dispersion), least)
         evidence = log_evidence(2 * energy / own + counts * np.log(own), log_det)
+        # The deviance compares candidates well, but misjudges the spread of small counts.
+        own = least * own / np.maximum(by_deviance(best), least)
         left = replace(left, log_evidence=evidence[:-1], dispersion=own[:-1])
         return replace(one, log_evidence=evidence[-1], dispersion=own[-1], without=left)
 
