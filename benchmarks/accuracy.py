@@ -2,23 +2,29 @@
 
     python benchmarks/accuracy.py --data DIR [--only NAME ...] [--draws 4] [--shuffled]
 
-Each draw's result is appended to a file as it comes, so a stopped run resumes. With `--shuffled`
-the sources' labels are shuffled, which makes them useless. `accuracy_report.py` scores the results.
+Results are appended to a file as they come, so a stopped run resumes. With `--shuffled` the
+sources' labels are shuffled, which makes them useless. `accuracy_report.py` scores the results.
 """
 
 import argparse
 import json
 import time
 import warnings
+from contextlib import ExitStack
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import suite
 from joblib import Parallel, delayed
+from joblib import hash as digest
 from sklearn.metrics import roc_auc_score
 
 from lautum import LautumWarning, TransferClassifier, TransferRegressor
+from lautum.api import training
+from lautum.stages import ensemble
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -65,6 +71,36 @@ def figures_on_test(model, draw):
     }
 
 
+def measure_target(draws, shuffled):
+    """A target's draws share their source rows, so what is learned from those is learned once.
+
+    Only the first draw's time is therefore that of a whole fit.
+    """
+    kept = {}
+
+    def once(function, key):
+        def remembered(*arguments, **options):
+            name = function.__name__, digest(key(*arguments))
+            if name not in kept:
+                kept[name] = function(*arguments, **options)
+            return kept[name]
+
+        return remembered
+
+    def of_rows(work, rows, *rest):
+        return work.columns, rows.inputs, rows.labels
+
+    with ExitStack() as stack:
+        expand = once(training.expand, lambda data: of_rows(data, data.source_rows()))
+        stack.enter_context(patch.object(training, "expand", expand))
+        for name in ("fit_networks", "rehearse", "fit_site_trees"):
+            stack.enter_context(
+                patch.object(ensemble, name, once(getattr(ensemble, name), of_rows))
+            )
+        records = [measure(draw, shuffled) for draw in draws]
+    return [records[0], *(record | {"seconds": None} for record in records[1:])]
+
+
 def measure(draw, shuffled):
     warnings.simplefilter("ignore", LautumWarning)
     if shuffled:
@@ -77,7 +113,8 @@ def measure(draw, shuffled):
     alone = fitted(barely_any_source(draw), strategies=["target_only"])
 
     metrics = model.assessment_.metrics
-    metric = metrics.get("brier") or next(iter(metrics.values()))
+    name = "brier" if "brier" in metrics else next(iter(metrics))
+    metric = metrics[name]
     scale = 2 if draw.task == "binary" else 1  # the suite sums the Brier score over both classes
     return {
         **dict(zip(("dataset", "target", "m", "index"), draw.key, strict=True)),
@@ -86,6 +123,9 @@ def measure(draw, shuffled):
         "seconds": seconds,
         "verdict": model.assessment_.verdict,
         **{name: scale * value for name, value in vars(metric).items()},
+        "left_out": scale * model.assessment_.left_out_metrics[name].estimate,
+        "extrapolated": model.extrapolated(draw.X_test).mean(),
+        "warnings": sorted({finding.kind for finding in model._findings}),
         "estimated_auc": metrics["auc"].estimate if "auc" in metrics else None,
         **figures_on_test(model, draw),
         **{f"alone_{name}": value for name, value in figures_on_test(alone, draw).items()},
@@ -102,17 +142,18 @@ def main():
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
 
-    args.results.mkdir(parents=True, exist_ok=True)
-    path = results_file(args.results, args.shuffled)
+    path = results_file(args.results / args.data.resolve().name, args.shuffled)
+    path.parent.mkdir(parents=True, exist_ok=True)
     done = read_results(path)
     path.write_text("".join(json.dumps(record) + "\n" for record in done))
     keys = {(one["dataset"], one["target"], one["m"], one["index"]) for one in done}
     left = (draw for draw in suite.draws(args.data, args.only, args.draws) if draw.key not in keys)
     run = Parallel(args.jobs, return_as="generator_unordered")
-    for record in run(delayed(measure)(draw, args.shuffled) for draw in left):
+    targets = (list(draws) for _, draws in groupby(left, lambda draw: draw.key[:2]))
+    for records in run(delayed(measure_target)(draws, args.shuffled) for draws in targets):
         with path.open("a") as file:
-            file.write(json.dumps(record) + "\n")
-        print(*list(record.values())[:4], f"loss {record['loss']:.4g}", record["verdict"])
+            file.writelines(json.dumps(record) + "\n" for record in records)
+        print(*list(records[0].values())[:2], f"{records[0]['seconds']:.1f} s", flush=True)
 
 
 if __name__ == "__main__":

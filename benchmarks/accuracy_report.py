@@ -1,6 +1,6 @@
 """Score the results of `accuracy.py` against the peers', as Markdown tables and a plot.
 
-python benchmarks/accuracy_report.py --data DIR [--plot FILE.png]
+python benchmarks/accuracy_report.py --data DIR [--only NAME ...] [--plot FILE.png]
 """
 
 import argparse
@@ -44,6 +44,7 @@ def scores(ratios, ours):
 def honesty(ours):
     ours = ours.assign(
         ratio=ours.estimate / ours.loss,
+        miss=np.log(ours.estimate / ours.loss),
         held=(ours.low <= ours.loss) & (ours.loss <= ours.high),
         width=ours.high / ours.low,
     )
@@ -51,6 +52,7 @@ def honesty(ours):
     columns = {
         "draws": ("ratio", "size"),
         "estimate over test loss": ("ratio", "mean"),
+        "miss of its log, RMS": ("miss", lambda miss: np.sqrt(np.mean(miss**2))),
         "interval holds test loss": ("held", "mean"),
         "high over low, median": ("width", "median"),
     }
@@ -78,6 +80,7 @@ def by_size(ours, shuffled):
             ours.label_interval_width / ours.alone_label_interval_width
         )
     table["estimated less test AUC"] = mean(ours.estimated_auc - ours.auc)
+    table["test rows marked as extrapolated"] = mean(ours.extrapolated)
     return pd.DataFrame(table).T.rename_axis("target rows")
 
 
@@ -122,14 +125,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True, help="the folder with peers.csv")
     parser.add_argument("--results", type=Path, default=RESULTS)
+    parser.add_argument("--only", nargs="*", help="these data sets alone")
     parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
 
-    ours, shuffled = (
-        pd.DataFrame(read_results(results_file(args.results, s))) for s in (False, True)
-    )
+    folder = args.results / args.data.resolve().name
+    ours, shuffled = (pd.DataFrame(read_results(results_file(folder, s))) for s in (False, True))
+    if args.only:
+        ours = ours[ours.dataset.isin(args.only)]
     if ours.empty:
-        parser.error(f"{args.results} has no results. Run accuracy.py first.")
+        parser.error(f"{folder} has no results. Run accuracy.py first.")
     peers = pd.read_csv(args.data / "peers.csv", keep_default_na=False, na_values=[""])
     ratios = cell_ratios(ours, peers[peers.dataset.isin(ours.dataset)])
     lost, harmed = lost_cells(ratios), (ratios.target_linear > 1.05).sum()

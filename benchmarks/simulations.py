@@ -1,6 +1,6 @@
-"""Verdicts and coefficient intervals on simulated data, where the truth is known.
+"""Verdicts and intervals on simulated data, where the truth is known.
 
-python benchmarks/simulations.py [ties] [coefficients] [--repeats 100]
+python benchmarks/simulations.py [ties] [coefficients] [costs] [--repeats 100]
 """
 
 import argparse
@@ -70,15 +70,51 @@ def covered(*case):
     return np.mean((table.low <= slopes) & (slopes <= table.high))
 
 
+COSTS = {
+    "lognormal, sigma 1": (1, 0),
+    "lognormal, sigma 1.5": (1.5, 0),
+    "80% zeros": (1, 0.8),
+}
+
+
+def costs(rows, kind, seed):
+    """Whether the interval holds the squared error, and whether the tail was warned of."""
+    warnings.simplefilter("ignore", LautumWarning)
+    rng, (sigma, zeros), fitted = np.random.default_rng(seed), COSTS[kind], rows + 3 * SOURCE_ROWS
+    X = rng.standard_normal((fitted + 100_000, 3))
+    y = np.exp(0.3 * X.sum(axis=1) + sigma * rng.standard_normal(len(X)))
+    y *= rng.random(len(X)) >= zeros
+    domain = np.r_[np.zeros(rows, dtype=int), np.repeat([1, 2, 3], SOURCE_ROWS)]
+    model = TransferRegressor(target_domain=0, n_jobs=1)
+    assessment = model.fit(X[:fitted], y[:fitted], sample_domain=domain).assessment_
+    # The model's distance from the true mean needs fewer rows than the noise does.
+    mean = (1 - zeros) * np.exp(0.3 * X.sum(axis=1) + sigma**2 / 2)
+    loss = np.mean((y - mean) ** 2) + np.mean((model.predict(X[-1000:]) - mean[-1000:]) ** 2)
+    error = assessment.metrics["squared_error"]
+    held, warned = error.low <= loss <= error.high, "long tail" in " ".join(assessment.warnings)
+    return held, warned, held or bool(assessment.warnings)
+
+
+def costs_table(repeats, jobs):
+    cases = list(product((20, 80), COSTS, range(repeats)))
+    results = pd.DataFrame(cases, columns=["target rows", "label", "seed"])
+    names = ["interval holds", "warned of the tail", "holds, or a warning"]
+    results[names] = Parallel(jobs)(delayed(costs)(*case) for case in cases)
+    return results.groupby(["label", "target rows"], sort=False)[names].mean().sort_index()
+
+
 def main():
     names = list(SOURCES)
     parts = {"ties": (borrows, names[:2]), "coefficients": (covered, names[2:])}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", choices=[[], *parts], default=[])
+    parser.add_argument("parts", nargs="*", choices=[[], *parts, "costs"], default=[])
     parser.add_argument("--repeats", type=int, default=100)
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
-    for name in args.parts or parts:
+    for name in args.parts or [*parts, "costs"]:
+        if name == "costs":
+            print(name, markdown(costs_table(args.repeats, args.jobs)), sep="\n\n")
+            continue
         figure, sources = parts[name]
         cases = list(product(TASKS, (20, 80), sources, range(args.repeats)))
         results = pd.DataFrame(cases, columns=["task", "target rows", "source", "seed"])

@@ -48,6 +48,10 @@ def default(X, y, domain, n_jobs=None):
     return TransferClassifier(target_domain=0, n_jobs=n_jobs).fit(X, y, sample_domain=domain)
 
 
+def trees(X, y, domain):
+    return TransferClassifier(target_domain=0, first_stage="trees").fit(X, y, sample_domain=domain)
+
+
 def boosting(X, y, domain):
     return HistGradientBoostingClassifier(early_stopping=False).fit(X, y)
 
@@ -93,14 +97,16 @@ def measure(method, repeats=1, options=None, **sizes):
 def peers():
     ours, theirs = measure(linear, 3)[0], measure(search)[0]
     print(f"linear {ours:.2f} s, search {theirs:.1f} s: {theirs / ours:.1f} times faster")
-    ours, theirs = measure(default, 3)[0], measure(boosting, 3)[0]
-    print(f"default {ours:.2f} s, boosting {theirs:.2f} s: {ours / theirs:.2f} times the cost")
+    theirs = measure(boosting, 3)[0]
+    for method in (trees, default):
+        ours = measure(method, 2)[0]
+        print(f"{method.__name__} {ours:.2f} s, boosting {theirs:.2f} s: {ours / theirs:.2f} times")
 
 
 def scaling():
     for method in (linear, default):
         base = measure(method, 2)
-        for sizes in ({"source_rows": 500_000}, {"target_rows": 2000}):
+        for sizes in ({"source_rows": 500_000}, {"target_rows": 2000}, {"sources": 10}):
             grown = measure(method, **sizes)
             print(
                 f"{method.__name__}, {sizes}: {grown[0] / base[0]:.1f} times the time, "

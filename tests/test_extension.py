@@ -19,7 +19,7 @@ DEVIANCE = Measure("gamma_deviance", "Gamma deviance", "Lower is better.")
 
 
 class GammaLoss(Loss):
-    name = "gamma"
+    name, link = "gamma", "log"
 
     def mean(self, raw):
         return np.exp(raw)

@@ -37,8 +37,21 @@ class Rows:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def arrays(self) -> list[Array]:
+        return [getattr(self, name) for name in self.__dataclass_fields__]
+
     def take(self, rows: Array | slice) -> "Rows":
-        return Rows(*(getattr(self, name)[rows] for name in self.__dataclass_fields__))
+        return Rows(*(values[rows] for values in self.arrays()))
+
+    def sample(self, most: int, seed: int) -> "Rows":
+        """Up to so many, in their order."""
+        if len(self) <= most:
+            return self
+        return self.take(np.sort(np.random.RandomState(seed).permutation(len(self))[:most]))
+
+    def renumbered(self) -> "Rows":
+        """With domains from 0 up, as `by_domain` needs them after some were left out."""
+        return replace(self, domain=np.unique_inverse(self.domain)[1])
 
     def with_inputs(self, inputs: Array) -> "Rows":
         return replace(self, inputs=inputs)

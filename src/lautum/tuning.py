@@ -72,11 +72,13 @@ AGREEMENT = 0.55  # a pool is doubted when weaker than this share of its median 
 
 # Averaging.
 STRATEGY_MASS = {"target_only": 0.1, "weighted": 0.22, "two_stage": 0.14, "fine_tune": 0.54}
+REHEARSED_MASS = 1.2  # beside those
 EVIDENCE_POWER = 0.45  # no candidate is exactly right, so the full evidence would be too sure
 WARY_RELIEF, WARY_LOGIT_RELIEF = 0.5, 0.2  # of the Occam factor, forgiven for a coefficient
 SEPARABLE_SLOPE, MOST_SEPARABLE_RELIEF = 1.5, 0.85  # the same, as classes come to separate
 
 # The local correction.
+FUNCTIONS_A_ROW = 2  # more would fit better, and come nearer to giving the rows away
 REACH = 3.0  # the kernel's distance between two typical target rows
 INDICATOR_DISTANCE = 0.5  # beside a number's
 LEAST_RELEVANCE = 0.1  # added to each column's
@@ -86,6 +88,28 @@ LEAVES, FEW_LEAVES, ROWS_FOR_LEAVES = 16, 6, 1500
 ROWS_IN_LEAF = 10
 LEARNING_RATE, MANY_CLASSES_RATE = 0.1, 0.15
 PATIENCE = 15  # rounds without a gain on held-out rows
+
+# The networks.
+MEMBERS, UNITS = 5, 96  # of each of two layers
+NETWORK_RATE, WEIGHT_DECAY, NETWORK_PATIENCE = 0.003, 0.03, 6
+FREQUENCIES = (0.3, 0.6, 0.6, 1.8)  # the deviations from which each number's are drawn
+
+# The rehearsal.
+REHEARSED = Prior(1, 0.3, slope=0.1, linear=0.25, local=0.5)  # where each scale's search starts
+REHEARSAL_WEIGHT = 0.5  # of its evidence, since pieces of one site are not independent
+LADDER = ((0.5, 1), (1, 2), (2, 1.2), (4, 0.5), (10, 0.25))  # multiples of its prior, with masses
+OWN_LEVEL = 0.15  # the part of each one's mass that leaves the intercept to the target
+
+# The mean of the first stages, and the trees that see the target.
+SITE_TREES_SHARE, NETWORKS_SHARE = 1 / 3, 0.6  # among the trees; and beside all the trees
+POOLED_TREES_SHARES, POOLED_TREES_POWER = (0.0, 0.25, 0.5), 1.5  # on their left-out likelihood
+
+# The prior that the sources give for the target's loss, on its log.
+SITES_APART, SITES_APART_WORTH = 0.3, 2  # a guess at their deviation, worth so many sites
+ONE_SOURCE_APART = 0.6
+UNLIKE_EVERY_SOURCE = 0.02  # the chance that the target's loss could be anything
+OWN_TAIL = 2.0  # target losses that vary this many times more than the sources' are unlike them
+MODEL_LUCK = 0.15  # of this one fit's risk about the average fit's, up to 80 rows
 
 # The assessment.
 LABEL_MARGIN = 0.25  # predictions are held to the labels' range, widened by this share each way
@@ -100,3 +124,4 @@ MOST_COUNT_TAIL = 2.5  # the most that overdispersion multiplies a deviance's sq
 VERDICT_MARGIN = 0.01  # of the other model's risk: a smaller gain is not worth a verdict
 RANKING_MARGIN = 0.02  # the same, between two representations
 BAYES_FACTOR = 10.0  # that a verdict needs
+BORROWING_ODDS = 5.0  # for "borrow", with the trust in the sources as the prior odds

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from typer.testing import CliRunner
 
 import lautum
 from lautum.cli import app
 from lautum.storage.format_1 import FIELDS
 
+pytestmark = pytest.mark.filterwarnings("ignore:This model was fitted by Lautum 0.1")
 SAMPLE = Path(__file__).parents[1] / "storage" / "format_1" / "trees.lautum"
 
 

@@ -196,7 +196,7 @@ def spoil(values, row, value):
         (lambda X, y: fit(X, y, source_weight=-1), "source_weight must be"),
         (lambda X, y: fit(X, y, source_weight=1, strategies="two_stage"), "Set only one"),
         (lambda X, y: fit(X, y, None, target_domain=None, strategies="weighted"), "no source"),
-        (lambda X, y: fit(X, y, first_stage="trees"), "first_stage must be"),
+        (lambda X, y: fit(X, y, first_stage="forest"), "first_stage must be"),
         (lambda X, y: fit(X, y, level=90), "level must lie between 0 and 1"),
         (lambda X, y: fit(X, y, loss="absolute"), "loss must be"),
         (lambda X, y: fit(X, y, n_jobs=0), "n_jobs must be"),

@@ -16,6 +16,7 @@ import lautum
 from lautum.storage.container import FORMAT_VERSION
 from lautum.storage.files import EARLIER_FORMATS, read_file
 
+pytestmark = pytest.mark.filterwarnings("ignore:This model was fitted by Lautum 0.1")
 HERE = Path(__file__).parent
 SAMPLES = runpy.run_path(str(HERE / "make_samples.py"))
 FOLDERS = [HERE / f"format_{version}" for version in range(1, FORMAT_VERSION + 1)]
@@ -89,7 +90,8 @@ def test_format_1_still_loads_after_a_field_and_a_measure_are_added(tmp_path):
     for path, later in zip(paths, json.loads(done.stdout), strict=True):
         assert later.pop("added") == "since"
         if later["task"] == "regression":
-            for figures in (later["metrics"], *later["baselines"].values()):
+            own = (later["metrics"], later["left_out_metrics"])
+            for figures in (*own, *later["baselines"].values()):
                 assert figures.pop("added") == {"estimate": None, "low": None, "high": None}
         assert later == lautum.load(path).assessment_.to_dict()
 

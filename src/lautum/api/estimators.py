@@ -30,8 +30,9 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
         strategies: "auto", or some of "target_only", "weighted", "two_stage" and "fine_tune".
         source_weight: "auto", or what one source row counts for beside one target row. A number
             fits the weighted learner alone.
-        first_stage: "auto" (linear and trees), "linear" (which gives `coefficients_`), or a
-            scikit-learn predictor or transformer. That is fitted on the sources, unless frozen.
+        first_stage: "auto" (trees and small networks, with priors learned from the sources),
+            "trees" (quicker), "linear" (which gives `coefficients_`), or a scikit-learn predictor
+            or transformer. That is fitted on the sources, unless frozen.
         loss: "squared", or "poisson" for counts.
         keep_columns: columns to use even though they look like identifiers.
         level: of every interval.

@@ -107,7 +107,7 @@ def train(
     with single_threaded_algebra():
         with progress("Fitting the sources", show=settings.verbose and bool(data.source_names)):
             own, sources = _pooled(data, matched.summaries, signature, stage.boosts, settings)
-            stage.fit(data, sources, settings)
+        stage.fit(data, sources, settings)
         own = replace(own, warnings=(*given.warnings, *unpaired, *own.warnings))
         fit = TargetFit(own, stage, settings)
         exposure = float(np.exp(own.rows.offset).mean()) if signature.has_exposure else None

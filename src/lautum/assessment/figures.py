@@ -7,7 +7,8 @@ import pandas as pd
 
 from lautum.assessment.coefficients import coefficient_table
 from lautum.assessment.result import Assessment, UpdateVerdict, Verdict
-from lautum.assessment.verdicts import Scored, beats, surely_lower
+from lautum.assessment.sharpening import sharpened
+from lautum.assessment.verdicts import Scored, beats, surely_lower, worth_borrowing
 from lautum.data.dataset import FEWEST_FOR_VERDICT, Dataset
 from lautum.fitting.averaging import Average
 from lautum.fitting.candidates import Candidate
@@ -38,7 +39,11 @@ class _Figures:
 
     def whole(self) -> Assessment:
         fit, data, outcome = self.fit, self.fit.data, self.target.outcome
-        metrics, verdict = self._measures(self.model), self._verdict()
+        alone = self.alone if self.model.borrows else self.model
+        models = {"model": self.model, "target_only": alone, "source_only": self.unchanged}
+        local = {name: self._measures(average) for name, average in models.items()}
+        raws = {name: fit.left_out(average) for name, average in models.items() if average}
+        figures, verdict = sharpened(fit, local, raws), self._verdict()
         predicted = outcome.prediction(fit.left_out(self.model))
         labels = data.rows.labels if outcome.classes is None else outcome.as_given(data.rows)
         rows = pd.Index(data.rows.position, name="row")
@@ -51,11 +56,9 @@ class _Figures:
             level=self.settings.level,
             verdict=verdict,
             update_verdict=self._update_verdict(),
-            metrics=metrics,
-            baselines={
-                "target_only": self._measures(self.alone) if self.model.borrows else metrics,
-                "source_only": self._measures(self.unchanged),
-            },
+            metrics=figures["model"],
+            baselines={name: figures[name] for name in ("target_only", "source_only")},
+            left_out_metrics=local["model"],
             strategies=self._strategies(),
             sources=self._sources(verdict),
             path=self._path(fit.strategies.path()),
@@ -85,11 +88,11 @@ class _Figures:
     def _verdict(self) -> Verdict:
         if not (self.can_judge and self.model.borrows):
             return "unclear"
-        borrowing = self._scored(self.every.only(self.every.strategy != "target_only"))
-        alone, groups = self._scored(self.alone), self.target.rows.group
-        if beats(
-            replace(self._scored(self.model), log_evidence=borrowing.log_evidence), alone, groups
-        ):
+        borrowers = self.every.only(self.every.strategy != "target_only")
+        borrowing, alone = self._scored(borrowers), self._scored(self.alone)
+        groups = self.target.rows.group
+        model = replace(self._scored(self.model), log_evidence=borrowing.log_evidence)
+        if worth_borrowing(model, alone, groups, borrowers.trust):
             return "borrow"
         lost = beats(alone, borrowing, groups) or surely_lower(
             alone.losses, borrowing.losses, groups
@@ -126,7 +129,7 @@ class _Figures:
             records.append(
                 {
                     "strategy": name,
-                    "share": float(self.model.shares[self.model.strategy == name].sum()),
+                    "share": self.model.share_of(name),
                     **(figures if self.fit.can_estimate else dict.fromkeys(figures, np.nan)),
                     "alpha": float(
                         average.mean([self._alpha(one.candidate) for one in average.fitted])

@@ -20,14 +20,16 @@ UpdateVerdict = Literal["update", "source_only", "unclear"]
 class Assessment:
     """How good the model will be on new target rows, and whether borrowing helped.
 
-    Print it for a summary. Every figure comes from leaving target rows out.
+    Print it for a summary. No figure comes from a row that its model had seen.
 
     Attributes:
         verdict: "borrow" or "target_only" when one is clearly better, otherwise "unclear".
         update_verdict: "update" when the model clearly beats the sources' model unchanged,
             "source_only" when it clearly loses to it, otherwise "unclear".
-        metrics: each measure's `estimate`, `low` and `high`.
-        baselines: the same, for "target_only" and "source_only".
+        metrics: each measure's `estimate`, `low` and `high`. Its losses also draw on how the
+            sources fare when they are left out.
+        left_out_metrics: the same, from the target's left-out rows alone.
+        baselines: as `metrics`, for "target_only" and "source_only".
         strategies: a row per strategy, with its share of the model and its risk.
         sources: a row per source, with its weight and effect.
         path: the weighted learner's risk as the sources' weight grows.
@@ -58,6 +60,7 @@ class Assessment:
     coefficients: pd.DataFrame | None
     left_out: pd.DataFrame | None
     warnings: list[str]
+    left_out_metrics: dict[str, Estimate] = field(default_factory=dict)
     inputs: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:

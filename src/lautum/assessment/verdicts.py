@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from lautum.outcomes.intervals import standard_error
 from lautum.support.arrays import Array
-from lautum.tuning import BAYES_FACTOR, VERDICT_MARGIN
+from lautum.tuning import BAYES_FACTOR, BORROWING_ODDS, VERDICT_MARGIN
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,17 @@ def beats(one: Scored, other: Scored, groups: Array, *, compared: int = 1) -> bo
     gain, error = _relative_gain(one, other, groups)
     agrees = one.log_evidence - other.log_evidence > math.log(BAYES_FACTOR * compared)
     return gain > error + VERDICT_MARGIN and agrees
+
+
+def worth_borrowing(model: Scored, alone: Scored, groups: Array, trust: float) -> bool:
+    """The gain clears the margin, and the odds are good once `trust` in the sources is counted.
+
+    Sources that have found nothing in their own rows can seem to help a noisy target, merely by
+    predicting less.
+    """
+    odds = model.log_evidence - alone.log_evidence + math.log(trust)
+    gain, _ = _relative_gain(model, alone, groups)
+    return gain > VERDICT_MARGIN and odds > math.log(BORROWING_ODDS)
 
 
 def surely_lower(

@@ -12,6 +12,7 @@ from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT, Dataset
 from lautum.data.detectors.copies import copies_in_sources
 from lautum.data.detectors.repeats import near_repeat, repeated_rows
 from lautum.data.detectors.scales import constant_sources, feature_factors, label_factor
+from lautum.data.detectors.tails import TOP, tail_share
 from lautum.data.detectors.wild import wild_cells, wild_labels
 from lautum.data.flattery import check_flattery
 from lautum.data.text_columns import unshared_categories
@@ -24,6 +25,7 @@ from lautum.support.findings import Cell, Finding
 from lautum.support.names import counted
 
 _MOST_OF_A_KIND = 3  # warnings
+_LONG_TAIL = 0.5  # of the variance
 _GROUPS = "groups (--group)"
 
 
@@ -43,7 +45,7 @@ def screen(
     if len(data.rows) < given:
         data = without_lone_levels(data, keep_columns)
     data = check_flattery(unshared_categories(_check_repeats(data)), frame, keep_columns)
-    return _check_target(_check_lone_classes(data))
+    return _check_target(_check_lone_classes(_check_tail(data)))
 
 
 def _check_labels(data: Dataset) -> Dataset:
@@ -121,6 +123,20 @@ def _check_wild_labels(data: Dataset) -> Dataset:
         "). If it is a code for a gap, ",
         gap_codes.how_to_empty([labels[wild[0]]]),
         ".",
+    )
+
+
+def _check_tail(data: Dataset) -> Dataset:
+    if not data.outcome.has_units or len(data.wild_labels):
+        return data
+    share = tail_share(data.rows.labels, data.domain_rows)
+    if share < _LONG_TAIL:
+        return data
+    return data.warned(
+        "long tail",
+        f"The label has a long tail: {TOP:.0%} of the rows hold {share:.0%} of its variance. A few "
+        "rows seldom show such a tail, so the squared error may be far above its interval. Go by "
+        "the absolute error, or fit the label's logarithm.",
     )
 
 

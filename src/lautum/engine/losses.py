@@ -5,17 +5,28 @@ and are coded 0..k-1 for classes.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
-from scipy.special import expit, gammaln, xlogy
+from scipy.special import expit, gammaln, logit, xlogy
 
 from lautum.support.arrays import Array
 
 _LARGEST_LOG_RATE = 300.0  # keeps exp, and its square, finite during a line search
 
+Link = Literal["identity", "log", "logit", "centred log"]
+LINKS: dict[str, Callable[[Array], Array]] = {
+    "identity": np.asarray,
+    "log": np.log,
+    "logit": logit,
+    "centred log": lambda mean: np.log(mean) - np.log(mean).mean(axis=-1, keepdims=True),
+}
+
 
 class Loss(ABC):
     name: str
+    link: Link  # the reverse of `mean`
     is_quadratic = False  # then one Newton step is exact
 
     def __reduce__(self) -> str:
@@ -43,6 +54,7 @@ class Loss(ABC):
 
 class Squared(Loss):
     name = "squared"
+    link = "identity"
     is_quadratic = True
 
     def mean(self, raw: Array) -> Array:
@@ -57,6 +69,7 @@ class Squared(Loss):
 
 class Logistic(Loss):
     name = "logistic"
+    link = "logit"
 
     def mean(self, raw: Array) -> Array:
         return expit(raw)
@@ -72,6 +85,7 @@ class Logistic(Loss):
 
 class Poisson(Loss):
     name = "poisson"
+    link = "log"
 
     def mean(self, raw: Array) -> Array:
         return np.exp(np.minimum(raw, _LARGEST_LOG_RATE))
@@ -90,6 +104,7 @@ class Poisson(Loss):
 
 class Softmax(Loss):
     name = "softmax"
+    link = "centred log"
 
     def mean(self, raw: Array) -> Array:
         odds = np.exp(raw - raw.max(axis=-1, keepdims=True))

@@ -1,22 +1,87 @@
-"""Features for a local correction: random Fourier features of the kernel exp(-distance).
+"""Features for a local correction: the leading eigenfunctions of the kernel exp(-distance).
 
 The distance is a weighted L1 distance between rows' features. The kernel itself would need the
-target's rows at prediction, which a saved model must not hold.
+target's rows at prediction, and so would give them away. It is taken on made-up rows instead, and
+cut to too few functions for their weights to tell which rows were fitted.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigh
+from scipy.spatial.distance import cdist
+from sklearn.utils.extmath import randomized_svd
 
 from lautum import tuning
 from lautum.features.encoder import Encoder
 from lautum.support.arrays import Array
 
-_MOST_ROWS_IN_ROW_SPACE = 1000  # past this, a head's cost grows with the square of its features
+_MADE_UP_ROWS = 400
+_MOST_FUNCTIONS = 300
+_ROWS_OF_A_COMPONENT = 5
+
+
+@dataclass(frozen=True)
+class LocalBasis:
+    encoder: Encoder
+    reach: Array  # each feature's weight in the distance
+    anchors: Array  # (made-up rows, features)
+    functions: Array  # (made-up rows, count)
+
+    @property
+    def width(self) -> int:
+        return int(self.functions.shape[1])
+
+    def features(self, coded: Array) -> Array:
+        apart = cdist(
+            self.encoder.features(coded) * self.reach, self.anchors * self.reach, "cityblock"
+        )
+        return np.asarray(np.exp(-apart) @ self.functions)
+
+
+def distance_weights(encoder: Encoder, coded: Array, relevance: Array | None = None) -> Array:
+    """Such that two typical rows are `REACH` apart. A relevant column counts for more."""
+    is_number = np.arange(encoder.width) < len(encoder.numbers)
+    weights = np.where(is_number, 1.0, tuning.INDICATOR_DISTANCE)
+    if relevance is not None:
+        weights *= np.sqrt(relevance[encoder.origins] + tuning.LEAST_RELEVANCE)
+    ordered = np.sort(encoder.features(coded[:1000]), axis=0)
+    rows = len(ordered)
+    mean_apart = (2 * np.arange(rows) - rows + 1) @ ordered * 2 / max(rows * (rows - 1), 1)
+    return weights * tuning.REACH / max(float(weights @ mean_apart), 1e-9)
+
+
+def fit_local(encoder: Encoder, coded: Array, reach: Array, seed: int) -> LocalBasis:
+    anchors = _made_up(encoder, coded[:4000], np.random.default_rng(seed)).astype(np.float32)
+    kernel = np.exp(-cdist(anchors * reach, anchors * reach, "cityblock"))
+    values, vectors = eigh(kernel, driver="evd")
+    kept = np.flatnonzero(values > 1e-6 * values[-1])[
+        -min(tuning.FUNCTIONS_A_ROW * len(coded), _MOST_FUNCTIONS) :
+    ]
+    functions = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
+    return LocalBasis(encoder, reach, anchors, functions)
+
+
+def _made_up(encoder: Encoder, coded: Array, rng: np.random.Generator) -> Array:
+    """Features of rows with the same means, spreads, leading correlations and shares."""
+    shuffled = rng.permuted(coded[np.arange(_MADE_UP_ROWS) % len(coded)], axis=0)
+    rows, count = encoder.features(shuffled), len(encoder.numbers)
+    if count:
+        numbers = encoder.features(coded)[:, :count]
+        centred = (numbers - numbers.mean(axis=0)) / np.sqrt(len(numbers))
+        leading = min(max(len(coded) // _ROWS_OF_A_COMPONENT, 1), count, 30)
+        _, sizes, components = randomized_svd(centred, leading, random_state=0)
+        shared = sizes[:, None] * components
+        own = np.sqrt(np.maximum((centred**2).sum(axis=0) - (shared**2).sum(axis=0), 0))
+        rows[:, :count] = numbers.mean(axis=0) + rng.normal(size=(len(rows), leading)) @ shared
+        rows[:, :count] += own * rng.normal(size=(len(rows), count))
+    return rows
 
 
 @dataclass(frozen=True)
 class LocalFeatures:
+    """The correction of format 1: random Fourier features, whose weights give their rows away."""
+
     encoder: Encoder
     frequencies: Array  # (features, count)
 
@@ -27,27 +92,3 @@ class LocalFeatures:
     def features(self, coded: Array) -> Array:
         phase = self.encoder.features(coded) @ self.frequencies
         return np.hstack([np.cos(phase), np.sin(phase)]) / np.sqrt(phase.shape[1])
-
-
-def fit_local(
-    encoder: Encoder, coded: Array, seed: int, relevance: Array | None, most: int
-) -> LocalFeatures:
-    """Scale the distance so that two typical target rows are `REACH` apart.
-
-    A column counts for more in it when it is relevant. There are at most `most` frequencies.
-    """
-    rng = np.random.default_rng(seed)
-    weights = np.where(
-        np.arange(encoder.width) < len(encoder.numbers), 1.0, tuning.INDICATOR_DISTANCE
-    )
-    if relevance is not None:
-        weights *= np.sqrt(relevance[encoder.origins] + tuning.LEAST_RELEVANCE)
-    ordered = np.sort(encoder.features(coded[:1000]), axis=0)
-    rows = len(ordered)
-    mean_apart = (2 * np.arange(rows) - rows + 1) @ ordered * 2 / max(rows * (rows - 1), 1)
-    weights *= tuning.REACH / max(float(weights @ mean_apart), 1e-9)
-    count = most if len(coded) <= _MOST_ROWS_IN_ROW_SPACE else 192
-    # Cauchy quantiles, evenly spread and shuffled for each feature: less noisy than plain draws.
-    quantiles = np.tan(np.pi * ((np.arange(count) + 0.5) / count - 0.5))
-    frequencies = weights[:, None] * rng.permuted(np.tile(quantiles, (encoder.width, 1)), axis=1)
-    return LocalFeatures(encoder, frequencies.astype(np.float32))

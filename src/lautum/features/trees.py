@@ -46,6 +46,10 @@ class Trees:
         raw = self._booster.predict(coded, raw_score=True, num_threads=1)
         return self.scale * np.asarray(raw).reshape(len(coded), self.outputs)
 
+    @property
+    def rounds(self) -> int:
+        return self.text.count("\nTree=") // self.outputs
+
     def times(self, share: float) -> "Trees":
         return replace(self, scale=share * self.scale)
 
@@ -64,3 +68,19 @@ class Trees:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_booster"}
+
+
+@dataclass(frozen=True)
+class SiteTrees:
+    """Trees whose last column is the site: their outputs for each of some sites in turn."""
+
+    trees: Trees
+    sites: Array  # their codes
+
+    @property
+    def width(self) -> int:
+        return len(self.sites) * self.trees.outputs
+
+    def features(self, coded: Array) -> Array:
+        each = (np.column_stack([coded, np.full(len(coded), site)]) for site in self.sites)
+        return np.hstack([self.trees.features(rows) for rows in each])

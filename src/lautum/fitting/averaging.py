@@ -32,11 +32,14 @@ class Average:
         self.fitted = list(fitted)
         self.strategy = np.array([one.candidate.strategy for one in fitted])
         mass = np.array([one.candidate.mass for one in fitted], dtype=float)
-        for name in np.unique(self.strategy):  # so that a grid's size does not set its share
-            mass[self.strategy == name] *= (
-                tuning.STRATEGY_MASS.get(name, 1) / mass[self.strategy == name].sum()
-            )
-        mass *= [one.candidate.trust for one in fitted]
+        rehearsed = np.array([one.candidate.rehearsed for one in fitted])
+        totals = {**tuning.STRATEGY_MASS, "rehearsed": tuning.REHEARSED_MASS}
+        families = np.where(rehearsed, "rehearsed", self.strategy)
+        for name in np.unique(families):  # so that a grid's size does not set its share
+            mass[families == name] *= totals.get(name, 1) / mass[families == name].sum()
+        trusts = [one.candidate.trust for one in fitted]
+        self.trust = float(np.average(trusts, weights=mass))
+        mass *= trusts
         self._log_mass = np.log(mass / mass.sum())
         self._relief = self._separable_relief() if target.outcome.outputs > 1 else np.zeros(1)
         relief = float(self._relief.mean())
@@ -66,6 +69,9 @@ class Average:
         return float(
             self.mean([1 / (curvature + f.candidate.intercept_sd**-2) for f in self.fitted])
         )
+
+    def share_of(self, strategy: str) -> float:
+        return float(self.shares[self.strategy == strategy].sum())
 
     def only(self, chosen: Array) -> "Average":
         return Average(self.target, [self.fitted[i] for i in np.flatnonzero(chosen)])

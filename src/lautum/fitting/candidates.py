@@ -47,6 +47,7 @@ class Candidate:
     source_weight: float = np.nan
     source: int | None = None  # the one source that it borrows from; None for all of them
     trust: float = 1.0  # multiplies its mass, after the strategy's has been shared out
+    rehearsed: bool = False  # whether its prior was learned from the sources
 
     @property
     def intercept_sd(self) -> float:

@@ -6,12 +6,15 @@ from typing import Any, ClassVar, NamedTuple
 from lautum import tuning
 from lautum.data.dataset import Dataset
 from lautum.features.encoder import Encoder
-from lautum.features.local import fit_local
+from lautum.features.local import LocalBasis, distance_weights, fit_local
+from lautum.fitting.candidates import Candidate
 from lautum.fitting.settings import Settings
 from lautum.fitting.stack import FeatureMap, Stack
 from lautum.rows import Rows
 from lautum.sources.moments import Quadratic
 from lautum.sources.pooling.pool import Sources
+from lautum.sources.rehearsal import Rehearsal
+from lautum.sources.site_trees import PooledTrees
 from lautum.support.arrays import Array
 
 
@@ -35,6 +38,8 @@ class FirstStage:
     is_linear: ClassVar[bool] = False  # then the model is a table of coefficients
     free_map: ClassVar[str | None] = None  # a map on whose features whole heads are trained
     estimator: Any = None  # the user's own, if any
+    rehearsal: Rehearsal | None = None
+    pooled_trees: PooledTrees | None = None  # stacked as "pooled", and blended with the average
 
     def __init__(self, given: Any) -> None:
         """`given` is the user's `first_stage`."""
@@ -58,10 +63,13 @@ class FirstStage:
             maps["source"] = self.sources.encoder
         if own.width:
             # The target-only baseline must owe nothing to the sources, so it has its own features.
-            maps["local"] = fit_local(own, rows.inputs, self.seed, None, 256)
+            maps["local"] = self.local(own, rows, None)
             if self.has_model():
-                maps["correction"] = fit_local(own, rows.inputs, self.seed, self.relevance(), 1024)
+                maps["correction"] = self.local(own, rows, self.relevance())
         return maps
+
+    def local(self, own: Encoder, rows: Rows, relevance: Array | None) -> LocalBasis:
+        return fit_local(own, rows.inputs, distance_weights(own, rows.inputs, relevance), self.seed)
 
     def has_model(self) -> bool:
         return self.sources is not None
@@ -73,6 +81,10 @@ class FirstStage:
     def starts(self, stack: Stack) -> list[Start]:
         """The last is the best, and stands for the sources' model unchanged."""
         return [linear_start(stack, "source", self.sources.pooled)] if self.sources else []
+
+    def rehearsed(self, stack: Stack, best: Start, free_intercept: float) -> list[Candidate]:
+        """Candidates whose priors were learned from the sources."""
+        return []
 
 
 def linear_start(stack: Stack, name: str, fitted: Quadratic) -> Start:

@@ -8,6 +8,7 @@ import numpy as np
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, Dataset
 from lautum.features.encoder import fewer_levels, fit_encoder
 from lautum.fitting.averaging import Average
+from lautum.fitting.blend import Blend
 from lautum.fitting.candidates import (
     Candidate,
     Fitted,
@@ -22,7 +23,7 @@ from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
 from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
 from lautum.fitting.seen import fit_novelties, seen_range
-from lautum.fitting.settings import Settings
+from lautum.fitting.settings import STRATEGIES, Settings
 from lautum.fitting.stack import Stack
 from lautum.fitting.strategies import Strategies
 from lautum.fitting.uncertainty import residual_quantile, spread
@@ -71,6 +72,10 @@ class TargetFit:
                 "would need. Give source rows or summaries, or allow the target_only strategy."
             )
         self.chosen = self.every if chosen.all() else self.every.only(chosen)
+        if stage.pooled_trees and settings.strategies == STRATEGIES:
+            self.chosen = Blend(
+                self.chosen, stage.pooled_trees, stack, self.strategies.starts[-1].weights
+            )
         enough = len(rows.folds) >= FEWEST_FOR_ESTIMATE
         self.can_estimate = enough and outcome.can_estimate(rows.labels)
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from lautum.engine.design import Block
 from lautum.features.encoder import Encoder
-from lautum.features.local import LocalFeatures
+from lautum.features.local import LocalBasis, LocalFeatures
+from lautum.features.networks import Networks
 from lautum.features.recoding import RecodedTrees
-from lautum.features.trees import Trees
+from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.candidates import Part
 from lautum.rows import Rows
 from lautum.support.arrays import Array
@@ -27,7 +28,9 @@ class OwnOutputs:
         return staged if self.encoder is None else self.encoder.features(staged)
 
 
-FeatureMap = Encoder | Trees | RecodedTrees | LocalFeatures | OwnOutputs
+FeatureMap = (
+    Encoder | Trees | RecodedTrees | SiteTrees | Networks | LocalBasis | LocalFeatures | OwnOutputs
+)
 
 
 def stacked(maps: tuple[FeatureMap, ...], rows: Rows) -> Array:

@@ -43,6 +43,12 @@ class Strategies:
                 candidates += self._heads(name, priors, start)
             if self.stage.free_map:
                 candidates += self._heads_on_features(name, self.stack.within(self.stage.free_map))
+        if "fine_tune" in self.settings.strategies and self.starts:
+            best = self.starts[-1]
+            for one in self.stage.rehearsed(self.stack, best, self._intercept()[1]):
+                assert best.judged_by
+                trust = self._by_strength(one.parts[1][0], best.judged_by)[1]
+                candidates.append(replace(one, trust=trust))
         return candidates
 
     def source_only(self) -> Candidate | None:

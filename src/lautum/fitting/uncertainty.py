@@ -35,7 +35,7 @@ def spread(average: Average, seed: int, level: float, *, is_linear: bool) -> Arr
     if calibrated or is_linear:
         return np.asarray(found)
     unmodelled = tuning.UNMODELLED_LOGIT * min(1, tuning.UNMODELLED_ROWS / len(target)) ** 0.5
-    return np.hstack([found, unmodelled * np.eye(len(found), 1)])
+    return np.hstack([found, unmodelled * np.eye(len(found), 1)], dtype=np.float32)
 
 
 def _credible_shares(average: Average, level: float) -> Array:

@@ -53,9 +53,6 @@ class Binary(Classes):
     def link(self, logs: Array) -> Array:
         return np.diff(logs, axis=-1)
 
-    def rare_rows(self, labels: Array) -> int:
-        return int(self._counts(labels).min())
-
     def observed(self, labels: Array) -> Array:
         return labels[:, None]
 

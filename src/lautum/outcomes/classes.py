@@ -92,6 +92,9 @@ class Classes(Outcome):
             "verdict, and the intervals were widened to allow for unseen classes."
         )
 
+    def rare_rows(self, labels: Array) -> int:
+        return int(self._counts(labels).min())
+
     def observed(self, labels: Array) -> Array:
         return np.asarray(labels[:, None] == np.arange(self.outputs))
 
@@ -100,6 +103,11 @@ class Classes(Outcome):
 
     def unit(self, labels: Array) -> float:
         return 2.0
+
+    def mean_limits(self, rates: Array) -> tuple[float, float]:
+        shares = self._counts(rates) / len(rates)
+        least = float(np.clip(0.2 * shares[shares > 0].min(), 1e-4, 0.01))
+        return least, 1 - least
 
     def raw_of(self, predictor: Any, X: Any) -> Array:
         known, own = as_text(self.classes), as_text(getattr(predictor, "classes_", ()))
@@ -163,6 +171,14 @@ class Classes(Outcome):
     def briers(self, labels: Array, prediction: Array) -> Array:
         misses = prediction - (labels[:, None] == np.arange(len(self.classes)))
         return np.asarray((misses**2).sum(axis=1) * self.worst_brier / 2)
+
+    def row_losses(self, labels: Array, raw: Array) -> dict[Measure, Array]:
+        predicted = self.prediction(raw)
+        return {
+            LOG_LOSS: self.losses(labels, raw),
+            BRIER: self.briers(labels, predicted),
+            ERROR_RATE: 1.0 * (predicted.argmax(axis=1) != labels),
+        }
 
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
         labels, raw, groups, level = trial.rows.labels, trial.raw, trial.rows.group, trial.level

@@ -48,6 +48,9 @@ class Count(Scalar):
             return tuning.UNIT_WITHOUT_EVENTS
         return min(float(labels.mean()) ** -0.5, tuning.MOST_COUNT_UNIT)
 
+    def mean_limits(self, rates: Array) -> tuple[float, float]:
+        return float(max(np.quantile(rates, 0.02), 0.1 * rates.mean(), 1e-100)), np.inf
+
     def tamed(self, labels: Array, offset: Array) -> Array:
         return np.asarray(np.minimum(offset, np.log(labels.max() or 1.0) + 15))
 
@@ -88,6 +91,10 @@ class Count(Scalar):
     def losses(self, labels: Array, raw: Array) -> Array:
         half = xlogy(labels, labels) - labels * raw[:, 0] - labels + self.prediction(raw)
         return np.asarray(2 * np.maximum(half, 0))
+
+    def row_losses(self, labels: Array, raw: Array) -> dict[Measure, Array]:
+        errors = np.abs(labels - self.prediction(raw))
+        return {DEVIANCE: self.losses(labels, raw), ABSOLUTE_ERROR: errors}
 
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
         labels, raw, groups, level = trial.rows.labels, trial.raw, trial.rows.group, trial.level

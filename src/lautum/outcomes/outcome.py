@@ -115,6 +115,10 @@ class Outcome(ABC):
     def least_dispersion(self, labels: Array) -> float:
         return 0.0
 
+    def mean_limits(self, rates: Array) -> tuple[float, float]:
+        """For a mean that was fitted by squared error, so that its link is finite."""
+        return -np.inf, np.inf
+
     def tamed(self, labels: Array, offset: Array) -> Array:
         """A start from which the solver cannot overflow."""
         return offset
@@ -170,6 +174,10 @@ class Outcome(ABC):
 
     def losses(self, labels: Array, raw: Array) -> Array:
         return self.loss.value(labels, raw)
+
+    def row_losses(self, labels: Array, raw: Array) -> dict[Measure, Array]:
+        """For each measure that is the mean of a loss."""
+        return {self.measures[0]: self.losses(labels, raw)}
 
     def can_estimate(self, labels: Array) -> bool:
         return True

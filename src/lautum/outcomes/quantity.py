@@ -58,6 +58,12 @@ class Quantity(Scalar):
     def can_estimate(self, labels: Array) -> bool:
         return bool(np.ptp(labels) > 0)
 
+    def row_losses(self, labels: Array, raw: Array) -> dict[Measure, Array]:
+        return {
+            SQUARED_ERROR: (raw[:, 0] - labels) ** 2,
+            ABSOLUTE_ERROR: np.abs(raw[:, 0] - labels),
+        }
+
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
         errors, groups, level = trial.raw[:, 0] - trial.rows.labels, trial.rows.group, trial.level
         squared = mean_loss(errors**2, level, groups)

@@ -38,6 +38,7 @@ def assessment_page(
         models=list(phrases.compared(assessment)),
         measures=list(phrases.measure_rows(assessment).items()),
         outcome=outcome,
+        local=_local(assessment),
         risk_title=outcome.risk.title,
         strategies=_strategies(assessment),
         sources=_sources(assessment),
@@ -50,6 +51,16 @@ def assessment_page(
         with atomic_write(path) as file:
             file.write(page.encode())
     return page
+
+
+def _local(assessment: Assessment) -> list[tuple[str, str]]:
+    """Each measure that drew on the sources, as the target's left-out rows alone have it."""
+    found = []
+    for measure in phrases.measure_rows(assessment):
+        if (own := assessment.left_out_metrics[measure.name]) != assessment.metrics[measure.name]:
+            (ends,) = side_by_side([own], percent=measure.percent)
+            found.append((measure.title, with_interval(ends)))
+    return found
 
 
 def _title(assessment: Assessment) -> str:

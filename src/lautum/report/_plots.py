@@ -66,7 +66,7 @@ def plot_path(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
         alpha, train, risk, color=style.ORANGE, alpha=0.6, lw=0, label="Generalization error"
     )
     ax.plot(alpha, risk, "o-", color="black", markersize=3, lw=1.2, label="Risk: their sum")
-    own = assessment.metrics[measure.name].estimate
+    own = assessment.left_out_metrics[measure.name].estimate
     ax.axhline(own, color=style.BLUE, linestyle="--", lw=1.2, label="This model's risk")
 
     ax.set_xscale("log")

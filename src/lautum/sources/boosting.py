@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from lautum.sources.ridge import LinearFit
 from lautum.support.arrays import Array
 from lautum.support.threads import in_parallel
 
-_FEWEST_ROWS = 50
+FEWEST_ROWS = 50
 _CELL_VISITS = 2e8
 _IDLE_TREES = 750  # grown without a gain on held-out rows, before boosting stops
 _REFIT_BELOW = 10_000  # with more rows than this, the held-out ones are not missed
@@ -32,6 +32,19 @@ class Boosted:
     trees: tuple[Trees | RecodedTrees, ...]
     relevance: Array  # of each column to the trees and the linear model; 1 on average
 
+    @property
+    def rounds(self) -> list[int]:
+        return [one.rounds for one in self.trees if isinstance(one, Trees)]
+
+
+class Work(NamedTuple):
+    """What every model of the same sources is fitted with."""
+
+    outcome: Outcome
+    columns: tuple[Column, ...]
+    seed: int
+    threads: int
+
 
 def mean_of(stages: Sequence[Boosted], shares: Array) -> Boosted:
     each = list(zip(shares.tolist(), stages, strict=True))
@@ -43,26 +56,30 @@ def mean_of(stages: Sequence[Boosted], shares: Array) -> Boosted:
     )
 
 
+def domain_levels(outcome: Outcome, rows: Rows) -> Array:
+    """(domains, outputs): each one's intercept."""
+    return np.array([outcome.intercept(d.labels, d.offset[:, None]) for d in rows.by_domain()])
+
+
 def boost(
-    outcome: Outcome,
-    rows: Rows,
-    columns: tuple[Column, ...],
-    encoder: Encoder,
-    linear: LinearFit,
-    *,
-    seed: int,
-    threads: int,
+    work: Work, rows: Rows, encoder: Encoder, linear: LinearFit, like: Boosted | None = None
 ) -> Boosted | None:
-    """The mean of trees on what `linear` leaves, and of trees alone. None with too little."""
-    if len(rows) < _FEWEST_ROWS or not encoder.width:
+    """The mean of trees on what `linear` leaves, and of trees alone. None with too little.
+
+    They take as many rounds as those of `like`, if it is given.
+    """
+    if len(rows) < FEWEST_ROWS or not encoder.width:
         return None
-    levels = np.array([outcome.intercept(d.labels, d.offset[:, None]) for d in rows.by_domain()])
+    outcome, columns, seed, threads = work
+    levels = domain_levels(outcome, rows)
     fitted = encoder.features(rows.inputs) @ linear.slopes + linear.intercepts[rows.domain]
-    on_linear, alone = in_parallel(
-        lambda start: _fit_trees(outcome, rows, columns, start, extra=start is fitted, seed=seed),
-        [fitted, levels[rows.domain]],
-        threads,
-    )
+    rounds = like.rounds if like else [0, 0]
+
+    def fit(i: int) -> Trees:
+        start = levels[rows.domain] if i else fitted
+        return fit_trees(outcome, rows, columns, start, extra=not i, seed=seed, rounds=rounds[i])
+
+    on_linear, alone = in_parallel(fit, range(2), threads)
     own = linear.quadratic
     variances = own.directions**2 @ own.curvatures * (own.slopes() ** 2).sum(axis=1)
     both = alone.gains(), np.bincount(encoder.origins, variances, len(columns))
@@ -72,7 +89,7 @@ def boost(
     )
 
 
-def _fit_trees(
+def fit_trees(
     outcome: Outcome,
     rows: Rows,
     columns: tuple[Column, ...],
@@ -80,8 +97,9 @@ def _fit_trees(
     *,
     extra: bool,
     seed: int,
+    rounds: int = 0,
 ) -> Trees:
-    """Boost from the raw predictions `start`, for as many rounds as help on held-out rows.
+    """Boost from the raw predictions `start`, as many rounds as help on held-out rows, unless told.
 
     `extra` draws the thresholds at random, which suits the small residue of a linear fit.
     """
@@ -100,6 +118,9 @@ def _fit_trees(
         categorical_feature=categories,
         params=parameters,
     )
+    if rounds:
+        booster = lightgbm.train(parameters, every, rounds)
+        return Trees(booster.model_to_string(), outcome.outputs, scale)
     order = np.random.RandomState(seed).permutation(len(rows))
     held = min(len(rows) // 5, _REFIT_BELOW // 2)
     # A round is a tree for each class, so with very many its gain is steady and its cost high.

@@ -6,7 +6,7 @@ from lautum.data.dataset import Dataset
 from lautum.features.encoder import fit_encoder, value_range
 from lautum.features.recoding import own_recoding
 from lautum.outcomes.outcome import Conversion
-from lautum.sources.boosting import boost
+from lautum.sources.boosting import Work, boost
 from lautum.sources.levels import telling_levels
 from lautum.sources.ridge import fit_linear
 from lautum.sources.site import Site, Statistics, piled_ends
@@ -26,7 +26,7 @@ def expand(data: Dataset, *, trees: bool, seed: int, threads: int) -> Site:
     del domains  # their features take as much memory as the table
     stage = None
     if trees:
-        stage = boost(outcome, rows, columns, encoder, pooled, seed=seed, threads=threads)
+        stage = boost(Work(outcome, columns, seed, threads), rows, encoder, pooled)
     (low, high), rates = value_range(rows.inputs), rows.rates
     statistics = Statistics(
         encoder=encoder,

@@ -50,15 +50,20 @@ class Moments:
         )
 
 
+def working(outcome: Outcome, rows: Rows, raw: Array, least: float = 1e-6) -> tuple[Array, Array]:
+    """Each row's own Newton step, and its weight, which is at least that share of the mean."""
+    gradient, curvature = outcome.loss.gradient_curvature(rows.labels, raw + rows.offset[:, None])
+    if outcome.outputs > 1:
+        curvature = (1 - (curvature**2).sum(axis=1, keepdims=True)) / (outcome.outputs - 1)
+    curvature = np.maximum(curvature, least * curvature.mean() + 1e-300)
+    return -gradient / curvature, outcome.row_weight * curvature[:, 0]
+
+
 def moments(outcome: Outcome, rows: Rows, raw: Array) -> Moments:
     """Expand the rows' loss about the raw predictions `raw`, which exclude the offset."""
     features, labels = rows.inputs, rows.labels
-    gradient, curvature = outcome.loss.gradient_curvature(labels, raw + rows.offset[:, None])
-    if outcome.outputs > 1:
-        curvature = (1 - (curvature**2).sum(axis=1, keepdims=True)) / (outcome.outputs - 1)
-    curvature = np.maximum(curvature, 1e-6 * curvature.mean() + 1e-300)
-    response = raw - gradient / curvature
-    weight = outcome.row_weight * curvature[:, 0]
+    own_step, weight = working(outcome, rows, raw)
+    response = raw + own_step
     total = float(weight.sum())
     centre, level = weight @ features / total, weight @ response / total
     root = np.sqrt(weight)[:, None]

@@ -3,13 +3,14 @@
 from typing import Any
 
 from lautum.fitting.first_stage import FirstStage
+from lautum.stages.ensemble import Ensemble
 from lautum.stages.linear import Linear
 from lautum.stages.predictor import OwnPredictor
 from lautum.stages.transformer import OwnTransformer
 from lautum.stages.trees import Boosting
 from lautum.support.errors import InputError
 
-KINDS: list[type[FirstStage]] = [Boosting, Linear, OwnPredictor, OwnTransformer]
+KINDS: list[type[FirstStage]] = [Ensemble, Boosting, Linear, OwnPredictor, OwnTransformer]
 
 
 def stage_for(given: Any) -> FirstStage:

@@ -12,7 +12,7 @@ from lautum.support.arrays import Array
 
 
 class Boosting(FirstStage):
-    name = "auto"
+    name = "trees"
     boosts = True
 
     @property

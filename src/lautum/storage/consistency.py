@@ -8,7 +8,7 @@ from pandas.api.types import is_numeric_dtype
 
 from lautum.assessment.result import Assessment
 from lautum.features.recoding import RecodedTrees
-from lautum.features.trees import Trees
+from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.model import Model
 from lautum.fitting.stack import FeatureMap, OwnOutputs
 from lautum.outcomes import KINDS, outcome_for
@@ -55,6 +55,8 @@ def _try_map(map_: FeatureMap, columns: int) -> None:
     """Map one row, which finds parts that do not fit, whatever kind of map it is."""
     if isinstance(map_, Trees):
         require(text_shape(map_.text)[0] == columns, "the trees take other columns than the model")
+    if isinstance(map_, SiteTrees):
+        require(text_shape(map_.trees.text)[0] == columns + 1, "the trees take other columns")
     if isinstance(map_, OwnOutputs):
         columns = map_.width if map_.encoder is None else map_.encoder.origins.max(initial=0) + 1
         require(columns <= 100 * MAX_COLUMNS, "the first stage has too many outputs")
@@ -77,7 +79,11 @@ def check_assessment(assessment: Assessment) -> None:
         assessment.baselines.keys() >= {"target_only", "source_only"}
         and all(
             figures.keys() <= measures
-            for figures in (assessment.metrics, *assessment.baselines.values())
+            for figures in (
+                assessment.metrics,
+                assessment.left_out_metrics,
+                *assessment.baselines.values(),
+            )
         ),
         "the assessment has other measures than its task",
     )
@@ -95,6 +101,8 @@ def with_every_measure(assessment: Assessment) -> Assessment:
     measures = outcome_for(assessment.task, assessment.classes).measures
     unknown = {one.name: Estimate() for one in measures}
     baselines = {name: unknown | figures for name, figures in assessment.baselines.items()}
-    assessment = replace(assessment, metrics=unknown | assessment.metrics, baselines=baselines)
+    metrics = unknown | assessment.metrics
+    local = unknown | (assessment.left_out_metrics or metrics)  # in format 1 they were the same
+    assessment = replace(assessment, metrics=metrics, baselines=baselines, left_out_metrics=local)
     str(assessment)  # finds figures that cannot be shown
     return assessment

@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lautum.features.columns import Column
+from lautum.features.local import LocalBasis, LocalFeatures
+from lautum.features.networks import Networks
 from lautum.features.recoding import RecodedTrees
-from lautum.features.trees import Trees
+from lautum.features.trees import SiteTrees, Trees
+from lautum.fitting.model import Model
 from lautum.storage.estimators import StoredEstimator
 from lautum.storage.tree_text import split_counts
 from lautum.support.inert import inert
@@ -20,9 +23,20 @@ if TYPE_CHECKING:
 FEW_ROWS = 5
 
 
+def row_leak(model: Model) -> str | None:
+    if not any(isinstance(map_, LocalFeatures) for map_ in model.maps):
+        return None
+    return (
+        "This model was fitted by Lautum 0.1, and a search of its weights can recover its target "
+        "rows, with their labels. Share its file only as you would those rows, or fit it again."
+    )
+
+
 def describe_model(saved: "SavedModel") -> Iterator[str]:
     model, assessment = saved.model, saved.assessment
     yield "It stores no table of rows, labels or left-out predictions. It discloses what follows."
+    if leak := row_leak(model):
+        yield leak
     if assessment.target_rows < FEW_ROWS:
         yield f"With under {FEW_ROWS} target rows, its means come close to giving them away."
 
@@ -60,12 +74,22 @@ def describe_model(saved: "SavedModel") -> Iterator[str]:
 
     yield ""
     yield f"The model: {counted(model.weights.size, 'weight')}, and how unsure it is of them."
-    plain = (map_.trees if isinstance(map_, RecodedTrees) else map_ for map_ in model.maps)
+    plain = (
+        map_.trees if isinstance(map_, RecodedTrees | SiteTrees) else map_ for map_ in model.maps
+    )
     counts = [split_counts(map_.text) for map_ in plain if isinstance(map_, Trees)]
     if counts:
+        fitted = "the sources"
+        fitted += " and the target" * any(
+            isinstance(m, SiteTrees) and len(m.sites) == 1 for m in model.maps
+        )
         trees, splits = map(sum, zip(*counts, strict=True))
-        yield f"{counted(trees, 'tree')} fitted to the sources, with {counted(splits, 'split')}."
-        yield "A split's threshold lies between two neighbouring values of a source's column."
+        yield f"{counted(trees, 'tree')} fitted to {fitted}, with {counted(splits, 'split')}."
+        yield "A split's threshold lies between two neighbouring values of a column."
+    if any(isinstance(map_, Networks) for map_ in model.maps):
+        yield "Small networks fitted to the sources, and rounded quantiles of the sources' numbers."
+    if any(isinstance(map_, LocalBasis) for map_ in model.maps):
+        yield "Made-up rows, drawn from the target's means, spreads, correlations and shares."
     if assessment.inputs:
         yield ""
         yield "What was read:"

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from lautum.assessment.result import Assessment
-from lautum.features.local import LocalFeatures
+from lautum.features.local import LocalBasis, LocalFeatures
+from lautum.features.networks import NetworkInputs, Networks
 from lautum.features.novelty import Novelty
 from lautum.features.recoding import RecodedTrees, Recoding
+from lautum.features.trees import SiteTrees
 from lautum.files.options import Schema
 from lautum.fitting.model import Model
 from lautum.fitting.stack import OwnOutputs
@@ -23,12 +25,13 @@ from lautum.storage.consistency import (
     check_recoded,
     with_every_measure,
 )
-from lautum.storage.disclosure import describe_model
+from lautum.storage.disclosure import describe_model, row_leak
 from lautum.storage.estimators import ESTIMATOR, StoredEstimator, restored_estimator
 from lautum.storage.files import Kind
 from lautum.storage.parts import PARTS
 from lautum.storage.records import Inconsistent, Record, require
 from lautum.support.arrays import Array
+from lautum.support.errors import LautumWarning
 from lautum.support.limits import MAX_CLASSES
 
 
@@ -55,6 +58,8 @@ class SavedModel:
     reading: Reading | None
 
     def predictor(self) -> Predictor:
+        if leak := row_leak(self.model):
+            warnings.warn(leak, LautumWarning, stacklevel=3)
         return Predictor(self.model, self.signature, self.stage and restored_estimator(self.stage))
 
 
@@ -129,6 +134,10 @@ KIND = Kind(
         Record(Novelty),
         # A new feature map needs only a line here: `check_model` tries it out.
         Record(LocalFeatures),
+        Record(LocalBasis),
+        Record(Networks),
+        Record(NetworkInputs),
+        Record(SiteTrees),
         Record(OwnOutputs),
         Record(RecodedTrees, check_recoded),
         Record(Recoding),

@@ -91,10 +91,23 @@ def outcome_of(assessment: Assessment) -> Outcome:
     return outcome_for(assessment.task, assessment.classes)
 
 
+def is_sharpened(assessment: Assessment) -> bool:
+    """Whether the losses shown draw on the sources, or on the target's left-out rows alone."""
+    name = outcome_of(assessment).risk.name
+    shown, local = assessment.metrics[name], assessment.left_out_metrics[name]
+    return not math.isnan(shown.estimate) and shown != local
+
+
 def strategy_risks(assessment: Assessment) -> list[str]:
-    outcome = outcome_of(assessment)
-    place, risks = last_place(assessment.metrics[outcome.risk.name]), assessment.strategies["risk"]
-    return [rounded(risk**outcome.risk_power, place) for risk in risks.astype(float)]
+    """Moved as the model's own was, so that they can be read beside it."""
+    outcome, moved = outcome_of(assessment), 1.0
+    shown, risks = (
+        assessment.metrics[outcome.risk.name],
+        assessment.strategies["risk"].astype(float),
+    )
+    if is_sharpened(assessment):
+        moved = shown.estimate / assessment.left_out_metrics[outcome.risk.name].estimate
+    return [rounded(moved * risk**outcome.risk_power, last_place(shown)) for risk in risks]
 
 
 def notable_sources(assessment: Assessment, most: int) -> pd.DataFrame:

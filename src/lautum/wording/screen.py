@@ -54,7 +54,8 @@ def _heading(assessment: Assessment) -> str:
         intervals = f"in the label's units, {intervals}"
     elif not assessment.sources.empty:
         intervals += f" (the verdicts go by {outcome.risk.title.lower()})"
-    return f"Expected on new target rows, {intervals}:"
+    basis = "the target's and the sources'" if phrases.is_sharpened(assessment) else "its own"
+    return f"Expected on new target rows, from {basis} left-out rows, {intervals}:"
 
 
 def _stacked(title: str, figures: list[list[str]]) -> list[tuple[str, list[str]]]:

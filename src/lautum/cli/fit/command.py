@@ -56,8 +56,8 @@ def fit(
         ),
     ] = None,
     first_stage: Annotated[
-        Literal["auto", "linear"],
-        flag("Model", "KIND", "auto (the default) adds trees; linear gives coefficients."),
+        Literal["auto", "trees", "linear"],
+        flag("Model", "KIND", "auto (the default); trees is quicker; linear gives coefficients."),
     ] = "auto",
     source_weight: Annotated[
         str, flag("Model", "W", "Pool the rows, a source row counting for W target rows.")

@@ -68,7 +68,7 @@ def _of_classes(values: Array, labels: Array, is_text: bool) -> tuple[float, flo
     order = np.argsort(values, kind="stable")
     values, labels = np.nan_to_num(values[order], nan=np.inf), labels[order]
     differ, same = np.diff(labels) != 0, values[1:] == values[:-1]
-    if is_text or same.mean() > 0.9:
+    if is_text or same.sum() > 0.9 * len(same):
         # Each value's mistakes count twice, as they would among neighbours.
         _, which = np.unique(values, return_inverse=True)
         table = np.zeros((which[-1] + 1, int(labels.max()) + 1))

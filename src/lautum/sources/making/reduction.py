@@ -15,7 +15,7 @@ from lautum.features.encoder import Encoder, fit_encoder, value_range
 from lautum.features.trees import Trees
 from lautum.outcomes import Outcome, outcome_for
 from lautum.rows import Rows
-from lautum.sources.boosting import Boosted, boost
+from lautum.sources.boosting import Boosted, Work, boost
 from lautum.sources.levels import telling_levels, too_many_levels
 from lautum.sources.making.disclosure import (
     Coding,
@@ -303,7 +303,7 @@ def _boosted(outcome: Outcome, told: Disclosure, rows: Rows, shift: Array) -> Bo
     columns = tuple(told.coding.columns[i] for i in order)
     encoder = telling_levels(outcome, rows, columns, fit_encoder(rows.inputs, columns))
     linear = fit_linear(outcome, [rows.with_inputs(encoder.features(rows.inputs))])
-    stage = boost(outcome, rows, columns, encoder, linear, seed=0, threads=thread_count(None))
+    stage = boost(Work(outcome, columns, 0, thread_count(None)), rows, encoder, linear)
     if stage is None:
         return None
     intercept = stage.intercept - (1 - stage.linear_share) * shift

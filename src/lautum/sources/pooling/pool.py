@@ -15,7 +15,7 @@ from lautum.outcomes import Outcome
 from lautum.sources.boosting import Boosted, mean_of
 from lautum.sources.moments import Moments, Quadratic, diagonalise, side_by_side
 from lautum.sources.pooling.alignment import Terms, common_encoder
-from lautum.sources.site import Site
+from lautum.sources.site import Site, Statistics
 from lautum.support.arrays import Array
 from lautum.support.limits import MAX_SOURCE_LEVELS
 
@@ -30,6 +30,7 @@ class Sources:
     label_range: tuple[float, float]  # for counts, of the rate
     value_range: tuple[Array, Array]  # of each column
     label_piles: tuple[float, ...]
+    of_rows: Statistics | None  # of those that came as rows, by themselves
     labels_seen: int  # a published model's range is of its predictions, and rests on none
 
 
@@ -51,6 +52,7 @@ def pool(outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]) -> 
         label_range=(float(np.fmin.reduce(ends)), float(np.fmax.reduce(ends))),
         value_range=(np.fmin.reduce(ranges), np.fmax.reduce(ranges)),
         label_piles=tuple(end / s.label_factor for s in sites for end in s.statistics.label_piles),
+        of_rows=sites[0].statistics if sites[0].members else None,
         labels_seen=sum(site.statistics.moments.rows for site in sites if not site.printed),
     )
 

@@ -1,0 +1,122 @@
+"""A sharper estimate of each loss, from how the sources fared when they were left out.
+
+The sources' mean losses give a prior for the log of the target's. Their rows' losses show how far
+the mean of a few rows may stray, tail included, which the target's own few rows seldom do.
+"""
+
+import math
+
+import numpy as np
+from scipy import stats
+from scipy.ndimage import gaussian_filter1d
+
+from lautum import tuning
+from lautum.fitting.fit import TargetFit
+from lautum.outcomes.intervals import Estimate, multiplier, standard_error
+from lautum.support.arrays import Array
+
+Figures = dict[str, Estimate]
+
+_SAMPLES, _LARGEST_SAMPLE = 400, 200
+_GRID = np.linspace(-1, 1, 801)
+
+
+def sharpened(
+    fit: TargetFit, local: dict[str, Figures], raws: dict[str, Array]
+) -> dict[str, Figures]:
+    """`local` has each model's left-out measures, ours first; `raws`, their predictions if any.
+
+    The other models were scored on the same rows and share their luck, so they move with ours.
+    """
+    rehearsal, outcome, rows = fit.stage.rehearsal, fit.target.outcome, fit.target.rows
+    if not (rehearsal and fit.can_estimate and "fine_tune" in fit.settings.strategies):
+        return local
+    ours, level, offset = next(iter(local)), fit.settings.level, rehearsal.rows.offset[:, None]
+    held = (rehearsal.left_out_at(len(rows)) - offset).clip(*fit.model.raw_limits)
+    theirs = outcome.row_losses(rehearsal.rows.labels, held.clip(*fit.model.bounds) + offset)
+    losses = {name: outcome.row_losses(rows.labels, raw) for name, raw in raws.items()}
+    found = {name: dict(figures) for name, figures in local.items()}
+    for measure, own in losses[ours].items():
+        if not (theirs[measure].any() and (own.any() or measure.percent)):
+            continue
+        sites, count = rehearsal.rows.domain, _independent_rows(own, rows.group)
+        ends = _posterior(own.mean(), count, theirs[measure], sites, level, measure.percent)
+        # The sources may not show the target's tail, and a target without events shows none.
+        unlike = _variation(own) > tuning.OWN_TAIL * _variation(theirs[measure])
+        rare = outcome.rare_rows(rows.labels) < 2 and not outcome.has_units
+        for name, others in losses.items():
+            before = local[name][measure.name]
+            moved = _alongside(ends, own, others[measure], rows.group, level)
+            low = min(moved.low, before.low) if unlike else moved.low
+            high = max(moved.high, before.high) if unlike or rare else moved.high
+            most = max(theirs[measure].max(), before.high)  # some losses are bounded
+            found[name][measure.name] = Estimate(
+                *np.minimum([moved.estimate, low, high], most).tolist()
+            )
+    for name in losses:
+        first = vars(found[name][outcome.measures[0].name]).values()
+        found[name][outcome.risk.name] = Estimate(*(end**outcome.risk_power for end in first))
+    return found
+
+
+def _variation(losses: Array) -> float:
+    return float((losses / losses.mean()).var()) if losses.any() else 0.0
+
+
+def _independent_rows(losses: Array, groups: Array) -> float:
+    error = standard_error(losses, groups)
+    count = losses.var(ddof=1) / error**2 if error > 0 else 0.0
+    return float(np.clip(count, groups.max() + 1, len(losses)))
+
+
+def _posterior(
+    mean: float, count: float, theirs: Array, sites: Array, level: float, is_share: bool
+) -> Estimate:
+    """Its median and ends. A share of rows has the binomial likelihood."""
+    _, sites, sizes = np.unique(sites, return_inverse=True, return_counts=True)
+    means = (np.bincount(sites, theirs) + theirs.mean() / 2) / (sizes + 0.5)
+    relative = theirs / means[sites]
+    relative /= relative.mean()
+    if is_share:
+        logs = np.linspace(-10, -1e-6, 2001)
+        likelihood = count * (mean * logs + (1 - mean) * np.log(-np.expm1(logs)))
+        likelihood = np.exp(likelihood - likelihood.max())
+    else:
+        size = round(min(count, _LARGEST_SAMPLE))
+        drawn = np.random.RandomState(0).choice(relative, (_SAMPLES, size)).mean(axis=1)
+        strays = np.log(drawn + 1e-9) * math.sqrt(size / count)
+        width = max(0.3 * float(strays.std()), 1e-3)
+        logs = math.log(mean) + _GRID * min(100 * width, 8)
+        apart = (math.log(mean) - logs[:, None] - strays) / max(width, logs[1] - logs[0])
+        likelihood = ((1 + apart**2 / 6) ** -3.5).mean(axis=1)  # Student's t as the kernel
+    weights = likelihood * _prior(logs, means, np.log1p(min(relative.var(), 30) / sizes))
+    luck = tuning.MODEL_LUCK * min(1, 80 / count) ** 0.5 / (logs[1] - logs[0])
+    weights = gaussian_filter1d(weights, min(luck, 100), mode="constant")
+    below = (np.cumsum(weights) - weights / 2) / weights.sum()
+    return Estimate(*np.exp(np.interp([0.5, (1 - level) / 2, (1 + level) / 2], below, logs)))
+
+
+def _prior(logs: Array, means: Array, errors: Array) -> Array:
+    """Student's t about the sites' log losses, whose sampling variances are `errors`."""
+    each, count = np.log(means) + errors / 2, len(means)
+    centre, scale, between = each[0], tuning.ONE_SOURCE_APART, tuning.SITES_APART**2
+    for _ in range(5 if count > 1 else 0):
+        weights = 1 / (between + errors)
+        centre = np.average(each, weights=weights)
+        seen = count * max(np.average((each - centre) ** 2 - errors, weights=weights), 0)
+        guessed = tuning.SITES_APART_WORTH * tuning.SITES_APART**2
+        between = (guessed + seen) / (tuning.SITES_APART_WORTH + count - 1)
+        scale = math.sqrt(between + 1 / weights.sum())
+    return np.asarray(stats.t.pdf(logs, 4, centre, scale) + tuning.UNLIKE_EVERY_SOURCE / 10)
+
+
+def _alongside(ends: Estimate, own: Array, other: Array, groups: Array, level: float) -> Estimate:
+    """Another model's figure, from ours and the ratio of their losses on the same rows."""
+    if other is own:
+        return ends
+    half = 0.5 * (not (own.all() and other.all())) * max(own.max(), other.max(), 1e-300) / len(own)
+    mine, its = own.mean() + half, other.mean() + half  # half a row keeps a share's ratio finite
+    error = standard_error(other / its - own / mine, groups) * multiplier(level, groups.max() + 1)
+    low, high = (math.hypot(math.log(end / ends.estimate), error) for end in (ends.low, ends.high))
+    estimate = ends.estimate * its / mine
+    return Estimate(estimate, estimate / math.exp(low), estimate * math.exp(high))

@@ -1,0 +1,21 @@
+"""Labels with so long a tail that a few rows decide the squared error, as costs have."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from lautum.support.arrays import Array
+
+TOP = 0.02  # of the rows. Of a normal label's variance they hold 14%, of an exponential's 40%.
+_FEWEST_ROWS = 15
+
+
+def tail_share(labels: Array, domains: Sequence[Array]) -> float:
+    """The furthest rows' share of the variance within sites, each site in its own scale."""
+    squares = [(labels[rows] - labels[rows].mean()) ** 2 for rows in domains]
+    scaled = [each / each.mean() for each in squares if len(each) >= _FEWEST_ROWS and each.any()]
+    if not scaled:
+        return 0.0
+    ordered = np.sort(np.concatenate(scaled))
+    return float(ordered[-math.ceil(TOP * len(ordered)) :].sum() / ordered.sum())

@@ -1,0 +1,64 @@
+"""The mean of a few small networks, as a feature map."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from lautum.engine.losses import LINKS
+from lautum.features.encoder import Encoder
+from lautum.support.arrays import Array
+
+KNOTS = np.linspace(0.01, 0.99, 15)  # the quantiles between which a normal score is interpolated
+_REACH = 3.0  # of an input, in standard deviations
+
+
+@dataclass(frozen=True)
+class NetworkInputs:
+    """Each number halfway to its normal score, with some sines of it; then the indicators."""
+
+    encoder: Encoder
+    quantiles: Array  # (knots, numbers), of the scaled numbers
+    frequencies: Array  # (count, numbers)
+
+    def features(self, coded: Array) -> Array:
+        features = self.encoder.features(coded).astype(np.float32)
+        numbers, scores = features[:, : len(self.encoder.numbers)], ndtri(KNOTS)
+        for values, knots in zip(numbers.T, self.quantiles.T, strict=True):
+            # Tied knots share the mean of their scores.
+            distinct, which, counts = np.unique(knots, return_inverse=True, return_counts=True)
+            values[:] = values.clip(-_REACH, _REACH) / 2 + np.interp(
+                values, distinct, np.bincount(which, scores) / counts / 2
+            )
+        phases = (numbers[:, None] * self.frequencies).reshape(len(numbers), self.frequencies.size)
+        return np.hstack([features, np.sin(phases) / 4, np.cos(phases) / 4])
+
+
+@dataclass(frozen=True)
+class Networks:
+    """Each member predicts the label's mean. The feature is their mean, on the link scale."""
+
+    inputs: NetworkInputs
+    members: tuple[tuple[tuple[Array, Array], ...], ...]  # each layer's weights and intercepts
+    centre: Array  # (outputs,)
+    scale: float
+    limits: tuple[float, float]  # of the mean
+    link: str
+
+    @property
+    def width(self) -> int:
+        return len(self.centre)
+
+    def features(self, coded: Array) -> Array:
+        # In double precision, so that a row's result does not depend on the rows beside it.
+        inputs, total = (
+            self.inputs.features(coded).astype(float),
+            np.zeros((len(coded), self.width)),
+        )
+        for *hidden, (last, intercept) in self.members:
+            values = inputs
+            for weights, intercepts in hidden:
+                values = np.maximum(values @ weights + intercepts, 0)
+            total += values @ last + intercept
+        mean = self.centre + self.scale * total / len(self.members)
+        return LINKS[self.link](mean.clip(*self.limits))

@@ -1,0 +1,61 @@
+"""The average of the candidates, blended with trees that saw the target's labels.
+
+Those trees have no evidence to be weighed by, so their share goes by left-out losses. As with the
+candidates, a row's own group has no part in the share that predicts it. They stand in
+for the first stage, so they also lose their share as the candidates that start from it do.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from lautum import tuning
+from lautum.fitting.averaging import Average
+from lautum.fitting.stack import Stack
+from lautum.rows import Folds
+from lautum.sources.site_trees import PooledTrees
+from lautum.support.arrays import Array
+
+
+class Blend(Average):
+    def __init__(self, average: Average, trees: PooledTrees, stack: Stack, start: Array) -> None:
+        super().__init__(average.target, average.fitted)
+        self._average, self._trees = average, trees.left_out
+        self._trees_weights = stack.weights(trees.intercept, pooled=np.eye(stack.outputs))
+        target, rows, grid = self.target, self.target.rows, np.array(tuning.POOLED_TREES_SHARES)
+        energies, weight = [], target.worth * target.outcome.row_weight
+        for share in grid:
+            raw = average.left_out + share * (self._trees - average.left_out) + rows.offset[:, None]
+            each = weight * (target.outcome.loss.value(rows.labels, raw) - target.least_losses)
+            # Without each group in turn, and last without any.
+            energies.append(each.sum() - np.append(np.bincount(rows.group, each), 0))
+        counts = (len(rows) - np.append(rows.folds.sizes, 0)) * target.worth.mean()
+        fit, _ = target.log_evidence(np.array(energies), np.zeros(1), counts)
+        shares = grid @ softmax(tuning.POOLED_TREES_POWER * fit, axis=0)
+        like = np.array([one.candidate.mean is start for one in self.fitted])
+        self.trees_share = float(shares[-1] * average.shares[like].sum())
+        self._row_shares = (shares[rows.group] * average.row_shares[like].sum(axis=0))[:, None]
+
+    def share_of(self, strategy: str) -> float:
+        """Those trees pool the sources' rows, at a weight of 1."""
+        own = self.trees_share * (strategy == "weighted")
+        return own + (1 - self.trees_share) * self._average.share_of(strategy)
+
+    @cached_property
+    def weights(self) -> Array:
+        own = self._average.weights
+        return own + self.trees_share * (self._trees_weights - own)
+
+    @cached_property
+    def raw(self) -> Array:
+        return np.asarray(self.target.rows.inputs @ self.weights)
+
+    @cached_property
+    def left_out(self) -> Array:
+        own = self._average.left_out
+        return np.asarray(own + self._row_shares * (self._trees - own))
+
+    def without(self, folds: Folds) -> Array:
+        own = self._average.without(folds)
+        return np.asarray(own + self._row_shares[folds.rows] * (self._trees[folds.rows] - own))

@@ -1,0 +1,143 @@
+"""How far a site departs from the others' model: a Gaussian prior, learned from left-out sites.
+
+A piece of one site's rows has working residuals r with covariance I + D P D, in units of its own
+noise. D is the root of each row's curvature, and P the prior's covariance: a level, a slope on the
+others' prediction, a linear term for each column, and a local term exp(-distance).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
+
+from lautum import tuning
+from lautum.engine.evidence import log_evidence
+from lautum.features.encoder import Encoder
+from lautum.features.local import distance_weights
+from lautum.outcomes import Outcome
+from lautum.rows import Rows
+from lautum.sources.moments import working
+from lautum.support.arrays import Array
+
+PIECE_ROWS = 64
+_MOST_COLUMNS = 100  # past this, the columns share one scale and one reach
+_STEPS = 25
+
+
+@dataclass(frozen=True)
+class Departures:
+    """Prior deviations of the raw prediction, at unit dispersion."""
+
+    intercept: float
+    slope: float  # on the first stage's prediction
+    linear: Array  # on each of the encoder's features
+    local: float
+    reach: Array  # each feature's weight in the local term's distance
+
+
+class Pieces:
+    def __init__(
+        self,
+        outcome: Outcome,
+        rows: Rows,
+        raw: Array,
+        places: Array,
+        encoder: Encoder,
+        relevance: Array,
+    ) -> None:
+        """`raw` is each row's prediction by other sites, and `places` the rows of each piece."""
+        self.outcome, self.present = outcome, places >= 0
+        places = np.where(self.present, places, places[:, :1])
+        rows, raw, shape = rows.take(places.ravel()), raw[places.ravel()], (*places.shape, -1)
+        step, weight = working(outcome, rows, raw, least=0.05)
+        self.root = np.sqrt(weight).reshape(places.shape) * self.present
+        self.residuals = step.reshape(shape) * self.root[:, :, None]
+        self.raw = (raw + rows.offset[:, None]).reshape(shape)
+        self.counts, self.free = self.present.sum(axis=1), max(outcome.outputs - 1, 1)
+
+        features = encoder.features(rows.inputs).reshape(shape)
+        self.stage, self.features = self._centred(raw.reshape(shape)), self._centred(features)
+        columns, self.origins = np.unique_inverse(encoder.origins)
+        if len(columns) > _MOST_COLUMNS:
+            self.origins = np.zeros_like(self.origins)
+        self.weights = distance_weights(encoder, rows.inputs, relevance)
+        self.apart = np.array(
+            [
+                [
+                    cdist(piece, piece, "cityblock")
+                    for piece in features[:, :, own] * self.weights[own]
+                ]
+                for own in self.origins == np.arange(self.origins.max() + 1)[:, None]
+            ],
+            dtype=np.float32,
+        )
+        # The scales at which the search starts.
+        unit, usual = outcome.unit(rows.labels), tuning.REHEARSED
+        spreads = (
+            np.sqrt((each**2).sum() / self.counts.sum()) for each in (self.stage, self.features)
+        )
+        sizes = np.maximum([1, *spreads, 1], 1e-100)
+        self.usual = (
+            unit * np.array([usual.intercept, usual.slope, usual.linear, usual.local]) / sizes
+        )
+        self.logs = np.zeros(5 + 2 * len(self.apart))
+
+    def likeliest(self) -> Departures:
+        """Each log scale has a standard normal prior."""
+        options = {"maxiter": _STEPS}
+        bounds = [(-5, 5)] * len(self.logs)
+        self.logs = minimize(
+            self._surprise, self.logs, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        ).x
+        intercept, slope, linear, local, reach = self._scales(self.logs)
+        return Departures(intercept, slope, linear, local, self.weights * reach[self.origins])
+
+    def left_out(self, size: int) -> Array:
+        """Each row's raw prediction, corrected by the others among `size` rows of its piece."""
+        block = np.arange(PIECE_ROWS) // size
+        inverse = np.linalg.inv(self._covariance(self.logs)[0] * (block[:, None] == block))
+        unexplained = inverse @ self.residuals / np.einsum("pii->pi", inverse)[:, :, None]
+        moved = (self.residuals - unexplained)[self.present] / self.root[self.present, None]
+        return np.asarray(self.raw[self.present] + moved)
+
+    def _centred(self, values: Array) -> Array:
+        present = self.present[:, :, None]
+        return np.asarray((values - values.mean(axis=1, keepdims=True, where=present)) * present)
+
+    def _scales(self, logs: Array) -> tuple[float, float, Array, float, Array]:
+        intercept, slope, linear, local = self.usual * np.exp(logs[:4])
+        by_column, reach = np.exp(logs[5:].reshape(2, -1))
+        return intercept, slope, linear * by_column[self.origins], local, reach * np.exp(logs[4])
+
+    def _covariance(self, logs: Array) -> tuple[Array, Array, Array]:
+        """The residuals'; then the local term's in it, and the features of its linear terms."""
+        intercept, slope, linear, local, reach = self._scales(logs)
+        level = np.full((*self.root.shape, 1), intercept)
+        terms = (
+            np.dstack([level, slope * self.stage, linear * self.features]) * self.root[..., None]
+        )
+        near = local**2 * np.exp(-np.tensordot(reach.astype(np.float32), self.apart, 1))
+        near = near * self.root[:, :, None] * self.root[:, None]
+        return np.eye(PIECE_ROWS) + terms @ terms.transpose(0, 2, 1) + near, near, terms
+
+    def _surprise(self, logs: Array) -> tuple[float, Array]:
+        covariance, near, terms = self._covariance(logs)
+        inverse = np.linalg.inv(covariance)
+        pulls = inverse @ self.residuals
+        squares = np.maximum((pulls * self.residuals).sum(axis=(1, 2)), 1e-200)
+        log_det, free = self.free * np.linalg.slogdet(covariance)[1], None
+        if self.outcome.has_dispersion:
+            free = self.counts
+            pulls = pulls * np.sqrt(free / squares)[:, None, None]
+        surprise = -float(log_evidence(squares, log_det, free).sum())
+
+        # Twice the derivative in the covariance.
+        slopes = self.free * inverse - pulls @ pulls.transpose(0, 2, 1)
+        by_term, outputs = (terms * (slopes @ terms)).sum(axis=(0, 1)), self.outcome.outputs
+        linear, near = np.bincount(self.origins, by_term[1 + outputs :]), slopes * near
+        reach = -self._scales(logs)[4] * np.tensordot(self.apart, near.astype(np.float32), 3) / 2
+        whole = [by_term[0], by_term[1 : 1 + outputs].sum(), linear.sum(), near.sum(), reach.sum()]
+        weight = tuning.REHEARSAL_WEIGHT
+        gradient = weight * np.concatenate([whole, linear, reach]) + logs
+        return weight * surprise + float(logs @ logs) / 2, gradient
