@@ -18,6 +18,7 @@ _MOST_SITES = 60
 _MOST_PERIODIC = 130  # numbers; among more, no single one's curve matters enough
 _WEIGHT_VISITS = 2e10  # rows x weights x epochs, for all members together
 _FEWEST_EPOCHS = 10
+_MOST_STEPS = 80  # in an epoch: a small batch's time goes to Python, and not to its sums
 
 
 def fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
@@ -42,12 +43,13 @@ def fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
     centre, scale = observed.mean(axis=0), float(np.sqrt(observed.var(axis=0).mean())) or 1.0
     labels = ((observed - centre) / scale).astype(np.float32).squeeze()
     epochs = int(np.clip(_WEIGHT_VISITS / (size * members * len(rows)), _FEWEST_EPOCHS, 100))
+    batch = max(min(128, len(rows) // 8), len(rows) // _MOST_STEPS)
 
     def fit(member: int) -> tuple[tuple[tuple[Array, Array], ...], float]:
         network = MLPRegressor(
             hidden_layer_sizes=(tuning.UNITS,) * 2,
             alpha=tuning.WEIGHT_DECAY,
-            batch_size=min(128, len(rows) // 8),
+            batch_size=batch,
             learning_rate_init=tuning.NETWORK_RATE,
             max_iter=epochs,
             early_stopping=True,
