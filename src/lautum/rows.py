@@ -49,6 +49,11 @@ class Rows:
             return self
         return self.take(np.sort(np.random.RandomState(seed).permutation(len(self))[:most]))
 
+    def dealt(self, folds: int, rng: np.random.RandomState) -> Array:
+        """Each row's fold, when whole groups are dealt out at random."""
+        groups = np.unique_inverse(self.group)[1]
+        return np.asarray(rng.permutation(groups.max() + 1)[groups] % folds)
+
     def renumbered(self) -> "Rows":
         """With domains from 0 up, as `by_domain` needs them after some were left out."""
         return replace(self, domain=np.unique_inverse(self.domain)[1])

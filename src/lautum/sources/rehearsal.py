@@ -34,8 +34,7 @@ def rehearse(work: Work, rows: Rows, encoder: Encoder, like: Boosted) -> Rehears
     rng, sizes = np.random.RandomState(work.seed), np.bincount(rows.domain)
     fold = np.argsort(np.argsort(-sizes, kind="stable"))[rows.domain] % _FOLDS
     if len(sizes) == 1:
-        groups = np.unique_inverse(rows.group)[1]
-        fold = rng.permutation(groups.max() + 1)[groups] % _FOLDS
+        fold = rows.dealt(_FOLDS, rng)
     raw = np.full((len(rows), outcome.outputs), np.nan)
 
     def predict(left: int) -> None:

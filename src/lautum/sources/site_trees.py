@@ -34,8 +34,7 @@ def fit_site_trees(work: Work, rows: Rows, rounds: int) -> tuple[SiteTrees, Arra
 def fit_pooled_trees(work: Work, sources: Rows, target: Rows, rounds: int) -> PooledTrees:
     target = replace(target, domain=np.full(len(target), sources.domain.max() + 1))
     rows = Rows(*map(np.concatenate, zip(sources.arrays(), target.arrays(), strict=True)))
-    groups = np.unique_inverse(target.group)[1]
-    fold = (np.random.RandomState(work.seed).permutation(groups.max() + 1) % _FOLDS)[groups]
+    fold = target.dealt(_FOLDS, np.random.RandomState(work.seed))
 
     def without(left: int) -> tuple[SiteTrees, Array]:
         kept = rows.take(np.append(np.ones(len(sources), dtype=bool), fold != left))
