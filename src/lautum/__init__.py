@@ -10,20 +10,25 @@ if TYPE_CHECKING:
     from lautum import gibbs, theory
     from lautum.api.estimators import TransferClassifier, TransferRegressor
     from lautum.api.saving import load
+    from lautum.api.sites import SiteFits, fit_sites
     from lautum.api.splitter import TargetKFold
     from lautum.api.summaries import summarize
     from lautum.assessment.result import Assessment
     from lautum.ranking.comparison import rank_features
+    from lautum.sources.learned import LearnedSources
     from lautum.sources.summary import SourceSummary
 
 __all__ = [
     "Assessment",
     "LautumWarning",
+    "LearnedSources",
+    "SiteFits",
     "SourceSummary",
     "TargetKFold",
     "TransferClassifier",
     "TransferRegressor",
     "__version__",
+    "fit_sites",
     "gibbs",
     "load",
     "rank_features",
@@ -35,10 +40,13 @@ __all__ = [
 _SUBMODULES = ("deep", "gibbs", "report", "theory")
 _HOMES = {
     "Assessment": "assessment.result",
+    "LearnedSources": "sources.learned",
+    "SiteFits": "api.sites",
     "SourceSummary": "sources.summary",
     "TargetKFold": "api.splitter",
     "TransferClassifier": "api.estimators",
     "TransferRegressor": "api.estimators",
+    "fit_sites": "api.sites",
     "load": "api.saving",
     "rank_features": "ranking.comparison",
     "summarize": "api.summaries",

@@ -37,6 +37,9 @@ class Rows:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def __add__(self, other: "Rows") -> "Rows":
+        return Rows(*map(np.concatenate, zip(self.arrays(), other.arrays(), strict=True)))
+
     def arrays(self) -> list[Array]:
         return [getattr(self, name) for name in self.__dataclass_fields__]
 

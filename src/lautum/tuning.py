@@ -72,6 +72,7 @@ AGREEMENT = 0.55  # a pool is doubted when weaker than this share of its median 
 
 # Averaging.
 STRATEGY_MASS = {"target_only": 0.1, "weighted": 0.22, "two_stage": 0.14, "fine_tune": 0.54}
+STRATEGY_MASS["source_only"] = 0.14  # when asked for beside others: as two_stage, and not tuned
 REHEARSED_MASS = 1.2  # beside those
 EVIDENCE_POWER = 0.45  # no candidate is exactly right, so the full evidence would be too sure
 WARY_RELIEF, WARY_LOGIT_RELIEF = 0.5, 0.2  # of the Occam factor, forgiven for a coefficient

@@ -10,8 +10,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from lautum.api.given import Given
 from lautum.api.parameters import Parameters
-from lautum.api.training import Given, train
+from lautum.api.training import Training
 from lautum.assessment.result import Assessment
 from lautum.data.frames import misaligned
 from lautum.fitting.model import Prediction
@@ -19,6 +20,7 @@ from lautum.outcomes import outcome_for
 from lautum.predicting.doubts import Doubts
 from lautum.predicting.predictor import Predictor
 from lautum.rows import Rows
+from lautum.sources.learned import LearnedSources
 from lautum.storage.models import Reading
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, LautumWarning
@@ -30,6 +32,7 @@ class TransferEstimator(Parameters, BaseEstimator):
 
     assessment_: Assessment
     first_stage_: Any  # the user's own, fitted; otherwise None
+    sources_: LearnedSources | None  # None with no source, and in a loaded model
 
     @property
     def coefficients_(self) -> pd.DataFrame:
@@ -71,7 +74,7 @@ class TransferEstimator(Parameters, BaseEstimator):
 
     def _adopt(self, predictor: Predictor, assessment: Assessment, reading: Reading | None) -> None:
         self._predictor, self.assessment_, self._reading = predictor, assessment, reading
-        self.first_stage_ = predictor.estimator
+        self.first_stage_, self.sources_ = predictor.estimator, None
         self._findings: list[Finding] = []  # behind the assessment's texts
         signature, classes = predictor.signature, predictor.model.outcome.classes
         self.__dict__.pop("feature_names_in_", None)
@@ -111,8 +114,27 @@ class TransferEstimator(Parameters, BaseEstimator):
 
 def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:
     """Fit, leaving the warnings in the assessment."""
+    training = _training(estimator, given)
+    had_sources = hasattr(estimator, "assessment_") and not estimator.assessment_.sources.empty
+    if had_sources and not (training.sources or training.stage.lender):
+        training.target = training.target.warned(
+            "sources lost",
+            "This model had borrowed from sources, and was now fitted without any, so it has "
+            "forgotten all that they taught. Give their rows again, or keep a fit's sources_ "
+            "(--save-sources) and pass summaries=[sources] with all of the target's rows.",
+        )
+    trained = training.finish()
+    estimator._adopt(trained.predictor, trained.assessment, given.reading)
+    estimator.first_stage_, estimator.sources_ = trained.first_stage, trained.sources
+    estimator._findings = trained.findings
+    return trained.assessment
+
+
+def learn_sources(estimator: TransferEstimator, given: Given) -> LearnedSources | None:
+    """The `sources_` of such a fit, without the rest of it."""
+    return _training(estimator, given).learned
+
+
+def _training(estimator: TransferEstimator, given: Given) -> Training:
     outcome, parameters = outcome_for(estimator._task()), estimator.get_params(deep=False)
-    predictor, assessment, findings = train(given, outcome, parameters, type(estimator).__name__)
-    estimator._adopt(predictor, assessment, given.reading)
-    estimator._findings = findings
-    return assessment
+    return Training(given, outcome, parameters, type(estimator).__name__)

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from lautum.api.base import TransferEstimator
-from lautum.api.training import Given
+from lautum.api.given import Given
 from lautum.data.frames import misaligned
 from lautum.outcomes import KINDS, Outcome
 from lautum.support.arrays import Array
@@ -28,11 +28,13 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
             rows.
         domain_column: take the domains from this column of X. It is never a feature.
         strategies: "auto", or some of "target_only", "weighted", "two_stage" and "fine_tune".
+            ["source_only"] gives the sources' model unchanged.
         source_weight: "auto", or what one source row counts for beside one target row. A number
             fits the weighted learner alone.
         first_stage: "auto" (trees and small networks, with priors learned from the sources),
             "trees" (quicker), "linear" (which gives `coefficients_`), or a scikit-learn predictor
-            or transformer. That is fitted on the sources, unless frozen.
+            or transformer. That is fitted on the sources, unless it is frozen, or is a LightGBM
+            or XGBoost `Booster`.
         loss: "squared", or "poisson" for counts.
         keep_columns: columns to use even though they look like identifiers.
         level: of every interval.
@@ -43,6 +45,8 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
     Attributes:
         assessment_: how good the model will be, and whether borrowing helped. Print it.
         first_stage_: the user's own first stage, fitted; otherwise None.
+        sources_: what was learned from the sources, for a later fit's `summaries`. It is None
+            with no source, and in a loaded model.
     """
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"exposure": True}
@@ -54,7 +58,7 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         *,
         sample_domain: Any = None,
         groups: Any = None,
@@ -65,10 +69,11 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
 
         Args:
             X: an array, a sparse matrix, or a pandas or polars frame; text and gaps as they come.
-            y: the labels. Rows without one are left out, with a warning.
+            y: the labels, with NaN or None for none. Target rows without one are used for their
+                columns. If none has a label, the model is the sources'.
             sample_domain: each row's domain.
             groups: marks dependent rows, such as one patient's visits, across domains too.
-            summaries: sources that come as a `SourceSummary` instead of rows.
+            summaries: sources that come as a `SourceSummary`, or as an earlier fit's `sources_`.
             exposure: for counts, each row's time or population; or the name of its column in X,
                 which is then no feature, and is read from there at prediction too.
         """
@@ -120,7 +125,7 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         *,
         sample_domain: Any = None,
         groups: Any = None,

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.utils import check_random_state
 
-from lautum.fitting.settings import STRATEGIES, Settings
+from lautum.fitting.settings import SOURCE_ONLY, STRATEGIES, Settings
 from lautum.support.errors import InputError, checked_level, nearest
 from lautum.support.threads import thread_count
 
@@ -62,9 +62,10 @@ def _strategies(given: Any) -> tuple[str, ...]:
     names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if names == ["auto"]:
         return STRATEGIES
+    known = (*STRATEGIES, SOURCE_ONLY)
     if not names:
-        raise InputError(f"strategies is empty. Give 'auto', or some of {', '.join(STRATEGIES)}.")
+        raise InputError(f"strategies is empty. Give 'auto', or some of {', '.join(known)}.")
     for name in names:
-        if name not in STRATEGIES:
-            raise InputError(f"There is no strategy {name!r}. {nearest(name, STRATEGIES)}")
-    return tuple(name for name in STRATEGIES if name in names)
+        if name not in known:
+            raise InputError(f"There is no strategy {name!r}. {nearest(name, known)}")
+    return tuple(name for name in known if name in names)

@@ -18,7 +18,7 @@ from lautum.support.errors import InputError, LautumWarning
 
 
 def load(path: PathLike) -> Any:
-    """Load a file that Lautum saved, a model or a summary. No code in it can run.
+    """Load a file that Lautum saved, a model, a summary or a fit's sources. No code in it can run.
 
     Raises:
         ValueError: if the file is missing, cut, altered or of a newer format, with the reason.
@@ -45,7 +45,9 @@ def save_estimator(estimator: TransferEstimator, path: PathLike) -> None:
             "Fit and save a TransferClassifier or TransferRegressor."
         )
     stage, parameters = predictor.estimator, estimator.get_params(deep=False)
-    if parameters["first_stage"] is stage:
+    stored = None if stage is None else stored_estimator(stage)
+    # Neither library may be needed to open the file, so a booster's settings are not kept.
+    if parameters["first_stage"] is stage or (stored and any(one.boosted for one in stored.walk())):
         del parameters["first_stage"]
     without_cells = {one.text(): one.text(withhold=True) for one in estimator._findings}
     warned, inputs = (
@@ -56,12 +58,12 @@ def save_estimator(estimator: TransferEstimator, path: PathLike) -> None:
         parameters={name: _stored_parameter(name, value) for name, value in parameters.items()},
         model=predictor.model,
         assessment=replace(assessment, left_out=None, warnings=warned, inputs=inputs),
-        stage=None if stage is None else stored_estimator(stage),
+        stage=stored,
         signature=predictor.signature,
         reading=estimator._reading,
     )
     write_file(path, KIND, saved)
-    if (rows := assessment.target_rows) < FEW_ROWS:
+    if 0 < (rows := assessment.target_rows) < FEW_ROWS:
         warnings.warn(
             f"This model rests on {rows} target row(s), so the means and weights in {path} come "
             "close to giving them away. Share it only as you would share those rows.",

@@ -4,14 +4,16 @@ prepare, screen, expand, pool, first stage, candidates, average, assess.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from lautum.api.given import Given
 from lautum.api.parameters import settings_of
 from lautum.assessment.figures import assess
+from lautum.assessment.forecast import forecast
 from lautum.assessment.result import Assessment
 from lautum.data.dataset import Dataset
 from lautum.data.frames import (
@@ -22,15 +24,22 @@ from lautum.data.frames import (
     misaligned,
     select_columns,
 )
-from lautum.data.prepare import domains_of, labels_of, prepare, refuse_label_in
+from lautum.data.prepare import (
+    domains_of,
+    labels_of,
+    named_domains,
+    prepare,
+    refuse_label_in,
+    split_domains,
+)
 from lautum.data.screening import screen
 from lautum.data.text_columns import untyped_text
-from lautum.features.columns import RowNamer, by_position
 from lautum.fitting.fit import TargetFit
-from lautum.fitting.settings import Settings
 from lautum.outcomes import Outcome
 from lautum.predicting.predictor import Predictor, Signature
 from lautum.sources.expansion import expand
+from lautum.sources.learned import LearnedSources, learned_rows
+from lautum.sources.lessons import Syllabus
 from lautum.sources.levels import too_many_levels
 from lautum.sources.pooling.arrival import sites_of
 from lautum.sources.pooling.matching import as_summaries, match
@@ -38,84 +47,145 @@ from lautum.sources.pooling.mismatches import mismatches
 from lautum.sources.pooling.pool import Sources, pool
 from lautum.sources.summary import SourceSummary
 from lautum.stages import stage_for
-from lautum.storage.models import Reading
 from lautum.support.errors import InputError
 from lautum.support.findings import Finding, texts
 from lautum.support.progress import progress
 from lautum.support.threads import single_threaded_algebra
 
 
-@dataclass(frozen=True)
-class Given:
-    """The arguments of `fit`."""
-
-    X: Any
-    y: Any
-    sample_domain: Any = None
-    groups: Any = None
-    summaries: Any = ()
-    exposure: Any = None
-    # The rest are for rows that were read from files.
-    name_row: RowNamer = by_position
-    reading: Reading | None = None  # with it, X's types stand as they are
-    notes: Sequence[Finding] = ()
-    warnings: Sequence[Finding] = ()
+class Trained(NamedTuple):
+    predictor: Predictor
+    assessment: Assessment
+    first_stage: Any  # the user's own, fitted
+    sources: LearnedSources | None
+    findings: list[Finding]  # that the assessment tells of
 
 
-def train(
-    given: Given, outcome: Outcome, parameters: dict[str, Any], owner: str
-) -> tuple[Predictor, Assessment, list[Finding]]:
-    """`owner` names the estimator. The findings are those that the assessment tells of."""
-    settings, stage = settings_of(parameters), stage_for(parameters["first_stage"])
-    has_own = stage.estimator is not None
-    unpaired = misaligned(
-        X=given.X,
-        y=given.y,
-        sample_domain=given.sample_domain,
-        groups=given.groups,
-        exposure=given.exposure,
-    )
-    frame, signature, given = _table_of(given, parameters["domain_column"], has_own)
-    labels = labels_of(given.y, len(frame), owner)
-    if signature.named:
-        refuse_label_in(frame, labels)
-    summaries = as_summaries(given.summaries, tabular=signature.names is not None)
-    target, name_row = parameters["target_domain"], given.name_row
-    domain, source_names = domains_of(
-        given.sample_domain, target, len(frame), name_row, alone=bool(summaries)
-    )
-    matched = match(summaries, outcome, frame, labels, named=signature.named, taken=source_names)
-    data = prepare(
-        outcome,
-        frame,
-        labels,
-        domain,
-        source_names,
-        groups=given.groups,
-        exposure=given.exposure,
-        target_domain=target,
-        name_row=name_row,
-        more_classes=matched.more_classes,
-        widen=matched.widened,
-    )
-    kept = _kept_columns(frame, parameters["keep_columns"])
-    data = screen(data, frame, {*kept, *matched.needed(data)}, matched.classes)
-    if not (given.reading or has_own):
-        data = data.with_warnings(untyped_text(frame, data, kept))
-    data = stage.attach(given.X, data)
+class Training:
+    """Making one takes the steps up to the pool, which is all that the sources need."""
 
-    with single_threaded_algebra():
-        with progress("Fitting the sources", show=settings.verbose and bool(data.source_names)):
-            own, sources = _pooled(data, matched.summaries, signature, stage.boosts, settings)
-        stage.fit(data, sources, settings)
-        own = replace(own, warnings=(*given.warnings, *unpaired, *own.warnings))
-        fit = TargetFit(own, stage, settings)
-        exposure = float(np.exp(own.rows.offset).mean()) if signature.has_exposure else None
-        predictor, assessment = (
-            Predictor(fit.model, signature, stage.estimator, exposure),
-            assess(fit),
+    def __init__(
+        self, given: Given, outcome: Outcome, parameters: dict[str, Any], owner: str
+    ) -> None:
+        """`owner` names the estimator."""
+        self.settings, self.stage = settings_of(parameters), stage_for(parameters["first_stage"])
+        self.given, unpaired = given, misaligned(**given.for_each_row)
+        has_own = self.stage.estimator is not None
+        frame, self.signature, given = _table_of(given, parameters["domain_column"], has_own)
+        data, summaries = self._screened(given, frame, outcome, parameters, owner)
+        self.data = self.stage.attach(given.X, data)
+        if not (data.is_target.any() or data.source_names or summaries or self.stage.lender):
+            raise _no_labels(data)
+        show = self.settings.verbose and bool(data.source_names)
+        with single_threaded_algebra(), progress("Fitting the sources", show=show):
+            target, self.sources, self.learned = self._pooled(summaries)
+        self.target = replace(target, warnings=(*given.warnings, *unpaired, *target.warnings))
+
+    def finish(self) -> Trained:
+        target, stage, settings, exposure = self.target, self.stage, self.settings, None
+        with single_threaded_algebra():
+            stage.fit(self.data, self.sources, settings)
+            if len(target.rows):
+                fit = TargetFit(target, stage, settings)
+                model, assessment = fit.model, assess(fit)
+            elif stage.has_model() and settings.strategies != ("target_only",):
+                model, assessment = forecast(
+                    target, stage, stage.unchanged(self.data, settings), settings
+                )
+            else:
+                raise _no_labels(target)
+        if self.signature.has_exposure and len(target.rows):
+            exposure = float(np.exp(target.rows.offset).mean())
+        return Trained(
+            Predictor(model, self.signature, stage.estimator, exposure),
+            replace(assessment, inputs=texts(self.given.notes)),
+            stage.fitted,
+            self.learned,
+            [*self.given.notes, *target.warnings],
         )
-    return predictor, replace(assessment, inputs=texts(given.notes)), [*given.notes, *own.warnings]
+
+    def _screened(
+        self,
+        given: Given,
+        frame: pd.DataFrame,
+        outcome: Outcome,
+        parameters: dict[str, Any],
+        owner: str,
+    ) -> tuple[Dataset, Sequence[SourceSummary]]:
+        signature, stage, name_row = self.signature, self.stage, given.name_row
+        summaries = as_summaries(given.summaries, tabular=signature.names is not None)
+        unlabelled = given.y is None and (summaries or stage.lender)
+        labels = labels_of(
+            np.full(len(frame), np.nan) if unlabelled else given.y, len(frame), owner
+        )
+        if signature.named:
+            refuse_label_in(frame, labels)
+        target = parameters["target_domain"] if given.targets is None else None
+        if given.targets is None:
+            alone = bool(summaries or stage.lender)
+            domain, names = domains_of(
+                given.sample_domain, target, len(frame), name_row, alone=alone
+            )
+        else:
+            every = named_domains(given.sample_domain, len(frame), name_row)
+            domain, names = split_domains(*every, given.targets)
+        matched = match(
+            summaries, outcome, frame, labels, named=signature.named, taken=names, target=target
+        )
+        more = matched.more_classes
+        data = prepare(
+            outcome,
+            frame,
+            labels,
+            domain,
+            names,
+            groups=given.groups,
+            exposure=given.exposure,
+            target_domain=target,
+            name_row=name_row,
+            more_classes=stage.classes(labels) if more is None and outcome.has_classes else more,
+            widen=matched.widened,
+        )
+        data = replace(data, label=data.label or next((one.label for one in summaries), None))
+        kept = _kept_columns(frame, parameters["keep_columns"])
+        data = screen(
+            data, frame, {*kept, *matched.needed(data.whole)}, matched.classes, matched.levels
+        )
+        if not (given.reading or stage.estimator is not None):
+            data = data.with_warnings(untyped_text(frame, data, kept))
+        return data, matched.summaries
+
+    def _pooled(
+        self, summaries: Sequence[SourceSummary]
+    ) -> tuple[Dataset, Sources | None, LearnedSources | None]:
+        """The target, with a warning for whatever did not match, and the sources in two forms."""
+        data, stage, settings, signature = self.data, self.stage, self.settings, self.signature
+        target, sites, parts = data.keeping(data.is_target), [], list(summaries)
+        exposed = signature.has_exposure
+        if summaries:
+            sites = sites_of(summaries, target.whole, exposed)
+            found = mismatches(summaries, sites, target.whole, has_exposure=exposed)
+            target = target.with_warnings(found)
+        if data.source_names:
+            wanted = not len(target.rows) and stage.estimator is None
+            syllabus = Syllabus(stage.boosts, stage.learns, wanted, settings.verbose)
+            sites.insert(0, expand(data, syllabus, seed=settings.seed, threads=settings.threads))
+            parts.insert(
+                0, learned_rows(sites[0], data, named=signature.named, has_exposure=exposed)
+            )
+        target = target.with_warnings(too_many_levels(data.columns, of_sources=bool(sites)))
+        if not sites:
+            return target, None, None
+        learned = None if signature.names is None else LearnedSources(tuple(parts))
+        return target, pool(data.outcome, sites, data.columns), learned
+
+
+def _no_labels(data: Dataset) -> InputError:
+    where = "" if data.target_domain is None else f" {data.target_domain!r}"
+    return InputError(
+        f"The target{where} has no labelled row (0 samples), and no source whose model could "
+        "serve. Label at least one row, or give a source and let the strategies borrow."
+    )
 
 
 def _table_of(
@@ -155,22 +225,3 @@ def _table_of(
 def _kept_columns(frame: pd.DataFrame, given: Any) -> list[str]:
     names = [given] if isinstance(given, str) else () if given is None else given
     return [column_named(frame, name, "keep_columns") for name in names]
-
-
-def _pooled(
-    data: Dataset,
-    summaries: Sequence[SourceSummary],
-    signature: Signature,
-    trees: bool,
-    settings: Settings,
-) -> tuple[Dataset, Sources | None]:
-    """The target's rows, with a warning for whatever did not match, and all the sources."""
-    target, sites = data.keeping(data.is_target), []
-    if summaries:
-        sites = sites_of(summaries, target, signature.has_exposure)
-        found = mismatches(summaries, sites, target, has_exposure=signature.has_exposure)
-        target = target.with_warnings(found)
-    if data.source_names:
-        sites.insert(0, expand(data, trees=trees, seed=settings.seed, threads=settings.threads))
-    target = target.with_warnings(too_many_levels(data.columns, of_sources=bool(sites)))
-    return target, pool(data.outcome, sites, data.columns) if sites else None

@@ -1,7 +1,7 @@
 """A linear model as one table in the data's own units."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from lautum.features.encoder import GAP, Encoder
 from lautum.fitting.averaging import Average, leading
 from lautum.fitting.model import Model
 from lautum.fitting.uncertainty import covariance_root
+from lautum.sources.pooling.pool import Sources
 from lautum.support.arrays import Array
 
 Term = tuple[int, float | None]  # a column, and a code of it or None for its slope
@@ -24,17 +25,40 @@ def coefficient_table(
     model: Model, average: Average, seed: int, place_of: Callable[[Column], int]
 ) -> pd.DataFrame:
     """Intervals are quantiles of the mixture of the candidates' posteriors."""
+    chosen, rng = leading(average.wary_shares), np.random.default_rng(seed)
+    fitted = (average.fitted[i] for i in chosen)
+    parts = ((one.weights, covariance_root(average, one, rng)) for one in fitted)
+    return _of_mixture(model, average.wary_shares[chosen], parts, place_of)
+
+
+def unchanged_coefficients(
+    model: Model, sources: Sources, place_of: Callable[[Column], int]
+) -> pd.DataFrame:
+    """Those of the sources' linear model, with intervals for the sources and not for the target."""
+    pooled, outputs = sources.pooled, np.eye(model.outcome.outputs)
+    slopes = pooled.directions / np.sqrt(pooled.curvatures + pooled.penalty)
+    level = np.eye(len(slopes) + 1, 1) / np.sqrt(pooled.weight)
+    root = np.hstack([level, np.vstack([-pooled.centre @ slopes, slopes])])
+    root = np.kron(root, outputs).reshape(len(root), len(outputs), -1) * np.sqrt(pooled.dispersion)
+    return _of_mixture(model, np.ones(1), [(model.weights, root)], place_of)
+
+
+def _of_mixture(
+    model: Model,
+    shares: Array,
+    parts: Iterable[tuple[Array, Array]],
+    place_of: Callable[[Column], int],
+) -> pd.DataFrame:
+    """Each part is a Gaussian over the weights: its mean, and a root of its covariance."""
     encoders = [map_ for map_ in model.maps if isinstance(map_, Encoder)]
     terms, matrix = _terms(model, encoders, [*map(place_of, model.columns), -1])
-    chosen, rng = leading(average.wary_shares), np.random.default_rng(seed)
-    shares = (average.wary_shares[chosen] / average.wary_shares[chosen].sum())[:, None, None]
-    means, errors = np.empty((2, len(chosen), len(terms), model.outcome.outputs))
-    for i, one in enumerate(average.fitted[j] for j in chosen):
-        root = covariance_root(average, one, rng)
+    means, errors = np.empty((2, len(shares), len(terms), model.outcome.outputs))
+    shares = (shares / shares.sum())[:, None, None]
+    for i, (weights, root) in enumerate(parts):
         if model.outcome.outputs > 1:  # only differences between classes mean anything
             root -= root.mean(axis=1, keepdims=True)
         in_terms = (matrix @ root.reshape(len(root), -1)).reshape(len(terms), *root.shape[1:])
-        means[i], errors[i] = matrix @ one.weights, np.linalg.norm(in_terms, axis=2)
+        means[i], errors[i] = matrix @ weights, np.linalg.norm(in_terms, axis=2)
 
     estimate = matrix @ model.weights
     figures = {
@@ -166,7 +190,7 @@ def _table(
 
 
 def _range_rule(model: Model) -> dict[str, object]:
-    if not model.outcome.has_dispersion:
+    if not np.isfinite(model.raw_limits).all():
         return {}
     low, high = np.clip(model.raw_limits, *model.bounds)
     what = "the sum of the terms" + (

@@ -5,21 +5,21 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lautum.assessment.coefficients import coefficient_table
+from lautum.assessment import tables
+from lautum.assessment.coefficients import coefficient_table, unchanged_coefficients
 from lautum.assessment.result import Assessment, UpdateVerdict, Verdict
 from lautum.assessment.sharpening import sharpened
 from lautum.assessment.verdicts import Scored, beats, surely_lower, worth_borrowing
-from lautum.data.dataset import FEWEST_FOR_VERDICT, Dataset
+from lautum.data.dataset import FEWEST_FOR_VERDICT
 from lautum.fitting.averaging import Average
 from lautum.fitting.candidates import Candidate
 from lautum.fitting.fit import TargetFit
 from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
-from lautum.fitting.settings import STRATEGIES
+from lautum.fitting.settings import SOURCE_ONLY, STRATEGIES
 from lautum.outcomes.intervals import Estimate, standard_error
 from lautum.outcomes.measures import Trial
 from lautum.sources.pooling.pool import Sources
 from lautum.support.arrays import Array
-from lautum.support.findings import texts
 
 _FEWEST_IN_BIN = 5
 
@@ -33,6 +33,7 @@ class _Figures:
         self.fit, self.every, self.model, self.unchanged = fit, fit.every, fit.chosen, fit.unchanged
         self.target, self.sources, self.settings = fit.target, fit.sources, fit.settings
         self.alone = fit.every.only(fit.every.strategy == "target_only")
+        self._alone_scored = self._scored(self.alone)
         rows, doubtful = fit.target.rows, fit.data.labels_in_doubt
         self.can_judge = len(rows.folds) >= FEWEST_FOR_VERDICT and np.ptp(rows.labels) > 0
         self.can_judge &= not doubtful
@@ -47,31 +48,30 @@ class _Figures:
         predicted = outcome.prediction(fit.left_out(self.model))
         labels = data.rows.labels if outcome.classes is None else outcome.as_given(data.rows)
         rows = pd.Index(data.rows.position, name="row")
-        return Assessment(
-            task=outcome.task,
-            label=data.label,
-            classes=None if outcome.classes is None else outcome.classes.tolist(),
-            target_domain=data.target_domain,
-            target_rows=len(rows),
-            level=self.settings.level,
+        described, baselines = tables.described(data, fit.stage, self.settings), list(models)[1:]
+        return replace(
+            described,
             verdict=verdict,
             update_verdict=self._update_verdict(),
             metrics=figures["model"],
-            baselines={name: figures[name] for name in ("target_only", "source_only")},
+            baselines={name: figures[name] for name in baselines},
             left_out_metrics=local["model"],
+            left_out_baselines={name: local[name] for name in baselines},
             strategies=self._strategies(),
-            sources=self._sources(verdict),
+            sources=self._sources(described.sources, verdict),
             path=self._path(fit.strategies.path()),
-            columns=_column_table(data),
             calibration=self._calibration(*outcome.calibration(data.rows.labels, predicted)),
-            coefficients=coefficient_table(
-                fit.model, self.model, self.settings.seed, data.place_in_x
-            )
-            if fit.stage.is_linear
-            else None,
+            coefficients=self._coefficients(),
             left_out=pd.DataFrame({"label": labels, **outcome.table(predicted)}, index=rows),
-            warnings=texts(data.warnings),
         )
+
+    def _coefficients(self) -> pd.DataFrame | None:
+        model, place_of = self.fit.model, self.fit.data.place_in_x
+        if not self.fit.stage.is_linear:
+            return None
+        if self.model is self.unchanged and self.sources:
+            return unchanged_coefficients(model, self.sources, place_of)
+        return coefficient_table(model, self.model, self.settings.seed, place_of)
 
     def _measures(self, average: Average | None) -> dict[str, Estimate]:
         target, found = self.target, {}
@@ -89,7 +89,8 @@ class _Figures:
         if not (self.can_judge and self.model.borrows):
             return "unclear"
         borrowers = self.every.only(self.every.strategy != "target_only")
-        borrowing, alone = self._scored(borrowers), self._scored(self.alone)
+        borrowers = self.model if self.model is self.unchanged else borrowers
+        borrowing, alone = self._scored(borrowers), self._alone_scored
         groups = self.target.rows.group
         model = replace(self._scored(self.model), log_evidence=borrowing.log_evidence)
         if worth_borrowing(model, alone, groups, borrowers.trust):
@@ -103,7 +104,7 @@ class _Figures:
         if not (self.can_judge and self.unchanged):
             return "unclear"
         model, unchanged, groups = (
-            self._scored(self.model),
+            self._scored(self.every if self.model is self.unchanged else self.model),
             self._scored(self.unchanged),
             self.target.rows.group,
         )
@@ -115,8 +116,9 @@ class _Figures:
         return "source_only" if lost else "unclear"
 
     def _strategies(self) -> pd.DataFrame:
-        alone, records = self._scored(self.alone).losses, []
-        for name in (name for name in STRATEGIES if name in self.every.strategy):
+        alone, records = self._alone_scored.losses, []
+        fitted = {*self.every.strategy, *self.model.strategy}
+        for name in filter(fitted.__contains__, (*STRATEGIES, SOURCE_ONLY)):
             whole = bool(np.all(self.model.strategy == name))
             average = self.model if whole else self.every.only(self.every.strategy == name)
             losses = self._scored(average).losses
@@ -172,13 +174,12 @@ class _Figures:
                 )
                 record.update(self._split_risk(raw, losses, self.sources))
             records.append(record)
-        names = ["alpha", "source_weight", "train_loss", "generalization_error", "risk"]
-        return pd.DataFrame(records[::-1], columns=names, dtype=float)
+        return pd.DataFrame(records[::-1], columns=tables.PATH, dtype=float)
 
-    def _sources(self, verdict: str) -> pd.DataFrame:
-        names = ["source", "rows", "source_weight", "effect"]
+    def _sources(self, table: pd.DataFrame, verdict: str) -> pd.DataFrame:
+        judged = {"borrow": "helps", "target_only": "hurts"}.get(verdict)
         if not self.sources:
-            return pd.DataFrame(columns=names)
+            return table.assign(effect=judged or "unclear")
         candidates = [one.candidate for one in self.every.fitted]
         weights = np.array([candidate.source_weight for candidate in candidates])
         owners = np.array([-1 if c.source is None else c.source for c in candidates])
@@ -188,26 +189,21 @@ class _Figures:
         if "weighted" in used:
             on_path = weighted | ((self.every.strategy == "target_only") & ("target_only" in used))
             shares[on_path] = self.every.only(on_path).shares
-        records = []
-        for i, (name, source) in enumerate(
-            zip(self.sources.names, self.sources.singly, strict=True)
-        ):
-            weight = self.settings.source_weight
-            if weight is None:
-                weight = float(shares @ np.where(weighted & np.isin(owners, (-1, i)), weights, 0.0))
-            own = weighted if len(self.sources.names) == 1 else owners == i
-            effect = self._effect(own, weights)
-            if len(self.sources.names) == 1 and verdict != "unclear":
-                effect = "helps" if verdict == "borrow" else "hurts"
-            records.append((name, source.rows, weight, effect))
-        return pd.DataFrame(records, columns=names)
+        found, effects = table["source_weight"].tolist(), table["effect"].tolist()
+        for i in range(count := len(self.sources.names)):
+            found[i] = self.settings.source_weight
+            if found[i] is None:
+                found[i] = float(shares @ np.where(weighted & np.isin(owners, (-1, i)), weights, 0))
+            alone = judged if len(table) == 1 else None
+            effects[i] = alone or self._effect(weighted if count == 1 else owners == i, weights)
+        return table.assign(source_weight=found, effect=effects)
 
     def _effect(self, own: Array, weights: Array) -> str:
         """A source helps if pooling it alone wins, and hurts if no weight suits it."""
         if not (self.can_judge and self.sources and own.any()):
             return "unclear"
         alone, groups, compared = (
-            self._scored(self.alone),
+            self._alone_scored,
             self.target.rows.group,
             len(self.sources.names),
         )
@@ -229,11 +225,4 @@ class _Figures:
             else []
         )
         records = [(len(rows), predicted[rows].mean(), observed[rows].mean()) for rows in bins]
-        return pd.DataFrame(records, columns=["rows", "predicted", "observed"])
-
-
-def _column_table(data: Dataset) -> pd.DataFrame:
-    described = [*((column, "") for column in data.columns), *data.unused]
-    described.sort(key=lambda one: (bool(one[1]), data.place_in_x(one[0])))
-    records = [(column.name, column.kind, not why, why) for column, why in described]
-    return pd.DataFrame(records, columns=["column", "type", "used", "note"])
+        return pd.DataFrame(records, columns=tables.CALIBRATION)

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
@@ -16,6 +17,11 @@ Verdict = Literal["borrow", "target_only", "unclear"]
 UpdateVerdict = Literal["update", "source_only", "unclear"]
 
 
+def _no_rows(*columns: str) -> Callable[[], pd.DataFrame]:
+    """For a table that an older file lacks."""
+    return lambda: pd.DataFrame(columns=columns)
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Assessment:
     """How good the model will be on new target rows, and whether borrowing helped.
@@ -23,6 +29,9 @@ class Assessment:
     Print it for a summary. No figure comes from a row that its model had seen.
 
     Attributes:
+        target_rows: the labelled ones. With none, the model is the sources', and `metrics` is a
+            forecast from how they fare when left out.
+        unlabelled_rows: the target's other rows.
         verdict: "borrow" or "target_only" when one is clearly better, otherwise "unclear".
         update_verdict: "update" when the model clearly beats the sources' model unchanged,
             "source_only" when it clearly loses to it, otherwise "unclear".
@@ -30,10 +39,13 @@ class Assessment:
             sources fare when they are left out.
         left_out_metrics: the same, from the target's left-out rows alone.
         baselines: as `metrics`, for "target_only" and "source_only".
+        left_out_baselines: the same, from the target's left-out rows alone.
         strategies: a row per strategy, with its share of the model and its risk.
         sources: a row per source, with its weight and effect.
         path: the weighted learner's risk as the sources' weight grows.
         columns: how each column was typed, and whether it was used.
+        shift: a row per column, largest first: how far the target's values lie from the sources',
+            in standard deviations, and in what way.
         calibration: left-out predictions and labels, averaged in bins of five rows or more. For
             many classes, the likeliest class's probability and how often it was right.
         coefficients: the model's table, with `first_stage="linear"`.
@@ -61,6 +73,9 @@ class Assessment:
     left_out: pd.DataFrame | None
     warnings: list[str]
     left_out_metrics: dict[str, Estimate] = field(default_factory=dict)
+    left_out_baselines: dict[str, dict[str, Estimate]] = field(default_factory=dict)
+    unlabelled_rows: int = 0
+    shift: pd.DataFrame = field(default_factory=_no_rows("column", "shift", "detail"))
     inputs: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from scipy.ndimage import gaussian_filter1d
 from lautum import tuning
 from lautum.fitting.fit import TargetFit
 from lautum.outcomes.intervals import Estimate, multiplier, standard_error
+from lautum.sources.faring import Losses, variation
 from lautum.support.arrays import Array
 
 Figures = dict[str, Estimate]
@@ -29,27 +30,30 @@ def sharpened(
     The other models were scored on the same rows and share their luck, so they move with ours.
     """
     rehearsal, outcome, rows = fit.stage.rehearsal, fit.target.outcome, fit.target.rows
-    if not (rehearsal and fit.can_estimate and "fine_tune" in fit.settings.strategies):
+    if not (
+        fit.stage.learns
+        and rehearsal
+        and fit.can_estimate
+        and "fine_tune" in fit.settings.strategies
+    ):
         return local
-    ours, level, offset = next(iter(local)), fit.settings.level, rehearsal.rows.offset[:, None]
-    held = (rehearsal.left_out_at(len(rows)) - offset).clip(*fit.model.raw_limits)
-    theirs = outcome.row_losses(rehearsal.rows.labels, held.clip(*fit.model.bounds) + offset)
+    ours, level, theirs = next(iter(local)), fit.settings.level, rehearsal.losses_at(len(rows))
     losses = {name: outcome.row_losses(rows.labels, raw) for name, raw in raws.items()}
     found = {name: dict(figures) for name, figures in local.items()}
     for measure, own in losses[ours].items():
-        if not (theirs[measure].any() and (own.any() or measure.percent)):
+        if not ((lent := theirs.get(measure.name)) and (own.any() or measure.percent)):
             continue
-        sites, count = rehearsal.rows.domain, _independent_rows(own, rows.group)
-        ends = _posterior(own.mean(), count, theirs[measure], sites, level, measure.percent)
+        count = _independent_rows(own, rows.group)
+        ends = _posterior(own.mean(), count, lent, level, measure.percent)
         # The sources may not show the target's tail, and a target without events shows none.
-        unlike = _variation(own) > tuning.OWN_TAIL * _variation(theirs[measure])
+        unlike = variation(own) > tuning.OWN_TAIL * lent.variation
         rare = outcome.rare_rows(rows.labels) < 2 and not outcome.has_units
         for name, others in losses.items():
             before = local[name][measure.name]
             moved = _alongside(ends, own, others[measure], rows.group, level)
             low = min(moved.low, before.low) if unlike else moved.low
             high = max(moved.high, before.high) if unlike or rare else moved.high
-            most = max(theirs[measure].max(), before.high)  # some losses are bounded
+            most = max(lent.most, before.high)  # some losses are bounded
             found[name][measure.name] = Estimate(
                 *np.minimum([moved.estimate, low, high], most).tolist()
             )
@@ -59,37 +63,29 @@ def sharpened(
     return found
 
 
-def _variation(losses: Array) -> float:
-    return float((losses / losses.mean()).var()) if losses.any() else 0.0
-
-
 def _independent_rows(losses: Array, groups: Array) -> float:
     error = standard_error(losses, groups)
     count = losses.var(ddof=1) / error**2 if error > 0 else 0.0
     return float(np.clip(count, groups.max() + 1, len(losses)))
 
 
-def _posterior(
-    mean: float, count: float, theirs: Array, sites: Array, level: float, is_share: bool
-) -> Estimate:
+def _posterior(mean: float, count: float, theirs: Losses, level: float, is_share: bool) -> Estimate:
     """Its median and ends. A share of rows has the binomial likelihood."""
-    _, sites, sizes = np.unique(sites, return_inverse=True, return_counts=True)
-    means = (np.bincount(sites, theirs) + theirs.mean() / 2) / (sizes + 0.5)
-    relative = theirs / means[sites]
-    relative /= relative.mean()
     if is_share:
         logs = np.linspace(-10, -1e-6, 2001)
         likelihood = count * (mean * logs + (1 - mean) * np.log(-np.expm1(logs)))
         likelihood = np.exp(likelihood - likelihood.max())
     else:
         size = round(min(count, _LARGEST_SAMPLE))
-        drawn = np.random.RandomState(0).choice(relative, (_SAMPLES, size)).mean(axis=1)
+        drawn = np.random.RandomState(0).choice(theirs.relative, (_SAMPLES, size)).mean(axis=1)
         strays = np.log(drawn + 1e-9) * math.sqrt(size / count)
         width = max(0.3 * float(strays.std()), 1e-3)
         logs = math.log(mean) + _GRID * min(100 * width, 8)
         apart = (math.log(mean) - logs[:, None] - strays) / max(width, logs[1] - logs[0])
         likelihood = ((1 + apart**2 / 6) ** -3.5).mean(axis=1)  # Student's t as the kernel
-    weights = likelihood * _prior(logs, means, np.log1p(min(relative.var(), 30) / sizes))
+    weights = likelihood * _prior(
+        logs, theirs.means, np.log1p(min(theirs.variance, 30) / theirs.sizes)
+    )
     luck = tuning.MODEL_LUCK * min(1, 80 / count) ** 0.5 / (logs[1] - logs[0])
     weights = gaussian_filter1d(weights, min(luck, 100), mode="constant")
     below = (np.cumsum(weights) - weights / 2) / weights.sum()

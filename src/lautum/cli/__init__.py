@@ -14,6 +14,7 @@ from lautum.cli.reproduce import reproduce
 from lautum.cli.shared.ending import Commands, whole_process
 from lautum.cli.shared.repeats import CheckedCommand
 from lautum.cli.shared.terminal import say
+from lautum.cli.sites.command import sites
 from lautum.cli.summarize.command import summarize
 
 app = typer.Typer(
@@ -37,7 +38,7 @@ def _root(
     """Borrow from related data for a small sample, and learn how good the model will be."""
 
 
-for _command in (demo, fit, predict, summarize, inspect, rank, reproduce):
+for _command in (demo, fit, sites, predict, summarize, inspect, rank, reproduce):
     app.command(cls=CheckedCommand)(_command)
 
 

@@ -1,6 +1,6 @@
 """A fit's rows as numbers, with what has been noticed about them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -28,6 +28,7 @@ class Dataset:
     label: str | None
     target_domain: str | None
     given_order: Mapping[str, int] = field(default_factory=dict)  # each column's place in X
+    unlabelled: Rows | None = None  # the target's other rows, if it has any
     unused: tuple[tuple[Column, str], ...] = ()  # columns left out, each with the reason
     warnings: tuple[Finding, ...] = ()
     drifting: tuple[str, ...] = ()  # date columns along which the target's label drifts
@@ -44,9 +45,27 @@ class Dataset:
         return np.array([column.kind == "number" for column in self.columns], dtype=bool)
 
     @cached_property
+    def whole(self) -> "Dataset":
+        """With the unlabelled rows in their places among the rest, their labels NaN."""
+        if self.unlabelled is None:
+            return replace(self)
+        rows = self.rows + self.unlabelled
+        return replace(self, rows=rows.take(np.argsort(rows.position)), unlabelled=None)
+
+    def parted(self) -> "Dataset":
+        """The reverse of `whole`."""
+        if not (gaps := np.isnan(self.rows.labels)).any():
+            return self
+        return replace(self, rows=self.rows.take(~gaps), unlabelled=self.rows.take(gaps))
+
+    def with_all_rows(self, step: Callable[["Dataset"], "Dataset"]) -> "Dataset":
+        """Take a step that reads no label, and so can see the unlabelled rows too."""
+        return step(self.whole).parted()
+
+    @cached_property
     def domain_rows(self) -> list[Array]:
         """The target's rows, then each source's."""
-        sizes = np.bincount(self.rows.domain - TARGET)
+        sizes = np.bincount(self.rows.domain - TARGET, minlength=1)
         return np.split(np.argsort(self.rows.domain, kind="stable"), np.cumsum(sizes)[:-1])
 
     def name(self, row: int) -> str:

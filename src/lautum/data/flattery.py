@@ -27,9 +27,10 @@ _SOURCE_ROWS = 2000  # its first, since a sample would part each patient's rows
 def check_flattery(data: Dataset, frame: pd.DataFrame, kept: Collection[str]) -> Dataset:
     """`frame` has the categories that the coded rows do not tell apart."""
     target, *sources = data.domain_rows
-    sites = [target, *sorted(sources, key=len)[-1:]]
+    if not (sites := list(filter(len, [target, *sorted(sources, key=len)[-1:]]))):
+        return data
     units = data.rows.group
-    if not data.grouped and (found := _identifiers(data, frame, sites, kept)):
+    if len(target) and not data.grouped and (found := _identifiers(data, frame, sites, kept)):
         data = data.warned(
             "identifier",
             f"The values of {listed(found)} repeat as an identifier's do. Rows that share one were "

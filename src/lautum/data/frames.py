@@ -9,7 +9,9 @@ import joblib
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.utils import _safe_indexing
 
+from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed, nearest
 from lautum.support.findings import Finding
 from lautum.support.limits import MAX_COLUMNS, MAX_SPARSE_CELLS
@@ -87,7 +89,19 @@ def column_named(frame: pd.DataFrame, wanted: str | int, parameter: str) -> str:
         return str(frame.columns[wanted])
     if found is not None:
         return found
-    raise InputError(f"{parameter}: X has no column {wanted!r}. {nearest(wanted, frame.columns)}")
+    # A ColumnTransformer puts its step's name in front.
+    if len(passed := [name for name in frame.columns if name.endswith(f"__{wanted}")]) == 1:
+        return str(passed[0])
+    advice = nearest(wanted, frame.columns)
+    if list(frame.columns) == [f"x{i}" for i in range(frame.shape[1])]:
+        advice = (
+            "It came without column names, as it does after most steps of a Pipeline. There, let "
+            'the column through by ColumnTransformer(..., remainder="passthrough"), and call the '
+            'pipeline\'s set_output(transform="pandas").'
+        )
+    elif parameter == "domain_column":
+        advice += " In a Pipeline, the earlier steps must let that column through unchanged."
+    raise InputError(f"{parameter}: X has no column {wanted!r}. {advice}")
 
 
 def select_columns(X: Any, names: Sequence[str], wanted: Sequence[str]) -> Any:
@@ -103,6 +117,17 @@ def select_columns(X: Any, names: Sequence[str], wanted: Sequence[str]) -> Any:
     if sparse.issparse(X):
         return X.tocsr()[:, kept]
     return X[:, kept] if hasattr(X, "shape") else [[row[i] for i in kept] for row in X]
+
+
+def rows_of(values: Any, rows: Array) -> Any:
+    """Some rows, in the user's own container. What is not for each row stays as it is."""
+    if values is None or np.isscalar(values):
+        return values
+    if sparse.issparse(values):
+        return values.tocsr()[rows]
+    if isinstance(values, list | tuple | pd.Index | pd.Categorical):
+        return [values[i] for i in rows]
+    return _safe_indexing(values, rows)
 
 
 def as_series(values: Any, name: str, rows: int) -> pd.Series:

@@ -1,7 +1,7 @@
 """Checks what `fit` was given, and turns it into a `Dataset`."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
@@ -45,23 +45,35 @@ def domains_of(
                 "sample_domain to fit, or set domain_column."
             )
         return np.full(rows, TARGET), ()
-    codes, names = factorise(as_series(sample_domain, "sample_domain", rows))
+    codes, names = named_domains(sample_domain, rows, name_row)
     if target_domain is None:
         raise InputError(
             f"The rows have domains, but target_domain is not set. Choose one of {listed(names)}."
         )
+    (wanted,) = as_text([target_domain])
+    if wanted not in names:
+        raise InputError(f"No row is in the target domain {wanted!r}. {nearest(wanted, names)}")
+    return split_domains(codes, names, [wanted])
+
+
+def named_domains(sample_domain: Any, rows: int, name_row: RowNamer) -> tuple[Array, list[str]]:
+    """Each row's position among the domains' names."""
+    codes, names = factorise(as_series(sample_domain, "sample_domain", rows))
     if (codes < 0).any():
         first = name_row(int(np.argmax(codes < 0)))
         raise InputError(
             f"{np.count_nonzero(codes < 0)} row(s) have no domain, the first being {first}. Fill "
             "in the domain, or remove those rows."
         )
-    (wanted,) = as_text([target_domain])
-    if wanted not in names:
-        raise InputError(f"No row is in the target domain {wanted!r}. {nearest(wanted, names)}")
-    sources = sorted(set(names) - {wanted})
-    position = {wanted: TARGET, **{name: i for i, name in enumerate(sources)}}
-    return np.array([position[name] for name in names])[codes], tuple(sources)
+    return codes, names
+
+
+def split_domains(
+    codes: Array, names: list[str], targets: Collection[str]
+) -> tuple[Array, tuple[str, ...]]:
+    sources = sorted(set(names).difference(targets))
+    position = {name: i for i, name in enumerate(sources)}
+    return np.array([position.get(name, TARGET) for name in names])[codes], tuple(sources)
 
 
 def labels_of(y: Any, rows: int, estimator: str) -> pd.Series:
@@ -139,9 +151,6 @@ def prepare(
 ) -> Dataset:
     """Sources that came without rows add `more_classes`, and categories through `widen`."""
     labelled = y.notna().to_numpy()
-    if not (labelled & (domain == TARGET)).any():
-        where = "" if target_domain is None else f" {str(target_domain)!r}"
-        raise InputError(f"The target{where} has no labelled row (0 samples). Label at least one.")
     labels, classes = outcome.read(y, name_row, more_classes)
     columns = widen(infer_columns(frame, np.flatnonzero(labelled & (domain == TARGET))))
     # Random draws go by a column's position, which must not depend on the order it came in.
@@ -164,13 +173,18 @@ def prepare(
     )
     if labelled.all():
         return data
-    lost, in_target = np.flatnonzero(~labelled), np.count_nonzero(~labelled & (domain == TARGET))
-    rows_have = "1 row has" if len(lost) == 1 else f"{len(lost):,} rows have"
-    return data.keeping(labelled).warned(
-        "unlabelled",
-        f"{rows_have} no label and {'was' if len(lost) == 1 else 'were'} left out "
-        f"({in_target:,} in the target; the first is {name_row(int(lost[0]))}).",
-    )
+    kinds = [(~labelled & (domain != TARGET), "source", "left out")]
+    if labelled[domain == TARGET].any():  # otherwise the whole assessment is about that
+        kinds.append((~labelled & (domain == TARGET), "target", "used for the columns alone"))
+    for gaps, whose, done in kinds:
+        if count := np.count_nonzero(gaps):
+            rows_have = f"1 {whose} row has" if count == 1 else f"{count:,} {whose} rows have"
+            data = data.warned(
+                "unlabelled",
+                f"{rows_have} no label and {'was' if count == 1 else 'were'} {done} (the first "
+                f"is {name_row(int(gaps.argmax()))}).",
+            )
+    return data.keeping(labelled | (domain == TARGET)).parted()
 
 
 def group_codes(groups: pd.Series) -> Array:

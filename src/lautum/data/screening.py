@@ -1,6 +1,6 @@
 """Acts on the accidents that the detectors find, and says what was done."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,13 +16,14 @@ from lautum.data.detectors.tails import TOP, tail_share
 from lautum.data.detectors.wild import wild_cells, wild_labels
 from lautum.data.flattery import check_flattery
 from lautum.data.text_columns import unshared_categories
+from lautum.data.unlabelled import check_unlabelled
 from lautum.data.usable import unusable_columns, without_lone_levels
 from lautum.features.encoder import value_range
 from lautum.rows import TARGET
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
 from lautum.support.findings import Cell, Finding
-from lautum.support.names import counted
+from lautum.support.names import Key, counted
 
 _MOST_OF_A_KIND = 3  # warnings
 _LONG_TAIL = 0.5  # of the variance
@@ -34,17 +35,22 @@ def screen(
     frame: pd.DataFrame,
     keep_columns: Collection[str],
     summarized: Sequence[Summarized],
+    lent: Mapping[str, Collection[Key]],
 ) -> Dataset:
-    """Mend what can be mended, and warn. The columns named are used whatever they look like."""
-    given = len(data.rows)
+    """Mend what can be mended, and warn.
+
+    The columns named are used whatever they look like. `lent` has the summaries' categories.
+    """
+    given = len(data.whole.rows)
     data = _without_shared_groups(data)
     if data.outcome.has_dispersion:
         data = _check_wild_labels(data)
     data = check_class_codes(_without_constant_sources(_check_labels(data)), summarized)
-    data = _without_copies(_check_columns(data, keep_columns))
+    data = _without_copies(data.with_all_rows(lambda rows: _check_columns(rows, keep_columns)))
+    data = _check_repeats(data.with_all_rows(unshared_categories))
     if len(data.rows) < given:
-        data = without_lone_levels(data, keep_columns)
-    data = check_flattery(unshared_categories(_check_repeats(data)), frame, keep_columns)
+        data = data.with_all_rows(lambda rows: without_lone_levels(rows, keep_columns, lent))
+    data = check_unlabelled(check_flattery(data, frame, keep_columns))
     return _check_target(_check_lone_classes(_check_tail(data)))
 
 
@@ -152,12 +158,16 @@ def _without_constant_sources(data: Dataset) -> Dataset:
 def _rescale_labels(data: Dataset, ordinary: Array) -> Dataset:
     rates = data.rows.rates
     target, *sources = (rates[rows[ordinary[rows]]] for rows in data.domain_rows)
+    whose = "the target's"
+    if not len(target) and len(known := list(filter(len, sources))) > 2:
+        target = sorted(known, key=lambda labels: np.abs(labels).mean())[len(known) // 2]
+        whose = "most others"
     factors = np.array([*(label_factor(theirs, target) for theirs in sources), 1.0])
     if (factors == 1).all():
         return data
     said = [
         f"The labels of {_sources(data, np.flatnonzero(factors == factor))} are on another scale "
-        f"than the target's, and were {undone(factor)}. Check their units."
+        f"than {whose}, and were {undone(factor)}. Check their units."
         for factor in np.unique(factors[factors != 1])
     ]
     rows = replace(data.rows, labels=data.rows.labels / factors[data.rows.domain])
@@ -167,8 +177,10 @@ def _rescale_labels(data: Dataset, ordinary: Array) -> Dataset:
 def _rescale_features(data: Dataset, ordinary: Array) -> Dataset:
     """`ordinary` is the inputs without their codes for a gap, which have no units."""
     target, *sources = data.domain_rows
+    whose = "the target's" if len(target) else "the largest source's"
     if not sources:
         return data
+    target = target if len(target) else max(sources, key=len)
     factors = np.where(data.is_number, feature_factors(ordinary, target, sources), 1.0)
     if (factors == 1).all():
         return data
@@ -179,7 +191,7 @@ def _rescale_features(data: Dataset, ordinary: Array) -> Dataset:
         which, columns = map(np.unique, np.nonzero(factors == factor))
         said.append(
             f"In {_sources(data, which)}, the values of {data.name_columns(columns)} are on "
-            f"another scale than the target's, and were {undone(factor)}. Check their units."
+            f"another scale than {whose}, and were {undone(factor)}. Check their units."
         )
     data = replace(data, rows=data.rows.with_inputs(coded))
     return _with_first_few(data, [Finding("units", one) for one in said])
@@ -217,7 +229,7 @@ def _check_wild_cells(data: Dataset, wild: dict[int, Array]) -> Dataset:
 
 def _without_copies(data: Dataset) -> Dataset:
     target, *sources = data.domain_rows
-    if not sources:
+    if not (sources and len(target)):
         return data
     copies, originals = copies_in_sources(
         data.rows.inputs, data.rows.labels, data.is_number, target, sources
@@ -232,7 +244,7 @@ def _without_copies(data: Dataset) -> Dataset:
 
 
 def _check_repeats(data: Dataset) -> Dataset:
-    if data.grouped:
+    if data.grouped or not data.is_target.any():
         return data
     target, labels = data.domain_rows[0], data.rows.labels
     coded = data.rows.inputs[target]
@@ -283,6 +295,8 @@ def _check_target(data: Dataset) -> Dataset:
         data = data.warned(
             "no column", "No column can be used, so only the labels were learned from."
         )
+    if not len(target):
+        return data
     labels, units = data.rows.labels[target], len(np.unique(data.rows.group[target]))
     has = f"The target has only {counted(units, 'row' if units == len(target) else 'group')}"
     if units < FEWEST_FOR_ESTIMATE:

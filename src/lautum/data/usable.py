@@ -1,6 +1,6 @@
 """Which of a fit's columns and categories can be used."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import compress
 
@@ -11,6 +11,7 @@ from lautum.data.detectors import columns as checks
 from lautum.features.columns import OTHER
 from lautum.features.encoder import value_range
 from lautum.support.arrays import Array
+from lautum.support.names import Key, key_of
 
 
 def unusable_columns(
@@ -50,15 +51,22 @@ def unusable_columns(
     return data, dict(sorted(reasons.items()))
 
 
-def without_lone_levels(data: Dataset, keep_columns: Collection[str]) -> Dataset:
-    """Forget the categories that only rows since left out repeated: they may be people's names."""
+def without_lone_levels(
+    data: Dataset, keep_columns: Collection[str], lent: Mapping[str, Collection[Key]]
+) -> Dataset:
+    """Forget the categories that no two labelled rows have, unless a summary names them.
+
+    They teach nothing, and may be people's names.
+    """
+    labelled = ~np.isnan(data.rows.labels)
     coded, columns = data.rows.inputs, list(data.columns)
     for i, column in enumerate(data.columns):
         if not column.levels or column.name in keep_columns:
             continue
         named = np.flatnonzero(coded[:, i] >= 0)
         codes = coded[named, i].astype(np.intp)
-        common = np.bincount(codes, minlength=len(column.levels)) > 1
+        common = np.bincount(codes[labelled[named]], minlength=len(column.levels)) > 1
+        common |= [key_of(level) in lent.get(column.name, ()) for level in column.levels]
         if not common.all():
             coded = coded.copy() if coded is data.rows.inputs else coded
             coded[named, i] = np.where(common, np.cumsum(common) - 1, OTHER)[codes]

@@ -16,6 +16,7 @@ MOST_LEVELS = 100
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"datetime", "datetime64", "date", "period"}
 _MICROSECONDS_A_DAY = 86_400e6
+_FAR_DAYS = 3_000_000  # beyond the year 9999
 
 Kind = Literal["number", "date", "category"]
 RowNamer = Callable[[int], str]
@@ -107,6 +108,13 @@ def as_numbers(values: pd.Series) -> Array:
 def shown(value: object) -> str:
     """A value in a message."""
     return "nothing" if pd.isna(value) else repr(value) if isinstance(value, str) else str(value)
+
+
+def in_column(value: float, column: Column, digits: int = 5) -> str:
+    """A number, or the date that it stands for."""
+    if column.kind == "date" and abs(value) < _FAR_DAYS:
+        return str(np.datetime64(int(value), "D"))
+    return f"{value:.{digits}g}"
 
 
 def factorise(values: pd.Series) -> tuple[Array, list[str]]:

@@ -51,12 +51,13 @@ def distance_weights(encoder: Encoder, coded: Array, relevance: Array | None = N
     return weights * tuning.REACH / max(float(weights @ mean_apart), 1e-9)
 
 
-def fit_local(encoder: Encoder, coded: Array, reach: Array, seed: int) -> LocalBasis:
+def fit_local(encoder: Encoder, coded: Array, labels: int, reach: Array, seed: int) -> LocalBasis:
+    """`coded` has the target's rows, of which so many have labels."""
     anchors = _made_up(encoder, coded[:4000], np.random.default_rng(seed)).astype(np.float32)
     kernel = np.exp(-cdist(anchors * reach, anchors * reach, "cityblock"))
     values, vectors = eigh(kernel, driver="evd")
     kept = np.flatnonzero(values > 1e-6 * values[-1])[
-        -min(tuning.FUNCTIONS_A_ROW * len(coded), _MOST_FUNCTIONS) :
+        -min(tuning.FUNCTIONS_A_ROW * labels, _MOST_FUNCTIONS) :
     ]
     functions = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
     return LocalBasis(encoder, reach, anchors, functions)

@@ -1,4 +1,4 @@
-"""A fit's coded rows as another site codes them, for trees that were fitted there."""
+"""A fit's coded rows as another site codes them, for what was fitted there."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lautum.features.columns import OTHER, Column
-from lautum.features.trees import Trees
+from lautum.features.encoder import Encoder
+from lautum.features.networks import Networks
+from lautum.features.trees import SiteTrees, Trees
 from lautum.support.arrays import Array
 from lautum.support.names import key_of
 
@@ -25,6 +27,20 @@ class Recoding:
         shared, ours = self.positions >= 0, np.full(columns, lacking)
         ours[self.positions[shared]] = theirs[shared]
         return ours
+
+    def translated(self, encoder: Encoder) -> Encoder | None:
+        """Their encoder in our columns and codes, if it gives the very same features there."""
+        numbers, codes = self.positions[encoder.numbers], encoder.codes.copy()
+        if (self.positions[encoder.origins] < 0).any() or (self.factors != 1).any():
+            return None
+        if (np.diff(numbers) < 0).any() or any(self.tables[j] is not None for j in encoder.numbers):
+            return None
+        for k in np.flatnonzero(codes >= 0):
+            if len(ours := np.flatnonzero(self.tables[encoder.indicators[k]] == codes[k])) != 1:
+                return None
+            codes[k] = ours[0]
+        indicators = self.positions[encoder.indicators]
+        return replace(encoder, numbers=numbers, indicators=indicators, codes=codes)
 
     def recode(self, coded: Array) -> Array:
         shared = self.positions >= 0
@@ -54,6 +70,21 @@ class RecodedTrees:
         return replace(self, mixing=share * self.mixing)
 
 
+@dataclass(frozen=True)
+class Recoded:
+    """A map that was learned on another coding of the columns."""
+
+    map: Networks | SiteTrees
+    recoding: Recoding
+
+    @property
+    def width(self) -> int:
+        return self.map.width
+
+    def features(self, coded: Array) -> Array:
+        return self.map.features(self.recoding.recode(coded))
+
+
 def recoding_of(theirs: Sequence[Column], ours: Sequence[Column]) -> Recoding:
     """A column of another kind than ours is not shared, unless our categories are its numbers."""
     place = {column.name: i for i, column in enumerate(ours)}
@@ -64,7 +95,9 @@ def recoding_of(theirs: Sequence[Column], ours: Sequence[Column]) -> Recoding:
             keys = [key_of(level) for level in own.levels]
             if column.kind == "category":
                 codes = {key_of(level): float(i) for i, level in enumerate(column.levels)}
-                table = np.array([*(codes.get(key, OTHER) for key in keys), OTHER])
+                exact = {level: float(i) for i, level in enumerate(column.levels)}
+                found = (exact.get(name, codes.get(key_of(name), OTHER)) for name in own.levels)
+                table = np.array([*found, OTHER])
             elif column.kind == "number":
                 values = [key if isinstance(key, float) else np.nan for key in keys]
                 table = np.array([*values, np.nan]) if np.isfinite(values).any() else None
@@ -72,12 +105,3 @@ def recoding_of(theirs: Sequence[Column], ours: Sequence[Column]) -> Recoding:
             positions[j] = place[column.name]
         tables.append(table)
     return Recoding(positions, np.ones(len(theirs)), tuple(tables), np.full(len(theirs), np.nan))
-
-
-def own_recoding(columns: Sequence[Column]) -> Recoding:
-    """Each code as it is, even where two levels are spelled almost alike."""
-    tables = tuple(
-        np.append(np.arange(len(column.levels)), OTHER) if column.kind == "category" else None
-        for column in columns
-    )
-    return replace(recoding_of(columns, columns), tables=tables)

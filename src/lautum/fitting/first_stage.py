@@ -1,7 +1,11 @@
 """What a first stage is: a model of the sources, which the target's heads start from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
 
 from lautum import tuning
 from lautum.data.dataset import Dataset
@@ -11,6 +15,7 @@ from lautum.fitting.candidates import Candidate
 from lautum.fitting.settings import Settings
 from lautum.fitting.stack import FeatureMap, Stack
 from lautum.rows import Rows
+from lautum.sources.faring import Unchanged
 from lautum.sources.moments import Quadratic
 from lautum.sources.pooling.pool import Sources
 from lautum.sources.rehearsal import Rehearsal
@@ -35,9 +40,11 @@ class FirstStage:
 
     name: ClassVar[str | None] = None  # by which the user asks for it
     boosts: ClassVar[bool] = False  # whether each source is to keep trees
+    learns: ClassVar[bool] = False  # whether networks and priors are learned from their rows
     is_linear: ClassVar[bool] = False  # then the model is a table of coefficients
     free_map: ClassVar[str | None] = None  # a map on whose features whole heads are trained
-    estimator: Any = None  # the user's own, if any
+    fitted: Any = None  # the user's own, if any
+    estimator: Any = None  # the same as it predicts and is saved
     rehearsal: Rehearsal | None = None
     pooled_trees: PooledTrees | None = None  # stacked as "pooled", and blended with the average
 
@@ -52,24 +59,47 @@ class FirstStage:
         """Add to the rows whatever needs X as the user gave it."""
         return data
 
+    @property
+    def lender(self) -> str | None:
+        """The name of a model of the user's that was fitted elsewhere, and so is a source."""
+        return None
+
+    def classes(self, labels: pd.Series) -> Array | None:
+        """Those that it predicts, if it is such a model."""
+        return None
+
+    def unchanged(self, data: Dataset, settings: Settings) -> Unchanged | None:
+        """How the sources fare, each with the others' model. `data` is as for `fit`."""
+        return self.rehearsal.unchanged if self.rehearsal else None
+
     def fit(self, data: Dataset, sources: Sources | None, settings: Settings) -> None:
         """`data` still has the sources' rows, where they came as rows."""
         self.sources, self.seed = sources, settings.seed
+        if sources and (site := sources.of_rows) and site.lessons:
+            self.rehearsal = site.lessons.rehearsal
+            if (
+                self.rehearsal and not site.conversion.changes_nothing
+            ):  # its losses are of another label
+                self.rehearsal = replace(self.rehearsal, losses=(), unchanged=None)
+
+    def source_maps(self) -> dict[str, FeatureMap]:
+        """The features that its predictions are made of. They owe nothing to the target."""
+        return {"source": self.sources.encoder} if self.sources else {}
 
     def maps(self, own: Encoder, rows: Rows) -> dict[str, FeatureMap]:
-        """The features to stack, given the target's encoder and rows."""
-        maps: dict[str, FeatureMap] = {"target": own}
-        if self.sources:
-            maps["source"] = self.sources.encoder
+        """All the features to stack, given the target's encoder and rows, labelled or not."""
+        maps: dict[str, FeatureMap] = {"target": own, **self.source_maps()}
         if own.width:
             # The target-only baseline must owe nothing to the sources, so it has its own features.
-            maps["local"] = self.local(own, rows, None)
+            maps["local"] = self.local(own, rows, distance_weights(own, rows.inputs))
             if self.has_model():
-                maps["correction"] = self.local(own, rows, self.relevance())
+                reach = distance_weights(own, rows.inputs, self.relevance())
+                maps["correction"] = self.local(own, rows, reach)
         return maps
 
-    def local(self, own: Encoder, rows: Rows, relevance: Array | None) -> LocalBasis:
-        return fit_local(own, rows.inputs, distance_weights(own, rows.inputs, relevance), self.seed)
+    def local(self, encoder: Encoder, rows: Rows, reach: Array) -> LocalBasis:
+        labels = int(np.count_nonzero(~np.isnan(rows.labels)))
+        return fit_local(encoder, rows.inputs, labels, reach, self.seed)
 
     def has_model(self) -> bool:
         return self.sources is not None

@@ -23,10 +23,12 @@ from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
 from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
 from lautum.fitting.seen import fit_novelties, seen_range
-from lautum.fitting.settings import STRATEGIES, Settings
+from lautum.fitting.settings import SOURCE_ONLY, Settings
 from lautum.fitting.stack import Stack
 from lautum.fitting.strategies import Strategies
 from lautum.fitting.uncertainty import residual_quantile, spread
+from lautum.fitting.unchanged import unchanged_limits, unchanged_model
+from lautum.outcomes.outcome import Noise
 from lautum.sources.pooling.pool import Sources
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
@@ -35,6 +37,7 @@ from lautum.support.progress import progress
 from lautum.support.threads import in_parallel
 
 _FEWEST_FOR_A_SCALE = 5
+_MOST_UNLABELLED = 4000
 _THREADED_ROWS = 400  # below this, a candidate's time goes to Python, which threads only slow
 
 
@@ -45,13 +48,17 @@ class TargetFit:
         """`data` holds the target's rows alone."""
         self.data, self.stage, self.sources, self.settings = data, stage, stage.sources, settings
         rows, outcome = data.rows, data.outcome
-        if stage.sources and len(rows) < _FEWEST_FOR_A_SCALE:
+        seen = rows
+        if data.unlabelled:  # shuffled, so that a file's order does not shape the local features
+            seen = rows + data.unlabelled.sample(_MOST_UNLABELLED, settings.seed)
+            seen = seen.take(np.random.RandomState(settings.seed).permutation(len(seen)))
+        if stage.sources and len(seen) < _FEWEST_FOR_A_SCALE:
             own = stage.sources.encoder
         else:
-            own = fit_encoder(rows.inputs, data.columns)
+            own = fit_encoder(seen.inputs, data.columns)
             own = fewer_levels(own, data.columns, MAX_TARGET_LEVELS)
         self.encoder = own
-        self.stack = stack = Stack(stage.maps(own, rows), rows, outcome.outputs)
+        self.stack = stack = Stack(stage.maps(own, seen), rows, outcome.outputs)
         rows = replace(rows, inputs=stack.features, group=np.unique_inverse(rows.group)[1])
         target = Target(outcome, rows, np.ones(len(rows)))
         self.strategies = Strategies(stack, target, stage, settings)
@@ -63,16 +70,21 @@ class TargetFit:
 
         frozen = self.strategies.source_only()
         fitted = _fit_all(target, [*candidates, frozen] if frozen else candidates, settings)
-        self.unchanged = Average(target, [fitted.pop()]) if frozen else None
+        self.unchanged = Average(target, fitted[-1:]) if frozen else None
+        if frozen and SOURCE_ONLY not in settings.fitted:
+            fitted.pop()
         self.target, self.every = target, Average(target, fitted)
         chosen = np.isin(self.every.strategy, settings.strategies)
-        if not chosen.any():
+        if self.unchanged and settings.strategies == (SOURCE_ONLY,):
+            self.chosen = self.unchanged
+        elif chosen.any():
+            self.chosen = self.every if chosen.all() else self.every.only(chosen)
+        else:
             raise InputError(
                 f"There is no source to borrow from, which {' and '.join(settings.strategies)} "
                 "would need. Give source rows or summaries, or allow the target_only strategy."
             )
-        self.chosen = self.every if chosen.all() else self.every.only(chosen)
-        if stage.pooled_trees and settings.strategies == STRATEGIES:
+        if stage.pooled_trees:
             self.chosen = Blend(
                 self.chosen, stage.pooled_trees, stack, self.strategies.starts[-1].weights
             )
@@ -87,6 +99,8 @@ class TargetFit:
         quantile = np.nan
         if self.can_estimate:
             quantile = residual_quantile(average, self.left_out(average), level)
+        if average is self.unchanged:
+            return self._unchanged_model(quantile)
         return Model(
             outcome=self.data.outcome,
             columns=self.data.columns,
@@ -104,6 +118,14 @@ class TargetFit:
             novelties=fit_novelties(coded, self.encoder, self.sources),
         )
 
+    def _unchanged_model(self, quantile: float) -> Model:
+        """The target's labels change no prediction, but they show how far off those are."""
+        updated, unchanged = self.every, self.chosen
+        apart = updated.left_out_spread[1] + (updated.raw - unchanged.raw)[:, 0] ** 2
+        doubt = 0.0 if self.data.outcome.has_dispersion else float(np.sqrt(apart.mean()))
+        noise = Noise(self.settings.level, unchanged.fitted[0].dispersion, quantile)
+        return unchanged_model(self.data, self.stage, noise, doubt)
+
     def range_sources(self, average: Average) -> Sources | None:
         """The sources whose labels widen an average's range: none, for the target's own model."""
         return self.sources if average.borrows else None
@@ -112,7 +134,8 @@ class TargetFit:
         """Raw predictions, as `predict` would give them."""
         raw = self._chosen_left_out if average is self.chosen else average.left_out
         if average is self.unchanged:
-            return np.asarray(raw + self.target.rows.offset[:, None])
+            limits, bounds = unchanged_limits(self.data.outcome, self.sources)
+            return np.asarray(raw.clip(*bounds).clip(*limits) + self.target.rows.offset[:, None])
         return held_left_out(self.target, raw, self.range_sources(average))
 
     def at_fixed_alpha(self, candidate: Candidate) -> tuple[Array, Array]:

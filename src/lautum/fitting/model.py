@@ -71,7 +71,14 @@ class Model:
                 f"An interval at level {self.level:g} needs at least {rows_needed(self.level)} "
                 "target rows whose labels vary. Label more rows, or fit with a lower level."
             )
-        return self.outcome.why_no_interval()
+        if reason := self.outcome.why_no_interval():
+            return reason
+        if not self.spread.size:
+            return (
+                "Nothing shows how far the sources' model is off at this site, so there is no "
+                "interval. Label some of its rows, or give the rows of several sources."
+            )
+        return None
 
     def odd_cells(self, coded: Array) -> Array:
         """Numbers beyond those that the model saw, and categories that it did not see."""

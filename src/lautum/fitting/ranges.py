@@ -4,6 +4,7 @@ import numpy as np
 
 from lautum.features.encoder import rounded_outwards
 from lautum.fitting.candidates import Target
+from lautum.outcomes import Outcome
 from lautum.sources.pooling.pool import Sources
 from lautum.sources.site import piled_ends
 from lautum.support.arrays import Array
@@ -21,14 +22,19 @@ def raw_limits(target: Target, sources: Sources | None) -> tuple[float, float]:
 
 
 def label_bounds(target: Target, sources: Sources | None) -> tuple[float, float]:
+    return bounds_of(target.outcome, target.rows.labels, sources)
+
+
+def bounds_of(outcome: Outcome, labels: Array, sources: Sources | None) -> tuple[float, float]:
     """Bounds that all of many labels respect: 0, 1 or 100, or an end at which they pile up."""
-    labels, low, high, rows = target.rows.labels, -np.inf, np.inf, len(target)
-    least, most, piles = labels.min(), labels.max(), list(piled_ends(labels))
+    low, high, rows = -np.inf, np.inf, len(labels)
+    least, most = labels.min(initial=np.inf), labels.max(initial=-np.inf)
+    piles = list(piled_ends(labels)) if rows else []
     if sources and sources.labels_seen:
         least, most = np.fmin(least, sources.label_range[0]), np.fmax(most, sources.label_range[1])
         piles += sources.label_piles
         rows += sources.labels_seen
-    if not target.outcome.has_units or rows < _MANY_LABELS or least == most:
+    if not outcome.has_units or rows < _MANY_LABELS or least == most:
         return low, high
     if least >= 0:
         low, high = 0.0, 1.0 if most <= 1 else 100.0 if most <= 100 else np.inf

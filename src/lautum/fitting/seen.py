@@ -26,7 +26,9 @@ def seen_range(
     if sources:
         least, most = np.fmin(least, sources.value_range[0]), np.fmax(most, sources.value_range[1])
         rows += sources.labels_seen
-    margin = (most - least) * max(tuning.FEATURE_MARGIN / rows**0.5, tuning.LEAST_FEATURE_MARGIN)
+    margin = (most - least) * max(
+        tuning.FEATURE_MARGIN / max(rows, 1) ** 0.5, tuning.LEAST_FEATURE_MARGIN
+    )
     # An amount that was never near zero, or never below it, is new there however wide its range.
     low = np.where(least >= 0, np.maximum(least - margin, least / 2), least - margin)
     drifting = [column.name in target.drifting for column in columns]

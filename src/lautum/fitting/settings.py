@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-STRATEGIES = ("target_only", "weighted", "two_stage", "fine_tune")
+STRATEGIES = ("target_only", "weighted", "two_stage", "fine_tune")  # that are used unless told
+SOURCE_ONLY = "source_only"
 
 
 @dataclass(frozen=True)
@@ -13,3 +14,8 @@ class Settings:
     seed: int = 0
     threads: int = 1
     verbose: bool = False
+
+    @property
+    def fitted(self) -> tuple[str, ...]:
+        """The sources' model unchanged is judged against the default."""
+        return STRATEGIES if self.strategies == (SOURCE_ONLY,) else self.strategies

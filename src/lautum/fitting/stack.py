@@ -10,7 +10,7 @@ from lautum.engine.design import Block
 from lautum.features.encoder import Encoder
 from lautum.features.local import LocalBasis, LocalFeatures
 from lautum.features.networks import Networks
-from lautum.features.recoding import RecodedTrees
+from lautum.features.recoding import Recoded, RecodedTrees
 from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.candidates import Part
 from lautum.rows import Rows
@@ -29,7 +29,15 @@ class OwnOutputs:
 
 
 FeatureMap = (
-    Encoder | Trees | RecodedTrees | SiteTrees | Networks | LocalBasis | LocalFeatures | OwnOutputs
+    Encoder
+    | Trees
+    | Recoded
+    | RecodedTrees
+    | SiteTrees
+    | Networks
+    | LocalBasis
+    | LocalFeatures
+    | OwnOutputs
 )
 
 

@@ -33,17 +33,17 @@ class Strategies:
     def candidates(self) -> list[Candidate]:
         """Those of the chosen strategies, and of the target-only baseline."""
         candidates = list(self._heads("target_only", tuning.TARGET_ONLY, None))
-        if "weighted" in self.settings.strategies:
+        if "weighted" in self.settings.fitted:
             candidates += self._weighted()
         for name in ("two_stage", "fine_tune"):
-            if name not in self.settings.strategies:
+            if name not in self.settings.fitted:
                 continue
             for start in self.starts:
                 priors = tuning.TWO_STAGE if name == "two_stage" else start.corrections
                 candidates += self._heads(name, priors, start)
             if self.stage.free_map:
                 candidates += self._heads_on_features(name, self.stack.within(self.stage.free_map))
-        if "fine_tune" in self.settings.strategies and self.starts:
+        if "fine_tune" in self.settings.fitted and self.starts:
             best = self.starts[-1]
             for one in self.stage.rehearsed(self.stack, best, self._intercept()[1]):
                 assert best.judged_by

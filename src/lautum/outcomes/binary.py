@@ -19,7 +19,7 @@ from lautum.outcomes.outcome import Conversion, Noise, Outcome
 from lautum.rows import Folds
 from lautum.support.arrays import Array
 
-AUC = Measure("auc", "AUC", "How well it ranks: 0.5 is chance, 1 is perfect.")
+AUC = Measure("auc", "AUC", "How well it ranks: 0.5 is chance, 1 is perfect.", is_rank=True)
 SLOPE = Measure(
     "calibration_slope",
     "Calibration slope",
@@ -32,6 +32,7 @@ INTERCEPT = Measure(
     on_screen=False,
 )
 _PAIRS = 600
+_FEWEST_FOR_AUC = 5  # of each class, at a source
 _COEFFICIENT_SD = 10.0  # all but flat, yet finite when the predictions separate the classes
 
 
@@ -77,6 +78,12 @@ class Binary(Classes):
             columns[f"{event}_low"], columns[f"{event}_high"] = interval.T
         return columns
 
+    def site_figures(self, labels: Array, raw: Array) -> dict[Measure, float]:
+        enough = self.rare_rows(labels) >= _FEWEST_FOR_AUC
+        return super().site_figures(labels, raw) | {
+            AUC: _plain_auc(labels, raw[:, 0]) if enough else math.nan
+        }
+
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
         found = super().measure(trial)
         if np.ptp(trial.rows.labels) > 0:
@@ -95,6 +102,11 @@ class Binary(Classes):
         return f"the log-odds that {label} is {self.classes[1]}"
 
 
+def _plain_auc(labels: Array, scores: Array) -> float:
+    cases = labels == 1
+    return float((rankdata(scores)[cases].mean() - (cases.sum() + 1) / 2) / (~cases).sum())
+
+
 def _auc(trial: Trial) -> Estimate:
     """Leave pairs out. Pooling left-out rows is biased low: each was scored by a different model.
 
@@ -103,7 +115,7 @@ def _auc(trial: Trial) -> Estimate:
     rows, model = trial.rows, trial.model
     scores, members = model.left_out[:, 0], rows.folds.sets
     cases, controls = np.flatnonzero(rows.labels == 1), np.flatnonzero(rows.labels == 0)
-    pooled = (rankdata(scores)[cases].mean() - (len(cases) + 1) / 2) / len(controls)
+    pooled = _plain_auc(rows.labels, scores)
     case, control = _pairs(cases, controls, max(20, _PAIRS * len(members) // len(rows)))
     if len(members) == len(rows):
         folds = Folds(list(np.column_stack([case, control])))

@@ -58,9 +58,12 @@ class Classes(Outcome):
         self, y: pd.Series, name_row: RowNamer, more_classes: Array | None = None
     ) -> tuple[Array, Array]:
         values = _plain_values(y.dropna(), name_row)
+        if not len(values) and more_classes is None:
+            raise InputError("No row has a label (0 samples). Label some, or give a source.")
         try:
             codes, seen = pd.factorize(values)
-            classes = np.unique(seen if more_classes is None else np.hstack([seen, more_classes]))
+            every = [one for one in (seen, more_classes) if one is not None and len(one)]
+            classes = np.unique(np.hstack(every))
         except TypeError as error:
             message = "The labels mix text and numbers. Write them all the same way."
             raise InputError(message) from error

@@ -16,6 +16,17 @@ class Measure:
     meaning: str
     percent: bool = False
     on_screen: bool = True  # or only in the report
+    is_rank: bool = False  # a share of pairs, of which more is better
+
+    @property
+    def in_sentence(self) -> str:
+        """The title within a sentence."""
+        first = self.title.split()[0]
+        return (
+            self.title
+            if first.isupper() or first == "Brier"
+            else self.title.replace(first, first.lower())
+        )
 
 
 ABSOLUTE_ERROR = Measure(

@@ -35,6 +35,10 @@ class Conversion(NamedTuple):
     curvature: float = 1.0  # ours, for each unit of theirs
     classes: Array | None = None  # the positions of theirs, where they lack some
 
+    @property
+    def changes_nothing(self) -> bool:
+        return np.array_equal(self.mixing, np.eye(len(self.offset))) and not self.offset.any()
+
 
 class Noise(NamedTuple):
     """What a model knows of how far labels fall from its predictions."""
@@ -178,6 +182,10 @@ class Outcome(ABC):
     def row_losses(self, labels: Array, raw: Array) -> dict[Measure, Array]:
         """For each measure that is the mean of a loss."""
         return {self.measures[0]: self.losses(labels, raw)}
+
+    def site_figures(self, labels: Array, raw: Array) -> dict[Measure, float]:
+        """Of one site's rows: the measures that can be forecast for another site. NaN for none."""
+        return {one: float(losses.mean()) for one, losses in self.row_losses(labels, raw).items()}
 
     def can_estimate(self, labels: Array) -> bool:
         return True

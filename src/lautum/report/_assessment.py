@@ -11,9 +11,8 @@ import pandas as pd
 from lautum.assessment.result import Assessment
 from lautum.outcomes.intervals import Estimate
 from lautum.report import _plots as plots
-from lautum.report._page import picture, render
+from lautum.report._page import picture, render, written
 from lautum.report._predictions import plot_predictions
-from lautum.support.writing import atomic_write
 from lautum.wording import phrases
 from lautum.wording.rounding import as_share, as_weight, side_by_side, with_interval
 
@@ -42,21 +41,19 @@ def assessment_page(
         risk_title=outcome.risk.title,
         strategies=_strategies(assessment),
         sources=_sources(assessment),
+        shifted=list(phrases.shifted(assessment, 10).itertuples()),
         tally=phrases.tally(assessment.sources),
         coefficients=_coefficients(assessment.coefficients),
         columns=_columns(assessment.columns),
         pictures=_pictures(assessment),
     )
-    if path is not None:
-        with atomic_write(path) as file:
-            file.write(page.encode())
-    return page
+    return written(page, path)
 
 
 def _local(assessment: Assessment) -> list[tuple[str, str]]:
     """Each measure that drew on the sources, as the target's left-out rows alone have it."""
     found = []
-    for measure in phrases.measure_rows(assessment):
+    for measure in phrases.measure_rows(assessment) if assessment.target_rows else ():
         if (own := assessment.left_out_metrics[measure.name]) != assessment.metrics[measure.name]:
             (ends,) = side_by_side([own], percent=measure.percent)
             found.append((measure.title, with_interval(ends)))
@@ -80,10 +77,11 @@ def _pictures(assessment: Assessment) -> dict[str, Any]:
             )
             for measure in phrases.outcome_of(assessment).shown[:2]
         ]
+    if assessment.target_rows and not phrases.why_no_estimate(assessment):
         found["predictions"] = picture(partial(plot_predictions, assessment), 4.6, 3.3)
         if not assessment.path.empty:
             found["path"] = picture(partial(plots.plot_path, assessment), 4.6, 2.9)
-    if not assessment.sources.empty:
+    if assessment.target_rows and phrases.has_source_rows(assessment):
         height = _height(len(assessment.sources))
         found["sources"] = picture(partial(plots.plot_sources, assessment), 8, height)
     if assessment.coefficients is not None:
@@ -108,6 +106,7 @@ def _sources(assessment: Assessment) -> list[tuple[str, ...]]:
     return [
         (one.source, f"{one.rows:,}", as_weight(one.source_weight), one.effect)
         for one in assessment.sources.itertuples()
+        if one.rows
     ]
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import os
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 
 from lautum._version import __version__
 from lautum.support.inert import inert
+from lautum.support.writing import atomic_write
 
 _PLOT_SETTINGS = {
     "font.size": 9,
@@ -32,6 +34,13 @@ def render(template: str, *, fragment: bool = False, **context: Any) -> str:
     page = _templates().get_template(template)
     text = page.render(fragment=fragment, version=__version__, **context)
     return text.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def written(page: str, path: str | os.PathLike[str] | None) -> str:
+    if path is not None:
+        with atomic_write(path) as file:
+            file.write(page.encode())
+    return page
 
 
 def picture(draw: Callable[..., object], width: float, height: float) -> str:

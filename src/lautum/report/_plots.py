@@ -87,8 +87,8 @@ def plot_sources(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     """Each source's weight and effect. Of many sources, the most notable are drawn."""
     check_assessment(assessment)
     ax, sources = style.axes(ax), phrases.notable_sources(assessment, MOST_ROWS)
-    if sources.empty:
-        return style.nothing(ax, "There is no source.")
+    if sources.empty or not assessment.target_rows:
+        return style.nothing(ax, "There is no source to weigh.")
     weights, effects = sources["source_weight"].to_numpy(float), list(sources["effect"])
     colours = [_EFFECT_COLOURS[effect] for effect in effects]
     ax.hlines(range(len(sources)), 0, weights, colors=colours, linewidth=2)

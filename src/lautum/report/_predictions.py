@@ -21,7 +21,7 @@ def plot_predictions(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     """
     check_assessment(assessment)
     ax = style.axes(ax)
-    if phrases.why_no_estimate(assessment):
+    if phrases.why_no_estimate(assessment) or not assessment.target_rows:
         return style.nothing(ax, NO_ESTIMATE)
     if assessment.left_out is None and assessment.calibration.empty:
         return style.nothing(ax, "Too few rows to bin, and no single row is saved.")
@@ -33,7 +33,7 @@ def plot_predictions(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     centre = float(np.mean(ax.get_xlim()))
     ax.axline((centre, centre), slope=1, color="black", linewidth=0.8, zorder=0, label="Ideal")
     ax.grid(alpha=0.25)
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False, fontsize="small")
+    style.legend_above(ax)
     return ax
 
 

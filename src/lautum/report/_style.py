@@ -62,3 +62,8 @@ def annotate_rows(ax: Axes, texts: Iterable[str]) -> None:
 def interval(ax: Axes, row: int, estimate: float, low: float, high: float, colour: str) -> None:
     ax.plot([low, high], [row, row], color=colour, linewidth=2, solid_capstyle="butt")
     ax.plot([estimate], [row], "o", color=colour, markersize=6)
+
+
+def legend_above(ax: Axes, columns: int = 3) -> None:
+    place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": columns}
+    ax.legend(**place, frameon=False, fontsize="small", columnspacing=1.2, handlelength=1.5)

@@ -27,13 +27,22 @@ _STEPS = 25
 
 @dataclass(frozen=True)
 class Departures:
-    """Prior deviations of the raw prediction, at unit dispersion."""
+    """Prior deviations of the raw prediction, at unit dispersion.
+
+    A figure for each feature is kept as (2, columns): a column's number's, and its indicators'.
+    """
 
     intercept: float
     slope: float  # on the first stage's prediction
-    linear: Array  # on each of the encoder's features
+    linear: Array  # on each feature
     local: float
     reach: Array  # each feature's weight in the local term's distance
+    typical: float  # of all those terms together
+
+
+def feature_places(encoder: Encoder) -> tuple[Array, Array]:
+    """Where each feature's figure lies among those of `Departures`."""
+    return (np.arange(encoder.width) >= len(encoder.numbers)).astype(np.intp), encoder.origins
 
 
 class Pieces:
@@ -48,12 +57,13 @@ class Pieces:
     ) -> None:
         """`raw` is each row's prediction by other sites, and `places` the rows of each piece."""
         self.outcome, self.present = outcome, places >= 0
+        self.places, self.columns = feature_places(encoder), rows.inputs.shape[1]
         places = np.where(self.present, places, places[:, :1])
         rows, raw, shape = rows.take(places.ravel()), raw[places.ravel()], (*places.shape, -1)
         step, weight = working(outcome, rows, raw, least=0.05)
         self.root = np.sqrt(weight).reshape(places.shape) * self.present
         self.residuals = step.reshape(shape) * self.root[:, :, None]
-        self.raw = (raw + rows.offset[:, None]).reshape(shape)
+        self.raw = raw.reshape(shape)
         self.counts, self.free = self.present.sum(axis=1), max(outcome.outputs - 1, 1)
 
         features = encoder.features(rows.inputs).reshape(shape)
@@ -91,7 +101,11 @@ class Pieces:
             self._surprise, self.logs, jac=True, method="L-BFGS-B", bounds=bounds, options=options
         ).x
         intercept, slope, linear, local, reach = self._scales(self.logs)
-        return Departures(intercept, slope, linear, local, self.weights * reach[self.origins])
+        by_column = np.zeros((2, 2, self.columns))
+        by_column[:, *self.places] = linear, self.weights * reach[self.origins]
+        added = np.einsum("pii->", self._covariance(self.logs)[0]) - self.root.size
+        typical = float(np.sqrt(added / (self.root**2).sum()))
+        return Departures(intercept, slope, by_column[0], local, by_column[1], typical)
 
     def left_out(self, size: int) -> Array:
         """Each row's raw prediction, corrected by the others among `size` rows of its piece."""

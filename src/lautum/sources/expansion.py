@@ -1,12 +1,18 @@
-"""The sources whose rows are at hand, as a site. Nothing after this step touches those rows."""
+"""The sources whose rows are at hand, as a site that owes nothing to the target."""
+
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from lautum.data.dataset import Dataset
+from lautum.features.columns import Column
 from lautum.features.encoder import fit_encoder, value_range
-from lautum.features.recoding import own_recoding
-from lautum.outcomes.outcome import Conversion
+from lautum.features.recoding import recoding_of
+from lautum.outcomes import Outcome, outcome_for
+from lautum.rows import Rows
 from lautum.sources.boosting import Work, boost
+from lautum.sources.lessons import Syllabus, learn
 from lautum.sources.levels import telling_levels
 from lautum.sources.ridge import fit_linear
 from lautum.sources.site import Site, Statistics, piled_ends
@@ -14,8 +20,12 @@ from lautum.support.errors import InputError
 from lautum.support.threads import in_parallel
 
 
-def expand(data: Dataset, *, trees: bool, seed: int, threads: int) -> Site:
-    outcome, columns, rows = data.outcome, data.columns, data.source_rows()
+def expand(data: Dataset, syllabus: Syllabus, *, seed: int, threads: int) -> Site:
+    outcome, rows = _own_classes(data.outcome, data.source_rows())
+    columns = _own_levels(data.columns, rows)
+    recoding = recoding_of(columns, data.columns)
+    if columns != data.columns:
+        rows = rows.with_inputs(recoding.recode(rows.inputs))
     encoder = telling_levels(outcome, rows, columns, fit_encoder(rows.inputs, columns))
     _check_memory(len(rows), encoder.width)
     domains = rows.with_inputs(encoder.features(rows.inputs)).by_domain()
@@ -24,9 +34,8 @@ def expand(data: Dataset, *, trees: bool, seed: int, threads: int) -> Site:
     if len(domains) > 1:
         members = in_parallel(lambda one: fit_linear(outcome, [one]), domains, threads)
     del domains  # their features take as much memory as the table
-    stage = None
-    if trees:
-        stage = boost(Work(outcome, columns, seed, threads), rows, encoder, pooled)
+    work = Work(outcome, columns, seed, threads)
+    stage = boost(work, rows, encoder, pooled) if syllabus.trees else None
     (low, high), rates = value_range(rows.inputs), rows.rates
     statistics = Statistics(
         encoder=encoder,
@@ -35,13 +44,39 @@ def expand(data: Dataset, *, trees: bool, seed: int, threads: int) -> Site:
         constants=np.where((low == high) & (data.is_number | (low >= 0)), low, np.nan),
         value_range=(low, high),
         label_range=(float(rates.min()), float(rates.max())),
-        label_spread=(np.nan, np.nan),
+        label_spread=(float(rates.mean()), float(rates.std())),
         stage=stage,
         label_piles=piled_ends(rates),
     )
-    same = Conversion(np.eye(outcome.outputs), np.zeros(outcome.outputs))
-    alone = tuple(fit.quadratic for fit in members)
-    return Site(data.source_names, columns, statistics, own_recoding(columns), same, alone)
+    return Site(
+        data.source_names,
+        columns,
+        statistics,
+        recoding,
+        data.outcome.conversion(outcome, len(rows), 1.0),
+        members=tuple(fit.quadratic for fit in members),
+        lessons=learn(work, rows, encoder, stage, syllabus),
+        is_ours=columns == data.columns and outcome is data.outcome,
+    )
+
+
+def _own_classes(outcome: Outcome, rows: Rows) -> tuple[Outcome, Rows]:
+    if outcome.classes is None:
+        return outcome, rows
+    seen, labels = np.unique_inverse(rows.labels.astype(np.intp))
+    if len(seen) in (1, len(outcome.classes)):
+        return outcome, rows
+    return outcome_for(outcome.task, outcome.classes[seen]), replace(rows, labels=1.0 * labels)
+
+
+def _own_levels(columns: tuple[Column, ...], rows: Rows) -> tuple[Column, ...]:
+    """Without the categories that are levels only because the target or a summary has them."""
+
+    def own(column: Column, codes: np.ndarray) -> Column:
+        counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=len(column.levels))
+        return replace(column, levels=tuple(compress(column.levels, counts > 1)))
+
+    return tuple(own(c, rows.inputs[:, i]) if c.levels else c for i, c in enumerate(columns))
 
 
 def _check_memory(rows: int, width: int) -> None:

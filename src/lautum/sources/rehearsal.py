@@ -1,5 +1,6 @@
 """Each source plays the target in turn, which shows how sites differ and how well they fare."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,59 +9,81 @@ from lautum.features.encoder import Encoder
 from lautum.rows import Rows
 from lautum.sources.boosting import FEWEST_ROWS, Boosted, Work, boost
 from lautum.sources.departures import PIECE_ROWS, Departures, Pieces
+from lautum.sources.faring import Losses, Unchanged, losses_of, unchanged_of
 from lautum.sources.ridge import fit_linear
+from lautum.sources.summary import FEWEST_ROWS_BEHIND
 from lautum.support.arrays import Array
 from lautum.support.threads import in_parallel
 
 _FOLDS = 4
-_FEWEST_IN_PIECE = 5
 _MOST_PIECES = 64
 _SIZES = (8, 16, 32, 64)
+
+Refit = Callable[[Rows, Rows], Array]  # from rows to learn from, and others, to those others' raws
 
 
 @dataclass(frozen=True)
 class Rehearsal:
     departures: Departures | None  # None with one source, which shows nothing of other sites
-    rows: Rows  # some of the sources', without their inputs
-    left_out: dict[int, Array]  # their raw predictions, had their site so many labels of its own
+    losses: tuple[Losses, ...]  # of each measure, had a site a few labels of its own
+    unchanged: Unchanged | None  # how sites fare with none; None with too few of them
 
-    def left_out_at(self, labels: int) -> Array:
-        return self.left_out[min(self.left_out, key=lambda size: abs(np.log(size / labels)))]
+    def losses_at(self, labels: int) -> dict[str, Losses]:
+        sizes = {one.labels for one in self.losses}
+        nearest = min(sizes, key=lambda size: abs(np.log(size / labels)), default=0)
+        return {one.measure: one for one in self.losses if one.labels == nearest}
 
 
 def rehearse(work: Work, rows: Rows, encoder: Encoder, like: Boosted) -> Rehearsal | None:
     """`like` is the tree stage of all the sources. None if they are too small to leave any out."""
-    outcome = work.outcome
-    rng, sizes = np.random.RandomState(work.seed), np.bincount(rows.domain)
-    fold = np.argsort(np.argsort(-sizes, kind="stable"))[rows.domain] % _FOLDS
-    if len(sizes) == 1:
-        fold = rows.dealt(_FOLDS, rng)
-    raw = np.full((len(rows), outcome.outputs), np.nan)
-
-    def predict(left: int) -> None:
-        others, coded = rows.take(fold != left).renumbered(), rows.inputs[fold == left]
-        if len(others) < FEWEST_ROWS:
-            return
-        linear = fit_linear(
-            outcome, others.with_inputs(encoder.features(others.inputs)).by_domain()
-        )
-        stage = boost(work._replace(threads=1), others, encoder, linear, like)
-        assert stage
-        on_linear = encoder.features(coded) @ linear.slopes + linear.intercepts.mean(axis=0)
-        trees = sum(one.features(coded) for one in stage.trees)
-        raw[fold == left] = stage.linear_share * on_linear + stage.intercept + trees
-
-    in_parallel(predict, np.unique(fold).tolist(), work.threads)
+    outcome, rng = work.outcome, np.random.RandomState(work.seed)
+    raw = left_out(work, rows, refitting(work, encoder, like), rng)
     places = _pieces(np.where(np.isnan(raw[:, 0]), -1, rows.domain), rng)
     if not len(places):
         return None
     used = places[places >= 0]
-    bare = rows.take(used).with_inputs(np.empty((len(used), 0)))
-    if len(sizes) == 1:
-        return Rehearsal(None, bare, {1: raw[used] + bare.offset[:, None]})
+    if not rows.domain.any():
+        return Rehearsal(None, tuple(losses_of(outcome, rows.take(used), raw[used], 1)), None)
     pieces = Pieces(outcome, rows, raw, places, encoder, like.relevance)
-    departures = pieces.likeliest()
-    return Rehearsal(departures, bare, {size: pieces.left_out(size) for size in _SIZES})
+    departures, tried = pieces.likeliest(), rows.take(used)
+    each = (losses_of(outcome, tried, pieces.left_out(size), size) for size in _SIZES)
+    losses = tuple(one for found in each for one in found)
+    return Rehearsal(departures, losses, unchanged_of(outcome, rows, raw))
+
+
+def left_out(work: Work, rows: Rows, refit: Refit, rng: np.random.RandomState) -> Array:
+    """Each row's raw prediction by other sites, or by other rows of the only one. NaN for none."""
+    sizes = np.bincount(rows.domain)
+    fold = np.argsort(np.argsort(-sizes, kind="stable"))[rows.domain] % _FOLDS
+    if len(sizes) == 1:
+        fold = rows.dealt(_FOLDS, rng)
+    raw = np.full((len(rows), work.outcome.outputs), np.nan)
+
+    def predict(left: int) -> None:
+        tested = fold == left
+        others = rows.take(~np.isin(rows.group, rows.group[tested])).renumbered()
+        if len(others):
+            raw[tested] = refit(others, rows.take(tested))
+
+    in_parallel(predict, np.unique(fold).tolist(), work.threads)
+    return raw
+
+
+def refitting(work: Work, encoder: Encoder, like: Boosted | None) -> Refit:
+    """The sources' linear model, with trees if it is `like` some."""
+
+    def refit(others: Rows, tested: Rows) -> Array:
+        if like and len(others) < FEWEST_ROWS:
+            return np.full((len(tested), 1), np.nan)
+        domains = others.with_inputs(encoder.features(others.inputs)).by_domain()
+        linear = fit_linear(work.outcome, domains)
+        raw = encoder.features(tested.inputs) @ linear.slopes + linear.intercepts.mean(axis=0)
+        if not (like and (stage := boost(work._replace(threads=1), others, encoder, linear, like))):
+            return np.asarray(raw)
+        trees = sum(one.features(tested.inputs) for one in stage.trees)
+        return np.asarray(stage.linear_share * raw + stage.intercept + trees)
+
+    return refit
 
 
 def _pieces(domain: Array, rng: np.random.RandomState) -> Array:
@@ -68,7 +91,7 @@ def _pieces(domain: Array, rng: np.random.RandomState) -> Array:
     found = []
     for site in np.unique(domain[domain >= 0]):
         own = rng.permutation(np.flatnonzero(domain == site))
-        for turn, start in enumerate(range(0, len(own) - _FEWEST_IN_PIECE + 1, PIECE_ROWS)):
+        for turn, start in enumerate(range(0, len(own) - FEWEST_ROWS_BEHIND + 1, PIECE_ROWS)):
             piece = own[start : start + PIECE_ROWS]
             padded = np.pad(piece, (0, PIECE_ROWS - len(piece)), constant_values=-1)
             found.append((turn, -len(piece), site, padded))

@@ -1,6 +1,7 @@
 """All that is kept of a source, whether it came as rows, a stream, a summary or a printed table."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from lautum.features.columns import Column
 from lautum.features.encoder import Encoder
@@ -9,6 +10,9 @@ from lautum.outcomes.outcome import Conversion
 from lautum.sources.boosting import Boosted
 from lautum.sources.moments import Moments, Quadratic
 from lautum.support.arrays import Array
+
+if TYPE_CHECKING:
+    from lautum.sources.lessons import Lessons
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,9 @@ class Site:
     statistics: Statistics
     recoding: Recoding
     conversion: Conversion
-    members: tuple[Quadratic, ...] = ()  # each of those sources alone, in the fit's own columns
+    members: tuple[Quadratic, ...] = ()  # each of those sources alone
+    lessons: "Lessons | None" = None  # what else their rows taught
+    is_ours: bool = False  # whether its columns, units and classes are exactly the fit's
     label_factor: float = 1.0  # what its labels are divided by
     printed: bool = False  # its mode is a published model, which must not be shrunk
 

@@ -33,7 +33,7 @@ def fit_site_trees(work: Work, rows: Rows, rounds: int) -> tuple[SiteTrees, Arra
 
 def fit_pooled_trees(work: Work, sources: Rows, target: Rows, rounds: int) -> PooledTrees:
     target = replace(target, domain=np.full(len(target), sources.domain.max() + 1))
-    rows = Rows(*map(np.concatenate, zip(sources.arrays(), target.arrays(), strict=True)))
+    rows = sources + target
     fold = target.dealt(_FOLDS, np.random.RandomState(work.seed))
 
     def without(left: int) -> tuple[SiteTrees, Array]:

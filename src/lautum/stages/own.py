@@ -4,23 +4,38 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import _safe_indexing
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
 from lautum.data.dataset import ROW_NUMBER, Dataset
-from lautum.data.frames import is_table
+from lautum.data.frames import is_table, rows_of
 from lautum.features.columns import unnamed_numbers
 from lautum.fitting.first_stage import FirstStage
 from lautum.outcomes import Outcome
+from lautum.stages.boosters import BoostedModel, is_native, portable
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 
 
 class OwnStage(FirstStage):
     def __init__(self, given: Any) -> None:
-        self.estimator = given
+        self.given = self.estimator = given
+        self.is_frozen = isinstance(given, FrozenEstimator | BoostedModel) or is_native(given)
+
+    @property
+    def title(self) -> str:
+        """The class of the model itself, within whatever wraps it."""
+        model = self.given
+        while isinstance(model, FrozenEstimator | Pipeline):
+            model = model.estimator if isinstance(model, FrozenEstimator) else model.steps[-1][1]
+        return str(getattr(model, "made_from", type(model).__name__))
+
+    @property
+    def lender(self) -> str | None:
+        return self.title if self.is_frozen else None
 
     def needs_labels(self) -> bool:
         return wants_labels(self.estimator)
@@ -33,15 +48,21 @@ class OwnStage(FirstStage):
         outputs = outputs.reshape(len(outputs), -1)
         for row in np.flatnonzero(~np.isfinite(outputs).all(axis=1))[:1]:
             raise InputError(
-                f"The first stage {type(self.estimator).__name__} gave a missing or infinite value "
+                f"The first stage {self.title} gave a missing or infinite value "
                 f"for row {row}. Add an imputer to it, or correct that row."
             )
         return outputs
 
     def attach(self, X: Any, data: Dataset) -> Dataset:
         """For texts or images, the outputs are the columns too."""
-        if not isinstance(self.estimator, FrozenEstimator):
-            self.estimator = self._fitted(X, data)
+        self.X, self.outcome = X, data.outcome
+        if not (self.is_frozen or data.source_names) and self.needs_labels():
+            self.is_frozen = _is_fitted(self.given)
+        self.fitted = self.given if self.is_frozen else self._fitted(X, data)
+        self.estimator = portable(self.fitted, X, data.outcome.classes)
+        return data.with_all_rows(lambda whole: self._staged(X, whole))
+
+    def _staged(self, X: Any, data: Dataset) -> Dataset:
         rows = replace(data.rows, staged=self.outputs(X, data.outcome)[data.rows.position])
         if not is_table(X):
             columns = unnamed_numbers(rows.staged.shape[1])
@@ -57,13 +78,13 @@ class OwnStage(FirstStage):
     def _fitted(self, X: Any, data: Dataset) -> Any:
         if len(borrowed := data.rows.take(~data.is_target)):
             labels = data.outcome.as_given(borrowed)
-            return clone(self.estimator).fit(_rows_of(X, borrowed.position), labels)
+            return clone(self.estimator).fit(rows_of(X, borrowed.position), labels)
         if self.needs_labels():
             raise InputError(
-                f"The first stage {type(self.estimator).__name__} has no source rows to be fitted "
+                f"The first stage {self.title} has no source rows to be fitted "
                 "on. Give some, or fit it yourself and wrap it in sklearn.frozen.FrozenEstimator."
             )
-        return clone(self.estimator).fit(_rows_of(X, data.rows.position))
+        return clone(self.estimator).fit(rows_of(X, data.whole.rows.position))
 
 
 def can(given: Any, method: str) -> bool:
@@ -77,7 +98,9 @@ def wants_labels(estimator: Any) -> bool:
     return bool(tags.target_tags.required or tags.estimator_type in ("classifier", "regressor"))
 
 
-def _rows_of(X: Any, rows: Array) -> Any:
-    if sparse.issparse(X):
-        return X.tocsr()[rows]
-    return [X[i] for i in rows] if isinstance(X, list | tuple) else _safe_indexing(X, rows)
+def _is_fitted(estimator: Any) -> bool:
+    try:
+        check_is_fitted(estimator)
+    except (NotFittedError, TypeError):
+        return False
+    return True

@@ -3,13 +3,22 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.base import clone
 
 from lautum import tuning
-from lautum.features.encoder import Encoder
+from lautum.data.dataset import Dataset
+from lautum.data.frames import rows_of
+from lautum.features.columns import as_text
 from lautum.fitting.first_stage import Start
+from lautum.fitting.settings import Settings
 from lautum.fitting.stack import FeatureMap, OwnOutputs, Stack
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
+from lautum.sources.boosting import Work
+from lautum.sources.faring import Unchanged, unchanged_of
+from lautum.sources.rehearsal import left_out
+from lautum.stages.boosters import is_native, native_classes
 from lautum.stages.own import OwnStage, can, wants_labels
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
@@ -18,6 +27,8 @@ from lautum.support.errors import InputError
 class OwnPredictor(OwnStage):
     @classmethod
     def serves(cls, given: Any) -> bool:
+        if is_native(given):
+            return True
         return can(given, "predict") and (not can(given, "transform") or wants_labels(given))
 
     def needs_labels(self) -> bool:
@@ -27,16 +38,40 @@ class OwnPredictor(OwnStage):
         raw = outcome.raw_of(self.estimator, X)
         if raw.size != len(raw) * outcome.outputs:
             raise InputError(
-                f"The first stage {type(self.estimator).__name__} predicts {raw[0].size} labels "
+                f"The first stage {self.title} predicts {raw[0].size} labels "
                 "a row. Give one that was fitted to this label alone."
             )
         return raw
 
+    def classes(self, labels: pd.Series) -> Array | None:
+        if is_native(self.given):
+            return native_classes(self.given, labels)
+        known = getattr(self.given, "classes_", None) if self.is_frozen else None
+        own = set(as_text(labels.dropna().unique()))
+        # Otherwise they are written differently, which `raw_of` explains.
+        return np.asarray(known) if known is not None and own < set(as_text(known)) else None
+
+    def unchanged(self, data: Dataset, settings: Settings) -> Unchanged | None:
+        """A frozen model may have been fitted to these very rows, so it is not tried on them."""
+        if self.is_frozen or not data.source_names:
+            return None
+
+        def refit(others: Rows, tested: Rows) -> Array:
+            if data.outcome.has_classes and not np.ptp(others.labels):
+                return np.full((len(tested), 1), np.nan)
+            labels = data.outcome.as_given(others)
+            model = clone(self.given).fit(rows_of(self.X, others.position), labels)
+            return OwnPredictor(model).outputs(rows_of(self.X, tested.position), data.outcome)
+
+        rows, work = data.source_rows(), Work(data.outcome, data.columns, settings.seed, 1)
+        raw = left_out(work, rows, refit, np.random.RandomState(settings.seed))
+        return unchanged_of(data.outcome, rows, raw)
+
     def has_model(self) -> bool:
         return True
 
-    def maps(self, own: Encoder, rows: Rows) -> dict[str, FeatureMap]:
-        return super().maps(own, rows) | {"staged": OwnOutputs(rows.staged.shape[1])}
+    def source_maps(self) -> dict[str, FeatureMap]:
+        return super().source_maps() | {"staged": OwnOutputs(self.outcome.outputs)}
 
     def starts(self, stack: Stack) -> list[Start]:
         return [Start(stack.weights(staged=np.eye(stack.outputs)), tuning.FINE_TUNE_OTHER, None)]

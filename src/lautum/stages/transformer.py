@@ -7,12 +7,11 @@ import numpy as np
 from lautum.data.dataset import Dataset
 from lautum.data.frames import dense
 from lautum.features.columns import unnamed_numbers
-from lautum.features.encoder import Encoder, fit_encoder
+from lautum.features.encoder import fit_encoder
 from lautum.fitting.first_stage import Start, linear_start
 from lautum.fitting.settings import Settings
 from lautum.fitting.stack import FeatureMap, OwnOutputs, Stack
 from lautum.outcomes import Outcome
-from lautum.rows import Rows
 from lautum.sources.moments import Quadratic
 from lautum.sources.pooling.pool import Sources
 from lautum.sources.ridge import fit_linear
@@ -34,14 +33,14 @@ class OwnTransformer(OwnStage):
 
     def fit(self, data: Dataset, sources: Sources | None, settings: Settings) -> None:
         super().fit(data, sources, settings)
-        rows = data.source_rows() if data.source_names else data.rows
+        rows = data.source_rows() if data.source_names else data.whole.rows
         self.scaler = fit_encoder(rows.staged, unnamed_numbers(rows.staged.shape[1]))
         if data.source_names:
             domains = rows.with_inputs(self.scaler.features(rows.staged)).by_domain()
             self.head = fit_linear(data.outcome, domains).quadratic
 
-    def maps(self, own: Encoder, rows: Rows) -> dict[str, FeatureMap]:
-        return super().maps(own, rows) | {"staged": OwnOutputs(self.scaler.width, self.scaler)}
+    def source_maps(self) -> dict[str, FeatureMap]:
+        return super().source_maps() | {"staged": OwnOutputs(self.scaler.width, self.scaler)}
 
     def starts(self, stack: Stack) -> list[Start]:
         return [linear_start(stack, "staged", self.head)] if self.head else super().starts(stack)

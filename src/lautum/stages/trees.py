@@ -3,10 +3,8 @@
 import numpy as np
 
 from lautum import tuning
-from lautum.features.encoder import Encoder
 from lautum.fitting.first_stage import FirstStage, Start
 from lautum.fitting.stack import FeatureMap, Stack
-from lautum.rows import Rows
 from lautum.sources.boosting import Boosted
 from lautum.support.arrays import Array
 
@@ -19,9 +17,9 @@ class Boosting(FirstStage):
     def boosted(self) -> Boosted | None:
         return self.sources.boosted if self.sources else None
 
-    def maps(self, own: Encoder, rows: Rows) -> dict[str, FeatureMap]:
+    def source_maps(self) -> dict[str, FeatureMap]:
         trees = enumerate(self.boosted.trees if self.boosted else ())
-        return super().maps(own, rows) | {f"trees{i}": one for i, one in trees}
+        return super().source_maps() | {f"trees{i}": one for i, one in trees}
 
     def relevance(self) -> Array | None:
         return self.boosted.relevance if self.boosted else None

@@ -7,7 +7,7 @@ import numpy as np
 from pandas.api.types import is_numeric_dtype
 
 from lautum.assessment.result import Assessment
-from lautum.features.recoding import RecodedTrees
+from lautum.features.recoding import Recoded, RecodedTrees
 from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.model import Model
 from lautum.fitting.stack import FeatureMap, OwnOutputs
@@ -24,6 +24,7 @@ _TABLES = {
     "sources": (("source", "effect"), ("rows", "source_weight")),
     "path": ((), ("alpha", "source_weight", *_RISKS)),
     "columns": (("column", "type", "used"), ()),
+    "shift": (("column", "detail"), ("shift",)),
     "calibration": ((), ("rows", "predicted", "observed")),
     "coefficients": ((), ("estimate", "low", "high")),
 }
@@ -48,10 +49,10 @@ def check_model(model: Model) -> None:
         with np.errstate(all="ignore"):
             require_array(novelty.distances(np.zeros((1, len(names)))), (1,), "a distance")
     for map_ in model.maps:
-        _try_map(map_, len(names))
+        try_map(map_, len(names))
 
 
-def _try_map(map_: FeatureMap, columns: int) -> None:
+def try_map(map_: FeatureMap, columns: int) -> None:
     """Map one row, which finds parts that do not fit, whatever kind of map it is."""
     if isinstance(map_, Trees):
         require(text_shape(map_.text)[0] == columns, "the trees take other columns than the model")
@@ -65,6 +66,10 @@ def _try_map(map_: FeatureMap, columns: int) -> None:
     require_array(features, (1, map_.width), f"the output of {type(map_).__name__}")
 
 
+def check_map_recoded(map_: Recoded) -> None:
+    try_map(map_.map, len(map_.recoding.defaults))
+
+
 def check_recoded(map_: RecodedTrees) -> None:
     columns = len(map_.recoding.defaults)
     require(text_shape(map_.trees.text)[0] == columns, "the trees take other columns than stated")
@@ -72,7 +77,9 @@ def check_recoded(map_: RecodedTrees) -> None:
 
 def check_assessment(assessment: Assessment) -> None:
     require(assessment.left_out is None, "the assessment holds rows")
-    require(assessment.target_rows > 0 and 0 < assessment.level < 1, "the assessment is impossible")
+    require(
+        assessment.target_rows >= 0 and 0 < assessment.level < 1, "the assessment is impossible"
+    )
     require(any(kind.task == assessment.task for kind in KINDS), "its task is unknown")
     measures = {one.name for one in outcome_for(assessment.task, assessment.classes).measures}
     require(
@@ -83,6 +90,7 @@ def check_assessment(assessment: Assessment) -> None:
                 assessment.metrics,
                 assessment.left_out_metrics,
                 *assessment.baselines.values(),
+                *assessment.left_out_baselines.values(),
             )
         ),
         "the assessment has other measures than its task",
@@ -103,6 +111,12 @@ def with_every_measure(assessment: Assessment) -> Assessment:
     baselines = {name: unknown | figures for name, figures in assessment.baselines.items()}
     metrics = unknown | assessment.metrics
     local = unknown | (assessment.left_out_metrics or metrics)  # in format 1 they were the same
-    assessment = replace(assessment, metrics=metrics, baselines=baselines, left_out_metrics=local)
+    assessment = replace(
+        assessment,
+        metrics=metrics,
+        baselines=baselines,
+        left_out_metrics=local,
+        left_out_baselines=assessment.left_out_baselines or baselines,
+    )
     str(assessment)  # finds figures that cannot be shown
     return assessment

@@ -5,17 +5,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lautum.features.columns import Column
+from lautum.features.columns import Column, in_column
 from lautum.features.local import LocalBasis, LocalFeatures
 from lautum.features.networks import Networks
-from lautum.features.recoding import RecodedTrees
+from lautum.features.recoding import Recoded, RecodedTrees
 from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.model import Model
 from lautum.storage.estimators import StoredEstimator
 from lautum.storage.tree_text import split_counts
 from lautum.support.inert import inert
 from lautum.support.names import counted
-from lautum.wording.summary import in_column
 
 if TYPE_CHECKING:
     from lautum.storage.models import SavedModel
@@ -37,7 +36,7 @@ def describe_model(saved: "SavedModel") -> Iterator[str]:
     yield "It stores no table of rows, labels or left-out predictions. It discloses what follows."
     if leak := row_leak(model):
         yield leak
-    if assessment.target_rows < FEW_ROWS:
+    if 0 < assessment.target_rows < FEW_ROWS:
         yield f"With under {FEW_ROWS} target rows, its means come close to giving them away."
 
     yield ""
@@ -46,13 +45,13 @@ def describe_model(saved: "SavedModel") -> Iterator[str]:
         yield f"Label: {assessment.label!r}"
     if assessment.classes:
         yield f"Classes: {', '.join(map(repr, assessment.classes))}"
-    else:
+    elif np.isfinite(model.raw_limits).all():
         ends = model.outcome.prediction(np.array(model.raw_limits)[:, None])
         yield "Labels' range, widened and rounded: {:.6g} to {:.6g}".format(*ends)
     target = "" if assessment.target_domain is None else f"{assessment.target_domain!r}, "
     yield f"Target: {target}{counted(assessment.target_rows, 'row')}"
     for name, rows in zip(assessment.sources["source"], assessment.sources["rows"], strict=True):
-        yield f"Source: {name!r}, {counted(rows, 'row')}"
+        yield f"Source: {name!r}, {counted(rows, 'row') if rows else 'a model'}"
     if saved.stage:
         yield f"First stage, with all that it learned: {_stage(saved.stage)}"
 
@@ -74,9 +73,8 @@ def describe_model(saved: "SavedModel") -> Iterator[str]:
 
     yield ""
     yield f"The model: {counted(model.weights.size, 'weight')}, and how unsure it is of them."
-    plain = (
-        map_.trees if isinstance(map_, RecodedTrees | SiteTrees) else map_ for map_ in model.maps
-    )
+    maps = [map_.map if isinstance(map_, Recoded) else map_ for map_ in model.maps]
+    plain = (map_.trees if isinstance(map_, RecodedTrees | SiteTrees) else map_ for map_ in maps)
     counts = [split_counts(map_.text) for map_ in plain if isinstance(map_, Trees)]
     if counts:
         fitted = "the sources"
@@ -86,7 +84,7 @@ def describe_model(saved: "SavedModel") -> Iterator[str]:
         trees, splits = map(sum, zip(*counts, strict=True))
         yield f"{counted(trees, 'tree')} fitted to {fitted}, with {counted(splits, 'split')}."
         yield "A split's threshold lies between two neighbouring values of a column."
-    if any(isinstance(map_, Networks) for map_ in model.maps):
+    if any(isinstance(map_, Networks) for map_ in maps):
         yield "Small networks fitted to the sources, and rounded quantiles of the sources' numbers."
     if any(isinstance(map_, LocalBasis) for map_ in model.maps):
         yield "Made-up rows, drawn from the target's means, spreads, correlations and shares."
@@ -112,5 +110,9 @@ def _stage(stage: StoredEstimator) -> str:
     if stage.name == "Backbone":
         revision = stage.fitted.get("revision") or stage.parameters["revision"]
         return f"Backbone({stage.parameters['name']!r} at revision {revision!r})"
+    if stage.boosted:
+        trees, splits = split_counts(stage.boosted.trees.text)
+        size = f"{counted(trees, 'tree')} with {counted(splits, 'split')}"
+        return f"{stage.boosted.made_from}, as {size}"
     steps = ", ".join(_stage(step) for _, step in stage.steps if step)
     return f"{stage.name}({steps})" if steps else stage.name

@@ -15,7 +15,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from lautum.deep.extra import require_extra
-from lautum.storage.records import Record, conforms, require
+from lautum.stages.boosters import BoostedModel
+from lautum.storage.records import Record, conforms, require, require_array
+from lautum.storage.tree_text import text_shape
 from lautum.support.errors import InputError
 
 _LINEAR = ("coef_", "intercept_")
@@ -35,6 +37,10 @@ _PLAIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "LogisticRegression": ("linear_model", _CLASSES),
     "LogisticRegressionCV": ("linear_model", (*_CLASSES, "C_")),
     "LinearSVC": ("svm", _CLASSES),
+    "PLSRegression": (
+        "cross_decomposition",
+        (*_LINEAR, "x_rotations_", "_x_mean", "_x_std", "_predict_1d"),
+    ),
     "StandardScaler": ("preprocessing", ("mean_", "var_", "scale_")),
     "MinMaxScaler": ("preprocessing", ("min_", "scale_")),
     "MaxAbsScaler": ("preprocessing", ("scale_",)),
@@ -70,6 +76,7 @@ class StoredEstimator:
     # A Pipeline's steps, None passing through; or the one that a FrozenEstimator wraps.
     steps: "tuple[tuple[str, StoredEstimator | None], ...]" = ()
     output: str | None = None  # as `set_output` chose
+    boosted: BoostedModel | None = None
 
     def walk(self) -> Iterator["StoredEstimator"]:
         yield self
@@ -80,6 +87,8 @@ class StoredEstimator:
 def stored_estimator(stage: Any) -> StoredEstimator:
     """Refuse by name whatever is not listed, a subclass too, since it may predict otherwise."""
     name = type(stage).__name__
+    if type(stage) is BoostedModel:
+        return StoredEstimator(name, boosted=stage)
     if type(stage) is FrozenEstimator:
         return StoredEstimator(name, steps=(("estimator", stored_estimator(stage.estimator)),))
     if type(stage) is Pipeline:  # without `memory`, a folder from which joblib would load pickles
@@ -96,7 +105,8 @@ def stored_estimator(stage: Any) -> StoredEstimator:
         raise InputError(
             f"Cannot save the first stage {name}: only pickle could store it, and loading a pickle "
             f"can run code. Nothing was written. These can be saved: {', '.join(_PLAIN)}, "
-            "lautum.deep.Backbone, and a Pipeline or FrozenEstimator of them. Or give its outputs "
+            "lautum.deep.Backbone, the trees of LightGBM and XGBoost with a built-in objective, "
+            "and a Pipeline or FrozenEstimator of them. Or give its outputs "
             "to fit as columns of X."
         )
     fitted = {key: vars(stage)[key] for key in (*_PLAIN[name][1], *_INPUTS) if key in vars(stage)}
@@ -107,6 +117,8 @@ def stored_estimator(stage: Any) -> StoredEstimator:
 
 
 def restored_estimator(stage: StoredEstimator) -> Any:
+    if stage.boosted:
+        return stage.boosted
     steps = [
         (key, restored_estimator(step) if step else "passthrough") for key, step in stage.steps
     ]
@@ -143,7 +155,9 @@ def _backbones() -> Any:
 def _check(stage: StoredEstimator) -> None:
     fault = f"the first stage {stage.name[:40]!r} is not one that can be saved"
     require(stage.output in (None, "default", "pandas", "polars"), fault)
-    if stage.name in ("Pipeline", "FrozenEstimator"):
+    if stage.boosted:
+        require(not (stage.steps or stage.parameters or stage.fitted), fault)
+    elif stage.name in ("Pipeline", "FrozenEstimator"):
         require(stage.steps and not stage.parameters and not stage.fitted, fault)
         require(stage.name == "Pipeline" or (len(stage.steps) == 1 and stage.steps[0][1]), fault)
     elif stage.name == "Backbone":
@@ -159,4 +173,10 @@ def _typed(values: dict[str, Any], hints: dict[str, Any]) -> bool:
     return values.keys() == hints.keys() and all(conforms(values[k], hints[k]) for k in hints)
 
 
-ESTIMATOR = Record(StoredEstimator, _check)
+def _check_boosted(model: BoostedModel) -> None:
+    width, outputs = text_shape(model.trees.text)
+    require(width == len(model.columns) and model.first in (0, 1), "its trees do not fit X")
+    require_array(model.intercept, (outputs,), "BoostedModel.intercept")
+
+
+ESTIMATORS = (Record(StoredEstimator, _check), Record(BoostedModel, _check_boosted))

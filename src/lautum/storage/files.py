@@ -28,6 +28,7 @@ KINDS = {
     "model": "lautum.storage.models",
     "network model": "lautum.storage.networks",
     "summary": "lautum.storage.summaries",
+    "set of sources": "lautum.storage.sources",
 }
 # Each earlier format, from 1 up. A file passes through every upgrade from its own on.
 EARLIER_FORMATS = [format_1]

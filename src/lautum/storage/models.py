@@ -9,10 +9,8 @@ import pandas as pd
 
 from lautum.assessment.result import Assessment
 from lautum.features.local import LocalBasis, LocalFeatures
-from lautum.features.networks import NetworkInputs, Networks
 from lautum.features.novelty import Novelty
-from lautum.features.recoding import RecodedTrees, Recoding
-from lautum.features.trees import SiteTrees
+from lautum.features.recoding import Recoded, RecodedTrees, Recoding
 from lautum.files.options import Schema
 from lautum.fitting.model import Model
 from lautum.fitting.stack import OwnOutputs
@@ -21,14 +19,15 @@ from lautum.outcomes.intervals import Estimate
 from lautum.predicting.predictor import Predictor, Signature
 from lautum.storage.consistency import (
     check_assessment,
+    check_map_recoded,
     check_model,
     check_recoded,
     with_every_measure,
 )
 from lautum.storage.disclosure import describe_model, row_leak
-from lautum.storage.estimators import ESTIMATOR, StoredEstimator, restored_estimator
+from lautum.storage.estimators import ESTIMATORS, StoredEstimator, restored_estimator
 from lautum.storage.files import Kind
-from lautum.storage.parts import PARTS
+from lautum.storage.parts import LEARNED, PARTS
 from lautum.storage.records import Inconsistent, Record, require
 from lautum.support.arrays import Array
 from lautum.support.errors import LautumWarning
@@ -135,13 +134,12 @@ KIND = Kind(
         # A new feature map needs only a line here: `check_model` tries it out.
         Record(LocalFeatures),
         Record(LocalBasis),
-        Record(Networks),
-        Record(NetworkInputs),
-        Record(SiteTrees),
+        Record(Recoded, check_map_recoded),
         Record(OwnOutputs),
         Record(RecodedTrees, check_recoded),
         Record(Recoding),
-        ESTIMATOR,
+        *ESTIMATORS,
+        *LEARNED,
         *PARTS,
     ),
     describe=describe_model,

@@ -11,7 +11,7 @@ from lautum.ranking.network_model import NetworkModel
 from lautum.ranking.probe import Probe
 from lautum.storage.container import PathLike
 from lautum.storage.estimators import (
-    ESTIMATOR,
+    ESTIMATORS,
     StoredEstimator,
     restored_estimator,
     stored_estimator,
@@ -94,7 +94,7 @@ def _describe(saved: SavedNetwork) -> Iterator[str]:
 
 KIND = Kind(
     name="network model",
-    records=(Record(SavedNetwork, _check), Record(Probe), Record(Estimate), ESTIMATOR),
+    records=(Record(SavedNetwork, _check), Record(Probe), Record(Estimate), ESTIMATORS[0]),
     restore=restore_network,
     describe=_describe,
 )

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from lautum.features.columns import Column
 from lautum.features.encoder import Encoder
-from lautum.features.trees import Trees
+from lautum.features.networks import NetworkInputs, Networks
+from lautum.features.trees import SiteTrees, Trees
 from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import bare_text, text_shape
 
@@ -38,3 +39,7 @@ PARTS = (
     Record(Encoder, _check_encoder),
     Record(Trees, _check_trees, scrub=lambda trees: replace(trees, text=bare_text(trees.text))),
 )
+
+
+# Those of what is learned from rows.
+LEARNED = (Record(Networks), Record(NetworkInputs), Record(SiteTrees))

@@ -30,7 +30,7 @@ def save_summary(summary: SourceSummary, path: PathLike) -> None:
     write_file(path, KIND, summary)
 
 
-def _check(summary: SourceSummary) -> None:
+def check_summary(summary: SourceSummary) -> None:
     columns, classes, content = summary.columns, summary.classes or (), summary.content
     require(len({column.name for column in columns}) == len(columns) > 0, "its columns are amiss")
     require(len(set(map(key_of, classes))) == len(classes) <= MAX_CLASSES, "its classes are amiss")
@@ -99,7 +99,7 @@ def _check_coefficients(table: Coefficients) -> None:
 KIND = Kind(
     name="summary",
     records=(
-        Record(SourceSummary, _check),
+        Record(SourceSummary, check_summary),
         Record(Statistics),
         Record(Moments, _check_moments),
         Record(Boosted),

@@ -10,14 +10,19 @@ from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT
 from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import Measure
+from lautum.sources.faring import FEWEST_FOR_FORECAST
 from lautum.support.inert import inert
+from lautum.support.names import counted
 from lautum.wording.rounding import last_place, rounded, side_by_side
+
+_NOTABLE_SHIFT = 0.5
 
 STRATEGIES = {
     "target_only": "learns from the target's rows alone",
     "weighted": "pools in the sources' rows, each at a weight",
     "two_stage": "recalibrates the sources' model",
     "fine_tune": "corrects the sources' model, column by column",
+    "source_only": "is the sources' model, unchanged",
 }
 
 _VERDICTS = {
@@ -40,6 +45,8 @@ def verdict(assessment: Assessment) -> tuple[str, str]:
     """The verdict in a word or two, and a sentence that explains it."""
     if assessment.sources.empty:
         return "nothing to borrow", "There is no source, so the target stands alone."
+    if not assessment.target_rows:
+        return "no labels yet", "This is the sources' model, unchanged."
     if assessment.verdict == "unclear":
         if assessment.target_rows < FEWEST_FOR_VERDICT:
             return "unclear", f"It takes {FEWEST_FOR_VERDICT} labelled target rows to judge."
@@ -51,14 +58,37 @@ def verdict(assessment: Assessment) -> tuple[str, str]:
 
 def update_verdict(assessment: Assessment) -> tuple[str, str] | None:
     """The same for whether to update the sources' model, where there is one to judge."""
-    if "Sources only" not in compared(assessment) or assessment.target_rows < FEWEST_FOR_VERDICT:
+    unchanged = assessment.baselines["source_only"][outcome_of(assessment).risk.name]
+    if math.isnan(unchanged.estimate) or assessment.target_rows < FEWEST_FOR_VERDICT:
         return None
-    return _UPDATES[assessment.update_verdict]
+    word, why = _UPDATES[assessment.update_verdict]
+    if is_unchanged(assessment) and assessment.update_verdict == "update":
+        return word, "An updated model would clearly beat this unchanged one."
+    return word, why
+
+
+def is_unchanged(assessment: Assessment) -> bool:
+    strategies = assessment.strategies
+    return bool((strategies["share"][strategies["strategy"] == "source_only"] == 1).any())
+
+
+def has_source_rows(assessment: Assessment) -> bool:
+    return bool(assessment.sources["rows"].any())
+
+
+def shifted(assessment: Assessment, most: int) -> pd.DataFrame:
+    """The columns in which the target differs enough to matter."""
+    return assessment.shift[assessment.shift["shift"] >= _NOTABLE_SHIFT].head(most)
 
 
 def why_no_estimate(assessment: Assessment) -> str | None:
     if not math.isnan(assessment.metrics[outcome_of(assessment).risk.name].estimate):
         return None
+    if not assessment.target_rows:
+        return (
+            f"There is no forecast of the error: that takes the rows of {FEWEST_FOR_FORECAST} "
+            "sources or more. The model still predicts."
+        )
     return (
         f"There is no estimate of the error: that takes {FEWEST_FOR_ESTIMATE} independent target "
         "rows or more, whose labels are not all the same. The model still predicts."
@@ -68,8 +98,9 @@ def why_no_estimate(assessment: Assessment) -> str | None:
 def compared(assessment: Assessment) -> dict[str, dict[str, Estimate]]:
     """The measures of the model, and of each baseline that has any, under their titles."""
     models = {"This model": assessment.metrics}
-    if not assessment.sources.empty:
-        for title, name in (("Target only", "target_only"), ("Sources only", "source_only")):
+    if assessment.target_rows and not assessment.sources.empty:
+        titles = [("Target only", "target_only"), ("Sources only", "source_only")]
+        for title, name in titles[: 1 if is_unchanged(assessment) else 2]:
             if not math.isnan(
                 assessment.baselines[name][outcome_of(assessment).risk.name].estimate
             ):
@@ -95,7 +126,7 @@ def is_sharpened(assessment: Assessment) -> bool:
     """Whether the losses shown draw on the sources, or on the target's left-out rows alone."""
     name = outcome_of(assessment).risk.name
     shown, local = assessment.metrics[name], assessment.left_out_metrics[name]
-    return not math.isnan(shown.estimate) and shown != local
+    return not math.isnan(shown.estimate + local.estimate) and shown != local
 
 
 def strategy_risks(assessment: Assessment) -> list[str]:
@@ -112,7 +143,7 @@ def strategy_risks(assessment: Assessment) -> list[str]:
 
 def notable_sources(assessment: Assessment, most: int) -> pd.DataFrame:
     """All the sources if they fit; else those that help or hurt by turns, then the weightiest."""
-    sources = assessment.sources
+    sources = assessment.sources[assessment.sources["rows"] > 0]
     if len(sources) <= most:
         return sources
     ranked = sources.sort_values("source_weight", ascending=False, kind="stable")
@@ -152,11 +183,11 @@ def subject(assessment: Assessment) -> str:
     domain = assessment.target_domain
     words = f"Predicts {label_name(assessment)}"
     words += "" if domain is None else f" for '{short(domain)}'"
-    words += f" from {rows:,} {'row' if rows == 1 else 'rows'}"
-    if not sources.empty:
-        borrowed = int(sources["rows"].sum())
-        words += f" and {borrowed:,} source {'row' if borrowed == 1 else 'rows'}"
-    return f"{words}."
+    parts = [counted(rows, "row")] if rows else []
+    if has_source_rows(assessment):
+        parts.append(counted(int(sources["rows"].sum()), "source row"))
+    parts += [f"your {short(name)}" for name in sources["source"][sources["rows"] == 0]]
+    return f"{words} from {' and '.join(parts)}."
 
 
 def level_name(assessment: Assessment) -> str:

@@ -64,6 +64,8 @@ def as_share(share: float) -> str:
 
 
 def as_weight(weight: float) -> str:
+    if math.isnan(weight):
+        return NOTHING
     if 0 < weight < 0.001:
         return "<0.001"
     return f"{weight:#.2g}" if 0 < weight < 1 else f"{weight:.3g}"

@@ -10,8 +10,11 @@ _MOST_SOURCES = 4
 
 def as_text(assessment: Assessment) -> str:
     parts = [_verdicts(assessment), _measures(assessment)]
-    if not assessment.sources.empty:
-        parts += [_strategies(assessment), _sources(assessment)]
+    if not assessment.target_rows:
+        parts += [_shift(assessment)] if len(phrases.shifted(assessment, 1)) else []
+    elif not assessment.sources.empty:
+        parts.append(_strategies(assessment))
+        parts += [_sources(assessment)] if phrases.has_source_rows(assessment) else []
     if assessment.warnings:
         parts.append([wrapped(f"Warning: {text}", "  ") for text in assessment.warnings])
     return "\n\n".join("\n".join(lines) for lines in parts)
@@ -50,6 +53,11 @@ def _measures(assessment: Assessment) -> list[str]:
 def _heading(assessment: Assessment) -> str:
     intervals = f"with {phrases.level_name(assessment)} intervals"
     outcome = phrases.outcome_of(assessment)
+    if not assessment.target_rows:
+        return (
+            "This is a forecast, from how each source fares with the others' model. It holds "
+            f"only if the target is like them ({intervals}):"
+        )
     if outcome.has_units:
         intervals = f"in the label's units, {intervals}"
     elif not assessment.sources.empty:
@@ -72,8 +80,17 @@ def _strategies(assessment: Assessment) -> list[str]:
     return table(rows, "<>><")
 
 
+def _shift(assessment: Assessment) -> list[str]:
+    rows = [["Unlike the sources in", "Shift", "Target against sources"]]
+    for one in phrases.shifted(assessment, 5).itertuples():
+        rows.append(
+            [phrases.short(one.column, 24), f"{one.shift:.1f}", phrases.short(one.detail, 46)]
+        )
+    return table(rows, "<><")
+
+
 def _sources(assessment: Assessment) -> list[str]:
-    sources = assessment.sources
+    sources = assessment.sources[assessment.sources["rows"] > 0]
     shown = phrases.notable_sources(assessment, _MOST_SOURCES + (len(sources) == _MOST_SOURCES + 1))
     rows = [["Source", "Rows", "Weight", "Effect of pooling its rows"]]
     for one in shown.itertuples():

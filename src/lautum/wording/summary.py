@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lautum.features.columns import Column
+from lautum.features.columns import Column, in_column
 from lautum.features.encoder import GAP
+from lautum.sources.learned import LearnedRows, LearnedSources
 from lautum.sources.site import Statistics
 from lautum.sources.summary import (
     FEWEST_ROWS_BEHIND,
@@ -15,11 +16,16 @@ from lautum.sources.summary import (
 from lautum.support.names import counted
 from lautum.wording.terminal import wrapped
 
-_FAR_DAYS = 3_000_000  # beyond the year 9999
-
 
 def as_text(summary: SourceSummary) -> str:
     return "\n".join(describe(summary))
+
+
+def describe_sources(sources: LearnedSources) -> Iterator[str]:
+    yield "What a fit learned from its sources. It holds nothing of that fit's target."
+    for part in sources.parts:
+        yield ""
+        yield from describe(part)
 
 
 def describe(summary: SourceSummary) -> Iterator[str]:
@@ -62,20 +68,40 @@ def _statistics(summary: SourceSummary, statistics: Statistics) -> Iterator[str]
         "of each with every other and with the label. They give this source's linear model, the "
         "correlations of its columns, and how often two categories occur together."
     )
+    learned = isinstance(summary, LearnedRows)
+    thresholds = "thresholds between neighbouring values" if learned else "rounded thresholds"
     yield wrapped(
-        "Boosted trees, with rounded thresholds, and how much each column matters to them. They "
+        f"Boosted trees, with {thresholds}, and how much each column matters to them. They "
         "disclose more than the sums do."
         if statistics.stage
         else "No trees."
     )
+    if isinstance(summary, LearnedRows):
+        yield from map(wrapped, _lessons(summary))
     yield ""
     yield wrapped(
-        f"It stores no row, and no statistic of fewer than {FEWEST_ROWS_BEHIND} rows. This is not "
+        f"It stores no row, and no {'sum' if learned else 'statistic'} of fewer than "
+        f"{FEWEST_ROWS_BEHIND} rows. This is not "
         "differential privacy: no noise is added, so someone who knows the other rows, has a "
         "second summary of much the same rows, or combines statistics, may learn about one row."
     )
     if statistics.moments.rows <= width:
         yield wrapped("It has no more rows than features, so it may give its rows away.")
+
+
+def _lessons(learned: LearnedRows) -> Iterator[str]:
+    sizes = (f"{one.name!r} ({one.rows:,})" for one in learned.members)
+    yield f"Each source's name, rows and linear model: {', '.join(sizes)}."
+    yield "Every category that two rows have is named, with its share."
+    if learned.lessons.networks:
+        yield "Small networks, and rounded quantiles of the numbers."
+    if learned.lessons.site_trees:
+        yield "Trees that tell the sources apart."
+    if learned.lessons.rehearsal:
+        yield (
+            "How the sources differ, and how they fare when left out: each one's error, and the "
+            f"rows' errors averaged in bins of {FEWEST_ROWS_BEHIND}."
+        )
 
 
 def _column(i: int, column: Column, statistics: Statistics) -> str:
@@ -98,13 +124,6 @@ def _column(i: int, column: Column, statistics: Statistics) -> str:
     else:
         told = ["no value is told" if np.isnan(constant) else in_column(constant, column)]
     return ", ".join([*told, *([f"empty {shares[GAP]:.0%}"] if GAP in shares else [])])
-
-
-def in_column(value: float, column: Column, digits: int = 5) -> str:
-    """A number, or the date that it stands for."""
-    if column.kind == "date" and abs(value) < _FAR_DAYS:
-        return str(np.datetime64(int(value), "D"))
-    return f"{value:.{digits}g}"
 
 
 def _table(columns: tuple[Column, ...], table: Coefficients) -> Iterator[str]:

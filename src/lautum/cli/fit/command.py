@@ -2,11 +2,12 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from lautum.cli.shared.flags import TaskChoice, flag
+from lautum.cli.shared import flags
+from lautum.cli.shared.flags import flag
 from lautum.cli.shared.outputs import check_ending, check_outputs, check_standard_output
 from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
@@ -24,7 +25,7 @@ def fit(
         ),
     ],
     *,
-    label: Annotated[str, flag("Data", "COL", "The column to predict.")],
+    label: flags.Label,
     domain: Annotated[
         str | None, flag("Data", "COL", "The column that says where each row is from.")
     ] = None,
@@ -33,45 +34,29 @@ def fit(
     ] = None,
     source: Annotated[
         list[Path] | None,
-        flag("Data", "FILE", "A related site's table, folder or summary. Repeatable."),
-    ] = None,
-    task: Annotated[
-        TaskChoice | None,
-        flag("Data", "TASK", "regression, classification or count. By default, inferred."),
-    ] = None,
-    drop: Annotated[list[str] | None, flag("Data", "COL", "Leave out. Repeatable.")] = None,
-    use: Annotated[
-        list[str] | None, flag("Data", "COL", "Use it, though it looks like an id. Repeatable.")
-    ] = None,
-    group: Annotated[
-        str | None, flag("Data", "COL", "Marks dependent rows, such as one patient's visits.")
-    ] = None,
-    exposure: Annotated[
-        str | None, flag("Data", "COL", "For counts: each row's time or population.")
-    ] = None,
-    strategy: Annotated[
-        list[str] | None,
         flag(
-            "Model", "NAME", "Use only target_only, weighted, two_stage or fine_tune. Repeatable."
+            "Data",
+            "FILE",
+            "A related site's table or folder, a summary, or saved sources. Repeatable.",
         ),
     ] = None,
-    first_stage: Annotated[
-        Literal["auto", "trees", "linear"],
-        flag("Model", "KIND", "auto (the default); trees is quicker; linear gives coefficients."),
-    ] = "auto",
+    task: flags.Task = None,
+    drop: flags.Drop = None,
+    use: flags.Use = None,
+    group: flags.Group = None,
+    exposure: flags.Exposure = None,
+    strategy: flags.Strategy = None,
+    first_stage: flags.FirstStage = "auto",
     source_weight: Annotated[
         str, flag("Model", "W", "Pool the rows, a source row counting for W target rows.")
     ] = "auto",
-    level: Annotated[float, flag("Model", "P", "Of every interval; 0.9 by default.")] = 0.9,
-    as_json: Annotated[
-        bool, flag("Output", None, "Print the whole assessment as JSON.", "--json")
-    ] = False,
-    report: Annotated[
-        Path | None, flag("Output", "FILE.html", "Write a page to read, print or send.")
-    ] = None,
+    level: flags.Level = 0.9,
+    as_json: flags.AsJson = False,
+    report: flags.Report = None,
     save: Annotated[
         Path | None, flag("Output", "FILE", "Save the model, for lautum predict.")
     ] = None,
+    save_sources: flags.SaveSources = None,
     coefficients: Annotated[
         Path | None, flag("Output", "FILE", "Write them as CSV. Needs --first-stage linear.")
     ] = None,
@@ -86,6 +71,8 @@ def fit(
     sources = source or []
     if target_domain is not None and domain is None:
         raise InputError("--target-domain needs --domain, the column in which to look for it.")
+    if save_sources is not None and not sources and domain is None:
+        raise InputError("--save-sources needs a source. Give --source, or --domain.")
     if coefficients is not None and first_stage != "linear":
         raise InputError(
             "The default model has trees, so it is no table of coefficients. Add "
@@ -99,13 +86,14 @@ def fit(
         "level": level,
     }
     outputs = {"--report": report, "--save": save, "--coefficients": coefficients}
-    check_outputs(outputs, [data, *sources])
+    check_outputs(outputs | {"--save-sources": save_sources}, [data, *sources])
     check_standard_output([data, *sources])
     check_ending("--save", save, ".lautum", "a model, in Lautum's own format")
+    check_ending("--save-sources", save_sources, ".lautum", "a file in Lautum's own format")
     check_ending("--report", report, ".html", "HTML")
     check_ending("--coefficients", coefficients, ".csv", "CSV")
 
-    from lautum.cli.fit.work import fit_files, show, write_outputs
+    from lautum.cli.fit.work import fit_files, show, write_outputs, write_sources
     from lautum.cli.shared.roles import Roles
 
     roles = Roles(
@@ -119,6 +107,7 @@ def fit(
         keep=use or (),
     )
     estimator = fit_files(data, sources, reading, roles, parameters)
+    write_sources(estimator, save_sources)
     write_outputs(estimator, report=report, save=save, coefficients=coefficients)
     show(estimator.assessment_, as_json=as_json)
 

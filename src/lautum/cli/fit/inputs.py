@@ -36,6 +36,8 @@ class Inputs:
 def assemble(files: Files, roles: Roles) -> Inputs:
     tables, first = files.tables, files.tables[0]
     frame = pd.concat([table.frame for table in tables], ignore_index=True)
+    if NameIndex(frame.columns).get(roles.label) is None:  # every source is a summary
+        frame[roles.label] = np.nan
     given = (roles.label, roles.domain, roles.group, roles.exposure)
     names = [name if name is None else find_column(name, frame, where=first.path) for name in given]
     label, domain, group, exposure = names
@@ -46,7 +48,9 @@ def assemble(files: Files, roles: Roles) -> Inputs:
         raise InputError(
             f"{first.path} has no column left to predict {label!r} from. Add one, or --drop fewer."
         )
-    domains, target = _domains(files, domain, roles.target_domain)
+    domains, target = (
+        (frame[domain], None) if roles.every_site else _domains(files, domain, roles.target_domain)
+    )
     return Inputs(
         features=frame[features],
         labels=frame[label],
@@ -61,6 +65,7 @@ def assemble(files: Files, roles: Roles) -> Inputs:
         notes=[note for table in tables for note in table.notes],
         warnings=[
             *(warning for table in tables for warning in table.warnings),
+            *_no_label(first, label),
             *_unshared_columns(tables, features, given_names(*names)),
         ],
     )
@@ -120,6 +125,16 @@ def _domain_named(wanted: str, known: list[str]) -> str | None:
     # The reader spells 3.0 as 3, as it does the cells.
     index = NameIndex(known)
     return index.get(wanted) or index.get(wanted.removesuffix(".0"))
+
+
+def _no_label(target: Table, label: str | None) -> list[Finding]:
+    if label in target.frame:
+        return []
+    said = (
+        f"{target.path} has no column {label!r}, so none of its rows has a label. If one of its "
+        "columns holds them, give it that name."
+    )
+    return [Finding("no label column", said)]
 
 
 def _row_namer(tables: list[Table]) -> RowNamer:

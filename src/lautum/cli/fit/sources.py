@@ -7,16 +7,17 @@ into a summary, once the task is known.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from lautum.files.options import ReadOptions, Selection
 from lautum.files.paths import existing, list_files
 from lautum.files.reading import cell_count, read_tables
 from lautum.files.table import Table
+from lautum.sources.learned import LearnedSources
 from lautum.sources.summary import SourceSummary
 from lautum.storage.container import is_saved_file
 from lautum.storage.files import read_file
-from lautum.storage.summaries import KIND
 from lautum.support.errors import InputError
 
 MOST_CELLS_LOADED = 10_000_000  # of one source
@@ -55,7 +56,7 @@ def load_files(
     for source, name, files in zip(sources, names, folders, strict=True):
         if all(file.suffix == ".lautum" or is_saved_file(file) for file in files):
             own_names = [name] if files == [source] else domain_names(files)
-            summaries += map(_summary, files, own_names)
+            summaries += chain.from_iterable(map(_summaries, files, own_names))
         elif saved := next(filter(is_saved_file, files), None):
             raise InputError(f"{saved} is no table, like the rest of {source}. Move it out.")
         elif sum(cell_count(file, reading) for file in files) > MOST_CELLS_LOADED:
@@ -63,12 +64,22 @@ def load_files(
         else:
             paths += files
             domains += [name] * len(files)
+    if sources and selection.required:  # the label, which a new site's file may lack
+        selection = replace(selection, first_may_lack=selection.required[0])
     return Files(read_tables(paths, reading, selection), domains, summaries)
 
 
-def _summary(path: Path, name: str) -> SourceSummary:
-    summary: SourceSummary = read_file(path, KIND).contents
-    return replace(summary, name=summary.name or name)
+def _summaries(path: Path, name: str) -> list[SourceSummary]:
+    saved = read_file(path)
+    if isinstance(saved.contents, LearnedSources):
+        return list(saved.contents.parts)
+    if not isinstance(saved.contents, SourceSummary):
+        raise InputError(
+            f"{path} holds a {saved.kind.name}, which has seen its own target's labels, and so "
+            "cannot be a source. To add labels without the sources' rows, fit once with "
+            "--save-sources FILE, and later give --source FILE with all of the target's rows."
+        )
+    return [replace(saved.contents, name=saved.contents.name or name)]
 
 
 def domain_names(paths: Sequence[Path]) -> list[str]:

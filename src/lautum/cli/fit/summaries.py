@@ -11,6 +11,7 @@ from lautum.files.paths import list_files
 from lautum.files.reading import read_header
 from lautum.files.streaming import TableStream
 from lautum.outcomes import outcome_for
+from lautum.sources.learned import LearnedRows
 from lautum.sources.making.reduction import Request
 from lautum.sources.summary import SourceSummary
 from lautum.support.errors import InputError, listed
@@ -22,13 +23,13 @@ def task_of_summaries(inputs: Inputs, roles: Roles) -> tuple[str, Finding] | Non
     """Whole numbers could pose any task, and a summary's owner has said which."""
     saved = [one for one in inputs.summaries if isinstance(one, SourceSummary)]
     labels = inputs.labels.dropna()
-    if roles.task or roles.exposure or not saved or labels.dtype.kind not in "fi":
+    if roles.task or roles.exposure or not saved or (len(labels) and labels.dtype.kind not in "fi"):
         return None
     task = saved[0].task
     two_classes = labels.nunique() == 2 and not outcome_for(task).takes_exposure
-    if (labels % 1).any() or two_classes or labels.empty:
+    if (labels % 1).any() or two_classes:
         return None
-    return task, Finding("task", f"Task: {task}, as in the summary {saved[0].name!r}.")
+    return task, Finding("task", f"Task: {task}, as in {_named(saved[0])}.")
 
 
 def with_streamed(
@@ -49,9 +50,15 @@ def with_streamed(
             warnings += [Finding(one.kind, f"Source {source.name!r}: ", one) for one in said]
         else:
             summary = source
-            notes.append(Finding("read", f"Read the summary {summary.name!r}."))
+            notes.append(Finding("read", f"Read {_named(summary)}."))
         summaries.append(summary)
     return replace(inputs, summaries=summaries, notes=notes, warnings=warnings)
+
+
+def _named(summary: SourceSummary) -> str:
+    if isinstance(summary, LearnedRows):
+        return f"the saved sources {listed(summary.source_names, 3)}"
+    return f"the summary {summary.name!r}"
 
 
 def _opened(

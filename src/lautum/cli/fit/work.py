@@ -7,8 +7,9 @@ from typing import Any
 
 from lautum.api.base import TransferEstimator, fit_quietly
 from lautum.api.estimators import TransferRegressor, estimator_for
+from lautum.api.given import Given
 from lautum.api.parameters import settings_of
-from lautum.api.training import Given
+from lautum.api.sites import SiteFits
 from lautum.assessment.result import Assessment
 from lautum.cli.fit.inputs import assemble, with_truths_as_numbers
 from lautum.cli.fit.sources import load_files
@@ -20,6 +21,7 @@ from lautum.cli.shared.terminal import note, say, warn
 from lautum.files.options import ReadOptions
 from lautum.outcomes import outcome_for
 from lautum.stages import stage_for
+from lautum.support.errors import InputError
 from lautum.support.findings import texts
 from lautum.support.writing import atomic_write
 from lautum.wording.terminal import wrapped
@@ -34,7 +36,20 @@ def fit_files(
     roles: Roles,
     parameters: dict[str, Any],
 ) -> TransferEstimator:
-    """Read, say what was read, and fit. Every warning ends up in the assessment."""
+    """Every warning ends up in the assessment."""
+    estimator, given = read_files(data, sources, reading, roles, parameters)
+    fit_quietly(estimator, given)
+    return estimator
+
+
+def read_files(
+    data: Path,
+    sources: Sequence[Path],
+    reading: ReadOptions,
+    roles: Roles,
+    parameters: dict[str, Any],
+) -> tuple[TransferEstimator, Given]:
+    """Read, and say what was read. The estimator is yet to be fitted."""
     settings_of(TransferRegressor(**parameters).get_params())  # a bad flag, before any long read
     inputs = assemble(load_files(data, sources, reading, roles.selection()), roles)
     task, why = task_of_summaries(inputs, roles) or settle_task(
@@ -62,8 +77,15 @@ def fit_files(
         notes=[*inputs.notes, why],
         warnings=inputs.warnings,
     )
-    fit_quietly(estimator, given)
-    return estimator
+    return estimator, given
+
+
+def write_sources(estimator: TransferEstimator, path: Path | None) -> None:
+    if path is not None:
+        if estimator.sources_ is None:
+            raise InputError("No source could be used, so --save-sources has nothing to save.")
+        estimator.sources_.save(path)
+        note(f"Saved what the sources taught to {path}.")
 
 
 def write_outputs(
@@ -86,7 +108,7 @@ def write_outputs(
         note(f"Wrote the coefficients to {coefficients}.")
 
 
-def show(assessment: Assessment, *, as_json: bool) -> None:
+def show(assessment: Assessment | SiteFits, *, as_json: bool) -> None:
     if as_json:
         for warning in assessment.warnings:
             warn(warning)

@@ -40,6 +40,15 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path | No
         earlier[flag] = path
 
 
+def check_folder(flag: str, path: Path | None) -> None:
+    """Refuse a folder for outputs that cannot be made or written in."""
+    if path is None:
+        return
+    if path.is_file() or (path.suffix == ".lautum" and not path.is_dir()):
+        raise InputError(f"{flag} takes a folder here, for a file a site. Give the name of one.")
+    _check_writable(flag, path / "site.lautum" if path.is_dir() else path)
+
+
 def check_ending(flag: str, path: Path | None, ending: str, written: str) -> None:
     """A name that promises another format would give a file that its program cannot open."""
     others = (*_FORMATS, ".csv", ".html") if ending == ".lautum" else _FORMATS

@@ -17,6 +17,7 @@ class Roles:
     task: str | None = None
     domain: str | None = None
     target_domain: str | None = None
+    every_site: bool = False  # then each domain is the target in turn
     group: str | None = None
     exposure: str | None = None
     drop: Sequence[str] = ()

@@ -50,5 +50,5 @@ def recoded_sites(counts: Array, unnamed: Array) -> tuple[int, list[int]]:
 
     if found := recoded(0):
         return 0, found
-    largest = int(sizes.argmax())  # a target of one class may agree with both codings
-    return largest, recoded(largest) if has[0].sum() == 1 else []
+    largest = int(sizes.argmax())  # a target of one class, or of none, may agree with both codings
+    return largest, recoded(largest) if has[0].sum() <= 1 else []

@@ -118,16 +118,18 @@ def _is_index(cells: pa.Array) -> bool:
 
 def check_names(headers: Sequence[Header], selection: Selection, options: ReadOptions) -> None:
     """Refuse a name that is in no file, and a required one that is not in each."""
-    for header in headers:
+    for position, header in enumerate(headers):
         for name in selection.required:
-            _require(name, [header])
+            if position or name != selection.first_may_lack:
+                _require(name, [header])
     if not selection.allow_absent:
         for name in (
             *(*(selection.only or ()), *selection.drop, *selection.keep),
             *(*selection.categories, *selection.domains, *selection.text),
             *(*options.categorical, *options.numeric),
         ):
-            _require(name, headers)
+            if name != selection.first_may_lack:
+                _require(name, headers)
 
 
 def _require(name: str, headers: Sequence[Header]) -> None:

@@ -10,6 +10,7 @@ from lautum.data.detectors.scales import MISMATCH, SKEWED_MISMATCH, summary_fact
 from lautum.features.encoder import Encoder, fit_encoder
 from lautum.features.recoding import Recoding, recoding_of
 from lautum.outcomes import outcome_for
+from lautum.sources.learned import LearnedRows
 from lautum.sources.pooling.printed import printed_site
 from lautum.sources.site import Site, Statistics
 from lautum.sources.summary import Coefficients, SourceSummary
@@ -17,6 +18,7 @@ from lautum.support.arrays import Array
 
 
 def sites_of(summaries: Sequence[SourceSummary], target: Dataset, has_exposure: bool) -> list[Site]:
+    """`target` has its unlabelled rows among the rest."""
     own, sites = fit_encoder(target.rows.inputs, target.columns), []
     for summary in summaries:
         if isinstance(content := summary.content, Coefficients):
@@ -34,13 +36,23 @@ def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: 
     defaults[encoder.numbers] = encoder.fill
     factors = _feature_factors(encoder, recoding, target, own)
     theirs, factor = outcome_for(summary.task, summary.classes), _label_factor(statistics, target)
-    return Site(
+    site = Site(
         (str(summary.name),),
         summary.columns,
         statistics,
         replace(recoding, factors=factors, defaults=defaults),
         target.outcome.conversion(theirs, statistics.moments.rows, factor),
         label_factor=factor,
+    )
+    if not isinstance(summary, LearnedRows):
+        return site
+    same = summary.columns == target.columns and (factors == 1).all()
+    return replace(
+        site,
+        names=summary.source_names,
+        members=summary.quadratics(),
+        lessons=summary.lessons,
+        is_ours=bool(same and site.conversion.changes_nothing),
     )
 
 
@@ -62,6 +74,7 @@ def _feature_factors(encoder: Encoder, recoding: Recoding, target: Dataset, own:
 
 def _label_factor(statistics: Statistics, target: Dataset) -> float:
     rates = target.rows.rates[~np.isin(target.rows.position, target.wild_labels)]
+    rates = rates[~np.isnan(rates)]
     if not target.outcome.has_dispersion or len(rates) < 3:
         return 1.0
     theirs, ours = np.array([statistics.label_spread, (rates.mean(), rates.std())])[:, :, None]

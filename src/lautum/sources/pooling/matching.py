@@ -1,6 +1,7 @@
 """Checks the summaries that `fit` was given, and pairs their names with the target's."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from lautum.data.dataset import Dataset
 from lautum.features.columns import MOST_LEVELS, Column, as_text, factorise
 from lautum.features.encoder import value_range
 from lautum.outcomes import Outcome
+from lautum.sources.learned import LearnedRows, LearnedSources
 from lautum.sources.making.published import with_whole_terms
 from lautum.sources.pooling.printed import ASSUMED_ROWS
 from lautum.sources.summary import FEWEST_ROWS_BEHIND, Coefficients, SourceSummary
@@ -40,6 +42,13 @@ class Matched:
             for one in self.summaries
             if one.classes and one.content
         ]
+
+    @property
+    def levels(self) -> dict[str, set[Key]]:
+        found = defaultdict[str, set[Key]](set)
+        for column in (column for summary in self.summaries for column in summary.columns):
+            found[column.name].update(map(key_of, column.levels))
+        return found
 
     def widened(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
         """The target's columns, with the categories that only the summaries have."""
@@ -79,7 +88,19 @@ class Matched:
 def as_summaries(given: Any, *, tabular: bool) -> tuple[SourceSummary, ...]:
     several = isinstance(given, Iterable) and not isinstance(given, str | pd.DataFrame)
     summaries = () if given is None else tuple(given) if several else (given,)
+    summaries = tuple(
+        part
+        for one in summaries
+        for part in (one.parts if isinstance(one, LearnedSources) else [one])
+    )
     for one in summaries:
+        if hasattr(one, "get_params"):
+            raise InputError(
+                "summaries holds a fitted model, which has seen its own target's labels. Give "
+                "what it learned from its sources instead, model.sources_, which has a save "
+                "method of its own. To update any other model, wrap it in "
+                "sklearn.frozen.FrozenEstimator and pass it as first_stage."
+            )
         if not isinstance(one, SourceSummary):
             how = "lautum.load(path)" if isinstance(one, str | os.PathLike) else "lautum.summarize"
             raise InputError(
@@ -104,8 +125,9 @@ def match(
     *,
     named: bool,
     taken: Sequence[str],
+    target: Any,
 ) -> Matched:
-    """`taken` are the names of the sources that came as rows."""
+    """`taken` are the names of the sources that came as rows, and `target` the target's."""
     if not summaries:
         return Matched((), frame, None)
     matched, names, index = [], set(taken), NameIndex(frame.columns)
@@ -114,11 +136,28 @@ def match(
         while name in names:
             name += f" ({number})"
         names.add(name)
+        if isinstance(summary, LearnedRows):
+            _check_members(summary, names, target)
+            names.update(summary.source_names)
         summary = replace(with_whole_terms(summary, index), name=name)
         _check_purpose(summary, outcome.task, labels.name)
         matched.append(replace(summary, columns=_renamed(summary, frame, index, named=named)))
     more = _more_classes(matched, labels) if outcome.has_classes else None
     return Matched(tuple(matched), frame, more)
+
+
+def _check_members(learned: LearnedRows, taken: set[str], target: Any) -> None:
+    if target is not None and as_text([target])[0] in learned.source_names:
+        raise InputError(
+            f"The saved sources were learned from {str(target)!r} too, so they have seen the "
+            "target's labels, which would flatter the estimate. Save the sources of a fit that "
+            "has that site as its target."
+        )
+    if twice := sorted(taken.intersection(learned.source_names) - {learned.name}):
+        raise InputError(
+            f"The saved sources hold {listed(twice)}, which is given besides. Give each source "
+            "once, or rename it if it is another."
+        )
 
 
 def _check_purpose(summary: SourceSummary, task: str, label: Any) -> None:
@@ -201,6 +240,11 @@ def _more_classes(summaries: Sequence[SourceSummary], labels: pd.Series) -> Arra
     """The classes that only the summaries have, in the type of the target's own."""
     seen = pd.Series(labels.dropna().astype(object).unique()).infer_objects().to_numpy()
     own = set(map(key_of, as_text(seen)))
+    if not own and (first := next((one for one in summaries if one.content), None)):
+        given = first.given_classes if isinstance(first, LearnedRows) else None
+        given = _typed(first.classes or ()) if given is None else given
+        more_still = _more_classes(summaries, pd.Series(given))
+        return given if more_still is None else np.hstack([given, more_still])
     more: dict[Key, Any] = {}
     for summary in (one for one in summaries if one.content and len(seen)):
         theirs = {key_of(text): text for text in summary.classes or ()}
@@ -220,6 +264,14 @@ def _more_classes(summaries: Sequence[SourceSummary], labels: pd.Series) -> Arra
     if not more:
         return None
     return np.array(list(more.values()), dtype=object if seen.dtype == object else None)
+
+
+def _typed(classes: Sequence[str]) -> Array:
+    """As a table would hold them, where no label shows how the user writes them."""
+    if set(classes) == {"False", "True"}:
+        return np.array([False, True])
+    whole = all(re.fullmatch(r"0|-?[1-9]\d{0,14}", name) for name in classes)
+    return np.array(classes, dtype=np.int64 if whole else object)
 
 
 def _like(seen: Array, key: Key, text: str) -> Any:

@@ -30,10 +30,11 @@ def mismatches(
 ) -> list[Finding]:
     """Sources with the same finding share a warning, and each kind has only a few."""
     found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    by_name = {site.names[0]: site for site in sites}
+    in_turn = iter(sites)
     for summary in summaries:
         findings = [("empty", "left out, for holding no statistic.")]
-        if site := by_name.get(str(summary.name)):
+        if summary.content:
+            site = next(in_turn)
             findings = [
                 *_of_columns(site, target),
                 *_of_levels(site, target),
@@ -135,7 +136,7 @@ def _of_labels(
         theirs, ours = set(map(key_of, summary.classes)), as_text(target.outcome.classes)
         if absent := [name for name in ours if key_of(name) not in theirs]:
             yield "classes", f"no class {listed(absent)} there."
-        seen = {key_of(ours[int(label)]) for label in np.unique(target.rows.labels)}
+        seen = {key_of(ours[int(label)]) for label in np.unique(target.parted().rows.labels)}
         if len(seen) > 1 and (
             new := [name for name in summary.classes if key_of(name) not in seen]
         ):

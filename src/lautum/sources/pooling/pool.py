@@ -15,7 +15,7 @@ from lautum.outcomes import Outcome
 from lautum.sources.boosting import Boosted, mean_of
 from lautum.sources.moments import Moments, Quadratic, diagonalise, side_by_side
 from lautum.sources.pooling.alignment import Terms, common_encoder
-from lautum.sources.site import Site, Statistics
+from lautum.sources.site import Site
 from lautum.support.arrays import Array
 from lautum.support.limits import MAX_SOURCE_LEVELS
 
@@ -29,13 +29,13 @@ class Sources:
     boosted: Boosted | None  # the mean of those sites' that have trees, by their rows
     label_range: tuple[float, float]  # for counts, of the rate
     value_range: tuple[Array, Array]  # of each column
+    only_codes: Array  # of each column that has one category throughout; otherwise NaN
     label_piles: tuple[float, ...]
-    of_rows: Statistics | None  # of those that came as rows, by themselves
+    of_rows: Site | None  # the largest that was learned from rows
     labels_seen: int  # a published model's range is of its predictions, and rests on none
 
 
 def pool(outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]) -> Sources:
-    """A site of rows comes first, if there is one."""
     ranges, stages, rows, width = [], [], [], len(columns)
     for site in sites:
         recoding, statistics = site.recoding, site.statistics
@@ -45,20 +45,28 @@ def pool(outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]) -> 
             stages.append(_in_our_columns(statistics.stage, site, width))
             rows.append(statistics.moments.rows)
     ends = [end / site.label_factor for site in sites for end in site.statistics.label_range]
+    learned = (site for site in sites if site.members)
     return Sources(
         tuple(name for site in sites for name in site.names),
         *_aligned(outcome, sites, columns),
         boosted=mean_of(stages, np.array(rows) / sum(rows)) if stages else None,
         label_range=(float(np.fmin.reduce(ends)), float(np.fmax.reduce(ends))),
         value_range=(np.fmin.reduce(ranges), np.fmax.reduce(ranges)),
+        only_codes=np.fmax.reduce([_only_codes(site, width) for site in sites]),
         label_piles=tuple(end / s.label_factor for s in sites for end in s.statistics.label_piles),
-        of_rows=sites[0].statistics if sites[0].members else None,
+        of_rows=max(learned, key=lambda site: site.statistics.moments.rows, default=None),
         labels_seen=sum(site.statistics.moments.rows for site in sites if not site.printed),
     )
 
 
+def _only_codes(site: Site, columns: int) -> Array:
+    each = zip(site.recoding.tables, site.statistics.constants, strict=True)
+    codes = [next(iter(np.flatnonzero(table == only)), np.nan) for table, only in each]
+    return site.recoding.ours(np.array(codes, dtype=float), columns, np.nan)
+
+
 def _in_our_columns(stage: Boosted, site: Site, columns: int) -> Boosted:
-    if site.members:
+    if site.is_ours:
         return stage
     mixing, offset = site.conversion[:2]
     return Boosted(
@@ -73,9 +81,11 @@ def _aligned(
     outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]
 ) -> tuple[Encoder, Quadratic, tuple[Quadratic, ...]]:
     """Common features, and in them the pool's loss and each source's."""
-    first = sites[0].statistics
-    if len(sites) == 1 and isinstance(first.moments, Quadratic):  # its features are the common ones
-        return first.encoder, first.moments, sites[0].members
+    first, alone = sites[0], sites[0].statistics
+    unconverted = len(sites) == 1 and first.conversion.changes_nothing
+    same = first.recoding.translated(alone.encoder) if unconverted else None
+    if same and isinstance(alone.moments, Quadratic):  # its features are the common ones
+        return same, alone.moments, first.members
     every = [Terms(site) for site in sites]
     encoder = fewer_levels(common_encoder(every), columns, MAX_SOURCE_LEVELS)
     total, singly, partial = None, list[Quadratic](), []
@@ -84,7 +94,8 @@ def _aligned(
         total = own if total is None else side_by_side(total, len(singly), own)
         for one in site.members:
             mapped = _diagonal(outcome, terms.mapped(one.summed(), encoder))
-            singly.append(replace(mapped, penalty=one.penalty, dispersion=one.dispersion))
+            noise = one.dispersion * float(site.conversion.mixing[0, 0]) ** (2 * outcome.has_units)
+            singly.append(replace(mapped, penalty=one.penalty, dispersion=noise))
         if not site.members:
             singly.append(_alone(outcome, site, own))
         if site.conversion.classes is not None:

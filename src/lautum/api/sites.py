@@ -1,0 +1,223 @@
+"""Every site as the target in turn, which clinical readers know as internal-external validation."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from lautum.api.base import TransferEstimator, fit_quietly, learn_sources
+from lautum.api.given import Given
+from lautum.assessment.across import Across, across_sites
+from lautum.assessment.result import SCHEMA_VERSION, plain
+from lautum.data.frames import as_frame, column_named, rows_of
+from lautum.data.prepare import named_domains
+from lautum.features.columns import by_position
+from lautum.outcomes.intervals import Estimate
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, LautumWarning, listed
+from lautum.support.progress import progress
+
+_FOLDS = 10  # with no more sites than this, each is fitted from all the others' rows
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SiteFits:
+    """A model for every site, and how each fares. `fit_sites` makes it; print it for a summary.
+
+    Attributes:
+        table: a row for each site: `site`, `rows`, the error of the others' model there
+            (`source_only`) and of the `updated` one, each with `_low` and `_high`, the two
+            verdicts, and a `note`. The error is `metric`, from the site's own left-out rows.
+        metric: the name of that measure.
+        models: each site's fitted estimator, with its own `assessment_`.
+        new_site: for a site with no labels, each measure's forecast and its interval.
+        new_site_model: the model for such a site, whose `sources_` are all the sites.
+        heterogeneity: how much the others' model's error differs between sites.
+        warnings: those about the whole table. Each site's own are in its assessment.
+    """
+
+    models: dict[Any, TransferEstimator]
+    new_site_model: TransferEstimator
+    across: Across = field(repr=False)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.across.table
+
+    @property
+    def metric(self) -> str:
+        return self.across.measure.name
+
+    @property
+    def new_site(self) -> dict[str, Estimate]:
+        return self.new_site_model.assessment_.metrics
+
+    @property
+    def heterogeneity(self) -> dict[str, float]:
+        return self.across.heterogeneity
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.new_site_model.assessment_.warnings
+
+    def predict(self, X: Any, *, sample_domain: Any = None, **options: Any) -> Array:
+        """Each row's prediction by its own site's model, or by `new_site_model` with a warning."""
+        found = [
+            (rows, model.predict(X, **its))
+            for rows, model, X, its in self._each(X, sample_domain, options)
+        ]
+        order = np.argsort(np.concatenate([rows for rows, _ in found]))
+        return np.asarray(np.concatenate([values for _, values in found])[order])
+
+    def predict_proba(self, X: Any, *, sample_domain: Any = None) -> Array:
+        """The same for probabilities, in the order of `new_site_model.classes_`."""
+        classes = pd.Index(self.new_site_model.classes_)
+        found = np.zeros((_length(X), len(classes)))
+        for rows, model, own, _ in self._each(X, sample_domain, {}):
+            found[np.ix_(rows, classes.get_indexer(model.classes_))] = model.predict_proba(own)
+        return found
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON types, with each site's whole assessment."""
+        whole = self.new_site_model.assessment_
+        shared = ("task", "label", "classes", "level", "warnings", "inputs")
+        own = ("metric", "table", "heterogeneity", "new_site")
+        return {
+            "schema_version": SCHEMA_VERSION,
+            **plain({name: getattr(whole, name) for name in shared}),
+            **plain({name: getattr(self, name) for name in own}),
+            "assessments": {
+                str(site): one.assessment_.to_dict() for site, one in self.models.items()
+            },
+        }
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The report, as one self-contained page. Given a path, it is also written there."""
+        from lautum.report.sites import sites_page
+
+        return sites_page(self.across, path)
+
+    def _repr_html_(self) -> str:
+        from lautum.report.sites import sites_page
+
+        return sites_page(self.across, fragment=True)
+
+    def __str__(self) -> str:
+        from lautum.wording.sites import as_text
+
+        return as_text(self.across)
+
+    __repr__ = __str__
+
+    def _each(
+        self, X: Any, sample_domain: Any, options: dict[str, Any]
+    ) -> Iterator[tuple[Array, TransferEstimator, Any, dict[str, Any]]]:
+        domains = _domains(self.new_site_model, X, sample_domain)
+        codes, names = named_domains(domains, _length(X), by_position)
+        known = {model.assessment_.target_domain: model for model in self.models.values()}
+        if new := [name for name in names if name not in known]:
+            said = f"No site of the fit is called {listed(new)}, so those rows got new_site_model."
+            warnings.warn(said, LautumWarning, stacklevel=3)
+        for i, name in enumerate(names):
+            rows = np.flatnonzero(codes == i)
+            own = {key: rows_of(value, rows) for key, value in options.items()}
+            yield rows, known.get(name, self.new_site_model), rows_of(X, rows), own
+
+
+def fit_sites(
+    estimator: TransferEstimator,
+    X: Any,
+    y: Any,
+    *,
+    sample_domain: Any = None,
+    groups: Any = None,
+    exposure: Any = None,
+) -> SiteFits:
+    """Fit and assess a model for every site, with the other sites as its sources.
+
+    No row is scored by anything that saw its label. Past ten sites, the sites are dealt into ten
+    folds, and those of a fold share what was learned from the other nine.
+
+    Args:
+        estimator: an unfitted Lautum estimator, whose `target_domain` is not read.
+        X: the rows of all the sites.
+        y: their labels. A site with none gets the others' model.
+        sample_domain: each row's site, unless the estimator has a `domain_column`.
+        groups: as for `fit`.
+        exposure: as for `fit`.
+    """
+    fits = fit_every_site(estimator, Given(X, y, sample_domain, groups, exposure=exposure))
+    for warning in fits.warnings:
+        warnings.warn(warning, LautumWarning, stacklevel=2)
+    return fits
+
+
+def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
+    """The same, leaving the warnings in the result."""
+    if not isinstance(estimator, TransferEstimator):
+        raise InputError(
+            f"fit_sites takes a Lautum estimator, such as TransferClassifier(), and not a "
+            f"{type(estimator).__name__}. A model of your own goes in as its first_stage."
+        )
+    domains = _domains(estimator, given.X, given.sample_domain)
+    codes, names = named_domains(domains, _length(given.X), given.name_row)
+    if len(names) < 2:
+        raise InputError(f"Every row is of the site {listed(names)}. With one site, use fit.")
+    firsts = np.unique(codes, return_index=True)[1]
+    values = pd.Series(np.asarray(domains, dtype=object).ravel()[firsts]).infer_objects().tolist()
+    verbose, quiet = estimator.verbose, clone(estimator).set_params(verbose=False)
+    sizes, by_rows = (
+        np.bincount(codes),
+        len(names) <= _FOLDS or not isinstance(quiet.first_stage, str),
+    )
+    fold = np.argsort(np.argsort(-sizes, kind="stable")) % (len(names) if by_rows else _FOLDS)
+    models = {}
+    with progress("Fitting the sites", len(names) + 1, show=verbose) as advance:
+        new = clone(quiet).set_params(target_domain=None)
+        fit_quietly(new, replace(given, targets=()))
+        advance(1)
+        given = replace(given, warnings=())
+        for members in (np.flatnonzero(fold == i) for i in range(fold.max() + 1)):
+            targets = [names[i] for i in members]
+            sources = None if by_rows else learn_sources(quiet, replace(given, targets=targets))
+            for i in members:
+                model = models[i] = clone(quiet).set_params(target_domain=values[i])
+                _fit_site(model, given, sources, np.flatnonzero(codes == i))
+                advance(1)
+    order = (
+        pd.Series(values)
+        .sort_values(key=None if pd.Series(values).dtype != object else lambda v: v.map(str))
+        .index
+    )
+    by_site = {values[i]: models[i] for i in order}
+    assessments = {site: model.assessment_ for site, model in by_site.items()}
+    return SiteFits(by_site, new, across_sites(assessments, new.assessment_))
+
+
+def _fit_site(model: TransferEstimator, given: Given, sources: Any, rows: Array) -> None:
+    try:
+        fit_quietly(
+            model, given if sources is None else replace(given.take(rows), summaries=[sources])
+        )
+    except InputError as error:
+        raise InputError(f"With {str(model.target_domain)!r} as the target: {error}") from error
+    if sources is not None and (left_out := model.assessment_.left_out) is not None:
+        left_out.index = pd.Index(rows[left_out.index.to_numpy(np.intp)], name="row")
+
+
+def _domains(estimator: TransferEstimator, X: Any, sample_domain: Any) -> Any:
+    if sample_domain is not None:
+        return sample_domain
+    if estimator.domain_column is None:
+        raise InputError("The rows have no sites. Pass sample_domain, or set domain_column.")
+    frame, _ = as_frame(X)
+    return frame[column_named(frame, estimator.domain_column, "domain_column")]
+
+
+def _length(X: Any) -> int:
+    return int(X.shape[0] if hasattr(X, "shape") else len(X))

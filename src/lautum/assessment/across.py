@@ -1,0 +1,75 @@
+"""The assessments of all the sites, side by side."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lautum.assessment.result import Assessment
+from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT
+from lautum.outcomes import Outcome, outcome_for
+from lautum.outcomes.intervals import multiplier
+from lautum.outcomes.measures import Measure
+from lautum.support.names import counted
+from lautum.tuning import WIDENING
+
+
+@dataclass(frozen=True)
+class Across:
+    measure: Measure
+    table: pd.DataFrame
+    heterogeneity: dict[str, float]
+    sites: Mapping[Any, Assessment]
+    new_site: Assessment
+
+
+def across_sites(sites: Mapping[Any, Assessment], new_site: Assessment) -> Across:
+    """Each site's figures are from its own rows: those drawn towards the others' would hide it."""
+    outcome, records = outcome_for(new_site.task, new_site.classes), []
+    for site, one in sites.items():
+        record: dict[str, Any] = {"site": site, "rows": one.target_rows}
+        models = {
+            "source_only": one.left_out_baselines["source_only"],
+            "updated": one.left_out_metrics,
+        }
+        for name, figures in models.items():
+            ends = vars(figures[outcome.risk.name]).values()
+            record |= dict(zip((name, f"{name}_low", f"{name}_high"), ends, strict=True))
+        record |= {"verdict": one.verdict, "update_verdict": one.update_verdict}
+        records.append(record | {"note": _note(one, new_site, outcome)})
+    table = pd.DataFrame(records)
+    return Across(outcome.risk, table, _heterogeneity(table, new_site.level), sites, new_site)
+
+
+def _note(one: Assessment, whole: Assessment, outcome: Outcome) -> str:
+    if not one.target_rows:
+        return "no labels: it has the others' model"
+    if one.target_rows < FEWEST_FOR_ESTIMATE:
+        return "too few rows for an estimate"
+    if one.target_rows < FEWEST_FOR_VERDICT:
+        return "too few rows for a verdict"
+    if one.left_out is not None and one.left_out["label"].nunique() == 1:
+        return "all its labels are the same"
+    own = set(one.warnings).difference(whole.warnings)
+    return counted(len(own), "warning") if own else ""
+
+
+def _heterogeneity(table: pd.DataFrame, level: float) -> dict[str, float]:
+    """DerSimonian and Laird's random effects, on the log of the unchanged model's error."""
+    known = table[(table["source_only_low"] > 0) & (table["rows"] >= FEWEST_FOR_VERDICT)]
+    known = known[known["source_only_low"] < known["source_only"]]
+    if len(known) < 2:
+        return dict.fromkeys(("typical", "tau", "i_squared"), np.nan)
+    logs = np.log(known["source_only"].to_numpy())
+    reach = np.array([multiplier(level, rows) / WIDENING for rows in known["rows"]])
+    weights = (reach / (logs - np.log(known["source_only_low"].to_numpy()))) ** 2
+    spread = float(weights @ (logs - np.average(logs, weights=weights)) ** 2)
+    excess = max(spread - (len(logs) - 1), 0.0)
+    between = excess / (weights.sum() - weights @ weights / weights.sum())
+    return {
+        "typical": float(np.exp(np.average(logs, weights=1 / (1 / weights + between)))),
+        "tau": float(np.sqrt(between)),
+        "i_squared": excess / spread if excess else 0.0,
+    }

@@ -1,0 +1,71 @@
+"""For a target with no labels: the sources' model, and a forecast of how it will fare there."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit, stdtrit
+
+from lautum.assessment import tables
+from lautum.assessment.coefficients import unchanged_coefficients
+from lautum.assessment.result import Assessment
+from lautum.data.dataset import Dataset
+from lautum.fitting.first_stage import FirstStage
+from lautum.fitting.model import Model
+from lautum.fitting.settings import SOURCE_ONLY, Settings
+from lautum.fitting.unchanged import unchanged_model
+from lautum.outcomes.intervals import Estimate, conformal_quantile
+from lautum.outcomes.measures import Measure
+from lautum.outcomes.outcome import Noise, Outcome
+from lautum.sources.faring import FEWEST_FOR_FORECAST, Unchanged
+from lautum.support.arrays import Array
+
+
+def forecast(
+    data: Dataset, stage: FirstStage, fared: Unchanged | None, settings: Settings
+) -> tuple[Model, Assessment]:
+    outcome, departures = data.outcome, stage.rehearsal.departures if stage.rehearsal else None
+    quantile = conformal_quantile(fared.residuals, settings.level) if fared else math.nan
+    doubt = 0.0 if outcome.has_dispersion else departures.typical if departures else None
+    model = unchanged_model(data, stage, Noise(settings.level, 1.0, quantile), doubt)
+    unknown = {one.name: Estimate() for one in outcome.measures}
+    metrics = unknown | (_forecasts(outcome, fared, settings.level) if fared else {})
+    strategies = pd.DataFrame([{"strategy": SOURCE_ONLY, "share": 1.0}])
+    assessment = replace(
+        tables.described(data, stage, settings),
+        metrics=metrics,
+        baselines={"target_only": unknown, "source_only": metrics},
+        left_out_metrics=unknown,
+        left_out_baselines={"target_only": unknown, "source_only": unknown},
+        strategies=strategies.reindex(columns=tables.STRATEGIES),
+        coefficients=unchanged_coefficients(model, stage.sources, data.place_in_x)
+        if stage.is_linear and stage.sources
+        else None,
+    )
+    return model, assessment
+
+
+def _forecasts(outcome: Outcome, fared: Unchanged, level: float) -> dict[str, Estimate]:
+    found = {
+        measure.name: _next_site(measure, fared.figures[measure.name], fared.sizes, level)
+        for measure in outcome.measures
+        if measure.name in fared.figures
+    }
+    first = vars(found[outcome.measures[0].name]).values()
+    return found | {outcome.risk.name: Estimate(*(end**outcome.risk_power for end in first))}
+
+
+def _next_site(measure: Measure, figures: Array, sizes: Array, level: float) -> Estimate:
+    """Student's prediction interval, on the logarithm of a loss or the logit of a share."""
+    known = np.isfinite(figures)
+    figures, sizes, count = figures[known], sizes[known], int(known.sum())
+    if count < FEWEST_FOR_FORECAST or not figures.any():
+        return Estimate()
+    if is_share := measure.percent or measure.is_rank:
+        scaled = logit((figures * sizes + 0.5) / (sizes + 1))
+    else:  # half an average row keeps a small site's luck from passing for a difference
+        scaled = np.log((figures * sizes + np.median(figures[figures > 0]) / 2) / (sizes + 0.5))
+    half = stdtrit(count - 1, (1 + level) / 2) * scaled.std(ddof=1) * math.sqrt(1 + 1 / count)
+    ends = scaled.mean() + half * np.array([0, -1, 1])
+    return Estimate(*(expit(ends) if is_share else np.exp(np.minimum(ends, 700))).tolist())

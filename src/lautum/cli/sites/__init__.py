@@ -1,0 +1,1 @@
+"""`lautum sites`. Its `command` imports no numerical library until it runs."""

@@ -1,0 +1,48 @@
+"""The work of `lautum sites`, once its flags have been checked."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from lautum.api.sites import SiteFits, fit_every_site
+from lautum.cli.fit.work import read_files, write_sources
+from lautum.cli.shared.roles import Roles
+from lautum.cli.shared.terminal import note
+from lautum.files.options import ReadOptions
+from lautum.support.names import counted
+
+_NEW_SITE = "new-site"
+
+
+def fit_file(
+    data: Path, reading: ReadOptions, roles: Roles, parameters: dict[str, Any]
+) -> SiteFits:
+    return fit_every_site(*read_files(data, [], reading, roles, parameters))
+
+
+def write_outputs(
+    fits: SiteFits, *, report: Path | None, save: Path | None, save_sources: Path | None
+) -> None:
+    if save is not None:
+        save.mkdir(exist_ok=True)
+        taken = {_NEW_SITE}
+        for site, model in fits.models.items():
+            model.save(save / f"{_file_name(str(site), taken)}.lautum")
+        fits.new_site_model.save(save / f"{_NEW_SITE}.lautum")
+        saved = counted(len(fits.models), "model")
+        note(f"Saved {saved} in {save}, and {_NEW_SITE}.lautum for a site with no labels.")
+    write_sources(fits.new_site_model, save_sources)
+    if report is not None:
+        fits.to_html(report)
+        note(f"Wrote the report to {report}.")
+
+
+def _file_name(site: str, taken: set[str]) -> str:
+    """One that stays in its folder, and is its own even where case is ignored."""
+    name = stem = re.sub(r"[^\w-]+", "_", site)[:60].strip("_-") or "site"
+    number = 1
+    while name.casefold() in taken:
+        number += 1
+        name = f"{stem}-{number}"
+    taken.add(name.casefold())
+    return name

@@ -1,0 +1,54 @@
+"""Whether the target's labelled rows are like its other rows, as the estimate assumes."""
+
+import numpy as np
+from scipy import stats
+
+from lautum.data.dataset import FEWEST_FOR_VERDICT, Dataset
+from lautum.features.encoder import fit_encoder
+from lautum.support.arrays import Array
+
+_BY_CHANCE = 0.01
+_LEAST_DIFFERENCE = 0.3  # in standard deviations; among many rows, a trifle is no chance
+_MOST_ROWS = 2000  # of each kind
+
+
+def check_unlabelled(data: Dataset) -> Dataset:
+    known = data.rows.take(data.is_target)
+    if data.unlabelled is None or min(len(known), len(data.unlabelled)) < FEWEST_FOR_VERDICT:
+        return data
+    rows = known.sample(_MOST_ROWS, 0) + data.unlabelled.sample(_MOST_ROWS, 0)
+    # One row of each kind from a group, since its rows resemble each other.
+    kinds = 2 * rows.group + np.isnan(rows.labels)
+    order = np.random.RandomState(0).permutation(len(rows))
+    rows = rows.take(order[np.unique(kinds[order], return_index=True)[1]])
+    encoder, labelled = fit_encoder(rows.inputs, data.columns), ~np.isnan(rows.labels)
+    features = encoder.features(rows.inputs)
+    ranks = stats.rankdata(features[:, : len(encoder.numbers)], axis=0)
+    # A number may differ in its level or in its spread.
+    scores = np.hstack([ranks, np.abs(ranks - ranks.mean(axis=0)), features[:, ranks.shape[1] :]])
+    origins = np.concatenate([encoder.numbers, encoder.origins])
+    chances, differences = _compared(scores, labelled)
+    found = (chances < _BY_CHANCE / max(len(origins), 1)) & (differences > _LEAST_DIFFERENCE)
+    if not found.any():
+        return data
+    return data.warned(
+        "unlike",
+        f"The target's labelled rows are unlike its unlabelled ones, in "
+        f"{data.name_columns(np.unique(origins[found]).tolist())}. The estimate is for rows like "
+        "the labelled ones, so it may mislead for the rest. Label some rows chosen at random.",
+    )
+
+
+def _compared(scores: Array, marked: Array) -> tuple[Array, Array]:
+    """For each column: the chance of so large a difference of means, and its size."""
+    rows, count = len(marked), int(marked.sum())
+    apart = np.abs(scores[marked].mean(axis=0) - scores[~marked].mean(axis=0))
+    apart /= np.maximum(scores.std(axis=0), 1e-9)
+    chances = 2 * stats.norm.sf(apart * np.sqrt(count * (rows - count) / rows))
+    # The normal law overstates what a rare value shows, so the commonest is counted exactly.
+    for end in (scores == scores.min(axis=0), scores == scores.max(axis=0)):
+        (most,) = np.nonzero(end.mean(axis=0) >= 0.5)
+        law = stats.hypergeom(rows, end[:, most].sum(axis=0), count)
+        seen = end[marked][:, most].sum(axis=0)
+        chances[most] = np.maximum(chances[most], 2 * np.minimum(law.cdf(seen), law.sf(seen - 1)))
+    return chances, apart

@@ -1,0 +1,55 @@
+"""The sources' model as it is, for a target that has no labels or is not to change it."""
+
+import math
+
+import numpy as np
+
+from lautum.data.dataset import Dataset
+from lautum.features.encoder import rounded_outwards
+from lautum.fitting.first_stage import FirstStage
+from lautum.fitting.model import Model
+from lautum.fitting.ranges import bounds_of
+from lautum.fitting.seen import seen_range
+from lautum.fitting.stack import Stack
+from lautum.outcomes.outcome import Noise, Outcome
+from lautum.rows import Rows
+from lautum.sources.pooling.pool import Sources
+from lautum.tuning import LABEL_MARGIN
+
+Range = tuple[float, float]
+
+
+def unchanged_model(data: Dataset, stage: FirstStage, noise: Noise, doubt: float | None) -> Model:
+    """`doubt` is the standard error of a raw prediction at the target, if anything shows it."""
+    rows, maps = data.whole.rows, stage.source_maps()
+    weights = stage.starts(Stack(maps, rows.take(slice(1)), data.outcome.outputs))[-1].weights
+    limits, bounds = unchanged_limits(data.outcome, stage.sources)
+    seen_low, seen_high = seen_range(data, stage.sources, tuple(maps.values()))
+    return Model(
+        outcome=data.outcome,
+        columns=data.columns,
+        maps=tuple(maps.values()),
+        weights=weights,
+        spread=(doubt or 0.0) * np.eye(len(weights), int(doubt is not None)),
+        raw_limits=limits,
+        seen_low=seen_low,
+        seen_high=seen_high,
+        gap_shares=np.isnan(rows.inputs).sum(axis=0) / max(len(rows), 1),
+        level=noise.level,
+        dispersion=noise.dispersion,
+        residual_quantile=noise.quantile,
+        bounds=bounds,
+    )
+
+
+def unchanged_limits(outcome: Outcome, sources: Sources | None) -> tuple[Range, Range]:
+    """The raw limits and the bounds that the sources' labels set, if any were seen."""
+    limits, bounds = (-math.inf, math.inf), bounds_of(outcome, np.empty(0), sources)
+    if sources and sources.labels_seen and outcome.has_dispersion:
+        ends = np.array(sources.label_range)
+        if np.isfinite(ends).all():
+            margin, rows = LABEL_MARGIN * np.ptp(ends), Rows.of(np.empty((2, 0)), ends)
+            wide = rounded_outwards(ends[:1] - margin, ends[1:] + margin)
+            low, high = outcome.raw_limits(*wide, rows)
+            limits = float(low[0]), float(high[0])
+    return limits, bounds

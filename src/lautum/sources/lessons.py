@@ -1,0 +1,84 @@
+"""What the sources' rows teach, beyond what a summary of them could hold."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from lautum.features.encoder import Encoder
+from lautum.features.networks import Networks
+from lautum.features.trees import SiteTrees
+from lautum.outcomes import Outcome
+from lautum.rows import Rows
+from lautum.sources.boosting import Boosted, Work
+from lautum.sources.faring import FEWEST_FOR_FORECAST, unchanged_of
+from lautum.sources.networks import fit_networks
+from lautum.sources.rehearsal import Rehearsal, left_out, refitting, rehearse
+from lautum.sources.site_trees import fit_site_trees
+from lautum.support.arrays import Array
+from lautum.support.progress import progress
+
+_FEWEST_ROWS = 200  # for a network
+_REFITTED_CELLS = 600_000  # rows x columns x outputs, in each of the many refits of the trees
+_MOST_REFITTED, _FEWEST_REFITTED = 8000, 1000  # rows
+_MOST_OUTPUTS, _MOST_FEATURES = 20, 2000
+_DESCRIBED_CELLS = 500_000
+
+
+class Syllabus(NamedTuple):
+    """What a fit wants of the sources' rows, beside their linear model."""
+
+    trees: bool
+    ensemble: bool  # networks, trees that see the site, and the rehearsal
+    forecast: bool  # how each site fares with the others' model, even without that rehearsal
+    verbose: bool
+
+
+@dataclass(frozen=True)
+class Lessons:
+    deviations: Array  # of each column's numbers
+    site_level: Array  # the intercept that goes with the site trees
+    networks: Networks | None = None
+    site_trees: SiteTrees | None = None
+    rehearsal: Rehearsal | None = None
+
+
+def learn(
+    work: Work, rows: Rows, encoder: Encoder, trees: Boosted | None, syllabus: Syllabus
+) -> Lessons:
+    sample = rows.sample(max(_DESCRIBED_CELLS // max(len(work.columns), 1), 500), 0).inputs
+    numbers, deviations = encoder.numbers, np.zeros(len(work.columns))
+    scaled = encoder.features(sample)[:, : len(numbers)]
+    present = np.maximum((~np.isnan(sample[:, numbers])).mean(axis=0), 1e-9)
+    deviations[numbers] = scaled.std(axis=0) / np.sqrt(present) * encoder.scale
+    found, some = Lessons(deviations, np.zeros(work.outcome.outputs)), refitted_rows(work, rows)
+    if trees and syllabus.ensemble and suits_lessons(work.outcome, encoder):
+        with progress("Learning how sites differ", 3, show=syllabus.verbose) as advance:
+            if len(rows) >= _FEWEST_ROWS:
+                found = replace(found, networks=fit_networks(work, rows, encoder))
+            advance(1)
+            found = replace(found, rehearsal=rehearse(work, some, encoder, trees))
+            advance(1)
+            # Trees on a small part of the rows would only weaken the rest.
+            if some.domain.any() and len(some) >= len(rows) / 2:
+                site_trees, level = fit_site_trees(work, some, trees.rounds[-1])
+                found = replace(found, site_trees=site_trees, site_level=level)
+    wanted = syllabus.forecast and some.domain[-1] + 1 >= FEWEST_FOR_FORECAST
+    if not wanted or (found.rehearsal and found.rehearsal.unchanged):
+        return found
+    rng = np.random.RandomState(work.seed)
+    for like in (trees, None)[: 1 + bool(trees)]:  # a few small sites are too little for trees
+        raw = left_out(work, some, refitting(work, encoder, like), rng)
+        if unchanged := unchanged_of(work.outcome, some, raw):
+            rehearsal = found.rehearsal or Rehearsal(None, (), None)
+            return replace(found, rehearsal=replace(rehearsal, unchanged=unchanged))
+    return found
+
+
+def suits_lessons(outcome: Outcome, encoder: Encoder) -> bool:
+    return outcome.outputs <= _MOST_OUTPUTS and encoder.width <= _MOST_FEATURES
+
+
+def refitted_rows(work: Work, rows: Rows) -> Rows:
+    most = _REFITTED_CELLS // max(len(work.columns) * work.outcome.outputs, 1)
+    return rows.sample(min(max(most, _FEWEST_REFITTED), _MOST_REFITTED), work.seed).renumbered()

@@ -1,0 +1,98 @@
+"""The words for a fit of every site, which the text and the report share."""
+
+import math
+
+import pandas as pd
+
+from lautum.assessment.across import Across
+from lautum.outcomes.intervals import Estimate
+from lautum.support.names import counted
+from lautum.wording import phrases
+from lautum.wording.rounding import side_by_side, with_interval
+from lautum.wording.terminal import WIDTH, table, wrapped
+
+_MOST_SITES = 30
+VERDICTS = {"borrow": "yes", "target_only": "no", "unclear": "unclear"}
+UPDATES = {"update": "yes", "source_only": "no", "unclear": "unclear"}
+
+
+def subject(across: Across) -> str:
+    rows, whole = across.table["rows"], across.new_site
+    return (
+        f"Predicts {phrases.label_name(whole)} at {len(rows):,} sites, from "
+        f"{counted(int(rows.sum()), 'row')}. Each site borrowed from the others."
+    )
+
+
+def overview(across: Across) -> str:
+    verdicts, updates = (
+        across.table[name].value_counts() for name in ("verdict", "update_verdict")
+    )
+    said = (
+        f"Borrowing clearly beats a site's own rows at {verdicts.get('borrow', 0):,} of "
+        f"{len(across.table):,} sites"
+    )
+    said += f", and clearly loses at {lost:,}" if (lost := verdicts.get("target_only", 0)) else ""
+    said += f". Updating clearly beats the others' model at {updates.get('update', 0):,}"
+    said += f", and clearly loses at {lost:,}" if (lost := updates.get("source_only", 0)) else ""
+    return f"{said}."
+
+
+def difference(across: Across) -> str:
+    """How much the sites differ."""
+    typical, tau, share = across.heterogeneity.values()
+    if math.isnan(tau):
+        return "Too few sites have enough rows to say how much they differ."
+    opening = f"The others' model has a typical {across.measure.in_sentence} of {typical:.3g}"
+    if not tau:
+        return f"{opening}, which differs between sites no more than chance explains."
+    return (
+        f"{opening}. Beyond chance, that differs between sites by about {math.expm1(tau):.0%}, "
+        f"which accounts for {share:.0%} of the spread seen (I squared)."
+    )
+
+
+def forecast(across: Across) -> str:
+    whole = across.new_site
+    if math.isnan((figure := whole.metrics[across.measure.name]).estimate):
+        return "A forecast for a new site takes three sites of five labelled rows or more."
+    return (
+        f"Forecast for a new site with no labels: {across.measure.in_sentence} "
+        f"{with_interval(side_by_side([figure])[0])}."
+    )
+
+
+def figures(site: pd.Series) -> list[list[str]]:
+    """The unchanged and the updated model's error, each with its ends."""
+    names = ("source_only", "updated")
+    return side_by_side(
+        [Estimate(*(site[name + end] for end in ("", "_low", "_high"))) for name in names]
+    )
+
+
+def as_text(across: Across) -> str:
+    sites, whole = across.table, across.new_site
+    shown = sites.loc[sorted(sites.nlargest(_MOST_SITES, "rows").index)]
+    for intervals in (True, False):  # the first layout that fits
+        rows = [["Site", "Rows", "Others' model", "Updated", "Borrow?", "Update?"]]
+        for _, site in shown.iterrows():
+            errors = (with_interval(ends, ", ") if intervals else ends[0] for ends in figures(site))
+            name = phrases.short(site["site"], 20) + " *" * bool(site["note"])
+            judged = VERDICTS[site["verdict"]], UPDATES[site["update_verdict"]]
+            rows.append([name, f"{site['rows']:,}", *errors, *judged])
+        if max(map(len, lines := table(rows, "<><<<<"))) <= WIDTH:
+            break
+    if rest := len(sites) - len(shown):
+        lines.append(f"and {rest:,} smaller sites, which are in the report and the JSON")
+    heading = f"{across.measure.title} on each site's left-out rows"
+    heading += f", with {phrases.level_name(whole)} intervals:" if intervals else ":"
+    notes = [
+        wrapped(f"* {', '.join(phrases.short(name, 20) for name in named['site'])}: {note}.", "  ")
+        for note, named in shown[shown["note"] != ""].groupby("note", sort=False)
+    ]
+    parts = [
+        [wrapped(text) for text in (overview(across), difference(across), forecast(across))],
+        [wrapped(subject(across)), wrapped(heading), *lines, *notes],
+        [wrapped(f"Warning: {text}", "  ") for text in whole.warnings],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
