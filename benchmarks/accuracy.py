@@ -10,7 +10,6 @@ import argparse
 import json
 import time
 import warnings
-from contextlib import ExitStack
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -24,7 +23,7 @@ from sklearn.metrics import roc_auc_score
 
 from lautum import LautumWarning, TransferClassifier, TransferRegressor
 from lautum.api import training
-from lautum.stages import ensemble
+from lautum.sources.expansion import expand
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -39,13 +38,25 @@ def read_results(path):
     return [json.loads(line) for line in lines if line.endswith("\n")]
 
 
+def estimator_for(task, **options):
+    if task in ("binary", "multiclass"):
+        return TransferClassifier(n_jobs=1, **options)
+    return TransferRegressor(loss="poisson" if task == "count" else "squared", n_jobs=1, **options)
+
+
 def fitted(draw, **options):
-    if draw.task in ("binary", "multiclass"):
-        model = TransferClassifier(**options)
-    else:
-        model = TransferRegressor(loss="poisson" if draw.task == "count" else "squared", **options)
-    model.set_params(target_domain=draw.target, n_jobs=1)
+    model = estimator_for(draw.task, target_domain=draw.target, **options)
     return model.fit(draw.X, draw.y, sample_domain=draw.domain)
+
+
+def predicted(model, X):
+    return model.predict_proba(X) if hasattr(model, "classes_") else model.predict(X)
+
+
+def suite_estimate(metrics, task):
+    """The estimate of the suite's loss, which sums the Brier score over two classes too."""
+    figure = metrics["brier" if "brier" in metrics else next(iter(metrics))]
+    return {end: value * (2 if task == "binary" else 1) for end, value in vars(figure).items()}
 
 
 def barely_any_source(draw):
@@ -78,25 +89,14 @@ def measure_target(draws, shuffled):
     """
     kept = {}
 
-    def once(function, key):
-        def remembered(*arguments, **options):
-            name = function.__name__, digest(key(*arguments))
-            if name not in kept:
-                kept[name] = function(*arguments, **options)
-            return kept[name]
+    def expand_once(data, *rest, **options):
+        rows = data.source_rows()
+        key = digest((data.columns, rows.inputs, rows.labels))
+        if key not in kept:
+            kept[key] = expand(data, *rest, **options)
+        return kept[key]
 
-        return remembered
-
-    def of_rows(work, rows, *rest):
-        return work.columns, rows.inputs, rows.labels
-
-    with ExitStack() as stack:
-        expand = once(training.expand, lambda data: of_rows(data, data.source_rows()))
-        stack.enter_context(patch.object(training, "expand", expand))
-        for name in ("fit_networks", "rehearse", "fit_site_trees"):
-            stack.enter_context(
-                patch.object(ensemble, name, once(getattr(ensemble, name), of_rows))
-            )
+    with patch.object(training, "expand", expand_once):
         records = [measure(draw, shuffled) for draw in draws]
     return [records[0], *(record | {"seconds": None} for record in records[1:])]
 
@@ -113,17 +113,14 @@ def measure(draw, shuffled):
     alone = fitted(barely_any_source(draw), strategies=["target_only"])
 
     metrics = model.assessment_.metrics
-    name = "brier" if "brier" in metrics else next(iter(metrics))
-    metric = metrics[name]
-    scale = 2 if draw.task == "binary" else 1  # the suite sums the Brier score over both classes
     return {
         **dict(zip(("dataset", "target", "m", "index"), draw.key, strict=True)),
         "task": draw.task,
         "features": draw.X.shape[1],
         "seconds": seconds,
         "verdict": model.assessment_.verdict,
-        **{name: scale * value for name, value in vars(metric).items()},
-        "left_out": scale * model.assessment_.left_out_metrics[name].estimate,
+        **suite_estimate(metrics, draw.task),
+        "left_out": suite_estimate(model.assessment_.left_out_metrics, draw.task)["estimate"],
         "extrapolated": model.extrapolated(draw.X_test).mean(),
         "warnings": sorted({finding.kind for finding in model._findings}),
         "estimated_auc": metrics["auc"].estimate if "auc" in metrics else None,

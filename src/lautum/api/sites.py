@@ -1,5 +1,6 @@
 """Every site as the target in turn, which clinical readers know as internal-external validation."""
 
+import re
 import os
 import warnings
 from collections.abc import Iterator
@@ -171,10 +172,8 @@ def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
     firsts = np.unique(codes, return_index=True)[1]
     values = pd.Series(np.asarray(domains, dtype=object).ravel()[firsts]).infer_objects().tolist()
     verbose, quiet = estimator.verbose, clone(estimator).set_params(verbose=False)
-    sizes, by_rows = (
-        np.bincount(codes),
-        len(names) <= _FOLDS or not isinstance(quiet.first_stage, str),
-    )
+    sizes = np.bincount(codes)
+    by_rows = len(names) <= _FOLDS or not isinstance(quiet.first_stage, str)
     fold = np.argsort(np.argsort(-sizes, kind="stable")) % (len(names) if by_rows else _FOLDS)
     models = {}
     with progress("Fitting the sites", len(names) + 1, show=verbose) as advance:
@@ -189,11 +188,7 @@ def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
                 model = models[i] = clone(quiet).set_params(target_domain=values[i])
                 _fit_site(model, given, sources, np.flatnonzero(codes == i))
                 advance(1)
-    order = (
-        pd.Series(values)
-        .sort_values(key=None if pd.Series(values).dtype != object else lambda v: v.map(str))
-        .index
-    )
+    order = sorted(range(len(names)), key=lambda i: _in_reading_order(names[i]))
     by_site = {values[i]: models[i] for i in order}
     assessments = {site: model.assessment_ for site, model in by_site.items()}
     return SiteFits(by_site, new, across_sites(assessments, new.assessment_))
@@ -217,6 +212,11 @@ def _domains(estimator: TransferEstimator, X: Any, sample_domain: Any) -> Any:
         raise InputError("The rows have no sites. Pass sample_domain, or set domain_column.")
     frame, _ = as_frame(X)
     return frame[column_named(frame, estimator.domain_column, "domain_column")]
+
+
+def _in_reading_order(name: str) -> str:
+    """So that site 2 comes before site 10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
 
 
 def _length(X: Any) -> int:

@@ -13,8 +13,9 @@ _FEWEST_ROWS = 15
 
 def tail_share(labels: Array, domains: Sequence[Array]) -> float:
     """The furthest rows' share of the variance within sites, each site in its own scale."""
-    squares = [(labels[rows] - labels[rows].mean()) ** 2 for rows in domains]
-    scaled = [each / each.mean() for each in squares if len(each) >= _FEWEST_ROWS and each.any()]
+    large = (labels[rows] for rows in domains if len(rows) >= _FEWEST_ROWS)
+    squares = [(each - each.mean()) ** 2 for each in large]
+    scaled = [each / each.mean() for each in squares if each.any()]
     if not scaled:
         return 0.0
     ordered = np.sort(np.concatenate(scaled))
