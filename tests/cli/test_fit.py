@@ -126,7 +126,7 @@ def test_a_warning_is_printed_once_and_names_the_file_and_line(table, flag):
     write(table)
     result = fit(f"{SEVERAL} {flag}")
     printed = " ".join((result.stderr if flag else result.output).split())
-    assert printed.count("2 rows have no label") == 1
+    assert printed.count("2 source rows have no label") == 1
     assert "east.csv, line 4" in printed
 
 

@@ -139,7 +139,7 @@ def test_a_bad_file_in_a_source_folder_is_named(monkeypatch, most):
 
 def test_other_saved_files_are_refused_as_sources(table):
     run("fit mine.csv --label y --first-stage linear --save model")
-    assert "a summary is needed" in run(FIT + "model", 2).stderr
+    assert "--save-sources" in run(FIT + "model", 2).stderr
     run("summarize theirs.csv --label x --output s")
     assert "summarizes the label 'x'" in run(FIT + "s", 2).stderr
     assert "target's own file" in run(FIT + ".", 2).stderr

@@ -153,13 +153,18 @@ def test_one_row_no_row_and_an_unseen_category_can_be_predicted(model):
     assert list(model.extrapolated(colours)) == [False, False, False, True]
 
 
-def test_rows_without_a_label_are_left_out_and_counted():
+def test_rows_without_a_label_are_counted_and_never_scored():
     X, y = table()
     y = np.where(np.isin(np.arange(ROWS), [4, 70, 71]), np.nan, y)
-    with pytest.warns(LautumWarning, match=r"3 rows have no label.*2 in the target.*row 4"):
+    with pytest.warns(LautumWarning) as caught:
         model = fit(X, y)
-    known = ~np.isnan(y)
-    np.testing.assert_allclose(model.predict(X), fit(X[known], y[known], DOMAIN[known]).predict(X))
+    source, target = (str(one.message) for one in caught)
+    assert "1 source row has no label" in source and "row 4" in source
+    assert "2 target rows have no label" in target and "row 70" in target
+    kept = np.arange(ROWS) != 4
+    with pytest.warns(LautumWarning):
+        without = fit(X[kept], y[kept], DOMAIN[kept])
+    np.testing.assert_allclose(model.predict(X), without.predict(X))
     assert list(model.assessment_.left_out.index) == [*range(60, 70), *range(72, 90)]
 
 
@@ -177,7 +182,7 @@ def spoil(values, row, value):
         (lambda X, y: fit(X, y, None, domain_column="color"), "Did you mean 'colour'"),
         (lambda X, y: fit(X, y, domain_column="colour"), "Use only one"),
         (lambda X, y: fit(X, y, keep_columns=["room"]), "keep_columns.*Did you mean 'rooms'"),
-        (lambda X, y: fit(X, np.where(DOMAIN == "here", np.nan, y)), "'here' has no labelled row"),
+        (lambda X, y: fit(X, np.full(ROWS, np.nan)), "'here' has no labelled row"),
         (lambda X, y: fit(X[:0], y[:0], DOMAIN[:0]), "X has no rows"),
         (lambda X, y: fit(X, y[1:]), "X has 90 rows and y has 89"),
         (lambda X, y: fit(X, spoil(y, 3, np.inf)), "label of row 3, inf, is infinite"),

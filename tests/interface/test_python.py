@@ -19,10 +19,12 @@ INTERNAL = {f"SourceSummary.{name}" for name in ("columns", "named", "has_exposu
 ONLY_RETURNED = {
     "Assessment",
     "Criteria",
+    "LearnedSources",
     "NetworkPosterior",
     "Posterior",
     "RandomFeatureModel",
     "SampledPosterior",
+    "SiteFits",
     "SourceSummary",
 }
 
@@ -61,6 +63,11 @@ def split(written):
 
 def broken_calls(was, now):
     (old_places, old_names), (places, names) = split(was), split(now)
+
+    def without_new_default(one):
+        return name if (name := one.partition("=")[0]) in was else one
+
+    places, names = (list(map(without_new_default, each)) for each in (places, names))
     faults = [f"lost or changed {one}" for one in old_names if one not in names]
     if places[: len(old_places)] != old_places:
         faults.append(f"took {old_places} by position, and now takes {places}")

@@ -10,6 +10,7 @@ import warnings
 from dataclasses import replace
 from pathlib import Path
 
+import lightgbm
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import PoissonRegressor
@@ -43,7 +44,9 @@ def fitted_models():
     y = np.sin(2 * X["dose"]) + X["age"] + (X["ward"] == "south") + rng.normal(0, 0.7, ROWS)
     site = {"sample_domain": np.where(np.arange(ROWS) < TARGET_ROWS, "ours", "theirs")}
     stage = make_pipeline(StandardScaler(), PoissonRegressor())
+    trees = lightgbm.LGBMRegressor(n_estimators=3, verbose=-1).fit(X[["dose", "age"]], y)
     return {
+        "booster": TransferRegressor(first_stage=trees.booster_).fit(X[["dose", "age"]][:12], y[:12]),
         "trees": TransferRegressor(target_domain="ours").fit(X, y, **site),
         "two_classes": TransferClassifier(target_domain="ours", first_stage="linear").fit(
             X, y > 0, **site

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from lautum import SourceSummary, summarize
+from lautum import SourceSummary, TransferRegressor, summarize
 from lautum.storage.container import FORMAT_VERSION
 
 PRINTED = {"intercept": -0.5, "dose": 0.7, "ward=south": 1.25}
@@ -38,6 +38,10 @@ def main():
     SourceSummary.from_coefficients(
         PRINTED, task="classification", standard_errors={"dose": 0.1}, rows=900, label="y"
     ).save(folder / "published.lautum")
+    model = TransferRegressor(target_domain=0, first_stage="linear")
+    X, y = table(120, 3)
+    model.fit(X, y.where(X.index % 4 > 0), sample_domain=X.index % 4)
+    model.sources_.save(folder / "sources.lautum")
     print(f"Wrote {sum(file.stat().st_size for file in folder.iterdir()):,} bytes in {folder}.")
 
 

@@ -91,7 +91,8 @@ def test_format_1_still_loads_after_a_field_and_a_measure_are_added(tmp_path):
         assert later.pop("added") == "since"
         if later["task"] == "regression":
             own = (later["metrics"], later["left_out_metrics"])
-            for figures in (*own, *later["baselines"].values()):
+            baselines = (*later["baselines"].values(), *later["left_out_baselines"].values())
+            for figures in (*own, *baselines):
                 assert figures.pop("added") == {"estimate": None, "low": None, "high": None}
         assert later == lautum.load(path).assessment_.to_dict()
 

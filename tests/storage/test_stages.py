@@ -24,11 +24,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning", "ignore:
 
 def read(node, arrays):
     stored = Reader(memoryview(arrays), lambda record: record).read_all(node)
-    return each_record(stored, lambda record: stages.ESTIMATOR.build(record.fields))
+    return each_record(stored, lambda record: stages.ESTIMATORS[0].build(record.fields))
 
 
 def through_a_file(stage):
-    writer = Writer([stages.ESTIMATOR])
+    writer = Writer(stages.ESTIMATORS)
     node = writer.write(stages.stored_estimator(stage))
     return stages.restored_estimator(read(node, b"".join(writer.arrays)))
 
@@ -101,6 +101,6 @@ def test_any_other_stage_is_refused_by_name(stage, name, wards, tmp_path):
     ],
 )
 def test_a_file_cannot_ask_for_more_than_is_listed(stage):
-    node = Writer([stages.ESTIMATOR]).write(stage)
+    node = Writer(stages.ESTIMATORS).write(stage)
     with pytest.raises(ValueError, match="not one that can be saved"):
         read(node, b"")

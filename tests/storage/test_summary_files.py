@@ -42,6 +42,15 @@ def test_sample_summaries_still_mean_what_they_did(folder):
     )
 
 
+@pytest.mark.parametrize("folder", FOLDERS[1:], ids=lambda folder: folder.parent.name)
+def test_sample_sources_still_give_their_model_and_forecast(folder):
+    X, y = table(120, 3)
+    model = lautum.TransferRegressor(first_stage="linear")
+    model.fit(X, summaries=[lautum.load(folder / "sources.lautum")])
+    forecast = model.assessment_.metrics["squared_error"]
+    assert forecast.low < np.mean((model.predict(X) - y) ** 2) < min(forecast.high, y.var())
+
+
 @pytest.mark.parametrize("task", ["regression", "classification", "count"])
 def test_a_loaded_summary_gives_the_same_fit(task, tmp_path):
     (X, y), (Xs, ys) = table(20, 0), table(150, 1)

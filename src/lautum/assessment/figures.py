@@ -179,7 +179,7 @@ class _Figures:
     def _sources(self, table: pd.DataFrame, verdict: str) -> pd.DataFrame:
         judged = {"borrow": "helps", "target_only": "hurts"}.get(verdict)
         if not self.sources:
-            return table.assign(effect=judged or "unclear")
+            return table.assign(effect=judged) if judged else table
         candidates = [one.candidate for one in self.every.fitted]
         weights = np.array([candidate.source_weight for candidate in candidates])
         owners = np.array([-1 if c.source is None else c.source for c in candidates])
