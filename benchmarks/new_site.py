@@ -15,7 +15,6 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import suite
 from accuracy import RESULTS, estimator_for, fitted, predicted, read_results, suite_estimate

@@ -41,8 +41,8 @@ class Amount(Scalar):
     def constant_label(self, label):
         return "Every amount is the same."
 
-    def intercept(self, labels, offset):
-        return np.log([np.mean(labels / np.exp(offset[:, 0]))])
+    def intercept(self, rows):
+        return np.log([rows.mean(rows.rates)])
 
     def unit(self, labels):
         return 1.0
@@ -66,7 +66,7 @@ class Amount(Scalar):
         return np.sqrt(dispersion + variance)
 
     def measure(self, trial):
-        return {DEVIANCE: mean_loss(self.losses(trial.rows.labels, trial.raw), trial.level)}
+        return {DEVIANCE: mean_loss(self.losses(trial.rows, trial.raw), trial.level, trial.rows)}
 
 
 class Stumps(FirstStage):

@@ -16,6 +16,7 @@ class Rows:
     inputs: Array  # (rows, any): coded columns, or the features made of them
     labels: Array  # classes are coded 0..k-1
     offset: Array  # added to every raw prediction: the log of an exposure
+    weight: Array  # how much of its population it stands for; 1 on average in each domain
     staged: Array  # (rows, any): the outputs of the user's own first stage
     domain: Array  # TARGET, or a source's number
     group: Array  # rows that depend on each other share a code
@@ -27,6 +28,7 @@ class Rows:
         count = len(inputs)
         usual = {
             "offset": np.zeros(count),
+            "weight": np.ones(count),
             "staged": np.empty((count, 0)),
             "domain": np.zeros(count, dtype=np.intp),
             "group": np.arange(count),
@@ -68,6 +70,24 @@ class Rows:
     def rates(self) -> Array:
         """The labels for a unit of exposure."""
         return np.asarray(self.labels / np.exp(self.offset))
+
+    def mean(self, values: Array) -> float:
+        """Of a figure for each row, in the population that the rows stand for."""
+        return float(np.average(values, weights=self.weight))
+
+    @cached_property
+    def efficiency(self) -> float:
+        """Kish's effective number of rows, over their number."""
+        return float(self.weight.mean() ** 2 / (self.weight**2).mean())
+
+    @cached_property
+    def units(self) -> float:
+        """How many independent rows of equal weight these are worth."""
+        return len(np.unique(self.group)) * self.efficiency
+
+    def regrouped(self) -> "Rows":
+        """With groups from 0 up, as `folds` needs them."""
+        return replace(self, group=np.unique_inverse(self.group)[1])
 
     def by_domain(self) -> list["Rows"]:
         """Views of each source's rows, which must stand in the order of their domains."""

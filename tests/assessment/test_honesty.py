@@ -9,7 +9,8 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import brier_score_loss, log_loss, mean_absolute_error, r2_score, roc_auc_score
 
 from lautum import TransferClassifier, TransferRegressor
-from lautum.outcomes.intervals import WIDENING, error_rate, mean_loss
+from lautum.outcomes.intervals import WIDENING, mean_loss, share_of_rows
+from lautum.rows import Rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 SLOPES = np.array([1.0, -0.8, 0.6, 0.4, 0.0, 0.0])
@@ -149,10 +150,14 @@ def test_intervals_equal_their_textbook_forms():
     wrong = np.arange(40) < 7
     widened = 2 * norm.cdf(WIDENING * 1.6448536269514722) - 1
     wilson = binomtest(7, 40).proportion_ci(widened, "wilson")
-    assert (error_rate(wrong, 0.9).low, error_rate(wrong, 0.9).high) == pytest.approx(tuple(wilson))
+    assert (share_of_rows(wrong, 0.9).low, share_of_rows(wrong, 0.9).high) == pytest.approx(
+        tuple(wilson)
+    )
     assert mean_loss(np.zeros(30), 0.9, unseen_loss=1.0).high == pytest.approx(
         beta.ppf(0.95, 1, 30)
     )
     losses = np.random.default_rng(0).exponential(size=20)
-    repeated = mean_loss(np.repeat(losses, 5), 0.9, np.repeat(np.arange(20), 5))
+    repeated = mean_loss(
+        np.repeat(losses, 5), 0.9, Rows.of(np.empty((100, 0)), group=np.repeat(np.arange(20), 5))
+    )
     assert vars(repeated) == pytest.approx(vars(mean_loss(losses, 0.9)))

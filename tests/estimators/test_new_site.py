@@ -100,7 +100,7 @@ def test_a_refit_without_the_sources_warns_and_a_model_is_no_source(warning):
 
 
 def test_a_model_of_ones_own_is_compared_with_the_updated_one():
-    X, y, site = registry()
+    X, y, _ = registry()
     own = FrozenEstimator(LinearRegression().fit(X[60:], y[60:] + 2))
     found = TransferRegressor(first_stage=own).fit(X[:25], y[:25]).assessment_
     loss = np.mean((own.predict(X[:25]) - y[:25]) ** 2)

@@ -19,8 +19,15 @@ from typer.testing import CliRunner
 from lautum import LautumWarning, TargetKFold, TransferClassifier, TransferRegressor, load
 from lautum.cli import app
 
+_NO_REPEATS = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "a weight is no count of repeats"
+    for kind in ("dense", "sparse")
+}
 
-@parametrize_with_checks([TransferRegressor(), TransferClassifier()])
+
+@parametrize_with_checks(
+    [TransferRegressor(), TransferClassifier()], expected_failed_checks=lambda _: _NO_REPEATS
+)
 def test_check_estimator(estimator, check):
     check(estimator)
 

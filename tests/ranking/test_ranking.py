@@ -12,7 +12,7 @@ from scipy.special import softmax
 from sklearn.metrics import brier_score_loss, log_loss, roc_auc_score
 
 from lautum import LautumWarning, rank_features
-from lautum.outcomes.intervals import error_rate
+from lautum.outcomes.intervals import share_of_rows
 from lautum.ranking.comparison import rank
 from lautum.ranking.inputs import read_labels
 from lautum.ranking.probe import fit_probe
@@ -112,7 +112,7 @@ def test_few_features_keep_the_interval_of_independent_rows():
     found = rank({"x": blobs(rng, y, 5, 1.5)}, read_labels(y, "auto"), 0.9).figure(
         "x", "error_rate"
     )
-    usual = error_rate(np.full(200, found.estimate), 0.9)
+    usual = share_of_rows(np.full(200, found.estimate), 0.9)
     assert (found.low, found.high) == pytest.approx((usual.low, usual.high))
 
 
@@ -252,3 +252,11 @@ def test_a_mistake_is_named(features, y, options, message):
 def test_ranking_needs_no_torch():
     code = "import sys; from lautum import rank_features; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_unbalanced_classes_get_their_mean_recall():
+    rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], [170, 15, 15])
+    noise = rng.normal(size=(200, 3))
+    table = rank_features({"noise": noise, "telling": noise + 8 * np.eye(3)[y]}, y)
+    assert table["error_rate"]["noise"] < 0.2
+    assert list(table["recall"]) == pytest.approx([1, 1 / 3], abs=0.05)

@@ -11,7 +11,10 @@ import pytest
 
 import lautum
 
-SECTIONS = "verdict error predictions strategies path sources coefficients inputs method"
+SECTIONS = (
+    "verdict error predictions importance coefficients inputs method strategies path trade_off "
+    "sources"
+)
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 
 # The page allows no script, so one in a page around it takes the measurements.
@@ -24,6 +27,8 @@ onload = () => {{
     active: page.querySelectorAll("script, link, iframe, object, a").length,
     fetched: frames[0].performance.getEntriesByType("resource").length,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    hidden: [...page.querySelectorAll("td")].filter(cell =>
+      cell.getBoundingClientRect().right > page.documentElement.clientWidth).length,
   }});
 }}</script>"""
 
@@ -57,7 +62,7 @@ def marked_up(fitted, markup):
 def test_the_page_has_every_part(fitted, task, words):
     page = fitted(task).assessment_.to_html()
     assert sections(page) == SECTIONS.split()
-    assert len(picture_texts(page)) == 6
+    assert len(picture_texts(page)) == 10
     assert words in page
     assert not re.search(r"\b(nan|None)\b", re.sub('src=".*?"', "", page))
 
@@ -92,7 +97,7 @@ def test_names_stay_text_in_the_page_and_its_pictures(marked_up):
     assert marked_up.isascii()
     assert "<script" not in marked_up
     assert "\x1b" not in marked_up
-    assert sum("<script" in text for text in picture_texts(marked_up)) == 3
+    assert sum("<script" in text for text in picture_texts(marked_up)) == 6
 
 
 @needs_chromium
@@ -103,14 +108,14 @@ def test_in_a_browser_the_page_draws_offline_and_fits_a_phone(marked_up, markup,
         html.unescape(re.search("<body>(.*)</body>", chromium(path, "--dump-dom"))[1])
     )
     assert markup.replace("\x1b", "\\x1b") in found["text"]
-    assert "Odds ratio" in found["text"]
-    assert len(found["pictures"]) == 6
+    assert "Odds ratio" in marked_up
+    assert len(found["pictures"]) == 12
     assert min(found["pictures"]) > 300
-    assert found["active"] == found["fetched"] == found["overflow"] == 0
+    assert found["active"] == found["fetched"] == found["overflow"] == found["hidden"] == 0
 
 
 @needs_chromium
 def test_the_page_prints_on_a_few_sheets(marked_up, tmp_path):
     (tmp_path / "page.html").write_text(marked_up)
     chromium(tmp_path / "page.html", f"--print-to-pdf={tmp_path}/page.pdf")
-    assert 2 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "page.pdf").read_bytes())) <= 5
+    assert 2 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "page.pdf").read_bytes())) <= 6

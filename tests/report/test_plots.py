@@ -42,7 +42,7 @@ def test_without_axes_a_figure_is_made(fitted):
 def test_errors_are_drawn_with_their_intervals(fitted):
     assessment = fitted("two").assessment_
     ax = drawn(report.plot_errors, assessment, metric="auc")
-    assert names(ax) == ["This model", "Target only", "Sources only"]
+    assert names(ax) == ["This model", "Guessing", "Target only", "Sources only"]
     wanted = [model["auc"] for model in (assessment.metrics, *assessment.baselines.values())]
     ends = [end for one in wanted for end in (one.low, one.high, one.estimate)]
     assert [x for one in ax.lines for x in one.get_xdata()] == ends

@@ -46,7 +46,9 @@ def fitted_models():
     stage = make_pipeline(StandardScaler(), PoissonRegressor())
     trees = lightgbm.LGBMRegressor(n_estimators=3, verbose=-1).fit(X[["dose", "age"]], y)
     return {
-        "booster": TransferRegressor(first_stage=trees.booster_).fit(X[["dose", "age"]][:12], y[:12]),
+        "booster": TransferRegressor(first_stage=trees.booster_).fit(
+            X[["dose", "age"]][:12], y[:12]
+        ),
         "trees": TransferRegressor(target_domain="ours").fit(X, y, **site),
         "two_classes": TransferClassifier(target_domain="ours", first_stage="linear").fit(
             X, y > 0, **site

@@ -25,7 +25,8 @@ def booster(library, task):
     if library == "lightgbm":
         kind = lightgbm.LGBMClassifier if classes else lightgbm.LGBMRegressor
         return kind(
- n_estimators=8, n_jobs=1, verbose=-1, objective=task if task == "poisson" else None)
+            n_estimators=8, n_jobs=1, verbose=-1, objective=task if task == "poisson" else None
+        )
     xgboost = pytest.importorskip("xgboost")
     kind = xgboost.XGBClassifier if classes else xgboost.XGBRegressor
     objective = {"objective": "count:poisson"} if task == "poisson" else {}

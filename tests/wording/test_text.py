@@ -33,7 +33,7 @@ def assessed(task="regression", rows=30, sources=2, scale=1.0, **parameters):
 def screen(assessment):
     """The text, once it is known to fit one screen of 80 columns."""
     lines = str(replace(assessment, warnings=[])).splitlines()
-    assert len(lines) <= 26
+    assert len(lines) <= 24
     assert max(map(cell_len, lines)) <= 80
     assert not re.search(r"\b(nan|None)\b", str(assessment))
     return str(assessment)
@@ -48,9 +48,9 @@ def screen(assessment):
         ("many", ["Error rate", "Log loss"]),
     ],
 )
-def test_verdicts_then_measures_then_strategies_sources_and_warnings(task, titles):
+def test_advice_then_verdicts_then_measures_then_sources_and_warnings(task, titles):
     text = screen(replace(assessed(task), warnings=["Mind the gap."]))
-    starts = ["Verdict:", "Updating:", *titles, "Strategy", "Source ", "Warning: Mind the gap."]
+    starts = ["This model", "Verdict:", "Updating:", *titles, "Sources.", "Blend:", "Warning: Mind"]
     places = [f"\n{text}".index(f"\n{start}") for start in starts]
     assert places[0] == 0
     assert places == sorted(places)
@@ -66,8 +66,6 @@ def test_errors_are_in_the_labels_units_beside_both_baselines(scale):
     models = [assessment.metrics, *assessment.baselines.values()]
     wanted = [model["squared_error"].estimate ** 0.5 for model in models]
     assert list(map(float, shown)) == pytest.approx(wanted, rel=0.03, abs=0)
-    alone = next(line for line in lines if line.startswith("target_only"))
-    assert float(alone.split()[2]) == pytest.approx(wanted[1], rel=0.03, abs=0)
 
 
 @pytest.mark.parametrize(
@@ -94,15 +92,16 @@ def test_of_200_sources_those_with_an_effect_are_shown_and_the_rest_counted():
         }
     )
     text = screen(replace(assessed("two"), sources=sources))
-    assert re.search(r" 199 .* hurts", text)
-    assert "and 196 more: 27 help, 169 unclear" in text
+    assert re.search(
+        r"and 29 more\. Hurts at full weight: \S+ 199\. .* and 168 more", " ".join(text.split())
+    )
 
 
 def test_without_a_source_nothing_is_compared():
     text = screen(assessed(sources=0))
-    assert text.startswith("Verdict: nothing to borrow.")
+    assert "Verdict: nothing to borrow." in text
     assert "Error (RMSE)" in text
-    assert not re.search("Updating|Target only|Sources only|Strategy", text)
+    assert not re.search("Updating|Target only|Sources only|Blend", text)
 
 
 def test_without_an_estimate_it_says_why():

@@ -28,7 +28,12 @@ from lautum.support.findings import Finding, warn_of
 
 
 class TransferEstimator(Parameters, BaseEstimator):
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_domain": True, "groups": True}
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {
+        "sample_domain": True,
+        "groups": True,
+        "sample_weight": True,
+        "subgroups": True,
+    }
 
     assessment_: Assessment
     first_stage_: Any  # the user's own, fitted; otherwise None
@@ -76,6 +81,7 @@ class TransferEstimator(Parameters, BaseEstimator):
         self._predictor, self.assessment_, self._reading = predictor, assessment, reading
         self.first_stage_, self.sources_ = predictor.estimator, None
         self._findings: list[Finding] = []  # behind the assessment's texts
+        self._subgroups_to_save = assessment.subgroups
         signature, classes = predictor.signature, predictor.model.outcome.classes
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.pop("n_features_in_", None)
@@ -126,7 +132,7 @@ def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:
     trained = training.finish()
     estimator._adopt(trained.predictor, trained.assessment, given.reading)
     estimator.first_stage_, estimator.sources_ = trained.first_stage, trained.sources
-    estimator._findings = trained.findings
+    estimator._findings, estimator._subgroups_to_save = trained.findings, trained.subgroups_to_save
     return trained.assessment
 
 

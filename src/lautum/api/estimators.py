@@ -15,7 +15,7 @@ from lautum.api.given import Given
 from lautum.data.frames import misaligned
 from lautum.outcomes import KINDS, Outcome
 from lautum.support.arrays import Array
-from lautum.support.errors import InputError
+from lautum.support.errors import InputError, checked_threshold
 from lautum.support.findings import Finding, warn_of
 
 
@@ -64,6 +64,8 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
         groups: Any = None,
         summaries: Sequence[Any] = (),
         exposure: Any = None,
+        sample_weight: Any = None,
+        subgroups: Any = None,
     ) -> Self:
         """Fit the model and assess it.
 
@@ -76,8 +78,13 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
             summaries: sources that come as a `SourceSummary`, or as an earlier fit's `sources_`.
             exposure: for counts, each row's time or population; or the name of its column in X,
                 which is then no feature, and is read from there at prediction too.
+            sample_weight: how much of its population each row stands for, as in a survey or a
+                case-control sample. Their scale within a domain changes nothing, and a row of
+                weight 0 is absent. They are not repeat counts, as scikit-learn's are.
+            subgroups: a label for each row, such as its sex, to get `assessment_.subgroups`.
         """
-        return self._fit(Given(X, y, sample_domain, groups, summaries, exposure))
+        given = Given(X, y, sample_domain, groups, summaries, exposure, sample_weight, subgroups)
+        return self._fit(given)
 
     def predict(self, X: Any, *, exposure: Any = None) -> Array:
         """Each row's expected label. After a fit with an exposure, `exposure=1` gives rates."""
@@ -115,12 +122,22 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
         return tasks[self.loss]
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TransferClassifier(ClassifierMixin, TransferEstimator):
     """Predict a class for a target with few rows, borrowing from related sources.
 
     It takes the parameters of `TransferRegressor`, but for `loss`, and has its attributes.
     `classes_` holds the classes of the target and the sources together.
+
+    Args:
+        pos_label: of two classes, the event, which every figure, coefficient and interval is
+            about. By default it is the last of `classes_`.
+        threshold: of two classes, `predict` gives the event from this probability up. It may be
+            set after the fit.
     """
+
+    pos_label: Any = None
+    threshold: float | None = None
 
     def fit(
         self,
@@ -130,21 +147,26 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
         sample_domain: Any = None,
         groups: Any = None,
         summaries: Sequence[Any] = (),
+        sample_weight: Any = None,
+        subgroups: Any = None,
     ) -> Self:
         """Fit the model and assess it. The arguments are those of `TransferRegressor.fit`."""
-        return self._fit(Given(X, y, sample_domain, groups, summaries))
+        given = Given(X, y, sample_domain, groups, summaries, None, sample_weight, subgroups)
+        return self._fit(given)
 
     def predict_proba(self, X: Any) -> Array:
         """(rows, classes), in the order of `classes_`."""
         return self._predict(X).values
 
     def predict(self, X: Any) -> Array:
-        """Each row's likeliest class."""
-        likeliest = self._predict(X).values.argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
+        """Each row's likeliest class, or its class by `threshold`."""
+        probabilities = self._predict(X).values
+        return self._predictor.model.outcome.decided(
+            probabilities, checked_threshold(self.threshold)
+        )
 
     def predict_interval(self, X: Any) -> Array:
-        """(rows, 2): for two classes, a credible interval for the second one's probability."""
+        """(rows, 2): for two classes, a credible interval for the event's probability."""
         return np.asarray(self._predict(X, interval=True).interval)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -4,13 +4,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lautum.data.frames import rows_of
+import numpy as np
+import pandas as pd
+
+from lautum.data.frames import as_series, length, rows_of
+from lautum.data.weights import read_weights
 from lautum.features.columns import RowNamer, by_position
 from lautum.storage.models import Reading
 from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 from lautum.support.findings import Finding
 
-_FOR_EACH_ROW = ("X", "y", "sample_domain", "groups", "exposure")
+_FOR_EACH_ROW = ("X", "y", "sample_domain", "groups", "exposure", "sample_weight", "subgroups")
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,9 @@ class Given:
     groups: Any = None
     summaries: Any = ()
     exposure: Any = None
+    sample_weight: Any = None
+    subgroups: Any = None
+    positions: Array | None = None  # of these rows among the user's, if they are only some
     targets: Collection[str] | None = None  # domains to take together, for `target_domain`
     # The rest are for rows that were read from files.
     name_row: RowNamer = by_position
@@ -36,4 +44,27 @@ class Given:
 
     def take(self, rows: Array) -> "Given":
         some = {name: rows_of(values, rows) for name, values in self.for_each_row.items()}
-        return replace(self, **some, name_row=lambda row: self.name_row(int(rows[row])))
+        return replace(
+            self,
+            **some,
+            positions=rows if self.positions is None else self.positions[rows],
+            name_row=lambda row: self.name_row(int(rows[row])),
+        )
+
+    def weighed(self) -> "Given":
+        """With the weights checked, as an array, and without the rows whose weight is 0."""
+        if self.sample_weight is None:
+            return self
+        rows = length(self.X)
+        given = as_series(self.sample_weight, "sample_weight", rows)
+        labelled = np.zeros(rows, dtype=bool)
+        if self.y is not None:
+            labelled = pd.notna(np.asarray(self.y, dtype=object)).ravel()
+        weights = read_weights(given, np.resize(labelled, rows), self.name_row)
+        if not weights.any():
+            raise InputError("Every weight is zero, which leaves no row. Give some a weight.")
+        weighed = replace(self, sample_weight=weights)
+        for name, values in self.for_each_row.items():
+            if not (weights.all() or name == "X" or values is None or np.isscalar(values)):
+                as_series(values, name, rows)  # a wrong length would go unseen among fewer rows
+        return weighed if weights.all() else weighed.take(np.flatnonzero(weights))

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from lautum.fitting.settings import SOURCE_ONLY, STRATEGIES, Settings
-from lautum.support.errors import InputError, checked_level, nearest
+from lautum.support.errors import InputError, checked_level, checked_threshold, nearest
 from lautum.support.threads import thread_count
 
 
@@ -47,6 +47,7 @@ def settings_of(parameters: dict[str, Any]) -> Settings:
     return Settings(
         strategies=strategies if weight is None else ("weighted",),
         source_weight=None if weight is None else float(weight),
+        threshold=checked_threshold(parameters.get("threshold")),
         level=level,
         seed=int(check_random_state(parameters["random_state"]).randint(2**31 - 1)),
         threads=thread_count(None if n_jobs is None else int(n_jobs)),

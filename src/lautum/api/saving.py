@@ -57,7 +57,13 @@ def save_estimator(estimator: TransferEstimator, path: PathLike) -> None:
     saved = SavedModel(
         parameters={name: _stored_parameter(name, value) for name, value in parameters.items()},
         model=predictor.model,
-        assessment=replace(assessment, left_out=None, warnings=warned, inputs=inputs),
+        assessment=replace(
+            assessment,
+            left_out=None,
+            subgroups=estimator._subgroups_to_save,
+            warnings=warned,
+            inputs=inputs,
+        ),
         stage=stored,
         signature=predictor.signature,
         reading=estimator._reading,

@@ -1,7 +1,7 @@
 """Every site as the target in turn, which clinical readers know as internal-external validation."""
 
-import re
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ from lautum.api.base import TransferEstimator, fit_quietly, learn_sources
 from lautum.api.given import Given
 from lautum.assessment.across import Across, across_sites
 from lautum.assessment.result import SCHEMA_VERSION, plain
-from lautum.data.frames import as_frame, column_named, rows_of
+from lautum.data.frames import as_frame, column_named, length, rows_of
 from lautum.data.prepare import named_domains
 from lautum.features.columns import by_position
 from lautum.outcomes.intervals import Estimate
@@ -78,7 +78,7 @@ class SiteFits:
     def predict_proba(self, X: Any, *, sample_domain: Any = None) -> Array:
         """The same for probabilities, in the order of `new_site_model.classes_`."""
         classes = pd.Index(self.new_site_model.classes_)
-        found = np.zeros((_length(X), len(classes)))
+        found = np.zeros((length(X), len(classes)))
         for rows, model, own, _ in self._each(X, sample_domain, {}):
             found[np.ix_(rows, classes.get_indexer(model.classes_))] = model.predict_proba(own)
         return found
@@ -86,7 +86,7 @@ class SiteFits:
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON types, with each site's whole assessment."""
         whole = self.new_site_model.assessment_
-        shared = ("task", "label", "classes", "level", "warnings", "inputs")
+        shared = ("task", "label", "classes", "positive_class", "level", "warnings", "inputs")
         own = ("metric", "table", "heterogeneity", "new_site")
         return {
             "schema_version": SCHEMA_VERSION,
@@ -119,7 +119,7 @@ class SiteFits:
         self, X: Any, sample_domain: Any, options: dict[str, Any]
     ) -> Iterator[tuple[Array, TransferEstimator, Any, dict[str, Any]]]:
         domains = _domains(self.new_site_model, X, sample_domain)
-        codes, names = named_domains(domains, _length(X), by_position)
+        codes, names = named_domains(domains, length(X), by_position)
         known = {model.assessment_.target_domain: model for model in self.models.values()}
         if new := [name for name in names if name not in known]:
             said = f"No site of the fit is called {listed(new)}, so those rows got new_site_model."
@@ -138,6 +138,7 @@ def fit_sites(
     sample_domain: Any = None,
     groups: Any = None,
     exposure: Any = None,
+    sample_weight: Any = None,
 ) -> SiteFits:
     """Fit and assess a model for every site, with the other sites as its sources.
 
@@ -151,8 +152,10 @@ def fit_sites(
         sample_domain: each row's site, unless the estimator has a `domain_column`.
         groups: as for `fit`.
         exposure: as for `fit`.
+        sample_weight: as for `fit`.
     """
-    fits = fit_every_site(estimator, Given(X, y, sample_domain, groups, exposure=exposure))
+    given = Given(X, y, sample_domain, groups, exposure=exposure, sample_weight=sample_weight)
+    fits = fit_every_site(estimator, given)
     for warning in fits.warnings:
         warnings.warn(warning, LautumWarning, stacklevel=2)
     return fits
@@ -165,8 +168,9 @@ def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
             f"fit_sites takes a Lautum estimator, such as TransferClassifier(), and not a "
             f"{type(estimator).__name__}. A model of your own goes in as its first_stage."
         )
+    given = given.weighed()
     domains = _domains(estimator, given.X, given.sample_domain)
-    codes, names = named_domains(domains, _length(given.X), given.name_row)
+    codes, names = named_domains(domains, length(given.X), given.name_row)
     if len(names) < 2:
         raise InputError(f"Every row is of the site {listed(names)}. With one site, use fit.")
     firsts = np.unique(codes, return_index=True)[1]
@@ -185,7 +189,7 @@ def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
             targets = [names[i] for i in members]
             sources = None if by_rows else learn_sources(quiet, replace(given, targets=targets))
             for i in members:
-                model = models[i] = clone(quiet).set_params(target_domain=values[i])
+                model = models[int(i)] = clone(quiet).set_params(target_domain=values[i])
                 _fit_site(model, given, sources, np.flatnonzero(codes == i))
                 advance(1)
     order = sorted(range(len(names)), key=lambda i: _in_reading_order(names[i]))
@@ -201,8 +205,6 @@ def _fit_site(model: TransferEstimator, given: Given, sources: Any, rows: Array)
         )
     except InputError as error:
         raise InputError(f"With {str(model.target_domain)!r} as the target: {error}") from error
-    if sources is not None and (left_out := model.assessment_.left_out) is not None:
-        left_out.index = pd.Index(rows[left_out.index.to_numpy(np.intp)], name="row")
 
 
 def _domains(estimator: TransferEstimator, X: Any, sample_domain: Any) -> Any:
@@ -217,7 +219,3 @@ def _domains(estimator: TransferEstimator, X: Any, sample_domain: Any) -> Any:
 def _in_reading_order(name: str) -> str:
     """So that site 2 comes before site 10."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
-
-
-def _length(X: Any) -> int:
-    return int(X.shape[0] if hasattr(X, "shape") else len(X))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator, GroupKFold, KFold
 
-from lautum.data.frames import as_frame, as_series, column_named, misaligned
+from lautum.data.frames import as_frame, as_series, column_named, length, misaligned
 from lautum.data.prepare import domains_of, group_codes
 from lautum.features.columns import by_position
 from lautum.rows import TARGET
@@ -56,7 +56,7 @@ class TargetKFold(BaseCrossValidator):
                     "TargetKFold needs each row's domain. Set its domain_column, pass the domains "
                     "as groups, or enable metadata routing and pass sample_domain."
                 )
-        rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        rows = length(X)
         target = np.flatnonzero(
             domains_of(sample_domain, self.target_domain, rows, by_position)[0] == TARGET
         )

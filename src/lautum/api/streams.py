@@ -25,6 +25,7 @@ class FilePart:
     stream: TableStream
     label: str
     exposure: str | None
+    weight: str | None
     pieces: Sequence[Piece]
     warnings: list[Finding] = field(default_factory=list)
 
@@ -39,12 +40,15 @@ class FilePart:
             for table in self.stream.read(piece, self.warnings, [self.label] * labels_only):
                 frame = table.frame
                 labels = frame.pop(self.label)
-                exposure = frame.pop(self.exposure) if self.exposure in frame else None
+                exposure, weights = (
+                    frame.pop(name) if name in frame else None
+                    for name in (self.exposure, self.weight)
+                )
                 positions = piece.file * _ROWS_IN_A_FILE + np.asarray(table.lines, np.int64) - 1
                 # Only Parquet is cut within a file, and its positions count rows already.
                 ordinals = positions if piece.groups else start + np.arange(len(labels))
                 start += len(labels)
-                yield Chunk(frame, labels, exposure, positions, ordinals, table.size)
+                yield Chunk(frame, labels, exposure, weights, positions, ordinals, table.size)
 
     def name_row(self, position: int) -> str:
         file, row = divmod(position, _ROWS_IN_A_FILE)
@@ -55,6 +59,7 @@ def summarize_stream(
     stream: TableStream,
     label: str,
     exposure: str | None,
+    weight: str | None,
     request: Request,
     *,
     show: bool,
@@ -62,15 +67,16 @@ def summarize_stream(
 ) -> tuple[SourceSummary, list[Finding]]:
     """`client` is a `distributed.Client`."""
     label, exposure = stream.column(label), exposure and stream.column(exposure)
-    width = len(set(stream.schema) - {label, exposure})
+    weight = weight and stream.column(weight)
+    width = len(set(stream.schema) - {label, exposure, weight})
     if not width:
         raise InputError(f"{stream.path} has no column to predict {label!r} from.")
     passes: Passes
     if client is None:
-        passes = Here(FilePart(stream, label, exposure, stream.pieces()), show)
+        passes = Here(FilePart(stream, label, exposure, weight, stream.pieces()), show)
     else:
         stream.files = [Path(file).absolute() for file in stream.files]  # workers start elsewhere
-        whole = FilePart(stream, label, exposure, stream.pieces(_ROWS_OF_A_TASK))
+        whole = FilePart(stream, label, exposure, weight, stream.pieces(_ROWS_OF_A_TASK))
         passes = _over_files(whole, client, show=show)
     request = replace(request, label=label, width=width, has_exposure=exposure is not None)
     with single_threaded_algebra():

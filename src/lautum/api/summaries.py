@@ -28,6 +28,7 @@ def summarize(
     *,
     task: str,
     exposure: Any = None,
+    sample_weight: Any = None,
     name: str | None = None,
     trees: bool = False,
     allow_small: bool = False,
@@ -45,6 +46,7 @@ def summarize(
         y: the labels, or the name of their column in X.
         task: "regression", "classification" or "count".
         exposure: for counts, each row's time or population, or the name of their column in X.
+        sample_weight: how much of its population each row stands for, or their column's name.
         name: what an assessment will call this source.
         trees: add boosted trees as a first stage. They predict better, and disclose more.
         allow_small: accept a source of fewer than 20 rows.
@@ -59,25 +61,28 @@ def summarize(
         allow_small=bool(allow_small),
     )
     if isinstance(X, str | os.PathLike):
-        if not isinstance(y, str) or not isinstance(exposure, str | None):
-            raise InputError("X is a path, so y and any exposure must be the names of columns.")
+        beside = [name for name in (exposure, sample_weight) if name is not None]
+        if not all(isinstance(name, str) for name in (y, *beside)):
+            raise InputError(
+                "X is a path, so y and any exposure or weight must be the names of columns."
+            )
         selection = Selection(
-            required=[y, exposure] if exposure else [y],
+            required=[y, *beside],
             categories=[y] if outcome.has_classes else [],
         )
         stream = TableStream(X, selection=selection)
-        summary, said = summarize_stream(stream, y, exposure, request, show=verbose)
+        summary, said = summarize_stream(stream, y, exposure, sample_weight, request, show=verbose)
     else:
-        passes, request = _over_table(X, y, exposure, request, show=verbose)
+        passes, request = _over_table(X, y, exposure, sample_weight, request, show=verbose)
         with single_threaded_algebra():
             summary, said = summary_of(passes, request)
-        said = [*misaligned(X=X, y=y, exposure=exposure), *said]
+        said = [*misaligned(X=X, y=y, exposure=exposure, sample_weight=sample_weight), *said]
     warn_of(said, 1)
     return summary
 
 
 def _over_table(
-    X: Any, y: Any, exposure: Any, request: Request, *, show: bool
+    X: Any, y: Any, exposure: Any, weights: Any, request: Request, *, show: bool
 ) -> tuple[Passes, Request]:
     lazy = cluster.is_dask(X)
     if lazy and not hasattr(X, "columns"):
@@ -85,22 +90,24 @@ def _over_table(
     typed, named = as_frame(X._meta if lazy else X)
     frame = X if lazy else typed
     names = dict(zip(typed.columns, frame.columns, strict=True))
-    given = {"y": y, "exposure": exposure}
+    given = {"y": y, "exposure": exposure, "weights": weights}
     for role, value in given.items():
         if isinstance(value, str):
             column = names.pop(find_column(value, names, where="X"))
             given[role], frame = frame[column], frame.drop(columns=column)
-    y, exposure = given.values()
+    y, exposure, weights = given.values()
     if not len(frame.columns):
         raise InputError("X has no column to predict the label from.")
     passes: Passes
     if lazy:
-        passes = cluster.over_partitions(frame, y, exposure, names=list(names), show=show)
+        passes = cluster.over_partitions(frame, y, exposure, weights, names=list(names), show=show)
     else:
         y = labels_of(y, len(frame), "summarize")
         if not (exposure is None or np.isscalar(exposure)):
             exposure = as_series(exposure, "exposure", len(frame))
-        passes = Here(FramePart(frame, y, exposure), show)
+        if weights is not None:
+            weights = as_series(weights, "sample_weight", len(frame))
+        passes = Here(FramePart(frame, y, exposure, weights), show)
     label = y.name if isinstance(y.name, str) else None
     if named and label in frame.columns and _same(frame[label], y):
         raise InputError(

@@ -14,7 +14,10 @@ from lautum.api.given import Given
 from lautum.api.parameters import settings_of
 from lautum.assessment.figures import assess
 from lautum.assessment.forecast import forecast
+from lautum.assessment.importance import explained
 from lautum.assessment.result import Assessment
+from lautum.assessment.subgroups import read_subgroups, subgroup_tables
+from lautum.assessment.tables import site_counts
 from lautum.data.dataset import Dataset
 from lautum.data.frames import (
     as_frame,
@@ -51,6 +54,7 @@ from lautum.support.errors import InputError
 from lautum.support.findings import Finding, texts
 from lautum.support.progress import progress
 from lautum.support.threads import single_threaded_algebra
+from lautum.wording.advice import advice
 
 
 class Trained(NamedTuple):
@@ -59,6 +63,7 @@ class Trained(NamedTuple):
     first_stage: Any  # the user's own, fitted
     sources: LearnedSources | None
     findings: list[Finding]  # that the assessment tells of
+    subgroups_to_save: pd.DataFrame  # with the small ones pooled
 
 
 class Training:
@@ -69,10 +74,15 @@ class Training:
     ) -> None:
         """`owner` names the estimator."""
         self.settings, self.stage = settings_of(parameters), stage_for(parameters["first_stage"])
-        self.given, unpaired = given, misaligned(**given.for_each_row)
+        unpaired = misaligned(**given.for_each_row)
+        self.given = given = given.weighed()
         has_own = self.stage.estimator is not None
         frame, self.signature, given = _table_of(given, parameters["domain_column"], has_own)
         data, summaries = self._screened(given, frame, outcome, parameters, owner)
+        data = replace(data, outcome=data.outcome.about(parameters.get("pos_label")))
+        if self.settings.threshold is not None:
+            data.outcome.need_two_classes("threshold (--threshold)")
+        self.subgroups = read_subgroups(given.subgroups, len(frame), data)
         self.data = self.stage.attach(given.X, data)
         if not (data.is_target.any() or data.source_names or summaries or self.stage.lender):
             raise _no_labels(data)
@@ -88,20 +98,34 @@ class Training:
             if len(target.rows):
                 fit = TargetFit(target, stage, settings)
                 model, assessment = fit.model, assess(fit)
+                subgroups, to_save = subgroup_tables(fit, self.subgroups)
             elif stage.has_model() and settings.strategies != ("target_only",):
-                model, assessment = forecast(
-                    target, stage, stage.unchanged(self.data, settings), settings
-                )
+                fared = stage.unchanged(self.data, settings)
+                model, assessment = forecast(target, stage, fared, settings)
+                subgroups = to_save = assessment.subgroups
             else:
                 raise _no_labels(target)
+            importance, profiles = explained(model, target, stage)
         if self.signature.has_exposure and len(target.rows):
             exposure = float(np.exp(target.rows.offset).mean())
+        if (positions := self.given.positions) is not None and assessment.left_out is not None:
+            own = assessment.left_out.index.to_numpy(np.intp)
+            assessment.left_out.index = pd.Index(positions[own], name="row")
+        assessment = replace(
+            assessment,
+            subgroups=subgroups,
+            importance=importance,
+            profiles=profiles,
+            counts=site_counts(self.data, assessment.sources),
+            inputs=texts(self.given.notes),
+        )
         return Trained(
             Predictor(model, self.signature, stage.estimator, exposure),
-            replace(assessment, inputs=texts(self.given.notes)),
+            replace(assessment, advice=advice(assessment)),
             stage.fitted,
             self.learned,
             [*self.given.notes, *target.warnings],
+            to_save,
         )
 
     def _screened(
@@ -141,6 +165,7 @@ class Training:
             names,
             groups=given.groups,
             exposure=given.exposure,
+            weights=given.sample_weight,
             target_domain=target,
             name_row=name_row,
             more_classes=stage.classes(labels) if more is None and outcome.has_classes else more,

@@ -10,7 +10,7 @@ import pandas as pd
 from lautum.assessment.result import Assessment
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT
 from lautum.outcomes import Outcome, outcome_for
-from lautum.outcomes.intervals import multiplier
+from lautum.outcomes.intervals import as_columns, multiplier
 from lautum.outcomes.measures import Measure
 from lautum.support.names import counted
 from lautum.tuning import WIDENING
@@ -35,8 +35,7 @@ def across_sites(sites: Mapping[Any, Assessment], new_site: Assessment) -> Acros
             "updated": one.left_out_metrics,
         }
         for name, figures in models.items():
-            ends = vars(figures[outcome.risk.name]).values()
-            record |= dict(zip((name, f"{name}_low", f"{name}_high"), ends, strict=True))
+            record |= as_columns(name, figures[outcome.risk.name])
         record |= {"verdict": one.verdict, "update_verdict": one.update_verdict}
         records.append(record | {"note": _note(one, new_site, outcome)})
     table = pd.DataFrame(records)

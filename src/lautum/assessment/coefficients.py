@@ -58,9 +58,12 @@ def _of_mixture(
         if model.outcome.outputs > 1:  # only differences between classes mean anything
             root -= root.mean(axis=1, keepdims=True)
         in_terms = (matrix @ root.reshape(len(root), -1)).reshape(len(terms), *root.shape[1:])
-        means[i], errors[i] = matrix @ weights, np.linalg.norm(in_terms, axis=2)
+        means[i], errors[i] = (
+            matrix @ model.outcome.facing(weights),
+            np.linalg.norm(in_terms, axis=2),
+        )
 
-    estimate = matrix @ model.weights
+    estimate = matrix @ model.outcome.facing(model.weights)
     figures = {
         "estimate": estimate,
         "low": np.minimum(estimate, _quantile(shares, means, errors, (1 - model.level) / 2)),
@@ -151,6 +154,8 @@ def _table(
         column = model.columns[i] if i >= 0 else None
         if column is None:
             line.update(term="intercept", **_range_rule(model))
+            if (event := model.outcome.positive_class) is not None:
+                line["rule"] = f"the terms add up to the log-odds of {event}"
         elif code is None:
             line.update(zip(("at_least", "at_most", "if_missing"), rules[i], strict=True))
             line["term"] = "intercept (column)" if column.name == "intercept" else column.name

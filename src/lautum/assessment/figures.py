@@ -7,18 +7,18 @@ import pandas as pd
 
 from lautum.assessment import tables
 from lautum.assessment.coefficients import coefficient_table, unchanged_coefficients
+from lautum.assessment.guessing import Guess
+from lautum.assessment.path import alpha_of, path_table, split_risk
 from lautum.assessment.result import Assessment, UpdateVerdict, Verdict
 from lautum.assessment.sharpening import sharpened
+from lautum.assessment.thresholds import threshold_table
 from lautum.assessment.verdicts import Scored, beats, surely_lower, worth_borrowing
 from lautum.data.dataset import FEWEST_FOR_VERDICT
 from lautum.fitting.averaging import Average
-from lautum.fitting.candidates import Candidate
 from lautum.fitting.fit import TargetFit
-from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
 from lautum.fitting.settings import SOURCE_ONLY, STRATEGIES
 from lautum.outcomes.intervals import Estimate, standard_error
-from lautum.outcomes.measures import Trial
-from lautum.sources.pooling.pool import Sources
+from lautum.outcomes.measures import Measure, Trial
 from lautum.support.arrays import Array
 
 _FEWEST_IN_BIN = 5
@@ -35,35 +35,61 @@ class _Figures:
         self.alone = fit.every.only(fit.every.strategy == "target_only")
         self._alone_scored = self._scored(self.alone)
         rows, doubtful = fit.target.rows, fit.data.labels_in_doubt
-        self.can_judge = len(rows.folds) >= FEWEST_FOR_VERDICT and np.ptp(rows.labels) > 0
+        self.can_judge = round(rows.units) >= FEWEST_FOR_VERDICT and np.ptp(rows.labels) > 0
         self.can_judge &= not doubtful
 
     def whole(self) -> Assessment:
-        fit, data, outcome = self.fit, self.fit.data, self.target.outcome
-        alone = self.alone if self.model.borrows else self.model
+        fit, data, outcome, rows = self.fit, self.fit.data, self.target.outcome, self.target.rows
+        alone, guess = self.alone if self.model.borrows else self.model, Guess(self.target)
         models = {"model": self.model, "target_only": alone, "source_only": self.unchanged}
         local = {name: self._measures(average) for name, average in models.items()}
-        raws = {name: fit.left_out(average) for name, average in models.items() if average}
-        figures, verdict = sharpened(fit, local, raws), self._verdict()
-        predicted = outcome.prediction(fit.left_out(self.model))
+        losses = {
+            name: outcome.row_losses(rows, fit.left_out(average))
+            for name, average in models.items()
+            if average
+        }
+        guessed = guess.measures(self.settings.level) if fit.can_estimate else {}
+        local["constant"], losses["constant"] = self._by_name(guessed), guess.row_losses()
+        figures, verdict, raw = (
+            sharpened(fit, local, losses),
+            self._verdict(),
+            fit.left_out(self.model),
+        )
+        predicted, judged = outcome.prediction(raw), losses["model"][outcome.measures[0]]
         labels = data.rows.labels if outcome.classes is None else outcome.as_given(data.rows)
-        rows = pd.Index(data.rows.position, name="row")
-        described, baselines = tables.described(data, fit.stage, self.settings), list(models)[1:]
+        table = outcome.table(predicted) | {
+            "prediction": outcome.decided(predicted, self.settings.threshold)
+        }
+        table = {"weight": rows.weight} | table if np.ptp(rows.weight) else table
+        described = tables.described(data, fit.stage, self.settings)
+        baselines = ("constant", "target_only", "source_only")
         return replace(
             described,
             verdict=verdict,
             update_verdict=self._update_verdict(),
+            use_verdict=guess.verdict(raw, judged) if self.can_judge else "unclear",
+            constant=guess.answer,
             metrics=figures["model"],
             baselines={name: figures[name] for name in baselines},
             left_out_metrics=local["model"],
             left_out_baselines={name: local[name] for name in baselines},
+            thresholds=self._thresholds(predicted),
             strategies=self._strategies(),
             sources=self._sources(described.sources, verdict),
-            path=self._path(fit.strategies.path()),
+            path=path_table(fit),
             calibration=self._calibration(*outcome.calibration(data.rows.labels, predicted)),
             coefficients=self._coefficients(),
-            left_out=pd.DataFrame({"label": labels, **outcome.table(predicted)}, index=rows),
+            left_out=pd.DataFrame(
+                {"label": labels, **table}, index=pd.Index(data.rows.position, name="row")
+            ),
         )
+
+    def _thresholds(self, predicted: Array) -> pd.DataFrame | None:
+        outcome, rows, settings = self.target.outcome, self.target.rows, self.settings
+        if outcome.positive_class is None or not self.fit.can_estimate:
+            return None
+        risks, events = outcome.calibration(rows.labels, predicted)
+        return threshold_table(rows, events, risks, settings.level, settings.threshold)
 
     def _coefficients(self) -> pd.DataFrame | None:
         model, place_of = self.fit.model, self.fit.data.place_in_x
@@ -79,10 +105,13 @@ class _Figures:
             raw = self.fit.left_out(average)
             trial = Trial(target.rows, raw, target.worth, self.settings.level, average)
             found = target.outcome.measure(trial)
-        return {one.name: found.get(one, Estimate()) for one in target.outcome.measures}
+        return self._by_name(found)
+
+    def _by_name(self, found: dict[Measure, Estimate]) -> dict[str, Estimate]:
+        return {one.name: found.get(one, Estimate()) for one in self.target.outcome.measures}
 
     def _scored(self, average: Average) -> Scored:
-        losses = self.target.outcome.losses(self.target.rows.labels, self.fit.left_out(average))
+        losses = self.target.outcome.losses(self.target.rows, self.fit.left_out(average))
         return Scored(losses, average.log_evidence)
 
     def _verdict(self) -> Verdict:
@@ -91,28 +120,24 @@ class _Figures:
         borrowers = self.every.only(self.every.strategy != "target_only")
         borrowers = self.model if self.model is self.unchanged else borrowers
         borrowing, alone = self._scored(borrowers), self._alone_scored
-        groups = self.target.rows.group
+        rows = self.target.rows
         model = replace(self._scored(self.model), log_evidence=borrowing.log_evidence)
-        if worth_borrowing(model, alone, groups, borrowers.trust):
+        if worth_borrowing(model, alone, rows, borrowers.trust):
             return "borrow"
-        lost = beats(alone, borrowing, groups) or surely_lower(
-            alone.losses, borrowing.losses, groups
-        )
+        lost = beats(alone, borrowing, rows) or surely_lower(alone.losses, borrowing.losses, rows)
         return "target_only" if lost else "unclear"
 
     def _update_verdict(self) -> UpdateVerdict:
         if not (self.can_judge and self.unchanged):
             return "unclear"
-        model, unchanged, groups = (
+        model, unchanged, rows = (
             self._scored(self.every if self.model is self.unchanged else self.model),
             self._scored(self.unchanged),
-            self.target.rows.group,
+            self.target.rows,
         )
-        if beats(model, unchanged, groups):
+        if beats(model, unchanged, rows):
             return "update"
-        lost = beats(unchanged, model, groups) or surely_lower(
-            unchanged.losses, model.losses, groups
-        )
+        lost = beats(unchanged, model, rows) or surely_lower(unchanged.losses, model.losses, rows)
         return "source_only" if lost else "unclear"
 
     def _strategies(self) -> pd.DataFrame:
@@ -123,9 +148,9 @@ class _Figures:
             average = self.model if whole else self.every.only(self.every.strategy == name)
             losses = self._scored(average).losses
             figures = {
-                **self._split_risk(average.raw, losses, self.fit.range_sources(average)),
-                "difference": (losses - alone).mean(),
-                "difference_se": standard_error(losses - alone, self.target.rows.group),
+                **split_risk(self.target, average.raw, losses, self.fit.range_sources(average)),
+                "difference": self.target.rows.mean(losses - alone),
+                "difference_se": standard_error(losses - alone, self.target.rows),
                 "iskl": float(average.mean([one.iskl for one in average.fitted])),
             }
             records.append(
@@ -134,47 +159,11 @@ class _Figures:
                     "share": self.model.share_of(name),
                     **(figures if self.fit.can_estimate else dict.fromkeys(figures, np.nan)),
                     "alpha": float(
-                        average.mean([self._alpha(one.candidate) for one in average.fitted])
+                        average.mean([alpha_of(self.fit, one.candidate) for one in average.fitted])
                     ),
                 }
             )
         return pd.DataFrame(records)
-
-    def _split_risk(self, raw: Array, losses: Array, sources: Sources | None) -> dict[str, float]:
-        target = self.target
-        held = (
-            np.clip(raw, *raw_limits(target, sources)).clip(*label_bounds(target, sources))
-            + target.rows.offset[:, None]
-        )
-        train, risk = (
-            float(target.outcome.losses(target.rows.labels, held).mean()),
-            float(losses.mean()),
-        )
-        return {"train_loss": train, "generalization_error": risk - train, "risk": risk}
-
-    def _alpha(self, candidate: Candidate) -> float:
-        """The target's share of the loss. A head on a frozen first stage sees the target alone."""
-        if not (self.sources and candidate.strategy == "weighted"):
-            return 1.0
-        source = (
-            self.sources.pooled
-            if candidate.source is None
-            else self.sources.singly[candidate.source]
-        )
-        return len(self.target) / (len(self.target) + candidate.source_weight * source.rows)
-
-    def _path(self, path: list[Candidate]) -> pd.DataFrame:
-        target, records = self.target, []
-        for candidate in path:
-            record = {"alpha": self._alpha(candidate), "source_weight": candidate.source_weight}
-            if self.fit.can_estimate:
-                raw, left_out = self.fit.at_fixed_alpha(candidate)
-                losses = target.outcome.losses(
-                    target.rows.labels, held_left_out(target, left_out, self.sources)
-                )
-                record.update(self._split_risk(raw, losses, self.sources))
-            records.append(record)
-        return pd.DataFrame(records[::-1], columns=tables.PATH, dtype=float)
 
     def _sources(self, table: pd.DataFrame, verdict: str) -> pd.DataFrame:
         judged = {"borrow": "helps", "target_only": "hurts"}.get(verdict)
@@ -202,19 +191,19 @@ class _Figures:
         """A source helps if pooling it alone wins, and hurts if no weight suits it."""
         if not (self.can_judge and self.sources and own.any()):
             return "unclear"
-        alone, groups, compared = (
+        alone, rows, compared = (
             self._alone_scored,
-            self.target.rows.group,
+            self.target.rows,
             len(self.sources.names),
         )
         if compared > 1 and beats(
-            self._scored(self.every.only(own)), alone, groups, compared=compared
+            self._scored(self.every.only(own)), alone, rows, compared=compared
         ):
             return "helps"
         if self.every.only(own).log_evidence > alone.log_evidence:
             return "unclear"  # too much of it may hurt, but some does not
         in_full = self._scored(self.every.only(own & (weights == weights[own].max())))
-        return "hurts" if beats(alone, in_full, groups, compared=compared) else "unclear"
+        return "hurts" if beats(alone, in_full, rows, compared=compared) else "unclear"
 
     def _calibration(self, predicted: Array, observed: Array) -> pd.DataFrame:
         target = self.target
@@ -224,5 +213,8 @@ class _Figures:
             if count and self.fit.can_estimate
             else []
         )
-        records = [(len(rows), predicted[rows].mean(), observed[rows].mean()) for rows in bins]
+        records = [
+            (len(own), *np.average([predicted[own], observed[own]], 1, target.rows.weight[own]))
+            for own in bins
+        ]
         return pd.DataFrame(records, columns=tables.CALIBRATION)

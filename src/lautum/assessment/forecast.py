@@ -35,9 +35,9 @@ def forecast(
     assessment = replace(
         tables.described(data, stage, settings),
         metrics=metrics,
-        baselines={"target_only": unknown, "source_only": metrics},
+        baselines={"constant": unknown, "target_only": unknown, "source_only": metrics},
         left_out_metrics=unknown,
-        left_out_baselines={"target_only": unknown, "source_only": unknown},
+        left_out_baselines=dict.fromkeys(("constant", "target_only", "source_only"), unknown),
         strategies=strategies.reindex(columns=tables.STRATEGIES),
         coefficients=unchanged_coefficients(model, stage.sources, data.place_in_x)
         if stage.is_linear and stage.sources

@@ -12,9 +12,17 @@ import pandas as pd
 from lautum.outcomes.intervals import Estimate
 
 SCHEMA_VERSION = 1
+RISKS = ("train_loss", "generalization_error", "risk")
+PATH = (
+    *("alpha", "source_weight", *RISKS),
+    *("gamma", "iskl", "squared_bias", "variance", "risk_own_intercept"),
+)
+PROFILES = ("column", "value", "level", "of", "target", "sources")
+COUNTS = ("site", "rows", "events", "rows_with_gaps")
 
 Verdict = Literal["borrow", "target_only", "unclear"]
 UpdateVerdict = Literal["update", "source_only", "unclear"]
+UseVerdict = Literal["useful", "no_better", "unclear"]
 
 
 def _no_rows(*columns: str) -> Callable[[], pd.DataFrame]:
@@ -29,6 +37,12 @@ class Assessment:
     Print it for a summary. No figure comes from a row that its model had seen.
 
     Attributes:
+        advice: whether the model is of use, and what to do next.
+        use_verdict: "useful" when the model clearly beats a constant guess, "no_better" when it
+            gains nothing on that, otherwise "unclear".
+        positive_class: of two classes, the event, which every figure is about.
+        events: how many target rows have the event.
+        constant: the constant guess: the target's mean label or rate, or its commonest class.
         target_rows: the labelled ones. With none, the model is the sources', and `metrics` is a
             forecast from how they fare when left out.
         unlabelled_rows: the target's other rows.
@@ -38,11 +52,28 @@ class Assessment:
         metrics: each measure's `estimate`, `low` and `high`. Its losses also draw on how the
             sources fare when they are left out.
         left_out_metrics: the same, from the target's left-out rows alone.
-        baselines: as `metrics`, for "target_only" and "source_only".
+        baselines: as `metrics`, for "constant", "target_only" and "source_only".
         left_out_baselines: the same, from the target's left-out rows alone.
-        strategies: a row per strategy, with its share of the model and its risk.
+        threshold: the model's, if it has one.
+        thresholds: for two classes, a row per `threshold`: `sensitivity`, `specificity`, `ppv`,
+            `npv` and `net_benefit`, each with `_low` and `_high`, and `net_benefit_all`, that of
+            acting on every row.
+        importance: a row per `column`, most important first. Its `importance` is how far it moves
+            the prediction, as a standard deviation on the scale of the label, its logarithm or
+            its log-odds. `change` is the same for what the target altered in the sources' model.
+        profiles: the mean prediction of this model (`target`) and the sources' (`sources`), as a
+            leading `column` is set to each `value` or `level`. Among many classes, it is the
+            probability `of` the class that moves most.
+        subgroups: a row per `subgroup`, with its `rows` and measures. A saved file pools those of
+            under five rows.
+        counts: a row per `site`, the target first: its `rows`, `events` and `rows_with_gaps`.
+        strategies: a row per strategy, with its share of the model and its risk. Its `iskl` is
+            the mean of its candidates' information, each by its share of the strategy.
         sources: a row per source, with its weight and effect.
-        path: the weighted learner's risk as the sources' weight grows.
+        path: the paper's weighted learner as the sources' weight grows, with its `risk`, inverse
+            temperature `gamma` and information `iskl`. Its `squared_bias` and `variance` are what
+            they add to the risk; the bias is right on average, so it may fall below 0.
+            `risk_own_intercept` is the risk when the target keeps a level of its own.
         columns: how each column was typed, and whether it was used.
         shift: a row per column, largest first: how far the target's values lie from the sources',
             in standard deviations, and in what way.
@@ -76,6 +107,17 @@ class Assessment:
     left_out_baselines: dict[str, dict[str, Estimate]] = field(default_factory=dict)
     unlabelled_rows: int = 0
     shift: pd.DataFrame = field(default_factory=_no_rows("column", "shift", "detail"))
+    advice: str = ""
+    use_verdict: UseVerdict = "unclear"
+    positive_class: Any = None
+    events: int | None = None
+    constant: Any = None
+    threshold: float | None = None
+    thresholds: pd.DataFrame | None = None
+    importance: pd.DataFrame = field(default_factory=_no_rows("column", "importance", "change"))
+    profiles: pd.DataFrame = field(default_factory=_no_rows(*PROFILES))
+    subgroups: pd.DataFrame = field(default_factory=_no_rows("subgroup", "rows"))
+    counts: pd.DataFrame = field(default_factory=_no_rows(*COUNTS))
     inputs: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:

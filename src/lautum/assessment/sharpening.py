@@ -13,6 +13,8 @@ from scipy.ndimage import gaussian_filter1d
 from lautum import tuning
 from lautum.fitting.fit import TargetFit
 from lautum.outcomes.intervals import Estimate, multiplier, standard_error
+from lautum.outcomes.measures import Measure
+from lautum.rows import Rows
 from lautum.sources.faring import Losses, variation
 from lautum.support.arrays import Array
 
@@ -23,9 +25,9 @@ _GRID = np.linspace(-1, 1, 801)
 
 
 def sharpened(
-    fit: TargetFit, local: dict[str, Figures], raws: dict[str, Array]
+    fit: TargetFit, local: dict[str, Figures], losses: dict[str, dict[Measure, Array]]
 ) -> dict[str, Figures]:
-    """`local` has each model's left-out measures, ours first; `raws`, their predictions if any.
+    """`local` has each model's left-out measures, ours first; `losses`, its rows', if any.
 
     The other models were scored on the same rows and share their luck, so they move with ours.
     """
@@ -38,19 +40,18 @@ def sharpened(
     ):
         return local
     ours, level, theirs = next(iter(local)), fit.settings.level, rehearsal.losses_at(len(rows))
-    losses = {name: outcome.row_losses(rows.labels, raw) for name, raw in raws.items()}
     found = {name: dict(figures) for name, figures in local.items()}
     for measure, own in losses[ours].items():
         if not ((lent := theirs.get(measure.name)) and (own.any() or measure.percent)):
             continue
-        count = _independent_rows(own, rows.group)
-        ends = _posterior(own.mean(), count, lent, level, measure.percent)
+        count = _independent_rows(own, rows)
+        ends = _posterior(rows.mean(own), count, lent, level, measure.percent)
         # The sources may not show the target's tail, and a target without events shows none.
         unlike = variation(own) > tuning.OWN_TAIL * lent.variation
         rare = outcome.rare_rows(rows.labels) < 2 and not outcome.has_units
         for name, others in losses.items():
             before = local[name][measure.name]
-            moved = _alongside(ends, own, others[measure], rows.group, level)
+            moved = _alongside(ends, own, others[measure], rows, level)
             low = min(moved.low, before.low) if unlike else moved.low
             high = max(moved.high, before.high) if unlike or rare else moved.high
             most = max(lent.most, before.high)  # some losses are bounded
@@ -63,10 +64,10 @@ def sharpened(
     return found
 
 
-def _independent_rows(losses: Array, groups: Array) -> float:
-    error = standard_error(losses, groups)
+def _independent_rows(losses: Array, rows: Rows) -> float:
+    error = standard_error(losses, rows)
     count = losses.var(ddof=1) / error**2 if error > 0 else 0.0
-    return float(np.clip(count, groups.max() + 1, len(losses)))
+    return float(np.clip(count, rows.units, len(rows) * rows.efficiency))
 
 
 def _posterior(mean: float, count: float, theirs: Losses, level: float, is_share: bool) -> Estimate:
@@ -106,13 +107,16 @@ def _prior(logs: Array, means: Array, errors: Array) -> Array:
     return np.asarray(stats.t.pdf(logs, 4, centre, scale) + tuning.UNLIKE_EVERY_SOURCE / 10)
 
 
-def _alongside(ends: Estimate, own: Array, other: Array, groups: Array, level: float) -> Estimate:
+def _alongside(ends: Estimate, own: Array, other: Array, rows: Rows, level: float) -> Estimate:
     """Another model's figure, from ours and the ratio of their losses on the same rows."""
     if other is own:
         return ends
     half = 0.5 * (not (own.all() and other.all())) * max(own.max(), other.max(), 1e-300) / len(own)
-    mine, its = own.mean() + half, other.mean() + half  # half a row keeps a share's ratio finite
-    error = standard_error(other / its - own / mine, groups) * multiplier(level, groups.max() + 1)
+    mine, its = (
+        rows.mean(own) + half,
+        rows.mean(other) + half,
+    )  # half a row keeps a share's ratio finite
+    error = standard_error(other / its - own / mine, rows) * multiplier(level, rows.units)
     low, high = (math.hypot(math.log(end / ends.estimate), error) for end in (ends.low, ends.high))
     estimate = ends.estimate * its / mine
     return Estimate(estimate, estimate / math.exp(low), estimate * math.exp(high))

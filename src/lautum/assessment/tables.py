@@ -3,22 +3,21 @@
 import numpy as np
 import pandas as pd
 
-from lautum.assessment.result import Assessment
+from lautum.assessment.result import COUNTS, PATH, RISKS, Assessment
 from lautum.assessment.shift import shift_table
 from lautum.data.dataset import Dataset
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.settings import Settings
+from lautum.sources.summary import FEWEST_ROWS_BEHIND
 from lautum.support.findings import texts
 
-RISKS = ["train_loss", "generalization_error", "risk"]
 STRATEGIES = ["strategy", "share", *RISKS, "difference", "difference_se", "iskl", "alpha"]
-PATH = ["alpha", "source_weight", *RISKS]
 CALIBRATION = ["rows", "predicted", "observed"]
 
 
 def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessment:
     """With no figure yet."""
-    outcome = data.outcome
+    outcome, events = data.outcome, data.outcome.events(data.rows.labels)
     nothing = outcome.table(outcome.prediction(np.empty((0, outcome.outputs))))
     return Assessment(
         task=outcome.task,
@@ -27,6 +26,9 @@ def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessmen
         target_domain=data.target_domain,
         target_rows=len(data.rows),
         unlabelled_rows=len(data.unlabelled or ()),
+        positive_class=outcome.positive_class,
+        events=None if events is None else int(events.sum()),
+        threshold=settings.threshold,
         level=settings.level,
         verdict="unclear",
         update_verdict="unclear",
@@ -42,6 +44,22 @@ def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessmen
         left_out=pd.DataFrame({"label": [], **nothing}).rename_axis("row"),
         warnings=texts(data.warnings),
     )
+
+
+def site_counts(data: Dataset, sources: pd.DataFrame) -> pd.DataFrame:
+    """`data` has the sources' rows. Of a summary, or a tiny source, only the rows are counted."""
+    events, gaps = (
+        data.outcome.events(data.rows.labels),
+        np.asarray(np.isnan(data.rows.inputs).any(axis=1)),
+    )
+    names, records = (data.target_domain or "target", *data.source_names), []
+    for i, (name, rows) in enumerate(zip(names, data.domain_rows, strict=True)):
+        told = not i or len(rows) >= FEWEST_ROWS_BEHIND
+        marked = (np.nan if one is None or not told else one[rows].sum() for one in (events, gaps))
+        records.append((name, len(rows), *map(float, marked)))
+    others = sources[~sources["source"].isin(data.source_names) & (sources["rows"] > 0)]
+    records += [(one.source, one.rows, np.nan, np.nan) for one in others.itertuples()]
+    return pd.DataFrame(records, columns=COUNTS)
 
 
 def _sources(stage: FirstStage) -> pd.DataFrame:

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
 from scipy.special import stdtrit
 
 from lautum.outcomes.intervals import standard_error
+from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.tuning import BAYES_FACTOR, BORROWING_ODDS, VERDICT_MARGIN
 
@@ -17,43 +17,43 @@ class Scored:
     log_evidence: float
 
 
-def beats(one: Scored, other: Scored, groups: Array, *, compared: int = 1) -> bool:
+def beats(one: Scored, other: Scored, rows: Rows, *, compared: int = 1) -> bool:
     """The paired gain clears its standard error and the margin, and the evidence agrees.
 
     With `compared` such questions at once, the evidence must be that many times stronger.
     """
-    gain, error = _relative_gain(one, other, groups)
+    gain, error = _relative_gain(one, other, rows)
     agrees = one.log_evidence - other.log_evidence > math.log(BAYES_FACTOR * compared)
     return gain > error + VERDICT_MARGIN and agrees
 
 
-def worth_borrowing(model: Scored, alone: Scored, groups: Array, trust: float) -> bool:
+def worth_borrowing(model: Scored, alone: Scored, rows: Rows, trust: float) -> bool:
     """The gain clears the margin, and the odds are good once `trust` in the sources is counted.
 
     Sources that have found nothing in their own rows can seem to help a noisy target, merely by
     predicting less.
     """
     odds = model.log_evidence - alone.log_evidence + math.log(trust)
-    gain, _ = _relative_gain(model, alone, groups)
+    gain, _ = _relative_gain(model, alone, rows)
     return gain > VERDICT_MARGIN and odds > math.log(BORROWING_ODDS)
 
 
 def surely_lower(
-    one: Array, other: Array, groups: Array, *, margin: float = VERDICT_MARGIN, compared: int = 1
+    one: Array, other: Array, rows: Rows, *, margin: float = VERDICT_MARGIN, compared: int = 1
 ) -> bool:
     """Without the evidence: a one-sided paired t test of row losses at 5%, with a margin.
 
     The 5% is shared among `compared` such tests by Bonferroni's rule.
     """
     gains = other - one
-    t = stdtrit(max(int(np.max(groups)), 1), 1 - 0.05 / compared)
-    return bool(gains.mean() > t * standard_error(gains, groups) + margin * other.mean())
+    t = stdtrit(max(rows.units - 1, 1), 1 - 0.05 / compared)
+    return bool(rows.mean(gains) > t * standard_error(gains, rows) + margin * rows.mean(other))
 
 
-def _relative_gain(one: Scored, other: Scored, groups: Array) -> tuple[float, float]:
+def _relative_gain(one: Scored, other: Scored, rows: Rows) -> tuple[float, float]:
     """The share of the other's risk that is saved, and its standard error as a paired ratio."""
-    risk = float(other.losses.mean())
+    risk = rows.mean(other.losses)
     if not risk > 0:
         return 0.0, 0.0
-    ratio = float(one.losses.mean()) / risk
-    return 1 - ratio, standard_error(one.losses - ratio * other.losses, groups) / risk
+    ratio = rows.mean(one.losses) / risk
+    return 1 - ratio, standard_error(one.losses - ratio * other.losses, rows) / risk

@@ -119,6 +119,12 @@ def select_columns(X: Any, names: Sequence[str], wanted: Sequence[str]) -> Any:
     return X[:, kept] if hasattr(X, "shape") else [[row[i] for i in kept] for row in X]
 
 
+def length(X: Any) -> int:
+    return int(
+        X.shape[0] if hasattr(X, "shape") else len(X if hasattr(X, "__len__") else np.asarray(X))
+    )
+
+
 def rows_of(values: Any, rows: Array) -> Any:
     """Some rows, in the user's own container. What is not for each row stays as it is."""
     if values is None or np.isscalar(values):
@@ -127,7 +133,7 @@ def rows_of(values: Any, rows: Array) -> Any:
         return values.tocsr()[rows]
     if isinstance(values, list | tuple | pd.Index | pd.Categorical):
         return [values[i] for i in rows]
-    return _safe_indexing(values, rows)
+    return _safe_indexing(values if hasattr(values, "shape") else np.asarray(values), rows)
 
 
 def as_series(values: Any, name: str, rows: int) -> pd.Series:

@@ -12,6 +12,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from lautum.data.dataset import Dataset
 from lautum.data.frames import as_series
+from lautum.data.weights import relative_weights
 from lautum.features.columns import (
     Column,
     RowNamer,
@@ -144,6 +145,7 @@ def prepare(
     *,
     groups: Any,
     exposure: Any,
+    weights: Array | None,
     target_domain: Any,
     name_row: RowNamer,
     more_classes: Array | None = None,
@@ -158,6 +160,8 @@ def prepare(
     coded = code(frame, columns, name_row)
     offset = offset_of(exposure, outcome, len(frame), name_row, labelled)
     rows = Rows.of(coded, labels, offset=offset, domain=domain)
+    if weights is not None:
+        rows = replace(rows, weight=relative_weights(weights, domain, labelled))
     if groups is not None:
         rows = replace(rows, group=group_codes(as_series(groups, "groups", len(frame))))
     data = Dataset(

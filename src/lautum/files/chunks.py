@@ -98,6 +98,7 @@ class FileReader:
         index = pd.RangeIndex(len(block))
         return Table(
             path=self.source.path,
+            name=self.source.name,
             frame=pd.DataFrame(values, index=index, copy=copy),
             lines=block.lines,
             unit=self.source.unit,

@@ -53,20 +53,24 @@ def read_tables(
     selection: Selection | None = None,
     *,
     schema: Schema | None = None,
+    sheets: Sequence[str | None] = (),
 ) -> list[Table]:
     """Read files so that their names, categories and types agree, spelled as in the earliest.
 
     A column in `schema` takes its name and type from there; any other is typed by its cells.
     Each frame has its own file's columns, in the order in which they were first met. Whole
     numbers are int64 if no file has a gap or a fraction in the column, and float64 otherwise.
+    `sheets` has one for each path, in place of that of the options.
     """
     options, selection = options or ReadOptions(), selection or Selection()
     shared = Shared(schema, streamed=False)
     known = dict.fromkeys(shared.types)
     readers = []
-    for path in paths:
-        readers.append(FileReader(path, options, selection, known))
+    for path, sheet in zip(paths, sheets or [options.sheet] * len(paths), strict=True):
+        readers.append(FileReader(path, replace(options, sheet=sheet), selection, known))
         known |= dict.fromkeys(readers[-1].header.names)
+        if sheets and sheet is not None:
+            readers[-1].source.name += f", sheet {sheet!r}"
     check_names([reader.header for reader in readers], selection, options)
 
     tables: list[Table] = []

@@ -14,6 +14,7 @@ from lautum.support.names import find_column
 @dataclass(frozen=True)
 class Table:
     path: Path
+    name: str  # in a message: the path, with the sheet if several are read
     frame: pd.DataFrame  # numbers, datetime64[us] dates, and str with NaN gaps; indexed from 0
     lines: Lines  # where each row starts in the file, from 1
     unit: str  # what `lines` counts: "line", or "row" in a workbook or a Parquet file
@@ -30,4 +31,4 @@ class Table:
 
     def where(self, position: int) -> str:
         """Name a row in a message, as in "wine.csv, line 12"."""
-        return f"{self.path}, {self.unit} {self.lines[position]}"
+        return f"{self.name}, {self.unit} {self.lines[position]}"

@@ -90,10 +90,11 @@ class Average:
         if outcome.loss.is_quadratic or outcome.outputs > 1:
             return 0.0
         raws = [one.raw + offset for one in self.fitted]
-        wanted, raw = self.mean([outcome.loss.mean(each).sum() for each in raws]), self.mean(raws)
+        rows, raw = self.target.rows, self.mean(raws)
+        wanted = self.mean([rows.mean(outcome.loss.mean(each)[:, 0]) for each in raws])
 
         def excess(lift: float) -> float:
-            return float(outcome.loss.mean(raw + lift).sum() - wanted)
+            return float(rows.mean(outcome.loss.mean(raw + lift)[:, 0]) - wanted)
 
         return float(brentq(excess, -5, 5)) if excess(-5) < 0 < excess(5) else 0.0
 

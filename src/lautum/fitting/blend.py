@@ -30,7 +30,7 @@ class Blend(Average):
             each = weight * (target.outcome.loss.value(rows.labels, raw) - target.least_losses)
             # Without each group in turn, and last without any.
             energies.append(each.sum() - np.append(np.bincount(rows.group, each), 0))
-        counts = (len(rows) - np.append(rows.folds.sizes, 0)) * target.worth.mean()
+        counts = target.worth.sum() - np.append(np.bincount(rows.group, target.worth), 0)
         fit, _ = target.log_evidence(np.array(energies), np.zeros(1), counts)
         shares = grid @ softmax(tuning.POOLED_TREES_POWER * fit, axis=0)
         like = np.array([one.candidate.mean is start for one in self.fitted])

@@ -149,7 +149,7 @@ def solve_candidate(
     offset = target.rows.inputs @ mean + target.rows.offset[:, None]
     if candidate.own_intercept and outcome.has_dispersion:
         # These labels have any scale, so the intercept's wide prior is centred where they lie.
-        shift = outcome.intercept(target.rows.labels, offset)
+        shift = outcome.intercept(replace(target.rows, offset=offset[:, 0]))
         mean[0] += shift
         offset += shift
     offset = outcome.tamed(target.rows.labels, offset)  # a hopeless start loses anyway

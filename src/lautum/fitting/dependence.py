@@ -22,7 +22,7 @@ def worth_of_rows(pilot: Average, features: Array) -> Array:
         features, target.rows.group
     )
     size = target.rows.folds.sizes[target.rows.group].mean()
-    return np.full(len(target), 1 / (1 + (size - 1) * together))
+    return target.worth / (1 + (size - 1) * together)
 
 
 def _correlation(values: Array, groups: Array) -> float:

@@ -16,11 +16,12 @@ from lautum.support.arrays import Array
 def with_dispersion_floor(target: Target, fitted: list[Fitted]) -> list[Fitted]:
     """The floor is the dispersion of the left-out rows of the candidate that predicts them best."""
     outcome, rows, offset = target.outcome, target.rows, target.rows.offset[:, None]
-    best = min(fitted, key=lambda one: outcome.losses(rows.labels, one.without.raw + offset).sum())
+    best = min(fitted, key=lambda one: rows.mean(outcome.losses(rows, one.without.raw + offset)))
     terms = outcome.dispersions(rows.labels, best.without.raw + offset, best.without.variance)
+    terms *= rows.weight
     # Without each group in turn, and last without any.
     totals = terms.sum() - np.append(np.bincount(rows.group, terms), 0)
-    sizes = len(rows) - np.append(rows.folds.sizes, 0)
+    sizes = rows.weight.sum() - np.append(np.bincount(rows.group, rows.weight), 0)
     least, counts = totals / np.maximum(sizes, 1), sizes * target.worth.mean()
     least = np.maximum(least, outcome.least_dispersion(rows.labels) + 1e-9 * terms.mean() + 1e-200)
 

@@ -43,6 +43,7 @@ class FirstStage:
     learns: ClassVar[bool] = False  # whether networks and priors are learned from their rows
     is_linear: ClassVar[bool] = False  # then the model is a table of coefficients
     free_map: ClassVar[str | None] = None  # a map on whose features whole heads are trained
+    can_restage = True  # whether it can predict rows with one column changed
     fitted: Any = None  # the user's own, if any
     estimator: Any = None  # the same as it predicts and is saved
     rehearsal: Rehearsal | None = None
@@ -103,6 +104,10 @@ class FirstStage:
 
     def has_model(self) -> bool:
         return self.sources is not None
+
+    def restaged(self, rows: Rows, place: int, donors: Rows) -> Array:
+        """`rows.staged`, had the rows their donors' cells in the column at that place in X."""
+        return rows.staged
 
     def relevance(self) -> Array | None:
         """Of each column, to the local correction."""

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, Dataset
+from lautum.engine.solve import Head
 from lautum.features.encoder import fewer_levels, fit_encoder
 from lautum.fitting.averaging import Average
 from lautum.fitting.blend import Blend
@@ -41,6 +43,14 @@ _MOST_UNLABELLED = 4000
 _THREADED_ROWS = 400  # below this, a candidate's time goes to Python, which threads only slow
 
 
+class AtFixedAlpha(NamedTuple):
+    head: Head
+    raw: Array  # fitted; like the next, without the offset
+    left_out: Array
+    dispersion: float
+    iskl: float
+
+
 class TargetFit:
     """`every` averages all that was fitted, `chosen` the strategies that the user asked for."""
 
@@ -59,8 +69,9 @@ class TargetFit:
             own = fewer_levels(own, data.columns, MAX_TARGET_LEVELS)
         self.encoder = own
         self.stack = stack = Stack(stage.maps(own, seen), rows, outcome.outputs)
-        rows = replace(rows, inputs=stack.features, group=np.unique_inverse(rows.group)[1])
-        target = Target(outcome, rows, np.ones(len(rows)))
+        rows = rows.with_inputs(stack.features).regrouped()
+        rows = replace(rows, weight=rows.weight / rows.weight.mean())
+        target = Target(outcome, rows, rows.weight * rows.efficiency)
         self.strategies = Strategies(stack, target, stage, settings)
         candidates = self.strategies.candidates()
         if len(rows.folds) < len(rows):
@@ -88,7 +99,7 @@ class TargetFit:
             self.chosen = Blend(
                 self.chosen, stage.pooled_trees, stack, self.strategies.starts[-1].weights
             )
-        enough = len(rows.folds) >= FEWEST_FOR_ESTIMATE
+        enough = round(rows.units) >= FEWEST_FOR_ESTIMATE
         self.can_estimate = enough and outcome.can_estimate(rows.labels)
 
     @cached_property
@@ -138,21 +149,24 @@ class TargetFit:
             return np.asarray(raw.clip(*bounds).clip(*limits) + self.target.rows.offset[:, None])
         return held_left_out(self.target, raw, self.range_sources(average))
 
-    def at_fixed_alpha(self, candidate: Candidate) -> tuple[Array, Array]:
-        """Fitted and left-out predictions, the other rows making up a left-out group's weight."""
-        target, folds = self.target, self.target.rows.folds
+    def at_fixed_alpha(self, candidate: Candidate) -> AtFixedAlpha:
+        """The other rows make up a left-out group's weight."""
+        target, folds, loss = self.target, self.target.rows.folds, self.target.outcome.loss
         head, _ = solve_candidate(target, candidate)
         boost = len(folds) / max(len(folds) - 1, 1)
         heavier, _ = solve_candidate(target, candidate, head.state, boost)
-        left_out = fold_out(target, heavier, folds).raw[np.argsort(folds.rows)]
-        return head.raw - target.rows.offset[:, None], left_out
+        without, offset = fold_out(target, heavier, folds), target.rows.offset[:, None]
+        left_out, dispersion = without.raw[np.argsort(folds.rows)], without.dispersion.mean()
+        left, fitted = (loss.value(target.rows.labels, r) for r in (left_out + offset, head.raw))
+        iskl = head.problem.weight @ (left - fitted) / dispersion + without.widening / boost
+        return AtFixedAlpha(head, head.raw - offset, left_out, float(dispersion), float(iskl))
 
     @cached_property
     def _chosen_left_out(self) -> Array:
         """Kept, since a fixed source weight takes a refit of each candidate."""
         if not self.settings.source_weight:
             return self.chosen.left_out
-        refitted = [self.at_fixed_alpha(one.candidate)[1] for one in self.chosen.fitted]
+        refitted = [self.at_fixed_alpha(one.candidate).left_out for one in self.chosen.fitted]
         return self.chosen.mean(refitted, self.chosen.row_shares[:, :, None]) + self.chosen.lift
 
 

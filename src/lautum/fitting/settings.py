@@ -10,6 +10,7 @@ SOURCE_ONLY = "source_only"
 class Settings:
     strategies: tuple[str, ...] = STRATEGIES
     source_weight: float | None = None
+    threshold: float | None = None
     level: float = 0.9
     seed: int = 0
     threads: int = 1

@@ -58,13 +58,16 @@ class Strategies:
         frozen = ((self.stack.intercept, 1e-9 * self.unit),)
         return Candidate("source_only", self.starts[-1].weights, frozen, own_intercept=False)
 
-    def path(self) -> list[Candidate]:
-        """The paper's weighted learner on the pooled sources, from no borrowing to all of it."""
+    def path(self, *, own: bool) -> list[Candidate]:
+        """The paper's weighted learner on the pooled sources, from no borrowing to all of it.
+
+        With `own`, the target has an intercept of its own, which the paper's learner has not.
+        """
         if not self.sources:
             return []
         pooled, chosen = self.sources.pooled, self.settings.source_weight
         weights = sorted({0.0, *_source_weights(pooled), *([] if chosen is None else [chosen])})
-        return [self._borrowed(pooled, self._pooled_parts, weight, own=False) for weight in weights]
+        return [self._borrowed(pooled, self._pooled_parts, weight, own=own) for weight in weights]
 
     def _heads(
         self, strategy: str, priors: Sequence[tuning.Prior], start: Start | None

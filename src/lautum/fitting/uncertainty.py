@@ -71,7 +71,7 @@ def residual_quantile(average: Average, raw: Array, level: float) -> float:
     if len(target.rows.folds) < 2 or not target.outcome.has_dispersion:
         return math.nan
     residuals = target.outcome.residuals(target.rows.labels, raw, *average.left_out_spread)
-    return conformal_quantile(residuals, level)
+    return conformal_quantile(residuals, level, target.rows.weight)
 
 
 def _root(covariance: Array) -> Array:

@@ -16,12 +16,14 @@ from lautum.support.errors import InputError, nearest
 KINDS: list[type[Outcome]] = [Quantity, Binary, Classes, Count]
 
 
-def outcome_for(task: Any, classes: Array | Sequence[Any] | None = None) -> Outcome:
+def outcome_for(
+    task: Any, classes: Array | Sequence[Any] | None = None, positive: Any = None
+) -> Outcome:
     """The first kind that serves. Before the classes are known, it can only read labels."""
     if classes is not None and not isinstance(classes, np.ndarray):
         classes = np.fromiter(classes, dtype=object, count=len(classes))
     for kind in KINDS:
         if isinstance(task, str) and kind.task == task and kind.serves(classes):
-            return kind(classes)
+            return kind(classes).about(positive)
     tasks = dict.fromkeys(kind.task for kind in KINDS)
     raise InputError(f"There is no task {task!r}. {nearest(task, tasks)}")

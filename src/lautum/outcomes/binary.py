@@ -1,4 +1,4 @@
-"""One of two classes, by the log odds of the second."""
+"""One of two classes, by the log odds of the second, whichever of them is the event."""
 
 import math
 from collections.abc import Callable
@@ -7,23 +7,34 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit, ndtri
-from scipy.stats import rankdata
+from sklearn.metrics import roc_auc_score
 
 from lautum.engine.design import Design
 from lautum.engine.losses import LOGISTIC
 from lautum.engine.solve import Problem, solve
+from lautum.features.columns import as_text
 from lautum.outcomes.classes import Classes
 from lautum.outcomes.intervals import Estimate
-from lautum.outcomes.measures import OVER_EXPECTED, Measure, Trial
+from lautum.outcomes.measures import OVER_EXPECTED, Measure, Refittable, Trial
 from lautum.outcomes.outcome import Conversion, Noise, Outcome
-from lautum.rows import Folds
+from lautum.outcomes.pairs import pairs_wanted, pooling_bias
+from lautum.rows import Rows
 from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed
+from lautum.support.names import key_of
 
-AUC = Measure("auc", "AUC", "How well it ranks: 0.5 is chance, 1 is perfect.", is_rank=True)
+AUC = Measure(
+    "auc",
+    "AUC",
+    "How well it ranks: 0.5 is chance, 1 is perfect.",
+    is_rank=True,
+    needs_spread=True,
+)
 SLOPE = Measure(
     "calibration_slope",
     "Calibration slope",
     "The ideal is 1. Below that, predictions are too extreme.",
+    needs_spread=True,
 )
 INTERCEPT = Measure(
     "calibration_intercept",
@@ -31,7 +42,6 @@ INTERCEPT = Measure(
     "The ideal is 0. Above that, predictions are too low.",
     on_screen=False,
 )
-_PAIRS = 600
 _FEWEST_FOR_AUC = 5  # of each class, at a source
 _COEFFICIENT_SD = 10.0  # all but flat, yet finite when the predictions separate the classes
 
@@ -51,6 +61,32 @@ class Binary(Classes):
     def outputs(self) -> int:
         return 1
 
+    def about(self, positive: Any) -> "Binary":
+        if positive is None:
+            return self
+        if (key := key_of(as_text([positive])[0])) not in self.keys:
+            raise InputError(
+                f"pos_label (--positive) is {positive!r}, but the classes are "
+                f"{listed(self.classes.tolist())}. Give one of them."
+            )
+        return replace(self, event=self.keys.index(key))
+
+    @property
+    def positive_class(self) -> Any:
+        return self.classes.tolist()[self.event]
+
+    def events(self, labels: Array) -> Array:
+        return np.asarray(labels == self.event % 2)
+
+    def facing(self, raw: Array) -> Array:
+        return raw if self.event else -raw
+
+    def decided(self, prediction: Array, threshold: float | None) -> Array:
+        if threshold is None:
+            return super().decided(prediction, None)
+        flagged = prediction[:, self.event] >= threshold
+        return np.asarray(self.classes[np.where(flagged, self.event, self.event - 1)])
+
     def link(self, logs: Array) -> Array:
         return np.diff(logs, axis=-1)
 
@@ -67,71 +103,65 @@ class Binary(Classes):
         return None
 
     def interval(self, raw: Array, variance: Array, noise: Noise) -> Array:
-        """A credible interval for the second class's probability."""
+        """A credible interval for the event's probability."""
         half = ndtri((1 + noise.level) / 2) * np.sqrt(variance)
-        return np.asarray(expit(raw + np.outer(half, [-1, 1])))
+        return np.asarray(expit(self.facing(raw) + np.outer(half, [-1, 1])))
 
     def table(self, prediction: Array, interval: Array | None = None) -> dict[str, Array]:
         columns = super().table(prediction)
         if interval is not None:
-            event = list(columns)[-1]
+            event = list(columns)[1:][self.event]
             columns[f"{event}_low"], columns[f"{event}_high"] = interval.T
         return columns
 
-    def site_figures(self, labels: Array, raw: Array) -> dict[Measure, float]:
-        enough = self.rare_rows(labels) >= _FEWEST_FOR_AUC
-        return super().site_figures(labels, raw) | {
-            AUC: _plain_auc(labels, raw[:, 0]) if enough else math.nan
-        }
+    def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
+        enough = self.rare_rows(rows.labels) >= _FEWEST_FOR_AUC
+        auc = _plain_auc(rows, raw[:, 0]) if enough else math.nan
+        return super().site_figures(rows, raw) | {AUC: auc}
 
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
         found = super().measure(trial)
-        if np.ptp(trial.rows.labels) > 0:
-            found[AUC] = _auc(trial)
-            found[SLOPE], found[INTERCEPT] = _calibration(trial)
-            found[OVER_EXPECTED] = trial.over_expected(expit(trial.raw[:, 0]))
-        return found
+        if not np.ptp(trial.rows.labels):
+            return found
+        events = replace(trial.rows, labels=1.0 * self.events(trial.rows.labels))
+        risks = expit(self.facing(trial.raw[:, 0]))
+        found[OVER_EXPECTED] = replace(trial, rows=events).over_expected(risks)
+        if trial.model is None:
+            return found | {AUC: Estimate(0.5, 0.5, 0.5)}
+        slope, level = _calibration(trial, trial.model)
+        if not self.event:
+            level = Estimate(-level.estimate, -level.high, -level.low)
+        return found | {AUC: _auc(trial, trial.model), SLOPE: slope, INTERCEPT: level}
 
     def calibration(self, labels: Array, prediction: Array) -> tuple[Array, Array]:
-        return prediction[:, 1], labels
+        return prediction[:, self.event], self.events(labels)
 
     def calibrated(self, label: str, name: Callable[[Any], str]) -> str:
-        return f"that {label} is {name(self.classes[1])}"
+        return f"that {label} is {name(self.positive_class)}"
 
     def sum_of_terms(self, label: str) -> str:
-        return f"the log-odds that {label} is {self.classes[1]}"
+        return f"the log-odds that {label} is {self.positive_class}"
 
 
-def _plain_auc(labels: Array, scores: Array) -> float:
-    cases = labels == 1
-    return float((rankdata(scores)[cases].mean() - (cases.sum() + 1) / 2) / (~cases).sum())
+def _plain_auc(rows: Rows, scores: Array) -> float:
+    return float(roc_auc_score(rows.labels, scores, sample_weight=rows.weight))
 
 
-def _auc(trial: Trial) -> Estimate:
+def _auc(trial: Trial, model: Refittable) -> Estimate:
     """Leave pairs out. Pooling left-out rows is biased low: each was scored by a different model.
 
     A sample of pairs measures that bias, and corrects the pooled figure, which uses all pairs.
     """
-    rows, model = trial.rows, trial.model
-    scores, members = model.left_out[:, 0], rows.folds.sets
+    rows = trial.rows
+    scores, members = model.left_out[:, 0], rows.folds
     cases, controls = np.flatnonzero(rows.labels == 1), np.flatnonzero(rows.labels == 0)
-    pooled = _plain_auc(rows.labels, scores)
-    case, control = _pairs(cases, controls, max(20, _PAIRS * len(members) // len(rows)))
-    if len(members) == len(rows):
-        folds = Folds(list(np.column_stack([case, control])))
-        paired = model.without(folds)[:, 0].reshape(-1, 2).T
-    else:
-        both = np.column_stack([rows.group[case], rows.group[control]])
-        distinct, which = np.unique(np.sort(both), axis=0, return_inverse=True)
-        folds = Folds([np.union1d(members[one], members[other]) for one, other in distinct])
-        place = np.repeat(np.arange(len(distinct)), folds.sizes) * len(rows) + folds.rows
-        wanted = which.ravel() * len(rows) + np.array([case, control])
-        paired = model.without(folds)[np.searchsorted(place, wanted), 0]
-    correction = np.sign(paired[0] - paired[1]) - np.sign(scores[case] - scores[control])
-    auc = float(np.clip(pooled + correction.mean() / 2, 0, 1))
+    case, control = _pairs(cases, controls, pairs_wanted(rows))
+    bias = pooling_bias(rows, model, case, control)
+    auc = float(np.clip(_plain_auc(rows, scores) - bias, 0, 1))
 
     # Hanley and McNeil's variance, at a value kept off the ends, on the logit scale.
-    ones, zeros = np.array([len(cases), len(controls)]) * len(members) / len(rows)
+    sizes = [len(some) * rows.take(some).efficiency for some in (cases, controls)]
+    ones, zeros = np.array(sizes) * len(members) / len(rows)
     a = (auc * min(ones, zeros) + 0.5) / (min(ones, zeros) + 1)
     excess = max(ones - 1, 0) * (a / (2 - a) - a**2)
     excess += max(zeros - 1, 0) * (2 * a**2 / (1 + a) - a**2)
@@ -153,12 +183,12 @@ def _pairs(cases: Array, controls: Array, most: int) -> tuple[Array, Array]:
     return case, control
 
 
-def _calibration(trial: Trial) -> list[Estimate]:
+def _calibration(trial: Trial, model: Refittable) -> list[Estimate]:
     """The slope of the label on the predicted logit, and the intercept when that slope is 1."""
     rows, found = trial.rows, []
     # Leaving a row out moves the intercept away from its label, which would bias the slope low.
-    fitted = expit(trial.model.raw[:, 0])
-    give = trial.model.intercept_variance(float(trial.worth @ (fitted * (1 - fitted))))
+    fitted = expit(model.raw[:, 0])
+    give = model.intercept_variance(float(trial.worth @ (fitted * (1 - fitted))))
     pulls = np.bincount(rows.group, trial.worth * (rows.labels - fitted))
     raw = trial.raw + give * pulls[rows.group, None]
     for first in (raw - raw.mean(), None):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lautum.engine.losses import SOFTMAX, Loss
 from lautum.features.columns import RowNamer, as_text, factorise, shown
-from lautum.outcomes.intervals import Estimate, error_rate, mean_loss
+from lautum.outcomes.intervals import Estimate, mean_loss, share_of_rows
 from lautum.outcomes.measures import Measure, Trial
 from lautum.outcomes.outcome import Conversion, Noise, Outcome, Strata
 from lautum.rows import Rows
@@ -40,6 +40,7 @@ class Classes(Outcome):
     measures: ClassVar[tuple[Measure, ...]] = (LOG_LOSS, BRIER, ERROR_RATE)
     shown: ClassVar[tuple[Measure, ...]] = (ERROR_RATE, LOG_LOSS, BRIER)
     risk = LOG_LOSS
+    raw_scale = "log-odds"
     worst_brier = 2.0
 
     @property
@@ -101,8 +102,10 @@ class Classes(Outcome):
     def observed(self, labels: Array) -> Array:
         return np.asarray(labels[:, None] == np.arange(self.outputs))
 
-    def intercept(self, labels: Array, offset: Array) -> Array:
-        return self.link(np.log(self._counts(labels) + 0.5))
+    def intercept(self, rows: Rows) -> Array:
+        """Each class gets half a row more, of the lightest weight."""
+        counts = np.bincount(rows.labels.astype(np.intp), rows.weight, len(self.classes))
+        return self.link(np.log(counts + 0.5 * rows.weight.min()))
 
     def unit(self, labels: Array) -> float:
         return 2.0
@@ -160,6 +163,9 @@ class Classes(Outcome):
     def prediction(self, raw: Array) -> Array:
         return self.loss.mean(raw)
 
+    def decided(self, prediction: Array, threshold: float | None) -> Array:
+        return np.asarray(self.classes[super().decided(prediction, threshold).argmax(axis=1)])
+
     def why_no_interval(self) -> str | None:
         return f"Intervals are given for two classes, and this model has {len(self.classes)}."
 
@@ -168,32 +174,31 @@ class Classes(Outcome):
 
     def table(self, prediction: Array, interval: Array | None = None) -> dict[str, Array]:
         titles = (f"probability_{name}" for name in self.classes)
-        likeliest = self.classes[prediction.argmax(axis=1)]
+        likeliest = self.decided(prediction, None)
         return {"prediction": likeliest, **dict(zip(titles, prediction.T, strict=True))}
 
     def briers(self, labels: Array, prediction: Array) -> Array:
         misses = prediction - (labels[:, None] == np.arange(len(self.classes)))
         return np.asarray((misses**2).sum(axis=1) * self.worst_brier / 2)
 
-    def row_losses(self, labels: Array, raw: Array) -> dict[Measure, Array]:
+    def row_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
         predicted = self.prediction(raw)
         return {
-            LOG_LOSS: self.losses(labels, raw),
-            BRIER: self.briers(labels, predicted),
-            ERROR_RATE: 1.0 * (predicted.argmax(axis=1) != labels),
+            LOG_LOSS: self.losses(rows, raw),
+            BRIER: self.briers(rows.labels, predicted),
+            ERROR_RATE: 1.0 * (predicted.argmax(axis=1) != rows.labels),
         }
 
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
-        labels, raw, groups, level = trial.rows.labels, trial.raw, trial.rows.group, trial.level
-        counts, predicted, worst = self._counts(labels), self.prediction(raw), self.worst_brier
-        rare, rarest = counts.min() < 2, np.full(len(labels), counts.argmin())
-        missed = float(self.losses(rarest, raw).mean()) if rare else None
-        briers = self.briers(labels, predicted)
-        brier = mean_loss(briers, level, groups, unseen_loss=worst if rare else None)
+        rows, level, worst = trial.rows, trial.level, self.worst_brier
+        counts, losses = self._counts(rows.labels), self.row_losses(rows, trial.raw)
+        rare, rarest = counts.min() < 2, np.full(len(rows), counts.argmin())
+        missed = rows.mean(self.loss.value(rarest, trial.raw)) if rare else None
+        brier = mean_loss(losses[BRIER], level, rows, unseen_loss=worst if rare else None)
         return {
-            LOG_LOSS: mean_loss(self.losses(labels, raw), level, groups, unseen_loss=missed),
+            LOG_LOSS: mean_loss(losses[LOG_LOSS], level, rows, unseen_loss=missed),
             BRIER: replace(brier, high=min(brier.high, worst)),
-            ERROR_RATE: error_rate(predicted.argmax(axis=1) != labels, level, groups),
+            ERROR_RATE: share_of_rows(losses[ERROR_RATE], level, rows),
         }
 
     def calibration(self, labels: Array, prediction: Array) -> tuple[Array, Array]:

@@ -25,6 +25,7 @@ _LEAST_RATE = 1e-3  # a rate of 0 would be an infinite log
 class Count(Scalar):
     task, loss, tree_objective = "count", POISSON, "poisson"
     takes_exposure = can_be_memorised = True
+    raw_scale = "the logarithm of the rate"
     ordinary_distance = 2.0
     measures = (DEVIANCE, ABSOLUTE_ERROR, OVER_EXPECTED)
     shown = (ABSOLUTE_ERROR, DEVIANCE, OVER_EXPECTED)
@@ -38,9 +39,9 @@ class Count(Scalar):
         widened = ", and the intervals were widened to allow for unseen events" * int(label == 0)
         return f"Every count in the target is {label:g}. There is no verdict{widened}."
 
-    def intercept(self, labels: Array, offset: Array) -> Array:
-        top, total = offset.max(), float(labels.sum()) or 0.5
-        return np.array([np.log(total / np.exp(offset - top).sum()) - top])
+    def intercept(self, rows: Rows) -> Array:
+        top, total = rows.offset.max(), float(rows.weight @ rows.labels) or 0.5
+        return np.array([np.log(total / (rows.weight @ np.exp(rows.offset - top))) - top])
 
     def unit(self, labels: Array) -> float:
         """Rare counts say so little that priors as wide as their noise would be absurd."""
@@ -75,7 +76,7 @@ class Count(Scalar):
         return Conversion(np.ones((1, 1)), -np.log([label_factor]), 1 / label_factor)
 
     def raw_limits(self, low: Array, high: Array, rows: Rows) -> tuple[Array, Array]:
-        floor = _LEAST_RATE * np.exp(self.intercept(rows.labels, rows.offset[:, None]))
+        floor = _LEAST_RATE * np.exp(self.intercept(rows))
         lowest = rounded_outwards(floor, 2 * floor)[0]
         return np.log(np.maximum(low, lowest)), np.log(np.maximum(high, floor))
 
@@ -88,25 +89,28 @@ class Count(Scalar):
     def spread(self, mean: Array, dispersion: Array | float, variance: Array) -> Array:
         return np.sqrt(dispersion + mean * variance) / 2
 
-    def losses(self, labels: Array, raw: Array) -> Array:
+    def losses(self, rows: Rows, raw: Array) -> Array:
+        return self._deviances(rows.labels, raw)
+
+    def _deviances(self, labels: Array, raw: Array) -> Array:
         half = xlogy(labels, labels) - labels * raw[:, 0] - labels + self.prediction(raw)
         return np.asarray(2 * np.maximum(half, 0))
 
-    def row_losses(self, labels: Array, raw: Array) -> dict[Measure, Array]:
-        errors = np.abs(labels - self.prediction(raw))
-        return {DEVIANCE: self.losses(labels, raw), ABSOLUTE_ERROR: errors}
+    def row_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
+        errors = np.abs(rows.labels - self.prediction(raw))
+        return {DEVIANCE: self.losses(rows, raw), ABSOLUTE_ERROR: errors}
 
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
-        labels, raw, groups, level = trial.rows.labels, trial.raw, trial.rows.group, trial.level
-        mean, deviances, rare = self.prediction(raw), self.losses(labels, raw), sum(labels > 0) < 2
-        missed = float(self.losses(np.ones(len(raw)), raw).mean()) if rare else None
+        labels, raw, rows, level = trial.rows.labels, trial.raw, trial.rows, trial.level
+        mean, deviances, rare = self.prediction(raw), self.losses(rows, raw), sum(labels > 0) < 2
+        missed = rows.mean(self._deviances(np.ones(len(raw)), raw)) if rare else None
         # Counts that vary more than a Poisson's have a heavier tail too.
-        tail = math.sqrt(2 * np.clip(deviances.mean(), 1, tuning.MOST_COUNT_TAIL))
+        tail = math.sqrt(2 * np.clip(rows.mean(deviances), 1, tuning.MOST_COUNT_TAIL))
         errors = np.abs(labels - mean)
         return {
-            DEVIANCE: mean_loss(deviances, level, groups, least_variation=tail, unseen_loss=missed),
+            DEVIANCE: mean_loss(deviances, level, rows, least_variation=tail, unseen_loss=missed),
             ABSOLUTE_ERROR: mean_loss(
-                errors, level, groups, least_variation=1.0, unseen_loss=1.0 if rare else None
+                errors, level, rows, least_variation=1.0, unseen_loss=1.0 if rare else None
             ),
             OVER_EXPECTED: trial.over_expected(mean),
         }

@@ -6,11 +6,13 @@ procedure's average risk better than this one model's. Hence `WIDENING`.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import norm
 from scipy.special import betaincinv, ndtri, stdtrit
 
+from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.tuning import WIDENING
 
@@ -24,25 +26,32 @@ class Estimate:
     high: float = math.nan
 
 
-def standard_error(values: Array, groups: Array | None = None) -> float:
-    """Of the mean, counting each group (numbered from 0) as one independent unit."""
-    centred = values - values.mean()
-    sums = centred if groups is None else np.bincount(groups, centred)
-    if len(sums) < 2:
+def as_columns(name: str, figure: Estimate) -> dict[str, float]:
+    return {name: figure.estimate, f"{name}_low": figure.low, f"{name}_high": figure.high}
+
+
+def from_columns(name: str, record: Any) -> Estimate:
+    return Estimate(*(float(record[name + end]) for end in ("", "_low", "_high")))
+
+
+def standard_error(values: Array, rows: Rows | None = None) -> float:
+    """Of the mean, counting each of the rows' groups (numbered from 0) as one independent unit."""
+    rows = rows or _independent(values)
+    sums = np.bincount(rows.group, rows.weight * (values - rows.mean(values)))
+    if rows.units <= 1:
         return math.nan
-    return (
-        float(norm(sums, check_finite=False)) * math.sqrt(len(sums) / (len(sums) - 1)) / len(values)
-    )
+    spread = float(norm(sums, check_finite=False)) / float(rows.weight.sum())
+    return spread * math.sqrt(rows.units / (rows.units - 1))
 
 
-def multiplier(level: float, units: int) -> float:
+def multiplier(level: float, units: float) -> float:
     return WIDENING * float(stdtrit(max(units - 1, 1), (1 + level) / 2))
 
 
 def mean_loss(
     losses: Array,
     level: float,
-    groups: Array | None = None,
+    rows: Rows | None = None,
     *,
     least_variation: float = math.sqrt(2),
     unseen_loss: float | None = None,
@@ -53,32 +62,38 @@ def mean_loss(
     least `least_variation` (that of a squared normal error). `unseen_loss` is the loss of a kind of
     row that the sample may have missed, such as one of a rare class.
     """
-    units, mean = _units(losses, groups), float(losses.mean())
-    variation = standard_error(losses, groups) / mean if mean > 0 else 0.0
+    rows = rows or _independent(losses)
+    units, mean = rows.units, rows.mean(losses)
+    variation = standard_error(losses, rows) / mean if mean > 0 else 0.0
     width = multiplier(level, units) * max(variation, least_variation / math.sqrt(units))
     factor = math.exp(min(width, 50))
     high = mean * factor
     if unseen_loss is not None:
-        high = max(high, _beta_bound(np.append(losses, unseen_loss), units + 1, level))
+        every = np.append(losses * rows.weight / rows.weight.mean(), unseen_loss)
+        high = max(high, _beta_bound(every, units + 1, level))
     return Estimate(mean, mean / factor, high)
 
 
-def error_rate(wrong: Array, level: float, groups: Array | None = None) -> Estimate:
+def share_of_rows(marked: Array, level: float, among: Rows | None = None) -> Estimate:
     """Wilson's interval, widened."""
-    rate, rows = float(wrong.mean()), float(_units(wrong, groups))
-    if groups is not None and (error := standard_error(wrong.astype(float), groups)) > 0:
-        rows = float(np.clip(rate * (1 - rate) / error**2, rows, len(wrong)))
+    among = among or _independent(marked)
+    rate, rows = among.mean(marked), among.units
+    if among.group.max() + 1 < len(among) and (error := standard_error(1.0 * marked, among)) > 0:
+        rows = float(np.clip(rate * (1 - rate) / error**2, rows, len(among) * among.efficiency))
     z = WIDENING * float(ndtri((1 + level) / 2))
     centre = (rate + z**2 / (2 * rows)) / (1 + z**2 / rows)
     half = z * math.sqrt(rate * (1 - rate) / rows + z**2 / (4 * rows**2)) / (1 + z**2 / rows)
     return Estimate(rate, min(rate, max(centre - half, 0.0)), max(rate, min(centre + half, 1.0)))
 
 
-def conformal_quantile(residuals: Array, level: float) -> float:
+def conformal_quantile(residuals: Array, level: float, weights: Array | None = None) -> float:
     """The size that a new residual stays within, with probability `level`. NaN with too few."""
     if len(residuals) < rows_needed(level):
         return math.nan
-    return float(np.sort(np.abs(residuals))[math.ceil(level * (len(residuals) + 1) - 1e-9) - 1])
+    order = np.argsort(np.abs(residuals))
+    ranks = np.cumsum(np.ones(len(order)) if weights is None else weights[order] / weights.mean())
+    place = int(np.searchsorted(ranks, level * (len(order) + 1) - 1e-9))
+    return float(np.abs(residuals[order[min(place, len(order) - 1)]]))
 
 
 def rows_needed(level: float) -> int:
@@ -86,11 +101,11 @@ def rows_needed(level: float) -> int:
     return max(3, math.ceil(level / (1 - level) - 1e-9))
 
 
-def _units(values: Array, groups: Array | None) -> int:
-    return len(values) if groups is None else int(groups.max()) + 1
+def _independent(values: Array) -> Rows:
+    return Rows.of(np.empty((len(values), 0)))
 
 
-def _beta_bound(losses: Array, units: int, level: float) -> float:
+def _beta_bound(losses: Array, units: float, level: float) -> float:
     """The upper end from a beta law with the mean's own mean and variance.
 
     For losses of 0 and 1 this is the binomial bound.

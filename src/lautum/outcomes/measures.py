@@ -17,6 +17,7 @@ class Measure:
     percent: bool = False
     on_screen: bool = True  # or only in the report
     is_rank: bool = False  # a share of pairs, of which more is better
+    needs_spread: bool = False  # it means nothing for a model that is all but constant
 
     @property
     def in_sentence(self) -> str:
@@ -59,10 +60,10 @@ class Trial:
     raw: Array  # the left-out predictions, as `predict` would give them
     worth: Array  # of each row, beside an independent one
     level: float
-    model: Refittable
+    model: Refittable | None  # None for one that predicts the same for every row
 
     def around(self, value: float, error: float) -> Estimate:
-        half = multiplier(self.level, len(self.rows.folds)) * float(error)
+        half = multiplier(self.level, self.rows.units) * float(error)
         return Estimate(value, value - half, value + half)
 
     def around_log(self, value: float, error: float) -> Estimate:
@@ -71,9 +72,10 @@ class Trial:
         return Estimate(value, math.exp(min(log.low, 700)), math.exp(min(log.high, 700)))
 
     def over_expected(self, expected: Array) -> Estimate:
-        labels = self.rows.labels
-        ratio = float(labels.sum() / expected.sum())
+        rows = self.rows
+        ratio = rows.mean(rows.labels) / rows.mean(expected)
         if ratio == 0:
-            return Estimate(0.0, 0.0, -math.log((1 - self.level) / 2) / float(expected.sum()))
-        error = standard_error(labels - ratio * expected, self.rows.group) / labels.mean()
+            total = rows.mean(expected) * len(rows) * rows.efficiency
+            return Estimate(0.0, 0.0, -math.log((1 - self.level) / 2) / total)
+        error = standard_error(rows.labels - ratio * expected, rows) / rows.mean(rows.labels)
         return self.around_log(ratio, error)

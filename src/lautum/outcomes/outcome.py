@@ -14,6 +14,7 @@ from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import Measure, Trial
 from lautum.rows import Rows
 from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed
 from lautum.support.names import Key
 
 
@@ -53,6 +54,7 @@ class Outcome(ABC):
     """A raw prediction has the shape (rows, outputs), and is on the link scale."""
 
     classes: Array | None = None  # as the user writes them
+    event: int = -1  # of two classes, the place of the one that figures are about
 
     task: ClassVar[str]
     loss: ClassVar[Loss]
@@ -69,6 +71,7 @@ class Outcome(ABC):
     shown: ClassVar[tuple[Measure, ...]]  # the same in reading order; the first two are drawn
     risk: ClassVar[Measure]  # in which strategies are shown
     risk_power: ClassVar[float] = 1.0  # from the first measure to that one
+    raw_scale: ClassVar[str] = "the label's units"  # in words
     ratio: ClassVar[str | None] = None  # what a coefficient's exponential is called
 
     @classmethod
@@ -80,6 +83,25 @@ class Outcome(ABC):
         return 1
 
     # Labels.
+
+    def about(self, positive: Any) -> "Outcome":
+        """With the class that the user calls the event, if any."""
+        if positive is not None:
+            self.need_two_classes("pos_label (--positive)")
+        return self
+
+    @property
+    def positive_class(self) -> Any:
+        return None
+
+    def need_two_classes(self, what: str) -> None:
+        if self.positive_class is None:
+            has = "is no class" if self.classes is None else f"has {listed(self.classes.tolist())}"
+            raise InputError(f"{what} is for two classes, and the label {has}. Leave it out.")
+
+    def events(self, labels: Array) -> Array | None:
+        """Whether each row has the event, where there is such a thing."""
+        return None
 
     @abstractmethod
     def read(
@@ -109,8 +131,8 @@ class Outcome(ABC):
     # Fitting.
 
     @abstractmethod
-    def intercept(self, labels: Array, offset: Array) -> Array:
-        """The one that fits the labels beside an offset (for classes, in place of one)."""
+    def intercept(self, rows: Rows) -> Array:
+        """The one that fits the labels beside the rows' offset."""
 
     @abstractmethod
     def unit(self, labels: Array) -> float:
@@ -159,6 +181,16 @@ class Outcome(ABC):
         """From limits on the rates to limits on the raw prediction."""
         return low, high
 
+    def decided(self, prediction: Array, threshold: float | None) -> Array:
+        """What `predict` gives."""
+        if threshold is not None:
+            self.need_two_classes("threshold (--threshold)")
+        return prediction
+
+    def facing(self, raw: Array) -> Array:
+        """Raw predictions or weights, turned to be about the event."""
+        return raw
+
     def why_no_interval(self) -> str | None:
         return None
 
@@ -176,16 +208,16 @@ class Outcome(ABC):
 
     # Assessment.
 
-    def losses(self, labels: Array, raw: Array) -> Array:
-        return self.loss.value(labels, raw)
+    def losses(self, rows: Rows, raw: Array) -> Array:
+        return self.loss.value(rows.labels, raw)
 
-    def row_losses(self, labels: Array, raw: Array) -> dict[Measure, Array]:
+    def row_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
         """For each measure that is the mean of a loss."""
-        return {self.measures[0]: self.losses(labels, raw)}
+        return {self.measures[0]: self.losses(rows, raw)}
 
-    def site_figures(self, labels: Array, raw: Array) -> dict[Measure, float]:
+    def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
         """Of one site's rows: the measures that can be forecast for another site. NaN for none."""
-        return {one: float(losses.mean()) for one, losses in self.row_losses(labels, raw).items()}
+        return {one: rows.mean(losses) for one, losses in self.row_losses(rows, raw).items()}
 
     def can_estimate(self, labels: Array) -> bool:
         return True

@@ -10,6 +10,7 @@ from lautum.outcomes.intervals import Estimate, mean_loss, standard_error
 from lautum.outcomes.measures import ABSOLUTE_ERROR, Measure, Trial
 from lautum.outcomes.outcome import Conversion, Outcome
 from lautum.outcomes.scalar import Scalar
+from lautum.rows import Rows
 from lautum.support.arrays import Array
 
 SQUARED_ERROR = Measure(
@@ -35,8 +36,8 @@ class Quantity(Scalar):
     def constant_label(self, label: float) -> str:
         return f"The target's label is constant, {label:g}, so no error is estimated."
 
-    def intercept(self, labels: Array, offset: Array) -> Array:
-        return np.array([np.mean(labels - offset[:, 0])])
+    def intercept(self, rows: Rows) -> Array:
+        return np.array([rows.mean(rows.labels - rows.offset)])
 
     def unit(self, labels: Array) -> float:
         return 1.0
@@ -58,33 +59,31 @@ class Quantity(Scalar):
     def can_estimate(self, labels: Array) -> bool:
         return bool(np.ptp(labels) > 0)
 
-    def row_losses(self, labels: Array, raw: Array) -> dict[Measure, Array]:
-        return {
-            SQUARED_ERROR: (raw[:, 0] - labels) ** 2,
-            ABSOLUTE_ERROR: np.abs(raw[:, 0] - labels),
-        }
+    def row_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
+        errors = raw[:, 0] - rows.labels
+        return {SQUARED_ERROR: errors**2, ABSOLUTE_ERROR: np.abs(errors)}
 
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
-        errors, groups, level = trial.raw[:, 0] - trial.rows.labels, trial.rows.group, trial.level
-        squared = mean_loss(errors**2, level, groups)
+        errors, rows, level = trial.raw[:, 0] - trial.rows.labels, trial.rows, trial.level
+        squared = mean_loss(errors**2, level, rows)
         return {
             SQUARED_ERROR: squared,
             ROOT_ERROR: Estimate(*map(math.sqrt, vars(squared).values())),
-            ABSOLUTE_ERROR: mean_loss(np.abs(errors), level, groups, least_variation=0.75),
+            ABSOLUTE_ERROR: mean_loss(np.abs(errors), level, rows, least_variation=0.75),
             # The left-out errors sum to about zero whenever the intercept is the target's own, so
             # the interval, not the estimate, says how large the bias on new rows may be.
-            BIAS: trial.around(float(errors.mean()), standard_error(errors, groups)),
+            BIAS: trial.around(rows.mean(errors), standard_error(errors, rows)),
             R_SQUARED: _explained(errors**2, trial),
         }
 
 
 def _explained(squares: Array, trial: Trial) -> Estimate:
-    labels = trial.rows.labels
-    spread = (labels - labels.mean()) ** 2 * len(labels) / (len(labels) - 1)
-    unexplained = float(squares.mean()) / float(spread.mean())
+    rows = trial.rows
+    count = len(rows) * rows.efficiency
+    spread = (rows.labels - rows.mean(rows.labels)) ** 2 * count / (count - 1)
+    unexplained = rows.mean(squares) / rows.mean(spread)
     if not unexplained > 0:
         return Estimate(1.0, 1.0, 1.0)
-    influence = squares / squares.mean() - spread / spread.mean()
-    error = max(standard_error(influence, trial.rows.group), 1 / len(trial.rows.folds))
-    rest = trial.around_log(unexplained, error)
+    influence = squares / rows.mean(squares) - spread / rows.mean(spread)
+    rest = trial.around_log(unexplained, max(standard_error(influence, rows), 1 / rows.units))
     return Estimate(1 - unexplained, 1 - rest.high, 1 - rest.low)

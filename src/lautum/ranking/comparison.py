@@ -12,13 +12,16 @@ from lautum.assessment.verdicts import surely_lower
 from lautum.data.frames import misaligned
 from lautum.outcomes.intervals import (
     Estimate,
+    as_columns,
     conformal_quantile,
-    error_rate,
+    from_columns,
     mean_loss,
+    share_of_rows,
     standard_error,
 )
 from lautum.ranking.inputs import Labelled, as_matrices, read_labels, without_copies
 from lautum.ranking.probe import ScoredHead, fit_probe
+from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import checked_level
 from lautum.support.findings import Finding, texts, warn_of
@@ -44,6 +47,11 @@ class Ranking:
         return [name for name in self.table if f"{name}_low" in self.table]
 
     @property
+    def leading_metrics(self) -> list[str]:
+        """With unbalanced classes, a low error rate says little."""
+        return [*self.metrics[:2], *(self.metrics[3:] if self.labels.is_unbalanced else ())]
+
+    @property
     def radius(self) -> float | None:
         """Of an interval for a new row's label, where that is a number."""
         if self.labels.outcome.has_classes:
@@ -52,8 +60,7 @@ class Ranking:
         return None if np.isnan(radius) else radius
 
     def figure(self, name: Hashable, metric: str) -> Estimate:
-        row = self.table.loc[name]
-        return Estimate(*(float(row[metric + end]) for end in ("", "_low", "_high")))
+        return from_columns(metric, self.table.loc[name])
 
     def to_dict(self) -> dict[str, Any]:
         classes = self.labels.outcome.classes
@@ -89,7 +96,8 @@ def rank_features(
     Returns:
         A frame indexed by name, best first. Each metric has its expected value on new rows in a
         column of its name, and its interval in `<metric>_low` and `<metric>_high`. The metrics
-        are `brier`, `error_rate`, `log_loss` and, for two classes, `auc`; or `squared_error`.
+        are `brier`, `error_rate`, `log_loss` and, for two classes, `auc`, or for more that are
+        unbalanced, their mean `recall`; or `squared_error`.
         `difference` and `difference_se` compare the first metric with the best's, row by row, and
         `versus_best` is "best", "worse" or "unclear". `log_evidence` is relative to the best's,
         and `features` counts the columns. Among close rivals the order follows a steadier score
@@ -113,11 +121,7 @@ def rank(features: Mapping[Any, Any], labels: Labelled, level: float) -> Ranking
     for name in order:
         row: dict[str, Any] = {}
         for metric, figure in _metrics(fits[name], labels, level).items():
-            row |= {
-                metric: figure.estimate,
-                f"{metric}_low": figure.low,
-                f"{metric}_high": figure.high,
-            }
+            row |= as_columns(metric, figure)
         excess = _excess(fits[name], best, labels)
         row |= {"difference": excess.mean(), "difference_se": standard_error(excess)}
         if not rows:
@@ -147,7 +151,7 @@ def _order(fits: Mapping[Any, ScoredHead], labels: Labelled) -> list[Any]:
 
 def _is_worse(one: ScoredHead, other: ScoredHead, labels: Labelled, among: int) -> bool:
     lower = _losses(other, labels)
-    higher, rows = lower + _excess(one, other, labels), np.arange(len(lower))
+    higher, rows = lower + _excess(one, other, labels), Rows.of(lower[:, None])
     return surely_lower(lower, higher, rows, margin=RANKING_MARGIN, compared=max(among - 1, 1))
 
 
@@ -166,7 +170,7 @@ def _spread(losses: Array, inflation: float) -> Array:
 
 
 def _share(rate: float, rows: int, inflation: float, level: float) -> Estimate:
-    return error_rate(np.full(max(round(rows / inflation), 1), rate), level)
+    return share_of_rows(np.full(max(round(rows / inflation), 1), rate), level)
 
 
 def _losses(fit: ScoredHead, labels: Labelled) -> Array:
@@ -200,5 +204,14 @@ def _metrics(fit: ScoredHead, labels: Labelled, level: float) -> dict[str, Estim
         # An AUC's variance is at most a proportion's among the rows of the rarer class.
         pairs = fit.misordered
         lost = Estimate() if pairs is None else _share(pairs.mean(), len(pairs), inflation, level)
-        found["auc"] = Estimate(1 - lost.estimate, 1 - lost.high, 1 - lost.low)
+        found["auc"] = _rest(lost)
+    elif labels.is_unbalanced:
+        sizes = np.bincount(labels.values)
+        missed = float(np.mean(np.bincount(labels.values, wrong)[sizes > 0] / sizes[sizes > 0]))
+        rows = np.count_nonzero(sizes) ** 2 / (1 / sizes[sizes > 0]).sum()
+        found["recall"] = _rest(_share(min(missed, guessing), round(rows), inflation, level))
     return found
+
+
+def _rest(share: Estimate) -> Estimate:
+    return Estimate(1 - share.estimate, 1 - share.high, 1 - share.low)

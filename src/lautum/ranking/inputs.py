@@ -30,6 +30,13 @@ class Labelled:
     name_row: Callable[[int], str]
     notes: tuple[str, ...] = ()
 
+    @property
+    def is_unbalanced(self) -> bool:
+        if not self.outcome.has_classes:
+            return False
+        sizes = np.bincount(self.values)
+        return bool(sizes.max() >= 3 * sizes[sizes > 0].min())
+
     def warnings(self) -> list[Finding]:
         found, rows, classes = list(self.notes), len(self.values), self.outcome.classes
         if rows < _FEW_ROWS:

@@ -7,7 +7,21 @@ To add a page, extend templates/base.html, and use `_page.render` and `_page.pic
 """
 
 from lautum.report._assessment import assessment_page as assessment_page
-from lautum.report._plots import plot_coefficients, plot_errors, plot_path, plot_sources
+from lautum.report._columns import plot_importance, plot_profile
+from lautum.report._decisions import plot_decision_curve, plot_roc
+from lautum.report._path import plot_bias_variance, plot_path
+from lautum.report._plots import plot_coefficients, plot_errors, plot_sources
 from lautum.report._predictions import plot_predictions
 
-__all__ = ["plot_coefficients", "plot_errors", "plot_path", "plot_predictions", "plot_sources"]
+__all__ = [
+    "plot_bias_variance",
+    "plot_coefficients",
+    "plot_decision_curve",
+    "plot_errors",
+    "plot_importance",
+    "plot_path",
+    "plot_predictions",
+    "plot_profile",
+    "plot_roc",
+    "plot_sources",
+]

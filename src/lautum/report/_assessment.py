@@ -3,19 +3,26 @@
 import math
 import os
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from lautum.assessment.result import Assessment
-from lautum.outcomes.intervals import Estimate
+from lautum.outcomes.intervals import Estimate, from_columns
 from lautum.report import _plots as plots
+from lautum.report._columns import MOST_COLUMNS, plot_importance, plot_profile
+from lautum.report._decisions import has_decisions, highest_threshold, plot_decision_curve, plot_roc
 from lautum.report._page import picture, render, written
+from lautum.report._path import plot_bias_variance, plot_path, trade_off
 from lautum.report._predictions import plot_predictions
 from lautum.wording import phrases
 from lautum.wording.rounding import as_share, as_weight, side_by_side, with_interval
 
+_WIDTH = 3.9  # inches
+_SHARES = ("sensitivity", "specificity", "ppv", "npv")
+_MOST_THRESHOLDS = 6
 _MOST_TERMS = 100
 _MOST_COLUMNS_NAMED = 60
 
@@ -37,6 +44,12 @@ def assessment_page(
         models=list(phrases.compared(assessment)),
         measures=list(phrases.measure_rows(assessment).items()),
         outcome=outcome,
+        meaningless=[measure.title for measure in phrases.meaningless(assessment)],
+        at_threshold=phrases.at_threshold(assessment),
+        thresholds=_thresholds(assessment),
+        subgroups=_subgroups(assessment),
+        counts=assessment.counts.dropna(axis=1, how="all"),
+        trade_off=trade_off(assessment),
         local=_local(assessment),
         risk_title=outcome.risk.title,
         strategies=_strategies(assessment),
@@ -67,31 +80,70 @@ def _title(assessment: Assessment) -> str:
 
 
 def _pictures(assessment: Assessment) -> dict[str, Any]:
+    """Each is half the page's width, which a phone can still read."""
+
+    def drawn(plot: Callable[..., object], height: float, **options: Any) -> str:
+        return picture(partial(plot, assessment, **options), _WIDTH, height)
+
     found: dict[str, Any] = {}
     if not phrases.why_no_estimate(assessment):
         height = 0.65 + 0.28 * len(phrases.compared(assessment))
         found["errors"] = [
-            (
-                measure.title,
-                picture(partial(plots.plot_errors, assessment, metric=measure.name), 3.9, height),
-            )
-            for measure in phrases.outcome_of(assessment).shown[:2]
+            (measure.title, drawn(plots.plot_errors, height, metric=measure.name))
+            for measure in list(phrases.measure_rows(assessment))[:2]
         ]
     if assessment.target_rows and not phrases.why_no_estimate(assessment):
-        found["predictions"] = picture(partial(plot_predictions, assessment), 4.6, 3.3)
+        found["predictions"] = drawn(plot_predictions, 3.2)
         if not assessment.path.empty:
-            found["path"] = picture(partial(plots.plot_path, assessment), 4.6, 2.9)
+            found["path"] = drawn(plot_path, 3.1)
+        if trade_off(assessment):
+            found["bias_variance"] = drawn(plot_bias_variance, 2.8)
+    if has_decisions(assessment):
+        found["roc"], found["decision"] = drawn(plot_roc, 3.1), drawn(plot_decision_curve, 3.1)
+    if not assessment.importance.empty:
+        found["importance"] = drawn(
+            plot_importance, 0.3 + _height(min(len(assessment.importance), MOST_COLUMNS))
+        )
+        names = assessment.profiles["column"].unique()
+        found["profiles"] = [(name, drawn(plot_profile, 2.2, column=name)) for name in names]
     if assessment.target_rows and phrases.has_source_rows(assessment):
-        height = _height(len(assessment.sources))
-        found["sources"] = picture(partial(plots.plot_sources, assessment), 8, height)
+        found["sources"] = drawn(plots.plot_sources, _height(len(assessment.sources)))
     if assessment.coefficients is not None:
         height = _height(len(plots.by_certainty(assessment.coefficients)))
-        found["coefficients"] = picture(partial(plots.plot_coefficients, assessment), 8, height)
+        found["coefficients"] = drawn(plots.plot_coefficients, height)
     return found
 
 
 def _height(rows: int) -> float:
     return 0.7 + 0.22 * min(rows, plots.MOST_ROWS)
+
+
+def _thresholds(assessment: Assessment) -> list[tuple[str, list[list[str]]]]:
+    """A few that span the model's range, and the user's own."""
+    if (table := assessment.thresholds) is None or not has_decisions(assessment):
+        return []
+    useful = table[(table["threshold"] < highest_threshold(assessment)) & table["npv"].notna()]
+    few = useful["threshold"].iloc[:: max(-(-len(useful) // _MOST_THRESHOLDS), 1)]
+    shown = table[table["threshold"].isin([*few, assessment.threshold])]
+    return [
+        (
+            f"{100 * row['threshold']:.6g}%",
+            [side_by_side([from_columns(name, row)], percent=True)[0] for name in _SHARES],
+        )
+        for row in shown.to_dict("records")
+    ]
+
+
+def _subgroups(assessment: Assessment) -> dict[str, Any] | None:
+    if assessment.subgroups.empty:
+        return None
+    shown = [one for one in phrases.measure_rows(assessment) if one.on_screen]
+    measures = [one for one in shown if one.is_rank or not one.needs_spread]
+    rows = [
+        (row, [side_by_side([from_columns(m.name, row)], percent=m.percent)[0] for m in measures])
+        for row in assessment.subgroups.to_dict("records")
+    ]
+    return {"titles": [measure.title for measure in measures], "rows": rows}
 
 
 def _strategies(assessment: Assessment) -> list[tuple[str, ...]]:
@@ -117,7 +169,7 @@ def _coefficients(table: pd.DataFrame | None) -> dict[str, Any] | None:
     if len(terms) > _MOST_TERMS:
         surest = terms.index.isin(plots.by_certainty(table).index[:_MOST_TERMS])
         terms = terms[surest | (terms["term"] == "intercept")]
-    ratio = next((name for name in ("odds_ratio", "rate_ratio") if name in terms), None)
+    ratio = next((name for name in terms if name.endswith("_ratio")), None)
     rows = [
         {
             "term": term["term"],

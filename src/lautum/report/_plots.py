@@ -1,16 +1,15 @@
-"""The expected error, the alpha path, the sources and the coefficients."""
+"""The expected error, the sources and the coefficients."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from lautum.assessment.result import Assessment
 from lautum.outcomes.intervals import Estimate
 from lautum.report import _style as style
 from lautum.support.errors import InputError, nearest
 from lautum.wording import phrases
-from lautum.wording.rounding import as_weight, side_by_side, with_interval
+from lautum.wording.rounding import as_weight, side_by_side
 
 MOST_ROWS = 15
 NO_ESTIMATE = "The target's rows support no estimate."
@@ -25,7 +24,7 @@ def check_assessment(given: object) -> None:
 def plot_errors(
     assessment: Assessment, *, metric: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """One measure with its interval, for the model and both baselines.
+    """One measure with its interval, for the model and its baselines.
 
     `metric` is a key of `assessment.metrics`. By default it is the root mean squared error, the
     Poisson deviance or the log loss.
@@ -36,50 +35,18 @@ def plot_errors(
     if metric not in assessment.metrics:
         raise InputError(f"There is no metric {metric!r}. {nearest(metric, assessment.metrics)}")
     measure = next(one for one in outcome.measures if one.name == metric)
-    ax, written = style.axes(ax), phrases.measure_rows(assessment).get(measure)
-    if written is None:
+    ax, models = style.axes(ax), phrases.compared(assessment)
+    if np.isnan(assessment.metrics[metric].estimate):
         return style.nothing(ax, NO_ESTIMATE)
-    models = phrases.compared(assessment)
+    written = side_by_side([model[metric] for model in models.values()], percent=measure.percent)
     for row, one in enumerate(model[metric] for model in models.values()):
         style.interval(ax, row, one.estimate, one.low, one.high, style.GREY if row else style.BLUE)
     style.name_rows(ax, list(models))
     style.annotate_rows(ax, (ends[0] for ends in written))
     ax.locator_params(axis="x", nbins=4, min_n_ticks=3)
     if measure.percent:
-        ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+        ax.xaxis.set_major_formatter(style.as_percent)
     ax.set_xlabel(f"{measure.title}, with {phrases.level_name(assessment)} interval")
-    return ax
-
-
-def plot_path(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """The weighted learner's risk along alpha, as training loss plus generalization error."""
-    check_assessment(assessment)
-    ax, path = style.axes(ax), assessment.path
-    if path.empty:
-        return style.nothing(ax, "There are no source rows to pool.")
-    if path["risk"].isna().all():
-        return style.nothing(ax, NO_ESTIMATE)
-    alpha, train, risk = (path[name].to_numpy(float) for name in ("alpha", "train_loss", "risk"))
-    measure = phrases.outcome_of(assessment).measures[0]
-    ax.fill_between(alpha, 0, train, color=style.SKY, alpha=0.35, lw=0, label="Training loss")
-    ax.fill_between(
-        alpha, train, risk, color=style.ORANGE, alpha=0.6, lw=0, label="Generalization error"
-    )
-    ax.plot(alpha, risk, "o-", color="black", markersize=3, lw=1.2, label="Risk: their sum")
-    own = assessment.left_out_metrics[measure.name].estimate
-    ax.axhline(own, color=style.BLUE, linestyle="--", lw=1.2, label="This model's risk")
-
-    ax.set_xscale("log")
-    least = min(alpha.min(), 0.9)
-    steps = (1,) if least < 0.003 else (1, 2, 5) if least < 0.2 else np.arange(1, 10)
-    ax.xaxis.set_major_locator(LogLocator(subs=list(steps)))
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.xaxis.set_minor_formatter(NullFormatter())
-    ax.set_xlim(least**-0.02, least**1.02)
-    ax.set_ylim(0, 1.35 * max(np.nanmax(risk), np.nanmax(train), own) or 1)
-    ax.set_xlabel("alpha, the target's share of the loss (more borrowing \N{RIGHTWARDS ARROW})")
-    ax.set_ylabel(measure.title)
-    ax.legend(loc="upper center", ncols=2, frameon=False, fontsize="small", borderaxespad=0)
     return ax
 
 
@@ -93,8 +60,8 @@ def plot_sources(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     colours = [_EFFECT_COLOURS[effect] for effect in effects]
     ax.hlines(range(len(sources)), 0, weights, colors=colours, linewidth=2)
     ax.scatter(weights, range(len(sources)), c=colours, s=30, clip_on=False, zorder=3)
-    style.name_rows(ax, [phrases.short(name, 24) for name in sources["source"]])
-    style.annotate_rows(ax, map("{}, weight {}".format, effects, map(as_weight, weights)))
+    style.name_rows(ax, [phrases.short(name, 18) for name in sources["source"]])
+    style.annotate_rows(ax, map("{}, {}".format, effects, map(as_weight, weights)))
     ax.set_xlim(0, max(1.0, weights.max()))
     ax.set_xlabel(f"Weight of a row{_some(len(sources), len(assessment.sources), 'sources')}")
     return ax
@@ -117,11 +84,11 @@ def plot_coefficients(assessment: Assessment, *, ax: Axes | None = None) -> Axes
     for row, (one, error) in enumerate(zip(figures, shown["standard_error"], strict=True)):
         colour = style.GREY if one.low <= 0 <= one.high else style.BLUE
         style.interval(ax, row, one.estimate / error, one.low / error, one.high / error, colour)
-    names = [phrases.short(term, 36) for term in shown["term"]]
+    names = [phrases.short(term, 22) for term in shown["term"]]
     if "class" in shown:
-        names = list(map("{} ({})".format, names, (phrases.short(c, 14) for c in shown["class"])))
+        names = list(map("{} ({})".format, names, (phrases.short(c, 8) for c in shown["class"])))
     style.name_rows(ax, names)
-    style.annotate_rows(ax, (with_interval(side_by_side([one])[0]) for one in figures))
+    style.annotate_rows(ax, (side_by_side([one])[0][0] for one in figures))
     ax.axvline(0, color="black", linewidth=0.8)
     ax.set_xlabel(f"Standard errors from zero{_some(len(shown), len(terms), 'terms')}")
     return ax

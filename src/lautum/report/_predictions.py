@@ -1,9 +1,10 @@
 """Left-out predictions against labels."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 from scipy.stats import binomtest
 
 from lautum.assessment.result import Assessment
@@ -11,6 +12,7 @@ from lautum.report import _style as style
 from lautum.report._plots import NO_ESTIMATE, check_assessment
 from lautum.wording import phrases
 
+_RARE = 0.15
 _MOST_DRAWN_SINGLY = 500  # more points go in as one image, which keeps a page small
 
 
@@ -30,8 +32,8 @@ def plot_predictions(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
         _probabilities(assessment, ax, what)
     else:
         _numbers(assessment, ax)
-    centre = float(np.mean(ax.get_xlim()))
-    ax.axline((centre, centre), slope=1, color="black", linewidth=0.8, zorder=0, label="Ideal")
+    ends = ax.get_xlim()
+    ax.plot(ends, ends, color="black", linewidth=0.8, zorder=0, label="Ideal")
     ax.grid(alpha=0.25)
     style.legend_above(ax)
     return ax
@@ -62,13 +64,23 @@ def _probabilities(assessment: Assessment, ax: Axes, what: str) -> None:
             for count, share in zip(bins["rows"], bins["observed"], strict=True)
         ]
         ax.vlines(bins["predicted"], *np.transpose(ends), color=style.RED, linewidth=1)
-        named = f"Bins, with {phrases.level_name(assessment)} intervals"
+        named = f"Bins ({phrases.level_name(assessment)})"
         ax.plot(bins["predicted"], bins["observed"], "o-", color=style.RED, ms=4, label=named)
     ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    if not bins.empty and bins["predicted"].median() < _RARE:
+        # A square root spreads the bins of a rare event, and still has room for a share of 0.
+        ticks = [0, 0.01, 0.05, 0.1, 0.2, 0.4, 0.7, 1]
+        for scale in (ax.set_xscale, ax.set_yscale):
+            scale("function", functions=(_root, lambda root: root * np.abs(root)))
+        ax.set(xticks=ticks, yticks=ticks, xlim=(-0.001, 1.05), ylim=(-0.001, 1.05))
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(style.as_percent)
     ax.set_xlabel(f"Left-out probability {what}", **style.LITERAL)
     ax.set_ylabel("How often it was so")
+
+
+def _root(shares: Any) -> Any:
+    return np.sign(shares) * np.sqrt(np.abs(shares))
 
 
 def _points(ax: Axes, predicted: object, observed: object) -> None:

@@ -67,3 +67,7 @@ def interval(ax: Axes, row: int, estimate: float, low: float, high: float, colou
 def legend_above(ax: Axes, columns: int = 3) -> None:
     place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": columns}
     ax.legend(**place, frameon=False, fontsize="small", columnspacing=1.2, handlelength=1.5)
+
+
+def as_percent(share: float, _: object) -> str:
+    return f"{100 * share:.3g}%"

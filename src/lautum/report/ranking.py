@@ -32,7 +32,8 @@ def write_ranking_page(
         measures=[(measure, digits) for measure, _, digits in columns],
         pictures=[
             (measure.title, picture(partial(_plot, ranking, metric), 8, height))
-            for metric, (measure, _, _) in zip(ranking.metrics[:2], columns, strict=False)
+            for metric, (measure, _, _) in zip(ranking.metrics, columns, strict=True)
+            if metric in ranking.leading_metrics
         ],
         warnings=texts(ranking.warnings),
         inputs=inputs,
@@ -50,5 +51,5 @@ def _plot(ranking: Ranking, metric: str, *, ax: Axes) -> None:
     style.annotate_rows(ax, (ends[0] for ends in digits))
     ax.set_xlim(left=0)
     if measure.percent:
-        ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+        ax.xaxis.set_major_formatter(style.as_percent)
     ax.set_xlabel(f"{measure.title}, with {100 * ranking.level:.6g}% interval")

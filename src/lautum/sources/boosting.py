@@ -58,7 +58,7 @@ def mean_of(stages: Sequence[Boosted], shares: Array) -> Boosted:
 
 def domain_levels(outcome: Outcome, rows: Rows) -> Array:
     """(domains, outputs): each one's intercept."""
-    return np.array([outcome.intercept(d.labels, d.offset[:, None]) for d in rows.by_domain()])
+    return np.array([outcome.intercept(d) for d in rows.by_domain()])
 
 
 def boost(
@@ -114,6 +114,7 @@ def fit_trees(
     every = lightgbm.Dataset(
         coded,
         labels,
+        weight=rows.weight if np.ptp(rows.weight) else None,
         init_score=start if outcome.outputs > 1 else start[:, 0],
         categorical_feature=categories,
         params=parameters,

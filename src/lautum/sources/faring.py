@@ -40,8 +40,9 @@ class Unchanged:
 def losses_of(outcome: Outcome, rows: Rows, raw: Array, labels: int) -> Iterator[Losses]:
     """`raw` is without the offset."""
     _, sites, sizes = np.unique(rows.domain, return_inverse=True, return_counts=True)
-    for measure, losses in outcome.row_losses(rows.labels, _held(outcome, rows, raw)).items():
+    for measure, losses in outcome.row_losses(rows, _held(outcome, rows, raw)).items():
         if losses.any():
+            losses = losses * rows.weight / (np.bincount(sites, rows.weight) / sizes)[sites]
             means = (np.bincount(sites, losses) + losses.mean() / 2) / (sizes + 0.5)
             relative = losses / means[sites]
             relative /= relative.mean()
@@ -65,10 +66,14 @@ def unchanged_of(outcome: Outcome, rows: Rows, raw: Array) -> Unchanged | None:
     if len(sites) < FEWEST_FOR_FORECAST:
         return None
     rows, raw = rows.take(tried), _held(outcome, rows, raw)[tried]
-    each = [outcome.site_figures(rows.labels[at], raw[at]) for at in rows.domain == sites[:, None]]
+    each = [outcome.site_figures(rows.take(at), raw[at]) for at in rows.domain == sites[:, None]]
     figures = {measure.name: np.array([one[measure] for one in each]) for measure in each[0]}
     residuals = outcome.residuals(rows.labels, raw, np.ones(len(rows)), np.zeros(len(rows)))
-    return Unchanged(figures, sizes, _binned(np.abs(residuals)))
+    residuals = np.abs(residuals)
+    if len(residuals) and np.ptp(rows.weight):
+        shares = (np.arange(len(rows)) + 0.5) / len(rows)
+        residuals = np.quantile(residuals, shares, weights=rows.weight, method="inverted_cdf")
+    return Unchanged(figures, sizes, _binned(residuals))
 
 
 def variation(losses: Array) -> float:

@@ -24,7 +24,7 @@ def telling_levels(
     is_level = encoder.codes != GAP
     if is_level.sum() <= MAX_SOURCE_LEVELS:
         return encoder
-    means = np.array([outcome.intercept(d.labels, d.offset[:, None]) for d in rows.by_domain()])
+    means = np.array([outcome.intercept(d) for d in rows.by_domain()])
     raw = means[rows.domain] + rows.offset[:, None]
     residuals = outcome.loss.gradient_curvature(rows.labels, raw)[0]
     residuals /= np.sqrt((residuals**2).sum(axis=1).mean()) or 1.0

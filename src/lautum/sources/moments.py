@@ -56,7 +56,7 @@ def working(outcome: Outcome, rows: Rows, raw: Array, least: float = 1e-6) -> tu
     if outcome.outputs > 1:
         curvature = (1 - (curvature**2).sum(axis=1, keepdims=True)) / (outcome.outputs - 1)
     curvature = np.maximum(curvature, least * curvature.mean() + 1e-300)
-    return -gradient / curvature, outcome.row_weight * curvature[:, 0]
+    return -gradient / curvature, outcome.row_weight * rows.weight * curvature[:, 0]
 
 
 def moments(outcome: Outcome, rows: Rows, raw: Array) -> Moments:

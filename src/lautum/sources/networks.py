@@ -40,7 +40,9 @@ def fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
         [inputs.features(rows.inputs), sites - 1 / len(np.unique(rows.domain))], dtype=np.float32
     )
     observed = outcome.observed(rows.rates).astype(float)
-    centre, scale = observed.mean(axis=0), float(np.sqrt(observed.var(axis=0).mean())) or 1.0
+    weights = {"sample_weight": rows.weight} if np.ptp(rows.weight) else {}
+    centre = np.average(observed, axis=0, weights=rows.weight)
+    scale = float(np.sqrt(rows.mean(((observed - centre) ** 2).mean(axis=1)))) or 1.0
     labels = ((observed - centre) / scale).astype(np.float32).squeeze()
     epochs = int(np.clip(_WEIGHT_VISITS / (size * members * len(rows)), _FEWEST_EPOCHS, 100))
     batch = max(min(128, len(rows) // 8), len(rows) // _MOST_STEPS)
@@ -56,9 +58,9 @@ def fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
             validation_fraction=1 / 8,
             n_iter_no_change=tuning.NETWORK_PATIENCE,
             random_state=(seed + member) % 2**32,
-        ).fit(features, labels)
-        weights = [network.coefs_[0][:width], *network.coefs_[1:]]
-        return tuple(zip(weights, network.intercepts_, strict=True)), network.best_validation_score_
+        ).fit(features, labels, **weights)
+        layers = [network.coefs_[0][:width], *network.coefs_[1:]]
+        return tuple(zip(layers, network.intercepts_, strict=True)), network.best_validation_score_
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the epochs are a budget

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import add
 
 import numpy as np
 
@@ -98,7 +99,7 @@ def fit_linear(outcome: Outcome, domains: Sequence[Rows]) -> LinearFit:
 def _fit_long(outcome: Outcome, domains: Sequence[Rows]) -> LinearFit:
     rows, width = sum(len(domain) for domain in domains), domains[0].inputs.shape[1]
     slopes = np.zeros((width, outcome.outputs))
-    intercepts = np.array([outcome.intercept(d.labels, d.offset[:, None]) for d in domains])
+    intercepts = np.array([outcome.intercept(d) for d in domains])
     if outcome.loss.is_quadratic:
         return expand_about(outcome, domains, slopes, intercepts).fit
 
@@ -136,6 +137,7 @@ def _gradient_step(outcome: Outcome, domains: Sequence[Rows], fit: LinearFit) ->
     for domain, intercept in zip(domains, fit.intercepts, strict=True):
         raw = domain.inputs @ fit.slopes + intercept + domain.offset[:, None]
         gradient, curvature = outcome.loss.gradient_curvature(domain.labels, raw)
+        gradient, curvature = (each * domain.weight[:, None] for each in (gradient, curvature))
         gradient -= curvature * gradient.sum() / curvature.sum()  # the intercept's part
         pull -= domain.inputs.T @ gradient
         total += float(curvature.sum())
@@ -147,7 +149,8 @@ def _gradient_step(outcome: Outcome, domains: Sequence[Rows], fit: LinearFit) ->
 
 def _loss(outcome: Outcome, domains: Sequence[Rows], fit: LinearFit) -> float:
     return sum(
-        outcome.loss.value(d.labels, d.inputs @ fit.slopes + level + d.offset[:, None]).sum()
+        len(d)
+        * d.mean(outcome.loss.value(d.labels, d.inputs @ fit.slopes + level + d.offset[:, None]))
         for d, level in zip(domains, fit.intercepts, strict=True)
     )
 
@@ -161,14 +164,13 @@ def _mode(
     intercepts: Array,
 ) -> tuple[Array, Array]:
     """The penalised mode. It is found sooner in `directions` that make the curvature diagonal."""
-    labels = np.concatenate([domain.labels for domain in domains])
-    exposure = np.concatenate([domain.offset for domain in domains])[:, None]
+    rows = reduce(add, (domain.with_inputs(domain.inputs[:, :0]) for domain in domains))
     centres = np.array([domain.inputs.mean(axis=0) for domain in domains])
-    level, sd = outcome.intercept(labels, exposure), penalty**-0.5
+    level, sd = outcome.intercept(rows), penalty**-0.5
     turned = slopes if directions is None else directions.T @ slopes
     start = np.vstack([turned / sd, (intercepts + centres @ slopes - level) / _INTERCEPT_SD])
 
-    features, first = np.zeros((len(labels), len(start))), 0
+    features, first = np.zeros((len(rows), len(start))), 0
     for i, domain in enumerate(domains):
         own = features[first : first + len(domain)]
         centred = domain.inputs - centres[i]
@@ -178,7 +180,7 @@ def _mode(
         own[:, len(turned) + i] = _INTERCEPT_SD
         first += len(own)
     problem = Problem(
-        outcome.loss, Design.of(features), labels, exposure + level, np.ones(len(labels))
+        outcome.loss, Design.of(features), rows.labels, rows.offset[:, None] + level, rows.weight
     )
     mode = solve(problem, start=start, tolerance=0.1, iterative=directions is None).mode
     slopes = sd * (mode[: len(turned)] if directions is None else directions @ mode[: len(turned)])

@@ -38,7 +38,7 @@ def fit_pooled_trees(work: Work, sources: Rows, target: Rows, rounds: int) -> Po
 
     def without(left: int) -> tuple[SiteTrees, Array]:
         kept = rows.take(np.append(np.ones(len(sources), dtype=bool), fold != left))
-        level = work.outcome.intercept(kept.labels, kept.offset[:, None])
+        level = work.outcome.intercept(kept)
         return _fit(work, kept, np.tile(level, (len(kept), 1)), rounds, target.domain[:1]), level
 
     *refits, whole = in_parallel(without, range(_FOLDS + 1), work.threads)

@@ -4,17 +4,19 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from lautum.data.dataset import ROW_NUMBER, Dataset
 from lautum.data.frames import is_table, rows_of
 from lautum.features.columns import unnamed_numbers
 from lautum.fitting.first_stage import FirstStage
 from lautum.outcomes import Outcome
+from lautum.rows import Rows
 from lautum.stages.boosters import BoostedModel, is_native, portable
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
@@ -56,11 +58,20 @@ class OwnStage(FirstStage):
     def attach(self, X: Any, data: Dataset) -> Dataset:
         """For texts or images, the outputs are the columns too."""
         self.X, self.outcome = X, data.outcome
+        self.can_restage = is_table(X) and isinstance(X, pd.DataFrame | np.ndarray)
         if not (self.is_frozen or data.source_names) and self.needs_labels():
             self.is_frozen = _is_fitted(self.given)
         self.fitted = self.given if self.is_frozen else self._fitted(X, data)
         self.estimator = portable(self.fitted, X, data.outcome.classes)
         return data.with_all_rows(lambda whole: self._staged(X, whole))
+
+    def restaged(self, rows: Rows, place: int, donors: Rows) -> Array:
+        changed, lent = (rows_of(self.X, some.position).copy() for some in (rows, donors))
+        if isinstance(changed, pd.DataFrame):
+            changed.isetitem(place, lent.iloc[:, place].array)
+        else:
+            changed[:, place] = lent[:, place]
+        return self.outputs(changed, self.outcome)
 
     def _staged(self, X: Any, data: Dataset) -> Dataset:
         rows = replace(data.rows, staged=self.outputs(X, data.outcome)[data.rows.position])
@@ -75,10 +86,21 @@ class OwnStage(FirstStage):
             )
         return replace(data, rows=rows)
 
+    def fitted_to(self, rows: Rows) -> Any:
+        model, weights = clone(self.given), {}
+        if np.ptp(rows.weight) and self.needs_labels():
+            step, last = model.steps[-1] if isinstance(model, Pipeline) else (None, model)
+            if not has_fit_parameter(last, "sample_weight"):
+                raise InputError(
+                    f"The first stage {self.title} takes no sample_weight. Give one that does, or "
+                    "fit it yourself and wrap it in sklearn.frozen.FrozenEstimator."
+                )
+            weights = {f"{step}__" * bool(step) + "sample_weight": rows.weight}
+        return model.fit(rows_of(self.X, rows.position), self.outcome.as_given(rows), **weights)
+
     def _fitted(self, X: Any, data: Dataset) -> Any:
         if len(borrowed := data.rows.take(~data.is_target)):
-            labels = data.outcome.as_given(borrowed)
-            return clone(self.estimator).fit(rows_of(X, borrowed.position), labels)
+            return self.fitted_to(borrowed)
         if self.needs_labels():
             raise InputError(
                 f"The first stage {self.title} has no source rows to be fitted "

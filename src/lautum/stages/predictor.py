@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from lautum import tuning
 from lautum.data.dataset import Dataset
@@ -59,9 +58,8 @@ class OwnPredictor(OwnStage):
         def refit(others: Rows, tested: Rows) -> Array:
             if data.outcome.has_classes and not np.ptp(others.labels):
                 return np.full((len(tested), 1), np.nan)
-            labels = data.outcome.as_given(others)
-            model = clone(self.given).fit(rows_of(self.X, others.position), labels)
-            return OwnPredictor(model).outputs(rows_of(self.X, tested.position), data.outcome)
+            refitted = OwnPredictor(self.fitted_to(others))
+            return refitted.outputs(rows_of(self.X, tested.position), data.outcome)
 
         rows, work = data.source_rows(), Work(data.outcome, data.columns, settings.seed, 1)
         raw = left_out(work, rows, refit, np.random.RandomState(settings.seed))

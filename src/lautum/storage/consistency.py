@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from pandas.api.types import is_numeric_dtype
 
-from lautum.assessment.result import Assessment
+from lautum.assessment.result import PATH, RISKS, Assessment
 from lautum.features.recoding import Recoded, RecodedTrees
 from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.model import Model
@@ -16,16 +16,21 @@ from lautum.outcomes.intervals import Estimate
 from lautum.storage.records import require, require_array
 from lautum.storage.tree_text import text_shape
 from lautum.support.limits import MAX_COLUMNS
+from lautum.wording.advice import advice
 
-_RISKS = ("train_loss", "generalization_error", "risk")
 # The columns of each table that the text and the report rely on: of any type, and of numbers.
 _TABLES = {
-    "strategies": (("strategy",), ("share", *_RISKS, "difference", "difference_se")),
+    "strategies": (("strategy",), ("share", *RISKS, "difference", "difference_se")),
     "sources": (("source", "effect"), ("rows", "source_weight")),
-    "path": ((), ("alpha", "source_weight", *_RISKS)),
+    "path": ((), ("alpha", "source_weight", *RISKS)),
     "columns": (("column", "type", "used"), ()),
     "shift": (("column", "detail"), ("shift",)),
     "calibration": ((), ("rows", "predicted", "observed")),
+    "thresholds": ((), ("threshold", "sensitivity", "specificity", "net_benefit")),
+    "importance": (("column",), ("importance", "change")),
+    "profiles": (("column", "level", "of"), ("value", "target", "sources")),
+    "subgroups": (("subgroup",), ("rows",)),
+    "counts": (("site",), ("rows", "events", "rows_with_gaps")),
     "coefficients": ((), ("estimate", "low", "high")),
 }
 
@@ -106,17 +111,21 @@ def check_assessment(assessment: Assessment) -> None:
 
 def with_every_measure(assessment: Assessment) -> Assessment:
     """One that was added since the file was saved has no estimate."""
-    measures = outcome_for(assessment.task, assessment.classes).measures
-    unknown = {one.name: Estimate() for one in measures}
-    baselines = {name: unknown | figures for name, figures in assessment.baselines.items()}
+    outcome = outcome_for(assessment.task, assessment.classes, assessment.positive_class)
+    unknown = {one.name: Estimate() for one in outcome.measures}
+    given = {"constant": {}, **assessment.baselines}
+    baselines = {name: unknown | figures for name, figures in given.items()}
     metrics = unknown | assessment.metrics
     local = unknown | (assessment.left_out_metrics or metrics)  # in format 1 they were the same
     assessment = replace(
         assessment,
+        positive_class=outcome.positive_class,
+        path=assessment.path.reindex(columns=PATH),
         metrics=metrics,
         baselines=baselines,
         left_out_metrics=local,
         left_out_baselines=assessment.left_out_baselines or baselines,
     )
+    assessment = replace(assessment, advice=assessment.advice or advice(assessment))
     str(assessment)  # finds figures that cannot be shown
     return assessment

@@ -68,6 +68,12 @@ def describe_model(saved: "SavedModel") -> Iterator[str]:
         yield from (f"  {name!r}: not used" for name in saved.signature.names if name not in used)
     yield "For the target and for the sources: each column's mean, spread and share of gaps,"
     yield "and each category's share."
+    if not assessment.counts.empty:
+        yield "For each site: how many rows have a gap, and how many have the event, if any."
+    if not assessment.subgroups.empty:
+        yield f"The name, size and errors of each subgroup of {FEW_ROWS} rows or more."
+    if assessment.thresholds is not None:
+        yield "How many target rows of each class have a left-out risk above each threshold."
     if model.novelties:
         yield "The numbers' leading principal components, by which unusual rows are marked."
 

@@ -45,6 +45,7 @@ class Reading(TypedDict):
 class StoredOutcome:
     task: str
     classes: Array | None
+    event: int = -1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +81,8 @@ def _restored_outcome(stored: StoredOutcome) -> Outcome:
     allowed = range(2, MAX_CLASSES + 1) if outcome.has_classes else (0,)
     distinct = classes is None or classes.shape == (count,) != (0,)
     require(count in allowed and distinct, f"a {stored.task} task has {count} classes")
-    return outcome
+    require(stored.event == -1 or (count == 2 and stored.event in (0, 1)), "its event is no class")
+    return replace(outcome, event=stored.event)
 
 
 def _check(saved: SavedModel) -> None:
@@ -88,6 +90,7 @@ def _check(saved: SavedModel) -> None:
     require(saved.assessment.task == outcome.task, "the assessment is of another task")
     classes = None if outcome.classes is None else outcome.classes.tolist()
     require(classes == saved.assessment.classes, "the classes do not match the model")
+    require(outcome.positive_class == saved.assessment.positive_class, "it has two events")
     require(outcome.takes_exposure or not signature.has_exposure, "only counts have an exposure")
     if signature.names is None:
         require(saved.stage and not (signature.named or signature.domain_name), "X has no columns")

@@ -38,3 +38,13 @@ def nearest(name: object, known: Iterable[object]) -> str:
     if close:
         return f"Did you mean {' or '.join(repr(by_folded[match]) for match in close)}?"
     return f"Choose from {listed(names, most=12)}." if names else "There is none to choose from."
+
+
+def checked_threshold(threshold: object, name: str = "threshold") -> float | None:
+    if threshold is None:
+        return None
+    if isinstance(threshold, bool) or not (
+        isinstance(threshold, Real) and 0 < float(threshold) < 1
+    ):
+        raise InputError(f"{name} must be a probability between 0 and 1, not {threshold!r}.")
+    return float(threshold)

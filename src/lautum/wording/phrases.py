@@ -13,9 +13,10 @@ from lautum.outcomes.measures import Measure
 from lautum.sources.faring import FEWEST_FOR_FORECAST
 from lautum.support.inert import inert
 from lautum.support.names import counted
-from lautum.wording.rounding import last_place, rounded, side_by_side
+from lautum.wording.rounding import NOTHING, as_share, last_place, rounded, side_by_side
 
 _NOTABLE_SHIFT = 0.5
+_RARE = 0.15  # of the rows, past which an error rate says little
 
 STRATEGIES = {
     "target_only": "learns from the target's rows alone",
@@ -30,14 +31,14 @@ _VERDICTS = {
     "target_only": ("target only", "Borrowing does clearly worse than the target alone."),
     "unclear": (
         "unclear",
-        "These rows do not show whether borrowing beats the target alone. The model borrows only "
-        "as far as the evidence goes.",
+        "These rows do not show whether borrowing helps. The model borrows only as far as they "
+        "support, so there is no need to choose.",
     ),
 }
 _UPDATES = {
     "update": ("worth it", "This model clearly beats the sources' model unchanged."),
     "source_only": ("not worth it", "The sources' model does clearly better unchanged."),
-    "unclear": ("unclear", "The sources' model may do as well unchanged."),
+    "unclear": ("unclear", "The sources' model may do as well unchanged; either serves."),
 }
 
 
@@ -53,6 +54,8 @@ def verdict(assessment: Assessment) -> tuple[str, str]:
         strategies = assessment.strategies
         if not strategies["share"][strategies["strategy"] != "target_only"].any():
             return "unclear", "This model does not borrow, so borrowing was not judged."
+        if is_unchanged(assessment):
+            return "unclear", "A model of the target's rows alone may do as well as this one."
     return _VERDICTS[assessment.verdict]
 
 
@@ -97,29 +100,63 @@ def why_no_estimate(assessment: Assessment) -> str | None:
 
 def compared(assessment: Assessment) -> dict[str, dict[str, Estimate]]:
     """The measures of the model, and of each baseline that has any, under their titles."""
-    models = {"This model": assessment.metrics}
-    if assessment.target_rows and not assessment.sources.empty:
-        titles = [("Target only", "target_only"), ("Sources only", "source_only")]
-        for title, name in titles[: 1 if is_unchanged(assessment) else 2]:
-            if not math.isnan(
-                assessment.baselines[name][outcome_of(assessment).risk.name].estimate
-            ):
-                models[title] = assessment.baselines[name]
+    models, titles = {"This model": assessment.metrics}, {"constant": "Guessing"}
+    if not assessment.sources.empty:
+        titles["target_only"] = "Target only"
+        titles |= {} if is_unchanged(assessment) else {"source_only": "Sources only"}
+    for name, title in titles.items() if assessment.target_rows else ():
+        figures = assessment.baselines[name]
+        if not math.isnan(figures[outcome_of(assessment).risk.name].estimate):
+            models[title] = figures
     return models
 
 
+def is_rare(assessment: Assessment) -> bool:
+    """Whether nearly all rows are of one class."""
+    guessed = assessment.baselines["constant"]
+    shares = (guessed[one.name].estimate for one in outcome_of(assessment).shown if one.percent)
+    return any(share < _RARE for share in shares)
+
+
+def meaningless(assessment: Assessment) -> list[Measure]:
+    """Of a model that is all but constant, these show only the noise of leaving rows out."""
+    if assessment.use_verdict == "useful" or not assessment.target_rows:
+        return []
+    measures = outcome_of(assessment).shown
+    below_chance = any(
+        one.is_rank and assessment.metrics[one.name].estimate < 0.5 for one in measures
+    )
+    flat = below_chance or assessment.use_verdict == "no_better"
+    return [one for one in measures if one.needs_spread and (below_chance if one.is_rank else flat)]
+
+
 def measure_rows(assessment: Assessment) -> dict[Measure, list[list[str]]]:
-    """For each measure that could be estimated, the written figures of each model compared."""
-    models = compared(assessment).values()
+    """For each measure worth showing, in order, the written figures of each model compared."""
+    models, measures = compared(assessment).values(), outcome_of(assessment).shown
+    if is_rare(assessment):
+        measures = tuple(sorted(measures, key=lambda one: one.percent - one.is_rank))
     return {
         measure: side_by_side([model[measure.name] for model in models], percent=measure.percent)
-        for measure in outcome_of(assessment).shown
+        for measure in measures
         if not math.isnan(assessment.metrics[measure.name].estimate)
+        and measure not in meaningless(assessment)
     }
 
 
+def at_threshold(assessment: Assessment) -> str | None:
+    table = assessment.thresholds
+    if table is None or assessment.threshold is None:
+        return None
+    (row,) = table[table["threshold"] == assessment.threshold].itertuples()
+    shares = [row.sensitivity, row.specificity, row.ppv, row.npv]
+    written = (NOTHING if math.isnan(share) else as_share(share) for share in shares)
+    return "At the threshold {:g}: sensitivity {}, specificity {}, PPV {}, NPV {}.".format(
+        assessment.threshold, *written
+    )
+
+
 def outcome_of(assessment: Assessment) -> Outcome:
-    return outcome_for(assessment.task, assessment.classes)
+    return outcome_for(assessment.task, assessment.classes, assessment.positive_class)
 
 
 def is_sharpened(assessment: Assessment) -> bool:
@@ -177,13 +214,20 @@ def label_name(assessment: Assessment) -> str:
     return "the label" if assessment.label is None else f"'{short(assessment.label)}'"
 
 
+def predicted(assessment: Assessment) -> str:
+    if (event := assessment.positive_class) is None:
+        return label_name(assessment)
+    return f"whether {label_name(assessment)} is '{short(event, 20)}' (the event)"
+
+
 def subject(assessment: Assessment) -> str:
     """What is predicted for whom, and from how many rows."""
     rows, sources = assessment.target_rows, assessment.sources
     domain = assessment.target_domain
-    words = f"Predicts {label_name(assessment)}"
+    words = f"Predicts {predicted(assessment)}"
     words += "" if domain is None else f" for '{short(domain)}'"
-    parts = [counted(rows, "row")] if rows else []
+    events = "" if assessment.events is None else f" ({counted(assessment.events, 'event')})"
+    parts = [counted(rows, "row") + events] if rows else []
     if has_source_rows(assessment):
         parts.append(counted(int(sources["rows"].sum()), "source row"))
     parts += [f"your {short(name)}" for name in sources["source"][sources["rows"] == 0]]

@@ -8,6 +8,10 @@ from lautum.support.names import counted
 from lautum.wording.rounding import side_by_side, with_interval
 from lautum.wording.terminal import table, wrapped
 
+_RECALL = Measure(
+    "recall", "Mean recall", "The share of a class's rows that are found, on average.", percent=True
+)
+
 
 def subject(ranking: Ranking) -> str:
     classes = ranking.labels.outcome.classes
@@ -34,7 +38,7 @@ def written(ranking: Ranking, metric: str) -> tuple[Measure, list[Estimate], lis
     """A metric's figures and their digits. A squared error is shown as its root."""
     figures = [ranking.figure(name, metric) for name in ranking.table.index]
     outcome = ranking.labels.outcome
-    measure = next(one for one in outcome.measures if one.name == metric)
+    measure = next(one for one in (*outcome.measures, _RECALL) if one.name == metric)
     if measure is outcome.measures[0]:
         measure, power = outcome.risk, outcome.risk_power
         figures = [Estimate(*(end**power for end in vars(one).values())) for one in figures]
@@ -44,7 +48,7 @@ def written(ranking: Ranking, metric: str) -> tuple[Measure, list[Estimate], lis
 def as_text(ranking: Ranking) -> str:
     names = [inert(name) for name in ranking.table.index]
     columns = [["Network", *names]]
-    for metric in ranking.metrics[:2]:
+    for metric in ranking.leading_metrics:
         measure, _, digits = written(ranking, metric)
         columns.append([measure.title, *(with_interval(ends, "-") for ends in digits)])
     columns.append(["Versus best", *ranking.table["versus_best"]])

@@ -1,23 +1,27 @@
 """An assessment as one screen of text."""
 
 from lautum.assessment.result import Assessment
+from lautum.outcomes.intervals import from_columns
 from lautum.wording import phrases
-from lautum.wording.rounding import NOTHING, as_share, as_weight, with_interval
+from lautum.wording.rounding import as_share, side_by_side, with_interval
 from lautum.wording.terminal import WIDTH, table, wrapped
 
-_MOST_SOURCES = 4
+_LINES = 24  # before the warnings
+_MOST_NAMED = 3
+# Plain "hurts" would seem to contradict a model that gains from it at a small weight.
+_EFFECTS = {"helps": "Pooling helps", "hurts": "Hurts at full weight", "unclear": "No clear effect"}
 
 
 def as_text(assessment: Assessment) -> str:
-    parts = [_verdicts(assessment), _measures(assessment)]
-    if not assessment.target_rows:
-        parts += [_shift(assessment)] if len(phrases.shifted(assessment, 1)) else []
-    elif not assessment.sources.empty:
-        parts.append(_strategies(assessment))
-        parts += [_sources(assessment)] if phrases.has_source_rows(assessment) else []
-    if assessment.warnings:
-        parts.append([wrapped(f"Warning: {text}", "  ") for text in assessment.warnings])
-    return "\n\n".join("\n".join(lines) for lines in parts)
+    parts = [[wrapped(assessment.advice), *_verdicts(assessment)], _measures(assessment)]
+    room = _LINES - sum(text.count("\n") + 1 for lines in parts for text in lines) - len(parts)
+    details = []
+    for text in filter(None, _details(assessment)):
+        if (lines := (text := wrapped(text, "  ")).count("\n") + 1) <= room:
+            details.append(text)
+            room -= lines
+    parts += [details, [wrapped(f"Warning: {text}", "  ") for text in assessment.warnings]]
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
 def _verdicts(assessment: Assessment) -> list[str]:
@@ -32,20 +36,16 @@ def _measures(assessment: Assessment) -> list[str]:
     if reason := phrases.why_no_estimate(assessment):
         return [subject, wrapped(reason)]
     header = ["", *phrases.compared(assessment)]
-    measures = {
-        measure.title: figures
-        for measure, figures in phrases.measure_rows(assessment).items()
-        if measure.on_screen
-    }
-    for joint in (" to ", ", ", None):  # the first layout that fits
+    measures = phrases.measure_rows(assessment)
+    # Where one class is rare, every model has about the same error rate.
+    rare = phrases.is_rare(assessment)
+    shown = [one for one in measures if one.on_screen and not (rare and one.percent)]
+    for joint in (" to ", ", "):  # the first layout that fits
         rows = [header]
-        for title, figures in measures.items():
-            if joint:
-                rows.append([title, *(with_interval(ends, joint) for ends in figures)])
-            else:
-                rows += [[end, *cells] for end, cells in _stacked(title, figures)]
-        lines = table(rows, "<" * len(header))
-        if max(map(len, lines)) <= WIDTH:
+        for measure in shown:
+            ours, *others = measures[measure]
+            rows.append([measure.title, with_interval(ours, joint), *(ends[0] for ends in others)])
+        if max(map(len, lines := table(rows, "<" * len(header)))) <= WIDTH:
             break
     return [subject, wrapped(_heading(assessment)), *lines]
 
@@ -60,45 +60,64 @@ def _heading(assessment: Assessment) -> str:
         )
     if outcome.has_units:
         intervals = f"in the label's units, {intervals}"
-    elif not assessment.sources.empty:
-        intervals += f" (the verdicts go by {outcome.risk.title.lower()})"
-    basis = "the target's and the sources'" if phrases.is_sharpened(assessment) else "its own"
-    return f"Expected on new target rows, from {basis} left-out rows, {intervals}:"
+    else:
+        intervals += f" (the verdicts go by {outcome.risk.in_sentence})"
+    return f"Expected on new rows, {intervals}:"
 
 
-def _stacked(title: str, figures: list[list[str]]) -> list[tuple[str, list[str]]]:
-    ranges = ["" if low == NOTHING else f"({low}, {high})" for _, low, high in figures]
-    return [(title, [ends[0] for ends in figures]), ("", ranges)]
+def _details(assessment: Assessment) -> list[str | None]:
+    """Most wanted first. The report has them all in full."""
+    if not assessment.target_rows:
+        return [_shift(assessment), _columns(assessment)]
+    asked_for = [phrases.at_threshold(assessment), _subgroups(assessment)]
+    return [*asked_for, _sources(assessment), _columns(assessment), _strategies(assessment)]
 
 
-def _strategies(assessment: Assessment) -> list[str]:
-    frame = assessment.strategies
-    rows = [["Strategy", "Share", phrases.outcome_of(assessment).risk.title, ""]]
-    risks = phrases.strategy_risks(assessment)
-    for name, share, risk in zip(frame["strategy"], frame["share"], risks, strict=True):
-        rows.append([name, as_share(share), risk, phrases.STRATEGIES.get(name, "")])
-    return table(rows, "<>><")
+def _subgroups(assessment: Assessment) -> str | None:
+    risk, frame = phrases.outcome_of(assessment).risk, assessment.subgroups
+    if frame.empty:
+        return None
+    largest = frame.nlargest(_MOST_NAMED + 1, "rows").sort_index()
+    each = (
+        f"{phrases.short(one['subgroup'], 14)} "
+        + with_interval(side_by_side([from_columns(risk.name, one)])[0])
+        for one in largest.to_dict("records")
+    )
+    return f"{risk.title} by subgroup: {', '.join(each)}{_more(len(frame) - len(largest))}."
 
 
-def _shift(assessment: Assessment) -> list[str]:
-    rows = [["Unlike the sources in", "Shift", "Target against sources"]]
-    for one in phrases.shifted(assessment, 5).itertuples():
-        rows.append(
-            [phrases.short(one.column, 24), f"{one.shift:.1f}", phrases.short(one.detail, 46)]
-        )
-    return table(rows, "<><")
+def _sources(assessment: Assessment) -> str | None:
+    sources, said = assessment.sources[assessment.sources["rows"] > 0], []
+    most = max(_MOST_NAMED + 1 - sources["effect"].nunique(), 1)
+    for effect, words in _EFFECTS.items():
+        if len(own := sources[sources["effect"] == effect]):
+            names = own.sort_values("source_weight", ascending=False, kind="stable")["source"]
+            named = ", ".join(phrases.short(name, 20) for name in names.head(most))
+            said.append(f"{words}: {named}{_more(len(own) - most)}.")
+    return f"Sources. {' '.join(said)}" if said else None
 
 
-def _sources(assessment: Assessment) -> list[str]:
-    sources = assessment.sources[assessment.sources["rows"] > 0]
-    shown = phrases.notable_sources(assessment, _MOST_SOURCES + (len(sources) == _MOST_SOURCES + 1))
-    rows = [["Source", "Rows", "Weight", "Effect of pooling its rows"]]
-    for one in shown.itertuples():
-        name = phrases.short(one.source)
-        # Plain "hurts" would seem to contradict a model that gains from it at a small weight.
-        effect = "hurts at full weight" if one.effect == "hurts" else one.effect
-        rows.append([name, f"{one.rows:,}", as_weight(one.source_weight), effect])
-    lines = table(rows, "<>><")
-    if len(rest := sources.drop(shown.index)):
-        lines.append(f"and {len(rest):,} more: {phrases.tally(rest)}")
-    return lines
+def _columns(assessment: Assessment) -> str | None:
+    frame = assessment.importance[assessment.importance["importance"] > 0]
+    if frame.empty or (assessment.target_rows and assessment.use_verdict != "useful"):
+        return None
+    names = ", ".join(phrases.short(name, 20) for name in frame["column"].head(_MOST_NAMED))
+    return f"Leading columns: {names}."
+
+
+def _strategies(assessment: Assessment) -> str | None:
+    frame = assessment.strategies.sort_values("share", ascending=False, kind="stable")
+    each = (f"{one.strategy} {as_share(one.share)}" for one in frame.itertuples() if one.share)
+    return None if assessment.sources.empty else f"Blend: {', '.join(each)}."
+
+
+def _shift(assessment: Assessment) -> str | None:
+    each = (
+        f"{phrases.short(one.column, 24)} ({phrases.short(one.detail, 46)})"
+        for one in phrases.shifted(assessment, _MOST_NAMED).itertuples()
+    )
+    return f"Unlike the sources in: {said}." if (said := ", ".join(each)) else None
+
+
+def _more(count: int) -> str:
+    return f" and {count:,} more" if count > 0 else ""

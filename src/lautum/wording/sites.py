@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from lautum.assessment.across import Across
-from lautum.outcomes.intervals import Estimate
+from lautum.outcomes.intervals import from_columns
 from lautum.support.names import counted
 from lautum.wording import phrases
 from lautum.wording.rounding import side_by_side, with_interval
@@ -19,7 +19,7 @@ UPDATES = {"update": "yes", "source_only": "no", "unclear": "unclear"}
 def subject(across: Across) -> str:
     rows, whole = across.table["rows"], across.new_site
     return (
-        f"Predicts {phrases.label_name(whole)} at {len(rows):,} sites, from "
+        f"Predicts {phrases.predicted(whole)} at {len(rows):,} sites, from "
         f"{counted(int(rows.sum()), 'row')}. Each site borrowed from the others."
     )
 
@@ -64,10 +64,7 @@ def forecast(across: Across) -> str:
 
 def figures(site: pd.Series) -> list[list[str]]:
     """The unchanged and the updated model's error, each with its ends."""
-    names = ("source_only", "updated")
-    return side_by_side(
-        [Estimate(*(site[name + end] for end in ("", "_low", "_high"))) for name in names]
-    )
+    return side_by_side([from_columns(name, site) for name in ("source_only", "updated")])
 
 
 def as_text(across: Across) -> str:

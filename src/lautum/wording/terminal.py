@@ -12,9 +12,12 @@ WIDTH = 80
 
 def wrapped(text: str, indent: str = "") -> str:
     """A paragraph within the width. A path or a flag is never split."""
-    return textwrap.fill(
-        inert(text), WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    # A wide character takes two cells, so it is followed by a filler while the lines are cut.
+    padded = "".join(letter + "\0" * (cell_len(letter) > 1) for letter in inert(text))
+    lines = textwrap.fill(
+        padded, WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
     )
+    return lines.replace("\0", "")
 
 
 def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:

@@ -11,7 +11,7 @@ from lautum.cli.shared.flags import flag
 from lautum.cli.shared.outputs import check_ending, check_outputs, check_standard_output
 from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
-from lautum.support.errors import InputError, checked_level
+from lautum.support.errors import InputError, checked_level, checked_threshold
 
 
 @with_reading_options
@@ -40,16 +40,26 @@ def fit(
             "A related site's table or folder, a summary, or saved sources. Repeatable.",
         ),
     ] = None,
+    source_sheet: Annotated[
+        list[str] | None,
+        flag("Data", "NAME", "Another sheet of DATA's workbook, as a source. Repeatable."),
+    ] = None,
     task: flags.Task = None,
     drop: flags.Drop = None,
     use: flags.Use = None,
     group: flags.Group = None,
     exposure: flags.Exposure = None,
+    weight: flags.Weight = None,
+    positive: flags.Positive = None,
+    subgroup: Annotated[
+        str | None, flag("Data", "COL", "Give the error for each value of this column.")
+    ] = None,
     strategy: flags.Strategy = None,
     first_stage: flags.FirstStage = "auto",
     source_weight: Annotated[
         str, flag("Model", "W", "Pool the rows, a source row counting for W target rows.")
     ] = "auto",
+    threshold: flags.Threshold = None,
     level: flags.Level = 0.9,
     as_json: flags.AsJson = False,
     report: flags.Report = None,
@@ -68,10 +78,10 @@ def fit(
 
     Several:   lautum fit mine.csv --label y --source a.csv --source b.csv
     """
-    sources = source or []
+    sources, sheets = source or [], source_sheet or []
     if target_domain is not None and domain is None:
         raise InputError("--target-domain needs --domain, the column in which to look for it.")
-    if save_sources is not None and not sources and domain is None:
+    if save_sources is not None and not (sources or sheets) and domain is None:
         raise InputError("--save-sources needs a source. Give --source, or --domain.")
     if coefficients is not None and first_stage != "linear":
         raise InputError(
@@ -84,6 +94,8 @@ def fit(
         "source_weight": _weight(source_weight, strategy),
         "first_stage": first_stage,
         "level": level,
+        "pos_label": positive,
+        "threshold": checked_threshold(threshold, "--threshold"),
     }
     outputs = {"--report": report, "--save": save, "--coefficients": coefficients}
     check_outputs(outputs | {"--save-sources": save_sources}, [data, *sources])
@@ -103,10 +115,12 @@ def fit(
         target_domain=target_domain,
         group=group,
         exposure=exposure,
+        weight=weight,
+        subgroup=subgroup,
         drop=drop or (),
         keep=use or (),
     )
-    estimator = fit_files(data, sources, reading, roles, parameters)
+    estimator = fit_files(data, [*sources, *sheets], reading, roles, parameters)
     write_sources(estimator, save_sources)
     write_outputs(estimator, report=report, save=save, coefficients=coefficients)
     show(estimator.assessment_, as_json=as_json)

@@ -25,6 +25,8 @@ class Inputs:
     target_domain: str | None
     groups: pd.Series | None
     exposure: pd.Series | None
+    weights: pd.Series | None
+    subgroups: pd.Series | None
     summaries: Sequence[Any]
     keep_columns: list[str]
     name_row: RowNamer
@@ -38,11 +40,13 @@ def assemble(files: Files, roles: Roles) -> Inputs:
     frame = pd.concat([table.frame for table in tables], ignore_index=True)
     if NameIndex(frame.columns).get(roles.label) is None:  # every source is a summary
         frame[roles.label] = np.nan
-    given = (roles.label, roles.domain, roles.group, roles.exposure)
+    given = (roles.label, roles.domain, roles.group, roles.exposure, roles.weight)
     names = [name if name is None else find_column(name, frame, where=first.path) for name in given]
-    label, domain, group, exposure = names
+    label, domain, group, exposure, weight = names
     if len(set(given_names(*names))) < len(given_names(*names)):
-        raise InputError("--label, --domain, --group and --exposure need different columns.")
+        raise InputError(
+            "--label, --domain, --group, --exposure and --weight need different columns."
+        )
     features = [name for name in first.frame if name not in names]
     if not features:
         raise InputError(
@@ -58,6 +62,8 @@ def assemble(files: Files, roles: Roles) -> Inputs:
         target_domain=target,
         groups=None if group is None else frame[group],
         exposure=None if exposure is None else frame[exposure],
+        weights=None if weight is None else frame[weight],
+        subgroups=None if roles.subgroup is None else _subgroups(first, roles.subgroup, frame),
         summaries=files.summaries,
         keep_columns=[find_column(name, features, where="the features") for name in roles.keep],
         name_row=_row_namer(tables),
@@ -119,6 +125,14 @@ def _domains(
                 f"{target!r}, but the file is a --source. Move those rows to {first.path}."
             )
     return pd.concat(parts, ignore_index=True), target
+
+
+def _subgroups(target: Table, name: str, frame: pd.DataFrame) -> pd.Series:
+    """As the reader typed them, which joins spellings, or as written if the column was dropped."""
+    if (column := NameIndex(target.frame.columns).get(name)) is not None:
+        return frame[column]
+    written = target.kept[find_column(name, target.kept.columns, where=target.path)].str.strip()
+    return written.mask(written == "").reindex(frame.index)
 
 
 def _domain_named(wanted: str, known: list[str]) -> str | None:

@@ -19,8 +19,10 @@ from lautum.sources.summary import SourceSummary
 from lautum.storage.container import is_saved_file
 from lautum.storage.files import read_file
 from lautum.support.errors import InputError
+from lautum.support.names import fold
 
 MOST_CELLS_LOADED = 10_000_000  # of one source
+_WORKBOOKS = (".xlsx", ".xlsm", ".ods")
 _ENDINGS = {
     *(".gz", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data"),
     *(".xlsx", ".ods", ".dta", ".parquet", ".lautum"),
@@ -41,9 +43,15 @@ class Files:
 
 
 def load_files(
-    data: Path, sources: Sequence[Path], reading: ReadOptions, selection: Selection
+    data: Path, given: Sequence[Path | str], reading: ReadOptions, selection: Selection
 ) -> Files:
-    """Read the files together, so that their names, categories and types agree."""
+    """Read the files together, so that their names, categories and types agree.
+
+    A source that is `given` as a text is another sheet of the target's workbook.
+    """
+    sources = [source for source in given if isinstance(source, Path)]
+    sheets = [source for source in given if isinstance(source, str)]
+    _check_sheets(data, sheets, reading.sheet)
     if is_saved_file(data):
         raise InputError(
             f"{data} is a file that Lautum saved, and not a table. Give the target's rows first; "
@@ -64,9 +72,25 @@ def load_files(
         else:
             paths += files
             domains += [name] * len(files)
-    if sources and selection.required:  # the label, which a new site's file may lack
+    if given and selection.required:  # the label, which a new site's file may lack
         selection = replace(selection, first_may_lack=selection.required[0])
-    return Files(read_tables(paths, reading, selection), domains, summaries)
+    if not sheets:
+        return Files(read_tables(paths, reading, selection), domains, summaries)
+    named = [reading.sheet, *[None] * (len(paths) - 1), *sheets]
+    tables = read_tables([*paths, *[data] * len(sheets)], reading, selection, sheets=named)
+    return Files(tables, [str(reading.sheet), *domains[1:], *sheets], summaries)
+
+
+def _check_sheets(data: Path, sheets: list[str], own: str | None) -> None:
+    if sheets and existing(data).suffix.lower() not in _WORKBOOKS:
+        raise InputError(
+            f"--source-sheet needs a workbook, and {data} is none. Give --source FILE."
+        )
+    if sheets and own is None:
+        raise InputError("With --source-sheet, name the target's own sheet too, by --sheet.")
+    for name, count in Counter(map(fold, [own or "", *sheets])).items():
+        if count > 1:
+            raise InputError(f"The sheet {name!r} is given twice. Give each site its own sheet.")
 
 
 def _summaries(path: Path, name: str) -> list[SourceSummary]:
@@ -105,6 +129,10 @@ def _refuse_repeats(paths: Sequence[Path]) -> None:
     for position, path in enumerate(paths):
         earlier = first.setdefault(existing(path).resolve(), position)
         if earlier == 0 and position:
-            raise InputError(f"--source {path} is the target's own file. Give another site's.")
+            sheet = ", or name another of its sheets by --source-sheet"
+            raise InputError(
+                f"--source {path} is the target's own file. Give another site's"
+                f"{sheet * (path.suffix.lower() in _WORKBOOKS)}."
+            )
         if earlier != position:
             raise InputError(f"--source {path} is given twice. Give each source once.")

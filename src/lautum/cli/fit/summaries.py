@@ -42,7 +42,7 @@ def with_streamed(
             request = Request(task=task, name=source.name, trees=trees, allow_small=True)
             stream, doubts = _opened(source, list(inputs.features), task, reading, roles)
             summary, said = summarize_stream(
-                stream, roles.label, roles.exposure, request, show=True
+                stream, roles.label, roles.exposure, roles.weight, request, show=True
             )
             streamed = f"Streamed {source.path}: {counted(summary.rows or 0, 'row')}."
             notes += [*stream.notes, Finding("read", streamed)]
@@ -66,7 +66,10 @@ def _opened(
 ) -> tuple[TableStream, list[str]]:
     """The stream, and warnings of the columns that it leaves out."""
     header = read_header(list_files(source.path)[0], reading)
-    index, ours = NameIndex(header), Roles(label=roles.label, task=task, exposure=roles.exposure)
+    index, ours = (
+        NameIndex(header),
+        Roles(label=roles.label, task=task, exposure=roles.exposure, weight=roles.weight),
+    )
     if not any(map(index.get, features)):
         raise InputError(
             f"{source.path} shares no feature with the target, which has {listed(features)}. "

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lautum.api.base import TransferEstimator, fit_quietly
-from lautum.api.estimators import TransferRegressor, estimator_for
+from lautum.api.estimators import TransferClassifier, estimator_for
 from lautum.api.given import Given
 from lautum.api.parameters import settings_of
 from lautum.api.sites import SiteFits
@@ -31,7 +31,7 @@ _MOST_NOTES = 8
 
 def fit_files(
     data: Path,
-    sources: Sequence[Path],
+    sources: Sequence[Path | str],
     reading: ReadOptions,
     roles: Roles,
     parameters: dict[str, Any],
@@ -44,13 +44,13 @@ def fit_files(
 
 def read_files(
     data: Path,
-    sources: Sequence[Path],
+    sources: Sequence[Path | str],
     reading: ReadOptions,
     roles: Roles,
     parameters: dict[str, Any],
 ) -> tuple[TransferEstimator, Given]:
     """Read, and say what was read. The estimator is yet to be fitted."""
-    settings_of(TransferRegressor(**parameters).get_params())  # a bad flag, before any long read
+    settings_of(TransferClassifier(**parameters).get_params())  # a bad flag, before any long read
     inputs = assemble(load_files(data, sources, reading, roles.selection()), roles)
     task, why = task_of_summaries(inputs, roles) or settle_task(
         inputs.labels, roles.task, exposed=inputs.exposure is not None
@@ -63,7 +63,11 @@ def read_files(
 
     found = {"target_domain": inputs.target_domain, "keep_columns": tuple(inputs.keep_columns)}
     estimator = estimator_for(outcome_for(task))
-    estimator.set_params(verbose=True, **found, **parameters)
+    own = estimator.get_params()
+    for name, flag in (("pos_label", "--positive"), ("threshold", "--threshold")):
+        if name not in own and parameters[name] is not None:
+            raise InputError(f"{flag} is for two classes, and the task is {task}. Leave it out.")
+    estimator.set_params(verbose=True, **found, **{k: v for k, v in parameters.items() if k in own})
     exposure = None if inputs.exposure is None else str(inputs.exposure.name)
     given = Given(
         inputs.features,
@@ -72,6 +76,8 @@ def read_files(
         groups=inputs.groups,
         summaries=inputs.summaries,
         exposure=inputs.exposure,
+        sample_weight=inputs.weights,
+        subgroups=inputs.subgroups,
         name_row=inputs.name_row,
         reading={"schema": inputs.schema, "exposure": exposure},
         notes=[*inputs.notes, why],

@@ -8,6 +8,7 @@ import typer
 from lautum.cli.shared.outputs import check_ending, check_outputs, check_standard_output
 from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
+from lautum.support.errors import checked_threshold
 
 
 @with_reading_options
@@ -25,7 +26,8 @@ def predict(
     ],
     *,
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A .csv or .xlsx, in place of standard output."),
     ] = None,
     keep: Annotated[
         list[str] | None,
@@ -34,6 +36,10 @@ def predict(
     exposure: Annotated[
         str | None,
         typer.Option(metavar="COL", help="For counts, if not the column of the fit; 1 for rates."),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="For two classes, if not the threshold of the fit."),
     ] = None,
     reading: ReadOptions,
 ) -> None:
@@ -44,8 +50,10 @@ def predict(
     check_outputs({"--output": output}, [model, data])
     if output is None:
         check_standard_output([model, data])
-    check_ending("--output", output, ".csv", "a table, written as CSV")
+    if not (output and output.suffix.lower() == ".xlsx"):
+        check_ending("--output", output, ".csv", "a table, as CSV or xlsx")
+    checked_threshold(threshold, "--threshold")
 
     from lautum.cli.predict.work import predict_file
 
-    predict_file(model, data, output, reading, keep or (), exposure)
+    predict_file(model, data, output, reading, keep or (), exposure, threshold)

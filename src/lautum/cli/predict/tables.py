@@ -1,6 +1,7 @@
 """`lautum predict` for a model of a table, a chunk of rows at a time."""
 
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,13 @@ from lautum.cli.shared.terminal import note, tell, warn
 from lautum.features.columns import as_text
 from lautum.files.options import ReadOptions
 from lautum.files.table import Table
-from lautum.outcomes import outcome_for
 from lautum.predicting.doubts import Doubts
 from lautum.predicting.predictor import Predictor
 from lautum.rows import Rows
 from lautum.storage.models import SavedModel
-from lautum.support.errors import InputError
+from lautum.support.errors import InputError, checked_threshold
 from lautum.support.findings import texts
+from lautum.support.inert import inert
 from lautum.support.progress import progress
 
 
@@ -27,6 +28,7 @@ def predict_rows(
     reading: ReadOptions,
     keep: Sequence[str],
     exposure: str | None,
+    threshold: float | None,
     *,
     show: bool,
 ) -> Generator[tuple[pd.DataFrame, pd.DataFrame], None, None]:
@@ -37,7 +39,14 @@ def predict_rows(
         note(line)
     outcome = model.outcome
     if outcome.classes is not None:  # as a file would hold them: 1, and not 1.0
-        outcome = outcome_for(outcome.task, as_text(outcome.classes))
+        outcome = replace(outcome, classes=np.array(as_text(outcome.classes), dtype=object))
+    threshold = threshold or checked_threshold(saved.parameters.get("threshold"))
+    if threshold is not None:
+        outcome.need_two_classes("--threshold")
+    if (event := outcome.positive_class) is not None:
+        note(
+            inert(f"The event is {event!r}, predicted from a probability of {threshold or 0.5:g}.")
+        )
     doubts, no_interval = Doubts(model, data, new.columns), model.why_no_interval()
     with progress("Predicting", new.stream.total_size, show=show) as advance:
         for chunk in new.stream:
@@ -45,6 +54,7 @@ def predict_rows(
             prediction = model.predict(rows, interval=no_interval is None)
             doubts.add(rows, prediction, chunk.where)
             columns = outcome.table(prediction.values, prediction.interval)
+            columns["prediction"] = outcome.decided(prediction.values, threshold)
             yield pd.DataFrame(columns | {"extrapolated": prediction.extrapolated}), chunk.kept
             advance(chunk.size)
     if no_interval and outcome.has_dispersion:

@@ -1,21 +1,20 @@
 """The work of `lautum predict`, whatever kind of model it is given."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from lautum.cli.predict.networks import predict_inputs
 from lautum.cli.predict.tables import predict_rows
-from lautum.cli.shared.csv import csv_header, csv_rows
-from lautum.cli.shared.terminal import note, say
+from lautum.cli.predict.writing import table_writer
+from lautum.cli.shared.terminal import note
 from lautum.files.options import ReadOptions
 from lautum.storage import models, networks
 from lautum.storage.container import is_saved_file
 from lautum.storage.files import read_file
 from lautum.support.errors import InputError
 from lautum.support.names import counted
-from lautum.support.writing import atomic_write
 
 
 def predict_file(
@@ -25,6 +24,7 @@ def predict_file(
     reading: ReadOptions,
     keep: Sequence[str],
     exposure: str | None,
+    threshold: float | None,
 ) -> None:
     if is_saved_file(data):
         raise InputError(f"{data} is no table. Give the model first: lautum predict MODEL DATA.")
@@ -34,30 +34,20 @@ def predict_file(
         raise InputError("This model was fitted without an exposure. Leave out --exposure.")
     if tabular:
         show = output is not None or not sys.stdout.isatty()  # a bar would garble rows on a screen
-        parts = predict_rows(saved, data, reading, keep, exposure, show=show)
+        parts = predict_rows(saved, data, reading, keep, exposure, threshold, show=show)
         if not saved.model.why_no_interval():
             ends = f", with {100 * saved.model.level:g}% intervals,"
+    elif threshold is not None:
+        raise InputError("--threshold is for a model from lautum fit. Leave it out.")
     else:
         parts = predict_inputs(saved, data, reading, keep)
-    with _writer(output) as write, closing(parts):
+    with table_writer(output) as write, closing(parts):
         for table, beside in parts:
             for name, values in beside.items():
                 while name in table:
                     name = f"input_{name}"
                 table[name] = values
-            write((b"" if rows else csv_header(table)) + csv_rows(table))
+            write(table)
             rows += len(table)
     if output is not None:
         note(f"Wrote {counted(rows, 'prediction')}{ends} to {output}.")
-
-
-@contextmanager
-def _writer(output: Path | None) -> Iterator[Callable[[bytes], object]]:
-    if output is not None:
-        with atomic_write(output) as file:
-            yield file.write
-    elif sys.stdout.isatty():
-        yield lambda lines: say(lines.decode().removesuffix("\n"))
-    else:
-        yield sys.stdout.buffer.write
-        sys.stdout.buffer.flush()

@@ -11,6 +11,15 @@ from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
 from lautum.support.errors import InputError, checked_level
 
+_SUGGESTED = {
+    "texts": (
+        "sentence-transformers/all-MiniLM-L6-v2",
+        "intfloat/e5-small-v2",
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    ),
+    "images": ("facebook/dinov2-small", "microsoft/resnet-50", "google/vit-base-patch16-224"),
+}
+
 
 @with_reading_options
 def rank(
@@ -30,8 +39,8 @@ def rank(
         flag("Data", "TASK", "regression or classification. By default, inferred."),
     ] = None,
     model: Annotated[
-        list[str], flag("Networks", "NAME", "A Hugging Face model or a folder. Repeatable.")
-    ],
+        list[str] | None, flag("Networks", "NAME", "A Hugging Face model or a folder. Repeatable.")
+    ] = None,
     layer: Annotated[
         list[int] | None,
         flag("Networks", "N", "Of each network; -1, its output, by default. Repeatable."),
@@ -59,6 +68,12 @@ def rank(
 
     Images:  lautum rank photos/ --model A --model B --save best.lautum
     """
+    if not model:
+        kind = "images" if data.is_dir() else "texts"
+        flags = "".join(f"\n  --model {name}" for name in _SUGGESTED[kind])
+        raise InputError(
+            f"Name the networks to compare. For {kind}, these are a good start:{flags}"
+        )
     checked_level(level, "--level")
     if batch_size < 1:
         raise InputError(f"--batch-size must be 1 or more, not {batch_size}.")

@@ -28,6 +28,15 @@ Group = Annotated[
     str | None, flag("Data", "COL", "Marks dependent rows, such as one patient's visits.")
 ]
 Exposure = Annotated[str | None, flag("Data", "COL", "For counts: each row's time or population.")]
+Weight = Annotated[
+    str | None, flag("Data", "COL", "How much of its population each row stands for.")
+]
+Positive = Annotated[
+    str | None, flag("Data", "VALUE", "Of two classes, the event. By default, the later one.")
+]
+Threshold = Annotated[
+    float | None, flag("Model", "P", "Of two classes, predict the event from this probability up.")
+]
 Strategy = Annotated[
     list[str] | None,
     flag(

@@ -20,6 +20,8 @@ class Roles:
     every_site: bool = False  # then each domain is the target in turn
     group: str | None = None
     exposure: str | None = None
+    weight: str | None = None
+    subgroup: str | None = None  # it stays a feature, unless it has another role
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
 
@@ -32,7 +34,8 @@ class Roles:
         self._refuse_two_roles()
         return Selection(
             drop=self.drop,
-            required=given_names(self.label, self.exposure),
+            keep=given_names(self.subgroup),
+            required=given_names(self.label, self.exposure, self.weight),
             categories=given_names(self.label if outcome and outcome.has_classes else None),
             domains=given_names(self.domain, self.group),
         )
@@ -43,6 +46,7 @@ class Roles:
             ("--domain", self.domain),
             ("--group", self.group),
             ("--exposure", self.exposure),
+            ("--weight", self.weight),
             *(("--drop", name) for name in self.drop),
             *(("--use", name) for name in self.keep),
         ]

@@ -15,7 +15,7 @@ from lautum.cli.shared.outputs import (
 )
 from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
-from lautum.support.errors import checked_level
+from lautum.support.errors import checked_level, checked_threshold
 
 
 @with_reading_options
@@ -32,8 +32,11 @@ def sites(
     use: flags.Use = None,
     group: flags.Group = None,
     exposure: flags.Exposure = None,
+    weight: flags.Weight = None,
+    positive: flags.Positive = None,
     strategy: flags.Strategy = None,
     first_stage: flags.FirstStage = "auto",
+    threshold: flags.Threshold = None,
     level: flags.Level = 0.9,
     as_json: flags.AsJson = False,
     report: flags.Report = None,
@@ -65,10 +68,17 @@ def sites(
         every_site=True,
         group=group,
         exposure=exposure,
+        weight=weight,
         drop=drop or (),
         keep=use or (),
     )
-    parameters = {"strategies": strategy or "auto", "first_stage": first_stage, "level": level}
+    parameters = {
+        "strategies": strategy or "auto",
+        "first_stage": first_stage,
+        "level": level,
+        "pos_label": positive,
+        "threshold": checked_threshold(threshold, "--threshold"),
+    }
     fits = fit_file(data, reading, roles, parameters)
     write_outputs(fits, report=report, save=save, save_sources=save_sources)
     show(fits, as_json=as_json)

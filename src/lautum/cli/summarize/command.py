@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from lautum.cli.shared.flags import TaskChoice, flag
+from lautum.cli.shared import flags
+from lautum.cli.shared.flags import flag
 from lautum.cli.shared.outputs import check_ending, check_outputs
 from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
@@ -25,16 +26,12 @@ def summarize(
         ),
     ],
     *,
-    label: Annotated[str, flag("Data", "COL", "The column to predict.")],
+    label: flags.Label,
     output: Annotated[Path, flag("Output", "FILE", "The summary, for lautum fit --source.")],
-    task: Annotated[
-        TaskChoice | None,
-        flag("Data", "TASK", "regression, classification or count. By default, inferred."),
-    ] = None,
-    drop: Annotated[list[str] | None, flag("Data", "COL", "Leave out. Repeatable.")] = None,
-    exposure: Annotated[
-        str | None, flag("Data", "COL", "For counts: each row's time or population.")
-    ] = None,
+    task: flags.Task = None,
+    drop: flags.Drop = None,
+    exposure: flags.Exposure = None,
+    weight: flags.Weight = None,
     scheduler: Annotated[
         str | None, flag("Data", "ADDRESS", "Read the source on a Dask cluster.")
     ] = None,
@@ -63,7 +60,13 @@ def summarize(
 
     Model:   lautum summarize score.csv --published --task classification --label died ...
     """
-    of_rows = {"--drop": drop, "--exposure": exposure, "--scheduler": scheduler, "--trees": trees}
+    of_rows = {
+        "--drop": drop,
+        "--exposure": exposure,
+        "--weight": weight,
+        "--scheduler": scheduler,
+        "--trees": trees,
+    }
     for wrong, given in (of_rows if published else {"--rows": rows, "--classes": classes}).items():
         if given or (wrong == "--rows" and given == 0):
             does = "does not apply to" if published else "applies only to"
@@ -76,7 +79,7 @@ def summarize(
     from lautum.cli.shared.roles import Roles
     from lautum.cli.summarize.work import of_coefficients, of_table, write_summary
 
-    roles = Roles(label=label, task=task, exposure=exposure, drop=drop or ())
+    roles = Roles(label=label, task=task, exposure=exposure, weight=weight, drop=drop or ())
     if published:
         summary = of_coefficients(source, reading, roles, name=name, rows=rows, classes=classes)
     else:

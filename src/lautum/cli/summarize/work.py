@@ -44,7 +44,7 @@ def of_table(
             note(wrapped(line, "  "))
         request = Request(task=task, name=name, trees=trees, allow_small=allow_small)
         summary, warnings = summarize_stream(
-            stream, roles.label, roles.exposure, request, show=True, client=client
+            stream, roles.label, roles.exposure, roles.weight, request, show=True, client=client
         )
     tell(warnings)
     return summary

@@ -109,12 +109,14 @@ def is_dask(value: Any) -> bool:
     return hasattr(value, "__dask_graph__")
 
 
-def over_partitions(X: Any, y: Any, exposure: Any, *, names: list[str], show: bool) -> Apart:
+def over_partitions(
+    X: Any, y: Any, exposure: Any, weights: Any, *, names: list[str], show: bool
+) -> Apart:
     """On the current `distributed.Client`, if there is one. `names` are for X's columns."""
     import dask
 
-    for name, given in (("y", y), ("exposure", exposure)):
-        plain = name == "exposure" and (given is None or np.isscalar(given))
+    for name, given in (("y", y), ("exposure", exposure), ("sample_weight", weights)):
+        plain = (name != "y" and given is None) or (name == "exposure" and np.isscalar(given))
         if not plain and not (is_dask(given) and getattr(given, "npartitions", 0) == X.npartitions):
             raise InputError(
                 f"X is a Dask frame, so {name} must be the name of one of its columns, or a Dask "
@@ -122,14 +124,15 @@ def over_partitions(X: Any, y: Any, exposure: Any, *, names: list[str], show: bo
             )
     # Unoptimised, the partitions of X and y stay paired: a projection may merge those of one.
     frames, labels = (each.to_delayed(optimize_graph=False) for each in (X, y))
-    exposures = (
-        exposure.to_delayed(optimize_graph=False) if is_dask(exposure) else [exposure] * len(frames)
-    )
+    beside = [
+        each.to_delayed(optimize_graph=False) if is_dask(each) else [each] * len(frames)
+        for each in (exposure, weights)
+    ]
     sizes = dask.compute(*map(dask.delayed(len), labels))
     starts = np.cumsum([0, *sizes[:-1]]).tolist()
     kinds = [kinds_before_text(each) if is_dask(each) else {} for each in (X, y, exposure)]
     as_part = dask.delayed(partial(_frame_part, names, kinds))
-    parts = [as_part(*each) for each in zip(frames, labels, exposures, starts, strict=True)]
+    parts = [as_part(*each) for each in zip(frames, labels, *beside, starts, strict=True)]
     return Apart(parts, sizes, by_position, _current_client(), show)
 
 
@@ -148,10 +151,11 @@ def _frame_part(
     frame: pd.DataFrame,
     labels: pd.Series,
     exposure: Any,
+    weights: pd.Series | None,
     start: int,
 ) -> FramePart:
     """`kinds` are those that X, y and the exposure had before Dask made text of them."""
-    for name, values in (("y", labels), ("exposure", exposure)):
+    for name, values in (("y", labels), ("exposure", exposure), ("sample_weight", weights)):
         if isinstance(values, pd.Series) and not frame.index.equals(values.index):
             raise InputError(
                 f"The partitions of X and {name} hold different rows, by their index. Take both "
@@ -162,7 +166,9 @@ def _frame_part(
         frame[column] = restored(frame[column], kinds[0])
     if isinstance(exposure, pd.Series):
         exposure = restored(exposure, kinds[2])
-    return FramePart(frame.set_axis(names, axis=1), restored(labels, kinds[1]), exposure, start)
+    return FramePart(
+        frame.set_axis(names, axis=1), restored(labels, kinds[1]), exposure, weights, start
+    )
 
 
 def _do(work: Callable[[Part, Advance], Result], part: Part) -> Result:

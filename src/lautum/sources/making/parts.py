@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
+from lautum.data.weights import read_weights
 from lautum.features.columns import RowNamer, by_position
 from lautum.support.arrays import Array
 from lautum.support.findings import Finding
@@ -23,6 +24,7 @@ class Chunk:
     frame: pd.DataFrame  # the features
     labels: pd.Series
     exposure: pd.Series | None
+    weights: pd.Series | None
     positions: Array  # in the whole source, however that was cut up
     ordinals: Array  # the same, counting rows where a file's positions count lines
     size: float  # its share of the part's
@@ -34,19 +36,30 @@ class Chunk:
         frame, labels = (
             each.iloc[rows].reset_index(drop=True) for each in (self.frame, self.labels)
         )
-        exposure = None if self.exposure is None else self.exposure.iloc[rows]
-        return Chunk(frame, labels, exposure, self.positions[rows], self.ordinals[rows], self.size)
+        exposure, weights = (
+            None if each is None else each.iloc[rows] for each in (self.exposure, self.weights)
+        )
+        places = self.positions[rows], self.ordinals[rows]
+        return Chunk(frame, labels, exposure, weights, *places, self.size)
+
+    def weighed(self, name_position: RowNamer) -> "Chunk":
+        """With the weights checked, and without the rows whose weight is 0."""
+        if self.weights is None:
+            return self
+        labelled = self.labels.notna().to_numpy()
+        weights = read_weights(self.weights, labelled, self.namer(name_position))
+        return replace(self, weights=pd.Series(weights)).take(np.flatnonzero(weights))
 
 
 def joined(chunks: Sequence[Chunk]) -> Chunk:
     if len(chunks) == 1:
         return chunks[0]
-    frame, labels, exposure = (
+    frame, labels, exposure, weights = (
         None if each[0] is None else pd.concat(each, ignore_index=True)
-        for each in zip(*((c.frame, c.labels, c.exposure) for c in chunks), strict=True)
+        for each in zip(*((c.frame, c.labels, c.exposure, c.weights) for c in chunks), strict=True)
     )
     positions, ordinals = np.hstack([(c.positions, c.ordinals) for c in chunks])
-    return Chunk(frame, labels, exposure, positions, ordinals, 0.0)
+    return Chunk(frame, labels, exposure, weights, positions, ordinals, 0.0)
 
 
 class Part(Protocol):
@@ -94,6 +107,7 @@ class FramePart:
     frame: pd.DataFrame
     labels: pd.Series
     exposure: Any  # a series, a number for every row, or None
+    weights: pd.Series | None = None
     start: int = 0
     warnings: Sequence[Finding] = ()
 
@@ -107,7 +121,7 @@ class FramePart:
         if np.isscalar(exposure):
             exposure = pd.Series(np.full(rows, exposure))
         positions = self.start + np.arange(rows)
-        whole = Chunk(self.frame, self.labels, exposure, positions, positions, rows)
+        whole = Chunk(self.frame, self.labels, exposure, self.weights, positions, positions, rows)
         for first in range(0, rows, step):
             yield replace(whole.take(slice(first, first + step)), size=min(step, rows - first))
 

@@ -66,6 +66,7 @@ class LabelRule:
 
     outcome: Outcome
     usual: tuple[float, float] = (-np.inf, np.inf)
+    mean_weight: float = 1.0
 
     def apply(self, chunk: Chunk, name_position: RowNamer) -> tuple[Chunk, Rows]:
         """Those rows as they came, and their labels and offsets."""
@@ -79,6 +80,8 @@ class LabelRule:
         used = (labels >= self.usual[0]) & (labels <= self.usual[1])
         offset = offset_of(chunk.exposure, outcome, len(labels), name_row, used)
         rows = Rows.of(np.empty((len(labels), 0)), labels, offset=offset)
+        if chunk.weights is not None:
+            rows = replace(rows, weight=chunk.weights.to_numpy() / self.mean_weight)
         return (chunk, rows) if used.all() else (chunk.take(np.flatnonzero(used)), rows.take(used))
 
 
@@ -96,7 +99,7 @@ class Expanding:
     def __call__(self, part: Part, advance: Advance) -> tuple[Moments | None, Dominance | None]:
         total, dominance = None, None
         for whole in part.chunks():
-            chunk, rows = self.rule.apply(whole, part.name_row)
+            chunk, rows = self.rule.apply(whole.weighed(part.name_row), part.name_row)
             if len(rows):
                 coded = self.coding.code(chunk.frame, chunk.namer(part.name_row))
                 rows = rows.with_inputs(self.encoder.features(coded))
@@ -122,6 +125,14 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
         found.append(Finding("unlabelled", said))
     (drawn,) = survey.held
     rule = _label_rule(survey, drawn, passes.name_row, found)
+    if survey.total_weight:
+        rule = replace(rule, mean_weight=survey.total_weight / labelled)
+        if survey.most_weight > survey.total_weight / FEWEST:
+            said = (
+                f"One row has {survey.most_weight / survey.total_weight:.0%} of all the weight, so "
+                "this summary's means come close to giving it away. Cap the weights."
+            )
+            found.append(Finding("disclosure", said))
     sample, rows = rule.apply(drawn, passes.name_row)
     empty = SourceSummary(
         name=request.name,

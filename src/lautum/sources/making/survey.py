@@ -35,6 +35,8 @@ class Survey:
     totals: Counter[Key] | None = None  # the whole source's counts, where a pass has found them
     counts: Counter[Key] = field(default_factory=Counter)
     unlabelled: int = 0
+    total_weight: float = 0.0  # of the labelled rows, if they have weights
+    most_weight: float = 0.0
     first_unlabelled: int | None = None
     held: list[Chunk] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
@@ -69,6 +71,8 @@ class Survey:
         if not self.unlabelled:
             self.first_unlabelled = other.first_unlabelled
         self.unlabelled += other.unlabelled
+        self.total_weight += other.total_weight
+        self.most_weight = max(self.most_weight, other.most_weight)
         self.held += other.held
         self.warnings += other.warnings
         self._check_classes()
@@ -103,12 +107,17 @@ class Sampling:
 
     def __call__(self, part: Part, advance: Advance) -> Survey:
         survey, fresh = Survey(self.outcome, self.wanted, self.totals), 0
-        for chunk in part.chunks():
+        for whole in part.chunks():
+            chunk = whole.weighed(part.name_row)
             name_row = chunk.namer(part.name_row)
             strata = self.outcome.strata(chunk.labels, name_row)
             labelled = strata.codes >= 0
             offset_of(chunk.exposure, self.outcome, len(labelled), name_row, labelled)
             survey.count(chunk, strata)
+            if chunk.weights is not None:
+                weights = chunk.weights.to_numpy()[labelled]
+                survey.total_weight += float(weights.sum())
+                survey.most_weight = max(survey.most_weight, float(weights.max(initial=0)))
             if len((drawn := survey.draw(chunk, strata)).positions):
                 survey.held.append(drawn)
                 fresh += len(drawn.positions)

@@ -1,0 +1,66 @@
+"""The constant guess, and whether the model is of any use beside it."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+from lautum.assessment.result import UseVerdict
+from lautum.fitting.candidates import Target
+from lautum.outcomes.intervals import Estimate, standard_error
+from lautum.outcomes.measures import Measure, Trial
+from lautum.support.arrays import Array
+from lautum.tuning import VERDICT_MARGIN
+
+_MOST_FOLDS = 200
+_BY_CHANCE = 0.025
+
+
+class Guess:
+    """The target's mean or class shares, for every row. Its raws have the offset."""
+
+    def __init__(self, target: Target) -> None:
+        self.target, outcome = target, target.outcome
+        self.rows = rows = target.rows.with_inputs(target.rows.inputs[:, :0])
+        self.intercept = outcome.intercept(rows)
+        self.fitted = self.intercept + rows.offset[:, None]
+        self.left_out, fold = self.fitted.copy(), rows.group % _MOST_FOLDS
+        for own in (fold == i for i in np.unique(fold) if fold.any()):
+            self.left_out[own] += outcome.intercept(rows.take(~own)) - self.intercept
+
+    @property
+    def answer(self) -> Any:
+        outcome = self.target.outcome
+        return outcome.decided(outcome.prediction(self.intercept[None]), None).tolist()[0]
+
+    def row_losses(self) -> dict[Measure, Array]:
+        raws = self.fitted, self.left_out
+        return _mixed(*(self.target.outcome.row_losses(self.rows, raw) for raw in raws))
+
+    def measures(self, level: float) -> dict[Measure, Estimate]:
+        raws, worth = (self.fitted, self.left_out), self.target.worth
+        trials = (Trial(self.rows, raw, worth, level, None) for raw in raws)
+        return _mixed(*map(self.target.outcome.measure, trials))
+
+    def verdict(self, raw: Array, losses: Array) -> UseVerdict:
+        """On a model with these left-out predictions and losses.
+
+        It must err less, and its predictions must go with the labels (a one-sided score test):
+        merely to know the target's level, as a source may, is no use.
+        """
+        rows, outcome = self.rows, self.target.outcome
+        guessed = self.row_losses()[outcome.measures[0]]
+        if rows.mean(losses) >= (1 - VERDICT_MARGIN) * rows.mean(guessed):
+            return "no_better"
+        moves = raw - self.fitted
+        moves -= np.average(moves, axis=0, weights=rows.weight)
+        gains = -(outcome.loss.gradient_curvature(rows.labels, self.fitted)[0] * moves).sum(axis=1)
+        needed = stdtrit(max(rows.units - 1, 1), 1 - _BY_CHANCE) * standard_error(gains, rows)
+        return "useful" if rows.mean(gains) > needed else "unclear"
+
+
+def _mixed(fitted: dict[Measure, Any], left_out: dict[Measure, Any]) -> dict[Measure, Any]:
+    """Leaving a row out makes its class the rarer, so with even classes the guess would be always
+    wrong. An error rate is therefore that of the commonest class among all the rows.
+    """
+    return left_out | {measure: one for measure, one in fitted.items() if measure.percent}

@@ -1,0 +1,144 @@
+"""How far each column moves the prediction, and the curves of those that move it most.
+
+A column's cells are shuffled among the target's rows. Half the mean square of the change in the
+raw prediction is that column's share of its variance, interactions included (Sobol's total index).
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from lautum.assessment.result import PROFILES
+from lautum.data.dataset import Dataset
+from lautum.features.columns import as_text
+from lautum.features.encoder import Encoder, rounded_outwards
+from lautum.fitting.first_stage import FirstStage
+from lautum.fitting.model import Model
+from lautum.fitting.stack import FeatureMap, Stack, stacked
+from lautum.rows import Rows
+from lautum.sources.summary import FEWEST_ROWS_BEHIND
+from lautum.support.arrays import Array
+
+_SHUFFLED_ROWS = 800  # for all the columns together
+_MOST_SHUFFLED = 32  # columns; the rest count for their linear terms alone
+_MOST_PROFILES, _POINTS, _PROFILE_ROWS = 4, 6, 10
+
+
+class _Probe:
+    """The model and the sources' model, on rows in which one column was changed."""
+
+    def __init__(self, model: Model, data: Dataset, stage: FirstStage, rows: Rows) -> None:
+        self.model, self.data, self.stage = model, data, stage
+        self.parts = [(model.maps, model.weights)]
+        maps = stage.source_maps()
+        if maps and (
+            starts := stage.starts(Stack(maps, rows.take(slice(1)), len(model.weights.T)))
+        ):
+            self.parts.append((tuple(maps.values()), starts[-1].weights))
+
+    def raws(self, rows: Rows) -> Array:
+        """(models, rows, outputs). A map that they share is worked out once."""
+        features: dict[int, Array] = {}
+        found = np.zeros((len(self.parts), len(rows), self.model.outcome.outputs))
+        for raw, (maps, weights) in zip(found, self.parts, strict=True):
+            raw += weights[0]
+            for map_, own in _by_map(maps, weights):
+                if own.any():
+                    if id(map_) not in features:
+                        features[id(map_)] = stacked((map_,), rows)[:, 1:]
+                    raw += features[id(map_)] @ own
+        return found
+
+    def with_cells(self, rows: Rows, column: int, donors: Rows) -> Rows:
+        inputs = rows.inputs.copy()
+        inputs[:, column] = donors.inputs[:, column]
+        staged = self.stage.restaged(rows, self.data.place_in_x(self.data.columns[column]), donors)
+        return replace(rows, inputs=inputs, staged=staged)
+
+    def linear_spreads(self, rows: Rows) -> Array:
+        """(2, columns): of each column's linear terms in the model, and of their change."""
+        terms = np.zeros((2, len(self.data.columns), len(rows), self.model.outcome.outputs))
+        for own, (maps, weights) in zip(terms, self.parts, strict=False):
+            for map_, slopes in _by_map(maps, weights):
+                if isinstance(map_, Encoder):
+                    np.add.at(
+                        own, map_.origins, map_.features(rows.inputs).T[..., None] * slopes[:, None]
+                    )
+        terms[1] = (terms[0] - terms[1]) * (len(self.parts) > 1)
+        return np.asarray(np.sqrt(terms.var(axis=2).sum(axis=2)))
+
+
+def explained(model: Model, data: Dataset, stage: FirstStage) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tables `importance` and `profiles`."""
+    rows, count = data.whole.rows, len(data.columns)
+    if len(rows) < FEWEST_ROWS_BEHIND or not count or not stage.can_restage:
+        return pd.DataFrame(columns=["column", "importance", "change"]), pd.DataFrame(
+            columns=PROFILES
+        )
+    rng, probe = np.random.RandomState(0), _Probe(model, data, stage, rows)
+    some = _drawn(rows, int(np.clip(2e6 // (count * model.outcome.outputs), 10, 200)), rng)
+    figures = probe.linear_spreads(some)
+    if not stage.is_linear:
+        relevance = stage.relevance()
+        guide = figures[0] / (figures[0].mean() or 1.0) + (0 if relevance is None else relevance)
+        chosen = np.argsort(-guide, kind="stable")[:_MOST_SHUFFLED]
+        some = _drawn(rows, min(_SHUFFLED_ROWS // len(chosen), 200), rng)
+        donors = some.take(rng.permutation(len(some)))
+        each = [probe.with_cells(some, i, donors) for i in chosen]
+        raws = probe.raws(sum(each, some)).reshape(len(probe.parts), len(each) + 1, len(some), -1)
+        moves = raws[:, 1:] - raws[:, :1]
+        moves = np.array([moves[0], moves[0] - moves[-1]])
+        figures[:, chosen] = np.sqrt((moves**2).sum(axis=3).mean(axis=2) / 2)
+    order = np.argsort(-figures[0], kind="stable")
+    names = [data.columns[i].name for i in order]
+    table = pd.DataFrame(
+        {"column": names, "importance": figures[0, order], "change": figures[1, order]}
+    )
+    some, leading = _drawn(rows, _PROFILE_ROWS, rng), order[figures[0, order] > 0][:_MOST_PROFILES]
+    profiles = [record for i in leading for record in _profile(probe, rows, some, i)]
+    return table, pd.DataFrame(profiles, columns=PROFILES)
+
+
+def _by_map(maps: tuple[FeatureMap, ...], weights: Array) -> list[tuple[FeatureMap, Array]]:
+    ends = np.cumsum([1, *(map_.width for map_ in maps)])
+    return list(zip(maps, np.split(weights, ends)[1:], strict=False))
+
+
+def _drawn(rows: Rows, count: int, rng: np.random.RandomState) -> Rows:
+    """So many, each as often as its weight says (a systematic sample)."""
+    order = rng.permutation(len(rows))
+    shares = np.cumsum(rows.weight[order]) / rows.weight.sum()
+    return rows.take(order[np.searchsorted(shares, (np.arange(count) + 0.5) / count)])
+
+
+def _profile(probe: _Probe, rows: Rows, some: Rows, i: int) -> list[tuple[object, ...]]:
+    column, outcome, cells = probe.data.columns[i], probe.model.outcome, rows.inputs[:, i]
+    values = _grid(cells[cells >= 0 if column.levels else ~np.isnan(cells)], bool(column.levels))
+    if len(values) < 2:
+        return []
+    # A stage of the user's needs the cell as the user wrote it, so the nearest row lends its own.
+    nearest = np.nanargmin(np.abs(cells - values[:, None]), axis=1)
+    repeated = some.take(np.tile(np.arange(len(some)), len(values)))
+    changed = probe.with_cells(repeated, i, rows.take(np.repeat(nearest, len(some))))
+    changed.inputs[:, i] = np.repeat(values, len(some))
+    raws = probe.raws(changed).clip(*probe.model.bounds).clip(*probe.model.raw_limits)
+    means = np.array([outcome.prediction(raw) for raw in raws])
+    means = means.reshape(len(raws), len(values), len(some), -1).mean(axis=2)
+    shown = outcome.event if outcome.outputs == 1 else int(np.ptp(means[0], axis=0).argmax())
+    of = "" if outcome.classes is None else as_text(outcome.classes)[shown]
+    sources = means[1, :, shown] if len(means) > 1 else np.full(len(values), np.nan)
+    places = [(np.nan, column.levels[int(v)]) if column.levels else (v, "") for v in values]
+    each = zip(places, means[0, :, shown], sources, strict=True)
+    return [(column.name, *place, of, ours, theirs) for place, ours, theirs in each]
+
+
+def _grid(cells: Array, is_category: bool) -> Array:
+    """The commonest categories; or round numbers, so that they give no row's value away."""
+    values, counts = np.unique_counts(cells)
+    if is_category:
+        return np.sort(values[np.argsort(-counts, kind="stable")[:_POINTS]])
+    if len(values) < 2 or (len(values) <= _POINTS and counts.min() > 1):
+        return values
+    low, high = rounded_outwards(*np.quantile(cells, [[0.05], [0.95]]))
+    return np.unique(np.linspace(low[0], high[0], _POINTS))

@@ -1,0 +1,119 @@
+"""The paper's weighted learner along alpha, with its risk split in two ways.
+
+One is the training loss and the generalization error, which Theorem 1 ties to the information.
+The other is Table 1's: the noise, a squared bias and a variance.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import solve
+
+from lautum.assessment.result import PATH
+from lautum.engine.solve import Head
+from lautum.fitting.candidates import Candidate, Target
+from lautum.fitting.fit import TargetFit
+from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
+from lautum.sources.moments import working
+from lautum.sources.pooling.pool import Sources
+from lautum.support.arrays import Array
+
+_MOST_ROWS = 200  # at which the variance is worked out
+
+
+def path_table(fit: TargetFit) -> pd.DataFrame:
+    shared, own = fit.strategies.path(own=False), fit.strategies.path(own=True)
+    records = [{"alpha": alpha_of(fit, one), "source_weight": one.source_weight} for one in shared]
+    if fit.can_estimate and fit.sources:
+        target, noise = fit.target, np.nan
+        for record, candidate, other in zip(records, shared, own, strict=True):
+            found = fit.at_fixed_alpha(candidate)
+            record |= split_risk(target, found.raw, _losses(fit, found.left_out), fit.sources)
+            scale, dispersion = _loss_of_a_nat(target, found.head.raw), found.dispersion
+            variance, shrinkage = _spreads(target, candidate, found.head, fit.sources, dispersion)
+            if not candidate.source_weight:  # the first, whose only bias is that of its prior
+                noise = record["risk"] - scale * (variance + shrinkage)
+            record |= {
+                "gamma": target.worth.sum() / (record["alpha"] * scale * dispersion),
+                "iskl": found.iskl,
+                "squared_bias": record["risk"] - noise - scale * variance,
+                "variance": scale * variance,
+                "risk_own_intercept": target.rows.mean(
+                    _losses(fit, fit.at_fixed_alpha(other).left_out)
+                ),
+            }
+    return pd.DataFrame(records[::-1], columns=PATH, dtype=float)
+
+
+def alpha_of(fit: TargetFit, candidate: Candidate) -> float:
+    """The target's share of the loss. A head on a frozen first stage sees the target alone."""
+    if not (fit.sources and candidate.strategy == "weighted"):
+        return 1.0
+    one = fit.sources.pooled if candidate.source is None else fit.sources.singly[candidate.source]
+    return len(fit.target) / (len(fit.target) + candidate.source_weight * one.rows)
+
+
+def split_risk(
+    target: Target, raw: Array, losses: Array, sources: Sources | None
+) -> dict[str, float]:
+    """From fitted raw predictions, and left-out losses."""
+    held = np.clip(raw, *raw_limits(target, sources)).clip(*label_bounds(target, sources))
+    fitted = target.outcome.losses(target.rows, held + target.rows.offset[:, None])
+    train, risk = map(target.rows.mean, (fitted, losses))
+    return {"train_loss": train, "generalization_error": risk - train, "risk": risk}
+
+
+def _losses(fit: TargetFit, left_out: Array) -> Array:
+    target = fit.target
+    return target.outcome.losses(target.rows, held_left_out(target, left_out, fit.sources))
+
+
+def _loss_of_a_nat(target: Target, raw: Array) -> float:
+    """The risk's curvature over the negative log-likelihood's, at unit dispersion."""
+    outcome, rows = target.outcome, target.rows
+    size = float(np.std(rows.labels)) if outcome.has_units else 0.1
+    raws = [raw + sign * size * np.eye(1, outcome.outputs) for sign in (-1, 0, 1)]
+    risks = [rows.mean(outcome.losses(rows, one)) for one in raws]
+    nats = [outcome.row_weight * rows.mean(outcome.loss.value(rows.labels, one)) for one in raws]
+    return float(np.diff(risks, 2)[0] / max(np.diff(nats, 2)[0], 1e-300)) or 1.0
+
+
+def _spreads(
+    target: Target, candidate: Candidate, head: Head, sources: Sources, dispersion: float
+) -> tuple[float, float]:
+    """What the variance of a left-out prediction adds to the loss, in nats at unit dispersion;
+    and the same for the squared bias that the prior would give, were it the truth.
+
+    The target's part is the sandwich: each group's pull on the prediction, about their mean.
+    """
+    outcome, rows, pooled = target.outcome, target.rows, sources.pooled
+    steps, weights = working(outcome, rows, head.raw - rows.offset[:, None])
+    root = np.sqrt(weights * target.worth / rows.weight)[:, None]
+    scaled = candidate.design().features * root
+    some = np.arange(len(rows))[:: -(-len(rows) // _MOST_ROWS)]
+    if len(rows) >= scaled.shape[1]:
+        moved = solve(np.eye(scaled.shape[1]) + scaled.T @ scaled, scaled[some].T, assume_a="pos")
+    else:
+        inner = np.eye(len(rows)) + scaled @ scaled.T
+        moved = scaled.T @ solve(inner, np.eye(len(rows))[:, some], assume_a="pos")
+    hat = scaled @ moved
+    leverage = np.minimum(hat[some, np.arange(len(some))], 0.999)
+    kept = 1 - np.full(len(rows), leverage.mean())
+    kept[some] = 1 - leverage
+    hat *= rows.group[:, None] != rows.group[some]
+
+    sampling = np.zeros(len(some))
+    for residuals in (steps * root / np.sqrt(kept)[:, None]).T:
+        pulls = np.zeros((len(rows.folds), len(some)))
+        np.add.at(pulls, rows.group, hat * residuals[:, None])
+        sampling += pulls.var(axis=0) * len(pulls)
+    weight, free = candidate.source_weight, max(outcome.outputs - 1, 1)
+    # Of each direction's prior precision, the share that is the sources' rows.
+    lent = np.zeros(len(moved))
+    lent[0] = weight > 0
+    lent[1 : 1 + len(pooled.curvatures)] = (
+        weight * pooled.curvatures / (weight * pooled.curvatures + pooled.penalty)
+    )
+    sampling += free * weight * pooled.dispersion * (lent @ moved**2)
+    shrinkage = free * dispersion * ((1 - lent)[1:] @ moved[1:] ** 2)
+    each = 1 / (2 * target.worth.mean() * (1 - leverage) ** 2)
+    return float(np.mean(each * sampling)), float(np.mean(each * shrinkage))

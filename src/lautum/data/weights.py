@@ -1,0 +1,30 @@
+"""Rows' weights: how much of its population each stands for."""
+
+import numpy as np
+import pandas as pd
+
+from lautum.features.columns import RowNamer, as_numbers, shown
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+
+
+def read_weights(given: pd.Series, labelled: Array, name_row: RowNamer) -> Array:
+    """A row with no label needs none."""
+    weights = np.where(~labelled & given.isna().to_numpy(), 1.0, as_numbers(given))
+    for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1].tolist():
+        has = "none" if pd.isna(given.iloc[row]) else shown(given.iloc[row])
+        raise InputError(
+            f"A weight must be a number from 0 up, but {name_row(row)} has {has}. Correct it, or "
+            "give 0 to leave the row out."
+        )
+    return weights
+
+
+def relative_weights(weights: Array, domain: Array, labelled: Array) -> Array:
+    """1 on average among each domain's labelled rows, so that their scale changes nothing."""
+    relative = np.ones(len(weights))
+    for own in (labelled & (domain == code) for code in np.unique(domain[labelled])):
+        if np.ptp(weights[own]):
+            scaled = weights[own] / weights[own].max()
+            relative[own] = scaled / scaled.mean()
+    return relative

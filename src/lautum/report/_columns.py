@@ -1,0 +1,76 @@
+"""Which columns matter, and how they move the prediction."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from lautum.assessment.result import Assessment
+from lautum.features.columns import Column, in_column
+from lautum.report import _style as style
+from lautum.report._plots import check_assessment
+from lautum.support.errors import InputError, nearest
+from lautum.wording import phrases
+
+MOST_COLUMNS = 10
+_NOTHING = "This takes five target rows, and a column that is used."
+
+
+def plot_importance(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
+    """How far the leading columns move the prediction, and what the target changed in each."""
+    check_assessment(assessment)
+    ax, every = style.axes(ax), assessment.importance
+    if every.empty:
+        return style.nothing(ax, _NOTHING)
+    shown = every.head(MOST_COLUMNS)
+    places, changed = np.arange(len(shown)), bool(every["change"].any())
+    ax.barh(
+        places - 0.18 * changed, shown["importance"], 0.36, color=style.BLUE, label="In the model"
+    )
+    if changed:
+        ax.barh(places + 0.18, shown["change"], 0.36, color=style.ORANGE, label="Changed here")
+        style.legend_above(ax)
+    style.name_rows(ax, [phrases.short(name, 22) for name in shown["column"]])
+    ax.locator_params(axis="x", nbins=5)
+    ax.set_xlabel(f"Standard deviation, in {phrases.outcome_of(assessment).raw_scale}")
+    return ax
+
+
+def plot_profile(
+    assessment: Assessment, column: str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """The mean prediction as one leading column is varied, here and by the sources' model.
+
+    `column` is one of those in `assessment.profiles`; by default, the most important.
+    """
+    check_assessment(assessment)
+    ax, known = style.axes(ax), assessment.profiles["column"].unique()
+    if not len(known):
+        return style.nothing(ax, _NOTHING)
+    if (column := known[0] if column is None else column) not in known:
+        raise InputError(f"There is no profile of {column!r}. {nearest(column, known)}")
+    own = assessment.profiles[assessment.profiles["column"] == column]
+    is_category = bool(own["value"].isna().all())
+    at, line = (np.arange(len(own)), "none") if is_category else (own["value"], "-")
+    if assessment.target_rows and own["sources"].notna().all():
+        ax.plot(at, own["sources"], "s", linestyle=line, ms=4, color=style.GREY, label="Sources")
+    ax.plot(at, own["target"], "o", linestyle=line, ms=4, color=style.BLUE, label="This site")
+    if is_category:
+        names = [phrases.short(level, 14) for level in own["level"]]
+        tilt: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 30 else {}
+        ax.set_xticks(at, names, **style.LITERAL | tilt)
+        ax.set_xlim(-0.5, len(own) - 0.5)
+    elif (assessment.columns.set_index("column")["type"][column]) == "date":
+        ax.xaxis.set_major_locator(MaxNLocator(3))
+        ax.xaxis.set_major_formatter(lambda day, _: in_column(day, Column(column, "date")))
+    of, outcome = own["of"].iloc[0], phrases.outcome_of(assessment)
+    if not outcome.has_dispersion:
+        ax.yaxis.set_major_formatter(style.as_percent)
+    ax.set_xlabel(phrases.short(column, 40), **style.LITERAL)
+    ax.set_ylabel(
+        f"Probability of {phrases.short(of, 14)}" if of else "Prediction", **style.LITERAL
+    )
+    ax.grid(alpha=0.25)
+    style.legend_above(ax)
+    return ax

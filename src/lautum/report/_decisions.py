@@ -1,0 +1,80 @@
+"""The ROC curve and the decision curve."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+from sklearn.metrics import roc_curve
+
+from lautum.assessment.result import Assessment
+from lautum.report import _style as style
+from lautum.report._plots import check_assessment
+from lautum.wording import phrases
+
+_NOTHING = "This takes two classes, and target rows of both."
+
+
+def has_decisions(assessment: Assessment) -> bool:
+    return (
+        assessment.thresholds is not None and 0 < (assessment.events or 0) < assessment.target_rows
+    )
+
+
+def plot_roc(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
+    """Sensitivity against false alarms, from left-out predictions of two classes.
+
+    A loaded model keeps no rows, so its curve passes only through its `thresholds`.
+    """
+    check_assessment(assessment)
+    ax, table, rows = style.axes(ax), assessment.thresholds, assessment.left_out
+    if table is None or not has_decisions(assessment):
+        return style.nothing(ax, _NOTHING)
+    alarms, found = [1, *(1 - table["specificity"]), 0], [1, *table["sensitivity"], 0]
+    if rows is not None:
+        event = assessment.positive_class
+        alarms, found, _ = roc_curve(
+            rows["label"] == event, rows[f"probability_{event}"], sample_weight=rows.get("weight")
+        )
+    ax.plot(alarms, found, color=style.BLUE, label="This model")
+    ax.plot([0, 1], [0, 1], color=style.GREY, linewidth=0.8, label="Chance")
+    for row in table[table["threshold"] == assessment.threshold].itertuples():
+        named = f"Threshold {row.threshold:g}"
+        ax.plot(1 - row.specificity, row.sensitivity, "o", color=style.RED, label=named)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    ax.set(xlabel="Other rows flagged (1 - specificity)", ylabel="Events found (sensitivity)")
+    ax.grid(alpha=0.25)
+    style.legend_above(ax)
+    return ax
+
+
+def plot_decision_curve(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
+    """The net benefit of acting by the model at each threshold, beside acting on all or none."""
+    check_assessment(assessment)
+    ax, table = style.axes(ax), assessment.thresholds
+    if table is None or not has_decisions(assessment):
+        return style.nothing(ax, _NOTHING)
+    table = table[table["threshold"] <= highest_threshold(assessment)]
+    at, top = table["threshold"], float(table[["net_benefit", "net_benefit_all"]].max(axis=None))
+    low, high = table["net_benefit_low"], table["net_benefit_high"]
+    ax.fill_between(at, low, high, color=style.SKY, alpha=0.25, linewidth=0)
+    ax.plot(at, table["net_benefit"], color=style.BLUE, label="By this model")
+    ax.plot(at, table["net_benefit_all"], color=style.ORANGE, linestyle="--", label="Treat all")
+    ax.axhline(0, color="black", linewidth=0.8, label="Treat none")
+    if assessment.threshold is not None:
+        ax.axvline(assessment.threshold, color=style.RED, linewidth=0.8)
+    ax.set_ylim(-0.25 * top, 1.25 * top)
+    ax.xaxis.set_major_formatter(style.as_percent)
+    event = phrases.short(assessment.positive_class, 20)
+    ax.set_xlabel(f"Threshold on the probability of {event}", **style.LITERAL)
+    ax.set_ylabel("Net benefit")
+    ax.grid(alpha=0.25)
+    style.legend_above(ax)
+    return ax
+
+
+def highest_threshold(assessment: Assessment) -> float:
+    """Past this, the model flags no row."""
+    table = assessment.thresholds
+    assert table is not None
+    last = np.fmax(table["threshold"][table["ppv"].notna()].max(), assessment.threshold or 0)
+    return float(np.fmin(table["threshold"][table["threshold"] > last].min(), 1))

@@ -1,0 +1,88 @@
+"""Whether the model is of use, by how much, and what to do next."""
+
+import math
+
+from lautum.assessment.result import Assessment
+from lautum.data.dataset import FEWEST_FOR_VERDICT
+from lautum.outcomes.measures import Measure
+from lautum.wording import phrases
+from lautum.wording.rounding import last_place, rounded, side_by_side
+
+_OPENINGS = {
+    "useful": "This model is of use",
+    "no_better": "This model is no better than guessing",
+    "unclear": "This model may be no better than guessing",
+}
+_AT_RANDOM = "chosen at random"
+
+
+def advice(assessment: Assessment) -> str:
+    risk = phrases.outcome_of(assessment).risk.name
+    if not assessment.target_rows:
+        return (
+            "Nothing shows yet how well this model does at this site. Label 20 of its rows, "
+            f"{_AT_RANDOM}, and fit again."
+        )
+    if phrases.why_no_estimate(assessment) or assessment.events in (0, assessment.target_rows):
+        return (
+            "These labels are too few or too alike to judge the model by. Label more rows, "
+            f"{_AT_RANDOM}, and fit again."
+        )
+    if math.isnan(assessment.baselines["constant"][risk].estimate):
+        return "This model was saved with no comparison to guessing. Fit it again to get one."
+    opening = _OPENINGS[assessment.use_verdict]
+    return f"{opening}: {_comparison(assessment)}. {_next_step(assessment)}"
+
+
+def _comparison(assessment: Assessment) -> str:
+    measure, outcome = _plainest(assessment), phrases.outcome_of(assessment)
+    figures = [assessment.metrics[measure.name], assessment.baselines["constant"][measure.name]]
+    as_share = measure.percent or measure.is_rank
+    ours, guessed = (ends[0] for ends in side_by_side(figures, percent=as_share))
+    if measure.is_rank:
+        return f"it ranks {ours} of pairs rightly by their risk, where chance gets 50%"
+    if measure.percent:
+        answer = phrases.short(assessment.constant, 20)
+        return f"it errs on {ours} of rows, and always answering '{answer}' on {guessed}"
+    guess = "the same odds for every row" if outcome.has_classes else "the same for every row"
+    if outcome.has_units:
+        guess = f"always predicting {rounded(assessment.constant, last_place(figures[0]))}"
+    return f"its {measure.in_sentence} is {ours}, against {guessed} for {guess}"
+
+
+def _plainest(assessment: Assessment) -> Measure:
+    """The first measure shown that points the way of the verdict."""
+    first, verdict = next(iter(phrases.measure_rows(assessment))), assessment.use_verdict
+    ours, guessed = (
+        one[first.name].estimate for one in (assessment.metrics, assessment.baselines["constant"])
+    )
+    if first.is_rank:
+        agrees = verdict == "useful" and ours > guessed
+    else:
+        agrees = verdict == "unclear" or (ours < guessed) == (verdict == "useful")
+    return first if agrees else phrases.outcome_of(assessment).risk
+
+
+def _next_step(assessment: Assessment) -> str:
+    first = "Read the warnings, then " if assessment.warnings else ""
+    step = _step(assessment)
+    return f"{first}{step}." if first else f"{step[0].upper()}{step[1:]}."
+
+
+def _step(assessment: Assessment) -> str:
+    events = assessment.events
+    if assessment.use_verdict != "useful":
+        if events is not None and min(events, assessment.target_rows - events) < FEWEST_FOR_VERDICT:
+            return f"label more rows, until {FEWEST_FOR_VERDICT} have the event and as many do not"
+        if assessment.use_verdict == "unclear":
+            return f"label more rows, {_AT_RANDOM}, before you rely on it"
+        return "look for more telling columns, closer sources or more labels before using it"
+    if phrases.is_unchanged(assessment):
+        if assessment.update_verdict == "update":
+            return "fit without the strategy source_only, which would do better still"
+    elif assessment.update_verdict == "source_only":
+        return "try the strategy source_only, which does better still"
+    to_choose = assessment.thresholds is not None and assessment.threshold is None
+    if to_choose and phrases.is_rare(assessment):
+        return "choose a threshold to act at, since one class is rare"
+    return "use it for rows like the labelled ones"
