@@ -82,11 +82,8 @@ def figures_on_test(model, draw):
     }
 
 
-def measure_target(draws, shuffled):
-    """A target's draws share their source rows, so what is learned from those is learned once.
-
-    Only the first draw's time is therefore that of a whole fit.
-    """
+def sources_learned_once():
+    """A target's draws share their source rows, so within this, what those teach is kept."""
     kept = {}
 
     def expand_once(data, *rest, **options):
@@ -96,7 +93,12 @@ def measure_target(draws, shuffled):
             kept[key] = expand(data, *rest, **options)
         return kept[key]
 
-    with patch.object(training, "expand", expand_once):
+    return patch.object(training, "expand", expand_once)
+
+
+def measure_target(draws, shuffled):
+    """Only the first draw's time is that of a whole fit."""
+    with sources_learned_once():
         records = [measure(draw, shuffled) for draw in draws]
     return [records[0], *(record | {"seconds": None} for record in records[1:])]
 

@@ -10,7 +10,15 @@ import pytest
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 
-OPTIONAL_MODULES = ("dask", "distributed", "statsmodels", "torch", "transformers", "xgboost")
+OPTIONAL_MODULES = (
+    "dask",
+    "distributed",
+    "sksurv",
+    "statsmodels",
+    "torch",
+    "transformers",
+    "xgboost",
+)
 WORDS = ["good", "fine", "great", "bad", "poor", "awful", "film", "book", "the", "was"]
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from lautum.api.sites import SiteFits, fit_sites
     from lautum.api.splitter import TargetKFold
     from lautum.api.summaries import summarize
+    from lautum.api.survival import TransferSurvival
     from lautum.assessment.result import Assessment
     from lautum.ranking.comparison import rank_features
     from lautum.sources.learned import LearnedSources
@@ -27,6 +28,7 @@ __all__ = [
     "TargetKFold",
     "TransferClassifier",
     "TransferRegressor",
+    "TransferSurvival",
     "__version__",
     "fit_sites",
     "gibbs",
@@ -46,6 +48,7 @@ _HOMES = {
     "TargetKFold": "api.splitter",
     "TransferClassifier": "api.estimators",
     "TransferRegressor": "api.estimators",
+    "TransferSurvival": "api.survival",
     "fit_sites": "api.sites",
     "load": "api.saving",
     "rank_features": "ranking.comparison",

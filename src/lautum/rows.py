@@ -16,6 +16,7 @@ class Rows:
     inputs: Array  # (rows, any): coded columns, or the features made of them
     labels: Array  # classes are coded 0..k-1
     offset: Array  # added to every raw prediction: the log of an exposure
+    time: Array  # for which it was followed, where the label is an event in time; otherwise 0
     weight: Array  # how much of its population it stands for; 1 on average in each domain
     staged: Array  # (rows, any): the outputs of the user's own first stage
     domain: Array  # TARGET, or a source's number
@@ -28,6 +29,7 @@ class Rows:
         count = len(inputs)
         usual = {
             "offset": np.zeros(count),
+            "time": np.zeros(count),
             "weight": np.ones(count),
             "staged": np.empty((count, 0)),
             "domain": np.zeros(count, dtype=np.intp),

@@ -112,6 +112,10 @@ UNLIKE_EVERY_SOURCE = 0.02  # the chance that the target's loss could be anythin
 OWN_TAIL = 2.0  # target losses that vary this many times more than the sources' are unlike them
 MODEL_LUCK = 0.15  # of this one fit's risk about the average fit's, up to 80 rows
 
+# A hazard's baseline. A walk's scale is the root mean square of what it adds to the log hazard.
+INTERVALS = 12
+BORROWED_WALKS, OWN_WALKS = (0.1, 0.5, 2.0), (0.6, 2.0)
+
 # The assessment.
 LABEL_MARGIN = 0.25  # predictions are held to the labels' range, widened by this share each way
 # A row is extrapolated beyond a column's range, widened by this over the root of the rows seen,

@@ -17,7 +17,7 @@ from sklearn.linear_model import PoissonRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from lautum import TransferClassifier, TransferRegressor
+from lautum import TransferClassifier, TransferRegressor, TransferSurvival
 from lautum.storage.container import FORMAT_VERSION
 from lautum.storage.files import KINDS, kind_named
 
@@ -48,6 +48,9 @@ def fitted_models():
     return {
         "booster": TransferRegressor(first_stage=trees.booster_).fit(
             X[["dose", "age"]][:12], y[:12]
+        ),
+        "survival": TransferSurvival(target_domain="ours", first_stage="linear", horizon=2).fit(
+            X, pd.DataFrame({"time": np.exp(-y), "event": X.index % 4 > 0}), **site
         ),
         "trees": TransferRegressor(target_domain="ours").fit(X, y, **site),
         "two_classes": TransferClassifier(target_domain="ours", first_stage="linear").fit(

@@ -72,8 +72,12 @@ class TransferEstimator(Parameters, BaseEstimator):
     def _task(self) -> str:
         raise NotImplementedError
 
+    def _labelled(self, given: Given) -> Given:
+        """With `y` as one value a row."""
+        return given
+
     def _fit(self, given: Given) -> Self:
-        for warning in fit_quietly(self, given).warnings:
+        for warning in fit_quietly(self, self._labelled(given)).warnings:
             warnings.warn(warning, LautumWarning, stacklevel=3)
         return self
 

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from lautum.api.base import TransferEstimator
 from lautum.api.given import Given
+from lautum.api.survival import TransferSurvival
 from lautum.data.frames import misaligned
 from lautum.outcomes import KINDS, Outcome
 from lautum.support.arrays import Array
@@ -116,7 +117,7 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
         return tags
 
     def _task(self) -> str:
-        tasks = {kind.loss.name: kind.task for kind in KINDS if not kind.has_classes}
+        tasks = {kind.loss.name: kind.task for kind in KINDS if kind.has_dispersion}
         if not isinstance(self.loss, str) or self.loss not in tasks:
             raise InputError(f"loss must be {' or '.join(map(repr, tasks))}, not {self.loss!r}.")
         return tasks[self.loss]
@@ -181,4 +182,6 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
 def estimator_for(outcome: Outcome) -> TransferEstimator:
     if outcome.has_classes:
         return TransferClassifier()
+    if outcome.is_timed:
+        return TransferSurvival()
     return TransferRegressor().set_params(loss=outcome.loss.name)

@@ -15,7 +15,16 @@ from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.findings import Finding
 
-_FOR_EACH_ROW = ("X", "y", "sample_domain", "groups", "exposure", "sample_weight", "subgroups")
+_FOR_EACH_ROW = (
+    "X",
+    "y",
+    "sample_domain",
+    "groups",
+    "exposure",
+    "sample_weight",
+    "subgroups",
+    "time",
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,7 @@ class Given:
     exposure: Any = None
     sample_weight: Any = None
     subgroups: Any = None
+    time: Any = None  # to the event or the end of follow-up, where `y` is which of those came
     positions: Array | None = None  # of these rows among the user's, if they are only some
     targets: Collection[str] | None = None  # domains to take together, for `target_domain`
     # The rest are for rows that were read from files.

@@ -42,7 +42,7 @@ def save_estimator(estimator: TransferEstimator, path: PathLike) -> None:
     if type(estimator) is not type(estimator_for(predictor.model.outcome)):
         raise InputError(
             f"Cannot save a {type(estimator).__name__}: a file cannot hold a subclass's code. "
-            "Fit and save a TransferClassifier or TransferRegressor."
+            "Fit and save one of Lautum's own estimators."
         )
     stage, parameters = predictor.estimator, estimator.get_params(deep=False)
     stored = None if stage is None else stored_estimator(stage)

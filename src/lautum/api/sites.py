@@ -83,10 +83,26 @@ class SiteFits:
             found[np.ix_(rows, classes.get_indexer(model.classes_))] = model.predict_proba(own)
         return found
 
+    def predict_survival(self, X: Any, times: Any, *, sample_domain: Any = None) -> Array:
+        """The same for survival, as (rows, times)."""
+        found = np.empty((length(X), np.size(times)))
+        for rows, model, own, _ in self._each(X, sample_domain, {}):
+            found[rows] = model.predict_survival(own, times)
+        return found
+
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON types, with each site's whole assessment."""
         whole = self.new_site_model.assessment_
-        shared = ("task", "label", "classes", "positive_class", "level", "warnings", "inputs")
+        shared = (
+            "task",
+            "label",
+            "classes",
+            "positive_class",
+            "horizon",
+            "level",
+            "warnings",
+            "inputs",
+        )
         own = ("metric", "table", "heterogeneity", "new_site")
         return {
             "schema_version": SCHEMA_VERSION,
@@ -155,7 +171,12 @@ def fit_sites(
         sample_weight: as for `fit`.
     """
     given = Given(X, y, sample_domain, groups, exposure=exposure, sample_weight=sample_weight)
-    fits = fit_every_site(estimator, given)
+    if not isinstance(estimator, TransferEstimator):
+        raise InputError(
+            f"fit_sites takes a Lautum estimator, such as TransferClassifier(), and not a "
+            f"{type(estimator).__name__}. A model of your own goes in as its first_stage."
+        )
+    fits = fit_every_site(estimator, estimator._labelled(given))
     for warning in fits.warnings:
         warnings.warn(warning, LautumWarning, stacklevel=2)
     return fits
@@ -163,11 +184,6 @@ def fit_sites(
 
 def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
     """The same, leaving the warnings in the result."""
-    if not isinstance(estimator, TransferEstimator):
-        raise InputError(
-            f"fit_sites takes a Lautum estimator, such as TransferClassifier(), and not a "
-            f"{type(estimator).__name__}. A model of your own goes in as its first_stage."
-        )
     given = given.weighed()
     domains = _domains(estimator, given.X, given.sample_domain)
     codes, names = named_domains(domains, length(given.X), given.name_row)
@@ -184,6 +200,8 @@ def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
         new = clone(quiet).set_params(target_domain=None)
         fit_quietly(new, replace(given, targets=()))
         advance(1)
+        if (horizon := new.assessment_.horizon) is not None:  # the same for every site
+            quiet.set_params(horizon=horizon)
         given = replace(given, warnings=())
         for members in (np.flatnonzero(fold == i) for i in range(fold.max() + 1)):
             targets = [names[i] for i in members]

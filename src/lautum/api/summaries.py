@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from lautum.api.streams import summarize_stream
+from lautum.data.follow_up import events_and_times
 from lautum.data.frames import as_frame, as_series, misaligned
-from lautum.data.prepare import labels_of
+from lautum.data.prepare import labels_of, offset_of
 from lautum.files.options import Selection
 from lautum.files.streaming import TableStream
 from lautum.outcomes import outcome_for
@@ -16,7 +17,7 @@ from lautum.sources.making import cluster
 from lautum.sources.making.parts import FramePart, Here, Passes
 from lautum.sources.making.reduction import Request, summary_of
 from lautum.sources.summary import SourceSummary
-from lautum.support.errors import InputError
+from lautum.support.errors import InputError, checked_horizon
 from lautum.support.findings import warn_of
 from lautum.support.names import find_column
 from lautum.support.threads import single_threaded_algebra
@@ -28,6 +29,8 @@ def summarize(
     *,
     task: str,
     exposure: Any = None,
+    time: Any = None,
+    horizon: float | None = None,
     sample_weight: Any = None,
     name: str | None = None,
     trees: bool = False,
@@ -44,8 +47,11 @@ def summarize(
             Parquet file, or of a folder of them, which is streamed. A Dask frame is read on the
             current `Client`.
         y: the labels, or the name of their column in X.
-        task: "regression", "classification" or "count".
+        task: "regression", "classification", "count" or "survival".
         exposure: for counts, each row's time or population, or the name of their column in X.
+        time: for survival, each row's follow-up or their column's name, if `y` is only the event.
+            Otherwise `y` is as for `TransferSurvival`.
+        horizon: for survival, the time up to which the source is summarized.
         sample_weight: how much of its population each row stands for, or their column's name.
         name: what an assessment will call this source.
         trees: add boosted trees as a first stage. They predict better, and disclose more.
@@ -53,7 +59,13 @@ def summarize(
         verbose: show progress on a terminal.
     """
     outcome = outcome_for(task)
+    if outcome.is_timed:
+        offset_of(exposure, outcome, 0, str)  # refuses one
+        y, exposure = events_and_times(y) if time is None else (y, time)
+    elif time is not None or horizon is not None:
+        raise InputError(f"time and horizon are for task='survival', and the task is {task!r}.")
     request = Request(
+        horizon=checked_horizon(horizon),
         task=task,
         name=None if name is None else str(name),
         has_exposure=exposure is not None,

@@ -19,8 +19,10 @@ from lautum.assessment.result import Assessment
 from lautum.assessment.subgroups import read_subgroups, subgroup_tables
 from lautum.assessment.tables import site_counts
 from lautum.data.dataset import Dataset
+from lautum.data.follow_up import read_times, time_among_features, with_follow_up
 from lautum.data.frames import (
     as_frame,
+    as_series,
     column_named,
     fingerprints,
     is_table,
@@ -89,6 +91,8 @@ class Training:
         show = self.settings.verbose and bool(data.source_names)
         with single_threaded_algebra(), progress("Fitting the sources", show=show):
             target, self.sources, self.learned = self._pooled(summaries)
+        if self.sources and self.sources.baseline:
+            self.data, target = (one.on(self.sources.baseline) for one in (self.data, target))
         self.target = replace(target, warnings=(*given.warnings, *unpaired, *target.warnings))
 
     def finish(self) -> Trained:
@@ -144,6 +148,8 @@ class Training:
         )
         if signature.named:
             refuse_label_in(frame, labels)
+            if given.time is not None:
+                refuse_label_in(frame, as_series(given.time, "the time", len(frame)))
         target = parameters["target_domain"] if given.targets is None else None
         if given.targets is None:
             alone = bool(summaries or stage.lender)
@@ -172,13 +178,17 @@ class Training:
             widen=matched.widened,
         )
         data = replace(data, label=data.label or next((one.label for one in summaries), None))
+        if outcome.is_timed:
+            times = read_times(given.time, labels.notna().to_numpy(), name_row)
+            lent = [(str(one.name), one.baseline) for one in matched.summaries if one.baseline]
+            data = with_follow_up(data, times, parameters["horizon"], lent)
         kept = _kept_columns(frame, parameters["keep_columns"])
         data = screen(
             data, frame, {*kept, *matched.needed(data.whole)}, matched.classes, matched.levels
         )
         if not (given.reading or stage.estimator is not None):
             data = data.with_warnings(untyped_text(frame, data, kept))
-        return data, matched.summaries
+        return time_among_features(data), matched.summaries
 
     def _pooled(
         self, summaries: Sequence[SourceSummary]

@@ -49,8 +49,12 @@ def _note(one: Assessment, whole: Assessment, outcome: Outcome) -> str:
         return "too few rows for an estimate"
     if one.target_rows < FEWEST_FOR_VERDICT:
         return "too few rows for a verdict"
-    if one.left_out is not None and one.left_out["label"].nunique() == 1:
+    if outcome.is_timed and not one.events:
+        return "no event"
+    if not outcome.is_timed and one.left_out is not None and one.left_out["label"].nunique() == 1:
         return "all its labels are the same"
+    if one.curves is not None and one.curves["time"].max() < one.horizon:
+        return "its follow-up ends before the horizon, and so do its figures"
     own = set(one.warnings).difference(whole.warnings)
     return counted(len(own), "warning") if own else ""
 

@@ -74,7 +74,22 @@ def _of_mixture(
         for end, name in (("estimate", ratio), ("low", f"{ratio}_low"), ("high", f"{ratio}_high")):
             figures[name] = np.exp(np.minimum(figures[end], 700))
             figures[name][0] = np.nan  # the intercept is no ratio
-    return _table(model, encoders, terms, figures)
+    table = _table(model, encoders, terms, figures)
+    if (baseline := model.outcome.baseline) is None:
+        return table
+    # The baseline is that of a typical subject: at columns of 0, it might round to 0 or 1.
+    typical = float(model.weights[0, 0])
+    table.loc["intercept", ["estimate", "low", "high"]] -= typical
+    table.loc["intercept", "rule"] = "survival is the baseline's to the power exp(sum of the terms)"
+    names = pd.Index([f"baseline_survival({end:.12g})" for end in baseline.ends], name="term")
+    between = (
+        "it holds until the next time" if baseline.steps else "its log is linear between times"
+    )
+    survival = {
+        "estimate": np.exp(-np.exp(typical) * baseline.cumulative),
+        "rule": f"no term; {between}",
+    }
+    return pd.concat([table, pd.DataFrame(survival, index=names)])
 
 
 def _terms(

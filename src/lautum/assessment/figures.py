@@ -32,19 +32,20 @@ class _Figures:
     def __init__(self, fit: TargetFit) -> None:
         self.fit, self.every, self.model, self.unchanged = fit, fit.every, fit.chosen, fit.unchanged
         self.target, self.sources, self.settings = fit.target, fit.sources, fit.settings
+        self.outcome = fit.outcome_of(fit.chosen)
         self.alone = fit.every.only(fit.every.strategy == "target_only")
         self._alone_scored = self._scored(self.alone)
         rows, doubtful = fit.target.rows, fit.data.labels_in_doubt
         self.can_judge = round(rows.units) >= FEWEST_FOR_VERDICT and np.ptp(rows.labels) > 0
-        self.can_judge &= not doubtful
+        self.can_judge &= fit.can_estimate and not doubtful
 
     def whole(self) -> Assessment:
-        fit, data, outcome, rows = self.fit, self.fit.data, self.target.outcome, self.target.rows
+        fit, data, rows, outcome = self.fit, self.fit.data, self.target.rows, self.outcome
         alone, guess = self.alone if self.model.borrows else self.model, Guess(self.target)
         models = {"model": self.model, "target_only": alone, "source_only": self.unchanged}
         local = {name: self._measures(average) for name, average in models.items()}
         losses = {
-            name: outcome.row_losses(rows, fit.left_out(average))
+            name: fit.outcome_of(average).row_losses(rows, fit.left_out(average))
             for name, average in models.items()
             if average
         }
@@ -55,8 +56,11 @@ class _Figures:
             self._verdict(),
             fit.left_out(self.model),
         )
-        predicted, judged = outcome.prediction(raw), losses["model"][outcome.measures[0]]
-        labels = data.rows.labels if outcome.classes is None else outcome.as_given(data.rows)
+        scores, judged = raw - rows.offset[:, None], losses["model"][outcome.measures[0]]
+        predicted = outcome.prediction(scores if outcome.is_timed else raw)
+        labels = {"label": rows.labels if outcome.classes is None else outcome.as_given(rows)}
+        if outcome.is_timed:
+            labels = {"label": rows.labels > 0, "time": rows.time}
         table = outcome.table(predicted) | {
             "prediction": outcome.decided(predicted, self.settings.threshold)
         }
@@ -67,7 +71,7 @@ class _Figures:
             described,
             verdict=verdict,
             update_verdict=self._update_verdict(),
-            use_verdict=guess.verdict(raw, judged) if self.can_judge else "unclear",
+            use_verdict=guess.verdict(scores, judged) if self.can_judge else "unclear",
             constant=guess.answer,
             metrics=figures["model"],
             baselines={name: figures[name] for name in baselines},
@@ -77,18 +81,17 @@ class _Figures:
             strategies=self._strategies(),
             sources=self._sources(described.sources, verdict),
             path=path_table(fit),
-            calibration=self._calibration(*outcome.calibration(data.rows.labels, predicted)),
+            calibration=self._calibration(predicted),
+            curves=outcome.curves(rows, raw) if fit.can_estimate else None,
             coefficients=self._coefficients(),
-            left_out=pd.DataFrame(
-                {"label": labels, **table}, index=pd.Index(data.rows.position, name="row")
-            ),
+            left_out=pd.DataFrame(labels | table, index=pd.Index(data.rows.position, name="row")),
         )
 
     def _thresholds(self, predicted: Array) -> pd.DataFrame | None:
         outcome, rows, settings = self.target.outcome, self.target.rows, self.settings
         if outcome.positive_class is None or not self.fit.can_estimate:
             return None
-        risks, events = outcome.calibration(rows.labels, predicted)
+        risks, events = outcome.calibration(rows, predicted)
         return threshold_table(rows, events, risks, settings.level, settings.threshold)
 
     def _coefficients(self) -> pd.DataFrame | None:
@@ -104,14 +107,14 @@ class _Figures:
         if average and self.fit.can_estimate:
             raw = self.fit.left_out(average)
             trial = Trial(target.rows, raw, target.worth, self.settings.level, average)
-            found = target.outcome.measure(trial)
+            found = self.fit.outcome_of(average).measure(trial)
         return self._by_name(found)
 
     def _by_name(self, found: dict[Measure, Estimate]) -> dict[str, Estimate]:
         return {one.name: found.get(one, Estimate()) for one in self.target.outcome.measures}
 
     def _scored(self, average: Average) -> Scored:
-        losses = self.target.outcome.losses(self.target.rows, self.fit.left_out(average))
+        losses = self.fit.outcome_of(average).losses(self.target.rows, self.fit.left_out(average))
         return Scored(losses, average.log_evidence)
 
     def _verdict(self) -> Verdict:
@@ -205,16 +208,15 @@ class _Figures:
         in_full = self._scored(self.every.only(own & (weights == weights[own].max())))
         return "hurts" if beats(alone, in_full, rows, compared=compared) else "unclear"
 
-    def _calibration(self, predicted: Array, observed: Array) -> pd.DataFrame:
-        target = self.target
-        count = min(10, len(target) // _FEWEST_IN_BIN, max(4, len(target) // 10))
-        bins = (
-            np.array_split(np.argsort(predicted, kind="stable"), count)
-            if count and self.fit.can_estimate
-            else []
+    def _calibration(self, predicted: Array) -> pd.DataFrame:
+        rows, records = self.target.rows, []
+        count = (
+            min(10, len(rows) // _FEWEST_IN_BIN, max(4, len(rows) // 10)) * self.fit.can_estimate
         )
-        records = [
-            (len(own), *np.average([predicted[own], observed[own]], 1, target.rows.weight[own]))
-            for own in bins
-        ]
+        order = np.argsort(self.outcome.calibration(rows, predicted)[0], kind="stable")
+        for own in np.array_split(order, count) if count else ():
+            some = rows.take(own)
+            records.append(
+                (len(own), *map(some.mean, self.outcome.calibration(some, predicted[own])))
+            )
         return pd.DataFrame(records, columns=tables.CALIBRATION)

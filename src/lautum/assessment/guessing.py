@@ -13,14 +13,15 @@ from lautum.support.arrays import Array
 from lautum.tuning import VERDICT_MARGIN
 
 _MOST_FOLDS = 200
-_BY_CHANCE = 0.025
+_BY_CHANCE = 0.01  # with 20 rows, noise passes about twice as often
 
 
 class Guess:
     """The target's mean or class shares, for every row. Its raws have the offset."""
 
     def __init__(self, target: Target) -> None:
-        self.target, outcome = target, target.outcome
+        self.target = target = target.shaped(np.zeros(len(target)), None)
+        outcome = target.outcome
         self.rows = rows = target.rows.with_inputs(target.rows.inputs[:, :0])
         self.intercept = outcome.intercept(rows)
         self.fitted = self.intercept + rows.offset[:, None]
@@ -43,7 +44,7 @@ class Guess:
         return _mixed(*map(self.target.outcome.measure, trials))
 
     def verdict(self, raw: Array, losses: Array) -> UseVerdict:
-        """On a model with these left-out predictions and losses.
+        """On a model with these left-out predictions, without the offset, and losses.
 
         It must err less, and its predictions must go with the labels (a one-sided score test):
         merely to know the target's level, as a source may, is no use.
@@ -52,7 +53,7 @@ class Guess:
         guessed = self.row_losses()[outcome.measures[0]]
         if rows.mean(losses) >= (1 - VERDICT_MARGIN) * rows.mean(guessed):
             return "no_better"
-        moves = raw - self.fitted
+        moves = raw.copy()
         moves -= np.average(moves, axis=0, weights=rows.weight)
         gains = -(outcome.loss.gradient_curvature(rows.labels, self.fitted)[0] * moves).sum(axis=1)
         needed = stdtrit(max(rows.units - 1, 1), 1 - _BY_CHANCE) * standard_error(gains, rows)

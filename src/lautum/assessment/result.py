@@ -54,6 +54,8 @@ class Assessment:
         left_out_metrics: the same, from the target's left-out rows alone.
         baselines: as `metrics`, for "constant", "target_only" and "source_only".
         left_out_baselines: the same, from the target's left-out rows alone.
+        horizon: for an event in time, the time by which its risk is predicted and counted.
+        curves: the same: `predicted` and `observed` survival at each `time` and `risk_group`.
         threshold: the model's, if it has one.
         thresholds: for two classes, a row per `threshold`: `sensitivity`, `specificity`, `ppv`,
             `npv` and `net_benefit`, each with `_low` and `_high`, and `net_benefit_all`, that of
@@ -112,6 +114,8 @@ class Assessment:
     positive_class: Any = None
     events: int | None = None
     constant: Any = None
+    horizon: float | None = None
+    curves: pd.DataFrame | None = None
     threshold: float | None = None
     thresholds: pd.DataFrame | None = None
     importance: pd.DataFrame = field(default_factory=_no_rows("column", "importance", "change"))

@@ -51,7 +51,7 @@ def subgroup_tables(fit: TargetFit, names: Array | None) -> tuple[pd.DataFrame, 
 
 
 def _record(fit: TargetFit, name: str, own: Array) -> dict[str, Any]:
-    target, outcome, found = fit.target, fit.target.outcome, {}
+    target, outcome, found = fit.target, fit.outcome_of(fit.chosen), {}
     rows = target.rows.take(own).regrouped()
     enough = round(rows.units) >= FEWEST_FOR_ESTIMATE and outcome.can_estimate(rows.labels)
     if fit.can_estimate and enough:

@@ -28,6 +28,7 @@ def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessmen
         unlabelled_rows=len(data.unlabelled or ()),
         positive_class=outcome.positive_class,
         events=None if events is None else int(events.sum()),
+        horizon=outcome.baseline.horizon if outcome.baseline else None,
         threshold=settings.threshold,
         level=settings.level,
         verdict="unclear",

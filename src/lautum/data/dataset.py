@@ -8,6 +8,7 @@ import numpy as np
 
 from lautum.features.columns import Column, RowNamer
 from lautum.outcomes import Outcome
+from lautum.outcomes.baseline import Baseline
 from lautum.rows import TARGET, Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
@@ -57,6 +58,9 @@ class Dataset:
         if not (gaps := np.isnan(self.rows.labels)).any():
             return self
         return replace(self, rows=self.rows.take(~gaps), unlabelled=self.rows.take(gaps))
+
+    def on(self, baseline: Baseline) -> "Dataset":
+        return replace(self, outcome=self.outcome.on(baseline), rows=baseline.placed(self.rows))
 
     def with_all_rows(self, step: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         """Take a step that reads no label, and so can see the unlabelled rows too."""

@@ -30,8 +30,8 @@ from lautum.support.errors import InputError, listed, nearest
 from lautum.support.names import by_name
 
 _ONE_LABEL = (
-    "Multi-label, multi-output and survival outcomes are not supported: fit a model for each "
-    "label. If the columns mark one class a row, give that class."
+    "For several labels, fit a model for each. If the columns mark one class a row, give that "
+    "class, and if they are a time and an event, use TransferSurvival."
 )
 
 
@@ -87,8 +87,7 @@ def labels_of(y: Any, rows: int, estimator: str) -> pd.Series:
     if fields:
         raise InputError(
             f"y is a structured array with the fields {listed(fields)}, as a survival outcome is, "
-            f"and {estimator} takes one label a row. Censored times are not supported: give one "
-            "field, or whether the event came by a fixed time."
+            f"and {estimator} takes one label a row. For a time to an event, use TransferSurvival."
         )
     nested = isinstance(y, list | tuple)
     shape = np.asarray(y, dtype=object).shape if nested else getattr(y, "shape", ())

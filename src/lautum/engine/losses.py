@@ -9,17 +9,18 @@ from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, gammaln, logit, xlogy
+from scipy.special import expit, exprel, gammaln, logit, xlogy
 
 from lautum.support.arrays import Array
 
 _LARGEST_LOG_RATE = 300.0  # keeps exp, and its square, finite during a line search
 
-Link = Literal["identity", "log", "logit", "centred log"]
+Link = Literal["identity", "log", "logit", "centred log", "cloglog"]
 LINKS: dict[str, Callable[[Array], Array]] = {
     "identity": np.asarray,
     "log": np.log,
     "logit": logit,
+    "cloglog": lambda mean: np.log(-np.log1p(-mean)),
     "centred log": lambda mean: np.log(mean) - np.log(mean).mean(axis=-1, keepdims=True),
 }
 
@@ -102,6 +103,31 @@ class Poisson(Loss):
         return np.asarray(labels - xlogy(labels, labels) + gammaln(labels + 1))
 
 
+class Hazard(Loss):
+    """A subject's negative log-likelihood, where exp(raw) is its cumulative hazard.
+
+    The label is 0 if it was censored. Otherwise it is the share of that hazard which falls in the
+    interval of its event, the rest having been survived. `mean` is the chance of an event.
+    """
+
+    name = "hazard"
+    link = "cloglog"
+
+    def mean(self, raw: Array) -> Array:
+        return np.asarray(-np.expm1(-POISSON.mean(raw)))
+
+    def value(self, labels: Array, raw: Array) -> Array:
+        hazard = POISSON.mean(raw[:, 0])
+        chance = np.maximum(-np.expm1(-labels * hazard), 1e-300)
+        return np.asarray((1 - labels) * hazard - (labels > 0) * np.log(chance))
+
+    def gradient_curvature(self, labels: Array, raw: Array) -> tuple[Array, Array]:
+        hazard, share = POISSON.mean(raw), labels[:, None]
+        survived, last = (1 - share) * hazard, np.minimum(share * hazard, 700)
+        pull = (share > 0) / exprel(last)
+        return survived - pull, survived + pull * np.maximum(last + pull - 1, last / 2)
+
+
 class Softmax(Loss):
     name = "softmax"
     link = "centred log"
@@ -127,4 +153,5 @@ class Softmax(Loss):
 
 
 SQUARED, LOGISTIC, POISSON, SOFTMAX = Squared(), Logistic(), Poisson(), Softmax()
+HAZARD = Hazard()
 LOSSES = {loss.name: loss for loss in (SQUARED, LOGISTIC, POISSON, SOFTMAX)}

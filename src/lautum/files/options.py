@@ -58,7 +58,7 @@ class Selection:
     only: Sequence[str] | None = None  # read these, and those that the fields below name
     drop: Sequence[str] = ()  # never typed, so nothing in them can stop the reading
     required: Sequence[str] = ()  # must be in every file, whatever `allow_absent` says
-    first_may_lack: str | None = None  # but for this one of them, in the first file
+    first_may_lack: Sequence[str] = ()  # but for these of them, in the first file
     categories: Sequence[str] = ()  # categories even if they hold numbers: a class label
     domains: Sequence[str] = ()  # the same, and `NA` is a real value: a domain or a group
     text: Sequence[str] = ()  # as written but for outer spaces; only an empty cell is a gap

@@ -17,6 +17,7 @@ from lautum.engine.evidence import log_evidence
 from lautum.engine.left_out import leave_out
 from lautum.engine.solve import Head, Problem, solve
 from lautum.outcomes import Outcome
+from lautum.outcomes.baseline import Baseline
 from lautum.rows import Folds, Rows
 from lautum.support.arrays import Array
 
@@ -76,6 +77,11 @@ class Target:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def shaped(self, scores: Array, lent: Baseline | None) -> "Target":
+        """With the outcome's baseline, if it has one, fitted under these raw predictions."""
+        outcome = self.outcome.shaped(self.rows, scores, self.worth, lent)
+        return Target(outcome, outcome.placed(self.rows), self.worth)
 
     @cached_property
     def least_losses(self) -> Array:
@@ -147,7 +153,7 @@ def solve_candidate(
     """The head, and its prior mean. `boost` multiplies the rows' weight."""
     outcome, mean = target.outcome, candidate.mean.copy()
     offset = target.rows.inputs @ mean + target.rows.offset[:, None]
-    if candidate.own_intercept and outcome.has_dispersion:
+    if candidate.own_intercept and not outcome.has_classes:
         # These labels have any scale, so the intercept's wide prior is centred where they lie.
         shift = outcome.intercept(replace(target.rows, offset=offset[:, 0]))
         mean[0] += shift

@@ -30,7 +30,7 @@ from lautum.fitting.stack import Stack
 from lautum.fitting.strategies import Strategies
 from lautum.fitting.uncertainty import residual_quantile, spread
 from lautum.fitting.unchanged import unchanged_limits, unchanged_model
-from lautum.outcomes.outcome import Noise
+from lautum.outcomes.outcome import Noise, Outcome
 from lautum.sources.pooling.pool import Sources
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
@@ -39,6 +39,7 @@ from lautum.support.progress import progress
 from lautum.support.threads import in_parallel
 
 _FEWEST_FOR_A_SCALE = 5
+_BASELINE_ROUNDS = 2
 _MOST_UNLABELLED = 4000
 _THREADED_ROWS = 400  # below this, a candidate's time goes to Python, which threads only slow
 
@@ -79,6 +80,9 @@ class TargetFit:
             pilot = Average(target, _fit_all(target, alone[:3], settings))
             target = replace(target, worth=worth_of_rows(pilot, stack.of("target")))
 
+        if outcome.is_timed:
+            target = self._with_own_baseline(target, candidates)
+
         frozen = self.strategies.source_only()
         fitted = _fit_all(target, [*candidates, frozen] if frozen else candidates, settings)
         self.unchanged = Average(target, fitted[-1:]) if frozen else None
@@ -100,7 +104,7 @@ class TargetFit:
                 self.chosen, stage.pooled_trees, stack, self.strategies.starts[-1].weights
             )
         enough = round(rows.units) >= FEWEST_FOR_ESTIMATE
-        self.can_estimate = enough and outcome.can_estimate(rows.labels)
+        self.can_estimate = enough and target.outcome.can_estimate(target.rows.labels)
 
     @cached_property
     def model(self) -> Model:
@@ -113,7 +117,7 @@ class TargetFit:
         if average is self.unchanged:
             return self._unchanged_model(quantile)
         return Model(
-            outcome=self.data.outcome,
+            outcome=self.outcome_of(average).for_new_rows(),
             columns=self.data.columns,
             maps=maps,
             weights=average.weights,
@@ -128,6 +132,30 @@ class TargetFit:
             bounds=label_bounds(self.target, self.range_sources(average)),
             novelties=fit_novelties(coded, self.encoder, self.sources),
         )
+
+    def outcome_of(self, average: Average) -> Outcome:
+        """With the baseline, if any, that goes with an average's predictions."""
+        if average is self.unchanged:
+            return self.target.outcome.on(self.data.outcome.baseline)
+        return self.target.outcome if average.borrows else self._outcome_alone
+
+    @cached_property
+    def _outcome_alone(self) -> Outcome:
+        if not (self.target.outcome.is_timed and self.every.borrows):
+            return self.target.outcome
+        alone = self.every.only(self.every.strategy == "target_only")
+        return self.target.shaped(alone.left_out[:, 0], None).outcome
+
+    def _with_own_baseline(self, target: Target, candidates: list[Candidate]) -> Target:
+        """Its shape and a few of the candidates are fitted in turn."""
+        alone = [one for one in candidates if one.strategy == "target_only"]
+        borrowing = [one for one in candidates[len(alone) :] if one.source is None]
+        lent = self.sources.baseline if borrowing and self.sources else None
+        target = target.shaped(np.zeros(len(target)), lent)
+        for _ in range(_BASELINE_ROUNDS):
+            pilot = Average(target, _fit_all(target, alone[1:4] + borrowing[::10], self.settings))
+            target = target.shaped(pilot.left_out[:, 0], lent)
+        return target
 
     def _unchanged_model(self, quantile: float) -> Model:
         """The target's labels change no prediction, but they show how far off those are."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class Prediction:
     held: Array  # whether a prediction was held to the labels' range
     extrapolated: Array  # the same, or the row lies outside what the model saw
     interval: Array | None  # (rows, 2)
+    raw: Array  # (rows, outputs)
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,19 @@ class Model:
         raw += rows.offset[:, None]
         noise = Noise(self.level, self.dispersion, self.residual_quantile)
         ends = self.outcome.interval(raw, variance, noise).clip(*self.bounds) if interval else None
-        return Prediction(self.outcome.prediction(raw), held, held | odd, ends)
+        return Prediction(self.outcome.prediction(raw), held, held | odd, ends, raw)
+
+    def hazards(self, prediction: Prediction, times: Any) -> Array:
+        """(rows, times): the cumulative hazards of an event in time."""
+        if (baseline := self.outcome.baseline) is None:
+            raise InputError("This model predicts no event in time, so it has no risk at a time.")
+        times = np.atleast_1d(np.asarray(times, dtype=float))
+        if times.ndim > 1 or not np.all((times >= 0) & (times <= baseline.horizon * (1 + 1e-9))):
+            raise InputError(
+                f"Give a list of times from 0 up to the horizon, {baseline.horizon:g}. For later "
+                "ones, fit with a later horizon (--horizon)."
+            )
+        return np.asarray(np.exp(np.minimum(prediction.raw, 700)) * baseline.at(times))
 
     def why_no_interval(self) -> str | None:
         if self.outcome.has_dispersion and math.isnan(self.residual_quantile):

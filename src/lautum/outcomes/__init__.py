@@ -10,10 +10,11 @@ from lautum.outcomes.classes import Classes
 from lautum.outcomes.count import Count
 from lautum.outcomes.outcome import Outcome
 from lautum.outcomes.quantity import Quantity
+from lautum.outcomes.survival import Survival
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, nearest
 
-KINDS: list[type[Outcome]] = [Quantity, Binary, Classes, Count]
+KINDS: list[type[Outcome]] = [Quantity, Binary, Classes, Count, Survival]
 
 
 def outcome_for(

@@ -9,10 +9,9 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 from sklearn.metrics import roc_auc_score
 
-from lautum.engine.design import Design
 from lautum.engine.losses import LOGISTIC
-from lautum.engine.solve import Problem, solve
 from lautum.features.columns import as_text
+from lautum.outcomes.calibration import SLOPE, slope_and_level
 from lautum.outcomes.classes import Classes
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import OVER_EXPECTED, Measure, Refittable, Trial
@@ -30,12 +29,6 @@ AUC = Measure(
     is_rank=True,
     needs_spread=True,
 )
-SLOPE = Measure(
-    "calibration_slope",
-    "Calibration slope",
-    "The ideal is 1. Below that, predictions are too extreme.",
-    needs_spread=True,
-)
 INTERCEPT = Measure(
     "calibration_intercept",
     "Calibration intercept",
@@ -43,7 +36,6 @@ INTERCEPT = Measure(
     on_screen=False,
 )
 _FEWEST_FOR_AUC = 5  # of each class, at a source
-_COEFFICIENT_SD = 10.0  # all but flat, yet finite when the predictions separate the classes
 
 
 class Binary(Classes):
@@ -128,13 +120,13 @@ class Binary(Classes):
         found[OVER_EXPECTED] = replace(trial, rows=events).over_expected(risks)
         if trial.model is None:
             return found | {AUC: Estimate(0.5, 0.5, 0.5)}
-        slope, level = _calibration(trial, trial.model)
+        slope, level = slope_and_level(self.loss, trial, trial.model)
         if not self.event:
             level = Estimate(-level.estimate, -level.high, -level.low)
         return found | {AUC: _auc(trial, trial.model), SLOPE: slope, INTERCEPT: level}
 
-    def calibration(self, labels: Array, prediction: Array) -> tuple[Array, Array]:
-        return prediction[:, self.event], self.events(labels)
+    def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
+        return prediction[:, self.event], self.events(rows.labels)
 
     def calibrated(self, label: str, name: Callable[[Any], str]) -> str:
         return f"that {label} is {name(self.positive_class)}"
@@ -181,21 +173,3 @@ def _pairs(cases: Array, controls: Array, most: int) -> tuple[Array, Array]:
         rng.permutation(np.resize(rng.permutation(rows), most)) for rows in (cases, controls)
     )
     return case, control
-
-
-def _calibration(trial: Trial, model: Refittable) -> list[Estimate]:
-    """The slope of the label on the predicted logit, and the intercept when that slope is 1."""
-    rows, found = trial.rows, []
-    # Leaving a row out moves the intercept away from its label, which would bias the slope low.
-    fitted = expit(model.raw[:, 0])
-    give = model.intercept_variance(float(trial.worth @ (fitted * (1 - fitted))))
-    pulls = np.bincount(rows.group, trial.worth * (rows.labels - fitted))
-    raw = trial.raw + give * pulls[rows.group, None]
-    for first in (raw - raw.mean(), None):
-        features = np.ones_like(raw) if first is None else np.hstack([first, np.ones_like(raw)])
-        design = Design.of(_COEFFICIENT_SD * features)
-        head = solve(Problem(LOGISTIC, design, rows.labels, raw, trial.worth))
-        variance = head.factor.solve(np.eye(design.width)[:, None])[0, 0, 0]
-        value = (first is not None) + _COEFFICIENT_SD * float(head.mode[0, 0])
-        found.append(trial.around(value, _COEFFICIENT_SD * math.sqrt(variance)))
-    return found

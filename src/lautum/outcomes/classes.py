@@ -201,8 +201,8 @@ class Classes(Outcome):
             ERROR_RATE: share_of_rows(losses[ERROR_RATE], level, rows),
         }
 
-    def calibration(self, labels: Array, prediction: Array) -> tuple[Array, Array]:
-        return prediction.max(axis=1), prediction.argmax(axis=1) == labels
+    def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
+        return prediction.max(axis=1), prediction.argmax(axis=1) == rows.labels
 
     def calibrated(self, label: str, name: Callable[[Any], str]) -> str:
         return "of the likeliest class"

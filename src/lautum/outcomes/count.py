@@ -26,6 +26,7 @@ class Count(Scalar):
     task, loss, tree_objective = "count", POISSON, "poisson"
     takes_exposure = can_be_memorised = True
     raw_scale = "the logarithm of the rate"
+    fewest_for_trees = 1
     ordinary_distance = 2.0
     measures = (DEVIANCE, ABSOLUTE_ERROR, OVER_EXPECTED)
     shown = (ABSOLUTE_ERROR, DEVIANCE, OVER_EXPECTED)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from lautum.engine.losses import Loss
 from lautum.features.columns import RowNamer
+from lautum.outcomes.baseline import Baseline
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import Measure, Trial
 from lautum.rows import Rows
@@ -55,6 +56,7 @@ class Outcome(ABC):
 
     classes: Array | None = None  # as the user writes them
     event: int = -1  # of two classes, the place of the one that figures are about
+    baseline: Baseline | None = None  # of an event in time
 
     task: ClassVar[str]
     loss: ClassVar[Loss]
@@ -65,6 +67,8 @@ class Outcome(ABC):
     can_be_memorised: ClassVar[bool] = False  # then `dispersions` sets a floor under the noise
     has_units: ClassVar[bool] = False  # whether raw predictions are in the label's
     takes_exposure: ClassVar[bool] = False
+    is_timed: ClassVar[bool] = False  # then each row has a time, and the outcome a baseline
+    fewest_for_trees: ClassVar[int] = 0  # of `rare_rows`
     ordinary_distance: ClassVar[float] = 0.0  # a label this near the median is never wild
 
     measures: ClassVar[tuple[Measure, ...]]  # the first is the mean of `losses`
@@ -161,6 +165,21 @@ class Outcome(ABC):
     def raw_of(self, predictor: Any, X: Any) -> Array:
         """A fitted scikit-learn predictor's outputs, on the link scale."""
 
+    def on(self, baseline: Baseline | None) -> "Outcome":
+        return self if baseline is None else replace(self, baseline=baseline)
+
+    def placed(self, rows: Rows) -> Rows:
+        """With the labels and offsets that its loss reads."""
+        return rows if self.baseline is None else self.baseline.placed(rows)
+
+    def shaped(self, rows: Rows, scores: Array, worth: Array, lent: Baseline | None) -> "Outcome":
+        """With its baseline, if it has one, fitted to the target's rows."""
+        return self
+
+    def for_new_rows(self) -> "Outcome":
+        """Without what it knows of single rows."""
+        return self
+
     # Sources.
 
     def unsampled(self, rows: Rows, rate_of: dict[Key, float]) -> tuple[Rows, Array]:
@@ -226,9 +245,13 @@ class Outcome(ABC):
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
         """Those of `measures` that the rows support."""
 
-    def calibration(self, labels: Array, prediction: Array) -> tuple[Array, Array]:
+    def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
         """A number predicted for each row, and the one observed that it should average to."""
-        return prediction, labels
+        return prediction, rows.labels
+
+    def curves(self, rows: Rows, raw: Array) -> pd.DataFrame | None:
+        """For an event in time: predicted and observed survival, in groups by risk."""
+        return None
 
     def calibrated(self, label: str, name: Callable[[Any], str]) -> str | None:
         """Where that number is a probability, what it is of. `name` shortens a class."""

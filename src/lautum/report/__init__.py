@@ -11,7 +11,7 @@ from lautum.report._columns import plot_importance, plot_profile
 from lautum.report._decisions import plot_decision_curve, plot_roc
 from lautum.report._path import plot_bias_variance, plot_path
 from lautum.report._plots import plot_coefficients, plot_errors, plot_sources
-from lautum.report._predictions import plot_predictions
+from lautum.report._predictions import plot_predictions, plot_survival
 
 __all__ = [
     "plot_bias_variance",
@@ -24,4 +24,5 @@ __all__ = [
     "plot_profile",
     "plot_roc",
     "plot_sources",
+    "plot_survival",
 ]

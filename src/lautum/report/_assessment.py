@@ -16,7 +16,7 @@ from lautum.report._columns import MOST_COLUMNS, plot_importance, plot_profile
 from lautum.report._decisions import has_decisions, highest_threshold, plot_decision_curve, plot_roc
 from lautum.report._page import picture, render, written
 from lautum.report._path import plot_bias_variance, plot_path, trade_off
-from lautum.report._predictions import plot_predictions
+from lautum.report._predictions import plot_predictions, plot_survival
 from lautum.wording import phrases
 from lautum.wording.rounding import as_share, as_weight, side_by_side, with_interval
 
@@ -44,6 +44,7 @@ def assessment_page(
         models=list(phrases.compared(assessment)),
         measures=list(phrases.measure_rows(assessment).items()),
         outcome=outcome,
+        cut_short=phrases.cut_short(assessment),
         meaningless=[measure.title for measure in phrases.meaningless(assessment)],
         at_threshold=phrases.at_threshold(assessment),
         thresholds=_thresholds(assessment),
@@ -98,6 +99,8 @@ def _pictures(assessment: Assessment) -> dict[str, Any]:
             found["path"] = drawn(plot_path, 3.1)
         if trade_off(assessment):
             found["bias_variance"] = drawn(plot_bias_variance, 2.8)
+    if assessment.curves is not None:
+        found["survival"] = drawn(plot_survival, 3.2)
     if has_decisions(assessment):
         found["roc"], found["decision"] = drawn(plot_roc, 3.1), drawn(plot_decision_curve, 3.1)
     if not assessment.importance.empty:
@@ -189,8 +192,8 @@ def _coefficients(table: pd.DataFrame | None) -> dict[str, Any] | None:
 
 
 def _written(estimate: float, low: float, high: float) -> str:
-    if low == high:  # a reference level
-        return f"{estimate:g}"
+    if not low < high:  # a reference level, or a baseline
+        return "" if math.isnan(estimate) else f"{estimate:.4g}"
     return with_interval(side_by_side([Estimate(estimate, low, high)])[0])
 
 

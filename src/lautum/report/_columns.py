@@ -68,9 +68,8 @@ def plot_profile(
     if not outcome.has_dispersion:
         ax.yaxis.set_major_formatter(style.as_percent)
     ax.set_xlabel(phrases.short(column, 40), **style.LITERAL)
-    ax.set_ylabel(
-        f"Probability of {phrases.short(of, 14)}" if of else "Prediction", **style.LITERAL
-    )
+    plain = "Risk by the horizon" if outcome.is_timed else "Prediction"
+    ax.set_ylabel(f"Probability of {phrases.short(of, 14)}" if of else plain, **style.LITERAL)
     ax.grid(alpha=0.25)
     style.legend_above(ax)
     return ax

@@ -10,6 +10,7 @@ from scipy.stats import binomtest
 from lautum.assessment.result import Assessment
 from lautum.report import _style as style
 from lautum.report._plots import NO_ESTIMATE, check_assessment
+from lautum.rows import Rows
 from lautum.wording import phrases
 
 _RARE = 0.15
@@ -39,6 +40,26 @@ def plot_predictions(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def plot_survival(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
+    """Predicted survival beside Kaplan-Meier's, for the target's subjects in groups by risk."""
+    check_assessment(assessment)
+    ax = style.axes(ax)
+    if assessment.curves is None:
+        return style.nothing(ax, "This takes a time to an event, and some events.")
+    groups = [curve for _, curve in assessment.curves.groupby("risk_group")]
+    names, colours = ["Lower", "Middle", "Higher"], [style.BLUE, style.ORANGE, style.RED]
+    for place, curve in zip(np.linspace(0, 2, len(groups)).astype(int), groups, strict=True):
+        times, colour = [0, *curve["time"]], colours[place]
+        named = f"{names[place]} risk" if len(groups) > 1 else "All subjects"
+        ax.plot(times, [1, *curve["predicted"]], color=colour, label=named)
+        ax.step(times, [1, *curve["observed"]], where="post", color=colour, lw=0.9, linestyle="--")
+    ax.yaxis.set_major_formatter(style.as_percent)
+    ax.set(xlabel="Time (solid: predicted; dashed: Kaplan-Meier)", ylabel="Free of the event")
+    ax.grid(alpha=0.25)
+    style.legend_above(ax)
+    return ax
+
+
 def _numbers(assessment: Assessment, ax: Axes) -> None:
     rows, bins = assessment.left_out, assessment.calibration
     if rows is not None:
@@ -55,12 +76,17 @@ def _numbers(assessment: Assessment, ax: Axes) -> None:
 
 def _probabilities(assessment: Assessment, ax: Axes, what: str) -> None:
     rows, bins, classes = assessment.left_out, assessment.calibration, assessment.classes or []
-    if rows is not None:
+    if rows is not None and classes:
         labels, given = pd.Index(classes).get_indexer(rows["label"]), rows.iloc[:, -len(classes) :]
-        _points(ax, *phrases.outcome_of(assessment).calibration(labels, given.to_numpy()))
+        _points(
+            ax,
+            *phrases.outcome_of(assessment).calibration(Rows.of(given, labels), given.to_numpy()),
+        )
     if not bins.empty:
         ends = [
-            binomtest(round(count * share), int(count)).proportion_ci(assessment.level, "wilson")
+            binomtest(round(count * min(share, 1)), int(count)).proportion_ci(
+                assessment.level, "wilson"
+            )
             for count, share in zip(bins["rows"], bins["observed"], strict=True)
         ]
         ax.vlines(bins["predicted"], *np.transpose(ends), color=style.RED, linewidth=1)

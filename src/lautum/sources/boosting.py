@@ -68,9 +68,10 @@ def boost(
 
     They take as many rounds as those of `like`, if it is given.
     """
-    if len(rows) < FEWEST_ROWS or not encoder.width:
-        return None
     outcome, columns, seed, threads = work
+    rare = outcome.rare_rows(rows.labels) < outcome.fewest_for_trees
+    if len(rows) < FEWEST_ROWS or rare or not encoder.width:
+        return None
     levels = domain_levels(outcome, rows)
     fitted = encoder.features(rows.inputs) @ linear.slopes + linear.intercepts[rows.domain]
     rounds = like.rounds if like else [0, 0]

@@ -11,6 +11,7 @@ from lautum.features.encoder import fit_encoder, value_range
 from lautum.features.recoding import recoding_of
 from lautum.outcomes import Outcome, outcome_for
 from lautum.rows import Rows
+from lautum.sources.baseline import with_source_baseline
 from lautum.sources.boosting import Work, boost
 from lautum.sources.lessons import Syllabus, learn
 from lautum.sources.levels import telling_levels
@@ -28,6 +29,9 @@ def expand(data: Dataset, syllabus: Syllabus, *, seed: int, threads: int) -> Sit
         rows = rows.with_inputs(recoding.recode(rows.inputs))
     encoder = telling_levels(outcome, rows, columns, fit_encoder(rows.inputs, columns))
     _check_memory(len(rows), encoder.width)
+    is_ours = columns == data.columns and outcome is data.outcome
+    outcome = with_source_baseline(outcome, rows, encoder)
+    rows = outcome.placed(rows)
     domains = rows.with_inputs(encoder.features(rows.inputs)).by_domain()
     pooled = fit_linear(outcome, domains)
     members = [pooled]
@@ -56,7 +60,8 @@ def expand(data: Dataset, syllabus: Syllabus, *, seed: int, threads: int) -> Sit
         data.outcome.conversion(outcome, len(rows), 1.0),
         members=tuple(fit.quadratic for fit in members),
         lessons=learn(work, rows, encoder, stage, syllabus),
-        is_ours=columns == data.columns and outcome is data.outcome,
+        is_ours=is_ours,
+        baseline=outcome.baseline,
     )
 
 

@@ -134,6 +134,7 @@ def learned_rows(site: Site, data: Dataset, *, named: bool, has_exposure: bool) 
         columns=site.columns,
         named=named,
         has_exposure=has_exposure,
+        baseline=site.baseline,
         content=replace(
             statistics,
             encoder=_only(statistics.encoder, told),

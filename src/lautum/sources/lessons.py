@@ -54,7 +54,7 @@ def learn(
     found, some = Lessons(deviations, np.zeros(work.outcome.outputs)), refitted_rows(work, rows)
     if trees and syllabus.ensemble and suits_lessons(work.outcome, encoder):
         with progress("Learning how sites differ", 3, show=syllabus.verbose) as advance:
-            if len(rows) >= _FEWEST_ROWS:
+            if len(rows) >= _FEWEST_ROWS and not work.outcome.is_timed:  # they fit a mean label
                 found = replace(found, networks=fit_networks(work, rows, encoder))
             advance(1)
             found = replace(found, rehearsal=rehearse(work, some, encoder, trees))

@@ -43,10 +43,14 @@ def rehearse(work: Work, rows: Rows, encoder: Encoder, like: Boosted) -> Rehears
         return None
     used = places[places >= 0]
     if not rows.domain.any():
+        if outcome.is_timed:
+            return None
         return Rehearsal(None, tuple(losses_of(outcome, rows.take(used), raw[used], 1)), None)
     pieces = Pieces(outcome, rows, raw, places, encoder, like.relevance)
     departures, tried = pieces.likeliest(), rows.take(used)
-    each = (losses_of(outcome, tried, pieces.left_out(size), size) for size in _SIZES)
+    # A censored loss is weighted within its own site, so it sharpens no other site's estimate.
+    sizes = () if outcome.is_timed else _SIZES
+    each = (losses_of(outcome, tried, pieces.left_out(size), size) for size in sizes)
     losses = tuple(one for found in each for one in found)
     return Rehearsal(departures, losses, unchanged_of(outcome, rows, raw))
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from lautum.features.columns import Column
 from lautum.features.encoder import Encoder
 from lautum.features.recoding import Recoding
+from lautum.outcomes.baseline import Baseline
 from lautum.outcomes.outcome import Conversion
 from lautum.sources.boosting import Boosted
 from lautum.sources.moments import Moments, Quadratic
@@ -43,6 +44,7 @@ class Site:
     lessons: "Lessons | None" = None  # what else their rows taught
     is_ours: bool = False  # whether its columns, units and classes are exactly the fit's
     label_factor: float = 1.0  # what its labels are divided by
+    baseline: Baseline | None = None
     printed: bool = False  # its mode is a published model, which must not be shrunk
 
 

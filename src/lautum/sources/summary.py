@@ -1,11 +1,12 @@
 """What a source sends in place of its rows."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from lautum.features.columns import Column
+from lautum.outcomes.baseline import Baseline
 from lautum.sources.site import Statistics
 from lautum.support.arrays import Array
 
@@ -33,7 +34,7 @@ class SourceSummary:
 
     Attributes:
         name: what an assessment calls it.
-        task: "regression", "classification" or "count".
+        task: "regression", "classification", "count" or "survival".
         label: the name of what it predicts, if known.
         classes: their names, for classification.
         rows: how many it stands for, if known.
@@ -52,6 +53,7 @@ class SourceSummary:
     named: bool  # false for an array, whose columns can only be matched by position
     has_exposure: bool | None
     content: Statistics | Coefficients | None  # None where too few rows allow no statistic
+    baseline: Baseline | None = None  # of an event in time
 
     @classmethod
     def from_coefficients(
@@ -63,26 +65,32 @@ class SourceSummary:
         rows: int | None = None,
         label: str | None = None,
         classes: Sequence[Any] | None = None,
+        baseline_survival: Mapping[float, float] | None = None,
         name: str | None = None,
     ) -> "SourceSummary":
-        """A published linear, logistic or Poisson model as a source.
+        """A published linear, logistic, Poisson or Cox model as a source.
 
         Args:
             coefficients: from each term to its coefficient, in the data's own units, as a dict or
                 a series. A term is "intercept", a column's name, or "column=level". Or a frame
-                with the terms in its index or a `term` column, `estimate` (or `odds_ratio`, or
-                `rate_ratio`), and optionally `standard_error`.
-            task: "regression", "classification" (two classes) or "count".
+                with the terms in its index or a `term` column, `estimate` (or `odds_ratio`,
+                `rate_ratio` or `hazard_ratio`), and optionally `standard_error`.
+            task: "regression", "classification" (two classes), "count" or "survival".
             standard_errors: from each term to its coefficient's standard error, if known.
             rows: the size of the study, if known.
             label: the name of what the model predicts.
             classes: the two classes as your labels write them, the event second. By default
                 0 and 1, or False and True.
+            baseline_survival: for a Cox model, from one or more times to the survival of a subject
+                whose terms add up to 0. Terms such as "baseline_survival(365)" say the same. If
+                the model subtracts a mean score, give that as a negative intercept.
             name: what the assessment calls this source.
         """
         from lautum.sources.making.published import published_summary
 
-        return published_summary(coefficients, task, standard_errors, rows, label, classes, name)
+        return published_summary(
+            coefficients, task, standard_errors, rows, label, classes, baseline_survival, name
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file for `lautum.load`, `lautum inspect` and `lautum fit --source`."""

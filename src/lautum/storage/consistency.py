@@ -29,6 +29,7 @@ _TABLES = {
     "thresholds": ((), ("threshold", "sensitivity", "specificity", "net_benefit")),
     "importance": (("column",), ("importance", "change")),
     "profiles": (("column", "level", "of"), ("value", "target", "sources")),
+    "curves": ((), ("risk_group", "rows", "time", "predicted", "observed")),
     "subgroups": (("subgroup",), ("rows",)),
     "counts": (("site",), ("rows", "events", "rows_with_gaps")),
     "coefficients": ((), ("estimate", "low", "high")),

@@ -72,6 +72,8 @@ def describe_model(saved: "SavedModel") -> Iterator[str]:
         yield "For each site: how many rows have a gap, and how many have the event, if any."
     if not assessment.subgroups.empty:
         yield f"The name, size and errors of each subgroup of {FEW_ROWS} rows or more."
+    if assessment.curves is not None:
+        yield "The baseline hazard, and the survival at 20 times of up to three groups by risk."
     if assessment.thresholds is not None:
         yield "How many target rows of each class have a left-out risk above each threshold."
     if model.novelties:

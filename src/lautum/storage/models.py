@@ -15,6 +15,7 @@ from lautum.files.options import Schema
 from lautum.fitting.model import Model
 from lautum.fitting.stack import OwnOutputs
 from lautum.outcomes import KINDS, Outcome, outcome_for
+from lautum.outcomes.baseline import Baseline
 from lautum.outcomes.intervals import Estimate
 from lautum.predicting.predictor import Predictor, Signature
 from lautum.storage.consistency import (
@@ -46,6 +47,7 @@ class StoredOutcome:
     task: str
     classes: Array | None
     event: int = -1
+    baseline: Baseline | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +84,8 @@ def _restored_outcome(stored: StoredOutcome) -> Outcome:
     distinct = classes is None or classes.shape == (count,) != (0,)
     require(count in allowed and distinct, f"a {stored.task} task has {count} classes")
     require(stored.event == -1 or (count == 2 and stored.event in (0, 1)), "its event is no class")
-    return replace(outcome, event=stored.event)
+    require(outcome.is_timed == bool(stored.baseline), "its baseline does not suit its task")
+    return replace(outcome, event=stored.event).on(stored.baseline)
 
 
 def _check(saved: SavedModel) -> None:

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from lautum.features.columns import Column
 from lautum.features.encoder import Encoder
 from lautum.features.networks import NetworkInputs, Networks
 from lautum.features.trees import SiteTrees, Trees
+from lautum.outcomes.baseline import Baseline
 from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import bare_text, text_shape
 
@@ -34,7 +37,16 @@ def _check_trees(trees: Trees) -> None:
     require(text_shape(trees.text)[1] == trees.outputs, "the trees have other outputs than stated")
 
 
+def _check_baseline(one: Baseline) -> None:
+    require_array(one.ends, (None,), "Baseline.ends")
+    require_array(one.cumulative, one.ends.shape, "Baseline.cumulative")
+    rising = (np.diff([one.ends, one.cumulative], prepend=0) > 0).all()
+    whole = len(one.ends) and one.cumulative[-1] == 1 and one.ends[-1] <= one.horizon < np.inf
+    require(rising and whole, "its baseline is impossible")
+
+
 PARTS = (
+    Record(Baseline, _check_baseline),
     Record(Column, _check_column),
     Record(Encoder, _check_encoder),
     Record(Trees, _check_trees, scrub=lambda trees: replace(trees, text=bare_text(trees.text))),

@@ -39,6 +39,10 @@ def check_summary(summary: SourceSummary) -> None:
     has_classes = outcome.has_classes
     require(has_classes == (summary.classes is not None), "its classes do not suit its task")
     require(not (has_classes and content) or len(classes) > 1, "it has too few classes")
+    timed = outcome.is_timed and isinstance(content, Statistics)
+    require(
+        outcome.is_timed if summary.baseline else not timed, "its baseline does not suit its task"
+    )
     require(summary.rows is None or summary.rows > 0, "it has no rows")
     if isinstance(content, Coefficients):
         require(len(classes) <= 2, "a published model has more than two classes")

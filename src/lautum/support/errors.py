@@ -1,6 +1,7 @@
 """The errors and the warning that every layer shares, and help in wording them."""
 
 import difflib
+import math
 from collections.abc import Iterable
 from numbers import Real
 
@@ -48,3 +49,13 @@ def checked_threshold(threshold: object, name: str = "threshold") -> float | Non
     ):
         raise InputError(f"{name} must be a probability between 0 and 1, not {threshold!r}.")
     return float(threshold)
+
+
+def checked_horizon(horizon: object, name: str = "horizon") -> float | None:
+    if horizon is None:
+        return None
+    if isinstance(horizon, bool) or not (
+        isinstance(horizon, Real) and 0 < float(horizon) < math.inf
+    ):
+        raise InputError(f"{name} must be a time above 0, in the units of yours, not {horizon!r}.")
+    return float(horizon)

@@ -23,7 +23,7 @@ def advice(assessment: Assessment) -> str:
             "Nothing shows yet how well this model does at this site. Label 20 of its rows, "
             f"{_AT_RANDOM}, and fit again."
         )
-    if phrases.why_no_estimate(assessment) or assessment.events in (0, assessment.target_rows):
+    if phrases.why_no_estimate(assessment) or _rarer(assessment) == 0:
         return (
             "These labels are too few or too alike to judge the model by. Label more rows, "
             f"{_AT_RANDOM}, and fit again."
@@ -70,10 +70,10 @@ def _next_step(assessment: Assessment) -> str:
 
 
 def _step(assessment: Assessment) -> str:
-    events = assessment.events
     if assessment.use_verdict != "useful":
-        if events is not None and min(events, assessment.target_rows - events) < FEWEST_FOR_VERDICT:
-            return f"label more rows, until {FEWEST_FOR_VERDICT} have the event and as many do not"
+        if _rarer(assessment) < FEWEST_FOR_VERDICT:
+            others = " and as many do not" * (assessment.horizon is None)
+            return f"label more rows, until {FEWEST_FOR_VERDICT} have the event{others}"
         if assessment.use_verdict == "unclear":
             return f"label more rows, {_AT_RANDOM}, before you rely on it"
         return "look for more telling columns, closer sources or more labels before using it"
@@ -86,3 +86,10 @@ def _step(assessment: Assessment) -> str:
     if to_choose and phrases.is_rare(assessment):
         return "choose a threshold to act at, since one class is rare"
     return "use it for rows like the labelled ones"
+
+
+def _rarer(assessment: Assessment) -> float:
+    """The number of events, or of the other class if that is fewer."""
+    if (events := assessment.events) is None:
+        return math.inf
+    return events if assessment.horizon else min(events, assessment.target_rows - events)

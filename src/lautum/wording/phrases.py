@@ -92,9 +92,10 @@ def why_no_estimate(assessment: Assessment) -> str | None:
             f"There is no forecast of the error: that takes the rows of {FEWEST_FOR_FORECAST} "
             "sources or more. The model still predicts."
         )
+    varied = "whose labels are not all the same" if assessment.horizon is None else "and an event"
     return (
         f"There is no estimate of the error: that takes {FEWEST_FOR_ESTIMATE} independent target "
-        "rows or more, whose labels are not all the same. The model still predicts."
+        f"rows or more, {varied}. The model still predicts."
     )
 
 
@@ -215,6 +216,8 @@ def label_name(assessment: Assessment) -> str:
 
 
 def predicted(assessment: Assessment) -> str:
+    if assessment.horizon is not None:
+        return f"the risk of {label_name(assessment)} by the time {assessment.horizon:g}"
     if (event := assessment.positive_class) is None:
         return label_name(assessment)
     return f"whether {label_name(assessment)} is '{short(event, 20)}' (the event)"
@@ -232,6 +235,13 @@ def subject(assessment: Assessment) -> str:
         parts.append(counted(int(sources["rows"].sum()), "source row"))
     parts += [f"your {short(name)}" for name in sources["source"][sources["rows"] == 0]]
     return f"{words} from {' and '.join(parts)}."
+
+
+def cut_short(assessment: Assessment) -> str:
+    """Words for figures that stop before the horizon, as the follow-up does."""
+    if assessment.curves is None or (last := assessment.curves["time"].max()) == assessment.horizon:
+        return ""
+    return f" up to the time {last:.2g} only"
 
 
 def level_name(assessment: Assessment) -> str:

@@ -62,7 +62,7 @@ def _heading(assessment: Assessment) -> str:
         intervals = f"in the label's units, {intervals}"
     else:
         intervals += f" (the verdicts go by {outcome.risk.in_sentence})"
-    return f"Expected on new rows, {intervals}:"
+    return f"Expected on new rows{phrases.cut_short(assessment)}, {intervals}:"
 
 
 def _details(assessment: Assessment) -> list[str | None]:

@@ -39,6 +39,10 @@ def describe(summary: SourceSummary) -> Iterator[str]:
         yield f"Label: {summary.label!r}"
     if summary.classes:
         yield wrapped(f"Classes: {', '.join(map(repr, summary.classes))}", "  ")
+    if baseline := summary.baseline:
+        each = zip(baseline.cumulative, baseline.ends, strict=True)
+        shares = ", ".join(f"{share:.0%} by {end:g}" for share, end in each)
+        yield wrapped(f"Of the baseline hazard up to the time {baseline.horizon:g}: {shares}", "  ")
     if isinstance(content, Coefficients):
         yield from _table(summary.columns, content)
     elif content:
@@ -49,7 +53,7 @@ def describe(summary: SourceSummary) -> Iterator[str]:
 
 
 def _statistics(summary: SourceSummary, statistics: Statistics) -> Iterator[str]:
-    if not summary.classes:
+    if not (summary.classes or summary.baseline):
         yield "{}: mean {:.4g}, deviation {:.3g}, rounded range {:.6g} to {:.6g}".format(
             "Rates" if summary.has_exposure else "Labels",
             *statistics.label_spread,

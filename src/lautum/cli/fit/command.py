@@ -25,7 +25,7 @@ def fit(
         ),
     ],
     *,
-    label: flags.Label,
+    label: flags.Label = None,
     domain: Annotated[
         str | None, flag("Data", "COL", "The column that says where each row is from.")
     ] = None,
@@ -50,6 +50,9 @@ def fit(
     group: flags.Group = None,
     exposure: flags.Exposure = None,
     weight: flags.Weight = None,
+    time: flags.Time = None,
+    event: flags.Event = None,
+    horizon: flags.Horizon = None,
     positive: flags.Positive = None,
     subgroup: Annotated[
         str | None, flag("Data", "COL", "Give the error for each value of this column.")
@@ -89,6 +92,7 @@ def fit(
             "--first-stage linear to get one."
         )
     checked_level(level, "--level")
+    label, settled = flags.label_and_task(label, task, time, event, horizon)
     parameters = {
         "strategies": strategy or "auto",
         "source_weight": _weight(source_weight, strategy),
@@ -110,7 +114,9 @@ def fit(
 
     roles = Roles(
         label=label,
-        task=task,
+        task=settled,
+        time=time,
+        horizon=horizon,
         domain=domain,
         target_domain=target_domain,
         group=group,

@@ -25,6 +25,7 @@ class Inputs:
     target_domain: str | None
     groups: pd.Series | None
     exposure: pd.Series | None
+    time: pd.Series | None
     weights: pd.Series | None
     subgroups: pd.Series | None
     summaries: Sequence[Any]
@@ -38,15 +39,14 @@ class Inputs:
 def assemble(files: Files, roles: Roles) -> Inputs:
     tables, first = files.tables, files.tables[0]
     frame = pd.concat([table.frame for table in tables], ignore_index=True)
-    if NameIndex(frame.columns).get(roles.label) is None:  # every source is a summary
-        frame[roles.label] = np.nan
-    given = (roles.label, roles.domain, roles.group, roles.exposure, roles.weight)
+    for name in given_names(roles.label, roles.time):
+        if NameIndex(frame.columns).get(name) is None:  # every source is a summary
+            frame[name] = np.nan
+    given = (roles.label, roles.domain, roles.group, roles.beside, roles.weight)
     names = [name if name is None else find_column(name, frame, where=first.path) for name in given]
     label, domain, group, exposure, weight = names
     if len(set(given_names(*names))) < len(given_names(*names)):
-        raise InputError(
-            "--label, --domain, --group, --exposure and --weight need different columns."
-        )
+        raise InputError("One column is given to two flags, and can serve only one.")
     features = [name for name in first.frame if name not in names]
     if not features:
         raise InputError(
@@ -61,13 +61,16 @@ def assemble(files: Files, roles: Roles) -> Inputs:
         domains=domains,
         target_domain=target,
         groups=None if group is None else frame[group],
-        exposure=None if exposure is None else frame[exposure],
+        exposure=None if roles.exposure is None else frame[exposure],
+        time=None if roles.time is None else frame[exposure],
         weights=None if weight is None else frame[weight],
         subgroups=None if roles.subgroup is None else _subgroups(first, roles.subgroup, frame),
         summaries=files.summaries,
         keep_columns=[find_column(name, features, where="the features") for name in roles.keep],
         name_row=_row_namer(tables),
-        schema={name: first.schema[name] for name in given_names(*features, exposure)},
+        schema={
+            name: first.schema[name] for name in given_names(*features, roles.exposure and exposure)
+        },
         notes=[note for table in tables for note in table.notes],
         warnings=[
             *(warning for table in tables for warning in table.warnings),

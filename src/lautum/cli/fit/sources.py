@@ -72,8 +72,6 @@ def load_files(
         else:
             paths += files
             domains += [name] * len(files)
-    if given and selection.required:  # the label, which a new site's file may lack
-        selection = replace(selection, first_may_lack=selection.required[0])
     if not sheets:
         return Files(read_tables(paths, reading, selection), domains, summaries)
     named = [reading.sheet, *[None] * (len(paths) - 1), *sheets]

@@ -26,6 +26,8 @@ def task_of_summaries(inputs: Inputs, roles: Roles) -> tuple[str, Finding] | Non
     if roles.task or roles.exposure or not saved or (len(labels) and labels.dtype.kind not in "fi"):
         return None
     task = saved[0].task
+    if outcome_for(task).is_timed:
+        raise InputError(f"Give --time and --event, since {_named(saved[0])} is of such a label.")
     two_classes = labels.nunique() == 2 and not outcome_for(task).takes_exposure
     if (labels % 1).any() or two_classes:
         return None
@@ -39,10 +41,12 @@ def with_streamed(
     summaries, notes, warnings = [], list(inputs.notes), list(inputs.warnings)
     for source in inputs.summaries:
         if isinstance(source, Streamed):
-            request = Request(task=task, name=source.name, trees=trees, allow_small=True)
+            request = Request(
+                task=task, name=source.name, trees=trees, allow_small=True, horizon=roles.horizon
+            )
             stream, doubts = _opened(source, list(inputs.features), task, reading, roles)
             summary, said = summarize_stream(
-                stream, roles.label, roles.exposure, roles.weight, request, show=True
+                stream, roles.label, roles.beside, roles.weight, request, show=True
             )
             streamed = f"Streamed {source.path}: {counted(summary.rows or 0, 'row')}."
             notes += [*stream.notes, Finding("read", streamed)]
@@ -68,7 +72,13 @@ def _opened(
     header = read_header(list_files(source.path)[0], reading)
     index, ours = (
         NameIndex(header),
-        Roles(label=roles.label, task=task, exposure=roles.exposure, weight=roles.weight),
+        Roles(
+            label=roles.label,
+            task=task,
+            exposure=roles.exposure,
+            time=roles.time,
+            weight=roles.weight,
+        ),
     )
     if not any(map(index.get, features)):
         raise InputError(

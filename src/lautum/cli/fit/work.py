@@ -51,7 +51,9 @@ def read_files(
 ) -> tuple[TransferEstimator, Given]:
     """Read, and say what was read. The estimator is yet to be fitted."""
     settings_of(TransferClassifier(**parameters).get_params())  # a bad flag, before any long read
-    inputs = assemble(load_files(data, sources, reading, roles.selection()), roles)
+    inputs = assemble(
+        load_files(data, sources, reading, roles.selection(may_be_unlabelled=bool(sources))), roles
+    )
     task, why = task_of_summaries(inputs, roles) or settle_task(
         inputs.labels, roles.task, exposed=inputs.exposure is not None
     )
@@ -63,7 +65,7 @@ def read_files(
 
     found = {"target_domain": inputs.target_domain, "keep_columns": tuple(inputs.keep_columns)}
     estimator = estimator_for(outcome_for(task))
-    own = estimator.get_params()
+    own, parameters = estimator.get_params(), parameters | {"horizon": roles.horizon}
     for name, flag in (("pos_label", "--positive"), ("threshold", "--threshold")):
         if name not in own and parameters[name] is not None:
             raise InputError(f"{flag} is for two classes, and the task is {task}. Leave it out.")
@@ -76,6 +78,7 @@ def read_files(
         groups=inputs.groups,
         summaries=inputs.summaries,
         exposure=inputs.exposure,
+        time=inputs.time,
         sample_weight=inputs.weights,
         subgroups=inputs.subgroups,
         name_row=inputs.name_row,

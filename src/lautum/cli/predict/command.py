@@ -41,6 +41,10 @@ def predict(
         float | None,
         typer.Option(metavar="P", help="For two classes, if not the threshold of the fit."),
     ] = None,
+    at: Annotated[
+        list[float] | None,
+        typer.Option(metavar="T", help="For a time to an event, the risk by then too. Repeatable."),
+    ] = None,
     reading: ReadOptions,
 ) -> None:
     """Predict each row of a table, as CSV: probabilities or intervals, and a flag for odd rows.
@@ -54,6 +58,7 @@ def predict(
         check_ending("--output", output, ".csv", "a table, as CSV or xlsx")
     checked_threshold(threshold, "--threshold")
 
+    from lautum.cli.predict.tables import Wanted
     from lautum.cli.predict.work import predict_file
 
-    predict_file(model, data, output, reading, keep or (), exposure, threshold)
+    predict_file(model, data, output, reading, Wanted(keep or (), exposure, threshold, at or ()))

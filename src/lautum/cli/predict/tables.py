@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,31 +23,40 @@ from lautum.support.inert import inert
 from lautum.support.progress import progress
 
 
+class Wanted(NamedTuple):
+    """What the flags ask for."""
+
+    keep: Sequence[str]
+    exposure: str | None
+    threshold: float | None
+    times: Sequence[float]
+
+
 def predict_rows(
     saved: SavedModel,
     data: Path,
     reading: ReadOptions,
-    keep: Sequence[str],
-    exposure: str | None,
-    threshold: float | None,
+    wanted: Wanted,
     *,
     show: bool,
 ) -> Generator[tuple[pd.DataFrame, pd.DataFrame], None, None]:
     """Predictions, and the columns to put beside them."""
     model, predictor = saved.model, saved.predictor()
-    new = NewRows(saved, data, reading, keep, exposure)
+    new = NewRows(saved, data, reading, wanted.keep, wanted.exposure)
     for line in (*texts(new.stream.notes), *new.notes):
         note(line)
     outcome = model.outcome
     if outcome.classes is not None:  # as a file would hold them: 1, and not 1.0
         outcome = replace(outcome, classes=np.array(as_text(outcome.classes), dtype=object))
-    threshold = threshold or checked_threshold(saved.parameters.get("threshold"))
+    threshold = wanted.threshold or checked_threshold(saved.parameters.get("threshold"))
     if threshold is not None:
         outcome.need_two_classes("--threshold")
     if (event := outcome.positive_class) is not None:
         note(
             inert(f"The event is {event!r}, predicted from a probability of {threshold or 0.5:g}.")
         )
+    if outcome.baseline:
+        note(f"The prediction is the risk of the event by the time {outcome.baseline.horizon:g}.")
     doubts, no_interval = Doubts(model, data, new.columns), model.why_no_interval()
     with progress("Predicting", new.stream.total_size, show=show) as advance:
         for chunk in new.stream:
@@ -55,6 +65,8 @@ def predict_rows(
             doubts.add(rows, prediction, chunk.where)
             columns = outcome.table(prediction.values, prediction.interval)
             columns["prediction"] = outcome.decided(prediction.values, threshold)
+            for time in wanted.times:
+                columns[f"risk_at_{time:g}"] = -np.expm1(-model.hazards(prediction, time)[:, 0])
             yield pd.DataFrame(columns | {"extrapolated": prediction.extrapolated}), chunk.kept
             advance(chunk.size)
     if no_interval and outcome.has_dispersion:

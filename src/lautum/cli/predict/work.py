@@ -1,12 +1,11 @@
 """The work of `lautum predict`, whatever kind of model it is given."""
 
 import sys
-from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 from lautum.cli.predict.networks import predict_inputs
-from lautum.cli.predict.tables import predict_rows
+from lautum.cli.predict.tables import Wanted, predict_rows
 from lautum.cli.predict.writing import table_writer
 from lautum.cli.shared.terminal import note
 from lautum.files.options import ReadOptions
@@ -22,25 +21,23 @@ def predict_file(
     data: Path,
     output: Path | None,
     reading: ReadOptions,
-    keep: Sequence[str],
-    exposure: str | None,
-    threshold: float | None,
+    wanted: Wanted,
 ) -> None:
     if is_saved_file(data):
         raise InputError(f"{data} is no table. Give the model first: lautum predict MODEL DATA.")
     saved, rows, ends = read_file(model, models.KIND, networks.KIND).contents, 0, ""
     tabular = isinstance(saved, models.SavedModel)
-    if exposure is not None and not (tabular and saved.signature.has_exposure):
+    if wanted.exposure is not None and not (tabular and saved.signature.has_exposure):
         raise InputError("This model was fitted without an exposure. Leave out --exposure.")
     if tabular:
         show = output is not None or not sys.stdout.isatty()  # a bar would garble rows on a screen
-        parts = predict_rows(saved, data, reading, keep, exposure, threshold, show=show)
+        parts = predict_rows(saved, data, reading, wanted, show=show)
         if not saved.model.why_no_interval():
             ends = f", with {100 * saved.model.level:g}% intervals,"
-    elif threshold is not None:
-        raise InputError("--threshold is for a model from lautum fit. Leave it out.")
+    elif wanted.threshold is not None or wanted.times:
+        raise InputError("--threshold and --at are for a model from lautum fit. Leave them out.")
     else:
-        parts = predict_inputs(saved, data, reading, keep)
+        parts = predict_inputs(saved, data, reading, wanted.keep)
     with table_writer(output) as write, closing(parts):
         for table, beside in parts:
             for name, values in beside.items():

@@ -5,7 +5,10 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-TaskChoice = Literal["regression", "classification", "count"]
+from lautum.support.errors import InputError, checked_horizon
+
+TaskChoice = Literal["regression", "classification", "count", "survival"]
+_TIMED = "Time to an event"
 
 
 def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
@@ -15,7 +18,14 @@ def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
 
 
 # Those that several commands share.
-Label = Annotated[str, flag("Data", "COL", "The column to predict.")]
+Label = Annotated[str | None, flag("Data", "COL", "The column to predict.")]
+Time = Annotated[str | None, flag(_TIMED, "COL", "How long each subject was followed.")]
+Event = Annotated[
+    str | None, flag(_TIMED, "COL", "In place of --label: 1 for an event, 0 if censored.")
+]
+Horizon = Annotated[
+    float | None, flag(_TIMED, "T", "Predict up to this time. By default, as follow-up allows.")
+]
 Task = Annotated[
     TaskChoice | None,
     flag("Data", "TASK", "regression, classification or count. By default, inferred."),
@@ -55,3 +65,19 @@ Report = Annotated[Path | None, flag("Output", "FILE.html", "Write a page to rea
 SaveSources = Annotated[
     Path | None, flag("Output", "FILE", "Save what the sources taught, for a later --source.")
 ]
+
+
+def label_and_task(
+    label: str | None, task: str | None, time: str | None, event: str | None, horizon: float | None
+) -> tuple[str, str | None]:
+    """A time to an event is named by two columns, and any other label by one."""
+    checked_horizon(horizon, "--horizon")
+    if time is None and event is None and horizon is None and task != "survival":
+        if label is None:
+            raise InputError("Give --label, the column to predict; or --time and --event.")
+        return label, task
+    if time is None or event is None or label is not None or task not in (None, "survival"):
+        raise InputError(
+            "A time to an event takes --time and --event, and no --label or other --task."
+        )
+    return event, "survival"

@@ -20,12 +20,19 @@ class Roles:
     every_site: bool = False  # then each domain is the target in turn
     group: str | None = None
     exposure: str | None = None
+    time: str | None = None  # then `label` is the event
+    horizon: float | None = None
     weight: str | None = None
     subgroup: str | None = None  # it stays a feature, unless it has another role
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
 
-    def selection(self) -> Selection:
+    @property
+    def beside(self) -> str | None:
+        """The column without which the label means nothing."""
+        return self.exposure or self.time
+
+    def selection(self, *, may_be_unlabelled: bool = False) -> Selection:
         outcome = None if self.task is None else outcome_for(self.task)
         if self.exposure is not None and outcome and not outcome.takes_exposure:
             raise InputError(
@@ -35,14 +42,16 @@ class Roles:
         return Selection(
             drop=self.drop,
             keep=given_names(self.subgroup),
-            required=given_names(self.label, self.exposure, self.weight),
+            required=given_names(self.label, self.beside, self.weight),
+            first_may_lack=given_names(self.label, self.time) * may_be_unlabelled,
             categories=given_names(self.label if outcome and outcome.has_classes else None),
             domains=given_names(self.domain, self.group),
         )
 
     def _refuse_two_roles(self) -> None:
         flags = [
-            ("--label", self.label),
+            ("--event" if self.time else "--label", self.label),
+            ("--time", self.time),
             ("--domain", self.domain),
             ("--group", self.group),
             ("--exposure", self.exposure),

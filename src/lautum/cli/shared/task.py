@@ -31,7 +31,7 @@ def _task(
     labels: pd.Series, given: str | None, exposed: bool, counts: bool, or_more: str
 ) -> tuple[str, str]:
     name, distinct = repr(labels.name), labels.dropna().unique()
-    if not len(distinct):
+    if not (len(distinct) or given):
         raise InputError(f"The label column {name} is empty. Give another --label.")
     if types.is_datetime64_any_dtype(labels):
         raise InputError(
@@ -39,7 +39,8 @@ def _task(
             "until then, or add --task classification to treat each date as a class."
         )
     if given is not None:
-        return given, f"Task: {given}, as --task says."
+        why = "since --time is given" if outcome_for(given).is_timed else "as --task says"
+        return given, f"Task: {given}, {why}."
     if exposed:
         return "count", "Task: count, since --exposure is given."
     if not types.is_numeric_dtype(labels):

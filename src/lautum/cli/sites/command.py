@@ -25,7 +25,7 @@ def sites(
         typer.Argument(metavar="DATA", help="A table of every site's rows.", show_default=False),
     ],
     *,
-    label: flags.Label,
+    label: flags.Label = None,
     domain: Annotated[str, flag("Data", "COL", "The column that names each row's site.")],
     task: flags.Task = None,
     drop: flags.Drop = None,
@@ -33,6 +33,9 @@ def sites(
     group: flags.Group = None,
     exposure: flags.Exposure = None,
     weight: flags.Weight = None,
+    time: flags.Time = None,
+    event: flags.Event = None,
+    horizon: flags.Horizon = None,
     positive: flags.Positive = None,
     strategy: flags.Strategy = None,
     first_stage: flags.FirstStage = "auto",
@@ -51,6 +54,7 @@ def sites(
     Example:  lautum sites registry.csv --label died --domain hospital --report sites.html
     """
     checked_level(level, "--level")
+    label, settled = flags.label_and_task(label, task, time, event, horizon)
     check_outputs({"--report": report, "--save-sources": save_sources}, [data])
     check_folder("--save", save)
     check_standard_output([data])
@@ -63,7 +67,9 @@ def sites(
 
     roles = Roles(
         label=label,
-        task=task,
+        task=settled,
+        time=time,
+        horizon=horizon,
         domain=domain,
         every_site=True,
         group=group,

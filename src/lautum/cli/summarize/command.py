@@ -26,12 +26,15 @@ def summarize(
         ),
     ],
     *,
-    label: flags.Label,
+    label: flags.Label = None,
     output: Annotated[Path, flag("Output", "FILE", "The summary, for lautum fit --source.")],
     task: flags.Task = None,
     drop: flags.Drop = None,
     exposure: flags.Exposure = None,
     weight: flags.Weight = None,
+    time: flags.Time = None,
+    event: flags.Event = None,
+    horizon: flags.Horizon = None,
     scheduler: Annotated[
         str | None, flag("Data", "ADDRESS", "Read the source on a Dask cluster.")
     ] = None,
@@ -64,6 +67,8 @@ def summarize(
         "--drop": drop,
         "--exposure": exposure,
         "--weight": weight,
+        "--time": time,
+        "--horizon": horizon,
         "--scheduler": scheduler,
         "--trees": trees,
     }
@@ -71,15 +76,25 @@ def summarize(
         if given or (wrong == "--rows" and given == 0):
             does = "does not apply to" if published else "applies only to"
             raise InputError(f"{wrong} {does} a --published table of coefficients.")
-    if published and task is None:
-        raise InputError("--published needs --task: regression, classification or count.")
+    if not published:
+        label, settled = flags.label_and_task(label, task, time, event, horizon)
+    elif (settled := task) is None:
+        raise InputError("--published needs --task: regression, classification, count or survival.")
     check_outputs({"--output": output}, [source])
     check_ending("--output", output, ".lautum", "a summary, in Lautum's own format")
 
     from lautum.cli.shared.roles import Roles
     from lautum.cli.summarize.work import of_coefficients, of_table, write_summary
 
-    roles = Roles(label=label, task=task, exposure=exposure, weight=weight, drop=drop or ())
+    roles = Roles(
+        label=label or event or "",
+        task=settled,
+        time=time,
+        horizon=horizon,
+        exposure=exposure,
+        weight=weight,
+        drop=drop or (),
+    )
     if published:
         summary = of_coefficients(source, reading, roles, name=name, rows=rows, classes=classes)
     else:

@@ -42,9 +42,11 @@ def of_table(
         task, why = _task_of(stream, roles)
         for line in texts([*stream.notes, why]):
             note(wrapped(line, "  "))
-        request = Request(task=task, name=name, trees=trees, allow_small=allow_small)
+        request = Request(
+            task=task, name=name, trees=trees, allow_small=allow_small, horizon=roles.horizon
+        )
         summary, warnings = summarize_stream(
-            stream, roles.label, roles.exposure, roles.weight, request, show=True, client=client
+            stream, roles.label, roles.beside, roles.weight, request, show=True, client=client
         )
     tell(warnings)
     return summary
@@ -68,7 +70,7 @@ def of_coefficients(
             table.frame.rename(columns={terms: "term"}),
             task=str(roles.task),
             rows=rows,
-            label=roles.label,
+            label=roles.label or None,
             classes=None if classes is None else [c.strip() for c in next(csv.reader([classes]))],
             name=name,
         )

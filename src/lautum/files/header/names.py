@@ -120,7 +120,7 @@ def check_names(headers: Sequence[Header], selection: Selection, options: ReadOp
     """Refuse a name that is in no file, and a required one that is not in each."""
     for position, header in enumerate(headers):
         for name in selection.required:
-            if position or name != selection.first_may_lack:
+            if position or name not in selection.first_may_lack:
                 _require(name, [header])
     if not selection.allow_absent:
         for name in (
@@ -128,7 +128,7 @@ def check_names(headers: Sequence[Header], selection: Selection, options: ReadOp
             *(*selection.categories, *selection.domains, *selection.text),
             *(*options.categorical, *options.numeric),
         ):
-            if name != selection.first_may_lack:
+            if name not in selection.first_may_lack:
                 _require(name, headers)
 
 

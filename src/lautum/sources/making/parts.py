@@ -7,8 +7,12 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
+from lautum.data.follow_up import read_times
+from lautum.data.prepare import offset_of
 from lautum.data.weights import read_weights
 from lautum.features.columns import RowNamer, by_position
+from lautum.outcomes import Outcome
+from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.findings import Finding
 from lautum.support.progress import progress
@@ -23,7 +27,7 @@ Advance = Callable[[float], None]
 class Chunk:
     frame: pd.DataFrame  # the features
     labels: pd.Series
-    exposure: pd.Series | None
+    exposure: pd.Series | None  # or the time, for an event in time
     weights: pd.Series | None
     positions: Array  # in the whole source, however that was cut up
     ordinals: Array  # the same, counting rows where a file's positions count lines
@@ -41,6 +45,13 @@ class Chunk:
         )
         places = self.positions[rows], self.ordinals[rows]
         return Chunk(frame, labels, exposure, weights, *places, self.size)
+
+    def rows(self, outcome: Outcome, labels: Array, name_row: RowNamer) -> Rows:
+        """With no inputs yet. Those whose label is NaN are not checked."""
+        rows, used = Rows.of(np.empty((len(labels), 0)), labels), ~np.isnan(labels)
+        if outcome.is_timed:
+            return outcome.placed(replace(rows, time=read_times(self.exposure, used, name_row)))
+        return replace(rows, offset=offset_of(self.exposure, outcome, len(labels), name_row, used))
 
     def weighed(self, name_position: RowNamer) -> "Chunk":
         """With the weights checked, and without the rows whose weight is 0."""

@@ -12,6 +12,7 @@ import pandas as pd
 from lautum.features.columns import Column, as_text
 from lautum.features.encoder import GAP
 from lautum.outcomes import Outcome, outcome_for
+from lautum.outcomes.baseline import Baseline
 from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
@@ -21,6 +22,7 @@ _INTERCEPTS = {"intercept", "(intercept)", "const", "constant", "(constant)", "_
 TERM_COLUMNS = ("term", "variable", "predictor")
 _ESTIMATES = ("estimate", "coefficient", "coef", "beta")
 _ERRORS = ("standard_error", "se", "std_err", "std.error", "std. error")
+_BASELINE = r"(?i)^baseline[ _]survival ?\((.*)\)$"
 _BEFORE_LEVEL = re.compile(r"(?<![<>!=])=(?!=)")  # the sign in age>=65 is part of a name
 
 
@@ -31,19 +33,26 @@ def published_summary(
     rows: int | None,
     label: str | None,
     classes: Sequence[Any] | None,
+    baseline_survival: Any,
     name: str | None,
 ) -> SourceSummary:
     names = _classes(classes, outcome_for(task))
     if rows is not None and (not isinstance(rows, Integral) or int(rows) < 2):
         raise InputError(f"rows is the study's size, a whole number from 2 up, not {rows!r}.")
     table = _as_table(coefficients, outcome_for(task, names).ratio)
+    times = table.index.str.extract(_BASELINE, expand=False)
+    survival = dict(zip(times.dropna(), table["estimate"][times.notna()], strict=True))
+    baseline, level = _baseline(outcome_for(task), survival | dict(baseline_survival or {}))
+    table = table[times.isna()].copy()
     if standard_errors is not None:
         table["error"] = _errors_by_term(standard_errors, table.index)
     _check_figures(table)
     is_intercept = table.index.map(fold).isin(_INTERCEPTS)
     if is_intercept.sum() > 1 or is_intercept.all():
         raise InputError("The table needs one intercept at most, and at least one other term.")
-    terms = table[~is_intercept]
+    terms, intercept = table[~is_intercept], float(table["estimate"][is_intercept].max())
+    if outcome_for(task).is_timed:
+        intercept = float(np.nan_to_num(intercept)) + level
     columns, positions, codes = _columns_of(list(terms.index))
     return SourceSummary(
         name=None if name is None else str(name),
@@ -55,13 +64,34 @@ def published_summary(
         columns=columns,
         named=True,
         has_exposure=None,
+        baseline=baseline,
         content=Coefficients(
-            float(table["estimate"][is_intercept].max()),
+            intercept,
             positions,
             codes,
             *(terms[figure].to_numpy(dtype=float) for figure in ("estimate", "error", "fill")),
         ),
     )
+
+
+def _baseline(outcome: Outcome, survival: dict[Any, Any]) -> tuple[Baseline | None, float]:
+    """And the log of the cumulative hazard at its last time."""
+    if not survival:
+        return None, np.nan
+    if not outcome.is_timed:
+        raise InputError(f"A {outcome.task} model has no baseline survival. Leave it out.")
+    figures = pd.DataFrame(survival.items()).apply(pd.to_numeric, errors="coerce").sort_values(0)
+    times, chances = figures[~((figures[0] == 0) & (figures[1] == 1))].to_numpy(float).T
+    falling = (np.diff(chances, prepend=1) < 0).all() and (chances > 0).all()
+    if not (
+        len(times) and falling and (np.diff(times, prepend=0) > 0).all() and times[-1] < np.inf
+    ):
+        raise InputError(
+            "The baseline survival must go from times above 0 to chances between 0 and 1 that fall "
+            f"with time, as {{365: 0.9, 1825: 0.7}} does, and is {survival}."
+        )
+    hazards = -np.log(chances)
+    return Baseline(float(times[-1]), times, hazards / hazards[-1]), float(np.log(hazards[-1]))
 
 
 def with_whole_terms(summary: SourceSummary, columns: NameIndex) -> SourceSummary:
@@ -113,7 +143,11 @@ def _as_table(given: Any, ratio: str | None) -> pd.DataFrame:
             "error": _numbers(column(_ERRORS), names),
             "fill": _numbers(column(["if_missing"]), names),
         }
-    return pd.DataFrame(figures, index=[term.strip() for term in names])
+    table = pd.DataFrame(figures, index=pd.Index([term.strip() for term in names], dtype=object))
+    if estimates is None:  # a survival among ratios is written as it is
+        survival = table.index.str.extract(_BASELINE, expand=False).notna()
+        table.loc[survival, "estimate"] = np.exp(table["estimate"][survival])
+    return table
 
 
 def _numbers(cells: pd.Series | None, terms: Sequence[str]) -> Array:

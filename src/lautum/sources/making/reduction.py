@@ -9,12 +9,14 @@ import numpy as np
 from lautum.data import gap_codes
 from lautum.data.detectors.wild import LABEL_LEAP, wild_labels
 from lautum.data.flattery import leak_warning
-from lautum.data.prepare import offset_of
+from lautum.data.follow_up import supported_horizon
 from lautum.features.columns import Column, RowNamer, factorise, kind_of
 from lautum.features.encoder import Encoder, fit_encoder, value_range
 from lautum.features.trees import Trees
 from lautum.outcomes import Outcome, outcome_for
+from lautum.outcomes.baseline import even_baseline
 from lautum.rows import Rows
+from lautum.sources.baseline import with_source_baseline
 from lautum.sources.boosting import Boosted, Work, boost
 from lautum.sources.levels import telling_levels, too_many_levels
 from lautum.sources.making.disclosure import (
@@ -53,6 +55,7 @@ class Request:
     name: str | None
     trees: bool
     allow_small: bool
+    horizon: float | None = None
     # The rest come from the table.
     label: str | None = None
     width: int = 0
@@ -78,8 +81,7 @@ class LabelRule:
             position = {key_of(text): float(i) for i, text in enumerate(outcome.classes)}
             labels = strata.each([position.get(key, np.nan) for key in strata.keys], np.nan)
         used = (labels >= self.usual[0]) & (labels <= self.usual[1])
-        offset = offset_of(chunk.exposure, outcome, len(labels), name_row, used)
-        rows = Rows.of(np.empty((len(labels), 0)), labels, offset=offset)
+        rows = chunk.rows(outcome, np.where(used, labels, np.nan), name_row)
         if chunk.weights is not None:
             rows = replace(rows, weight=chunk.weights.to_numpy() / self.mean_weight)
         return (chunk, rows) if used.all() else (chunk.take(np.flatnonzero(used)), rows.take(used))
@@ -124,7 +126,7 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
         )
         found.append(Finding("unlabelled", said))
     (drawn,) = survey.held
-    rule = _label_rule(survey, drawn, passes.name_row, found)
+    rule = _label_rule(survey, drawn, request, passes.name_row, found)
     if survey.total_weight:
         rule = replace(rule, mean_weight=survey.total_weight / labelled)
         if survey.most_weight > survey.total_weight / FEWEST:
@@ -143,7 +145,7 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
         notes=(f"Fewer than {FEWEST} labels differ from the rest, so it holds no statistic.",),
         columns=tuple(Column(name, kind_of(values)) for name, values in drawn.frame.items()),
         named=request.named,
-        has_exposure=request.has_exposure,
+        has_exposure=request.has_exposure and not rule.outcome.is_timed,
         content=None,
     )
     if len(rows) < FEWEST or all_but_constant(rows.labels[:, None])[0][0]:
@@ -162,20 +164,25 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
         )
     whole = len(drawn.positions) == labelled
     found += _accidents(rule.outcome, told, rows, sample.namer(passes.name_row))
-    rows = replace(rows, position=sample.positions)
+    outcome = with_source_baseline(rule.outcome, rows.with_inputs(told.coded), told.encoder)
+    rule, rows = (
+        replace(rule, outcome=outcome),
+        outcome.placed(replace(rows, position=sample.positions)),
+    )
     statistics, dominance = _statistics(
         told, rows, rule, survey, None if whole else passes, gridded
     )
-    if rule.outcome.classes is None:
+    if outcome.has_dispersion:
         found += dominance.warning(passes.name_row)
     used = statistics.moments.rows
     if said := _given_away(told, used, max(request.width, told.encoder.width), whole):
         found.append(Finding("disclosure", said))
-    if rule.outcome.classes is None and used < labelled:
+    if outcome.has_dispersion and used < labelled:
         said = f"Left out {counted(labelled - used, 'row')} for a label far from all the others: "
         limits = Cell("below {:.3g} or above {:.3g}".format(*rule.usual))
         found.append(Finding("wild label", said, limits, *_if_coded(rule, drawn), "."))
-    return replace(empty, rows=used, notes=told.notes, columns=columns, content=statistics), found
+    summary = replace(empty, rows=used, notes=told.notes, columns=columns, content=statistics)
+    return replace(summary, baseline=outcome.baseline), found
 
 
 def _accidents(outcome: Outcome, told: Disclosure, rows: Rows, name_row: RowNamer) -> list[Finding]:
@@ -225,7 +232,7 @@ def _check_size(rows: int, request: Request) -> None:
 
 
 def _label_rule(
-    survey: Survey, sample: Chunk, name_position: RowNamer, found: list[Finding]
+    survey: Survey, sample: Chunk, request: Request, name_position: RowNamer, found: list[Finding]
 ) -> LabelRule:
     """Leave out a rare class, whose column of X'y would be its rows, and any wild label."""
     outcome, counts = survey.outcome, survey.counts
@@ -244,6 +251,12 @@ def _label_rule(
         return LabelRule(outcome_for(outcome.task, [spellings[key] for key in keys]))
 
     _, rows = LabelRule(outcome).apply(sample, name_position)
+    if outcome.is_timed:
+        horizon = request.horizon
+        if horizon is None:
+            horizon, chosen = supported_horizon(rows.time)
+            found.append(chosen)
+        return LabelRule(outcome.on(even_baseline(rows, horizon)))
     wild = wild_labels(rows.labels, rows.offset, outcome.ordinary_distance)
     if rows.offset.any() and not len(wild):  # a vast count may have a vast exposure
         return LabelRule(outcome)

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lautum.data.prepare import offset_of
 from lautum.outcomes.outcome import Outcome, Strata
 from lautum.sources.making.parts import Advance, Chunk, Part, Passes, joined
 from lautum.support.arrays import Array
@@ -112,7 +111,7 @@ class Sampling:
             name_row = chunk.namer(part.name_row)
             strata = self.outcome.strata(chunk.labels, name_row)
             labelled = strata.codes >= 0
-            offset_of(chunk.exposure, self.outcome, len(labelled), name_row, labelled)
+            chunk.rows(self.outcome, np.where(labelled, 0.0, np.nan), name_row)  # to check them
             survey.count(chunk, strata)
             if chunk.weights is not None:
                 weights = chunk.weights.to_numpy()[labelled]

@@ -35,7 +35,10 @@ def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: 
     defaults = statistics.constants.copy()
     defaults[encoder.numbers] = encoder.fill
     factors = _feature_factors(encoder, recoding, target, own)
-    theirs, factor = outcome_for(summary.task, summary.classes), _label_factor(statistics, target)
+    theirs, factor = (
+        outcome_for(summary.task, summary.classes).on(summary.baseline),
+        _label_factor(statistics, target),
+    )
     site = Site(
         (str(summary.name),),
         summary.columns,
@@ -43,6 +46,7 @@ def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: 
         replace(recoding, factors=factors, defaults=defaults),
         target.outcome.conversion(theirs, statistics.moments.rows, factor),
         label_factor=factor,
+        baseline=summary.baseline,
     )
     if not isinstance(summary, LearnedRows):
         return site

@@ -8,6 +8,7 @@ import numpy as np
 from lautum.data.dataset import Dataset
 from lautum.data.screening import undone
 from lautum.features.columns import OTHER, as_text
+from lautum.outcomes import outcome_for
 from lautum.sources.pooling.printed import ASSUMED_ROWS
 from lautum.sources.site import Site
 from lautum.sources.summary import Coefficients, SourceSummary
@@ -147,7 +148,8 @@ def _of_table(summary: SourceSummary) -> Iterator[Mismatch]:
     if not isinstance(table := summary.content, Coefficients):
         return
     if np.isnan(table.intercept):
-        yield "intercept", "the table has no intercept, so source_only means little."
+        lacking = "baseline survival" if outcome_for(summary.task).is_timed else "intercept"
+        yield "intercept", f"the table has no {lacking}, so source_only means little."
     if summary.rows is None and np.isnan(table.standard_errors).all():
         said = (
             "the table has no standard errors or sample size, so its source_weight is of an "

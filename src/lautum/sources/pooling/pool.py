@@ -12,6 +12,7 @@ from lautum.features.encoder import Encoder, fewer_levels
 from lautum.features.recoding import RecodedTrees
 from lautum.features.trees import Trees
 from lautum.outcomes import Outcome
+from lautum.outcomes.baseline import Baseline
 from lautum.sources.boosting import Boosted, mean_of
 from lautum.sources.moments import Moments, Quadratic, diagonalise, side_by_side
 from lautum.sources.pooling.alignment import Terms, common_encoder
@@ -32,6 +33,7 @@ class Sources:
     only_codes: Array  # of each column that has one category throughout; otherwise NaN
     label_piles: tuple[float, ...]
     of_rows: Site | None  # the largest that was learned from rows
+    baseline: Baseline | None  # the shape of the largest that has one, up to the fit's horizon
     labels_seen: int  # a published model's range is of its predictions, and rests on none
 
 
@@ -55,8 +57,15 @@ def pool(outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]) -> 
         only_codes=np.fmax.reduce([_only_codes(site, width) for site in sites]),
         label_piles=tuple(end / s.label_factor for s in sites for end in s.statistics.label_piles),
         of_rows=max(learned, key=lambda site: site.statistics.moments.rows, default=None),
+        baseline=_lent_baseline(outcome, sites),
         labels_seen=sum(site.statistics.moments.rows for site in sites if not site.printed),
     )
+
+
+def _lent_baseline(outcome: Outcome, sites: Sequence[Site]) -> Baseline | None:
+    ranked = sorted(sites, key=lambda site: (site.printed, -site.statistics.moments.rows))
+    lent = next((site.baseline for site in ranked if site.baseline), None)
+    return lent.until(outcome.baseline.horizon) if lent and outcome.baseline else None
 
 
 def _only_codes(site: Site, columns: int) -> Array:

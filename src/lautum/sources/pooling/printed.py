@@ -22,7 +22,7 @@ ASSUMED_ROWS = 1000
 
 
 def printed_site(summary: SourceSummary, table: Coefficients, target: Dataset) -> Site:
-    outcome = outcome_for(summary.task, summary.classes)
+    outcome = outcome_for(summary.task, summary.classes).on(summary.baseline)
     recoding = recoding_of(summary.columns, target.columns)
     coded = recoding.recode(target.rows.inputs)
     shared = np.asarray(~np.isnan(coded).all(axis=0))
@@ -72,7 +72,13 @@ def printed_site(summary: SourceSummary, table: Coefficients, target: Dataset) -
     )
     conversion = target.outcome.conversion(outcome, rows, 1.0)
     return Site(
-        (str(summary.name),), summary.columns, statistics, recoding, conversion, printed=True
+        (str(summary.name),),
+        summary.columns,
+        statistics,
+        recoding,
+        conversion,
+        baseline=summary.baseline,
+        printed=True,
     )
 
 

@@ -1,0 +1,154 @@
+"""The estimator of a time to an event, as scikit-survival's users expect it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from lautum.api.base import TransferEstimator
+from lautum.api.given import Given
+from lautum.data.follow_up import events_and_times, read_times
+from lautum.data.frames import as_series, misaligned
+from lautum.data.weights import read_weights
+from lautum.features.columns import by_position
+from lautum.fitting.model import Model, Prediction
+from lautum.outcomes.censoring import concordance
+from lautum.rows import Rows
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+from lautum.support.findings import warn_of
+
+_POINTS = 100  # in `unique_times_`, beside the baseline's own
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Curve:
+    """One subject's survival or cumulative hazard. Call it with times, or plot `y` against `x`."""
+
+    x: Array
+    _model: Model
+    _prediction: Prediction
+    _is_survival: bool
+
+    @property
+    def y(self) -> Array:
+        return self(self.x)
+
+    @property
+    def domain(self) -> tuple[float, float]:
+        return 0.0, float(self.x[-1])
+
+    def __call__(self, times: Any) -> Array:
+        hazards = self._model.hazards(self._prediction, times).reshape(np.shape(times))
+        return np.exp(-hazards) if self._is_survival else hazards[()]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TransferSurvival(TransferEstimator):
+    """Predict the time to an event for a target with few subjects, borrowing from related sources.
+
+    It takes the parameters of `TransferRegressor`, but for `loss`, and has its attributes. Hazards
+    are proportional. Competing risks and late entry are not handled.
+
+    Args:
+        horizon: the time up to which it predicts. By default, one that the follow-up supports.
+
+    Attributes:
+        horizon_: the one that was used.
+        unique_times_: the times of `predict_survival_function(X, return_array=True)`.
+    """
+
+    horizon: float | None = None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        sample_domain: Any = None,
+        groups: Any = None,
+        summaries: Sequence[Any] = (),
+        sample_weight: Any = None,
+        subgroups: Any = None,
+    ) -> Self:
+        """Fit the model and assess it. The arguments are those of `TransferRegressor.fit`.
+
+        `y` is scikit-survival's structured array, or a frame with the columns `time` and `event`.
+        An event is 1 or True, and a subject whose follow-up ended without one is 0 or False.
+        """
+        given = Given(X, y, sample_domain, groups, summaries, None, sample_weight, subgroups)
+        return self._fit(given)
+
+    @property
+    def horizon_(self) -> float:
+        check_is_fitted(self)
+        return float(self.assessment_.horizon or 0)
+
+    @property
+    def unique_times_(self) -> Array:
+        even, baseline = (
+            np.linspace(0, self.horizon_, _POINTS + 1),
+            self._predictor.model.outcome.baseline,
+        )
+        assert baseline
+        return np.union1d(even, baseline.ends)
+
+    def predict(self, X: Any) -> Array:
+        """Each subject's risk of the event by the horizon."""
+        return self._predict(X).values
+
+    def predict_interval(self, X: Any) -> Array:
+        """(rows, 2): a credible interval for that risk."""
+        return np.asarray(self._predict(X, interval=True).interval)
+
+    def predict_survival(self, X: Any, times: Any) -> Array:
+        """(rows, times): the chance of having had no event by each time, up to the horizon."""
+        prediction = self._predict(X)
+        return np.exp(-self._predictor.model.hazards(prediction, times))
+
+    def predict_survival_function(self, X: Any, return_array: bool = False) -> Array:
+        """A function of time for each subject; or their values at `unique_times_`."""
+        return self._curves(self._predict(X), return_array, is_survival=True)
+
+    def predict_cumulative_hazard_function(self, X: Any, return_array: bool = False) -> Array:
+        """The same for the cumulative hazard."""
+        return self._curves(self._predict(X), return_array, is_survival=False)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Harrell's concordance, over all the follow-up."""
+        warn_of(misaligned(X=X, y=y, sample_weight=sample_weight), 1)
+        scores, (events, times) = self._predict(X).raw[:, 0], events_and_times(y)
+        outcome = self._predictor.model.outcome
+        labels, _ = outcome.read(as_series(events, "y", len(scores)), by_position)
+        known = ~np.isnan(labels)
+        rows = Rows.of(scores[:, None], labels, time=read_times(times, known, by_position))
+        if sample_weight is not None:
+            weights = as_series(sample_weight, "sample_weight", len(scores))
+            rows = replace(rows, weight=read_weights(weights, known, by_position))
+        share, _ = concordance(rows.take(known), scores[known])
+        if np.isnan(share):
+            raise InputError("No subject is known to have outlived an event. Score more of them.")
+        return share
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def _task(self) -> str:
+        return "survival"
+
+    def _labelled(self, given: Given) -> Given:
+        events, times = events_and_times(given.y)
+        return replace(given, y=events, time=times)
+
+    def _curves(self, prediction: Prediction, as_array: bool, *, is_survival: bool) -> Array:
+        model, times = self._predictor.model, self.unique_times_
+        if as_array:
+            hazards = model.hazards(prediction, times)
+            return np.exp(-hazards) if is_survival else hazards
+        each = (replace(prediction, raw=raw[None]) for raw in prediction.raw)
+        return np.array([Curve(times, model, one, is_survival) for one in each], dtype=object)

@@ -1,0 +1,89 @@
+"""Fitting a baseline's shape, given each subject's score: a prior shape, and a random walk."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import softmax
+
+from lautum import tuning
+from lautum.engine.losses import HAZARD
+from lautum.outcomes.baseline import Baseline
+from lautum.rows import Rows
+from lautum.support.arrays import Array
+
+_LEVEL_SD = 10.0  # the level is the model's own, so here it is all but free
+_CHUNK = 2000
+
+
+class _Walk:
+    """The log of each interval's hazard is the prior's, plus `basis` times standard normals."""
+
+    def __init__(
+        self, prior: Baseline, rows: Rows, scores: Array, worth: Array, scale: float
+    ) -> None:
+        count, self.worth = len(prior.ends), worth[:, None]
+        walk = np.tril(np.ones((count, count)), -1)[:, :-1]
+        walk -= walk.mean(axis=0)
+        walk *= scale / (np.sqrt((walk**2).sum() / count) or 1.0)
+        self.basis = np.hstack([np.full((count, 1), _LEVEL_SD), walk])
+        self.logs = np.log(np.diff(prior.cumulative, prepend=0) + 1e-12)
+        self.events = (rows.labels > 0)[:, None] & (
+            prior.interval_of(rows.time)[:, None] == np.arange(count)
+        )
+        self.offset = scores[:, None] + self.logs
+        self.lived = np.where(self.events, 1.0, prior.shares_passed(rows.time))
+        self.mode = minimize(
+            self._energy, np.zeros(count), jac=True, hess=self._hessian, method="trust-exact"
+        ).x
+
+    def terms(self, steps: Array) -> list[Array]:
+        """(rows, intervals) each: the loss, its gradient and its curvature."""
+        labels, raw = 1.0 * self.events.ravel(), (self.offset + self.basis @ steps).reshape(-1, 1)
+        each = HAZARD.value(labels, raw), *HAZARD.gradient_curvature(labels, raw)
+        return [one.reshape(self.lived.shape) * self.lived * self.worth for one in each]
+
+    def _energy(self, steps: Array) -> tuple[float, Array]:
+        loss, gradient, _ = self.terms(steps)
+        return loss.sum() + steps @ steps / 2, gradient.sum(axis=0) @ self.basis + steps
+
+    def _hessian(self, steps: Array) -> Array:
+        return np.asarray(
+            self.basis.T * self.terms(steps)[2].sum(axis=0) @ self.basis + np.eye(len(steps))
+        )
+
+    def fitted(self, groups: Array | None) -> tuple[Array, Array]:
+        """Log evidences and log hazards: with all rows, then, by one step, without each group."""
+        hessian = self._hessian(self.mode)
+        evidence = [[-self._energy(self.mode)[0] - np.linalg.slogdet(hessian)[1] / 2]]
+        modes = [self.mode[None]]
+        if groups is not None:
+            sums = np.array(
+                [[np.bincount(groups, one) for one in t.T] for t in self.terms(self.mode)]
+            )
+            for start in range(0, sums.shape[2], _CHUNK):
+                loss, gradient, curvature = sums[:, :, start : start + _CHUNK].transpose(0, 2, 1)
+                rest = hessian - self.basis.T * curvature[:, None] @ self.basis
+                pulls = gradient @ self.basis
+                moves = np.linalg.solve(rest, pulls[..., None])[..., 0]
+                evidence.append(evidence[0][0] + loss.sum(axis=1) + (moves * pulls).sum(axis=1) / 2)
+                modes.append(self.mode + moves)
+        return np.hstack(evidence), self.logs + np.vstack(modes) @ self.basis.T
+
+
+def fit_shape(
+    prior: Baseline,
+    rows: Rows,
+    scores: Array,
+    worth: Array,
+    scales: Sequence[float],
+    groups: Array | None = None,
+) -> tuple[Baseline, Array]:
+    """The walks' average by evidence; and each interval's share without each of the `groups`."""
+    each = [_Walk(prior, rows, scores, worth, scale).fitted(groups) for scale in scales]
+    evidence, logs = map(np.array, zip(*each, strict=True))
+    shares = softmax(tuning.EVIDENCE_POWER * evidence, axis=0)
+    shapes = softmax((shares[:, :, None] * logs).sum(axis=0), axis=1) + 1e-12
+    cumulative = np.cumsum(shapes[0])
+    return replace(prior, cumulative=cumulative / cumulative[-1]), shapes[1:]

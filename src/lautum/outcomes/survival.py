@@ -1,0 +1,257 @@
+"""The time to an event, by proportional hazards, from follow-up that is cut short."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit, ndtri
+
+from lautum import tuning
+from lautum.engine.losses import HAZARD, LINKS
+from lautum.features.columns import RowNamer, factorise, shown
+from lautum.outcomes import censoring
+from lautum.outcomes.baseline import Baseline, even_baseline
+from lautum.outcomes.calibration import SLOPE, slope_and_level
+from lautum.outcomes.intervals import Estimate, mean_loss
+from lautum.outcomes.measures import OVER_EXPECTED, Measure, Refittable, Trial
+from lautum.outcomes.outcome import Conversion, Noise, Outcome, Strata
+from lautum.outcomes.pairs import pairs_wanted, pooling_bias
+from lautum.outcomes.shape import fit_shape
+from lautum.rows import Rows
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+from lautum.support.names import key_of
+
+INTEGRATED_BRIER = Measure(
+    "integrated_brier",
+    "Integrated Brier",
+    "The squared error of the survival curve, over time. Lower is better.",
+)
+CONCORDANCE = Measure(
+    "concordance",
+    "Concordance",
+    "How well it ranks who has the event first: 0.5 is chance, 1 is perfect.",
+    is_rank=True,
+    needs_spread=True,
+)
+_CODES = {
+    key_of(word): code
+    for code, words in enumerate(("0 False no", "1 True yes"))
+    for word in words.split()
+}
+_TIMES = 20  # at which the Brier score is taken
+_FEW_EVENTS = 5
+_MOST_PAIRED = 2000  # subjects, since their pairs grow as the square
+_MOST_GROUPS, _FEWEST_IN_GROUP = 3, 15
+
+
+@dataclass(frozen=True, eq=False)
+class Survival(Outcome):
+    """A prediction is the risk of the event by the horizon."""
+
+    baseline: Baseline = None  # type: ignore[assignment]  # until the follow-up has been read
+    until: float = math.inf  # the time up to which the target's rows can be assessed
+    # The target's positions, and for each, the intervals' shares had its group been left out.
+    left_out: tuple[Array, Array] | None = None
+
+    task, loss, tree_objective = "survival", HAZARD, "poisson"
+    is_timed = True
+    fewest_for_trees = 20
+    measures = (INTEGRATED_BRIER, CONCORDANCE, SLOPE, OVER_EXPECTED)
+    shown = (CONCORDANCE, INTEGRATED_BRIER, SLOPE, OVER_EXPECTED)
+    risk, ratio, raw_scale = INTEGRATED_BRIER, "hazard_ratio", "log hazard"
+
+    def read(
+        self, y: pd.Series, name_row: RowNamer, more_classes: Array | None = None
+    ) -> tuple[Array, None]:
+        places, texts = factorise(y)
+        labels = np.array([*(_CODES.get(key_of(text), -1.0) for text in texts), np.nan])[places]
+        for row in np.flatnonzero(labels < 0)[:1].tolist():
+            raise InputError(
+                f"The event of {name_row(row)} is {shown(y.iloc[row])}, which could mean either "
+                "thing. Write 1 for an event, and 0 where follow-up ended without one."
+            )
+        return labels, None
+
+    def as_given(self, rows: Rows) -> Array:
+        """As scikit-survival has them."""
+        return np.asarray(np.rec.fromarrays([rows.labels > 0, rows.time], names="event,time"))
+
+    def strata(self, y: pd.Series, name_row: RowNamer) -> Strata:
+        return Strata(np.where(np.isnan(self.read(y, name_row)[0]), -1, 0), [0.0])
+
+    def constant_label(self, label: float) -> str:
+        said = "every event at the same time" if label else "no event by the horizon"
+        return f"The target has {said}, so no error is estimated. The model still predicts."
+
+    def events(self, labels: Array) -> Array:
+        return np.asarray(labels > 0)
+
+    def observed(self, labels: Array) -> Array:
+        return self.events(labels)[:, None]
+
+    def intercept(self, rows: Rows) -> Array:
+        top, events = rows.offset.max(), float(rows.weight @ (rows.labels > 0))
+        lived = rows.weight @ (np.exp(rows.offset - top) * (1 - rows.labels / 2))
+        level = np.array([np.log((events or 0.5) / lived) - top])
+        if events:  # one Newton step, for intervals in which an event is likely
+            gradient, curvature = HAZARD.gradient_curvature(
+                rows.labels, level + rows.offset[:, None]
+            )
+            level -= np.clip(rows.weight @ gradient / (rows.weight @ curvature), -1, 1)
+        return level
+
+    def unit(self, labels: Array) -> float:
+        return 1.0
+
+    def tamed(self, labels: Array, offset: Array) -> Array:
+        return np.asarray(np.minimum(offset, 15))
+
+    def tree_problem(self, labels: Array, start: Array) -> tuple[Array, Array, float]:
+        """A count of one or none, for a subject who lived through half its last interval."""
+        return 1.0 * (labels > 0), start + np.log(1 - labels / 2)[:, None], 1.0
+
+    def raw_of(self, predictor: Any, X: Any) -> Array:
+        """From a survival curve if it gives one; otherwise its prediction is a log hazard ratio."""
+        if not hasattr(predictor, "predict_survival_function"):
+            return np.asarray(predictor.predict(X), dtype=float)
+        curves, horizon = predictor.predict_survival_function(X), self.baseline.horizon
+        survival = np.array([curve(min(horizon, curve.domain[1])) for curve in curves], dtype=float)
+        return LINKS["cloglog"](np.clip(1 - survival, 1e-4, 1 - 1e-9))
+
+    def shaped(self, rows: Rows, scores: Array, worth: Array, lent: Baseline | None) -> "Survival":
+        prior = even_baseline(rows, self.baseline.horizon, lent)
+        prior, walks = (
+            (prior.shaped_like(lent), tuning.BORROWED_WALKS) if lent else (prior, tuning.OWN_WALKS)
+        )
+        baseline, shapes = fit_shape(prior, rows, scores, worth, walks, rows.group)
+        until = censoring.followed_until(rows, baseline.horizon)
+        return replace(
+            self, baseline=baseline, until=until, left_out=(rows.position, shapes[rows.group])
+        )
+
+    def on(self, baseline: Baseline | None) -> "Survival":
+        return self if baseline is None else replace(self, baseline=baseline, left_out=None)
+
+    def for_new_rows(self) -> "Survival":
+        return Survival(baseline=self.baseline)
+
+    def conversion(self, theirs: Outcome, rows: int, label_factor: float) -> Conversion:
+        """Their risk is by their own horizon."""
+        lent, horizon = theirs.baseline, self.baseline.horizon
+        share = (
+            lent.carried_on(np.array([horizon])) if lent and lent.horizon != horizon else np.ones(1)
+        )
+        return Conversion(np.ones((1, 1)), np.log(share))
+
+    def interval(self, raw: Array, variance: Array, noise: Noise) -> Array:
+        """A credible interval for the risk."""
+        return HAZARD.mean(
+            raw + np.outer(ndtri((1 + noise.level) / 2) * np.sqrt(variance), [-1, 1])
+        )
+
+    def table(self, prediction: Array, interval: Array | None = None) -> dict[str, Array]:
+        ends = {} if interval is None else {"low": interval[:, 0], "high": interval[:, 1]}
+        return {"prediction": prediction, **ends}
+
+    def losses(self, rows: Rows, raw: Array) -> Array:
+        """Graf's Brier score, averaged over time by the trapezium rule."""
+        events, weights = censoring.status_at(rows, self._times)
+        briers = weights * (events - self._risks(rows, raw)) ** 2
+        return np.asarray((briers[:, 1:] + briers[:, :-1]).mean(axis=1) / 2)
+
+    def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
+        followed = censoring.followed_until(rows, self._times[-1]) == self._times[-1]
+        some = _paired(rows)
+        ranked = censoring.concordance(rows.take(some), (raw[:, 0] - rows.offset)[some])[0]
+        return {
+            INTEGRATED_BRIER: rows.mean(self.losses(rows, raw)) if followed else math.nan,
+            CONCORDANCE: ranked if self.rare_rows(rows.labels) >= _FEW_EVENTS else math.nan,
+        }
+
+    def can_estimate(self, labels: Array) -> bool:
+        return bool(np.ptp(labels) > 0 and self.until > 0)
+
+    def measure(self, trial: Trial) -> dict[Measure, Estimate]:
+        rows, found = trial.rows, {}
+        if (
+            censoring.followed_until(rows, self._times[-1]) == self._times[-1]
+        ):  # as a subgroup may not be
+            missed = 0.5 if self.rare_rows(rows.labels) < _FEW_EVENTS else None
+            losses = self.losses(rows, trial.raw)
+            brier = mean_loss(losses, trial.level, rows, least_variation=0.5, unseen_loss=missed)
+            observed = replace(rows, labels=censoring.observed_risk(rows, self._times[-1:])[:, 0])
+            found[INTEGRATED_BRIER] = replace(brier, high=min(brier.high, 1.0))
+            found[OVER_EXPECTED] = replace(trial, rows=observed).over_expected(
+                self._risks(rows, trial.raw)[:, -1]
+            )
+        if trial.model is None:
+            return found | {CONCORDANCE: Estimate(0.5, 0.5, 0.5)}
+        slope, _ = slope_and_level(HAZARD, trial, trial.model)
+        return found | {CONCORDANCE: _concordance(trial, trial.model), SLOPE: slope}
+
+    def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
+        last = self._times[-1:]
+        predicted = 1 - (1 - prediction) ** self.baseline.at(last)
+        return predicted, censoring.observed_risk(rows, last)[:, 0]
+
+    def curves(self, rows: Rows, raw: Array) -> pd.DataFrame:
+        count, tables = int(np.clip(len(rows) // _FEWEST_IN_GROUP, 1, _MOST_GROUPS)), []
+        order, risks = np.argsort(raw[:, 0] - rows.offset, kind="stable"), self._risks(rows, raw)
+        for number, own in enumerate(np.array_split(order, count), 1):
+            some = rows.take(own)
+            each = risks[own], censoring.observed_risk(some, self._times)
+            predicted, observed = 1 - np.average(each, axis=1, weights=some.weight)
+            observed[self._times > censoring.followed_until(some, self._times[-1])] = np.nan
+            figures = {"time": self._times, "predicted": predicted, "observed": observed.clip(0)}
+            tables.append(pd.DataFrame({"risk_group": number, "rows": len(own), **figures}))
+        return pd.concat(tables, ignore_index=True)
+
+    def calibrated(self, label: str, name: Callable[[Any], str]) -> str:
+        return "of the event"
+
+    def sum_of_terms(self, label: str) -> str:
+        return "a score, and a subject's survival is the baseline survival to the power exp(score)"
+
+    @property
+    def _times(self) -> Array:
+        return np.linspace(0, min(self.until, self.baseline.horizon), _TIMES + 1)[1:]
+
+    def _risks(self, rows: Rows, raw: Array) -> Array:
+        """(rows, times)."""
+        shares = self.baseline.at(self._times)
+        if self.left_out:
+            positions, shapes = self.left_out
+            own = shapes[np.searchsorted(positions, rows.position)]
+            shares = own @ self.baseline.shares_passed(self._times).T
+        return HAZARD.mean(raw - rows.offset[:, None] + np.log(shares + 1e-300))
+
+
+def _paired(rows: Rows) -> Array:
+    return np.sort(np.random.RandomState(0).permutation(len(rows))[:_MOST_PAIRED])
+
+
+def _concordance(trial: Trial, model: Refittable) -> Estimate:
+    """As for the AUC, a sample of left-out pairs corrects the pooled figure."""
+    some = _paired(trial.rows)
+    rows = trial.rows.take(some)
+    pooled, parts = censoring.concordance(rows, model.left_out[some, 0])
+    if math.isnan(pooled):
+        return Estimate()
+    found = [
+        (events[i], j) for events, later in censoring.comparable(rows) for i, j in [later.nonzero()]
+    ]
+    pairs = some[np.hstack(found)]
+    drawn = np.random.RandomState(0).choice(pairs.shape[1], pairs_wanted(trial.rows))
+    pairs = pairs if pairs.shape[1] <= len(drawn) else pairs[:, drawn]
+    share = float(np.clip(pooled - pooling_bias(trial.rows, model, *pairs), 0, 1))
+
+    events = np.count_nonzero(rows.labels) * rows.efficiency
+    within = (share * events + 0.5) / (events + 1)  # kept off the ends
+    least = math.sqrt(within * (1 - within) / (3 * events))
+    error = max(float(np.linalg.norm(np.bincount(rows.group, parts))), least)
+    ends = trial.around(float(logit(within)), error / (within * (1 - within)))
+    return Estimate(share, min(share, float(expit(ends.low))), max(share, float(expit(ends.high))))
