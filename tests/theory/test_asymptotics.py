@@ -1,11 +1,15 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
+from scipy.stats import binom
 
 from lautum import theory
+from lautum.experiments.results import average
 from lautum.support.errors import ConvergenceError
 
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)
@@ -191,3 +195,56 @@ def test_under_a_constant_hessian_the_two_stage_trace_is_exact():
         (points, Y[:5], target), source=(points, Y[:5], source), loss=loss, shared=[1], m=3, n=2
     )
     assert trace.generalization_error == pytest.approx(exact.generalization_error)
+
+
+def normal_rows(rng, rows, weights, spread=1.0):
+    features = spread * rng.normal(size=(rows, len(weights)))
+    return features, rng.normal(features @ weights)
+
+
+@pytest.mark.parametrize(("shift", "spread"), [(0, 1), (0.25, 1.5)], ids=["equal", "shifted"])
+def test_table_1_from_samples_is_right_on_average(shift, spread):
+    rng, m, truth = np.random.default_rng(0), 60, np.ones(3)
+    reported, weights, targets = [], [], []
+    for _ in range(120):
+        targets.append(target := normal_rows(rng, m, truth))
+        problem = {"source": normal_rows(rng, 4 * m, truth + shift, spread), "loss": "squared"}
+        fits = [
+            theory.asymptotic_weighted(target, alpha=0.2, **problem),
+            theory.asymptotic_two_stage(target, shared=[1, 2], **problem),
+        ]
+        reported.append([fit.excess_risk for fit in fits])
+        weights.append([fit.limit for fit in fits])
+    true = ((np.array(weights) - truth) ** 2).sum(axis=2)
+    alone = 3 / (m - 3 - 1)  # least squares on normal inputs
+
+    # These have mean zero, and explain most of each sample's miss.
+    scores = np.array([features.T @ (y - features @ truth) / m for features, y in targets])
+    spreads = [
+        (features.T @ features / m - np.eye(3))[np.triu_indices(3)] for features, _ in targets
+    ]
+    controls = np.c_[scores, spreads, scores**2 - 1 / m]
+    for misses in (reported - true).T:
+        assert abs(average(misses, controls=controls).mean) < 0.15 * alone
+
+
+@pytest.mark.parametrize("sampled", ["target", "source", "both"])
+def test_the_bias_of_a_weighted_mean_averages_to_its_true_value(sampled):
+    """Over every sample of two-point rows, so that the average is exact."""
+    alpha, points = 0.4, {"target": (-1, 1), "source": (-1, 3)}
+
+    def data_sets(name, rows):
+        if sampled not in (name, "both"):
+            return [(1, (np.c_[list(points[name])], [0, 0], [0.5, 0.5]))]
+        return [
+            (binom.pmf(k, rows, 0.5), (np.c_[np.repeat(points[name], [k, rows - k])], [0] * rows))
+            for k in range(rows + 1)
+        ]
+
+    settings, bias = {"loss": half_squared_distance, "alpha": alpha, "m": 1000, "n": 1000}, 0
+    for (p, target), (q, source) in itertools.product(
+        data_sets("target", 8), data_sets("source", 10)
+    ):
+        bias += p * q * theory.asymptotic_weighted(target, source=source, **settings).bias_term
+    # Counted as bias, the target's noise would add 0.0225 and the source's 0.072.
+    assert bias == pytest.approx((1 - alpha) ** 2 / 2, abs=0.008)

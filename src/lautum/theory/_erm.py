@@ -32,6 +32,7 @@ class Task:
     probabilities: Array
     rows: int  # in a data set drawn from it
     loss: str | OwnLoss
+    is_sample: bool  # and not a known law
 
     def moments(self, weights: Array) -> Moments:
         if isinstance(self.loss, str):
@@ -46,6 +47,20 @@ class Task:
         centred = gradients - gradient
         covariance = centred.T @ (self.probabilities[:, None] * centred)
         return Moments(float(self.probabilities @ values), gradient, hessian, covariance)
+
+    def gradients_and_leverages(self, weights: Array, response: Array) -> tuple[Array, Array]:
+        """Of each row of a sample, for a fit that moves by `response` times their mean gradient."""
+        if isinstance(self.loss, str):
+            raw = (self.X @ weights)[:, None]
+            slope, curvature = LOSSES[self.loss].gradient_curvature(self.y, raw)
+            bend = curvature[:, 0] * (self.X @ response * self.X).sum(axis=1)
+            return slope * self.X, bend / len(self.X)
+        # A row's Hessian may have any rank, so it is taken along that row's own pull.
+        _, gradients, hessians = self._own_loss(self.loss, weights)
+        pulls = gradients @ response
+        bend = np.einsum("ij,ijk,ik->i", pulls, hessians, pulls)
+        gain = (pulls * gradients).sum(axis=1) * len(self.X)
+        return gradients, np.divide(bend, gain, out=np.zeros_like(gain), where=gain > 0)
 
     def _own_loss(self, loss: OwnLoss, weights: Array) -> list[Array]:
         rows, d = len(self.X), len(weights)
@@ -79,7 +94,8 @@ def read_task(
     given = data[2] if len(data) == 3 else None
     law = _checks.distribution(f"The {owner}'s law", given, len(rows), "rows")
     size, kept = len(rows) if size is None else read_count(size, size_name), law > 0
-    return Task(rows.features[kept], rows.labels[kept], law[kept], size, loss), rows
+    task = Task(rows.features[kept], rows.labels[kept], law[kept], size, loss, len(data) == 2)
+    return task, rows
 
 
 def minimiser(

@@ -6,6 +6,7 @@ wrong for either task.
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,35 @@ from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.theory import _checks
 from lautum.theory._erm import Data, OwnLoss, Task, minimiser, read_task
+from lautum.theory._printing import listing
+
+
+class _Influence(NamedTuple):
+    """Noise in a task's mean gradient moves the fitted weights by `response` times itself."""
+
+    task: Task
+    response: Array
+    gradient_covariance: Array
+
+    def covariance(self, rows: int) -> Array:
+        return self.response @ self.gradient_covariance @ self.response.T / rows
+
+    def gap(self, rows: int) -> float:
+        """Eqs. 38 and 124. The first prints the weighted Fisher matrix where this V belongs."""
+        return float(np.trace(self.gradient_covariance @ self.response)) / rows
+
+    def unshrunk(self, weights: Array, *, refitted_on: float = np.inf) -> "_Influence":
+        """With a sample's V freed of the shrinking that fitting `weights` to it has caused.
+
+        That is the HC2 sandwich. A fit to few rows also varies more than its leading term says,
+        which `refitted_on` that many rows allows for: at the sample's own size it gives HC3.
+        """
+        gradients, leverage = self.task.gradients_and_leverages(weights, self.response)
+        rows = len(gradients)
+        kept = np.maximum(1 - leverage, 1 / rows)
+        kept **= 1 + min(rows / refitted_on, 1)
+        spread = np.cov(gradients.T / np.sqrt(kept), bias=True)
+        return self._replace(gradient_covariance=np.atleast_2d(spread))
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,36 +53,72 @@ class Asymptotics:
 
     `limit` is where the fitted weights converge. `covariance` is theirs (Lemmas 6 and 7), and
     `covariance_given_source` the part of it that the target's rows cause (Lemmas 4 and 5).
+
+    From samples, `bias_term`, `excess_risk` and `limit_excess_risk` are right on average, and so
+    can fall below zero where the bias is too small for the samples to show.
     """
 
     limit: Array
     generalization_error: float
     covariance: Array
     covariance_given_source: Array
-    _target: Task = field(repr=False)
+    _target: _Influence = field(repr=False)
+    _source: _Influence = field(repr=False)
+
+    def __str__(self) -> str:
+        terms = "bias_term", "variance_term", "excess_risk"
+        return listing(self, "generalization_error", *terms, "limit", "target_optimum")
 
     @cached_property
     def target_optimum(self) -> Array:
         """The weights of least risk on the target."""
-        return minimiser("The target's risk", [(1.0, self._target)], self.limit)
+        return minimiser("The target's risk", [(1.0, self._target.task)], self.limit)
 
     @cached_property
     def _target_hessian(self) -> Array:
-        return self._target.moments(self.target_optimum).hessian
+        return self._target.task.moments(self.target_optimum).hessian
+
+    def _cost(self, covariance: Array) -> float:
+        return float(np.trace(self._target_hessian @ covariance)) / 2
+
+    @cached_property
+    def _sampling_noise(self) -> float:
+        """How much worse than `target_optimum` samples make `limit` look, on average.
+
+        A fitted `limit` carries its own variance. The target's rows flatter it by its gap, and
+        flatter their own optimum by half of that one's gap. A known law adds nothing.
+        """
+        source, target = self._source.task, self._target.task
+        noise = self._cost(self._source.covariance(len(source.y))) if source.is_sample else 0.0
+        if not target.is_sample:
+            return noise
+        rows, learner = len(target.y), self._target.unshrunk(self.limit)
+        own_fit = self._target._replace(response=np.linalg.inv(self._target_hessian))
+        flattery = learner.gap(rows) - own_fit.unshrunk(self.target_optimum).gap(rows) / 2
+        return noise + self._cost(learner.covariance(rows)) - flattery
 
     @property
     def bias_term(self) -> float:
         """Half the squared distance of `limit` from `target_optimum`, in the target's Hessian.
 
-        Table 1 omits the half. This expansion needs a small shift: compare `limit_excess_risk`.
+        Table 1 omits the half. This expansion needs a small shift, so from a sample of the target
+        it gives way to `limit_excess_risk`, which holds at any.
         """
+        if self._target.task.is_sample:
+            return self.limit_excess_risk
         shift = self.limit - self.target_optimum
-        return float(shift @ self._target_hessian @ shift) / 2
+        return self._cost(np.outer(shift, shift)) - self._sampling_noise
 
     @property
     def variance_term(self) -> float:
-        """Half the trace of the target's Hessian times `covariance` (Table 1)."""
-        return float(np.trace(self._target_hessian @ self.covariance)) / 2
+        """Half the trace of the target's Hessian times `covariance` (Table 1).
+
+        A sample of the target understates its own part, which is corrected for each row's leverage.
+        """
+        target, from_source = self._target, self.covariance - self.covariance_given_source
+        if target.task.is_sample:
+            target = target.unshrunk(self.limit, refitted_on=target.task.rows)
+        return self._cost(target.covariance(target.task.rows) + from_source)
 
     @property
     def excess_risk(self) -> float:
@@ -61,9 +127,9 @@ class Asymptotics:
 
     @property
     def limit_excess_risk(self) -> float:
-        """The exact excess risk of `limit`, which `bias_term` approximates."""
-        at_limit, least = (self._target.moments(w).risk for w in (self.limit, self.target_optimum))
-        return at_limit - least
+        """The excess risk of `limit` with no expansion, which `bias_term` approximates."""
+        moments = self._target.task.moments
+        return moments(self.limit).risk - moments(self.target_optimum).risk - self._sampling_noise
 
 
 def asymptotic_weighted(
@@ -89,11 +155,11 @@ def asymptotic_weighted(
     limit = minimiser("The weighted risk", [(alpha, ours), (1 - alpha, theirs)], weights)
     t, s = ours.moments(limit), theirs.moments(limit)
     inverse = np.linalg.inv(alpha * t.hessian + (1 - alpha) * s.hessian)
-    from_target = alpha**2 * inverse @ t.gradient_covariance @ inverse / ours.rows
-    from_source = (1 - alpha) ** 2 * inverse @ s.gradient_covariance @ inverse / theirs.rows
-    # Eq. 38 prints the weighted Fisher matrix where the target's V belongs.
-    gap = alpha * float(np.trace(t.gradient_covariance @ inverse)) / ours.rows
-    return Asymptotics(limit, gap, from_target + from_source, from_target, ours)
+    return _leading_terms(
+        limit,
+        _Influence(ours, alpha * inverse, t.gradient_covariance),
+        _Influence(theirs, (1 - alpha) * inverse, s.gradient_covariance),
+    )
 
 
 def asymptotic_two_stage(
@@ -120,13 +186,21 @@ def asymptotic_two_stage(
 
     inverse = np.zeros_like(t.hessian)  # of the head's block, padded with zeros
     inverse[np.ix_(own, own)] = np.linalg.inv(t.hessian[np.ix_(own, own)])
-    from_target = inverse @ t.gradient_covariance @ inverse / ours.rows
     # An error in the shared weights stays in them, and moves the head by -Jcc^-1 Jcp times
     # itself. That gives Lemma 7's second term, and the cross-covariance that eq. 47 needs.
     response = (np.eye(len(own)) - inverse @ t.hessian) @ np.linalg.inv(s.hessian)
-    from_source = response @ s.gradient_covariance @ response.T / theirs.rows
-    gap = float(np.trace(t.gradient_covariance @ inverse)) / ours.rows
-    return Asymptotics(limit, gap, from_target + from_source, from_target, ours)
+    return _leading_terms(
+        limit,
+        _Influence(ours, inverse, t.gradient_covariance),
+        _Influence(theirs, response, s.gradient_covariance),
+    )
+
+
+def _leading_terms(limit: Array, target: _Influence, source: _Influence) -> Asymptotics:
+    m, n = target.task.rows, source.task.rows
+    from_target = target.covariance(m)
+    covariance = from_target + source.covariance(n)
+    return Asymptotics(limit, target.gap(m), covariance, from_target, target, source)
 
 
 def _tasks(
