@@ -18,6 +18,7 @@ from lautum.theory._bounds import (
 )
 from lautum.theory._channel import gaussian_channel
 from lautum.theory._fixed_data import finite_criteria, finite_posterior
+from lautum.theory._identity_check import check_identity
 from lautum.theory._langevin import sgld_covariance
 from lautum.theory._laws import DependentRows, FiniteLaw, IIDRows
 from lautum.theory._quadratic import quadratic_erm
@@ -36,6 +37,7 @@ __all__ = [
     "SubGaussian",
     "asymptotic_two_stage",
     "asymptotic_weighted",
+    "check_identity",
     "finite_criteria",
     "finite_learner",
     "finite_posterior",

@@ -12,6 +12,7 @@ from lautum import gibbs
 from lautum.gibbs.arguments import Method, Pair, read_list, read_loss, read_number, read_rows
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError, LautumWarning
+from lautum.theory._printing import listing
 
 _TRUSTED_ROWS_PER_COLUMN = 10  # see the transfer-aic experiment
 
@@ -25,6 +26,9 @@ class Candidate:
     train_loss: float
     generalization_error: float
     posterior: gibbs.Posterior = field(repr=False)
+
+    def __str__(self) -> str:
+        return listing(self, "strategy", "alpha", "train_loss", "generalization_error", "risk")
 
     @property
     def risk(self) -> float:

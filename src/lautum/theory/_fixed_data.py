@@ -20,6 +20,7 @@ from lautum.theory._information import (
     symmetrized_divergence,
 )
 from lautum.theory._laws import FiniteLaw, IIDRows
+from lautum.theory._printing import listing
 from lautum.theory.finite import finite_weighted
 
 
@@ -29,6 +30,9 @@ class PopulationDivergence:
 
     dskl: float
     gap_difference: float
+
+    def __str__(self) -> str:
+        return listing(self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,9 @@ class FinitePosterior:
     _train_loss: Array = field(repr=False)
     _log_prior: Array = field(repr=False)
     _log_posterior: Array = field(repr=False)
+
+    def __str__(self) -> str:
+        return listing(self, "gamma", "log_partition", "probabilities")
 
     @property
     def probabilities(self) -> Array:
@@ -142,6 +149,9 @@ class FiniteCriteria:
     bic_minus: float
     iskl: float | None
     aic_plus: float | None
+
+    def __str__(self) -> str:
+        return listing(self)
 
 
 def finite_criteria(

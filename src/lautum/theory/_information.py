@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lautum.support.arrays import Array
+from lautum.theory._printing import listing
 
 _CELLS_AT_A_TIME = 1 << 18
 
@@ -20,6 +21,9 @@ class Information:
 
     mutual: float
     lautum: float
+
+    def __str__(self) -> str:
+        return listing(self, "mutual", "lautum", "iskl")
 
     @property
     def iskl(self) -> float:

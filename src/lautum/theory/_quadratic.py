@@ -10,6 +10,7 @@ from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.theory import _checks
 from lautum.theory._laws import FiniteLaw, enumerate_sets
+from lautum.theory._printing import listing
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class QuadraticAnalysis:
 
     generalization_error: float
     mean_squared_distance: float
+
+    def __str__(self) -> str:
+        return listing(self)
 
 
 def quadratic_erm(

@@ -22,6 +22,7 @@ from lautum.theory._information import (
     symmetrized_divergence,
 )
 from lautum.theory._laws import Enumeration, FiniteLaw, enumerate_sets
+from lautum.theory._printing import aligned, listing
 
 
 class Identity(NamedTuple):
@@ -29,6 +30,9 @@ class Identity(NamedTuple):
 
     from_risks: float
     from_information: float
+
+    def __str__(self) -> str:
+        return listing(self, *self._fields)
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,14 @@ class FiniteAnalysis:
     _tail: SubGaussian = field(repr=False)
     _sets: Enumeration = field(repr=False)
     _target_gamma: float | None = field(repr=False)  # gamma x alpha, if the learner is Gibbs
+
+    def __str__(self) -> str:
+        risks = "population_risk", "empirical_risk", "generalization_error"
+        figures = listing(self, *risks, "mutual", "lautum", "iskl")
+        if not self.identities:
+            return figures
+        sides = [(name, *identity) for name, identity in self.identities.items()]
+        return f"{figures}\n\n{aligned([('', *Identity._fields), *sides])}"
 
     def information_bound(self) -> float:
         """Theorem 3, with the sub-Gaussian constant that the loss table's range gives."""

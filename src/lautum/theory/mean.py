@@ -19,6 +19,7 @@ from lautum.theory import _checks
 from lautum.theory._channel import discrete_input, gaussian_input
 from lautum.theory._information import Information
 from lautum.theory._laws import IIDRows, check_size
+from lautum.theory._printing import listing
 
 
 class MeanPosterior(NamedTuple):
@@ -26,6 +27,9 @@ class MeanPosterior(NamedTuple):
 
     mean: Array
     variance: Array
+
+    def __str__(self) -> str:
+        return listing(self, *self._fields)
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,9 @@ class MeanAnalysis:
     population_risk: float
     empirical_risk: float
     _individual_sample_bound: float | None = field(repr=False)
+
+    def __str__(self) -> str:
+        return listing(self)
 
     def individual_sample_bound(self) -> float:
         """The bound on the generalization error from the information in one target row (eq. 77).
