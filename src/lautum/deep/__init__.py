@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from lautum.deep.extra import require_extra
 
 if TYPE_CHECKING:
+    from lautum.deep._choice import choose_settings
     from lautum.deep._gibbs import NetworkPosterior, two_stage, weighted
     from lautum.deep.backbone import Backbone
 
@@ -13,11 +14,12 @@ if TYPE_CHECKING:
 _MODULES = {
     "Backbone": "backbone",
     "NetworkPosterior": "_gibbs",
+    "choose_settings": "_choice",
     "two_stage": "_gibbs",
     "weighted": "_gibbs",
 }
 
-__all__ = ["Backbone", "NetworkPosterior", "two_stage", "weighted"]
+__all__ = ["Backbone", "NetworkPosterior", "choose_settings", "two_stage", "weighted"]
 
 
 def __getattr__(name: str) -> Any:

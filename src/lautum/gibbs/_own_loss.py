@@ -20,7 +20,7 @@ from lautum.gibbs.sampling.learners import (
     first_stage,
     gaussian_log_prior,
     read_alpha,
-    read_source_gamma,
+    read_gamma_or_erm,
     sample_learner,
 )
 from lautum.support.arrays import Array
@@ -134,7 +134,8 @@ def sample_two_stage(
     draw. Those in `shared` (positions, or a mask) are frozen, and the others are sampled on the
     target under their prior given the frozen ones. The rest is as in `sample_weighted`.
     """
-    gamma, source_gamma = read_positive(gamma, "gamma"), read_source_gamma(source_gamma)
+    gamma = read_positive(gamma, "gamma")
+    source_gamma = read_gamma_or_erm(source_gamma, "source_gamma")
     weights = checked_starts(start, 1)[0]
     free = np.flatnonzero(~read_shared(shared, len(weights)))
     if not len(free):

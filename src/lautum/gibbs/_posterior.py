@@ -178,7 +178,7 @@ class Posterior:
                 "This posterior is far from Gaussian, as with nearly separable classes or zero "
                 "counts under a wide prior. Its losses are those of the Laplace approximation's "
                 "draws, and may be far from the exact posterior's. Use a smaller prior_variance, "
-                "or sample with gibbs.mala.",
+                "or sample it, with gibbs.mala or sampler='mala'.",
                 LautumWarning,
                 stacklevel=3,
             )

@@ -62,9 +62,16 @@ class Chain:
         return self._by_block(mixing.r_hat)
 
     def _by_block(self, diagnostic: Callable[[Array], Array]) -> Array:
+        if self.by_chain.shape[1] == 1:  # a mode
+            return np.full(self.by_chain.shape[2], math.nan)
         width = max(1, 2**20 // len(self.draws))  # ranks take several times the draws' memory
         starts = range(0, self.by_chain.shape[2], width)
         return np.concatenate([diagnostic(self.by_chain[:, :, i : i + width]) for i in starts])
+
+
+def without_steps(by_chain: Array) -> Chain:
+    """A mode, or independent draws: weights that no Langevin step made."""
+    return Chain(by_chain, np.full(len(by_chain), math.nan), 1.0, 0.0)
 
 
 def run_chains(

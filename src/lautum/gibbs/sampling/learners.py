@@ -2,8 +2,9 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -105,9 +106,9 @@ class SamplerOptions:
     random_state: Seed
     verbose: bool
 
-    def check(self, target_rows: int) -> None:
+    def check(self, target_rows: int, samplers: Sequence[str] = ("mala", "sgld")) -> None:
         """Refuse bad settings before any work is done."""
-        one_of(self.sampler, ("mala", "sgld"), "sampler")
+        one_of(self.sampler, samplers, "sampler")
         self.plan(1)
         read_count(self.chains, "chains")
         read_seed(self.random_state)
@@ -120,7 +121,7 @@ class SamplerOptions:
 
     def plan(self, size: int) -> Plan:
         return checked_plan(
-            size, self.draws, self.warmup, self.thin, self.step, schedules=self.sampler == "sgld"
+            size, self.draws, self.warmup, self.thin, self.step, schedules=self.sampler != "mala"
         )
 
     def run(
@@ -177,9 +178,10 @@ def sample_learner(learner: Learner, start: Vector, sampling: SamplerOptions) ->
         if sampling.folds != "auto":
             folds = sampling.folds
         elif untrusted:
-            folds = min(_AUTOMATIC_FOLDS, len(learner.target))
+            folds = automatic_folds(learner)
         if folds:
-            gap, error = _gap_by_folds(learner, start, sampling, rng, folds, losses.mean(axis=2))
+            rerun = partial(sampling.run, learner, start, rng)
+            gap, error = gap_by_folds(learner, rerun, rng, folds, losses.mean(axis=2))
         else:
             gap, error = float(left_out.gaps.mean()), left_out.monte_carlo_error
             doubts += untrusted
@@ -260,20 +262,23 @@ def _mixing_of(losses: Array) -> tuple[float, float]:
     return float(min(effective[0], np.median(effective))), float(max(r_hat[0], np.median(r_hat)))
 
 
-def _gap_by_folds(
+def automatic_folds(learner: Learner) -> int:
+    return min(_AUTOMATIC_FOLDS, len(learner.target))
+
+
+def gap_by_folds(
     learner: Learner,
-    start: Vector,
-    sampling: SamplerOptions,
+    rerun: Callable[[Array], Chain],
     rng: np.random.Generator,
     folds: int,
     train: Array,
 ) -> tuple[float, float]:
-    """Sample again without each fold. Every run begins at `start`, which never saw the target."""
+    """Learn again without each fold. `rerun` takes the rows kept, and starts afresh."""
     rows = len(learner.target)
     fold_of = rng.permutation(rows) % folds
     gap, variance = -train.mean(), error_of_mean(train) ** 2
     for fold in range(folds):
-        chain = sampling.run(learner, start, rng, np.flatnonzero(fold_of != fold))
+        chain = rerun(np.flatnonzero(fold_of != fold))
         held_out = _target_losses(learner, chain)[:, :, fold_of == fold].sum(axis=2) / rows
         gap += held_out.mean()
         variance += error_of_mean(held_out) ** 2
@@ -306,5 +311,5 @@ def read_alpha(alpha: float | None, source: object) -> float:
     return alpha
 
 
-def read_source_gamma(source_gamma: float) -> float:
-    return math.inf if source_gamma == math.inf else read_positive(source_gamma, "source_gamma")
+def read_gamma_or_erm(gamma: float, name: str) -> float:
+    return math.inf if gamma == math.inf else read_positive(gamma, name)
