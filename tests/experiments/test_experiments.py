@@ -74,10 +74,18 @@ def test_the_classical_criteria_choose_the_peak_and_the_gibbs_ones_the_widest_mo
     assert chosen == {"AIC": 200, "BIC": 200, "AIC+": 2000, "BIC+": 2000, "BIC-": 2000}
 
 
-def test_the_identities_hold_to_rounding():
-    differences = panels("identities")[1].curves
-    assert len(differences) == 6
-    assert max(max(curve.theory) for curve in differences) < 1e-12
+def test_the_left_out_estimate_follows_a_draws_test_error():
+    for risks in panels("double-descent")[:2]:
+        estimate = risks["a draw's left-out estimate"]
+        assert estimate.theory is None
+        assert means(estimate) == pytest.approx(means(risks["Gibbs draw"]), rel=0.25)
+
+
+def test_theorem_1_needs_independent_sets():
+    copied = panels("identities")[1]
+    formula, true = copied["weighted (Theorem 1)"].theory, means(copied["weighted, its true error"])
+    assert formula[0] == pytest.approx(true[0], rel=0.05)
+    assert formula[-1] < true[-1] / 2
 
 
 def test_the_shift_moves_the_excess_risk_alone():

@@ -18,6 +18,8 @@ _SETTINGS = {
     "A: prior variance 1/p, assumed noise 0.001": ([1 / width for width in _WIDTHS], 0.001),
     "B: prior variance 0.5, assumed noise 0.1": ([0.5] * len(_WIDTHS), 0.1),
 }
+_ESTIMATE = "a draw's left-out estimate"
+_THRESHOLD = _ROWS, f"p = n = {_ROWS}"
 
 Data = tuple[Array, Array]
 
@@ -43,12 +45,23 @@ def panels(run: Run) -> list[Panel]:
 
     top, bottom, label = [], [], "random features, p"
     for title in _SETTINGS:
-        risks = [curve(title, "Gibbs draw", "estimated risk"), curve(title, "posterior mean")]
+        risks = [curve(title, name) for name in ("Gibbs draw", "posterior mean", _ESTIMATE)]
         criteria = [curve(title, name) for name in ("AIC", "BIC", "AIC+")]
         criteria += [curve(title, name, "evidence") for name in ("BIC+", "BIC-")]
-        top.append(Panel(title, label, "test squared error", _WIDTHS, risks, "log", "log"))
+        top.append(
+            Panel(title, label, "test squared error", _WIDTHS, risks, "log", "log", _THRESHOLD)
+        )
         bottom.append(
-            Panel(title, label, "criterion (nats a row)", _WIDTHS, criteria, "log", "symlog")
+            Panel(
+                title,
+                label,
+                "criterion (nats a row)",
+                _WIDTHS,
+                criteria,
+                "log",
+                "symlog",
+                _THRESHOLD,
+            )
         )
     return top + bottom
 
@@ -61,7 +74,7 @@ def _measure(train: Data, test: Data, prior_variance: float, noise: float) -> di
     return {
         "Gibbs draw": posterior.expected_loss(test),
         "posterior mean": float(np.mean((test[1] - posterior.predict(test[0])) ** 2)),
-        "estimated risk": posterior.train_loss + posterior.generalization_error(),
+        _ESTIMATE: posterior.train_loss + posterior.generalization_error(),
         "AIC": criteria.aic,
         "BIC": criteria.bic,
         "AIC+": criteria.aic_plus,

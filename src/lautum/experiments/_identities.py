@@ -1,20 +1,26 @@
-"""Theorems 1, 2, 6 and 7 and Proposition 3: information on one side, and risks on the other."""
+"""Theorems 1 and 2 and Proposition 3: information on one side, and risks on the other."""
+
+import itertools
 
 import numpy as np
 
 from lautum import theory
-from lautum.experiments.problems.finite import LOSS, FiniteProblem
-from lautum.experiments.results import Curve, Panel, Run
+from lautum.experiments.problems.finite import ALPHA, LOSS, FiniteProblem
+from lautum.experiments.results import Curve, Panel, Run, average
 from lautum.support.arrays import Array
 
 _GAMMAS = np.geomspace(0.1, 1000, 13).tolist()
 
 
 def panels(run: Run) -> list[Panel]:
+    return [_independent_sets(run), _copied_rows(run)]
+
+
+def _independent_sets(run: Run) -> Panel:
     problems = [FiniteProblem(gamma) for gamma in _GAMMAS]
     flat = LOSS.reshape(-1, 3)
-    weighted = [problem.simulated_gaps(flat, run) for problem in run.track(problems, 0.2)]
-    two_stage = [problem.simulated_gaps(LOSS, run) for problem in run.track(problems, 0.2)]
+    weighted = [problem.simulated_gaps(flat, run) for problem in run.track(problems, 0.35)]
+    two_stage = [problem.simulated_gaps(LOSS, run) for problem in run.track(problems, 0.35)]
 
     def information(loss: Array, name: str) -> list[float]:
         return [problem.exact(loss).identities[name].from_information for problem in problems]
@@ -28,39 +34,32 @@ def panels(run: Run) -> list[Panel]:
             [s for _, s in weighted],
         ),
     ]
-    worst = [_worst_differences(gamma, run) for gamma in run.track(_GAMMAS, 0.6)]
-    differences = [Curve(name, [at[name] for at in worst]) for name in worst[0]]
-    return [
-        Panel(
-            "Information against a simulated gap",
-            "gamma",
-            "generalization error",
-            _GAMMAS,
-            gaps,
-            "log",
-        ),
-        Panel(
-            "The two sides, on random problems with dependent rows",
-            "gamma",
-            "largest difference",
-            _GAMMAS,
-            differences,
-            "log",
-            "log",
-        ),
+    return Panel("Independent sets", "gamma", "generalization error", _GAMMAS, gaps, "log")
+
+
+def _copied_rows(run: Run) -> Panel:
+    """Each target row may be a copy of a source row, which only Proposition 3 allows for."""
+    chances, rows, flat = [step / 10 for step in range(10)], 3, LOSS.reshape(-1, 3)
+    law = FiniteProblem.target
+    problem = FiniteProblem(8, m=rows, n=rows, source=law)
+    symbols = np.array(list(itertools.product(range(3), repeat=2 * rows)))
+    sources, targets = symbols[:, :rows], symbols[:, rows:]
+    exact, on_target, on_both = [], [], []
+    for chance in run.track(chances, 0.3):
+        given_source = chance * (targets == sources) + (1 - chance) * np.take(law, targets)
+        joint = (np.take(law, sources) * given_source).prod(axis=1)
+        sets = theory.FiniteLaw.dependent_sets(joint.reshape((3,) * 2 * rows), n=rows)
+        exact.append(theory.finite_weighted(flat, sets, alpha=ALPHA, gamma=problem.gamma))
+        drawn = run.rng.choice(len(joint), run.repeats(100_000), p=joint)
+        target, source = (np.eye(3)[part[drawn]].mean(axis=1) for part in (targets, sources))
+        gap, source_gap = problem.gaps(flat, target, source, run)
+        on_target.append(average(gap))
+        on_both.append(average(ALPHA * gap + (1 - ALPHA) * source_gap))
+    together = [one.identities["Proposition 3"].from_information for one in exact]
+    curves = [
+        Curve("weighted (Theorem 1)", [one.iskl / (problem.gamma * ALPHA) for one in exact]),
+        Curve("weighted, its true error", simulation=on_target),
+        Curve("both errors (Proposition 3)", together, on_both),
     ]
-
-
-def _worst_differences(gamma: float, run: Run) -> dict[str, float]:
-    rng, worst = run.rng, dict[str, float]()
-    for _ in range(run.repeats(40)):
-        law = theory.FiniteLaw(
-            theory.DependentRows(rng.dirichlet(np.ones(27)).reshape(3, 3, 3)),
-            source=theory.DependentRows(rng.dirichlet(np.ones(9)).reshape(3, 3)),
-        )
-        loss, alpha = rng.random((2, 3, 3)), rng.uniform(0.05, 0.95)
-        weighted = theory.finite_weighted(loss.reshape(-1, 3), law, alpha=alpha, gamma=gamma)
-        two_stage = theory.finite_two_stage(loss, law, gamma=gamma, source_gamma=gamma)
-        for name, (left, right) in (weighted.identities | two_stage.identities).items():
-            worst[name] = max(worst.get(name, 0.0), abs(left - right))
-    return worst
+    label = "chance that a target row copies a source row"
+    return Panel("Dependent sets: Theorem 1 fails", label, "generalization error", chances, curves)

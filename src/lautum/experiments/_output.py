@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
@@ -42,20 +43,30 @@ def write_figure(title: str, panels: Sequence[Panel], path: Path) -> None:
     columns = len(panels) if len(panels) <= 3 else len(panels) // 2
     rows = len(panels) // columns
     width = 3.6 if columns > 2 else 5.0
-    figure = Figure(figsize=(width * columns, 3.2 * rows + 0.6), layout="constrained")
+    figure = Figure(figsize=(width * columns, 3.2 * rows + 0.9), layout="constrained")
     uses = Counter(curve.label for panel in panels for curve in panel.curves)
     labels = sorted(uses, key=lambda label: uses[label] == 1)  # recurring ones get the first styles
+    handles: dict[str, tuple[Artist, ...]] = {}
     for axes, panel in zip(figure.subplots(rows, columns, squeeze=False).flat, panels, strict=True):
-        _draw(axes, panel, labels)
+        for label, parts in _draw(axes, panel, labels).items():
+            handles.setdefault(label, parts)
     figure.suptitle(title, fontweight="bold")
-    figure.supxlabel(_KEY, fontsize=9, color="#444444")
+    figure.legend(
+        handles.values(),
+        handles.keys(),
+        loc="outside lower center",
+        ncols=len(handles) if len(handles) <= 4 else math.ceil(len(handles) / 2),
+        title=_KEY,
+        frameon=False,
+    )
     with atomic_write(path) as file:
         figure.savefig(file, format="png", dpi=110)
 
 
-def _draw(axes: Axes, panel: Panel, labels: list[str]) -> None:
+def _draw(axes: Axes, panel: Panel, labels: list[str]) -> dict[str, tuple[Artist, ...]]:
+    """Returns what the legend shows for each curve."""
     axes.set(xlabel=panel.x_label, ylabel=panel.y_label, xscale=panel.x_scale, yscale=panel.y_scale)
-    handles = []
+    handles: dict[str, tuple[Artist, ...]] = {}
     for curve in panel.curves:
         colour, marker = _STYLES[labels.index(curve.label) % len(_STYLES)]
         parts = axes.plot(panel.x, curve.theory, color=colour) if curve.theory else []
@@ -66,7 +77,10 @@ def _draw(axes: Axes, panel: Panel, labels: list[str]) -> None:
                 panel.x, means, 2 * errors, color=colour, marker=marker, ms=4, capsize=2, ls=style
             )
             parts.append(bars.lines[0])
-        handles.append(tuple(parts))
+        handles[curve.label] = tuple(parts)
+    if panel.mark:
+        place, name = panel.mark
+        handles[name] = (axes.axvline(place, color="#888888", ls="--", lw=1, zorder=0),)
     for axis in (axes.xaxis, axes.yaxis):
         if axis.get_scale() == "log":
             low, high = axis.get_view_interval()
@@ -77,6 +91,4 @@ def _draw(axes: Axes, panel: Panel, labels: list[str]) -> None:
     axes.set_title(panel.title, fontsize=10)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.2)
-    if len(panel.curves) > 4 and panel.y_scale == "log":  # room for a long legend
-        axes.margins(y=0.4)
-    axes.legend(handles, [curve.label for curve in panel.curves], fontsize=8, framealpha=0.7)
+    return handles

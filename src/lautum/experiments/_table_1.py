@@ -26,50 +26,47 @@ _ALPHA = 1 / (1 + _SOURCE_MULTIPLE)
 
 
 class _Fits(NamedTuple):
-    """Of simulated ERM fits, each of shape (repeats, shifts)."""
+    """Of simulated ERM fits, by repeat and then by shift."""
 
     gaps: Array
     excess_risks: Array
+    weights: Array
 
 
 def panels(run: Run) -> list[Panel]:
     simulated = {learner: {m: _simulate(learner, m, run) for m in _ROWS} for learner in _LEARNERS}
     middle = _ROWS[1]
-    gaps, variances, risks, limits = [], [], [], []
+    gaps, unshifted, biases, variances, risks, limits = [], [], [], [], [], []
     for learner, by_rows in simulated.items():
         alike = [_asymptotics(learner, m, 0) for m in _ROWS]
         gap = [average(by_rows[m].gaps[:, 0]) for m in _ROWS]
         risk = [average(by_rows[m].excess_risks[:, 0]) for m in _ROWS]
         gaps.append(Curve(learner, [one.generalization_error for one in alike], gap))
-        variances.append(Curve(learner, [one.variance_term for one in alike], risk))
-        shifted = [_asymptotics(learner, middle, shift).excess_risk for shift in _shifts(middle)]
-        risks.append(Curve(learner, shifted, [average(r) for r in by_rows[middle].excess_risks.T]))
+        unshifted.append(Curve(learner, [one.variance_term for one in alike], risk))
+        shifted = [_asymptotics(learner, middle, shift) for shift in _shifts(middle)]
+        bias, variance = _simulated_terms(by_rows[middle].weights)
+        total = [average(column) for column in by_rows[middle].excess_risks.T]
+        biases.append(Curve(learner, [one.bias_term for one in shifted], bias))
+        variances.append(Curve(learner, [one.variance_term for one in shifted], variance))
+        risks.append(Curve(learner, [one.excess_risk for one in shifted], total))
         if learner != "target only":
             alone = simulated["target only"]
             found = [_simulated_break_even(_shifts(m), by_rows[m], alone[m], run) for m in _ROWS]
             limits.append(Curve(learner, [_break_even(learner, m) for m in _ROWS], found))
-    rows = f"target rows, m (n = {_SOURCE_MULTIPLE}m)"
+    rows, shift = f"target rows, m (n = {_SOURCE_MULTIPLE}m)", "source's shift"
+    against_rows = [
+        ("No shift: d/m, d/(m+n), d_c/m", "generalization error", gaps),
+        ("No shift: the variance term", "excess risk", unshifted),
+        ("Where each stops beating target only", shift, limits),
+    ]
+    against_shift = [
+        (f"Bias at m = {middle}", "bias term", biases),
+        (f"Variance at m = {middle}", "variance term", variances),
+        (f"Bias + variance at m = {middle}", "excess risk", risks),
+    ]
     return [
-        Panel(
-            "No shift: d/m, d/(m+n), d_c/m", rows, "generalization error", _ROWS, gaps, "log", "log"
-        ),
-        Panel("No shift: the variance term", rows, "excess risk", _ROWS, variances, "log", "log"),
-        Panel(
-            f"Bias + variance at m = {middle}",
-            "source's shift",
-            "excess risk",
-            _shifts(middle),
-            risks,
-        ),
-        Panel(
-            "Where each stops beating target only",
-            rows,
-            "source's shift",
-            _ROWS,
-            limits,
-            "log",
-            "log",
-        ),
+        *(Panel(title, rows, y, _ROWS, curves, "log", "log") for title, y, curves in against_rows),
+        *(Panel(title, shift, y, _shifts(middle), curves) for title, y, curves in against_shift),
     ]
 
 
@@ -106,7 +103,8 @@ def _simulate(learner: str, m: int, run: Run) -> _Fits:
     # Target-only needs one fit for all the shifts, and is the noisiest, so it gets more repeats.
     alone = learner == "target only"
     repeats, shifts = run.repeats(1200 if alone else 160), _shifts(m)
-    fits = _Fits(*np.empty((2, repeats, len(shifts))))
+    size = repeats, len(shifts)
+    fits = _Fits(*np.empty((2, *size)), np.empty((*size, len(_WEIGHTS))))
     for repeat in run.track(range(repeats), 1 / (len(_ROWS) * len(_LEARNERS))):
         X, y = target = _sampler(m, run)(0)
         if alone:
@@ -119,7 +117,17 @@ def _simulate(learner: str, m: int, run: Run) -> _Fits:
         noise = _risk(_WEIGHTS) - np.logaddexp(0, (1 - 2 * y) * (X @ _WEIGHTS)).mean()
         fits.gaps[repeat] = risks - [posterior.train_loss for posterior in posteriors] - noise
         fits.excess_risks[repeat] = risks - _risk(_WEIGHTS)
+        fits.weights[repeat] = [posterior.mode for posterior in posteriors]
     return fits
+
+
+def _simulated_terms(weights: Array) -> tuple[list[Estimate], list[Estimate]]:
+    """Bias and variance at each shift. Two independent fits' errors share the bias alone."""
+    hessian = _POINTS.T * (_chances(0) * (1 - _chances(0))) @ _POINTS / len(_POINTS)
+    errors, pairs = (weights - _WEIGHTS) @ np.linalg.cholesky(hessian), len(weights) // 2
+    one, other = errors[:pairs], errors[-pairs:]
+    biases, variances = (one * other).sum(axis=2) / 2, ((one - other) ** 2).sum(axis=2) / 4
+    return [average(column) for column in biases.T], [average(column) for column in variances.T]
 
 
 def _sampler(rows: int, run: Run) -> Callable[[float], tuple[Array, Array]]:

@@ -66,6 +66,7 @@ class Panel:
     curves: Sequence[Curve]
     x_scale: str = "linear"
     y_scale: str = "linear"
+    mark: tuple[float, str] | None = None  # a place on `x`, and its name
 
     def __getitem__(self, label: str) -> Curve:
         return {curve.label: curve for curve in self.curves}[label]

@@ -41,9 +41,15 @@ class FiniteProblem:
 
     def simulated_gaps(self, loss: Array, run: Run) -> tuple[Estimate, Estimate]:
         """The same learner's generalization error on the target, and on the source."""
-        repeats, table = run.repeats(100_000), loss.reshape(-1, loss.shape[-1])
+        repeats = run.repeats(100_000)
         target = run.rng.multinomial(self.m, self.target, repeats) / self.m
         source = run.rng.multinomial(self.n, self.source, repeats) / self.n
+        on_target, on_source = self.gaps(loss, target, source, run)
+        return average(on_target), average(on_source)
+
+    def gaps(self, loss: Array, target: Array, source: Array, run: Run) -> tuple[Array, Array]:
+        """Of one draw for each pair of data sets, which are given as each symbol's share."""
+        repeats, table = len(target), loss.reshape(-1, loss.shape[-1])
 
         def draw(energy: Array) -> Array:  # the largest of log-weights plus Gumbel noise
             return np.asarray((run.rng.gumbel(size=energy.shape) - self.gamma * energy).argmax(1))
@@ -54,4 +60,4 @@ class FiniteProblem:
         else:
             chosen = table[draw((ALPHA * target + (1 - ALPHA) * source) @ table.T)]
         on_target, on_source = self.target - target, self.source - source
-        return average((chosen * on_target).sum(axis=1)), average((chosen * on_source).sum(axis=1))
+        return (chosen * on_target).sum(axis=1), (chosen * on_source).sum(axis=1)
