@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -46,7 +47,7 @@ def write_figure(title: str, panels: Sequence[Panel], path: Path) -> None:
     figure = Figure(figsize=(width * columns, 3.2 * rows + 0.9), layout="constrained")
     uses = Counter(curve.label for panel in panels for curve in panel.curves)
     labels = sorted(uses, key=lambda label: uses[label] == 1)  # recurring ones get the first styles
-    handles: dict[str, tuple[Artist, ...]] = {}
+    handles: dict[str, Any] = {}  # matplotlib takes tuples of artists, though its types do not
     for axes, panel in zip(figure.subplots(rows, columns, squeeze=False).flat, panels, strict=True):
         for label, parts in _draw(axes, panel, labels).items():
             handles.setdefault(label, parts)

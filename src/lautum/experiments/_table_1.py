@@ -104,7 +104,7 @@ def _simulate(learner: str, m: int, run: Run) -> _Fits:
     alone = learner == "target only"
     repeats, shifts = run.repeats(1200 if alone else 160), _shifts(m)
     size = repeats, len(shifts)
-    fits = _Fits(*np.empty((2, *size)), np.empty((*size, len(_WEIGHTS))))
+    fits = _Fits(np.empty(size), np.empty(size), np.empty((*size, len(_WEIGHTS))))
     for repeat in run.track(range(repeats), 1 / (len(_ROWS) * len(_LEARNERS))):
         X, y = target = _sampler(m, run)(0)
         if alone:
