@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP_INSTALL := $(BIN)/pip install --quiet
 PYTEST_FLAGS ?=
+BENCHMARK_FLAGS ?=
 PYTEST := pytest -q -ra -n 2 --dist loadfile
 
 # PyPI's torch is a CPU build on a Mac, but brings gigabytes of CUDA on Linux. PyPI never holds a
@@ -20,7 +21,7 @@ NEWEST_PYTHON ?= $(call find_python,newest)
 LOWEST_PYTHON ?= $(call find_python,lowest)
 UV := $(VENV)-uv/bin/uv
 
-.PHONY: demo test lint torch test-newest test-lowest
+.PHONY: demo test lint torch test-newest test-lowest benchmark benchmark-quick
 
 demo: $(VENV)/.installed
 	@$(BIN)/lautum demo
@@ -34,6 +35,13 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q tests/test_structure.py
+
+benchmark: $(VENV)/.installed-benchmark
+	@$(BIN)/python benchmarks/compare.py $(BENCHMARK_FLAGS)
+
+# The first draw of each cell. `make benchmark` goes on from its results.
+benchmark-quick: $(VENV)/.installed-benchmark
+	@$(BIN)/python benchmarks/compare.py --draws 1 $(BENCHMARK_FLAGS)
 
 torch: $(VENV)/.installed
 	$(PIP_INSTALL) "$(TORCH)"
@@ -69,6 +77,10 @@ $(VENV)/.installed-dev: $(VENV)/.installed
 		echo "  PIP_EXTRA_INDEX_URL=URL make torch    # with the address of PyTorch's CPU builds"; \
 		echo "  make torch TORCH=torch    # PyPI's build: on Linux, gigabytes of CUDA"; \
 	fi
+	touch $@
+
+$(VENV)/.installed-benchmark: $(VENV)/.installed
+	$(PIP_INSTALL) --editable ".[benchmark]"
 	touch $@
 
 $(UV):
