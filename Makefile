@@ -21,7 +21,7 @@ NEWEST_PYTHON ?= $(call find_python,newest)
 LOWEST_PYTHON ?= $(call find_python,lowest)
 UV := $(VENV)-uv/bin/uv
 
-.PHONY: demo test lint torch test-newest test-lowest benchmark benchmark-quick
+.PHONY: demo test lint torch test-newest test-lowest docs benchmark benchmark-quick
 
 demo: $(VENV)/.installed
 	@$(BIN)/lautum demo
@@ -35,6 +35,12 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q tests/test_structure.py
+
+# On the PATH is ruff, which lays out the reference's signatures.
+docs: $(VENV)/.installed-docs
+	$(BIN)/python docs/site/gather.py
+	PATH="$(abspath $(BIN)):$$PATH" zensical build --clean --strict
+	@echo "Open build/site/index.html"
 
 benchmark: $(VENV)/.installed-benchmark
 	@$(BIN)/python benchmarks/compare.py $(BENCHMARK_FLAGS)
@@ -79,8 +85,8 @@ $(VENV)/.installed-dev: $(VENV)/.installed
 	fi
 	touch $@
 
-$(VENV)/.installed-benchmark: $(VENV)/.installed
-	$(PIP_INSTALL) --editable ".[benchmark]"
+$(VENV)/.installed-docs $(VENV)/.installed-benchmark: $(VENV)/.installed-%: $(VENV)/.installed
+	$(PIP_INSTALL) --editable ".[$*]"
 	touch $@
 
 $(UV):

@@ -1,0 +1,75 @@
+"""Gather the pages that zensical.toml lists, and what they link to, in the folder it builds from.
+
+Files keep their places in the repository, so a link that works there works on the site.
+"""
+
+import re
+import shutil
+import sys
+import tomllib
+from pathlib import Path
+
+from command_reference import command_page
+from python_reference import module_page
+
+ROOT = Path(__file__).resolve().parents[2]
+GENERATED = ROOT / "reference"
+
+# Code is matched first, so that what looks like a link in it is passed over.
+_LINK = re.compile(
+    r"```.*?```|`[^`]*`"
+    r"|\[(?P<text>(?:[^][`]|`[^`]*`)*)\]\((?P<link>[^)#:\s]+)(?:#[^)]*)?\)"
+    r'|<img src="(?P<image>[^":]+)"',
+    re.DOTALL,
+)
+
+
+def listed(entry):
+    if isinstance(entry, str):
+        return [ROOT / entry]
+    parts = entry.values() if isinstance(entry, dict) else entry
+    return [page for part in parts for page in listed(part)]
+
+
+def with_links_followed(page, wanted):
+    """The page's text. The files that it links to are added to `wanted`."""
+
+    def follow(match):
+        if not (link := match["link"] or match["image"]):
+            return match[0]
+        target = (page.parent / link).resolve()
+        if not (target.exists() or target.parent == GENERATED) or ROOT not in target.parents:
+            sys.exit(f"{page.relative_to(ROOT)} links to {link}, which is not in the repository.")
+        if target.is_dir():  # a site cannot show one
+            return match["text"]
+        if target.exists() and target not in wanted:
+            wanted.append(target)
+        return match[0]
+
+    return _LINK.sub(follow, page.read_text(encoding="utf-8"))
+
+
+def content(file, wanted):
+    if file.parent == GENERATED:
+        return (command_page() if file.stem == "command" else module_page(file.stem)).encode()
+    if not file.is_file():
+        sys.exit(f"zensical.toml lists {file.relative_to(ROOT)}, which does not exist.")
+    return with_links_followed(file, wanted).encode() if file.suffix == ".md" else file.read_bytes()
+
+
+def main():
+    site = tomllib.loads((ROOT / "zensical.toml").read_text(encoding="utf-8"))["project"]
+    wanted = listed([site["nav"], site["extra_css"], site["extra"]["polyfills"]])
+    if unlisted := sorted(set(ROOT.glob("docs/**/*.md")) - set(wanted)):
+        names = ", ".join(str(page.relative_to(ROOT)) for page in unlisted)
+        sys.exit(f"Add to the nav of zensical.toml: {names}")
+    folder = ROOT / site["docs_dir"]
+    shutil.rmtree(folder, ignore_errors=True)
+    for file in wanted:  # it grows as links are followed
+        copy = folder / file.relative_to(ROOT)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(content(file, wanted))
+
+
+if __name__ == "__main__":
+    main()
