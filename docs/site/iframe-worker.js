@@ -7,14 +7,18 @@ if (location.protocol === "file:") {
       this.frame.hidden = true;
       document.body.append(this.frame);
       const scope = this.frame.contentWindow;
-      scope.postMessage = (data) => this.onmessage?.({ data });
+      scope.postMessage = (message) => {
+        const data = structuredClone(message);
+        setTimeout(() => this.onmessage?.({ data }));
+      };
       const script = scope.document.createElement("script");
       script.src = new URL(url, location.href);
       this.loaded = new Promise((resolve) => (script.onload = () => resolve(scope)));
       scope.document.head.append(script);
     }
 
-    postMessage(data) {
+    postMessage(message) {
+      const data = structuredClone(message); // as a worker's is: the search alters what it gets
       this.loaded.then((scope) => scope.dispatchEvent(new MessageEvent("message", { data })));
     }
 

@@ -1,4 +1,4 @@
-"""The reference page of a module: its docstring, then each name in its `__all__`."""
+"""The reference page of a module: each name in its `__all__`, and the classes that they return."""
 
 import sys
 from functools import cache
@@ -8,20 +8,55 @@ import griffe
 
 
 @cache
-def package():
+def modules():
     source = Path(__file__).parents[2] / "src"
-    return griffe.load("lautum", search_paths=[source], allow_inspection=False)
+    return griffe.load("lautum", search_paths=[source], allow_inspection=False).modules_collection
 
 
 def module_page(name):
-    module = package().modules_collection[name]
+    module = modules()[name]
+    names = {f"{name}.{export}": module[export] for export in module.exports}
     parts = [f"# {name}", module.docstring.value]
-    for exported in module.exports:
-        member = module[exported]
-        if member.is_module:
-            parts.insert(2, f"See also [`{member.path}`]({member.path}.md).")
-        elif member.is_attribute or member.has_docstring:
-            parts.append(f"::: {name}.{exported}")
-        else:
-            sys.exit(f"{name}.{exported} is public, and has no docstring.")
+    parts += [f"See also [`{path}`]({path}.md)." for path, one in names.items() if one.is_module]
+    names = {path: one for path, one in names.items() if not one.is_module}
+    for path, one in names.items():
+        if not (one.docstring or one.is_attribute):
+            sys.exit(f"{path} is public, and has no docstring.")
+        parts.append(entry(path, one, level=2))
+    if results := unexported_results(names.values()):
+        parts += ["## Results", "These are returned, and are not for importing."]
+        parts += [entry(result.path, result, level=3) for result in results]
     return "\n\n".join(parts) + "\n"
+
+
+def entry(path, one, level):
+    lines = [f"::: {path}", "    options:", f"      heading_level: {level}"]
+    if one.is_class:
+        lines.append(f"      members: {[member.name for member in shown_members(one)]}")
+    return "\n".join(lines)
+
+
+def shown_members(kind):
+    """An attribute with no docstring of its own is left to that of its class."""
+    return [
+        member
+        for name, member in kind.all_members.items()
+        if not name.startswith("_") and (member.docstring or member.is_function)
+    ]
+
+
+def unexported_results(exported):
+    functions = [one for one in exported if one.is_function]
+    functions += [
+        m for one in exported if one.is_class for m in shown_members(one) if m.is_function
+    ]
+    paths = {getattr(function.returns, "canonical_path", "") for function in functions}
+    results = [modules()[path] for path in sorted(paths) if path.startswith("lautum.")]
+    return [one for one in results if one.is_class and one.canonical_path not in all_exported()]
+
+
+@cache
+def all_exported():
+    package = modules()["lautum"]
+    public = [package, *(one for one in package.modules.values() if one.exports)]
+    return {module[name].canonical_path for module in public for name in module.exports}
