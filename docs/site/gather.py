@@ -40,7 +40,7 @@ def with_links_followed(page, wanted):
         target = (page.parent / link).resolve()
         if not (target.exists() or target.parent == GENERATED) or ROOT not in target.parents:
             sys.exit(f"{page.relative_to(ROOT)} links to {link}, which is not in the repository.")
-        if target.is_dir():  # a site cannot show one
+        if target.is_dir() or "/." in f"/{target.relative_to(ROOT)}":  # a site shows neither
             return match["text"]
         if target.exists() and target not in wanted:
             wanted.append(target)
@@ -49,12 +49,23 @@ def with_links_followed(page, wanted):
     return _LINK.sub(follow, page.read_text(encoding="utf-8"))
 
 
+def with_plain_pipes(text):
+    """In a table, GitHub needs a pipe in code to be escaped. Here the backslash would show."""
+
+    def in_row(row):
+        return re.sub(r"`[^`]*`", lambda code: code[0].replace(r"\|", "|"), row[0])
+
+    return re.sub(r"^\|.*", in_row, text, flags=re.MULTILINE)
+
+
 def content(file, wanted):
     if file.parent == GENERATED:
         return (command_page() if file.stem == "command" else module_page(file.stem)).encode()
     if not file.is_file():
         sys.exit(f"zensical.toml lists {file.relative_to(ROOT)}, which does not exist.")
-    return with_links_followed(file, wanted).encode() if file.suffix == ".md" else file.read_bytes()
+    if file.suffix == ".md":
+        return with_plain_pipes(with_links_followed(file, wanted)).encode()
+    return file.read_bytes()
 
 
 def main():
