@@ -35,7 +35,8 @@ def versions():
 def code_digest():
     """Names the results file, so that an earlier version's results never pass for this one's."""
     files = sorted(Path(lautum.__file__).parent.rglob("*.py"))
-    files += [Path(module.__file__) for module in (peers, suite, tables)]
+    here = Path(__file__).parent
+    files += [here / name for name in ("accuracy.py", "peers.py", "suite.py", "tables.py")]
     code = b"".join(file.read_bytes() for file in files)
     return hashlib.sha256(code + versions().encode()).hexdigest()[:12]
 

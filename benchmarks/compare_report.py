@@ -13,16 +13,16 @@ DRAW = ["dataset", "target", "m", "index"]
 
 def report(ours):
     ratios = cell_ratios(ours, peer_records(ours))
-    parts = {"all": ours, "set aside": ours[ours.dataset.isin(SET_ASIDE)]}
+    parts = {"all tables": ours, "set aside from tuning": ours[ours.dataset.isin(SET_ASIDE)]}
     summary = {
-        f"{name}: {part.dataset.nunique()} tables": headline(part)
+        f"{name} ({part.dataset.nunique()})": headline(part)
         for name, part in parts.items()
         if len(part)
     }
     return "\n".join(
         [
-            f"{len(ours)} draws of {len(ratios)} cells. Below 1, Lautum is better. "
-            "Brackets hold a 95% interval over tables.\n",
+            f"{len(ours)} draws of {len(ratios)} cells, each a table, a target and a number of its "
+            "rows.\nBelow 1, Lautum is better. Brackets hold a 95% interval over tables.\n",
             markdown(pd.DataFrame(summary).rename_axis("")),
             "Lautum's test loss over each peer's, by table. Those set aside have a star.\n",
             markdown(by_table(ratios)),
