@@ -89,12 +89,9 @@ class TransferSurvival(TransferEstimator):
 
     @property
     def unique_times_(self) -> Array:
-        even, baseline = (
-            np.linspace(0, self.horizon_, _POINTS + 1),
-            self._predictor.model.outcome.baseline,
-        )
+        baseline = self._predictor.model.outcome.baseline
         assert baseline
-        return np.union1d(even, baseline.ends)
+        return np.union1d(np.linspace(0, self.horizon_, _POINTS + 1), baseline.ends)
 
     def predict(self, X: Any) -> Array:
         """Each subject's risk of the event by the horizon."""

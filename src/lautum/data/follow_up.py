@@ -124,9 +124,9 @@ def _shortfalls(
             "So every figure here is only up to that time, and nothing checks the later risks. "
             "Choose an earlier horizon (--horizon).",
         )
-    if 0 < (events := np.count_nonzero(target.labels)) < FEWEST_FOR_VERDICT:
-        said = f"The target has only {counted(events, 'event')} by the horizon, so the estimate is rough."
-        yield Finding("few events", said)
+    if 0 < (events := int(np.count_nonzero(target.labels))) < FEWEST_FOR_VERDICT:
+        said = f"The target has only {counted(events, 'event')} by the horizon"
+        yield Finding("few events", f"{said}, so the estimate is rough.")
     each = zip(data.source_names, sources, strict=True)
     longest = {name: rows.time.max() for name, rows in each if len(rows) >= FEWEST_FOR_VERDICT}
     if len(target) >= FEWEST_FOR_VERDICT or longest:
@@ -151,5 +151,5 @@ def _shortfalls(
             yield Finding(
                 "short source",
                 f"Source {name!r} ends at the time {one.horizon:g}, before the horizon, "
-                f"{horizon:g}, so its hazard was carried on. Check that its times are in your units.",
+                f"{horizon:g}, so its hazard was carried on. Check that its units are yours.",
             )

@@ -57,10 +57,8 @@ class Baseline:
 
     def placed(self, rows: Rows) -> Rows:
         """With their labels and offsets on this baseline. A later event counts as survival."""
-        events, interval = (
-            (rows.labels > 0) & (rows.time <= self.horizon),
-            self.interval_of(rows.time),
-        )
+        events = (rows.labels > 0) & (rows.time <= self.horizon)
+        interval = self.interval_of(rows.time)
         total = np.where(events, self.cumulative[interval], self.at(rows.time) + _LEAST_SHARE)
         last = np.diff(self.cumulative, prepend=0)[interval]
         return replace(rows, labels=events * last / total, offset=np.log(total))

@@ -78,7 +78,8 @@ class Survival(Outcome):
 
     def as_given(self, rows: Rows) -> Array:
         """As scikit-survival has them."""
-        return np.asarray(np.rec.fromarrays([rows.labels > 0, rows.time], names="event,time"))
+        fields = np.dtype([("event", bool), ("time", float)])
+        return np.asarray(np.rec.fromarrays([rows.labels > 0, rows.time], dtype=fields))
 
     def strata(self, y: pd.Series, name_row: RowNamer) -> Strata:
         return Strata(np.where(np.isnan(self.read(y, name_row)[0]), -1, 0), [0.0])
@@ -164,8 +165,7 @@ class Survival(Outcome):
         return np.asarray((briers[:, 1:] + briers[:, :-1]).mean(axis=1) / 2)
 
     def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
-        followed = censoring.followed_until(rows, self._times[-1]) == self._times[-1]
-        some = _paired(rows)
+        followed, some = self._is_followed(rows), _paired(rows)
         ranked = censoring.concordance(rows.take(some), (raw[:, 0] - rows.offset)[some])[0]
         return {
             INTEGRATED_BRIER: rows.mean(self.losses(rows, raw)) if followed else math.nan,
@@ -177,9 +177,7 @@ class Survival(Outcome):
 
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
         rows, found = trial.rows, {}
-        if (
-            censoring.followed_until(rows, self._times[-1]) == self._times[-1]
-        ):  # as a subgroup may not be
+        if self._is_followed(rows):  # as a subgroup may not be
             missed = 0.5 if self.rare_rows(rows.labels) < _FEW_EVENTS else None
             losses = self.losses(rows, trial.raw)
             brier = mean_loss(losses, trial.level, rows, least_variation=0.5, unseen_loss=missed)
@@ -219,6 +217,9 @@ class Survival(Outcome):
     @property
     def _times(self) -> Array:
         return np.linspace(0, min(self.until, self.baseline.horizon), _TIMES + 1)[1:]
+
+    def _is_followed(self, rows: Rows) -> bool:
+        return bool(censoring.followed_until(rows, self._times[-1]) == self._times[-1])
 
     def _risks(self, rows: Rows, raw: Array) -> Array:
         """(rows, times)."""
