@@ -1,6 +1,6 @@
 """Fit `TransferSurvival` on every draw of the time-to-event suite, and score it beside the peers.
 
-    python benchmarks/survival.py --data DIR [--only NAME ...] [--draws 4]
+    python benchmarks/survival.py --data DIR [--only NAME ...] [--draws 16]
     python benchmarks/survival.py --speed
 
 DIR holds the data sets, `suite.json` and `peers.csv`. A stopped run resumes.
@@ -81,7 +81,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, help="the folder with suite.json")
     parser.add_argument("--only", nargs="*", default=(), help="these data sets alone")
-    parser.add_argument("--draws", type=int, default=suite.DRAWS, help="of each cell")
+    parser.add_argument("--draws", type=int, default=16, help="of each cell; the peers have 4")
     parser.add_argument("--results", type=Path, default=RESULTS, help="empty it to start afresh")
     parser.add_argument("--speed", action="store_true", help="time and memory, on a simulation")
     args = parser.parse_args()

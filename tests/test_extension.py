@@ -84,8 +84,8 @@ class Stumps(FirstStage):
             np.median(rows.inputs[:, 0]) + np.array([[0], [1e-6]]), data.columns[:1]
         )
 
-    def maps(self, own, rows):
-        return super().maps(own, rows) | {"step": self.step}
+    def source_maps(self):
+        return super().source_maps() | {"step": self.step}
 
     def starts(self, stack):
         low, high = self.step.features(np.array([[-1e9], [1e9]]))[:, 0]

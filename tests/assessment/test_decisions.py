@@ -1,5 +1,7 @@
 """The event, thresholds, the constant guess, advice, importance and subgroups."""
 
+from importlib.resources import files
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -120,3 +122,12 @@ def test_subgroups_are_measured_alone_and_small_ones_are_pooled_in_a_file(tmp_pa
     saved = lautum.load(tmp_path / "model").assessment_.subgroups
     assert list(saved["rows"]) == [57, 57, 6]
     pd.testing.assert_frame_equal(saved[:2], found[:2])
+
+
+def test_a_good_models_luck_hardly_moves_the_guess():
+    birds = pd.read_csv(files("lautum.cli") / "data/penguins.csv").drop(columns=["island", "year"])
+    model = TransferClassifier(target_domain="Chinstrap", domain_column="species")
+    found = model.fit(birds.drop(columns="sex"), birds["sex"]).assessment_
+    ours, local = (one["error_rate"].estimate for one in (found.metrics, found.left_out_metrics))
+    assert ours > 1.1 * local and (found.events, found.target_rows) == (34, 68)
+    assert found.baselines["constant"]["error_rate"].estimate == pytest.approx(0.5, abs=0.02)

@@ -140,7 +140,7 @@ def test_columns_that_the_files_do_not_share_are_named(table):
 
 
 def test_a_file_alone_is_fitted_without_borrowing():
-    assert fit("mine.csv --label y").stdout.startswith("Verdict: nothing to borrow")
+    assert "\nVerdict: nothing to borrow" in fit("mine.csv --label y").stdout
 
 
 def test_the_written_coefficients_give_the_saved_models_predictions(table):

@@ -238,7 +238,7 @@ def test_mistakes_are_named(clinic, files, tmp_path):
     assert "Did you mean 'ward'" in refused(path, clinic.data, "--keep", "wart")
     assert "Give the model first" in refused(data, path)
     assert "not a file that Lautum saved" in refused(data, data)
-    assert "written as CSV" in refused(path, clinic.data, "--output", tmp_path / "out.xlsx")
+    assert "as CSV or xlsx" in refused(path, clinic.data, "--output", tmp_path / "out.parquet")
 
 
 def test_neither_input_is_overwritten(clinic, files):

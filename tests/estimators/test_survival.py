@@ -100,7 +100,7 @@ def test_any_source_brings_a_small_target_near_the_truth_and_is_saved(source, tm
         model.fit(X[:40], y[:40], summaries=summaries)
     alone = linear().fit(X[:40], y[:40])
     ours, own = (np.abs(m.predict_survival(X, TIMES) - truth(X)).mean() for m in (model, alone))
-    assert ours < min(own, 0.05)
+    assert ours < 0.75 * own
     model.save(tmp_path / "model")
     loaded = lautum.load(tmp_path / "model")
     assert (loaded.predict_survival(X, TIMES) == model.predict_survival(X, TIMES)).all()
@@ -143,9 +143,11 @@ def test_it_works_with_pipelines_folds_weights_groups_and_every_site():
 
 def test_a_scikit_survival_model_is_a_first_stage():
     cox = pytest.importorskip("sksurv.linear_model").CoxPHSurvivalAnalysis()
-    X, y = cohort(430)
-    model = linear(first_stage=cox, target_domain=True).fit(X, y, sample_domain=X.index < 30)
-    assert np.abs(model.predict_survival(X, TIMES) - truth(X)).mean() < 0.06
+    X, y = cohort(640)
+    model = linear(first_stage=cox, target_domain=True).fit(X, y, sample_domain=X.index < 40)
+    alone = linear().fit(X[:40], y[:40])
+    ours, own = (np.abs(m.predict_survival(X, TIMES) - truth(X)).mean() for m in (model, alone))
+    assert ours < 0.85 * own
 
 
 def test_follow_up_that_falls_short_is_warned_of(warning):

@@ -46,12 +46,15 @@ def inputs_of(name, command):
 
 
 def broken_uses(was, now):
-    same = ("default", "needs", "repeats", "required", "switch")
+    same = ("default", "repeats", "switch")
     faults = [
         f"{fact} was {was.get(fact)}, and is {now.get(fact)}"
         for fact in same
         if was.get(fact) != now.get(fact)
     ]
+    faults += [f"needs {one}" for one in now.get("needs", ()) if one not in was["needs"]]
+    if "required" in now and "required" not in was:
+        faults.append("is required")
     if "choices" in now and "choices" not in was:
         faults.append(f"takes only {now['choices']}")
     lost = [one for one in was.get("choices", ()) if one not in now.get("choices", ())]

@@ -52,6 +52,8 @@ def sharpened(
         for name, others in losses.items():
             before = local[name][measure.name]
             moved = _alongside(ends, own, others[measure], rows, level)
+            if name == "constant":
+                moved = _of_a_guess(moved, before, ends)
             low = min(moved.low, before.low) if unlike else moved.low
             high = max(moved.high, before.high) if unlike or rare else moved.high
             most = max(lent.most, before.high)  # some losses are bounded
@@ -120,3 +122,16 @@ def _alongside(ends: Estimate, own: Array, other: Array, rows: Rows, level: floa
     low, high = (math.hypot(math.log(end / ends.estimate), error) for end in (ends.low, ends.high))
     estimate = ends.estimate * its / mine
     return Estimate(estimate, estimate / math.exp(low), estimate * math.exp(high))
+
+
+def _of_a_guess(moved: Estimate, before: Estimate, ours: Estimate) -> Estimate:
+    """A guess shares only the noise's luck, so the more the model explains, the less it moves.
+
+    It keeps at least half its distance from the model, on the log scale.
+    """
+    if not (before.estimate > 0 and moved.estimate > ours.estimate):
+        return moved
+    shared = ours.estimate / moved.estimate
+    factor = (moved.estimate / before.estimate) ** shared**2
+    factor = max(factor, moved.estimate * math.sqrt(shared) / before.estimate)
+    return Estimate(before.estimate * factor, before.low * factor, before.high * factor)

@@ -30,8 +30,8 @@ from lautum.support.errors import InputError, listed, nearest
 from lautum.support.names import by_name
 
 _ONE_LABEL = (
-    "For several labels, fit a model for each. If the columns mark one class a row, give that "
-    "class, and if they are a time and an event, use TransferSurvival."
+    "Multi-label and multi-output problems take a model for each label. If the columns mark one "
+    "class a row, give that class, and if they are a time and an event, use TransferSurvival."
 )
 
 
