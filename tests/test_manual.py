@@ -23,22 +23,15 @@ def test_the_examples_run_and_print_where_the_page_shows_output(name, tmp_path, 
     Path(REFRESH["PENGUINS"]).parent.mkdir(parents=True)
     shutil.copyfile(ROOT / REFRESH["PENGUINS"], REFRESH["PENGUINS"])
     # Figures, and so the words around them, may differ between machines.
-    outputs = [
-        re.findall(r"^```text\n|^\$ .*", text, re.MULTILINE)
-        for text in (page, REFRESH["refreshed"](page))
-    ]
-    assert outputs[0] == outputs[1]
+    marks = re.compile(r"^```text|^\$ .*", re.MULTILINE)
+    assert marks.findall(REFRESH["refreshed"](page)) == marks.findall(page)
 
 
 def test_every_page_with_an_example_is_run():
-    with_code = {
-        page.name for page in ROOT.glob("docs/*.md") if "```python" in page.read_text("utf-8")
-    }
-    assert with_code - set(REFRESH["PAGES"]) == {"theory.md"}  # which has a test of its own
+    pages = [page for page in ROOT.glob("docs/*.md") if "```python" in page.read_text("utf-8")]
+    assert {page.name for page in pages} - set(REFRESH["PAGES"]) == {"theory.md"}  # tested apart
 
 
 def test_the_changelog_begins_with_this_version():
-    assert (
-        re.search(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)[1]
-        == lautum.__version__
-    )
+    changes = (ROOT / "CHANGELOG.md").read_text("utf-8")
+    assert re.findall(r"^## (\S+)", changes, re.MULTILINE)[0] == lautum.__version__

@@ -82,12 +82,10 @@ def _of_mixture(
     table.loc["intercept", ["estimate", "low", "high"]] -= typical
     table.loc["intercept", "rule"] = "survival is the baseline's to the power exp(sum of the terms)"
     names = pd.Index([f"baseline_survival({end:.12g})" for end in baseline.ends], name="term")
-    between = (
-        "it holds until the next time" if baseline.steps else "its log is linear between times"
-    )
+    between = "it holds until the next" if baseline.steps else "its log is linear between times"
     survival = {
         "estimate": np.exp(-np.exp(typical) * baseline.cumulative),
-        "rule": f"no term; {between}",
+        "rule": [f"not a term of the sum; {between}", *[""] * (len(names) - 1)],
     }
     return pd.concat([table, pd.DataFrame(survival, index=names)])
 

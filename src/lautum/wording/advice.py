@@ -46,7 +46,7 @@ def _comparison(assessment: Assessment) -> str:
     if measure.percent:
         answer = phrases.short(assessment.constant, 20)
         return f"it errs on {ours} of rows, and always answering '{answer}' on {guessed}"
-    guess = "the same odds for every row" if outcome.has_classes else "the same for every row"
+    guess = "the same odds for every row" if outcome.has_classes else "a constant guess"
     if outcome.has_units:
         guess = f"always predicting {rounded(assessment.constant, last_place(figures[0]))}"
     return f"its {measure.in_sentence} is {ours}, against {guessed} for {guess}"

@@ -33,7 +33,7 @@ def overview(across: Across) -> str:
         f"{len(across.table):,} sites"
     )
     said += f", and clearly loses at {lost:,}" if (lost := verdicts.get("target_only", 0)) else ""
-    said += f". Updating clearly beats the others' model at {updates.get('update', 0):,}"
+    said += f". Updating clearly beats the others' model at {updates.get('update') or 'none'}"
     said += f", and clearly loses at {lost:,}" if (lost := updates.get("source_only", 0)) else ""
     return f"{said}."
 
