@@ -31,9 +31,11 @@ def test_predicted_and_true_errors_are_those_of_real_fits():
         ),
         "Target only": TransferRegressor().fit(own[FEATURES], own[LABEL]),
     }
+    found = models["Lautum"].assessment_
+    figures = {"Lautum": found.metrics, "Target only": found.baselines["target_only"]}
     for name, model in models.items():
         line = re.search(rf"^{name} +(\d+) \(.*\) +(\d+) ", result.stdout, re.MULTILINE)
-        predicted = model.assessment_.metrics["root_mean_squared_error"].estimate
+        predicted = figures[name]["root_mean_squared_error"].estimate
         true = root_mean_squared_error(hidden[LABEL], model.predict(hidden[FEATURES]))
         assert float(line[1]) == pytest.approx(predicted, abs=5)
         assert float(line[2]) == pytest.approx(true, abs=0.5)

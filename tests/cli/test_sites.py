@@ -48,3 +48,17 @@ def test_a_new_site_goes_from_no_labels_to_some():
     assert (first["target_rows"], later["target_rows"]) == (0, 30)
     assert first["metrics"] == whole["new_site"]
     assert first["metrics"]["squared_error"]["estimate"] == pytest.approx(0.25, abs=0.1)
+
+
+def test_a_site_among_the_saved_sources_is_refused_by_its_files_name():
+    run(f"{SITES} --save-sources registry.lautum")
+    Path("labelled.csv").rename("East.csv")
+    said = run("fit East.csv --label y --source registry.lautum", 2).stderr
+    assert "learned from 'east' too" in " ".join(said.split())
+
+
+def test_a_weight_is_needed_only_where_there_are_labels():
+    run(f"{SITES} --save-sources registry.lautum")
+    flags = "--label y --weight w --source registry.lautum --first-stage linear"
+    run(f"fit new.csv {flags}")
+    assert "no column 'w'" in run(f"fit labelled.csv {flags}", 2).stderr

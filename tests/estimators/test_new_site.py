@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import lautum
-from lautum import TransferClassifier, TransferRegressor, fit_sites
+from lautum import SourceSummary, TransferClassifier, TransferRegressor, fit_sites
 
 QUICK = {"target_domain": 0, "first_stage": "linear"}
 
@@ -142,3 +142,54 @@ def test_among_many_sites_no_row_is_scored_by_what_saw_its_label():
     )
     # The wide prior of a site's own level is centred on its labels' mean.
     assert abs(one[20] - other[20]) < 0.001 < 0.02 < abs(one[21] - other[21])
+
+
+@pytest.mark.parametrize("stage", ["linear", "trees"])
+@pytest.mark.parametrize("task", ["two classes", "three classes", "count"])
+def test_small_sites_without_events_do_not_drag_the_risk_down(task, stage):
+    X, _, site = registry(41, 30)
+    rng = np.random.default_rng(1)
+    chance = 0.03 * np.exp(X["a"] / 2)
+    events = rng.random(len(X)) < chance
+    y = 2.0 * events if task != "count" else 1.0 * events
+    if task == "three classes":
+        y = y.where(events, rng.integers(2, size=len(X)))
+    model = TransferRegressor(loss="poisson") if task == "count" else TransferClassifier()
+    model.set_params(target_domain=0, first_stage=stage).fit(
+        X, y.where(site > 0), sample_domain=site
+    )
+    risks = model.predict(X) if task == "count" else model.predict_proba(X)[:, -1]
+    assert risks.mean() == pytest.approx(events[site > 0].mean(), rel=0.15)
+    if task == "two classes":
+        forecast = model.assessment_.metrics["log_loss"].estimate
+        expected = -np.mean(chance * np.log(risks) + (1 - chance) * np.log1p(-risks))
+        assert forecast == pytest.approx(expected, rel=0.2)
+
+
+def test_a_fit_from_saved_sources_says_when_their_figures_do_not_hold(warning):
+    X, y, site = registry()
+    saved = [TransferRegressor(**QUICK).fit(X, y.where(site > 0), sample_domain=site).sources_]
+    model, own = TransferRegressor(first_stage="linear"), X[site == 0]
+    assert not [
+        said for said in model.fit(own, summaries=saved).assessment_.warnings if "above" in said
+    ]
+    warning(model.fit(own.drop(columns="a"), summaries=saved), "'a'", "above the forecast")
+    warning(model.fit(own.assign(a=np.nan), summaries=saved), "'a'", "above the forecast")
+    warning(model.fit(own.assign(a=own["a"] + 9), summaries=saved), "outside", "above the forecast")
+    warning(model.fit(own.assign(a=own["a"] * 100), summaries=saved), "'a'", "multiplied by 100")
+    warning(model.fit(X[site == 1], y[site == 1], summaries=saved), "seen its labels")
+
+
+def test_one_sites_units_leave_the_others_of_its_fold_alone():
+    X, y, site = registry(12)
+    model = TransferRegressor(first_stage="linear")
+    odd = X.assign(b=X["b"].where(site != 11, 100 * X["b"]))
+    before, after = (fit_sites(model, one, y, sample_domain=site).table for one in (X, odd))
+    np.testing.assert_allclose(after["source_only"], before["source_only"], rtol=0.1)
+
+
+def test_categories_that_no_label_shows_are_not_called_free_text(warning):
+    X = registry()[0].assign(ward=["north", "south", "east"] * 100)
+    printed = SourceSummary.from_coefficients({"intercept": 0, "a": 1}, task="regression", rows=99)
+    model = TransferRegressor().fit(X, summaries=[printed])
+    warning(model, "'ward'", "No source names")

@@ -168,8 +168,17 @@ def test_follow_up_that_falls_short_is_warned_of(warning):
     model = fitted(y, horizon=None)
     warning(model, "No horizon", f"{model.horizon_:g}")
     assert 0.1 <= (y["time"][own] >= model.horizon_).mean() < 0.2
-    classes = TransferClassifier(first_stage="linear").fit(X.assign(days=y["time"]), y["event"])
-    warning(classes, "'days'", "TransferSurvival")
+
+
+@pytest.mark.parametrize(
+    ("label", "time"),
+    [("event", "days"), ("event", "time_to_event"), ("status", "rtime"), ("churn", "tenure")],
+)
+def test_a_follow_up_time_among_the_features_of_two_classes_is_named(label, time, warning):
+    X, y = cohort(60)
+    model = TransferClassifier(first_stage="linear")
+    model.fit(X.assign(**{time: y["time"]}), y["event"].rename(label))
+    warning(model, repr(time), "TransferSurvival")
 
 
 @pytest.mark.parametrize(

@@ -140,9 +140,13 @@ def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:
     return trained.assessment
 
 
-def learn_sources(estimator: TransferEstimator, given: Given) -> LearnedSources | None:
-    """The `sources_` of such a fit, without the rest of it."""
-    return _training(estimator, given).learned
+def learn_sources(
+    estimator: TransferEstimator, given: Given
+) -> tuple[LearnedSources | None, list[Finding]]:
+    """The `sources_` of such a fit, without the rest of it; and which source rows were left out."""
+    training = _training(estimator, given)
+    said = [one for one in training.target.warnings if one.kind in ("shared group", "copies")]
+    return training.learned, said
 
 
 def _training(estimator: TransferEstimator, given: Given) -> Training:

@@ -205,10 +205,11 @@ def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
         given = replace(given, warnings=())
         for members in (np.flatnonzero(fold == i) for i in range(fold.max() + 1)):
             targets = [names[i] for i in members]
-            sources = None if by_rows else learn_sources(quiet, replace(given, targets=targets))
+            fold_given = replace(given, targets=targets)
+            sources, said = (None, []) if by_rows else learn_sources(quiet, fold_given)
             for i in members:
                 model = models[int(i)] = clone(quiet).set_params(target_domain=values[i])
-                _fit_site(model, given, sources, np.flatnonzero(codes == i))
+                _fit_site(model, replace(given, warnings=said), sources, np.flatnonzero(codes == i))
                 advance(1)
     order = sorted(range(len(names)), key=lambda i: _in_reading_order(names[i]))
     by_site = {values[i]: models[i] for i in order}

@@ -177,7 +177,8 @@ class Training:
             more_classes=stage.classes(labels) if more is None and outcome.has_classes else more,
             widen=matched.widened,
         )
-        data = replace(data, label=data.label or next((one.label for one in summaries), None))
+        label = data.label or next((one.label for one in summaries), None)
+        data = replace(data, label=label, many_targets=given.targets is not None)
         if outcome.is_timed:
             times = read_times(given.time, labels.notna().to_numpy(), name_row)
             lent = [(str(one.name), one.baseline) for one in matched.summaries if one.baseline]

@@ -39,7 +39,12 @@ def across_sites(sites: Mapping[Any, Assessment], new_site: Assessment) -> Acros
         record |= {"verdict": one.verdict, "update_verdict": one.update_verdict}
         records.append(record | {"note": _note(one, new_site, outcome)})
     table = pd.DataFrame(records)
-    return Across(outcome.risk, table, _heterogeneity(table, new_site.level), sites, new_site)
+    comparable = table[[not _is_cut_short(one) for one in sites.values()]]
+    return Across(outcome.risk, table, _heterogeneity(comparable, new_site.level), sites, new_site)
+
+
+def _is_cut_short(one: Assessment) -> bool:
+    return one.curves is not None and bool(one.curves["time"].max() < one.horizon)
 
 
 def _note(one: Assessment, whole: Assessment, outcome: Outcome) -> str:
@@ -53,7 +58,7 @@ def _note(one: Assessment, whole: Assessment, outcome: Outcome) -> str:
         return "no event"
     if not outcome.is_timed and one.left_out is not None and one.left_out["label"].nunique() == 1:
         return "all its labels are the same"
-    if one.curves is not None and one.curves["time"].max() < one.horizon:
+    if _is_cut_short(one):
         return "its follow-up ends before the horizon, and so do its figures"
     own = set(one.warnings).difference(whole.warnings)
     return counted(len(own), "warning") if own else ""

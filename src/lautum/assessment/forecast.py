@@ -1,6 +1,7 @@
 """For a target with no labels: the sources' model, and a forecast of how it will fare there."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,10 @@ from lautum.outcomes.measures import Measure
 from lautum.outcomes.outcome import Noise, Outcome
 from lautum.sources.faring import FEWEST_FOR_FORECAST, Unchanged
 from lautum.support.arrays import Array
+from lautum.support.errors import listed
+from lautum.support.findings import Finding
+
+_MOST_CHECKED = 200  # rows
 
 
 def forecast(
@@ -31,6 +36,7 @@ def forecast(
     model = unchanged_model(data, stage, Noise(settings.level, 1.0, quantile), doubt)
     unknown = {one.name: Estimate() for one in outcome.measures}
     metrics = unknown | (_forecasts(outcome, fared, settings.level) if fared else {})
+    data = data.with_warnings(_unlike_the_sources(data, stage, model) if fared else ())
     strategies = pd.DataFrame([{"strategy": SOURCE_ONLY, "share": 1.0}])
     assessment = replace(
         tables.described(data, stage, settings),
@@ -57,7 +63,7 @@ def _forecasts(outcome: Outcome, fared: Unchanged, level: float) -> dict[str, Es
 
 
 def _next_site(measure: Measure, figures: Array, sizes: Array, level: float) -> Estimate:
-    """Student's prediction interval, on the logarithm of a loss or the logit of a share."""
+    """The sites' mean, and Student's prediction interval on a log or logit scale."""
     known = np.isfinite(figures)
     figures, sizes, count = figures[known], sizes[known], int(known.sum())
     if count < FEWEST_FOR_FORECAST or not figures.any():
@@ -67,5 +73,21 @@ def _next_site(measure: Measure, figures: Array, sizes: Array, level: float) -> 
     else:  # half an average row keeps a small site's luck from passing for a difference
         scaled = np.log((figures * sizes + np.median(figures[figures > 0]) / 2) / (sizes + 0.5))
     half = stdtrit(count - 1, (1 + level) / 2) * scaled.std(ddof=1) * math.sqrt(1 + 1 / count)
-    ends = scaled.mean() + half * np.array([0, -1, 1])
-    return Estimate(*(expit(ends) if is_share else np.exp(np.minimum(ends, 700))).tolist())
+    ends = scaled.mean() + half * np.array([-1, 1])
+    low, high = (expit(ends) if is_share else np.exp(np.minimum(ends, 700))).tolist()
+    return Estimate(float(np.clip(figures.mean(), low, high)), low, high)
+
+
+def _unlike_the_sources(data: Dataset, stage: FirstStage, model: Model) -> Iterator[Finding]:
+    """Reasons, seen in the target's columns, for which the forecast may not hold."""
+    said = "so the error here may be far above the forecast"
+    if site := stage.sources.of_rows if stage.sources else None:
+        each = zip(site.columns, site.recoding.positions, strict=True)
+        if lacking := [column.name for column, place in each if place < 0]:
+            yield Finding("forecast", f"The sources had {listed(lacking)} to go by, {said}.")
+    rows = data.whole.rows.sample(_MOST_CHECKED, 0)
+    if len(rows) and model.predict(rows).extrapolated.mean() > 0.5:
+        yield Finding(
+            "forecast",
+            f"Most target rows lie outside what the sources saw, {said}. Check the columns' units.",
+        )

@@ -13,6 +13,7 @@ from lautum.features.encoder import GAP
 from lautum.sources.pooling.pool import Sources
 from lautum.sources.summary import FEWEST_ROWS_BEHIND
 from lautum.support.arrays import Array
+from lautum.support.names import roughly
 
 _MOST_CELLS = 2_000_000
 
@@ -62,9 +63,9 @@ def _of_numbers(
     if not unit:
         return 0.0, ""
     level, width = (apart / unit) ** 2, ((own - spread) / unit) ** 2 if spread else 0.0
-    said = f"mean {_figure(mean, column)} against {_figure(centre, column)}"
+    said = f"mean {in_column(mean, column, 3)} against {in_column(centre, column, 3)}"
     if width > level:
-        said = f"standard deviation {_figure(own)} against {_figure(spread)}"
+        said = f"standard deviation {roughly(own, 3)} against {roughly(spread, 3)}"
     return level + width - (1.5 if spread else 1) / len(values), said
 
 
@@ -87,10 +88,3 @@ def _of_shares(column: Column, i: int, values: Array, sources: Sources) -> Diffe
     what = ("empty", "other categories", *map(repr, column.levels))[most]
     said = f"{what} {own[most]:.0%} against {theirs[most]:.0%}"
     return float(parts.sum()) - (seen.sum() - 1) / len(cells), said
-
-
-def _figure(value: float, column: Column | None = None) -> str:
-    """To three digits, as in 3420 for 3.42e+03; or the date that it stands for."""
-    if column and column.kind == "date":
-        return in_column(value, column)
-    return f"{float(f'{value:.3g}'):.9g}"

@@ -32,6 +32,7 @@ class Dataset:
     unlabelled: Rows | None = None  # the target's other rows, if it has any
     unused: tuple[tuple[Column, str], ...] = ()  # columns left out, each with the reason
     warnings: tuple[Finding, ...] = ()
+    many_targets: bool = False  # the target is several sites, each to be fitted by itself later
     drifting: tuple[str, ...] = ()  # date columns along which the target's label drifts
     labels_in_doubt: bool = False  # some may not mean what they say, so there is no verdict
     # Positions in X of target rows whose label is far from all the others, or a code for a gap.

@@ -17,13 +17,18 @@ from lautum.outcomes.censoring import followed_until
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, checked_horizon, listed
 from lautum.support.findings import Finding
-from lautum.support.names import NameIndex, counted
+from lautum.support.names import NameIndex, counted, roughly
 
 _OTHER_UNITS = 6.0  # under the seven days of a week
 _REMAINING = 0.1  # of the subjects, at a horizon that is chosen for the user
-_EVENT_NAME = re.compile(r"(^|[\W_])(event|status|dead|death|died|cens(or|ored)?)($|[\W_])", re.I)
+_EVENT_NAME = re.compile(
+    r"(^|[\W_])(event|status|dead|death|died|(cens|recur|relaps|churn|fail)[a-z]*)($|[\W_])", re.I
+)
+_SPAN = r"(time|days|weeks|months|duration)"
 _TIME_NAME = re.compile(
-    r"(fu|surv\w*|os|rfs?)?[\W_]?(time|days|weeks|months|duration)|follow[\W_]?up.*", re.I
+    rf"(fu|surv\w*|event|os|[dpr]fs?|[dr])?[\W_]?{_SPAN}([\W_](in[\W_])?({_SPAN}|years))?"
+    rf"|{_SPAN}[\W_]to[\W_](event|death|recur|relaps|churn|fail).*|follow[\W_]?up.*|tenure.*",
+    re.I,
 )
 
 
@@ -120,9 +125,9 @@ def _shortfalls(
     if len(target) and (until := followed_until(target, horizon)) < horizon:
         yield Finding(
             "short follow-up",
-            f"The target's follow-up ends at about {until:.2g}, before the horizon, {horizon:g}. "
-            "So every figure here is only up to that time, and nothing checks the later risks. "
-            "Choose an earlier horizon (--horizon).",
+            f"The target's follow-up ends at about {roughly(until)}, before the horizon, "
+            f"{horizon:g}. So every figure here is only up to that time, and nothing checks the "
+            "later risks. Choose an earlier horizon (--horizon).",
         )
     if 0 < (events := int(np.count_nonzero(target.labels))) < FEWEST_FOR_VERDICT:
         said = f"The target has only {counted(events, 'event')} by the horizon"
@@ -142,9 +147,11 @@ def _shortfalls(
         if odd:
             yield Finding(
                 "time units",
-                f"The times of {listed(odd)} run to about {longest[odd[0]]:.2g}, and "
-                f"{'those of the target' if known else 'most others'} to {ours:.2g}. If they are "
-                "in other units, convert them: as they are, the baseline cannot be borrowed.",
+                f"The times of {odd[0]!r} run to about {roughly(longest[odd[0]])}, and "
+                f"{'those of the target' if known else 'most others'} to {roughly(ours)}. If they "
+                "are in other units, convert them: as they are, the baseline cannot be borrowed."
+                + f" Those of {listed(odd[1:])} are far off too."
+                * (len(odd) > 1),
             )
     for name, one in lent:
         if one.horizon < horizon:

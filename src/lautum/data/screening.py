@@ -155,9 +155,15 @@ def _without_constant_sources(data: Dataset) -> Dataset:
     )
 
 
+def _setting_the_units(data: Dataset) -> list[Array]:
+    """Each domain's rows. A target of several sites has no one unit, so there it has none."""
+    target, *sources = data.domain_rows
+    return [target[:0] if data.many_targets else target, *sources]
+
+
 def _rescale_labels(data: Dataset, ordinary: Array) -> Dataset:
     rates = data.rows.rates
-    target, *sources = (rates[rows[ordinary[rows]]] for rows in data.domain_rows)
+    target, *sources = (rates[rows[ordinary[rows]]] for rows in _setting_the_units(data))
     whose = "the target's"
     if not len(target) and len(known := list(filter(len, sources))) > 2:
         target = sorted(known, key=lambda labels: np.abs(labels).mean())[len(known) // 2]
@@ -176,7 +182,7 @@ def _rescale_labels(data: Dataset, ordinary: Array) -> Dataset:
 
 def _rescale_features(data: Dataset, ordinary: Array) -> Dataset:
     """`ordinary` is the inputs without their codes for a gap, which have no units."""
-    target, *sources = data.domain_rows
+    target, *sources = _setting_the_units(data)
     whose = "the target's" if len(target) else "the largest source's"
     if not sources:
         return data

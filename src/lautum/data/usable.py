@@ -32,7 +32,14 @@ def unusable_columns(
         mark(checks.empty_columns(coded, target), "empty in the target")
     texts = (i for i, column in enumerate(data.columns) if column.kind == "category")
     free = [i for i in texts if checks.is_free_text(coded[:, i], target)]
-    if free := mark(free, "free text: its values hardly repeat"):
+    if len(coded) >= checks.FEWEST_ROWS > np.count_nonzero(~np.isnan(data.rows.labels)):
+        if unknown := mark(free, "no source names its categories, and too few labels show them"):
+            data = data.warned(
+                "unknown levels",
+                f"No source names the categories of {data.name_columns(unknown)}, and no two "
+                "labelled rows share one, so nothing was learned of them.",
+            )
+    elif free := mark(free, "free text: its values hardly repeat"):
         data = data.warned(
             "free text",
             f"Left out {data.name_columns(free)}, whose text hardly ever repeats. To use such "

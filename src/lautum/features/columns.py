@@ -10,6 +10,7 @@ from pandas.api import types
 
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
+from lautum.support.names import roughly
 
 OTHER = -1.0  # the code of a category that is not among a column's levels; a gap is NaN
 MOST_LEVELS = 100
@@ -114,7 +115,7 @@ def in_column(value: float, column: Column, digits: int = 5) -> str:
     """A number, or the date that it stands for."""
     if column.kind == "date" and abs(value) < _FAR_DAYS:
         return str(np.datetime64(int(value), "D"))
-    return f"{value:.{digits}g}"
+    return roughly(value, digits)
 
 
 def factorise(values: pd.Series) -> tuple[Array, list[str]]:

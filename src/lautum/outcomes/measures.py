@@ -78,4 +78,5 @@ class Trial:
             total = rows.mean(expected) * len(rows) * rows.efficiency
             return Estimate(0.0, 0.0, -math.log((1 - self.level) / 2) / total)
         error = standard_error(rows.labels - ratio * expected, rows) / rows.mean(rows.labels)
-        return self.around_log(ratio, error)
+        alike = rows.labels.min() == rows.labels.max()  # then the next row may still differ
+        return self.around_log(ratio, max(error, alike / len(rows)))

@@ -14,6 +14,7 @@ from lautum.features.trees import Trees, import_lightgbm
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
 from lautum.sources.ridge import LinearFit
+from lautum.sources.site_levels import site_levels
 from lautum.support.arrays import Array
 from lautum.support.threads import in_parallel
 
@@ -58,7 +59,9 @@ def mean_of(stages: Sequence[Boosted], shares: Array) -> Boosted:
 
 def domain_levels(outcome: Outcome, rows: Rows) -> Array:
     """(domains, outputs): each one's intercept."""
-    return np.array([outcome.intercept(d) for d in rows.by_domain()])
+    sites = rows.with_inputs(rows.inputs[:, :0]).by_domain()
+    own = np.array([outcome.intercept(site) for site in sites])
+    return site_levels(outcome, sites, [np.zeros((len(site), 1)) for site in sites], own)
 
 
 def boost(

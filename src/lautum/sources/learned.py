@@ -16,7 +16,8 @@ from lautum.sources.moments import Moments, Quadratic, diagonalise
 from lautum.sources.site import Site
 from lautum.sources.summary import FEWEST_ROWS_BEHIND, SourceSummary
 from lautum.support.arrays import Array
-from lautum.support.errors import listed
+from lautum.support.errors import InputError, listed
+from lautum.support.names import NameIndex
 
 _SAMPLE_CELLS = 2_000_000
 
@@ -44,6 +45,14 @@ class LearnedRows(SourceSummary):
     @property
     def source_names(self) -> tuple[str, ...]:
         return tuple(member.name for member in self.members)
+
+    def refuse_member(self, target: str) -> None:
+        if (name := NameIndex(self.source_names).get(target)) is not None:
+            raise InputError(
+                f"The saved sources were learned from {name!r} too, so they have seen the "
+                "target's labels, which would flatter the estimate. Save the sources of a fit that "
+                "has that site as its target; or, if yours is another site, rename it."
+            )
 
     def quadratics(self) -> tuple[Quadratic, ...]:
         """Each member's loss: least at its own model, and curved as its share of the pool's."""

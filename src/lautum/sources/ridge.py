@@ -20,6 +20,7 @@ from lautum.sources.moments import (
     side_by_side,
     spectrum,
 )
+from lautum.sources.site_levels import site_levels
 from lautum.support.arrays import Array
 
 _SEARCH_ROWS = 5000  # rows on which a point near the mode is found, before passes over them all
@@ -90,10 +91,14 @@ def fit_linear(outcome: Outcome, domains: Sequence[Rows]) -> LinearFit:
     """Ridge slopes shared by the domains and an intercept for each; the penalty by evidence."""
     rows, width = sum(len(domain) for domain in domains), domains[0].inputs.shape[1]
     if 1.5 * rows >= width:
-        return _fit_long(outcome, domains)
-    basis = _row_space(np.vstack([domain.inputs for domain in domains]))
-    fit = _fit_long(outcome, [d.with_inputs(d.inputs @ basis) for d in domains])
-    return LinearFit(fit.quadratic.lifted(basis), basis @ fit.slopes, fit.intercepts)
+        fit = _fit_long(outcome, domains)
+    else:
+        basis = _row_space(np.vstack([domain.inputs for domain in domains]))
+        fit = _fit_long(outcome, [d.with_inputs(d.inputs @ basis) for d in domains])
+        fit = LinearFit(fit.quadratic.lifted(basis), basis @ fit.slopes, fit.intercepts)
+    levels = site_levels(outcome, domains, [d.inputs @ fit.slopes for d in domains], fit.intercepts)
+    level = fit.quadratic.level + (levels - fit.intercepts).mean(axis=0)
+    return LinearFit(replace(fit.quadratic, level=level), fit.slopes, levels)
 
 
 def _fit_long(outcome: Outcome, domains: Sequence[Rows]) -> LinearFit:

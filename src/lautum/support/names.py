@@ -142,6 +142,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def roughly(value: float, digits: int = 2) -> str:
+    """As in 670 for 6.7e+02."""
+    return f"{float(f'{value:.{digits}g}'):.9g}"
+
+
 def shell_word(text: str) -> str:
     """A name or a cell as it would be typed after a flag."""
     return shlex.quote(text) if text.isprintable() else repr(text)

@@ -46,7 +46,8 @@ def story(seed: int) -> Iterator[str]:
     yield f"\n{models['Lautum'].assessment_}\n"
 
     rows = [["", "Predicted error (90% interval)", "True error", ""]]
-    predicted = [model.assessment_.metrics[_ERROR] for model in models.values()]
+    found = models["Lautum"].assessment_
+    predicted = [found.metrics[_ERROR], found.baselines["target_only"][_ERROR]]
     for (name, model), figure, written in zip(
         models.items(), predicted, side_by_side(predicted), strict=True
     ):

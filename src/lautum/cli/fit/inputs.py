@@ -12,6 +12,7 @@ from lautum.cli.shared.roles import Roles, given_names
 from lautum.features.columns import RowNamer
 from lautum.files.options import Schema
 from lautum.files.table import Table
+from lautum.sources.learned import LearnedRows
 from lautum.support.errors import InputError, listed, nearest
 from lautum.support.findings import Finding
 from lautum.support.names import NameIndex, find_column
@@ -39,9 +40,13 @@ class Inputs:
 def assemble(files: Files, roles: Roles) -> Inputs:
     tables, first = files.tables, files.tables[0]
     frame = pd.concat([table.frame for table in tables], ignore_index=True)
-    for name in given_names(roles.label, roles.time):
-        if NameIndex(frame.columns).get(name) is None:  # every source is a summary
-            frame[name] = np.nan
+    if NameIndex(frame.columns).get(roles.label) is None:  # no file has a label, so none is needed
+        for name in given_names(roles.label, roles.time, roles.weight):
+            if NameIndex(frame.columns).get(name) is None:
+                frame[name] = np.nan
+    elif NameIndex(first.frame.columns).get(roles.label) is not None:
+        for name in given_names(roles.time, roles.weight):
+            find_column(name, first.frame, where=first.path)
     given = (roles.label, roles.domain, roles.group, roles.beside, roles.weight)
     names = [name if name is None else find_column(name, frame, where=first.path) for name in given]
     label, domain, group, exposure, weight = names
@@ -55,6 +60,9 @@ def assemble(files: Files, roles: Roles) -> Inputs:
     domains, target = (
         (frame[domain], None) if roles.every_site else _domains(files, domain, roles.target_domain)
     )
+    for summary in files.summaries:
+        if isinstance(summary, LearnedRows) and target is None:
+            summary.refuse_member(files.names[0])
     return Inputs(
         features=frame[features],
         labels=frame[label],

@@ -43,7 +43,7 @@ class Roles:
             drop=self.drop,
             keep=given_names(self.subgroup),
             required=given_names(self.label, self.beside, self.weight),
-            first_may_lack=given_names(self.label, self.time) * may_be_unlabelled,
+            first_may_lack=given_names(self.label, self.time, self.weight) * may_be_unlabelled,
             categories=given_names(self.label if outcome and outcome.has_classes else None),
             domains=given_names(self.domain, self.group),
         )

@@ -12,6 +12,7 @@ from lautum.files.options import ReadOptions
 from lautum.support.names import counted
 
 _NEW_SITE = "new-site"
+_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)  # no file's name on Windows
 
 
 def fit_file(
@@ -27,11 +28,16 @@ def write_outputs(
         save.mkdir(exist_ok=True)
         taken = {_NEW_SITE}
         for site, model in fits.models.items():
-            model.save(save / f"{_file_name(str(site), taken)}.lautum")
+            name = _file_name(str(site), taken)
+            model.save(save / f"{name}.lautum")
+            if name != str(site):
+                note(f"The model for {str(site)!r} is {name}.lautum.")
         fits.new_site_model.save(save / f"{_NEW_SITE}.lautum")
         saved = counted(len(fits.models), "model")
         note(f"Saved {saved} in {save}, and {_NEW_SITE}.lautum for a site with no labels.")
     write_sources(fits.new_site_model, save_sources)
+    if save_sources is not None:
+        note("They have seen these sites' labels, so give them only to a new site.")
     if report is not None:
         fits.to_html(report)
         note(f"Wrote the report to {report}.")
@@ -41,7 +47,7 @@ def _file_name(site: str, taken: set[str]) -> str:
     """One that stays in its folder, and is its own even where case is ignored."""
     name = stem = re.sub(r"[^\w-]+", "_", site)[:60].strip("_-") or "site"
     number = 1
-    while name.casefold() in taken:
+    while name.casefold() in taken or _DEVICE.fullmatch(name):
         number += 1
         name = f"{stem}-{number}"
     taken.add(name.casefold())

@@ -38,6 +38,11 @@ def summary_factors(source: Array, target: Array, least: Array | float) -> Array
     return _factors(other, own, least)
 
 
+def least_gross(values: Array) -> Array:
+    """For each column of a site's rows, the least factor that cannot be an honest difference."""
+    return _size_and_spread(values[some(np.arange(len(values)), _SAMPLE_ROWS)])[1]
+
+
 def constant_sources(labels: Array, sources: Sequence[Array]) -> list[int]:
     """Those with one label throughout, unless it is so common elsewhere that chance would do it."""
     firsts = {i: labels[rows[0]] for i, rows in enumerate(sources) if np.ptp(labels[rows]) == 0}

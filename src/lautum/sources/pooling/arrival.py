@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lautum.data.dataset import Dataset
-from lautum.data.detectors.scales import MISMATCH, SKEWED_MISMATCH, summary_factors
+from lautum.data.detectors.scales import MISMATCH, SKEWED_MISMATCH, least_gross, summary_factors
 from lautum.features.encoder import Encoder, fit_encoder
 from lautum.features.recoding import Recoding, recoding_of
 from lautum.outcomes import outcome_for
@@ -34,7 +34,7 @@ def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: 
     recoding, encoder = recoding_of(summary.columns, target.columns), statistics.encoder
     defaults = statistics.constants.copy()
     defaults[encoder.numbers] = encoder.fill
-    factors = _feature_factors(encoder, recoding, target, own)
+    factors = _feature_factors(summary, encoder, recoding, target, own)
     theirs, factor = (
         outcome_for(summary.task, summary.classes).on(summary.baseline),
         _label_factor(statistics, target),
@@ -60,7 +60,9 @@ def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: 
     )
 
 
-def _feature_factors(encoder: Encoder, recoding: Recoding, target: Dataset, own: Encoder) -> Array:
+def _feature_factors(
+    summary: SourceSummary, encoder: Encoder, recoding: Recoding, target: Dataset, own: Encoder
+) -> Array:
     factors, places = np.ones(len(recoding.positions)), recoding.positions[encoder.numbers]
     theirs = np.flatnonzero(np.isin(places, own.numbers[target.is_number[own.numbers]]))
     ours = np.searchsorted(own.numbers, places[theirs])
@@ -68,10 +70,14 @@ def _feature_factors(encoder: Encoder, recoding: Recoding, target: Dataset, own:
     centre, scale = encoder.centre[theirs], encoder.scale[theirs]
     # An amount that is mostly zero may honestly be tiny at one site.
     sparse = (centre > scale / 10) & (centre < scale) & (scale < own.scale[ours])
+    least: Array | float = SKEWED_MISMATCH
+    if isinstance(summary, LearnedRows) and len(rows):  # as strictly as their rows would be
+        least = least_gross(target.rows.inputs[:, places[theirs]])
+        least = np.where((centre > scale / 10) & (centre < 2 * scale), SKEWED_MISMATCH, least)
     factors[encoder.numbers[theirs]] = summary_factors(
         np.array([centre, scale]),
         np.array([own.centre, own.scale])[:, ours],
-        np.where((rows >= 5) & ~sparse, SKEWED_MISMATCH, np.inf),
+        np.where((rows >= 5) & ~sparse, least, np.inf),
     )
     return factors
 

@@ -147,12 +147,8 @@ def match(
 
 
 def _check_members(learned: LearnedRows, taken: set[str], target: Any) -> None:
-    if target is not None and as_text([target])[0] in learned.source_names:
-        raise InputError(
-            f"The saved sources were learned from {str(target)!r} too, so they have seen the "
-            "target's labels, which would flatter the estimate. Save the sources of a fit that "
-            "has that site as its target."
-        )
+    if target is not None:
+        learned.refuse_member(as_text([target])[0])
     if twice := sorted(taken.intersection(learned.source_names) - {learned.name}):
         raise InputError(
             f"The saved sources hold {listed(twice)}, which is given besides. Give each source "

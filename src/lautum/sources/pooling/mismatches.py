@@ -9,6 +9,7 @@ from lautum.data.dataset import Dataset
 from lautum.data.screening import undone
 from lautum.features.columns import OTHER, as_text
 from lautum.outcomes import outcome_for
+from lautum.sources.learned import LearnedRows
 from lautum.sources.pooling.printed import ASSUMED_ROWS
 from lautum.sources.site import Site
 from lautum.sources.summary import Coefficients, SourceSummary
@@ -41,6 +42,7 @@ def mismatches(
                 *_of_levels(site, target),
                 *_of_labels(summary, site, target, has_exposure),
                 *_of_table(summary),
+                *_of_members(summary, target.parted()),
             ]
         for kind, text in findings:
             found[kind][text].append(str(summary.name))
@@ -156,6 +158,19 @@ def _of_table(summary: SourceSummary) -> Iterator[Mismatch]:
             f"assumed {ASSUMED_ROWS:,} rows."
         )
         yield "size", said
+
+
+def _of_members(summary: SourceSummary, target: Dataset) -> Iterator[Mismatch]:
+    """A target that has a name was checked by it. One that has none is known only by its size."""
+    if not isinstance(summary, LearnedRows) or target.target_domain is not None:
+        return
+    if same := [one.name for one in summary.members if one.rows == len(target.rows)]:
+        said = (
+            f"{listed(same)} had as many rows as the target has labels. If the target is among "
+            "the saved sources, they have seen its labels, and every figure is far too hopeful. "
+            "Save the sources of a fit that has it as its target."
+        )
+        yield "member", said
 
 
 def _rescaled(what: str, factor: float) -> str:
