@@ -50,7 +50,9 @@ def _tuned_on_sources(task, X, y):
     if task == "count":
         model, grid = PoissonRegressor(max_iter=200), {"alpha": penalties / len(y)}
     else:
-        model, grid = LogisticRegression(max_iter=200), {"C": 1 / penalties}
+        model = LogisticRegression(max_iter=200)
+        # scikit-learn 1.10 replaced C by its inverse, alpha.
+        grid = {"alpha": penalties} if "alpha" in model.get_params() else {"C": 1 / penalties}
     scoring = "neg_mean_poisson_deviance" if task == "count" else "neg_log_loss"
     folds = KFold(3, shuffle=True, random_state=0)
     search = GridSearchCV(model, grid, scoring=scoring, cv=folds, refit=False).fit(X, y)
