@@ -48,7 +48,10 @@ def test_mode_and_predictions_equal_scikit_learns(simulate, loss, features, gamm
         target, source=source, loss=loss, alpha=alpha, gamma=gamma, prior_variance=0.7
     )
     peer = scikit_learn_fit(loss, *stacked(target, source, alpha), gamma, 0.7)
-    assert post.mode == pytest.approx(peer.coef_.T.squeeze(), abs=1e-6)
+    weights = peer.coef_.T.squeeze()
+    if loss == "softmax":  # With no prior, the peer may add any constant to every class.
+        weights = weights - weights.mean(axis=1, keepdims=True)
+    assert post.mode == pytest.approx(weights, abs=1e-6)
     X = simulate(loss, 5, features, 2)[0]
     expected = peer.predict_proba(X) if loss in ("logistic", "softmax") else peer.predict(X)
     expected = expected[:, 1] if loss == "logistic" else expected
