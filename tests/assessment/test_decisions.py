@@ -57,7 +57,7 @@ def test_thresholds_are_scikit_learns_on_the_left_out_predictions():
     for row in model.assessment_.thresholds.itertuples():
         flagged, odds = risks >= row.threshold, row.threshold / (1 - row.threshold)
         ppv, recall, *_ = metrics.precision_recall_fscore_support(
-            events, flagged, zero_division=np.nan
+            events, flagged, average=None, zero_division=np.nan
         )
         found = [row.npv, row.ppv, row.specificity, row.sensitivity]
         np.testing.assert_allclose(found, [*ppv, *recall])
