@@ -70,7 +70,8 @@ def read_tables(
         readers.append(FileReader(path, replace(options, sheet=sheet), selection, known))
         known |= dict.fromkeys(readers[-1].header.names)
         if sheets and sheet is not None:
-            readers[-1].source.name += f", sheet {sheet!r}"
+            source = readers[-1].source
+            source.name, source.form = f"{source.name}, {source.form}", "workbook"
     check_names([reader.header for reader in readers], selection, options)
 
     tables: list[Table] = []
