@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lautum.assessment.result import Assessment
+from lautum.assessment.result import Assessment, cut_short_at
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT
 from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.intervals import as_columns, multiplier
@@ -39,12 +39,8 @@ def across_sites(sites: Mapping[Any, Assessment], new_site: Assessment) -> Acros
         record |= {"verdict": one.verdict, "update_verdict": one.update_verdict}
         records.append(record | {"note": _note(one, new_site, outcome)})
     table = pd.DataFrame(records)
-    comparable = table[[not _is_cut_short(one) for one in sites.values()]]
+    comparable = table[[cut_short_at(one) is None for one in sites.values()]]
     return Across(outcome.risk, table, _heterogeneity(comparable, new_site.level), sites, new_site)
-
-
-def _is_cut_short(one: Assessment) -> bool:
-    return one.curves is not None and bool(one.curves["time"].max() < one.horizon)
 
 
 def _note(one: Assessment, whole: Assessment, outcome: Outcome) -> str:
@@ -58,7 +54,7 @@ def _note(one: Assessment, whole: Assessment, outcome: Outcome) -> str:
         return "no event"
     if not outcome.is_timed and one.left_out is not None and one.left_out["label"].nunique() == 1:
         return "all its labels are the same"
-    if _is_cut_short(one):
+    if cut_short_at(one) is not None:
         return "its follow-up ends before the horizon, and so do its figures"
     own = set(one.warnings).difference(whole.warnings)
     return counted(len(own), "warning") if own else ""

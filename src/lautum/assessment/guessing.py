@@ -53,8 +53,7 @@ class Guess:
         guessed = self.row_losses()[outcome.measures[0]]
         if rows.mean(losses) >= (1 - VERDICT_MARGIN) * rows.mean(guessed):
             return "no_better"
-        moves = raw.copy()
-        moves -= np.average(moves, axis=0, weights=rows.weight)
+        moves = raw - np.average(raw, axis=0, weights=rows.weight)
         gains = -(outcome.loss.gradient_curvature(rows.labels, self.fitted)[0] * moves).sum(axis=1)
         needed = stdtrit(max(rows.units - 1, 1), 1 - _BY_CHANCE) * standard_error(gains, rows)
         return "useful" if rows.mean(gains) > needed else "unclear"

@@ -95,11 +95,9 @@ def explained(model: Model, data: Dataset, stage: FirstStage) -> tuple[pd.DataFr
     table = pd.DataFrame(
         {"column": names, "importance": figures[0, order], "change": figures[1, order]}
     )
+    leading = order[figures[0, order] > 0][:_MOST_PROFILES]
     # Evenly from the lowest prediction to the highest, so that a few rows stand for them all.
-    some, leading = (
-        _drawn(rows, 8 * _PROFILE_ROWS, rng),
-        order[figures[0, order] > 0][:_MOST_PROFILES],
-    )
+    some = _drawn(rows, 8 * _PROFILE_ROWS, rng)
     some = some.take(np.argsort(probe.raws(some)[0, :, 0], kind="stable")[4::8])
     profiles = [record for i in leading for record in _profile(probe, rows, some, i)]
     return table, pd.DataFrame(profiles, columns=PROFILES)

@@ -148,6 +148,14 @@ class Assessment:
     __repr__ = __str__
 
 
+def cut_short_at(assessment: Assessment) -> float | None:
+    """The time at which its figures stop, if the follow-up ends before the horizon."""
+    if assessment.curves is None:
+        return None
+    last = float(assessment.curves["time"].max())
+    return None if last == assessment.horizon else last
+
+
 def plain(value: Any) -> Any:
     """As JSON types."""
     if isinstance(value, pd.DataFrame):

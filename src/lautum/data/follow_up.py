@@ -134,8 +134,8 @@ def _shortfalls(
         yield Finding("few events", f"{said}, so the estimate is rough.")
     each = zip(data.source_names, sources, strict=True)
     longest = {name: rows.time.max() for name, rows in each if len(rows) >= FEWEST_FOR_VERDICT}
-    if len(target) >= FEWEST_FOR_VERDICT or longest:
-        known = len(target) >= FEWEST_FOR_VERDICT
+    known = len(target) >= FEWEST_FOR_VERDICT
+    if known or longest:
         ours = target.time.max() if known else np.median(list(longest.values()))
         # A summary's horizon may be far short of its follow-up, but never far beyond it.
         longest |= {name: max(one.horizon, ours) for name, one in lent}
@@ -145,13 +145,13 @@ def _shortfalls(
             if max(theirs, ours) > _OTHER_UNITS * min(theirs, ours)
         ]
         if odd:
+            others = f" Those of {listed(odd[1:])} are far off too." if odd[1:] else ""
             yield Finding(
                 "time units",
                 f"The times of {odd[0]!r} run to about {roughly(longest[odd[0]])}, and "
                 f"{'those of the target' if known else 'most others'} to {roughly(ours)}. If they "
                 "are in other units, convert them: as they are, the baseline cannot be borrowed."
-                + f" Those of {listed(odd[1:])} are far off too."
-                * (len(odd) > 1),
+                + others,
             )
     for name, one in lent:
         if one.horizon < horizon:

@@ -221,9 +221,10 @@ class Outcome(ABC):
         """Each over its predicted spread, for `Noise.quantile`; none if `interval` needs none."""
         return np.empty(0)
 
-    @abstractmethod
     def table(self, prediction: Array, interval: Array | None = None) -> dict[str, Array]:
         """The columns that show a prediction."""
+        ends = {} if interval is None else {"low": interval[:, 0], "high": interval[:, 1]}
+        return {"prediction": prediction, **ends}
 
     # Assessment.
 

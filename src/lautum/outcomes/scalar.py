@@ -58,7 +58,3 @@ class Scalar(Outcome):
         mean = self.prediction(raw)
         half = noise.quantile * self.spread(mean, noise.dispersion, variance)
         return self.restored(self.evened(mean)[:, None] + np.outer(half, [-1, 1]))
-
-    def table(self, prediction: Array, interval: Array | None = None) -> dict[str, Array]:
-        ends = {} if interval is None else {"low": interval[:, 0], "high": interval[:, 1]}
-        return {"prediction": prediction, **ends}

@@ -154,10 +154,6 @@ class Survival(Outcome):
             raw + np.outer(ndtri((1 + noise.level) / 2) * np.sqrt(variance), [-1, 1])
         )
 
-    def table(self, prediction: Array, interval: Array | None = None) -> dict[str, Array]:
-        ends = {} if interval is None else {"low": interval[:, 0], "high": interval[:, 1]}
-        return {"prediction": prediction, **ends}
-
     def losses(self, rows: Rows, raw: Array) -> Array:
         """Graf's Brier score, averaged over time by the trapezium rule."""
         events, weights = censoring.status_at(rows, self._times)

@@ -5,14 +5,14 @@ import math
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
-from lautum.assessment.result import Assessment
+from lautum.assessment.result import Assessment, cut_short_at
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT
 from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import Measure
 from lautum.sources.faring import FEWEST_FOR_FORECAST
 from lautum.support.inert import inert
-from lautum.support.names import counted
+from lautum.support.names import counted, roughly
 from lautum.wording.rounding import NOTHING, as_share, last_place, rounded, side_by_side
 
 _NOTABLE_SHIFT = 0.5
@@ -239,9 +239,8 @@ def subject(assessment: Assessment) -> str:
 
 def cut_short(assessment: Assessment) -> str:
     """Words for figures that stop before the horizon, as the follow-up does."""
-    if assessment.curves is None or (last := assessment.curves["time"].max()) == assessment.horizon:
-        return ""
-    return f" up to the time {last:.2g} only"
+    last = cut_short_at(assessment)
+    return "" if last is None else f" up to the time {roughly(last)} only"
 
 
 def level_name(assessment: Assessment) -> str:

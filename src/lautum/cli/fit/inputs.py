@@ -49,7 +49,8 @@ def assemble(files: Files, roles: Roles) -> Inputs:
             find_column(name, first.frame, where=first.path)
     given = (roles.label, roles.domain, roles.group, roles.beside, roles.weight)
     names = [name if name is None else find_column(name, frame, where=first.path) for name in given]
-    label, domain, group, exposure, weight = names
+    label, domain, group, beside, weight = names
+    exposure, time = (beside, None) if roles.time is None else (None, beside)
     if len(set(given_names(*names))) < len(given_names(*names)):
         raise InputError("One column is given to two flags, and can serve only one.")
     features = [name for name in first.frame if name not in names]
@@ -69,16 +70,14 @@ def assemble(files: Files, roles: Roles) -> Inputs:
         domains=domains,
         target_domain=target,
         groups=None if group is None else frame[group],
-        exposure=None if roles.exposure is None else frame[exposure],
-        time=None if roles.time is None else frame[exposure],
+        exposure=None if exposure is None else frame[exposure],
+        time=None if time is None else frame[time],
         weights=None if weight is None else frame[weight],
         subgroups=None if roles.subgroup is None else _subgroups(first, roles.subgroup, frame),
         summaries=files.summaries,
         keep_columns=[find_column(name, features, where="the features") for name in roles.keep],
         name_row=_row_namer(tables),
-        schema={
-            name: first.schema[name] for name in given_names(*features, roles.exposure and exposure)
-        },
+        schema={name: first.schema[name] for name in given_names(*features, exposure)},
         notes=[note for table in tables for note in table.notes],
         warnings=[
             *(warning for table in tables for warning in table.warnings),

@@ -165,10 +165,8 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
     whole = len(drawn.positions) == labelled
     found += _accidents(rule.outcome, told, rows, sample.namer(passes.name_row))
     outcome = with_source_baseline(rule.outcome, rows.with_inputs(told.coded), told.encoder)
-    rule, rows = (
-        replace(rule, outcome=outcome),
-        outcome.placed(replace(rows, position=sample.positions)),
-    )
+    rule = replace(rule, outcome=outcome)
+    rows = outcome.placed(replace(rows, position=sample.positions))
     statistics, dominance = _statistics(
         told, rows, rule, survey, None if whole else passes, gridded
     )

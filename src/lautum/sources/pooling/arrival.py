@@ -35,10 +35,8 @@ def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: 
     defaults = statistics.constants.copy()
     defaults[encoder.numbers] = encoder.fill
     factors = _feature_factors(summary, encoder, recoding, target, own)
-    theirs, factor = (
-        outcome_for(summary.task, summary.classes).on(summary.baseline),
-        _label_factor(statistics, target),
-    )
+    theirs = outcome_for(summary.task, summary.classes).on(summary.baseline)
+    factor = _label_factor(statistics, target)
     site = Site(
         (str(summary.name),),
         summary.columns,
