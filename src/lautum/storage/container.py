@@ -15,7 +15,7 @@ from lautum.support.errors import InputError
 from lautum.support.limits import MAX_MODEL_BYTES
 from lautum.support.writing import atomic_write
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAGIC = b"\x89LAUTUM\n"
 MAX_DOCUMENT_BYTES = MAX_MODEL_BYTES // 8  # parsed JSON takes many times its size
 

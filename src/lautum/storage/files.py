@@ -10,7 +10,7 @@ from typing import Any
 
 from lautum._version import __version__
 from lautum.files.paths import existing, unreadable
-from lautum.storage import format_1
+from lautum.storage import format_1, format_2
 from lautum.storage.codec import Reader, Unstorable, Writer
 from lautum.storage.container import FORMAT_VERSION, PathLike, read_container, write_container
 from lautum.storage.records import (
@@ -31,7 +31,7 @@ KINDS = {
     "set of sources": "lautum.storage.sources",
 }
 # Each earlier format, from 1 up. A file passes through every upgrade from its own on.
-EARLIER_FORMATS = [format_1]
+EARLIER_FORMATS = [format_1, format_2]
 
 # What parsing and NumPy raise on values that do not fit together.
 _MISFITS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
