@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lautum.data.detectors.copies import copies_in_sources
-from lautum.data.detectors.repeats import near_repeat, repeated_rows
+from lautum.data.detectors.repeats import near_repeats, repeated_rows
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -86,7 +86,7 @@ def test_chance_matches_are_neither_copies_nor_repeats(name):
         table = HONEST[name](np.random.default_rng(seed), m + n).astype(float)
         assert copies(table[:m], table[m:]) == ([], [])
         assert repeated_rows(table[:m]) is None
-        assert near_repeat(table[:m], np.ones(table.shape[1], dtype=bool)) is None
+        assert near_repeats(table[:m], np.ones(table.shape[1], dtype=bool)) is None
 
 
 def test_columns_that_only_restate_a_category_make_no_copies():
@@ -105,5 +105,5 @@ def test_repeats_point_to_their_first_row():
 def test_near_repeats_are_found_in_any_units():
     rng = np.random.default_rng(0)
     table = np.tile(rng.normal(size=(20, 6)), (3, 1)) + rng.normal(0, 0.03, (60, 6))
-    later, earlier = near_repeat(table * 10.0 ** np.arange(6), np.ones(6, dtype=bool))
-    assert later - earlier in (20, 40)
+    first = near_repeats(table * 10.0 ** np.arange(6), np.ones(6, dtype=bool))
+    assert list(first) == list(np.arange(60) % 20)

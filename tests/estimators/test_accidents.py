@@ -114,11 +114,13 @@ def test_rows_repeated_whole_are_grouped(sites, warning):
 
 
 @pytest.mark.parametrize("jitter", [0, 0.02])
-def test_repeated_features_without_groups_get_a_warning(sites, warning, jitter):
+def test_repeated_features_without_groups_become_groups(sites, warning, jitter):
     s = sites()
     noise = np.random.default_rng(0).normal(0, jitter, (30, 8))
     s.add(s.X[s.target] + noise, s.y[s.target] + 0.1, "target")
-    warning(s.fit(first_stage="linear"), "row 330 repeats row 300", "too hopeful", "groups")
+    model = s.fit(first_stage="linear")
+    warning(model, "row 330 repeats row 300", "one group", "groups")
+    assert model.assessment_.groups == 30
 
 
 @pytest.mark.parametrize(

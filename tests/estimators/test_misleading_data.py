@@ -161,7 +161,7 @@ def test_an_identifier_that_repeats_is_named(screened, name, form, shuffled, m, 
     }[form]
     order = rng.permutation(len(y)) if shuffled else np.arange(len(y))
     given = X.iloc[order], y[order], domain[order]
-    text = said(screened(*given), "identifier")
+    text = said(screened(*given), "identifier") or said(screened(*given), "doubt")
     assert repr(name) in text and "groups (--group)" in text
     assert not said(screened(*given, groups=patient[order]), "identifier")
     assert not said(screened(*given, keep=[name]), "identifier")

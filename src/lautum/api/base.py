@@ -1,6 +1,7 @@
 """What every estimator shares, and the doors to it that the command uses too."""
 
 import os
+import traceback
 import warnings
 from typing import Any, ClassVar, Self
 
@@ -42,7 +43,7 @@ class TransferEstimator(Parameters, BaseEstimator):
     @property
     def coefficients_(self) -> pd.DataFrame:
         """The model as one table in the data's own units; see `first_stage="linear"`."""
-        check_is_fitted(self)
+        self._check_fitted()
         if self.assessment_.coefficients is None:
             raise AttributeError(
                 "This model has trees or other nonlinear parts, so it is no table of coefficients. "
@@ -67,7 +68,29 @@ class TransferEstimator(Parameters, BaseEstimator):
         """Write the model and its assessment, without any training row, for `lautum.load`."""
         from lautum.api.saving import save_estimator
 
+        self._check_fitted()
         save_estimator(self, path)
+
+    def _check_fitted(self) -> None:
+        """Refuse an estimator that is not fitted, or whose parameters now contradict its fit."""
+        check_is_fitted(self)
+
+    def _exposure_for_scoring(self) -> float | None:
+        """Return the target's mean exposure, with a warning, if X cannot give each row's own.
+
+        A search passes no exposure, and takes an error for a score of NaN: it would then choose
+        its first candidate.
+        """
+        fitted = self._predictor
+        if not fitted.mean_exposure or fitted.signature.exposure_name is not None:
+            return None
+        said = (
+            "The score was given no exposure, so each row got the target's mean exposure, and "
+            "the score is only a rough guide. Pass exposure=. In a search or a "
+            "cross-validation, keep the exposure in X and give fit that column's name."
+        )
+        warn_of([Finding("no exposure", said)], 2)
+        return fitted.mean_exposure
 
     def _task(self) -> str:
         raise NotImplementedError
@@ -97,21 +120,21 @@ class TransferEstimator(Parameters, BaseEstimator):
             self.classes_ = classes
 
     def _rows(self, X: Any, exposure: Any = None) -> Rows:
-        check_is_fitted(self)
+        self._check_fitted()
         return self._predictor.rows(X, exposure, owner=type(self).__name__)
 
     def _predict(self, X: Any, exposure: Any = None, *, interval: bool = False) -> Prediction:
         """Predict, and warn of whatever was done to the rows or the result."""
-        check_is_fitted(self)
+        self._check_fitted()
         model, exposed = self._predictor.model, self._predictor.signature.has_exposure
         warn_of(misaligned(X=X, exposure=exposure), 2)
         if exposure is None:
             exposure = self._predictor.signature.exposure_name
+        if exposed and exposure is None and _called_by_a_scorer():
+            exposure = self._exposure_for_scoring()
         if exposed != (exposure is not None):
             raise InputError(
-                "This model was fitted with an exposure. Pass exposure=, or exposure=1 for rates. "
-                "For a scikit-learn scorer, which passes none, keep the exposure in X and give "
-                "fit that column's name."
+                "This model was fitted with an exposure. Pass exposure=, or exposure=1 for rates."
                 if exposed
                 else "This model was fitted without an exposure. Fit it with one, or leave it out."
             )
@@ -120,6 +143,12 @@ class TransferEstimator(Parameters, BaseEstimator):
         doubts.add(rows, prediction)
         warn_of(doubts.findings(), 2)
         return prediction
+
+
+def _called_by_a_scorer() -> bool:
+    """Return whether a scikit-learn scorer is asking, which calls `predict` with X alone."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+    return any(name.startswith("sklearn.metrics.") for name in modules)
 
 
 def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:

@@ -1,23 +1,24 @@
 """The scikit-learn estimators."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from lautum.api.base import TransferEstimator
 from lautum.api.given import Given
 from lautum.api.survival import TransferSurvival
+from lautum.assessment.decisions import at_threshold
 from lautum.data.frames import misaligned
 from lautum.outcomes import KINDS, Outcome
 from lautum.support.arrays import Array
-from lautum.support.errors import InputError, checked_threshold
-from lautum.support.findings import Finding, warn_of
+from lautum.support.errors import InputError, checked_threshold, is_probability
+from lautum.support.findings import warn_of
+from lautum.wording.advice import advice
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -97,18 +98,10 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """R squared."""
-        check_is_fitted(self)
-        found, fitted = misaligned(X=X, y=y, sample_weight=sample_weight), self._predictor
-        # Without metadata routing a search passes no exposure, and takes an error for a tie.
-        if exposure is None and fitted.mean_exposure and fitted.signature.exposure_name is None:
-            exposure = fitted.mean_exposure
-            said = (
-                "score was given no exposure, so each row got the target's mean exposure, and "
-                "the score is only a rough guide. Pass exposure=. In a search or a "
-                "cross-validation, keep the exposure in X and give fit that column's name."
-            )
-            found.append(Finding("no exposure", said))
-        warn_of(found, 1)
+        self._check_fitted()
+        warn_of(misaligned(X=X, y=y, sample_weight=sample_weight), 1)
+        if exposure is None:
+            exposure = self._exposure_for_scoring()
         return float(r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
@@ -132,9 +125,9 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
 
     Args:
         pos_label: of two classes, the event, which every figure, coefficient and interval is
-            about. By default it is the last of `classes_`.
+            about. By default it is the last of `classes_`. Changing it takes a new fit.
         threshold: of two classes, `predict` gives the event from this probability up. It may be
-            set after the fit.
+            set after the fit, and the assessment then follows it.
     """
 
     pos_label: Any = None
@@ -174,6 +167,27 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
         """The share of rows whose class is predicted."""
         warn_of(misaligned(X=X, y=y, sample_weight=sample_weight), 1)
         return float(super().score(X, y, sample_weight))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A threshold that is set after the fit changes `predict`, and so the assessment too."""
+        super().__setattr__(name, value)
+        assessment = vars(self).get("assessment_")
+        if name != "threshold" or assessment is None or assessment.positive_class is None:
+            return
+        # As scikit-learn has it, a bad parameter is refused when it is used, and not when set.
+        if value != assessment.threshold and (value is None or is_probability(value)):
+            assessment = at_threshold(assessment, checked_threshold(value))
+            self.assessment_ = replace(assessment, advice=advice(assessment))
+
+    def _check_fitted(self) -> None:
+        super()._check_fitted()
+        outcome = self._predictor.model.outcome
+        if outcome.about(self.pos_label).positive_class != outcome.positive_class:
+            raise InputError(
+                f"pos_label is now {self.pos_label!r}, but the model was fitted with "
+                f"{outcome.positive_class!r} as the event, which its threshold, intervals and "
+                "figures are about. Fit it again, or set pos_label back."
+            )
 
     def _task(self) -> str:
         return "classification"

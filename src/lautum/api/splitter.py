@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator, GroupKFold, KFold
 
 from lautum.data.frames import as_frame, as_series, column_named, length, misaligned
-from lautum.data.prepare import domains_of, group_codes
+from lautum.data.groups import group_codes
+from lautum.data.prepare import domains_of
 from lautum.features.columns import by_position
 from lautum.rows import TARGET
 from lautum.support.arrays import Array

@@ -12,7 +12,8 @@ import pandas as pd
 
 from lautum.api.given import Given
 from lautum.api.parameters import settings_of
-from lautum.assessment.figures import assess
+from lautum.assessment.doubts import with_doubts
+from lautum.assessment.figures import assess, coefficients_of
 from lautum.assessment.forecast import forecast
 from lautum.assessment.importance import explained
 from lautum.assessment.result import Assessment
@@ -29,6 +30,8 @@ from lautum.data.frames import (
     misaligned,
     select_columns,
 )
+from lautum.data.levels import coded_as_new
+from lautum.data.order import in_canonical_order
 from lautum.data.prepare import (
     domains_of,
     labels_of,
@@ -58,6 +61,8 @@ from lautum.support.progress import progress
 from lautum.support.threads import single_threaded_algebra
 from lautum.wording.advice import advice
 
+_NOISE = ("dispersion", "residual_quantile")  # the fields of a model that left-out rows give
+
 
 class Trained(NamedTuple):
     predictor: Predictor
@@ -84,6 +89,7 @@ class Training:
         data = replace(data, outcome=data.outcome.about(parameters.get("pos_label")))
         if self.settings.threshold is not None:
             data.outcome.need_two_classes("threshold (--threshold)")
+        data = in_canonical_order(data)
         self.subgroups = read_subgroups(given.subgroups, len(frame), data)
         self.data = self.stage.attach(given.X, data)
         if not (data.is_target.any() or data.source_names or summaries or self.stage.lender):
@@ -93,7 +99,11 @@ class Training:
             target, self.sources, self.learned = self._pooled(summaries)
         if self.sources and self.sources.baseline:
             self.data, target = (one.on(self.sources.baseline) for one in (self.data, target))
-        self.target = replace(target, warnings=(*given.warnings, *unpaired, *target.warnings))
+        self.target = replace(
+            target,
+            outcome=replace(target.outcome, threshold=self.settings.threshold),
+            warnings=(*given.warnings, *unpaired, *target.warnings),
+        )
 
     def finish(self) -> Trained:
         target, stage, settings, exposure = self.target, self.stage, self.settings, None
@@ -101,8 +111,11 @@ class Training:
             stage.fit(self.data, self.sources, settings)
             if len(target.rows):
                 fit = TargetFit(target, stage, settings)
-                model, assessment = fit.model, assess(fit)
-                subgroups, to_save = subgroup_tables(fit, self.subgroups)
+                judged = self._as_for_new_rows(fit)
+                noise = {name: getattr(judged.model, name) for name in _NOISE}
+                model = replace(fit.model, **noise)
+                assessment = replace(assess(judged), coefficients=coefficients_of(fit))
+                subgroups, to_save = subgroup_tables(judged, self.subgroups)
             elif stage.has_model() and settings.strategies != ("target_only",):
                 fared = stage.unchanged(self.data, settings)
                 model, assessment = forecast(target, stage, fared, settings)
@@ -116,7 +129,7 @@ class Training:
             own = assessment.left_out.index.to_numpy(np.intp)
             assessment.left_out.index = pd.Index(positions[own], name="row")
         assessment = replace(
-            assessment,
+            with_doubts(assessment, target.warnings),
             subgroups=subgroups,
             importance=importance,
             profiles=profiles,
@@ -131,6 +144,15 @@ class Training:
             [*self.given.notes, *target.warnings],
             to_save,
         )
+
+    def _as_for_new_rows(self, fit: TargetFit) -> TargetFit:
+        """Return the fit to assess: one in which no row has a level that it alone secures."""
+        data = self.data
+        coded = coded_as_new(data.rows, data.columns, self.lent_levels)[data.is_target]
+        if np.array_equal(coded, fit.data.rows.inputs, equal_nan=True):
+            return fit
+        target = replace(fit.data, rows=fit.data.rows.with_inputs(coded))
+        return TargetFit(target, self.stage, self.settings)
 
     def _screened(
         self,
@@ -163,6 +185,7 @@ class Training:
             summaries, outcome, frame, labels, named=signature.named, taken=names, target=target
         )
         more = matched.more_classes
+        self.lent_levels = matched.levels
         data = prepare(
             outcome,
             frame,

@@ -25,7 +25,17 @@ _FEWEST_IN_BIN = 5
 
 
 def assess(fit: TargetFit) -> Assessment:
+    """Return the figures and verdicts that the target's left-out rows give."""
     return _Figures(fit).whole()
+
+
+def coefficients_of(fit: TargetFit) -> pd.DataFrame | None:
+    """Return the model's table of coefficients, or None if it is not linear."""
+    if not fit.stage.is_linear:
+        return None
+    if fit.chosen is fit.unchanged and fit.sources:
+        return unchanged_coefficients(fit.model, fit.sources, fit.data.place_in_x)
+    return coefficient_table(fit.model, fit.chosen, fit.settings.seed, fit.data.place_in_x)
 
 
 class _Figures:
@@ -65,7 +75,9 @@ class _Figures:
             "prediction": outcome.decided(predicted, self.settings.threshold)
         }
         table = {"weight": rows.weight} | table if np.ptp(rows.weight) else table
+        table = {"group": rows.group} | table if len(rows.folds) < len(rows) else table
         described = tables.described(data, fit.stage, self.settings)
+        positions = pd.Index(data.rows.position, name="row")
         baselines = ("constant", "target_only", "source_only")
         return replace(
             described,
@@ -83,8 +95,7 @@ class _Figures:
             path=path_table(fit),
             calibration=self._calibration(predicted),
             curves=outcome.curves(rows, raw) if fit.can_estimate else None,
-            coefficients=self._coefficients(),
-            left_out=pd.DataFrame(labels | table, index=pd.Index(data.rows.position, name="row")),
+            left_out=pd.DataFrame(labels | table, index=positions).sort_index(),
         )
 
     def _thresholds(self, predicted: Array) -> pd.DataFrame | None:
@@ -93,14 +104,6 @@ class _Figures:
             return None
         risks, events = outcome.calibration(rows, predicted)
         return threshold_table(rows, events, risks, settings.level, settings.threshold)
-
-    def _coefficients(self) -> pd.DataFrame | None:
-        model, place_of = self.fit.model, self.fit.data.place_in_x
-        if not self.fit.stage.is_linear:
-            return None
-        if self.model is self.unchanged and self.sources:
-            return unchanged_coefficients(model, self.sources, place_of)
-        return coefficient_table(model, self.model, self.settings.seed, place_of)
 
     def _measures(self, average: Average | None) -> dict[str, Estimate]:
         target, found = self.target, {}

@@ -56,7 +56,7 @@ def _forecasts(outcome: Outcome, fared: Unchanged, level: float) -> dict[str, Es
     found = {
         measure.name: _next_site(measure, fared.figures[measure.name], fared.sizes, level)
         for measure in outcome.measures
-        if measure.name in fared.figures
+        if measure.name in fared.figures and (outcome.predicts_likeliest or not measure.percent)
     }
     first = vars(found[outcome.measures[0].name]).values()
     return found | {outcome.risk.name: Estimate(*(end**outcome.risk_power for end in first))}

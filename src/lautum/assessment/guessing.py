@@ -1,5 +1,6 @@
 """The constant guess, and whether the model is of any use beside it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ class Guess:
     """The target's mean or class shares, for every row. Its raws have the offset."""
 
     def __init__(self, target: Target) -> None:
+        target = replace(target, outcome=replace(target.outcome, threshold=None))
         self.target = target = target.shaped(np.zeros(len(target)), None)
         outcome = target.outcome
         self.rows = rows = target.rows.with_inputs(target.rows.inputs[:, :0])

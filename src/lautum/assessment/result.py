@@ -18,7 +18,7 @@ PATH = (
     *("gamma", "iskl", "squared_bias", "variance", "risk_own_intercept"),
 )
 PROFILES = ("column", "value", "level", "of", "target", "sources")
-COUNTS = ("site", "rows", "events", "rows_with_gaps")
+COUNTS = ("site", "rows", "groups", "events", "rows_with_gaps")
 
 Verdict = Literal["borrow", "target_only", "unclear"]
 UpdateVerdict = Literal["update", "source_only", "unclear"]
@@ -46,6 +46,7 @@ class Assessment:
         target_rows: the labelled ones. With none, the model is the sources', and `metrics` is a
             forecast from how they fare when left out.
         unlabelled_rows: the target's other rows.
+        groups: how many groups, such as patients, the labelled rows form; None if each is its own.
         verdict: "borrow" or "target_only" when one is clearly better, otherwise "unclear".
         update_verdict: "update" when the model clearly beats the sources' model unchanged,
             "source_only" when it clearly loses to it, otherwise "unclear".
@@ -58,8 +59,8 @@ class Assessment:
         curves: the same: `predicted` and `observed` survival at each `time` and `risk_group`.
         threshold: the model's, if it has one.
         thresholds: for two classes, a row per `threshold`: `sensitivity`, `specificity`, `ppv`,
-            `npv` and `net_benefit`, each with `_low` and `_high`, and `net_benefit_all`, that of
-            acting on every row.
+            `npv`, `error_rate` and `net_benefit`, each with `_low` and `_high`, and
+            `net_benefit_all`, that of acting on every row.
         importance: a row per `column`, most important first. Its `importance` is how far it moves
             the prediction, as a standard deviation on the scale of the label, its logarithm or
             its log-odds. `change` is the same for what the target altered in the sources' model.
@@ -68,7 +69,8 @@ class Assessment:
             probability `of` the class that moves most.
         subgroups: a row per `subgroup`, with its `rows` and measures. A saved file pools those of
             under five rows.
-        counts: a row per `site`, the target first: its `rows`, `events` and `rows_with_gaps`.
+        counts: a row per `site`, the target first: its `rows`, `groups`, `events` and
+            `rows_with_gaps`.
         strategies: a row per strategy, with its share of the model and its risk. Its `iskl` is
             the mean of its candidates' information, each by its share of the strategy.
         sources: a row per source, with its weight and effect.
@@ -84,6 +86,7 @@ class Assessment:
         coefficients: the model's table, with `first_stage="linear"`.
         left_out: each target row's label and left-out prediction. It is never saved.
         warnings: what makes these figures less certain.
+        doubts: in a sentence each, the warnings to settle before relying on the figures.
         inputs: what the command read, a line a file.
     """
 
@@ -122,6 +125,8 @@ class Assessment:
     profiles: pd.DataFrame = field(default_factory=_no_rows(*PROFILES))
     subgroups: pd.DataFrame = field(default_factory=_no_rows("subgroup", "rows"))
     counts: pd.DataFrame = field(default_factory=_no_rows(*COUNTS))
+    groups: int | None = None
+    doubts: list[str] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:

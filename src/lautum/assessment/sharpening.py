@@ -44,6 +44,8 @@ def sharpened(
     for measure, own in losses[ours].items():
         if not ((lent := theirs.get(measure.name)) and (own.any() or measure.percent)):
             continue
+        if measure.percent and not outcome.predicts_likeliest:  # as the sources' models did
+            continue
         count = _independent_rows(own, rows)
         ends = _posterior(rows.mean(own), count, lent, level, measure.percent)
         # The sources may not show the target's tail, and a target without events shows none.

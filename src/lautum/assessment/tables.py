@@ -26,6 +26,7 @@ def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessmen
         target_domain=data.target_domain,
         target_rows=len(data.rows),
         unlabelled_rows=len(data.unlabelled or ()),
+        groups=_group_count(data) if len(data.rows) else None,
         positive_class=outcome.positive_class,
         events=None if events is None else int(events.sum()),
         horizon=outcome.baseline.horizon if outcome.baseline else None,
@@ -54,13 +55,21 @@ def site_counts(data: Dataset, sources: pd.DataFrame) -> pd.DataFrame:
         np.asarray(np.isnan(data.rows.inputs).any(axis=1)),
     )
     names, records = (data.target_domain or "target", *data.source_names), []
+    grouped = _group_count(data) is not None
     for i, (name, rows) in enumerate(zip(names, data.domain_rows, strict=True)):
         told = not i or len(rows) >= FEWEST_ROWS_BEHIND
         marked = (np.nan if one is None or not told else one[rows].sum() for one in (events, gaps))
-        records.append((name, len(rows), *map(float, marked)))
+        groups = len(np.unique(data.rows.group[rows])) if grouped else np.nan
+        records.append((name, len(rows), float(groups), *map(float, marked)))
     others = sources[~sources["source"].isin(data.source_names) & (sources["rows"] > 0)]
-    records += [(one.source, one.rows, np.nan, np.nan) for one in others.itertuples()]
+    records += [(one.source, one.rows, np.nan, np.nan, np.nan) for one in others.itertuples()]
     return pd.DataFrame(records, columns=COUNTS)
+
+
+def _group_count(data: Dataset) -> int | None:
+    """Return the number of the rows' groups, or None if rows were taken to be independent."""
+    count = len(np.unique(data.rows.group))
+    return count if data.grouped or count < len(data.rows) else None
 
 
 def _sources(stage: FirstStage) -> pd.DataFrame:

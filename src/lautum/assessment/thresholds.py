@@ -33,6 +33,7 @@ def threshold_table(
             "specificity": _share(rows, ~flagged, ~events, level),
             "ppv": _share(rows, events, flagged, level),
             "npv": _share(rows, ~events, ~flagged, level),
+            "error_rate": share_of_rows(1.0 * (flagged != events), level, rows),
             "net_benefit": Estimate(benefit, benefit - half, benefit + half),
         }
         record = {"threshold": threshold}

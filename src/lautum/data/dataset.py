@@ -24,10 +24,11 @@ class Dataset:
     columns: tuple[Column, ...]  # those in use, as in `rows.inputs`
     rows: Rows
     source_names: tuple[str, ...]  # by their domain code
-    grouped: bool  # whether the user gave groups
     name_row: RowNamer  # words for a position in the user's X
     label: str | None
     target_domain: str | None
+    grouped: bool = False  # whether the user or an identifier gave groups
+    identifiers: tuple[str, ...] = ()  # columns whose values no file may show
     given_order: Mapping[str, int] = field(default_factory=dict)  # each column's place in X
     unlabelled: Rows | None = None  # the target's other rows, if it has any
     unused: tuple[tuple[Column, str], ...] = ()  # columns left out, each with the reason

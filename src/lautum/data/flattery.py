@@ -4,14 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from lautum.data.dataset import Dataset
 from lautum.data.detectors.drift import FEWEST_DATES, chance_of_drift
-from lautum.data.detectors.identifiers import is_identifier, repeats_often
 from lautum.data.detectors.leaks import leaking_columns
 from lautum.data.detectors.sampling import some
-from lautum.features.columns import Column, factorise
+from lautum.features.columns import Column
 from lautum.features.encoder import fit_encoder
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
@@ -21,26 +19,14 @@ from lautum.support.findings import Finding
 
 _DRIFT_BY_CHANCE = (0.005, 0.001)  # in the target, and in a source, which has the rows for it
 _DRIFT_ROWS = 500
-_SOURCE_ROWS = 2000  # its first, since a sample would part each patient's rows
 
 
-def check_flattery(data: Dataset, frame: pd.DataFrame, kept: Collection[str]) -> Dataset:
-    """`frame` has the categories that the coded rows do not tell apart."""
+def check_flattery(data: Dataset, kept: Collection[str]) -> Dataset:
+    """Return the data with warnings of leaks and drift, in the target and the largest source."""
     target, *sources = data.domain_rows
     if not (sites := list(filter(len, [target, *sorted(sources, key=len)[-1:]]))):
         return data
-    units = data.rows.group
-    if len(target) and not data.grouped and (found := _identifiers(data, frame, sites, kept)):
-        data = data.warned(
-            "identifier",
-            f"The values of {listed(found)} repeat as an identifier's do. Rows that share one were "
-            "treated as independent, so the estimate may be far too hopeful for a new one. Pass "
-            "it as groups (--group) and not as a feature, or if it is a true category, name it in "
-            "keep_columns (--use).",
-        )
-        owners = factorise(frame[found[0]])[0][data.rows.position]
-        units = np.where(owners < 0, -1 - np.arange(len(owners)), owners)
-    sites = [_one_of_each(rows, units) for rows in sites]
+    sites = [_one_of_each(rows, data.rows.group) for rows in sites]
     leaks = leak_warning(data.outcome, data.rows, data.columns, sites, kept)
     return _check_drift(data.with_warnings(leaks), sites)
 
@@ -66,30 +52,6 @@ def leak_warning(
         "the estimate is far too hopeful: leave it out of X (--drop)."
     )
     return [Finding("leak", said)]
-
-
-def _identifiers(
-    data: Dataset, frame: pd.DataFrame, sites: Sequence[Array], kept: Collection[str]
-) -> list[str]:
-    target, both = sites[0], np.concatenate([sites[0], *(s[:_SOURCE_ROWS] for s in sites[1:])])
-    head = data.rows.inputs[some(target, 64)]
-    whole = data.is_number & ~(head % 1 > 0).any(axis=0)
-    texts = (c for c in (*data.columns, *(c for c, _ in data.unused)) if c.kind == "category")
-    numbers = {data.columns[i].name: i for i in np.flatnonzero(whole)}
-
-    def values(name: str, rows: Array) -> Array:
-        if name in numbers:
-            return np.asarray(data.rows.inputs[rows, numbers[name]])
-        codes = factorise(frame[name].iloc[data.rows.position[rows]])[0]
-        return np.where(codes < 0, np.nan, codes)
-
-    return [
-        name
-        for name in sorted({*numbers, *(column.name for column in texts)}.difference(kept))
-        if repeats_often(values(name, target))
-        for own, theirs in [np.split(values(name, both), [len(target)])]
-        if is_identifier(name, own, theirs, data.rows.labels[target], name not in numbers)
-    ]
 
 
 def _one_of_each(rows: Array, units: Array) -> Array:

@@ -12,6 +12,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from lautum.data.dataset import Dataset
 from lautum.data.frames import as_series
+from lautum.data.groups import with_groups
 from lautum.data.weights import relative_weights
 from lautum.features.columns import (
     Column,
@@ -161,19 +162,18 @@ def prepare(
     rows = Rows.of(coded, labels, offset=offset, domain=domain)
     if weights is not None:
         rows = replace(rows, weight=relative_weights(weights, domain, labelled))
-    if groups is not None:
-        rows = replace(rows, group=group_codes(as_series(groups, "groups", len(frame))))
     data = Dataset(
         outcome=outcome_for(outcome.task, classes),
         columns=columns,
         given_order={name: i for i, name in enumerate(frame.columns)},
         rows=rows,
         source_names=source_names,
-        grouped=groups is not None,
         name_row=name_row,
         label=y.name if isinstance(y.name, str) else None,
         target_domain=None if target_domain is None else as_text([target_domain])[0],
     )
+    if groups is not None:
+        data = with_groups(data, as_series(groups, "groups", len(frame)))
     if labelled.all():
         return data
     kinds = [(~labelled & (domain != TARGET), "source", "left out")]
@@ -188,9 +188,3 @@ def prepare(
                 f"is {name_row(int(gaps.argmax()))}).",
             )
     return data.keeping(labelled | (domain == TARGET)).parted()
-
-
-def group_codes(groups: pd.Series) -> Array:
-    """A row with no group stands alone."""
-    codes, names = factorise(groups)
-    return np.where(codes < 0, len(names) + np.arange(len(codes)), codes)

@@ -10,14 +10,15 @@ from lautum.data import gap_codes
 from lautum.data.class_codes import Summarized, check_class_codes
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT, Dataset
 from lautum.data.detectors.copies import copies_in_sources
-from lautum.data.detectors.repeats import near_repeat, repeated_rows
 from lautum.data.detectors.scales import constant_sources, feature_factors, label_factor
 from lautum.data.detectors.tails import TOP, tail_share
 from lautum.data.detectors.wild import wild_cells, wild_labels
 from lautum.data.flattery import check_flattery
+from lautum.data.groups import with_identifiers, with_pseudonyms, with_repeats_grouped
+from lautum.data.levels import without_rare_levels
 from lautum.data.text_columns import unshared_categories
 from lautum.data.unlabelled import check_unlabelled
-from lautum.data.usable import unusable_columns, without_lone_levels
+from lautum.data.usable import unusable_columns
 from lautum.features.encoder import value_range
 from lautum.rows import TARGET
 from lautum.support.arrays import Array
@@ -27,7 +28,6 @@ from lautum.support.names import Key, counted
 
 _MOST_OF_A_KIND = 3  # warnings
 _LONG_TAIL = 0.5  # of the variance
-_GROUPS = "groups (--group)"
 
 
 def screen(
@@ -41,16 +41,15 @@ def screen(
 
     The columns named are used whatever they look like. `lent` has the summaries' categories.
     """
-    given = len(data.whole.rows)
+    data = data.with_all_rows(lambda rows: with_identifiers(rows, frame, keep_columns, lent))
     data = _without_shared_groups(data)
     if data.outcome.has_dispersion:
         data = _check_wild_labels(data)
     data = check_class_codes(_without_constant_sources(_check_labels(data)), summarized)
     data = _without_copies(data.with_all_rows(lambda rows: _check_columns(rows, keep_columns)))
-    data = _check_repeats(data.with_all_rows(unshared_categories))
-    if len(data.rows) < given:
-        data = data.with_all_rows(lambda rows: without_lone_levels(rows, keep_columns, lent))
-    data = check_unlabelled(check_flattery(data, frame, keep_columns))
+    data = with_repeats_grouped(data.with_all_rows(unshared_categories))
+    data = data.with_all_rows(lambda rows: without_rare_levels(rows, keep_columns, lent))
+    data = check_unlabelled(check_flattery(with_pseudonyms(data, lent), keep_columns))
     return _check_target(_check_lone_classes(_check_tail(data)))
 
 
@@ -97,8 +96,8 @@ def _without_shared_groups(data: Dataset) -> Dataset:
     return data.without_rows(shared).warned(
         "shared group",
         f"Left out {_source_rows(data, shared)} for sharing a group with a target row, which would "
-        f"flatter the estimate (the first is {data.name(shared[0])}). If each domain numbers its "
-        "groups afresh, give them distinct names.",
+        f"flatter the estimate (the first is {data.name(shared[0])}). If they are other "
+        "subjects, give them distinct names.",
     )
 
 
@@ -246,38 +245,6 @@ def _without_copies(data: Dataset) -> Dataset:
         "copies",
         f"Left out {_source_rows(data, copies)} for being a copy of a target row, which would "
         f"flatter the estimate ({data.name(copies[0])} copies {data.name(originals[0])}).",
-    )
-
-
-def _check_repeats(data: Dataset) -> Dataset:
-    if data.grouped or not data.is_target.any():
-        return data
-    target, labels = data.domain_rows[0], data.rows.labels
-    coded = data.rows.inputs[target]
-    if (first := repeated_rows(coded)) is not None:
-        repeats, originals = np.array([target, target[first]])[:, target[first] != target]
-        found = (
-            f"{len(repeats):,} of the target's {len(target):,} rows repeat an earlier row "
-            f"({data.name(repeats[0])} repeats {data.name(originals[0])})"
-        )
-        if (labels[repeats] == labels[originals]).all():
-            groups = np.arange(len(labels))
-            groups[repeats] = originals
-            return replace(data, rows=replace(data.rows, group=groups)).warned(
-                "repeats",
-                f"{found}. Each set of repeats was treated as one group. To say yourself which "
-                f"rows belong together, use {_GROUPS}.",
-            )
-        found += ", labels aside"
-    elif pair := near_repeat(coded, data.is_number):
-        later, earlier = (data.name(target[row]) for row in pair)
-        found = f"Most target rows all but repeat another ({later} repeats {earlier})"
-    else:
-        return data
-    return data.warned(
-        "repeats",
-        f"{found}. They were treated as independent, so the estimate may be far too hopeful. If "
-        f"rows belong together, as one patient's do, mark them with {_GROUPS}.",
     )
 
 

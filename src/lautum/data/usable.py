@@ -1,17 +1,12 @@
 """Which of a fit's columns and categories can be used."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
-from itertools import compress
+from collections.abc import Collection
 
 import numpy as np
 
 from lautum.data.dataset import ROW_NUMBER, Dataset
 from lautum.data.detectors import columns as checks
-from lautum.features.columns import OTHER
-from lautum.features.encoder import value_range
 from lautum.support.arrays import Array
-from lautum.support.names import Key, key_of
 
 
 def unusable_columns(
@@ -36,14 +31,14 @@ def unusable_columns(
         if unknown := mark(free, "no source names its categories, and too few labels show them"):
             data = data.warned(
                 "unknown levels",
-                f"No source names the categories of {data.name_columns(unknown)}, and no two "
+                f"No source names the categories of {data.name_columns(unknown)}, and no five "
                 "labelled rows share one, so nothing was learned of them.",
             )
     elif free := mark(free, "free text: its values hardly repeat"):
         data = data.warned(
             "free text",
-            f"Left out {data.name_columns(free)}, whose text hardly ever repeats. To use such "
-            "text, turn it into numbers or a few categories.",
+            f"Left out {data.name_columns(free)}, whose text hardly ever repeats: a category "
+            "needs five rows. To use such text, turn it into numbers or a few categories.",
         )
     mark(checks.constant_columns(coded, low, high), "constant")
     if len(reasons) < len(data.columns) - 1:  # a lone column is surely meant to be used
@@ -56,30 +51,3 @@ def unusable_columns(
                 "keep_columns (--use).",
             )
     return data, dict(sorted(reasons.items()))
-
-
-def without_lone_levels(
-    data: Dataset, keep_columns: Collection[str], lent: Mapping[str, Collection[Key]]
-) -> Dataset:
-    """Forget the categories that no two labelled rows have, unless a summary names them.
-
-    They teach nothing, and may be people's names.
-    """
-    labelled = ~np.isnan(data.rows.labels)
-    coded, columns = data.rows.inputs, list(data.columns)
-    for i, column in enumerate(data.columns):
-        if not column.levels or column.name in keep_columns:
-            continue
-        named = np.flatnonzero(coded[:, i] >= 0)
-        codes = coded[named, i].astype(np.intp)
-        common = np.bincount(codes[labelled[named]], minlength=len(column.levels)) > 1
-        common |= [key_of(level) in lent.get(column.name, ()) for level in column.levels]
-        if not common.all():
-            coded = coded.copy() if coded is data.rows.inputs else coded
-            coded[named, i] = np.where(common, np.cumsum(common) - 1, OTHER)[codes]
-            columns[i] = replace(column, levels=tuple(compress(column.levels, common)))
-    if coded is data.rows.inputs:
-        return data
-    data = replace(data, columns=tuple(columns), rows=data.rows.with_inputs(coded))
-    data, unusable = unusable_columns(data, *value_range(coded), keep_columns)
-    return data.without_columns(unusable)

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from lautum.features.levels import chosen_levels, is_pseudonym, pseudonym
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.names import roughly
 
 OTHER = -1.0  # the code of a category that is not among a column's levels; a gap is NaN
-MOST_LEVELS = 100
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"datetime", "datetime64", "date", "period"}
 _MICROSECONDS_A_DAY = 86_400e6
@@ -52,10 +52,7 @@ def kind_of(values: pd.Series) -> Kind:
 
 
 def infer_columns(frame: pd.DataFrame, favoured: Array | None = None) -> tuple[Column, ...]:
-    """Type each column. Levels are the commonest categories, first among the `favoured` rows.
-
-    A category seen once teaches nothing and may be somebody's name, so it is not a level.
-    """
+    """Return each column's type and levels. Categories of the `favoured` rows come first."""
     columns = []
     for name, dtype in frame.dtypes.items():
         kind: Kind = "number" if _is_plain(dtype) else kind_of(frame[name])
@@ -161,14 +158,15 @@ def _levels(values: pd.Series, favoured: Array | None) -> tuple[str, ...]:
         if favoured is None
         else np.bincount(codes[favoured] + 1, minlength=len(texts) + 1)[1:]
     )
-    ranked = sorted(np.flatnonzero(counts > 1), key=lambda i: (-near[i], -counts[i], texts[i]))
-    return tuple(sorted({texts[i] for i in ranked[:MOST_LEVELS]}))
+    return chosen_levels(texts, counts, near)
 
 
 def _code_column(values: pd.Series, column: Column, name_row: RowNamer) -> Array:
     if column.kind == "category":
         codes, texts = factorise(values)
         position = {level: float(i) for i, level in enumerate(column.levels)}
+        if any(map(is_pseudonym, column.levels)):
+            texts = [hashed if (hashed := pseudonym(one)) in position else one for one in texts]
         return np.array([position.get(text, OTHER) for text in texts] + [np.nan])[codes]
     present = values.notna().to_numpy()
     if not present.any():

@@ -26,7 +26,7 @@ BRIER = Measure(
     on_screen=False,
 )
 ERROR_RATE = Measure(
-    "error_rate", "Error rate", "How often the likeliest class is wrong.", percent=True
+    "error_rate", "Error rate", "How often the predicted class is wrong.", percent=True
 )
 _LEAST_PROBABILITY = 1e-3  # a forest's 0 or 1 would be an infinite logit
 
@@ -186,7 +186,7 @@ class Classes(Outcome):
         return {
             LOG_LOSS: self.losses(rows, raw),
             BRIER: self.briers(rows.labels, predicted),
-            ERROR_RATE: 1.0 * (predicted.argmax(axis=1) != rows.labels),
+            ERROR_RATE: 1.0 * (self.decided(predicted, self.threshold) != self.as_given(rows)),
         }
 
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:

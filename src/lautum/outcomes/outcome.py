@@ -57,6 +57,7 @@ class Outcome(ABC):
     classes: Array | None = None  # as the user writes them
     event: int = -1  # of two classes, the place of the one that figures are about
     baseline: Baseline | None = None  # of an event in time
+    threshold: float | None = None  # of two classes, the risk from which the event is predicted
 
     task: ClassVar[str]
     loss: ClassVar[Loss]
@@ -97,6 +98,11 @@ class Outcome(ABC):
     @property
     def positive_class(self) -> Any:
         return None
+
+    @property
+    def predicts_likeliest(self) -> bool:
+        """Whether the error rate is that of the likeliest class, and of no other threshold."""
+        return self.threshold in (None, 0.5)
 
     def need_two_classes(self, what: str) -> None:
         if self.positive_class is None:

@@ -130,9 +130,9 @@ class Survival(Outcome):
         )
         baseline, shapes = fit_shape(prior, rows, scores, worth, walks, rows.group)
         until = censoring.followed_until(rows, baseline.horizon)
-        return replace(
-            self, baseline=baseline, until=until, left_out=(rows.position, shapes[rows.group])
-        )
+        order = np.argsort(rows.position)
+        left_out = (rows.position[order], shapes[rows.group[order]])
+        return replace(self, baseline=baseline, until=until, left_out=left_out)
 
     def on(self, baseline: Baseline | None) -> "Survival":
         return self if baseline is None else replace(self, baseline=baseline, left_out=None)

@@ -8,6 +8,7 @@ import numpy as np
 from lautum.data.dataset import Dataset
 from lautum.features.columns import Column
 from lautum.features.encoder import fit_encoder, value_range
+from lautum.features.levels import FEWEST_ROWS_OF_A_LEVEL
 from lautum.features.recoding import recoding_of
 from lautum.outcomes import Outcome, outcome_for
 from lautum.rows import Rows
@@ -79,7 +80,9 @@ def _own_levels(columns: tuple[Column, ...], rows: Rows) -> tuple[Column, ...]:
 
     def own(column: Column, codes: np.ndarray) -> Column:
         counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=len(column.levels))
-        return replace(column, levels=tuple(compress(column.levels, counts > 1)))
+        return replace(
+            column, levels=tuple(compress(column.levels, counts >= FEWEST_ROWS_OF_A_LEVEL))
+        )
 
     return tuple(own(c, rows.inputs[:, i]) if c.levels else c for i, c in enumerate(columns))
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lautum.data.levels import coded_as_new
 from lautum.features.encoder import Encoder
 from lautum.features.networks import Networks
 from lautum.features.trees import SiteTrees
@@ -52,12 +53,13 @@ def learn(
     present = np.maximum((~np.isnan(sample[:, numbers])).mean(axis=0), 1e-9)
     deviations[numbers] = scaled.std(axis=0) / np.sqrt(present) * encoder.scale
     found, some = Lessons(deviations, np.zeros(work.outcome.outputs)), refitted_rows(work, rows)
+    as_new = refitted_rows(work, rows.with_inputs(coded_as_new(rows, work.columns, {})))
     if trees and syllabus.ensemble and suits_lessons(work.outcome, encoder):
         with progress("Learning how sites differ", 3, show=syllabus.verbose) as advance:
             if len(rows) >= _FEWEST_ROWS and not work.outcome.is_timed:  # they fit a mean label
                 found = replace(found, networks=fit_networks(work, rows, encoder))
             advance(1)
-            found = replace(found, rehearsal=rehearse(work, some, encoder, trees))
+            found = replace(found, rehearsal=rehearse(work, as_new, encoder, trees))
             advance(1)
             # Trees on a small part of the rows would only weaken the rest.
             if some.domain.any() and len(some) >= len(rows) / 2:
@@ -68,7 +70,7 @@ def learn(
         return found
     rng = np.random.RandomState(work.seed)
     for like in (trees, None)[: 1 + bool(trees)]:  # a few small sites are too little for trees
-        raw = left_out(work, some, refitting(work, encoder, like), rng)
+        raw = left_out(work, as_new, refitting(work, encoder, like), rng)
         if unchanged := unchanged_of(work.outcome, some, raw):
             rehearsal = found.rehearsal or Rehearsal(None, (), None)
             return replace(found, rehearsal=replace(rehearsal, unchanged=unchanged))

@@ -4,6 +4,7 @@ import difflib
 import math
 from collections.abc import Iterable
 from numbers import Real
+from typing import TypeGuard
 
 
 class InputError(ValueError):
@@ -19,7 +20,7 @@ class LautumWarning(UserWarning):
 
 
 def checked_level(level: object, name: str = "level") -> float:
-    if isinstance(level, bool) or not isinstance(level, Real) or not 0 < float(level) < 1:
+    if not is_probability(level):
         raise InputError(f"{name} must lie between 0 and 1, as 0.9 does, not {level!r}.")
     return float(level)
 
@@ -41,12 +42,14 @@ def nearest(name: object, known: Iterable[object]) -> str:
     return f"Choose from {listed(names, most=12)}." if names else "There is none to choose from."
 
 
+def is_probability(value: object) -> TypeGuard[float]:
+    return not isinstance(value, bool) and isinstance(value, Real) and 0 < float(value) < 1
+
+
 def checked_threshold(threshold: object, name: str = "threshold") -> float | None:
     if threshold is None:
         return None
-    if isinstance(threshold, bool) or not (
-        isinstance(threshold, Real) and 0 < float(threshold) < 1
-    ):
+    if not is_probability(threshold):
         raise InputError(f"{name} must be a probability between 0 and 1, not {threshold!r}.")
     return float(threshold)
 

@@ -17,6 +17,11 @@ _AT_RANDOM = "chosen at random"
 
 
 def advice(assessment: Assessment) -> str:
+    """Return a few sentences: any doubt, how the model compares with guessing, and what to do."""
+    return " ".join([*assessment.doubts[:1], _judgement(assessment)])
+
+
+def _judgement(assessment: Assessment) -> str:
     risk = phrases.outcome_of(assessment).risk.name
     if not assessment.target_rows:
         return (
@@ -66,6 +71,8 @@ def _plainest(assessment: Assessment) -> Measure:
 
 
 def _next_step(assessment: Assessment) -> str:
+    if assessment.doubts:
+        return "Settle that doubt, as the warnings describe, before you rely on these figures."
     first = "Read the warnings, then " if assessment.warnings else ""
     step = _step(assessment)
     return f"{first}{step}." if first else f"{step[0].upper()}{step[1:]}."

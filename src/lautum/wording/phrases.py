@@ -148,7 +148,10 @@ def at_threshold(assessment: Assessment) -> str | None:
     table = assessment.thresholds
     if table is None or assessment.threshold is None:
         return None
-    (row,) = table[table["threshold"] == assessment.threshold].itertuples()
+    found = table[table["threshold"] == assessment.threshold]
+    if found.empty:  # it was set after the model was loaded
+        return None
+    (row,) = found.itertuples()
     shares = [row.sensitivity, row.specificity, row.ppv, row.npv]
     written = (NOTHING if math.isnan(share) else as_share(share) for share in shares)
     return "At the threshold {:g}: sensitivity {}, specificity {}, PPV {}, NPV {}.".format(
@@ -230,7 +233,8 @@ def subject(assessment: Assessment) -> str:
     words = f"Predicts {predicted(assessment)}"
     words += "" if domain is None else f" for '{short(domain)}'"
     events = "" if assessment.events is None else f" ({counted(assessment.events, 'event')})"
-    parts = [counted(rows, "row") + events] if rows else []
+    groups = "" if assessment.groups is None else f" in {counted(assessment.groups, 'group')}"
+    parts = [counted(rows, "row") + events + groups] if rows else []
     if has_source_rows(assessment):
         parts.append(counted(int(sources["rows"].sum()), "source row"))
     parts += [f"your {short(name)}" for name in sources["source"][sources["rows"] == 0]]

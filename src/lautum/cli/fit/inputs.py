@@ -45,7 +45,7 @@ def assemble(files: Files, roles: Roles) -> Inputs:
             if NameIndex(frame.columns).get(name) is None:
                 frame[name] = np.nan
     elif NameIndex(first.frame.columns).get(roles.label) is not None:
-        for name in given_names(roles.time, roles.weight):
+        for name in given_names(roles.time, roles.weight, roles.group):
             find_column(name, first.frame, where=first.path)
     given = (roles.label, roles.domain, roles.group, roles.beside, roles.weight)
     names = [name if name is None else find_column(name, frame, where=first.path) for name in given]

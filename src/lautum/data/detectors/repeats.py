@@ -3,6 +3,8 @@
 import math
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
+from sklearn.neighbors import NearestNeighbors
 
 from lautum.data.detectors.sampling import quantiles, some
 from lautum.support.arrays import Array
@@ -28,10 +30,10 @@ def repeated_rows(coded: Array) -> Array | None:
     return first if expected < 0.01 * (len(coded) - len(seen)) else None
 
 
-def near_repeat(coded: Array, is_number: Array) -> tuple[int, int] | None:
-    """A row and an earlier one that it nearly repeats, if most rows lie in such tight clumps.
+def near_repeats(coded: Array, is_number: Array) -> Array | None:
+    """Return the first row of each row's cluster, if most rows lie in tight clusters.
 
-    A clump's rows are many times closer to each other than to the next nearest row.
+    A cluster's rows are many times closer to each other than to the next nearest row.
     """
     values = coded[:, some(np.flatnonzero(is_number), 100)]
     low, middle, high = quantiles(values[some(np.arange(len(values)), 256)], 0.1, 0.5, 0.9)
@@ -39,14 +41,13 @@ def near_repeat(coded: Array, is_number: Array) -> tuple[int, int] | None:
     if len(coded) < 15 or np.count_nonzero(varied) < 3:
         return None
     scaled = np.nan_to_num((values - middle)[:, varied] / (high - low)[varied]).clip(-10, 10)
-    asked, squares = some(np.arange(len(coded)), 64), (scaled**2).sum(axis=1)
-    apart = squares[asked, None] + squares - 2 * scaled[asked] @ scaled.T
-    apart[np.arange(len(asked)), asked] = np.inf
-    nearest = np.sort(apart, axis=1)[:, : min(_LARGEST_GROUP, len(coded) // 5)]
+    count = min(_LARGEST_GROUP, len(coded) // 5) + 1  # the nearest is the row itself
+    search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(scaled)
+    apart, _ = search.kneighbors(some(scaled, 64))
+    leaps = apart[:, 2:] > _LEAP * apart[:, 1:-1]
     # Exact repeats are common in coarse data, and are judged against chance by `repeated_rows`.
-    clumped = (nearest[:, 0] > 1e-12) & (nearest[:, 1:] > _LEAP**2 * nearest[:, :-1]).any(axis=1)
-    if clumped.mean() < 0.6:
+    if ((apart[:, 1] > 1e-6) & leaps.any(axis=1)).mean() < 0.6:
         return None
-    first = int(np.argmax(clumped))
-    pair = int(asked[first]), int(np.argmin(apart[first]))
-    return max(pair), min(pair)
+    radius = np.sqrt(np.median(apart[:, 1:-1][leaps]) * np.median(apart[:, 2:][leaps]))
+    _, cluster = connected_components(search.radius_neighbors_graph(radius=radius), directed=False)
+    return np.asarray(np.unique(cluster, return_index=True)[1][cluster])

@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import lapack, solve_triangular
 
-from lautum.features.columns import MOST_LEVELS, OTHER, Column, RowNamer, code, factorise, kind_of
+from lautum.features.columns import OTHER, Column, RowNamer, code, factorise, kind_of
 from lautum.features.encoder import Encoder, fit_encoder
+from lautum.features.levels import MOST_LEVELS
 from lautum.features.trees import Trees
 from lautum.sources.boosting import Boosted
 from lautum.sources.summary import FEWEST_ROWS_BEHIND as FEWEST

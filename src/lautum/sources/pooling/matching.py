@@ -12,8 +12,9 @@ import pandas as pd
 
 from lautum.data.class_codes import Summarized
 from lautum.data.dataset import Dataset
-from lautum.features.columns import MOST_LEVELS, Column, as_text, factorise
+from lautum.features.columns import Column, as_text, factorise
 from lautum.features.encoder import value_range
+from lautum.features.levels import MOST_LEVELS
 from lautum.outcomes import Outcome
 from lautum.sources.learned import LearnedRows, LearnedSources
 from lautum.sources.making.published import with_whole_terms

@@ -1,0 +1,206 @@
+"""Which rows depend on each other, and so are left out together: as given, or as the rows show."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from lautum.data.dataset import Dataset
+from lautum.data.detectors.identifiers import (
+    Identifies,
+    identifies,
+    is_named_as_identifier,
+    is_named_for_people,
+    numbered_afresh,
+)
+from lautum.data.detectors.repeats import near_repeats, repeated_rows
+from lautum.data.detectors.sampling import some
+from lautum.data.levels import LentLevels
+from lautum.features.columns import factorise
+from lautum.features.levels import is_pseudonym, pseudonym
+from lautum.rows import TARGET
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed
+from lautum.support.names import counted, key_of
+
+_GROUPS = "groups (--group)"
+_KEEP = "keep_columns (--use)"
+_MOST_COMPARED = 200  # columns, in which two sites' rows of one number may agree
+_NUMBERED = re.compile(r"\D*(\d{1,9})")
+
+
+def group_codes(groups: pd.Series) -> Array:
+    """Return each row's group, numbered in the order of the names. A row with none stands alone."""
+    codes, names = factorise(groups)
+    ranks = np.append(np.argsort(np.argsort(names, kind="stable")), -1)[codes]
+    return np.where(codes < 0, len(names) + np.arange(len(codes)), ranks)
+
+
+def with_groups(data: Dataset, groups: pd.Series) -> Dataset:
+    """Return the data, which has all its rows, with these groups. They are by position in X."""
+    groups = groups.iloc[data.rows.position]
+    judged = data.is_target & ~np.isnan(data.rows.labels)
+    if judged.any() and groups[judged].isna().all() and groups.notna().any():
+        raise InputError(
+            f"No target row has a value in {_GROUPS}, so the target's rows would count as "
+            "independent. Fill it in, with a value of its own for a row that stands alone."
+        )
+    codes = group_codes(groups)
+    if _restarts_at_each_site(data, groups):
+        codes = np.unique_inverse(codes * (len(data.source_names) + 1) + data.rows.domain)[1]
+        data = data.warned(
+            "numbered afresh",
+            "The groups' numbers start afresh at each site, and the rows that share one across "
+            "sites are not alike, so they were taken for different subjects.",
+        )
+    return replace(data, rows=replace(data.rows, group=codes), grouped=True)
+
+
+def with_identifiers(
+    data: Dataset, frame: pd.DataFrame, kept: Collection[str], lent: LentLevels
+) -> Dataset:
+    """Return the data, which has all its rows, with an identifier of subjects as its groups.
+
+    No identifier of subjects stays a feature, unless it is `kept`.
+    """
+    found = {
+        column.name: kind
+        for i, column in enumerate(data.columns)
+        if column.name not in kept and (kind := _identified(data, frame, i, lent))
+    }
+    subjects = [name for name, kind in found.items() if kind == "subjects"]
+    if subjects and not data.grouped:
+        # Of a patient and a household, the household is what a new row does not share.
+        name = min(subjects, key=lambda one: (not is_named_for_people(one), frame[one].nunique()))
+        data = _grouped_by(data, frame, name)
+    elif doubtful := [
+        name for name, kind in found.items() if kind == "either" and not data.grouped
+    ]:
+        data = data.warned(
+            "doubt",
+            f"The values of {listed(doubtful)} repeat as an identifier's do. If new rows will "
+            f"bring new values, the estimate is too hopeful: pass it as {_GROUPS}. If they will "
+            f"not, name it in {_KEEP}.",
+        )
+    unused = {
+        i: "identifies the subjects"
+        for i, column in enumerate(data.columns)
+        if column.name in subjects
+        and (column.kind == "category" or is_named_as_identifier(column.name))
+        and (is_named_for_people(column.name) or _within_groups(data, frame[column.name]))
+    }
+    return replace(data.without_columns(unused), identifiers=tuple(found))
+
+
+def with_pseudonyms(data: Dataset, lent: LentLevels) -> Dataset:
+    """Return the data with hashes for the levels of each identifier that stays a feature."""
+    columns = list(data.columns)
+    for i, column in enumerate(columns):
+        if column.name in data.identifiers or any(map(is_pseudonym, column.levels)):
+            named = lent.get(column.name, ())
+            levels = (one if key_of(one) in named else pseudonym(one) for one in column.levels)
+            columns[i] = replace(column, levels=tuple(levels))
+    return replace(data, columns=tuple(columns))
+
+
+def with_repeats_grouped(data: Dataset) -> Dataset:
+    """Return the data with the target's rows that repeat each other, or all but do, as groups."""
+    if data.grouped or not data.is_target.any():
+        return data
+    target = data.domain_rows[0]
+    coded = data.rows.inputs[target]
+    how = "repeat"
+    if (first := repeated_rows(coded)) is None:
+        how = "all but repeat"
+        if (first := near_repeats(coded, data.is_number)) is None:
+            return data
+    repeats = target[target[first] != target]
+    groups = data.rows.group.copy()
+    groups[target] = groups[target[first]]
+    original = target[first][np.searchsorted(target, repeats[0])]
+    return replace(data, rows=replace(data.rows, group=groups)).warned(
+        "repeats",
+        f"{len(repeats):,} of the target's {len(target):,} rows {how} an earlier row "
+        f"({data.name(repeats[0])} repeats {data.name(original)}). Each set of repeats was "
+        f"treated as one group. To say yourself which rows belong together, use {_GROUPS}.",
+    )
+
+
+def _identified(
+    data: Dataset, frame: pd.DataFrame, place: int, lent: LentLevels
+) -> Identifies | None:
+    """Return what the column at this place identifies, if anything."""
+    column = data.columns[place]
+    values = data.rows.inputs[:, place]
+    if column.kind == "category":
+        values = group_codes(frame[column.name])[data.rows.position]
+    elif (
+        column.kind != "number"
+        or (some(values, 64) % 1 > 0).any()
+        or not (data.source_names or is_named_as_identifier(column.name))
+    ):
+        return None
+    present = ~np.isnan(data.rows.inputs[:, place])
+    if not present.any():
+        return None
+    sites = data.rows.domain[present] - TARGET
+    labels = data.rows.labels[present]
+    kind = identifies(
+        column.name, values[present], sites, labels, is_text=column.kind == "category"
+    )
+    if kind and _is_known_to_summaries(data, place, lent):
+        return "recurring" if is_named_as_identifier(column.name) else None
+    if kind == "recurring" and _restarts_at_each_site(data, frame[column.name][data.rows.position]):
+        return "subjects"
+    return kind
+
+
+def _is_known_to_summaries(data: Dataset, place: int, lent: LentLevels) -> bool:
+    """Return whether a good part of the column's cells hold categories that a summary names."""
+    column = data.columns[place]
+    named = lent.get(column.name, ())
+    codes = [k for k, level in enumerate(column.levels) if key_of(level) in named]
+    return bool(np.isin(data.rows.inputs[:, place], codes).mean() > 0.1)
+
+
+def _restarts_at_each_site(data: Dataset, groups: pd.Series) -> bool:
+    """Return whether each site numbers its own subjects. `groups` are those of the data's rows."""
+    if not data.source_names:
+        return False
+    codes, names = factorise(groups)
+    found = [_NUMBERED.fullmatch(name) for name in names]
+    present = codes >= 0
+    stems = {name[: one.start(1)] for name, one in zip(names, found, strict=True) if one}
+    if not all(found) or len(stems) != 1:
+        return False
+    numbers = np.array([int(one[1]) for one in found if one])[codes[present]]
+    others = [
+        i
+        for i, column in enumerate(data.columns)
+        if column.kind != "date" and column.name != groups.name
+    ]
+    table = data.rows.inputs[np.ix_(present, some(np.array(others, np.intp), _MOST_COMPARED))]
+    return numbered_afresh(numbers, data.rows.domain[present], table, data.rows.labels[present])
+
+
+def _grouped_by(data: Dataset, frame: pd.DataFrame, name: str) -> Dataset:
+    own = frame[name].iloc[data.rows.position[data.is_target]]
+    if len(own) and own.isna().all():  # a source's identifier, which the target lacks
+        return data
+    data = with_groups(data, frame[name])
+    return data.warned(
+        "identifier",
+        f"Column {name!r} identifies {counted(frame[name].nunique(), 'subject')}, so it was taken "
+        f"for the {_GROUPS}, and the estimate is for new subjects. If it is a true category, "
+        f"name it in {_KEEP}.",
+    )
+
+
+def _within_groups(data: Dataset, values: pd.Series) -> bool:
+    """Return whether nearly every value belongs to one group, and so says nothing of a new one."""
+    codes = factorise(values)[0][data.rows.position]
+    named = codes >= 0
+    held = np.unique([codes[named], data.rows.group[named]], axis=1)
+    return bool((np.unique_counts(held[0])[1] > 1).mean() <= 0.1)
