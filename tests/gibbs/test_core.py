@@ -100,7 +100,7 @@ def test_large_softmax_keeps_the_mode_and_nearly_the_left_out_loss(rows, width, 
     groups = np.arange(rows)[:, None]
     exact = solve(problem)
     monkeypatch.setattr(_core, "_CHEAP_SOFTMAX_FACTOR", 0)
-    monkeypatch.setattr(_curvature, "_DEAREST_FACTOR", 0)
+    monkeypatch.setattr(_curvature, "_MOST_OPERATIONS", 0)
     large = solve(problem)
     assert isinstance(large.factor, _curvature.ByClassFactor)
     assert large.mode == pytest.approx(exact.mode, abs=1e-5)

@@ -1,7 +1,8 @@
-"""The posterior's precision A = I + F' W F, factorised in whichever space is smaller.
+"""The posterior precision A = I + F' W F, factorised in whichever space is smaller.
 
-F is the design's features and W the rows' weighted Hessians. A factor in weight space has a side of
-width x outputs; one in row space has a side of rows, and uses the Gram matrix K = F F'.
+F is the design matrix, (rows, width), and W the rows' weighted Hessians. A factor in weight space
+is of order width x outputs; one in row space is of order rows, and uses the Gram matrix K = F F'. A
+"raw prediction" is the linear predictor, offset + F w.
 """
 
 from abc import ABC, abstractmethod
@@ -16,13 +17,14 @@ from lautum.engine.shared_curvature import shared_curvature
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError
 
-_LARGEST_FACTOR = 2e7  # numbers held by an exact softmax factor
-_DEAREST_FACTOR = 3e10  # arithmetic operations to make one
-_DEAREST_OF_DOZENS = 4e9
-_SEVERAL_CLASSES, _MANY_CLASSES = 8, 50
+_LARGEST_FACTOR = 2e7  # elements of an exact softmax factor
+_MOST_OPERATIONS = 3e10  # arithmetic operations to make one
+_MOST_OPERATIONS_IN_COMPARISON = 4e9  # the same, where dozens of models are compared
+_SEVERAL_CLASSES = 8
+_MANY_CLASSES = 50
 _WIDE_FOR_PAIRS = 100  # features; past this, a product for each pair of classes is the quicker
 _MOST_UNSHARED = 3e7  # many classes x rows squared; past this they share one decomposition
-_BATCH_NUMBERS = 4e6
+_BATCH_ELEMENTS = 4e6
 
 
 class SingularError(ConvergenceError):
@@ -37,7 +39,11 @@ class SingularError(ConvergenceError):
 
 
 class Hessians:
-    """Each row's weighted Hessian in its raw prediction."""
+    """Each row's weighted Hessian of the loss in its raw prediction: the blocks of W.
+
+    `curvature` is (rows, outputs): the second derivative, or for softmax the probabilities p.
+    `weight` is (rows,).
+    """
 
     def __init__(self, curvature: Array, weight: Array) -> None:
         self.coupled = curvature.shape[1] > 1  # softmax: diag(p) - p p'
@@ -46,20 +52,20 @@ class Hessians:
         self.scaled = curvature * weight[:, None]
 
     def times(self, values: Array) -> Array:
-        """W values, for values of shape (rows, outputs, sets)."""
+        """Return W @ values, for values of shape (rows, outputs, sets)."""
         if self.coupled:
             values = values - np.einsum("ik,iks->is", self.curvature, values)[:, None]
         return self.scaled[:, :, None] * values
 
     def root_times(self, noise: Array) -> Array:
-        """R noise, where R R' = W."""
+        """Return R @ noise, where R R' = W, for noise of shape (rows, outputs, sets)."""
         scaled = np.sqrt(self.scaled)[:, :, None] * noise
         if self.coupled:
             scaled -= self.curvature[:, :, None] * scaled.sum(axis=1, keepdims=True)
         return scaled
 
     def matrices(self, rows: Array) -> Array:
-        """Shape rows.shape + (outputs, outputs)."""
+        """Return these rows' weighted Hessians, of shape (*rows.shape, outputs, outputs)."""
         identity = np.eye(self.scaled.shape[1])
         if self.coupled:
             identity = identity - self.curvature[rows][..., None, :]
@@ -67,6 +73,8 @@ class Hessians:
 
 
 class Factor(ABC):
+    """A factorisation of the posterior precision A, with `log_det` = log det A."""
+
     log_det: float
     blocks = 1  # sets of outputs that it takes as independent of each other
 
@@ -76,21 +84,21 @@ class Factor(ABC):
 
     @abstractmethod
     def solve(self, values: Array) -> Array:
-        """A^-1 values, for values of shape (width, outputs, sets)."""
+        """Return A^-1 @ values, for values of shape (width, outputs, sets)."""
 
     @abstractmethod
     def raw_covariance(self, groups: Array) -> Array:
-        """Posterior covariance of the raw predictions within each group.
+        """Return the posterior covariance of the raw predictions within each group.
 
         `groups` holds row numbers, (count, size). The result is (count, size, outputs, size,
         outputs).
         """
 
     def new_raw_covariance(self, features: Array) -> Array:
-        """Posterior covariance of each new row's raw prediction, (rows, outputs, outputs)."""
+        """Return each new row's raw prediction's posterior covariance, (rows, outputs, outputs)."""
         outputs = self.hessians.scaled.shape[1]
         covariance = np.empty((len(features), outputs, outputs))
-        batch = max(1, int(_BATCH_NUMBERS / (features.shape[1] * outputs**2)))
+        batch = max(1, int(_BATCH_ELEMENTS / (features.shape[1] * outputs**2)))
         for i in range(0, len(features), batch):
             part = features[i : i + batch]
             probes = np.einsum("iq,kl->qkil", part, np.eye(outputs))
@@ -99,22 +107,29 @@ class Factor(ABC):
         return covariance
 
     def row_hessians(self, groups: Array) -> Array:
-        """The rows' Hessians as this factor took them."""
+        """Return the Hessians that this factor used, (*groups.shape, outputs, outputs)."""
         return self.hessians.matrices(groups)
 
     def by_block(self, groups: Array) -> tuple[Array, Array]:
-        """`raw_covariance` and `row_hessians`, as if each block of each group were a group."""
+        """Return `raw_covariance` and `row_hessians` for each independent block of outputs.
+
+        With b = outputs / blocks, the shapes are (count * blocks, size, b, size, b) and (count *
+        blocks, size, b, b).
+        """
         return self.raw_covariance(groups), self.row_hessians(groups)
 
     def new_by_block(self, features: Array) -> Array:
-        """`new_raw_covariance`, as if each block of each row were a row."""
+        """Return `new_raw_covariance` for each block of b outputs, (rows * blocks, b, b)."""
         return self.new_raw_covariance(features)
 
 
 class WeightFactor(Factor):
+    """The Cholesky factor of A itself. With a flat prior, A is F' W F."""
+
     def __init__(self, design: Design, hessians: Hessians) -> None:
         super().__init__(design, hessians)
-        precision, added = self._data_precision(), 0.0
+        precision = self._data_precision()
+        added = 0.0
         if design.stiff and hessians.coupled:
             # Adding one vector to every class changes no loss: pick the weights that sum to 0.
             outputs = hessians.scaled.shape[1]
@@ -130,10 +145,13 @@ class WeightFactor(Factor):
         self.log_det = _log_det(self._lower) - added
 
     def _data_precision(self) -> Array:
-        features, hessians = self.design.features, self.hessians
+        """Return F' W F, of order width x outputs."""
+        features = self.design.features
+        hessians = self.hessians
         if not hessians.coupled:
             return _cross(features * np.sqrt(hessians.scaled))
-        width, outputs = features.shape[1], hessians.scaled.shape[1]
+        width = features.shape[1]
+        outputs = hessians.scaled.shape[1]
         precision = np.zeros((width * outputs, width * outputs))
         if width > _WIDE_FOR_PAIRS:
             # diag(p) - p p' is the sum over pairs of classes of p_k p_j (e_k - e_j)(e_k - e_j)'.
@@ -160,7 +178,7 @@ class WeightFactor(Factor):
         return np.asarray(lapack.dpotrs(self._lower, flat, lower=1)[0]).reshape(values.shape)
 
     def root_solve(self, noise: Array) -> Array:
-        """Gives standard normal noise, (width, outputs, sets), the covariance A^-1."""
+        """Return N(0, A^-1) draws from standard normal noise, both (width, outputs, sets)."""
         flat = noise.reshape(len(self._lower), -1)
         return np.asarray(blas.dtrsm(1.0, self._lower, flat, lower=1, trans_a=1)).reshape(
             noise.shape
@@ -168,14 +186,15 @@ class WeightFactor(Factor):
 
     @cached_property
     def _root(self) -> Array:
-        """(width, outputs x width x outputs): features times this is a root of the covariance."""
+        """Return R with R R' = A^-1, reshaped to (width, outputs * width * outputs)."""
         inverse = lapack.dtrtri(self._lower, lower=1)[0]
         return np.ascontiguousarray(inverse.T).reshape(self.design.width, -1)
 
     def raw_covariance(self, groups: Array) -> Array:
         count, size = groups.shape
         outputs = self.hessians.scaled.shape[1]
-        features, rows = self.design.features, groups.ravel()
+        features = self.design.features
+        rows = groups.ravel()
         repeats = len(rows) > len(features)
         root = (features @ self._root)[rows] if repeats else features[rows] @ self._root
         root = root.reshape(count, size * outputs, -1)
@@ -183,9 +202,11 @@ class WeightFactor(Factor):
 
 
 class RowFactor(Factor):
+    """A factor in row space, which solves for A by Woodbury's identity."""
+
     @abstractmethod
     def solve_rows(self, values: Array) -> Array:
-        """(I + W K)^-1 values, for values of shape (rows, outputs, sets)."""
+        """Return (I + W K)^-1 @ values, for values of shape (rows, outputs, sets)."""
 
     def solve(self, values: Array) -> Array:
         features = self.design.features
@@ -210,6 +231,7 @@ class SingleRowFactor(RowFactor):
 
     @cached_property
     def _inverse_lower(self) -> Array:
+        """Return the inverse of B's lower Cholesky factor, (rows, rows)."""
         return np.asarray(lapack.dtrtri(self._lower, lower=1)[0])
 
     def raw_covariance(self, groups: Array) -> Array:
@@ -243,8 +265,8 @@ class SoftmaxRowFactor(RowFactor):
         count, size = groups.shape
         outputs, rows, _ = self._inverses.shape
         gram = self.design.gram[groups.ravel()]
-        weighed = gram @ self._inverses
-        coupling = blas.dtrsm(1.0, self._lower, weighed.reshape(-1, rows).T, lower=1).T
+        gram_solved = gram @ self._inverses
+        coupling = blas.dtrsm(1.0, self._lower, gram_solved.reshape(-1, rows).T, lower=1).T
         coupling = coupling.reshape(outputs, count, size, rows).transpose(1, 2, 0, 3)
         coupling = coupling.reshape(count, size * outputs, rows)
         covariance = coupling @ coupling.transpose(0, 2, 1)
@@ -252,22 +274,25 @@ class SoftmaxRowFactor(RowFactor):
         prior = self.design.gram[groups[:, :, None], groups[:, None, :]]
         by_group = gram.reshape(count, size, rows).transpose(0, 2, 1)
         for k in range(outputs):
-            covariance[:, :, k, :, k] += prior - weighed[k].reshape(count, size, rows) @ by_group
+            covariance[:, :, k, :, k] += (
+                prior - gram_solved[k].reshape(count, size, rows) @ by_group
+            )
         return covariance
 
 
 class ByClassFactor(Factor):
-    """Softmax too large for an exact factor: classes are taken as independent, one at a time.
+    """An approximation for a softmax too large to factorise: independent classes.
 
     With few classes, each row's diagonal is raised to the mean eigenvalue of the Hessian that it
-    stands for, which is exact for a row torn between two. With more, each row is torn between a
-    different pair, and the plain diagonal is far the closer.
+    replaces, which is exact for a row whose probability lies on two classes. With more, the pair
+    differs from row to row, and the plain diagonal p (1 - p) is far more accurate.
     """
 
     def __init__(self, design: Design, hessians: Hessians) -> None:
         super().__init__(design, hessians)
         p = hessians.curvature
-        self._diagonal, self.blocks = p * (1 - p), p.shape[1]
+        self._diagonal = p * (1 - p)
+        self.blocks = p.shape[1]
         if self.blocks < _SEVERAL_CLASSES:
             on = (self._diagonal**2).sum(axis=1)
             off = (p**2).sum(axis=1) ** 2 - (p**4).sum(axis=1)
@@ -276,13 +301,15 @@ class ByClassFactor(Factor):
             scaled = self._scaled(np.arange(len(p)))
             self.log_det, self._variance = shared_curvature(design, scaled)
             return
-        self.log_det, self._variance = 0.0, np.empty(p.shape)
+        self.log_det = 0.0
+        self._variance = np.empty(p.shape)
         for k in range(p.shape[1]):
             factor = self._of_class(k)
             self.log_det += factor.log_det
             self._variance[:, k] = factor.raw_covariance(np.arange(len(p))[:, None]).ravel()
 
     def _of_class(self, k: int) -> Factor:
+        """Return the factor of class k alone, as a problem with one output."""
         return factorise(self.design, Hessians(self._diagonal[:, [k]], self.hessians.weight))
 
     def solve(self, values: Array) -> Array:
@@ -311,48 +338,59 @@ class ByClassFactor(Factor):
         return self._scaled(groups)[..., None] * np.eye(self.blocks)
 
     def _scaled(self, groups: Array) -> Array:
+        """Return these rows' weighted Hessian diagonals, (*groups.shape, classes)."""
         return np.asarray(self._diagonal[groups] * self.hessians.weight[groups][..., None])
 
 
 def plan(design: Design, outputs: int) -> tuple[type[Factor], float]:
-    """The cheapest factor that fits in memory, and roughly the operations that it takes."""
-    rows, side = design.rows, design.width * outputs
-    in_weights = rows * side**2 + side**3 / 3
+    """Return the cheapest kind of factor that fits in memory, and its rough operation count.
+
+    The count is infinite for `ByClassFactor`, the approximation of last resort.
+    """
+    rows = design.rows
+    order = design.width * outputs
+    in_weights = rows * order**2 + order**3 / 3
     if design.stiff:
         return WeightFactor, in_weights
     if outputs == 1:
-        return (SingleRowFactor, rows**3 / 3) if rows < side else (WeightFactor, in_weights)
+        return (SingleRowFactor, rows**3 / 3) if rows < order else (WeightFactor, in_weights)
     if design.rough:
         return ByClassFactor, np.inf
     choices: list[tuple[float, float, type[Factor]]] = [
-        (in_weights, side**2, WeightFactor),
+        (in_weights, order**2, WeightFactor),
         (2 * outputs * rows**3, outputs * rows**2, SoftmaxRowFactor),
     ]
-    for cost, numbers, kind in sorted(choices, key=lambda choice: choice[0]):
-        if cost <= _DEAREST_FACTOR and numbers <= _LARGEST_FACTOR:
+    for cost, elements, kind in sorted(choices, key=lambda choice: choice[0]):
+        if cost <= _MOST_OPERATIONS and elements <= _LARGEST_FACTOR:
             return kind, cost
     return ByClassFactor, np.inf
 
 
 def should_be_rough(rows: int, width: int, outputs: int) -> bool:
-    """For dozens of heads of up to `width` features, whose evidences are to be compared.
+    """Return whether a comparison of models should treat softmax classes as independent.
 
-    The approximation lowers an evidence, so it must be made for all of them or for none.
+    This is for dozens of models of up to `width` features. The approximation lowers the marginal
+    likelihood, so it must be made for all of them or for none.
     """
     cost = min(rows * (width * outputs) ** 2, 2 * outputs * rows**3)
     # Leaving a row out exactly costs the cube of the classes, however small the factor.
-    return outputs > _MANY_CLASSES or (outputs >= _SEVERAL_CLASSES and cost > _DEAREST_OF_DOZENS)
+    return outputs > _MANY_CLASSES or (
+        outputs >= _SEVERAL_CLASSES and cost > _MOST_OPERATIONS_IN_COMPARISON
+    )
 
 
 def factorise(design: Design, hessians: Hessians) -> Factor:
+    """Return the factorisation of A that `plan` chooses."""
     return plan(design, hessians.scaled.shape[1])[0](design, hessians)
 
 
 def _cross(matrix: Array) -> Array:
+    """Return matrix' matrix."""
     return matrix.T @ matrix
 
 
 def _identity_plus(gram: Array, root: Array) -> Array:
+    """Return I + diag(root) gram diag(root)."""
     matrix = gram * root[:, None]
     matrix *= root
     matrix.flat[:: len(matrix) + 1] += 1
@@ -360,6 +398,7 @@ def _identity_plus(gram: Array, root: Array) -> Array:
 
 
 def _cholesky(symmetric: Array) -> Array:
+    """Return the lower Cholesky factor, or raise `SingularError`. May overwrite its argument."""
     lower, failed = lapack.dpotrf(symmetric.T, lower=1, overwrite_a=1, clean=1)
     if failed:
         raise SingularError
@@ -367,4 +406,5 @@ def _cholesky(symmetric: Array) -> Array:
 
 
 def _log_det(lower: Array) -> float:
+    """Return log det(L L'), for the lower Cholesky factor L."""
     return 2 * float(np.log(lower.diagonal()).sum())

@@ -1,4 +1,4 @@
-"""The features of a linear head, scaled so that the prior on its weights is N(0, I).
+"""The design matrix of a linear model, scaled so that the prior on its weights is N(0, I).
 
 Any Gaussian prior N(mean, R R') takes this form: multiply the features by R, and add the mean's
 prediction to the offset.
@@ -13,23 +13,25 @@ from lautum.support.arrays import Array
 
 
 class Block:
-    """Features that many heads share, so that their Gram matrix is computed once."""
+    """Columns, (rows, columns), that many models share, so their Gram matrix is computed once."""
 
     def __init__(self, features: Array) -> None:
         self.features = features
 
     @cached_property
     def gram(self) -> Array:
+        """Return features @ features', (rows, rows)."""
         return self.features @ self.features.T
 
 
 class Design:
-    """Blocks side by side, each times its prior standard deviation (one, or one a column).
+    """A design matrix F: blocks side by side, each times its prior standard deviation.
 
-    With `flat` there is no prior at all, which is empirical risk minimisation. `stiff` is for
-    scales that a Gram matrix would lose: it is solved on the weights, whatever that costs. Under
-    either, a softmax factor is valid only for the differences between classes. `rough` takes a
-    softmax's classes as independent, for all but the mode.
+    That is one number, or one a column. With `flat` there is no prior at all, which is empirical
+    risk minimisation. `stiff` is for scales too ill-conditioned for a Gram matrix: the problem is
+    solved in weight space, whatever that costs. Under either, a softmax factor is valid only for
+    the differences between classes. `rough` treats a softmax's classes as independent, for all but
+    the mode.
     """
 
     def __init__(
@@ -49,10 +51,12 @@ class Design:
 
     @classmethod
     def of(cls, features: Array, *, flat: bool = False) -> "Design":
+        """Return the design of these features, (rows, width), with no scaling."""
         return cls([(Block(features), 1.0)], flat=flat)
 
     @cached_property
     def features(self) -> Array:
+        """Return F, (rows, width)."""
         first, scale = self.parts[0]
         if len(self.parts) == 1 and np.all(scale == 1):
             return first.features
@@ -60,6 +64,7 @@ class Design:
 
     @cached_property
     def gram(self) -> Array:
+        """Return F F', (rows, rows)."""
         gram = np.zeros((self.rows, self.rows))
         for block, scale in self.parts:
             if np.ndim(scale) == 0:
@@ -70,9 +75,10 @@ class Design:
         return gram
 
     def transpose_times(self, values: Array) -> Array:
-        """features' values, without building the features."""
+        """Return F' @ values, (width, outputs), without building F."""
         return np.vstack([((values.T @ block.features) * s).T for block, s in self.parts])
 
     def take(self, rows: Array) -> "Design":
+        """Return the same design on these rows only."""
         parts = [(Block(block.features[rows]), scale) for block, scale in self.parts]
         return Design(parts, flat=self.flat, stiff=self.stiff, rough=self.rough)

@@ -1,4 +1,4 @@
-"""Pointwise losses on a raw prediction.
+"""Pointwise losses on a raw prediction (the linear predictor).
 
 `raw` has shape (rows, outputs): one output, or one a class for softmax. Labels have shape (rows,),
 and are coded 0..k-1 for classes.
@@ -27,7 +27,7 @@ LINKS: dict[str, Callable[[Array], Array]] = {
 
 class Loss(ABC):
     name: str
-    link: Link  # the reverse of `mean`
+    link: Link  # the inverse of `mean`
     is_quadratic = False  # then one Newton step is exact
 
     def __reduce__(self) -> str:
@@ -35,25 +35,27 @@ class Loss(ABC):
 
     @abstractmethod
     def mean(self, raw: Array) -> Array:
-        """The label's expected value (each class's probability), in the shape of `raw`."""
+        """Return the label's expected value (each class's probability), in the shape of `raw`."""
 
     @abstractmethod
     def value(self, labels: Array, raw: Array) -> Array:
-        """Each row's loss."""
+        """Return each row's loss, (rows,)."""
 
     @abstractmethod
     def gradient_curvature(self, labels: Array, raw: Array) -> tuple[Array, Array]:
-        """First and second derivatives in `raw`, both in its shape.
+        """Return the loss's first and second derivatives in `raw`, both in its shape.
 
         For softmax the second is the probabilities p, and a row's Hessian is diag(p) - p p'.
         """
 
     def least_value(self, labels: Array) -> Array:
-        """Each row's loss under a perfect prediction."""
+        """Return each row's loss under a perfect prediction (the saturated model), (rows,)."""
         return np.zeros(len(labels))
 
 
 class Squared(Loss):
+    """(label - raw)^2."""
+
     name = "squared"
     link = "identity"
     is_quadratic = True
@@ -69,6 +71,8 @@ class Squared(Loss):
 
 
 class Logistic(Loss):
+    """The Bernoulli negative log-likelihood, where raw is the log odds of label 1."""
+
     name = "logistic"
     link = "logit"
 
@@ -80,11 +84,13 @@ class Logistic(Loss):
 
     def gradient_curvature(self, labels: Array, raw: Array) -> tuple[Array, Array]:
         sign = 1 - 2 * labels[:, None]
-        wrong = expit(sign * raw)  # exact even where 1 - p would round to zero
-        return sign * wrong, wrong * expit(-sign * raw)
+        miss_probability = expit(sign * raw)  # exact even where 1 - p would round to zero
+        return sign * miss_probability, miss_probability * expit(-sign * raw)
 
 
 class Poisson(Loss):
+    """The Poisson negative log-likelihood, where raw is the log rate."""
+
     name = "poisson"
     link = "log"
 
@@ -122,13 +128,19 @@ class Hazard(Loss):
         return np.asarray((1 - labels) * hazard - (labels > 0) * np.log(chance))
 
     def gradient_curvature(self, labels: Array, raw: Array) -> tuple[Array, Array]:
-        hazard, share = POISSON.mean(raw), labels[:, None]
-        survived, last = (1 - share) * hazard, np.minimum(share * hazard, 700)
-        pull = (share > 0) / exprel(last)
-        return survived - pull, survived + pull * np.maximum(last + pull - 1, last / 2)
+        hazard = POISSON.mean(raw)
+        share = labels[:, None]
+        survived = (1 - share) * hazard
+        in_interval = np.minimum(share * hazard, 700)
+        event_score = (share > 0) / exprel(in_interval)
+        return survived - event_score, survived + event_score * np.maximum(
+            in_interval + event_score - 1, in_interval / 2
+        )
 
 
 class Softmax(Loss):
+    """The multinomial negative log-likelihood, where raw holds a logit for each class."""
+
     name = "softmax"
     link = "centred log"
 
@@ -152,6 +164,9 @@ class Softmax(Loss):
         return gradient, probability
 
 
-SQUARED, LOGISTIC, POISSON, SOFTMAX = Squared(), Logistic(), Poisson(), Softmax()
+SQUARED = Squared()
+LOGISTIC = Logistic()
+POISSON = Poisson()
+SOFTMAX = Softmax()
 HAZARD = Hazard()
 LOSSES = {loss.name: loss for loss in (SQUARED, LOGISTIC, POISSON, SOFTMAX)}

@@ -1,8 +1,8 @@
-"""Squared-loss heads along a grid of prior variances, from one eigendecomposition.
+"""Ridge regression along a grid of prior variances, from one eigendecomposition.
 
 The model is labels = intercept + features w + noise, for several outputs that share one noise
 variance. The intercept is flat, w ~ N(0, v * noise variance), and the noise variance is integrated
-out under the prior 1 / variance. The engine solves one such head; this solves the whole grid at
+out under the prior 1 / variance. `solve` fits one such model; this solves the whole grid at
 the cost of one, which is what comparing many wide representations needs.
 """
 
@@ -16,31 +16,39 @@ from lautum.support.arrays import Array
 
 @dataclass(frozen=True)
 class RidgePath:
-    """Evidences leave out a constant that depends on the labels' shape alone."""
+    """The fit at each prior variance of the grid.
+
+    The log evidences (marginal likelihoods) omit a constant that depends on the labels' shape
+    alone.
+    """
 
     log_evidence: Array  # (grid,)
     left_out_log_evidence: Array  # (grid, rows): of all the other rows
     left_out_residuals: Array  # (grid, rows, outputs): the label less its left-out prediction
-    residuals: Array  # (grid, rows, outputs): the mode is variance * features' residuals
+    residuals: Array  # (grid, rows, outputs): the mode is variance * features.T @ residuals
     basis: Array  # (rows, rank): the features' left singular vectors
-    fitted_share: Array  # (grid, rank): how much of the labels is fitted along each of them
+    fitted_share: Array  # (grid, rank): the shrinkage factor along each of them
 
     def pair_residuals(self, at: int, one: Array, other: Array, output: int) -> tuple[Array, Array]:
-        """At one grid point, both rows' residuals when each pair of `one` and `other` is left out.
+        """Return the leave-pair-out residuals of the rows `one`, and of the rows `other`.
 
-        Both are (len(one), len(other)).
+        Each pair of a row from each is left out, at the grid point `at`. Both results are for one
+        `output`, and of shape (len(one), len(other)).
         """
         scaled = self.basis * np.sqrt(self.fitted_share[at])
         mean_share = 1 / len(scaled)
         free = 1 - mean_share - (scaled**2).sum(axis=1)
-        a, b, d = free[one, None], scaled[one] @ scaled[other].T + mean_share, free[other]
-        first, second = self.residuals[at, one, output][:, None], self.residuals[at, other, output]
+        a = free[one, None]
+        b = scaled[one] @ scaled[other].T + mean_share
+        d = free[other]
+        first = self.residuals[at, one, output][:, None]
+        second = self.residuals[at, other, output]
         determinant = a * d - b**2
         return (d * first + b * second) / determinant, (b * first + a * second) / determinant
 
 
 def ridge_path(features: Array, labels: Array, variances: Array, *, free_outputs: int) -> RidgePath:
-    """Solve for centred `features` and centred `labels`, which are (rows, outputs).
+    """Return the ridge fits to centred `features` and centred `labels`, (rows, outputs).
 
     `free_outputs` is the rank that the labels can have: one fewer than their columns when these
     are indicators of classes.
