@@ -33,7 +33,7 @@ def with_cell(value):
         ({"target": (np.ma.masked_equal(X, -1), Y)}, "nan at row 2, column 1"),
         ({"source": (X, [1, None, 0, 1])}, "source's y .* nan at row 1"),
         ({"target": (FRAME.assign(dose=list("abab")), Y)}, "real numbers only"),
-        ({"target": (FRAME.assign(dose=pd.array([1, 2, None, 4])), Y)}, "gaps|nan at row 2"),
+        ({"target": (FRAME.assign(dose=pd.array([1, 2, None, 4])), Y)}, "missing|nan at row 2"),
         ({"target": (X + 1j, Y)}, "real numbers only"),
         ({"target": ([[1, 2], [3]], [0, 1])}, "real numbers only"),
         ({"target": (sparse.csr_array(X), Y)}, "toarray"),

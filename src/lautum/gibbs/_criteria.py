@@ -19,7 +19,7 @@ from lautum.support.errors import ConvergenceError, InputError
 
 CRITERIA = ("aic", "bic", "aic_plus", "bic_plus", "bic_minus")
 
-_NOISE_DECADES = np.arange(-10.0, 1.0)  # below the labels' mean square about the prior's guess
+_NOISE_DECADES = np.arange(-10.0, 1.0)  # below the labels' mean square about the prior mean
 
 
 class Criteria:
@@ -31,9 +31,11 @@ class Criteria:
 
     def __init__(self, setting: Setting, noise_variance: float | None) -> None:
         self.noise_variance = noise_variance
-        self._setting, self._rows = setting, len(setting.target)
+        self._setting = setting
+        self._rows = len(setting.target)
         # The negative log-likelihood is scale * loss + constant.
-        self._scale, self._constant = 1.0, 0.0
+        self._scale = 1.0
+        self._constant = 0.0
         if noise_variance is not None:
             self._scale = 1 / (2 * noise_variance)
             self._constant = float(np.log(2 * np.pi * noise_variance) / 2)
@@ -45,48 +47,48 @@ class Criteria:
 
     @property
     def parameters(self) -> int:
-        """The number of free weights, p. One class of a softmax is redundant, and not counted."""
+        """Return the number of free weights, p, not counting a softmax's one redundant class."""
         prior = self._setting.prior
         return prior.width * max(1, int(prior.mean.shape[1]) - 1)
 
     @property
     def aic(self) -> float:
-        """The least loss + p / N. It is NaN where no weights attain the least loss."""
+        """Return the least mean loss + p / N, or NaN where no weights attain the least loss."""
         return self._least_loss + self.parameters / self._rows
 
     @property
     def bic(self) -> float:
-        """The least loss + p log(N) / (2 N). It is NaN where `aic` is."""
+        """Return the least mean loss + p log(N) / (2 N), or NaN where `aic` is."""
         return self._least_loss + self.parameters * float(np.log(self._rows)) / (2 * self._rows)
 
     @property
     def aic_plus(self) -> float:
-        """`train_loss` + I_SKL / N, with the information estimated by leaving out each row."""
+        """Return `train_loss` + I_SKL / N, with the information estimated by leave-one-out."""
         return self.train_loss + self.posterior.iskl() / self._rows
 
     @property
     def bic_plus(self) -> float:
-        """`train_loss` + KL(P || prior) / N."""
+        """Return `train_loss` + KL(P || prior) / N."""
         return self.train_loss + self.kl_posterior_prior / self._rows
 
     @property
     def bic_minus(self) -> float:
-        """The prior's expected loss - KL(prior || P) / N, which is -`log_evidence` / N."""
+        """Return the prior's expected loss - KL(prior || P) / N, which is -`log_evidence` / N."""
         return -self.log_evidence / self._rows
 
     @property
     def train_loss(self) -> float:
-        """A posterior draw's expected loss on the rows."""
+        """Return a posterior draw's expected loss on the rows."""
         return self._scale * self.posterior.train_loss + self._constant
 
     @property
     def log_evidence(self) -> float:
-        """The log marginal likelihood of all the rows."""
+        """Return the log marginal likelihood of all the rows."""
         return self.posterior.log_partition - self._rows * self._constant
 
     @cached_property
     def kl_posterior_prior(self) -> float:
-        """KL(P || prior)."""
+        """Return KL(P || prior)."""
         head = self.posterior._fit.head
         if head is None:
             return 0.0
@@ -95,14 +97,18 @@ class Criteria:
 
     @cached_property
     def kl_prior_posterior(self) -> float:
-        """KL(prior || P), from the definition of P: gamma E_prior loss + log-partition."""
+        """Return KL(prior || P), which by P's definition is gamma E_prior loss + log-partition."""
         posterior = self.posterior
         return posterior.gamma * posterior.at_gamma(0).train_loss + posterior.log_partition
 
     @cached_property
     def _least_loss(self) -> float:
-        """Of maximum likelihood. Collinear or too many columns leave it defined, if not the fit."""
-        setting, labels = self._setting, self._setting.target.labels
+        """Return the mean negative log-likelihood at its minimum, or NaN if none is attained.
+
+        It is defined for collinear or too many columns too, though the weights are not.
+        """
+        setting = self._setting
+        labels = self._setting.target.labels
         basis, _ = column_basis(setting.design.features)
         raw = setting.target.features @ setting.prior.mean
         if basis.shape[1] == self._rows:
@@ -124,7 +130,7 @@ def information_criteria(
     prior_mean: ArrayLike = 0.0,
     noise_variance: float | None = None,
 ) -> Criteria:
-    """AIC, BIC, AIC+, BIC+ and BIC- of a linear model on the rows `(X, y)`.
+    """Return AIC, BIC, AIC+, BIC+ and BIC- of a linear model on the rows `(X, y)`.
 
     The Gibbs criteria hold for any number of features. "squared" stands for Gaussian noise of
     variance `noise_variance`: by default, the value of greatest evidence. The rest is as in
@@ -143,6 +149,7 @@ def information_criteria(
 
 
 def _likeliest_noise(setting: Setting) -> float:
+    """Return the noise variance of greatest marginal likelihood."""
     target = setting.target
     size = float(SQUARED.value(target.labels, target.features @ setting.prior.mean).mean())
     if size == 0:
@@ -150,12 +157,15 @@ def _likeliest_noise(setting: Setting) -> float:
             "The prior mean fits y exactly, so it shows no noise. Give noise_variance."
         )
 
-    def surprise(decade: float) -> float:
+    def negative_log_evidence(decade: float) -> float:
         try:
             return -Criteria(setting, size * 10**decade).log_evidence
         except ConvergenceError:  # too little noise for collinear columns
             return np.inf
 
-    start = min(_NOISE_DECADES, key=surprise)  # the evidence can have more than one peak
-    found = minimize_scalar(surprise, bounds=(start - 1, start + 1), options={"xatol": 1e-4})
+    # The evidence can have more than one peak.
+    start = min(_NOISE_DECADES, key=negative_log_evidence)
+    found = minimize_scalar(
+        negative_log_evidence, bounds=(start - 1, start + 1), options={"xatol": 1e-4}
+    )
     return float(size * 10**found.x)

@@ -1,6 +1,7 @@
 """The generalization error of a Gibbs draw, from one data set.
 
-The head's first `count` rows are the target's, all of one weight.
+`head` is the solved posterior, whose first `count` rows are the target's, all of one weight. A raw
+prediction is a linear predictor.
 """
 
 import numpy as np
@@ -12,16 +13,16 @@ from lautum.gibbs._expected import expected_losses
 from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError, InputError
 
-_REFIT_ABOVE = 0.2  # a move of the raw prediction past which one Newton step is too hopeful
+_REFIT_ABOVE = 0.2  # a move of the raw prediction past which one Newton step is optimistic
 
 
 def own_covariance(head: Head, count: int) -> Array:
-    """The covariance of each of the first rows' raw predictions, (count, outputs, outputs)."""
+    """Return the covariance of each target row's raw prediction, (count, outputs, outputs)."""
     return head.factor.raw_covariance(np.arange(count)[:, None])[:, 0, :, 0]
 
 
 def train_losses(head: Head, count: int) -> Array:
-    """Each of the first rows' expected loss."""
+    """Return each target row's expected loss under the posterior, (count,)."""
     problem = head.problem
     if problem.design.flat:
         return problem.loss.value(problem.labels[:count], head.raw[:count])
@@ -30,8 +31,9 @@ def train_losses(head: Head, count: int) -> Array:
 
 
 def is_far_from_gaussian(head: Head, count: int, train_loss: float) -> bool:
-    """Whether the Gaussian's spread costs the rows far more than the quadratic model expects."""
-    problem, rows = head.problem, np.arange(count)
+    """Return whether a draw's excess loss over the mode's is far above its quadratic estimate."""
+    problem = head.problem
+    rows = np.arange(count)
     if problem.loss is SQUARED or problem.design.flat:
         return False
     at_mode = problem.loss.value(problem.labels[rows], head.raw[rows]).mean()
@@ -40,13 +42,13 @@ def is_far_from_gaussian(head: Head, count: int, train_loss: float) -> bool:
 
 
 def leverage(head: Head, count: int) -> float:
-    """The first rows' summed leverage: how many weights they determine, in effect."""
+    """Return the target rows' summed leverage: their effective degrees of freedom."""
     hessians = head.factor.row_hessians(np.arange(count))
     return float(np.vdot(own_covariance(head, count), hessians))
 
 
 def left_out_losses(head: Head, count: int) -> Array:
-    """Each target row's expected loss under the posterior that has not seen it."""
+    """Return each target row's expected loss under the posterior fitted without it, (count,)."""
     problem = head.problem
     _check_count(count)
     weight = problem.weight.copy()
@@ -66,7 +68,9 @@ def left_out_losses(head: Head, count: int) -> Array:
 
 
 def trace(head: Head, count: int) -> float:
-    """Equation 38: alpha tr(V J^-1) / m, with V the centred covariance of the target's gradients.
+    """Return equation 38, alpha tr(V J^-1) / m: the asymptotic generalization error.
+
+    V is the centred covariance of the target's gradients, and J the Hessian of the mean loss.
 
     The precision is gamma J plus the prior's, and a row's weight is gamma alpha / m.
     """

@@ -14,13 +14,14 @@ from lautum.support.errors import InputError
 def information_risk(
     posterior: Posterior, *, mean: ArrayLike | None = None, covariance: ArrayLike | None = None
 ) -> float:
-    """E_Q loss + KL(Q || prior) / gamma, with the loss, prior and gamma of `posterior`.
+    """Return E_Q loss + KL(Q || prior) / gamma, with the loss, prior and gamma of `posterior`.
 
     By default this is the least value over all distributions Q, -log_partition / gamma, which the
     Gibbs posterior attains. Give `mean` or `covariance`, in the shapes of the posterior's own, to
     score that Gaussian instead; the other is then the posterior's.
     """
-    setting, gamma = check_posterior(posterior)._setting, posterior.gamma
+    setting = check_posterior(posterior)._setting
+    gamma = posterior.gamma
     if mean is None and covariance is None:
         if 0 < gamma < np.inf:
             return -posterior.log_partition / gamma
@@ -37,13 +38,15 @@ def information_risk(
     ):
         raise InputError("covariance must be symmetric and positive semi-definite.")
 
-    rows, by_feature = setting.rows, covariance.reshape(2 * setting.prior.mean.shape)
+    rows = setting.rows
+    by_feature = covariance.reshape(2 * setting.prior.mean.shape)
     spread = np.einsum("ikql,iq->ikl", np.tensordot(rows.features, by_feature, 1), rows.features)
     loss = setting.share @ expected_losses(setting.loss, rows.labels, rows.features @ mean, spread)
     return float(loss + (_divergence(setting, mean, covariance) / gamma if gamma < np.inf else 0))
 
 
 def _read_like(values: ArrayLike | None, own: Array, name: str) -> Array:
+    """Return `values` as an array of the shape of `own`, or `own` if they are None."""
     array = own if values is None else read_array(values, name)
     if array.shape != own.shape:
         raise InputError(f"{name} must have shape {own.shape}, not {array.shape}.")
@@ -51,7 +54,11 @@ def _read_like(values: ArrayLike | None, own: Array, name: str) -> Array:
 
 
 def _divergence(setting: Setting, mean: Array, covariance: Array) -> float:
-    """KL(N(mean, covariance) || prior): infinite if it moves a weight that the prior holds."""
+    """Return KL(N(mean, covariance) || prior).
+
+    It is infinite if the Gaussian moves a weight that the prior fixes, or fixes one that it does
+    not.
+    """
     prior = setting.prior
     root = np.kron(prior.whiten(np.eye(len(mean))), np.eye(mean.shape[1]))
     length = np.linalg.norm(root, axis=1)
@@ -60,7 +67,8 @@ def _divergence(setting: Setting, mean: Array, covariance: Array) -> float:
     moved = np.c_[(mean - prior.mean).ravel(), covariance / length]
     if not np.allclose(root @ (inverse @ moved) / length[:, None], moved / length[:, None]):
         return np.inf
-    shift, spread = inverse @ moved[:, 0], inverse @ covariance @ inverse.T
+    shift = inverse @ moved[:, 0]
+    spread = inverse @ covariance @ inverse.T
     sign, log_det = np.linalg.slogdet(spread)
     if sign <= 0:
         return np.inf

@@ -30,7 +30,7 @@ def posterior(
     prior_variance: ArrayLike = 1.0,
     prior_mean: ArrayLike = 0.0,
 ) -> Posterior:
-    """The Gibbs algorithm: the density prior(w) exp(-gamma * mean loss on the rows), normalised.
+    """Return the Gibbs posterior, proportional to prior(w) exp(-gamma * mean loss on the rows).
 
     Parameters
     ----------
@@ -59,12 +59,13 @@ def weighted(
     prior_variance: ArrayLike = 1.0,
     prior_mean: ArrayLike = 0.0,
 ) -> Posterior:
-    """The alpha-weighted Gibbs algorithm of Theorem 1.
+    """Return the posterior of the alpha-weighted Gibbs algorithm of Theorem 1.
 
     Its loss is alpha * the target's mean loss + (1 - alpha) * the source's. So alpha = 1 ignores
     the source, and m / (m + n) pools m target and n source rows. The rest is as in `posterior`.
     """
-    alpha, gamma = read_number(alpha, "alpha", most=1), read_number(gamma, "gamma")
+    alpha = read_number(alpha, "alpha", most=1)
+    gamma = read_number(gamma, "gamma")
     kind, rows, others, prior = _read_both(target, source, loss, prior_variance, prior_mean)
     return Posterior(Setting(kind, prior, rows, others, alpha), gamma)
 
@@ -81,14 +82,15 @@ def two_stage(
     prior_mean: ArrayLike = 0.0,
     random_state: Seed = 0,
 ) -> Posterior:
-    """The two-stage Gibbs algorithm of Theorem 2.
+    """Return the posterior of the two-stage Gibbs algorithm of Theorem 2.
 
     All the weights are fitted to the source, and those of the `shared` columns (positions, or a
     mask) are frozen. The others get a Gibbs posterior on the target, under their prior given the
     frozen ones. The first stage is ERM or, at a finite `source_gamma`, one Gibbs draw made with
     `random_state`. The rest is as in `posterior`; `mode` has all the weights.
     """
-    gamma, source_gamma = read_number(gamma, "gamma"), read_number(source_gamma, "source_gamma")
+    gamma = read_number(gamma, "gamma")
+    source_gamma = read_number(source_gamma, "source_gamma")
     kind, rows, others, prior = _read_both(target, source, loss, prior_variance, prior_mean)
     frozen = np.flatnonzero(read_shared(shared, len(prior.mean)))
     if len(frozen):
@@ -106,6 +108,7 @@ def two_stage(
 def read_setting(
     pair: Pair, loss: str, variance: ArrayLike, mean: ArrayLike, owner: str = "target"
 ) -> Setting:
+    """Return the checked loss, prior and rows of a learner with no source."""
     kind = read_loss(loss)
     rows = read_rows(pair, owner, kind)
     return Setting(kind, _prior_for([rows], kind, variance, mean), rows)
@@ -114,6 +117,7 @@ def read_setting(
 def _read_both(
     target: Pair, source: Pair, loss: str, variance: ArrayLike, mean: ArrayLike
 ) -> tuple[Loss, CheckedPair, CheckedPair, Prior]:
+    """Return the checked loss, target rows, source rows and prior."""
     kind = read_loss(loss)
     rows = read_rows(target, "target", kind)
     others = read_rows(source, "source", kind, like=rows)
@@ -121,5 +125,6 @@ def _read_both(
 
 
 def _prior_for(sets: list[CheckedPair], loss: Loss, variance: ArrayLike, mean: ArrayLike) -> Prior:
+    """Return the checked prior, with one output, or for softmax one for each class in `sets`."""
     outputs = max(2, *(int(rows.labels.max()) + 1 for rows in sets)) if loss is SOFTMAX else 1
     return read_prior(mean, variance, sets[0].features.shape[1], outputs)

@@ -73,7 +73,7 @@ def sample_weighted(
     random_state: Seed = 0,
     verbose: bool = False,
 ) -> SampledPosterior:
-    """Sample the alpha-weighted Gibbs algorithm of Theorem 1 on any differentiable loss.
+    """Return draws of the alpha-weighted Gibbs algorithm (Theorem 1) on any differentiable loss.
 
     Parameters
     ----------
@@ -128,7 +128,7 @@ def sample_two_stage(
     random_state: Seed = 0,
     verbose: bool = False,
 ) -> SampledPosterior:
-    """Sample the two-stage Gibbs algorithm of Theorem 2 on any differentiable loss.
+    """Return draws of the two-stage Gibbs algorithm (Theorem 2) on any differentiable loss.
 
     All the weights are fitted to the source, by ERM or, at a finite `source_gamma`, as one Gibbs
     draw. Those in `shared` (positions, or a mask) are frozen, and the others are sampled on the
@@ -196,10 +196,12 @@ class _Loss:
         return len(self.arrays[0])
 
     def mean(self, weights: Array, batch: Array | None) -> tuple[float, Array]:
+        """Return the mean loss on the rows `batch` (None is all), and its gradient, (d,)."""
         losses, gradients = self._evaluate(weights, batch)
         return float(losses.sum()) / len(losses), gradients.sum(axis=0) / len(losses)
 
     def each(self, weights: Array) -> Array:
+        """Return every row's loss, (rows,)."""
         return self._evaluate(weights, None)[0].copy()
 
     def _check_like(self, target: "_Loss") -> None:
@@ -211,11 +213,13 @@ class _Loss:
                 )
 
     def _evaluate(self, weights: Array, batch: Array | None) -> tuple[Array, Array]:
+        """Return the batch's losses, (rows,), and their gradients, (rows, d)."""
         arrays = self.arrays if batch is None else [part[batch] for part in self.arrays]
         returned = self.function(weights, *arrays)
         pair = returned if isinstance(returned, tuple | list) else [returned]
         parts = [np.asarray(part, dtype=float) for part in pair]
-        shapes, rows = [part.shape for part in parts], len(arrays[0])
+        shapes = [part.shape for part in parts]
+        rows = len(arrays[0])
         if shapes != [(rows,), (rows, len(weights))]:
             raise InputError(
                 f"loss must return each row's loss and each row's gradient, with shapes {(rows,)} "
@@ -237,17 +241,21 @@ class _Head:
         return len(self.loss)
 
     def mean(self, weights: Array, batch: Array | None) -> tuple[float, Array]:
+        """Return the mean loss on the rows `batch`, and its gradient in the free weights."""
         value, gradient = self.loss.mean(self._whole(weights), batch)
         return value, gradient[self.free]
 
     def each(self, weights: Array) -> Array:
+        """Return every row's loss, (rows,)."""
         return self.loss.each(self._whole(weights))
 
     def log_prior(self, weights: Array) -> tuple[float, Array]:
+        """Return the log prior density, and its gradient in the free weights."""
         value, gradient = self.whole_log_prior(self._whole(weights))
         return value, gradient[self.free]
 
     def _whole(self, weights: Array) -> Array:
+        """Return all the weights: these free ones, and the frozen ones as fitted."""
         whole = self.fitted.copy()
         whole[self.free] = weights
         return whole
@@ -256,6 +264,7 @@ class _Head:
 def _read_prior(
     log_prior: Function | None, mean: ArrayLike | None, variance: ArrayLike | None, start: Array
 ) -> Function:
+    """Return a function from the weights to the log prior density and its gradient."""
     if log_prior is not None:
         if mean is not None or variance is not None:
             raise InputError("Give log_prior, or prior_mean and prior_variance, but not both.")
@@ -276,7 +285,7 @@ def _read_prior(
 
 
 def _check_gradient(function: Function, start: Array, name: str) -> None:
-    """Warn if the gradient and differences of the value disagree at every scale that is tried.
+    """Warn if the gradient and finite differences disagree at every scale that is tried.
 
     A wrong gradient would make SGLD and ERM wrong in silence. The test is made beside the start,
     which is often a kink or a flat point.
@@ -287,7 +296,8 @@ def _check_gradient(function: Function, start: Array, name: str) -> None:
         move = length * direction
         with np.errstate(all="ignore"):
             near, middle, far = (function(start + share * move) for share in (0.5, 1.0, 1.5))
-            rise, claimed = far[0] - near[0], middle[1] @ move
+            rise = far[0] - near[0]
+            claimed = middle[1] @ move
         if math.isfinite(rise + claimed):
             errors.append(abs(rise - claimed) > 0.02 * abs(rise))
     if errors and all(errors):

@@ -47,28 +47,29 @@ class Posterior:
 
     @property
     def loss(self) -> str:
-        """The loss's name."""
+        """Return the loss's name."""
         return self._setting.loss.name
 
     @property
     def gamma(self) -> float:
-        """The inverse temperature, which multiplies the mean loss."""
+        """Return the inverse temperature, which multiplies the mean loss."""
         return self._gamma
 
     @property
     def alpha(self) -> float:
-        """The target's share of the loss: 1, except in `weighted`."""
+        """Return the target's share of the loss: 1, except in `weighted`."""
         return self._setting.alpha
 
     @property
     def mode(self) -> Array:
-        """The most probable weights: shape (features,), or (features, classes) for softmax."""
+        """Return the most probable weights: (features,), or (features, classes) for softmax."""
         return self._without_single_output(self._fit.mode.copy())
 
     @cached_property
     def covariance(self) -> Array:
-        """The covariance of `mode.ravel()`'s entries. It is zero for ERM and for frozen weights."""
-        fit, (features, outputs) = self._fit, self._fit.mode.shape
+        """Return the covariance of `mode.ravel()`. It is zero for ERM and for frozen weights."""
+        fit = self._fit
+        features, outputs = self._fit.mode.shape
         size = features * outputs
         if fit.is_point:
             return np.zeros((size, size))
@@ -79,8 +80,9 @@ class Posterior:
 
     @cached_property
     def log_partition(self) -> float:
-        """The log of the prior's mean of exp(-gamma * loss); minus infinity for ERM."""
-        head, setting = self._fit.head, self._setting
+        """Return log E_prior exp(-gamma * loss), which is minus infinity for ERM."""
+        head = self._fit.head
+        setting = self._setting
         if self.gamma == 0:
             return 0.0
         if self.gamma == np.inf:
@@ -91,16 +93,16 @@ class Posterior:
 
     @property
     def train_loss(self) -> float:
-        """A draw's expected mean loss on the target rows."""
+        """Return a draw's expected mean loss on the target rows."""
         self._warn_if_far_from_gaussian()
         return self._train_loss
 
     def expected_loss(self, data: Pair) -> float:
-        """A draw's expected mean loss on the rows `(X, y)`, such as a test set."""
+        """Return a draw's expected mean loss on the rows `(X, y)`, such as a test set."""
         return float(self._fit.losses(self._read_rows(data)).mean())
 
     def predict(self, X: ArrayLike) -> Array:
-        """The label's mean at the mode: a value, a rate, or the probability of class 1.
+        """Return the label's mean at the mode, (rows,): a value, a rate, or P(class 1).
 
         For softmax it is each class's probability, of shape (rows, classes).
         """
@@ -108,10 +110,13 @@ class Posterior:
         return self._without_single_output(self._setting.loss.mean(raw))
 
     def sample(self, draws: int = 1, *, random_state: Seed = 0) -> Array:
-        """Independent draws of the weights, of shape (draws, *mode.shape)."""
-        fit, draws, rng = self._fit, read_count(draws, "draws"), read_seed(random_state)
+        """Return independent draws of the weights, of shape (draws, *mode.shape)."""
+        fit = self._fit
+        draws = read_count(draws, "draws")
+        rng = read_seed(random_state)
         result = np.repeat(fit.mode[None], draws, axis=0)
-        width, outputs = fit.prior.width, fit.mode.shape[1]
+        width = fit.prior.width
+        outputs = fit.mode.shape[1]
         step = max(1, BATCH_NUMBERS // ((width + len(self._setting.rows)) * outputs))
         for start in range(0, 0 if fit.is_point else draws, step):
             deviations = fit.deviations(min(step, draws - start), rng)
@@ -119,7 +124,7 @@ class Posterior:
         return self._without_single_output(result)
 
     def generalization_error(self, *, method: Method = "leave_one_out") -> float:
-        """How far a draw's loss on new target rows exceeds `train_loss`, estimated from the data.
+        """Return an estimate of how far a draw's loss on new target rows exceeds `train_loss`.
 
         "leave_one_out" scores each target row under the posterior fitted without it, at the same
         alpha and gamma: the sample counterpart of Theorems 1 and 2. "asymptotic" is the trace of
@@ -134,7 +139,7 @@ class Posterior:
         return gap
 
     def iskl(self, *, method: Method = "leave_one_out") -> float:
-        """The symmetrized KL information between a draw and the target rows, in nats.
+        """Return the symmetrized KL information between a draw and the target rows, in nats.
 
         It is gamma * alpha * `generalization_error()`, given the source (Theorem 1) or the frozen
         weights (Theorem 2). It is infinite for ERM, unless the weights ignore the target rows.
@@ -146,26 +151,29 @@ class Posterior:
         return self.gamma * self.alpha * gap if gap else 0.0
 
     def at_gamma(self, gamma: float) -> "Posterior":
-        """The same learner on the same data at another gamma. Frozen weights stay as they are."""
+        """Return the posterior on the same data at another gamma. Frozen weights do not change."""
         return Posterior(self._setting, read_number(gamma, "gamma"))
 
     @property
     def _sees_target(self) -> bool:
+        """Return whether the posterior depends on the target rows."""
         return self._fit.head is not None and self.alpha > 0
 
     def _target_rows(self) -> tuple[Head, int]:
-        """The engine's fit, and how many of its first rows are the target's."""
+        """Return the solved posterior, and how many of its first rows are the target's."""
         assert self._fit.head
         return self._fit.head, len(self._setting.target)
 
     @cached_property
     def _train_loss(self) -> float:
+        """Return `train_loss`, without its warning."""
         if self._sees_target:
             return float(_gap.train_losses(*self._target_rows()).mean())
         return float(self._fit.losses(self._setting.target).mean())
 
     @cached_property
     def _left_out_gap(self) -> float:
+        """Return the leave-one-out generalization error, without its warning."""
         if not self._sees_target:
             return 0.0
         if self._train_loss == np.inf:  # a Poisson rate's mean can overflow
@@ -184,7 +192,9 @@ class Posterior:
             )
 
     def _read_rows(self, data: Pair) -> CheckedPair:
-        setting, classes = self._setting, self._fit.mode.shape[1]
+        """Return new rows `(X, y)`, checked against the fit's columns and classes."""
+        setting = self._setting
+        classes = self._fit.mode.shape[1]
         rows = read_rows(data, "data", setting.loss, like=setting.target)
         if setting.loss is SOFTMAX and rows.labels.max() >= classes:
             raise InputError(
@@ -194,10 +204,12 @@ class Posterior:
         return rows
 
     def _without_single_output(self, values: Array) -> Array:
+        """Return `values` without their last axis, of outputs, unless the loss is softmax."""
         return values if self._setting.loss is SOFTMAX else values[..., 0]
 
 
 def check_posterior(value: object) -> Posterior:
+    """Return `value` if it is a `Posterior`; otherwise raise `InputError`."""
     if not isinstance(value, Posterior):
         raise InputError(
             "The first argument must be the result of gibbs.posterior, gibbs.weighted or "

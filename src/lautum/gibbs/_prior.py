@@ -24,6 +24,7 @@ class Prior:
 
     @classmethod
     def of(cls, mean: Array, variance: Array, name: str = "prior_variance") -> "Prior":
+        """Return the prior with this mean, (features, outputs), and variances or covariance."""
         diagonal = variance if variance.ndim == 1 else variance.diagonal()
         if (diagonal < 0).any():
             raise InputError(f"{name} must not be negative, but has {diagonal.min():g}.")
@@ -44,16 +45,17 @@ class Prior:
 
     @property
     def width(self) -> int:
+        """Return the dimension of z, which is the rank of the prior covariance."""
         return int(self.root.shape[-1])
 
     def whiten(self, features: Array) -> Array:
-        """features R: the features of z."""
+        """Return features @ R, (rows, width): the design matrix for z."""
         if len(self.free) < len(self.mean):
             features = features[:, self.free]
         return features * self.root if self.root.ndim == 1 else features @ self.root
 
     def colour(self, values: Array) -> Array:
-        """R values, for values of shape (width, ...)."""
+        """Return R @ values, (features, ...), for values of shape (width, ...)."""
         result = np.zeros((len(self.mean), *values.shape[1:]))
         diagonal = self.root.ndim == 1
         result[self.free] = (
@@ -62,24 +64,26 @@ class Prior:
         return result
 
     def given(self, frozen: Array, weights: Array) -> "Prior":
-        """The prior of the other weights, once those of the `frozen` features are known."""
+        """Return the prior conditional on the `frozen` features' weights being as in `weights`."""
         mean = self.mean.copy()
         varies = ~np.isin(self.free, frozen)
         root = self.root[varies]
         if self.root.ndim == 2 and not varies.all():
-            known, length = self.free[~varies], np.linalg.norm(self.root[~varies], axis=1)[:, None]
+            known = self.free[~varies]
+            length = np.linalg.norm(self.root[~varies], axis=1)[:, None]
             left, values, right = np.linalg.svd(self.root[~varies] / length)
             rank = np.count_nonzero(values > _ROUNDING)
-            surprise = left[:, :rank].T @ ((weights[known] - mean[known]) / length)
-            mean[self.free[varies]] += root @ (right[:rank].T / values[:rank]) @ surprise
+            innovation = left[:, :rank].T @ ((weights[known] - mean[known]) / length)
+            mean[self.free[varies]] += root @ (right[:rank].T / values[:rank]) @ innovation
             root = root @ right[rank:].T
         mean[frozen] = weights[frozen]
         return Prior(mean, self.free[varies], root if varies.any() else np.empty(0))
 
     def flat_for(self, features: Array) -> "Prior":
-        """Variables for ERM, in which the prior only says which weights may move.
+        """Return a parametrisation for ERM, in which the prior only says which weights may move.
 
-        They make the features orthonormal, so the fit does not square the columns' condition.
+        It makes the features orthonormal, so the fit does not square their condition number. Raises
+        `SingularError` if they do not determine the free weights.
         """
         if self.width == 0:
             return self
@@ -92,7 +96,7 @@ class Prior:
 
 
 def column_basis(features: Array) -> tuple[Array, Array]:
-    """Orthonormal columns with the span of `features`, and the matrix that maps those to them."""
+    """Return an orthonormal basis Q of the columns, (rows, rank), and T with Q = features @ T."""
     length = np.linalg.norm(features, axis=0)
     length[length == 0] = 1
     left, values, right = np.linalg.svd(features / length, full_matrices=False)
@@ -101,8 +105,12 @@ def column_basis(features: Array) -> tuple[Array, Array]:
 
 
 def read_prior(mean: ArrayLike, variance: ArrayLike, features: int, outputs: int) -> Prior:
-    """With several outputs, a mean that has more columns than `outputs` adds classes."""
-    means, variances = read_array(mean, "prior_mean"), read_array(variance, "prior_variance")
+    """Return the `Prior` for a user's `prior_mean` and `prior_variance`, once checked.
+
+    With several outputs, a mean that has more columns than `outputs` adds classes.
+    """
+    means = read_array(mean, "prior_mean")
+    variances = read_array(variance, "prior_variance")
     by_class = outputs > 1 and means.ndim == 2
     if by_class:
         outputs = max(outputs, means.shape[1])

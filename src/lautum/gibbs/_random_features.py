@@ -32,11 +32,12 @@ _WIDTHS = (5, 10, 20, 40, 80, 120, 160, 200, 300, 400, 600, 1000, 2000)
 def random_features(
     X: ArrayLike, projection: ArrayLike, *, activation: Activation | None = None
 ) -> Array:
-    """activation(X F / sqrt(d)), for a projection F of shape (d, width). The default is ReLU.
+    """Return activation(X F / sqrt(d)), for a projection F, (d, width). The default is ReLU.
 
     The tutorial's F is standard normal: `rng.standard_normal((d, width))`.
     """
-    inputs, matrix = read_features(X, "X"), read_array(projection, "projection")
+    inputs = read_features(X, "X")
+    matrix = read_array(projection, "projection")
     if matrix.ndim != 2 or len(matrix) != inputs.shape[1]:
         raise InputError(
             f"projection must have shape ({inputs.shape[1]}, width), a row for each column of X, "
@@ -65,12 +66,15 @@ class RandomFeatureModel:
     _columns: CheckedPair = field(repr=False)
 
     def transform(self, X: ArrayLike) -> Array:
-        """The rows' random features."""
+        """Return the rows' random features, (rows, width)."""
         inputs = read_features(X, "X", like=self._columns)
         return random_features(inputs, self.projection, activation=self._activation)
 
     def predict(self, X: ArrayLike) -> Array:
-        """As `Posterior.predict`, from the original columns."""
+        """Return the label's mean at the posterior mode, from the original columns.
+
+        That is a value, a rate or P(class 1), (rows,); or for softmax (rows, classes).
+        """
         return self.posterior.predict(self.transform(X))
 
 
@@ -85,7 +89,7 @@ def choose_width(
     activation: Activation | None = None,
     random_state: Seed = 0,
 ) -> RandomFeatureModel:
-    """Fit a random-feature model of each width to `(X, y)`, and keep the criterion's choice.
+    """Return the random-feature model of `(X, y)` whose width has the lowest criterion.
 
     `criterion` is "aic", "bic", "aic_plus", "bic_plus" or "bic_minus". `prior_variance` is a number
     or a function of the width; the default, 1 / width, suits columns and labels of unit scale.
@@ -99,7 +103,9 @@ def choose_width(
     projection = read_seed(random_state).standard_normal((grid[-1], rows.features.shape[1])).T
     features = random_features(rows.features, projection, activation=activation)
 
-    scores, best, least = [], None, np.inf
+    scores = []
+    best = None
+    least = np.inf
     for width in grid:
         variance = prior_variance(width) if callable(prior_variance) else prior_variance
         criteria = information_criteria(
@@ -110,7 +116,8 @@ def choose_width(
         )
         scores.append(getattr(criteria, criterion))
         if scores[-1] < least:
-            best, least = (width, criteria), scores[-1]
+            best = (width, criteria)
+            least = scores[-1]
     if best is None:
         raise InputError(
             f"{criterion} is not finite at any of these widths. Try narrower models, a smaller "

@@ -43,12 +43,13 @@ class GammaChoice:
 
 
 def gamma_derivatives(posterior: Posterior, *, test: Pair | None = None) -> GammaDerivatives:
-    """The derivatives in gamma of the log-partition, and of a draw's train and test loss.
+    """Return the derivatives in gamma of the log-partition, and of a draw's train and test loss.
 
     They are exact for squared loss. For the other losses they are central differences of the
     Laplace approximation's `log_partition`, `train_loss` and `expected_loss(test)`.
     """
-    setting, fit = check_posterior(posterior)._setting, posterior._fit
+    setting = check_posterior(posterior)._setting
+    fit = posterior._fit
     sets = [setting.target] + ([] if test is None else [posterior._read_rows(test)])
     if fit.is_point or setting.loss is SQUARED:
         first = -float(setting.share @ fit.losses(setting.rows))
@@ -62,7 +63,7 @@ def gamma_derivatives(posterior: Posterior, *, test: Pair | None = None) -> Gamm
 
 
 def _covariances(setting: Setting, fit: Fit, sets: list[CheckedPair]) -> list[float]:
-    """The covariance of the learner's squared loss with itself, then with each set's.
+    """Return the posterior variance of the learner's loss, then its covariance with each set's.
 
     Quadratics in a Gaussian of covariance S have Cov = g1' S g2 + tr(H1 S H2 S) / 2.
     """
@@ -70,6 +71,7 @@ def _covariances(setting: Setting, fit: Fit, sets: list[CheckedPair]) -> list[fl
         return [0.0] * (1 + len(sets))
 
     def gradient_and_root(rows: CheckedPair, share: Array) -> tuple[Array, Array]:
+        """Return the weighted squared loss's gradient g at the mode, and R with R' R = H."""
         features = fit.prior.whiten(rows.features)
         gradient, curvature = SQUARED.gradient_curvature(rows.labels, rows.features @ fit.mode)
         root = features * np.sqrt(share[:, None] * curvature)  # H = root' root
@@ -86,27 +88,36 @@ def _covariances(setting: Setting, fit: Fit, sets: list[CheckedPair]) -> list[fl
 
 
 def _differences(posterior: Posterior, sets: list[CheckedPair]) -> tuple[float, float, list[float]]:
+    """Return, by central differences in gamma, the derivatives that `GammaDerivatives` holds.
+
+    They are the log-partition's first and second, and a list of the first of each set's mean loss.
+    """
     if posterior.gamma == 0:
         raise InputError(f"The derivatives of {posterior.loss} loss need a gamma above 0.")
     step = _STEP * posterior.gamma
     below, above = (posterior.at_gamma(posterior.gamma + move) for move in (-step, step))
-    bend = above.log_partition - 2 * posterior.log_partition + below.log_partition
+    second_difference = above.log_partition - 2 * posterior.log_partition + below.log_partition
     changes = [float((above._fit.losses(rows) - below._fit.losses(rows)).mean()) for rows in sets]
-    rise = above.log_partition - below.log_partition
-    return rise / (2 * step), bend / step**2, [change / (2 * step) for change in changes]
+    first_difference = above.log_partition - below.log_partition
+    return (
+        first_difference / (2 * step),
+        second_difference / step**2,
+        [change / (2 * step) for change in changes],
+    )
 
 
 def choose_gamma(posterior: Posterior, *, gammas: ArrayLike | None = None) -> GammaChoice:
-    """The gamma at which a draw of this learner has the least estimated risk on the target.
+    """Return the gamma at which a draw has the least estimated target risk, with the curves.
 
     The risk is `train_loss` + `generalization_error()`, and the posterior's own gamma plays no
     part. By default the search covers eight decades set by the data's scale, and ERM if it exists.
-    The least of many estimates is hopeful, so it understates the chosen posterior's risk.
+    The least of many estimates is optimistic: it understates the chosen posterior's risk.
     """
     setting = check_posterior(posterior)._setting
     curves: dict[float, tuple[float, float]] = {}
 
     def risk_at(gamma: float) -> float:
+        """Return the estimated risk at this gamma, and record its two terms in `curves`."""
         candidate = posterior.at_gamma(gamma)
         curves[gamma] = candidate._train_loss, candidate._left_out_gap
         return sum(curves[gamma])
@@ -124,11 +135,13 @@ def choose_gamma(posterior: Posterior, *, gammas: ArrayLike | None = None) -> Ga
 
 
 def _search(natural: float, risk_at: Callable[[float], float]) -> None:
-    gammas, risks = [0.0, *(natural * 10**_DECADES).tolist(), np.inf], []
+    """Call `risk_at` on a coarse grid of gammas about `natural`, then near the best of them."""
+    gammas = [0.0, *(natural * 10**_DECADES).tolist(), np.inf]
+    risks = []
     try:
         for gamma in gammas:
             risks.append(risk_at(gamma))
-    except ConvergenceError:  # no colder posterior can be fitted either
+    except ConvergenceError:  # no larger gamma can be fitted either
         if len(risks) < 2:
             raise
     best = int(np.argmin(risks))
@@ -145,6 +158,9 @@ def _search(natural: float, risk_at: Callable[[float], float]) -> None:
 
 
 def _natural_gamma(setting: Setting) -> float:
-    """Where the data's precision, summed over all directions, equals the prior's in one."""
+    """Return 1 / E|x|^2 for the whitened features, or 1 if they are all zero.
+
+    Near this gamma the data's precision, summed over all directions, equals the prior's in one.
+    """
     spread = float(setting.share @ (setting.design.features**2).sum(axis=1))
     return 1 / spread if spread > 0 else 1.0

@@ -1,4 +1,7 @@
-"""Checks of the arguments that a user gives to the algorithms at fixed settings."""
+"""Checks of the arguments that a user gives to the algorithms at fixed settings.
+
+Each raises an `InputError` for a bad value, which it calls `name`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,17 +35,19 @@ class CheckedPair:
 
 
 def one_of(value: object, known: Sequence[str], name: str) -> str:
+    """Return `value`, which must be one of `known`."""
     if not isinstance(value, str) or value not in known:
         raise InputError(f"Unknown {name} {value!r}. {nearest(value, known)}")
     return value
 
 
 def read_loss(name: object) -> Loss:
+    """Return the loss of this name."""
     return LOSSES[one_of(name, list(LOSSES), "loss")]
 
 
 def read_number(value: Any, name: str, most: float = np.inf) -> float:
-    """A number from 0 to `most`, both included."""
+    """Return `value` as a float, which must be from 0 to `most`, both included."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if not isinstance(value, Real) or not 0 <= float(value) <= most:
@@ -51,18 +56,21 @@ def read_number(value: Any, name: str, most: float = np.inf) -> float:
 
 
 def read_positive(value: Any, name: str) -> float:
+    """Return `value` as a float, which must be finite and above 0."""
     if not isinstance(value, Real) or not 0 < float(value) < np.inf:
         raise InputError(f"{name} must be a finite number above 0, not {value!r}.")
     return float(value)
 
 
 def read_count(value: Any, name: str, least: int = 1) -> int:
+    """Return `value` as an int, which must be `least` or more."""
     if not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
     return int(value)
 
 
 def read_list(values: Any, name: str) -> list[Any]:
+    """Return `values` as a list, which must be flat and not empty."""
     items = np.asarray(values, dtype=object)
     if items.ndim != 1 or len(items) == 0:
         raise InputError(f"{name} must be a list of one or more numbers, not {values!r}.")
@@ -70,6 +78,7 @@ def read_list(values: Any, name: str) -> list[Any]:
 
 
 def read_seed(random_state: Seed) -> np.random.Generator:
+    """Return a NumPy Generator for this seed, or the Generator that was given."""
     try:
         return np.random.default_rng(random_state)
     except (TypeError, ValueError) as error:
@@ -80,7 +89,7 @@ def read_seed(random_state: Seed) -> np.random.Generator:
 
 
 def read_shared(shared: Any, size: int) -> Array:
-    """A mask, true for the weights that the two-stage learner takes from the source."""
+    """Return a mask, (size,), of the weights that the two-stage learner takes from the source."""
     chosen = np.asarray(sorted(shared) if isinstance(shared, set) else shared)
     if chosen.dtype == bool and chosen.shape == (size,):
         return chosen
@@ -98,7 +107,10 @@ def read_shared(shared: Any, size: int) -> Array:
 
 
 def read_array(values: Any, name: str) -> Array:
-    """A copy, as floats: results that are computed on demand must not follow later edits."""
+    """Return a copy of `values` as finite floats.
+
+    It is a copy so that results computed on demand do not follow later edits.
+    """
     if hasattr(values, "toarray"):
         raise InputError(f"{name} is sparse. Make it dense with .toarray().")
     try:
@@ -108,8 +120,8 @@ def read_array(values: Any, name: str) -> Array:
         array = np.array(array, dtype=float, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"{name} must hold real numbers only, without gaps ({error}). Encode text and fill "
-            "gaps first: nothing is encoded here."
+            f"{name} must hold real numbers only, with none missing ({error}). Encode text and "
+            "fill in missing values first: nothing is encoded here."
         ) from error
     if np.ma.is_masked(values):
         array[np.ma.getmaskarray(values)] = np.nan
@@ -124,6 +136,7 @@ def read_array(values: Any, name: str) -> Array:
 
 
 def read_features(values: Any, name: str, like: CheckedPair | None = None) -> Array:
+    """Return `values` as finite floats, (rows, features), with the columns of `like` if given."""
     features = read_array(values, name)
     if features.ndim != 2:
         raise InputError(
@@ -150,7 +163,10 @@ def read_features(values: Any, name: str, like: CheckedPair | None = None) -> Ar
 
 
 def read_rows(pair: Any, owner: str, loss: Loss, like: CheckedPair | None = None) -> CheckedPair:
-    """`owner` names the pair in messages; `like` is the target, whose columns it must have."""
+    """Return the pair (X, y) as finite floats, with labels that suit `loss`.
+
+    `owner` names the pair in messages; `like` is the target, whose columns it must have.
+    """
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise InputError(f"The {owner} must be a pair (X, y), not {type(pair).__name__}.")
     features = read_features(pair[0], f"The {owner}'s X", like)
@@ -167,17 +183,20 @@ def read_rows(pair: Any, owner: str, loss: Loss, like: CheckedPair | None = None
 
 
 def _column_names(values: Any) -> tuple[str, ...] | None:
+    """Return a frame's column names, or None for an array."""
     return tuple(map(str, values.columns)) if hasattr(values, "columns") else None
 
 
 def _check_labels(labels: Array, owner: str, loss: Loss) -> None:
     if loss is LOGISTIC:
-        wrong, rule = (labels != 0) & (labels != 1), "0 or 1 (use 'softmax' for more classes)"
+        wrong = (labels != 0) & (labels != 1)
+        rule = "0 or 1 (use 'softmax' for more classes)"
     elif loss is SOFTMAX:
         wrong = (labels < 0) | (labels % 1 != 0) | (labels >= _MOST_CLASSES)
         rule = "class numbers 0, 1, 2 and so on"
     elif loss is POISSON:
-        wrong, rule = labels < 0, "counts, 0 or more"
+        wrong = labels < 0
+        rule = "counts, 0 or more"
     else:
         return
     if wrong.any():

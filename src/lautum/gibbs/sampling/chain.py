@@ -48,20 +48,21 @@ class Chain:
 
     @property
     def draws(self) -> Array:
-        """Every chain's draws, one after another: shape (chains * draws, d)."""
+        """Return every chain's draws, one after another: shape (chains * draws, d)."""
         return self.by_chain.reshape(-1, self.by_chain.shape[2])
 
     @cached_property
     def effective_sample_size(self) -> Array:
-        """For each weight, the number of independent draws that these are worth (bulk ESS)."""
+        """Return each weight's bulk effective sample size, (d,)."""
         return self._by_block(mixing.effective_sample_size)
 
     @cached_property
     def r_hat(self) -> Array:
-        """For each weight, the rank-normalised split R-hat: near 1 when the chains agree."""
+        """Return each weight's rank-normalised split R-hat, (d,): near 1 when the chains agree."""
         return self._by_block(mixing.r_hat)
 
     def _by_block(self, diagnostic: Callable[[Array], Array]) -> Array:
+        """Return the diagnostic of each weight, (d,), computed a few weights at a time."""
         if self.by_chain.shape[1] == 1:  # a mode
             return np.full(self.by_chain.shape[2], math.nan)
         width = max(1, 2**20 // len(self.draws))  # ranks take several times the draws' memory
@@ -70,7 +71,7 @@ class Chain:
 
 
 def without_steps(by_chain: Array) -> Chain:
-    """A mode, or independent draws: weights that no Langevin step made."""
+    """Return a `Chain` that holds a mode or independent draws, and so has a step of NaN."""
     return Chain(by_chain, np.full(len(by_chain), math.nan), 1.0, 0.0)
 
 
@@ -83,7 +84,7 @@ def run_chains(
     *,
     verbose: bool = False,
 ) -> Chain:
-    """Run a chain from each start, each on its own stream of random numbers."""
+    """Return the draws of one chain from each start, each with its own random numbers."""
     total = len(starts) * (plan.warmup + plan.draws * plan.thin)
     # Overflow far from the mode is expected: the kernels reject the move, or stop with advice.
     with np.errstate(all="ignore"), progress("Sampling", total, show=verbose) as advance:
@@ -92,7 +93,7 @@ def run_chains(
             for start, stream in zip(starts, rng.spawn(len(starts)), strict=True)
         ]
         for start, run in zip(starts, runs, strict=True):
-            _check_not_falling(density, start, density.space.from_numpy(run.draws[-1]))
+            _check_not_diverging(density, start, density.space.from_numpy(run.draws[-1]))
     return Chain(
         np.stack([run.draws for run in runs]),
         np.array([run.step for run in runs]),
@@ -101,9 +102,12 @@ def run_chains(
     )
 
 
-def _check_not_falling(density: Density, start: Vector, end: Vector) -> None:
-    """Adaptation can slow a chain that falls for ever, so that it never overflows. It then ends far
-    below its start, and on a steeper slope than the path's average."""
+def _check_not_diverging(density: Density, start: Vector, end: Vector) -> None:
+    """Raise `ConvergenceError` if the value seems to fall without bound along the chain.
+
+    Adaptation can slow such a chain, so that it never overflows. It then ends far below its start,
+    and on a steeper slope than the path's average.
+    """
     batch = density.draw_batch(np.random.default_rng(0))
     first = density.value_and_gradient(start, batch)[0]
     last, gradient = density.value_and_gradient(end, batch)
@@ -113,6 +117,7 @@ def _check_not_falling(density: Density, start: Vector, end: Vector) -> None:
 
 
 def evaluate_start(density: Density, start: Vector, batch: Any = None) -> tuple[float, Vector]:
+    """Return the value and its gradient at the start, which must both be finite."""
     value, gradient = density.value_and_gradient(start, batch)
     if not (math.isfinite(value) and math.isfinite(squared_norm(gradient))):
         raise InputError(
@@ -123,6 +128,7 @@ def evaluate_start(density: Density, start: Vector, batch: Any = None) -> tuple[
 
 
 def step_warnings(chain: Chain) -> list[str]:
+    """Return a message if SGLD's draws are too widely dispersed; otherwise an empty list."""
     if chain.excess_variance <= _LARGEST_EXCESS_VARIANCE:
         return []
     return [
@@ -132,7 +138,7 @@ def step_warnings(chain: Chain) -> list[str]:
 
 
 def warn_if_doubtful(chain: Chain) -> Chain:
-    """Warn the caller of a public sampler about draws that should not be trusted."""
+    """Return the chain, after warning the sampler's caller if its draws cannot be trusted."""
     worst = int(np.argmin(chain.effective_sample_size))
     unmixed = mixing.mixing_warnings(
         chain.effective_sample_size[worst], chain.r_hat.max(), "the slowest weight"
@@ -145,6 +151,10 @@ def warn_if_doubtful(chain: Chain) -> Chain:
 def checked_plan(
     size: int, draws: int, warmup: int | None, thin: int, step: Any, *, schedules: bool
 ) -> Plan:
+    """Return the checked run lengths and step for `size` weights.
+
+    With `schedules`, the step may be a function of the number of steps taken.
+    """
     if not (step is None or (schedules and callable(step))):
         step = read_positive(step, "step")
     draws = read_count(draws, "draws", mixing.FEWEST_DRAWS)
@@ -153,7 +163,7 @@ def checked_plan(
 
 
 def checked_starts(start: ArrayLike, chains: int) -> list[Array]:
-    """One start a chain, from one for all or a row for each."""
+    """Return a start, (d,), for each chain, from one for all or a row for each."""
     chains = read_count(chains, "chains")
     starts = np.atleast_2d(read_array(start, "start"))
     if starts.ndim != 2 or len(starts) not in (1, chains) or not starts.size:
@@ -165,11 +175,12 @@ def checked_starts(start: ArrayLike, chains: int) -> list[Array]:
 
 
 def checked_gradient(returned: Any, size: int, name: str) -> tuple[float, Array]:
-    """The number and the gradient that a user's function returned."""
+    """Return the result of a user's function, checked, as a float and a gradient, (size,)."""
     if not (isinstance(returned, tuple | list) and len(returned) == 2):
         raise InputError(f"{name} must return a pair: a number and its gradient.")
     # A copy, since the function may write its next gradient into the same array.
-    value, gradient = np.asarray(returned[0]), np.array(returned[1], dtype=float, ndmin=1)
+    value = np.asarray(returned[0])
+    gradient = np.array(returned[1], dtype=float, ndmin=1)
     if value.size != 1 or gradient.shape != (size,):
         raise InputError(
             f"{name} must return a number and a gradient of shape ({size},); it returned shapes "

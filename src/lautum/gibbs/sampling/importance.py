@@ -21,7 +21,9 @@ class Reweighting(NamedTuple):
 
 
 def leave_rows_out(losses: Array, strength: float) -> Reweighting:
-    """`losses` is (chains, draws, target rows), and `strength` is gamma * alpha.
+    """Return each row's leave-one-out generalization gap, by importance sampling.
+
+    `losses` is (chains, draws, target rows), and `strength` is gamma * alpha.
 
     Without row j the target's mean loss is that of the other m - 1 rows, so alpha stays fixed.
     The log of that posterior over the sampled one is then strength * (loss_j - mean loss) / (m - 1)
@@ -30,13 +32,16 @@ def leave_rows_out(losses: Array, strength: float) -> Reweighting:
     chains, draws, rows = losses.shape
     flat = losses.reshape(-1, rows)
     mean_loss = flat.mean(axis=1)
-    gaps, shapes, doubtful = np.zeros(rows), np.zeros(rows), np.zeros(rows, dtype=bool)
+    gaps = np.zeros(rows)
+    shapes = np.zeros(rows)
+    doubtful = np.zeros(rows, dtype=bool)
     influence = np.zeros(len(flat))
     for row in range(rows):
         centred = flat[:, row] - flat[:, row].mean()
         log_weights = strength * (flat[:, row] - mean_loss) / (rows - 1)
         weights = special.softmax(log_weights)
-        gaps[row], shapes[row] = weights @ centred, pareto_shape(weights)
+        gaps[row] = weights @ centred
+        shapes[row] = pareto_shape(weights)
         influence += len(flat) * weights * (centred - gaps[row]) - centred
         # A heavy tail is harmless while every weight is still close to the mean.
         heavy = shapes[row] > _LARGEST_PARETO_K and weights.max() * len(flat) > 5
@@ -52,7 +57,7 @@ def leave_rows_out(losses: Array, strength: float) -> Reweighting:
 
 
 def error_of_mean(by_chain: Array) -> float:
-    """The Monte Carlo standard error of the mean of (chains, draws) dependent values."""
+    """Return the Monte Carlo standard error of the mean of (chains, draws) dependent values."""
     if np.ptp(by_chain) == 0:
         return 0.0
     effective = effective_sample_size(by_chain[:, :, None], ranks=False)[0]
@@ -60,10 +65,10 @@ def error_of_mean(by_chain: Array) -> float:
 
 
 def pareto_shape(weights: Array) -> float:
-    """The shape k of a generalized Pareto law fitted to the largest weights.
+    """Return the shape k of a generalized Pareto law fitted to the largest weights.
 
     The fit is Zhang and Stephens's (2009), used as in Pareto smoothed importance sampling (Vehtari
-    and others, 2024). The weights have 1 / k moments.
+    and others, 2024). The weights have 1 / k moments. Too short a tail gives NaN.
     """
     count = math.ceil(min(len(weights) / 5, 3 * math.sqrt(len(weights))))
     largest = np.sort(np.partition(weights, -count - 1)[-count - 1 :])

@@ -20,13 +20,14 @@ class Space:
     """Where positions live: NumPy here, torch in a subclass."""
 
     def from_numpy(self, array: Array) -> Vector:
+        """Return the array as this space's kind of vector."""
         return array
 
     def to_numpy(self, vector: Vector) -> Array:
         return vector
 
     def noise(self, size: int, rng: np.random.Generator) -> Callable[[], Vector]:
-        """A function that returns a fresh standard normal vector."""
+        """Return a function that returns a fresh standard normal vector."""
         return lambda: rng.standard_normal(size)
 
 
@@ -60,7 +61,7 @@ class Run(NamedTuple):
 
 
 def langevin_move(gradient: Vector, noise: Vector, step: float, gamma: float) -> Vector:
-    """The change of position in one step: -step * gradient + sqrt(2 step / gamma) * noise."""
+    """Return one step's change of position: -step * gradient + sqrt(2 step / gamma) * noise."""
     return math.sqrt(2 * step / gamma) * noise - step * gradient
 
 
@@ -69,5 +70,5 @@ def squared_norm(vector: Vector) -> float:
 
 
 def escaped(position: Vector) -> bool:
-    """Whether a position is NaN, or further out than any proper density would take it."""
+    """Return whether a position is NaN, or further out than any proper density would take it."""
     return not squared_norm(position) < 1e80

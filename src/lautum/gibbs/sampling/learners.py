@@ -39,10 +39,10 @@ class RowLoss(Protocol):
     def __len__(self) -> int: ...
 
     def mean(self, weights: Vector, batch: Array | None) -> tuple[float, Vector]:
-        """The mean loss on these rows (None is all of them), and its gradient."""
+        """Return the mean loss on these rows (None is all of them), and its gradient."""
 
     def each(self, weights: Vector) -> Array:
-        """Every row's loss."""
+        """Return every row's loss, (rows,)."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,17 @@ class Learner:
     alpha: float = 1.0
 
     def density(self, batch_size: int | None, kept: Array | None = None) -> Density:
-        """With only the `kept` target rows the loss is their mean, so alpha stays as it is."""
+        """Return the posterior as exp(-gamma * value), where value = loss - log(prior) / gamma.
+
+        With only the `kept` target rows the target's loss is their mean, so alpha stays as it is.
+        """
         terms = [(self.alpha, self.target, kept)] if self.alpha > 0 else []
         if self.source is not None and self.alpha < 1:
             terms.append((1 - self.alpha, self.source, None))
         whole = [rows for _, _, rows in terms]
 
         def draw_batch(rng: np.random.Generator) -> list[Array | None]:
+            """Return each data set's row numbers for one step; None means all its rows."""
             # Each data set has a batch of its own, so the few target rows are in every step.
             return [
                 rows
@@ -74,16 +78,20 @@ class Learner:
 
         def value_and_gradient(weights: Vector, batches: Any) -> tuple[float, Vector]:
             log_prior, slope = self.log_prior(weights)
-            value, gradient = -log_prior / self.gamma, slope * (-1 / self.gamma)
+            value = -log_prior / self.gamma
+            gradient = slope * (-1 / self.gamma)
             for (share, loss, _), batch in zip(terms, batches or whole, strict=True):
                 mean, slope = loss.mean(weights, batch)
-                value, gradient = value + share * mean, gradient + share * slope
+                value = value + share * mean
+                gradient = gradient + share * slope
             return value, gradient
 
         return Density(value_and_gradient, self.gamma, draw_batch, self.space)
 
 
 def gaussian_log_prior(mean: Vector, variance: Vector) -> Callable[[Vector], tuple[float, Vector]]:
+    """Return a function that gives the normal log density, less a constant, and its gradient."""
+
     def log_prior(weights: Vector) -> tuple[float, Vector]:
         slope = (mean - weights) / variance
         return float(slope @ (weights - mean)) / 2, slope
@@ -120,6 +128,7 @@ class SamplerOptions:
             raise InputError(f"folds is {self.folds}, but the target has only {target_rows} rows.")
 
     def plan(self, size: int) -> Plan:
+        """Return the checked run lengths and step for `size` weights."""
         return checked_plan(
             size, self.draws, self.warmup, self.thin, self.step, schedules=self.sampler != "mala"
         )
@@ -127,6 +136,7 @@ class SamplerOptions:
     def run(
         self, learner: Learner, start: Vector, rng: np.random.Generator, kept: Array | None = None
     ) -> Chain:
+        """Return the learner's draws from `start`, on the `kept` target rows (None is all)."""
         return run_chains(
             run_mala if self.sampler == "mala" else run_sgld,
             learner.density(self.batch_size, kept),
@@ -154,17 +164,19 @@ class LearnerDraws:
     warnings: tuple[str, ...]
 
     def generalization_error(self) -> float:
-        """How far a draw's loss on new target rows exceeds `train_loss`, at fixed alpha."""
+        """Return how far a draw's loss on new target rows exceeds `train_loss`, at fixed alpha."""
         return self._gap
 
     def iskl(self) -> float:
-        """The symmetrized KL information between a draw and the target rows, in nats: gamma *
-        alpha * `generalization_error()`, by Theorem 1 or 2."""
+        """Return the symmetrized KL information between a draw and the target rows, in nats.
+
+        It is gamma * alpha * `generalization_error()`, by Theorem 1 or 2.
+        """
         return self.gamma * self.alpha * self._gap
 
 
 def sample_learner(learner: Learner, start: Vector, sampling: SamplerOptions) -> LearnerDraws:
-    """Draw from the learner, estimate its generalization error, and warn of any doubt."""
+    """Return the learner's draws and estimated generalization error, and warn of any doubt."""
     rng = read_seed(sampling.random_state)
     chain = sampling.run(learner, start, rng)
     losses = _target_losses(learner, chain)
@@ -172,7 +184,9 @@ def sample_learner(learner: Learner, start: Vector, sampling: SamplerOptions) ->
     effective, r_hat = _mixing_of(losses)
     doubts = step_warnings(chain)
     doubts += mixing.mixing_warnings(effective, r_hat, "the target rows' losses")
-    gap, error, folds = 0.0, 0.0, None
+    gap = 0.0
+    error = 0.0
+    folds = None
     if learner.alpha > 0:
         untrusted = _reweighting_warnings(left_out, effective)
         if sampling.folds != "auto":
@@ -183,7 +197,8 @@ def sample_learner(learner: Learner, start: Vector, sampling: SamplerOptions) ->
             rerun = partial(sampling.run, learner, start, rng)
             gap, error = gap_by_folds(learner, rerun, rng, folds, losses.mean(axis=2))
         else:
-            gap, error = float(left_out.gaps.mean()), left_out.monte_carlo_error
+            gap = float(left_out.gaps.mean())
+            error = left_out.monte_carlo_error
             doubts += untrusted
     for message in doubts:
         warnings.warn(message, LautumWarning, stacklevel=3)
@@ -203,7 +218,10 @@ def sample_learner(learner: Learner, start: Vector, sampling: SamplerOptions) ->
 
 
 def first_stage(learner: Learner, start: Vector, sampling: SamplerOptions, steps: int) -> Vector:
-    """Weights from the source, which is this learner's target: a draw, or ERM by L-BFGS."""
+    """Return weights fitted to the source, which is this learner's `target`.
+
+    They are one Gibbs draw or, at infinite gamma, ERM by at most `steps` of L-BFGS.
+    """
     space = learner.space
     if learner.gamma < math.inf:
         rng = read_seed(sampling.random_state).spawn(1)[0].spawn(1)[0]  # not the second stage's
@@ -213,6 +231,7 @@ def first_stage(learner: Learner, start: Vector, sampling: SamplerOptions, steps
         return space.from_numpy(chain.draws[-1])
 
     def objective(weights: Array) -> tuple[float, Array]:
+        """Return the source's mean loss and its gradient, as NumPy values."""
         value, gradient = learner.target.mean(space.from_numpy(weights), None)
         return value, space.to_numpy(gradient).astype(float)
 
@@ -241,6 +260,7 @@ def first_stage(learner: Learner, start: Vector, sampling: SamplerOptions, steps
 
 
 def _target_losses(learner: Learner, chain: Chain) -> Array:
+    """Return each target row's loss at each draw, (chains, draws, rows)."""
     losses = np.stack([learner.target.each(learner.space.from_numpy(w)) for w in chain.draws])
     if not np.isfinite(losses).all():
         row = np.argwhere(~np.isfinite(losses))[0, 1]
@@ -249,7 +269,9 @@ def _target_losses(learner: Learner, chain: Chain) -> Array:
 
 
 def _mixing_of(losses: Array) -> tuple[float, float]:
-    """The worse of the mean loss's figures and a typical row's.
+    """Return the losses' effective sample size and R-hat, or NaNs if no loss varies.
+
+    Each is the worse of the mean loss's and the median row's.
 
     Losses are judged, since a network's weights can differ for ever and give the same function.
     """
@@ -258,11 +280,13 @@ def _mixing_of(losses: Array) -> tuple[float, float]:
     series = series[:, :, np.ptp(series, axis=(0, 1)) > 0]
     if not series.size:
         return math.nan, math.nan
-    effective, r_hat = mixing.effective_sample_size(series), mixing.r_hat(series)
+    effective = mixing.effective_sample_size(series)
+    r_hat = mixing.r_hat(series)
     return float(min(effective[0], np.median(effective))), float(max(r_hat[0], np.median(r_hat)))
 
 
 def automatic_folds(learner: Learner) -> int:
+    """Return the default number of folds: five, or fewer on fewer target rows."""
     return min(_AUTOMATIC_FOLDS, len(learner.target))
 
 
@@ -273,10 +297,15 @@ def gap_by_folds(
     folds: int,
     train: Array,
 ) -> tuple[float, float]:
-    """Learn again without each fold. `rerun` takes the rows kept, and starts afresh."""
+    """Return the cross-validated generalization gap, and its Monte Carlo standard error.
+
+    `rerun` takes the rows kept, and samples afresh. `train` is each draw's mean training loss,
+    (chains, draws).
+    """
     rows = len(learner.target)
     fold_of = rng.permutation(rows) % folds
-    gap, variance = -train.mean(), error_of_mean(train) ** 2
+    gap = -train.mean()
+    variance = error_of_mean(train) ** 2
     for fold in range(folds):
         chain = rerun(np.flatnonzero(fold_of != fold))
         held_out = _target_losses(learner, chain)[:, :, fold_of == fold].sum(axis=2) / rows
@@ -286,7 +315,9 @@ def gap_by_folds(
 
 
 def _reweighting_warnings(left_out: Reweighting, effective: float) -> list[str]:
-    sizes, doubtful = np.abs(left_out.gaps), left_out.doubtful
+    """Return a message if the importance-sampling estimate is unreliable; else an empty list."""
+    sizes = np.abs(left_out.gaps)
+    doubtful = left_out.doubtful
     advice = "Pass folds=5 to estimate it by sampling again without each fifth of the rows."
     if sizes[doubtful].sum() > _DOUBTFUL_SHARE * sizes.sum():
         return [
@@ -303,6 +334,7 @@ def _reweighting_warnings(left_out: Reweighting, effective: float) -> list[str]:
 
 
 def read_alpha(alpha: float | None, source: object) -> float:
+    """Return the checked alpha, which is required with a source and is 1 without."""
     if alpha is None and source is not None:
         raise InputError("With a source, give alpha: the target's share of the loss, 0 to 1.")
     alpha = read_number(1.0 if alpha is None else alpha, "alpha", most=1)
@@ -312,4 +344,5 @@ def read_alpha(alpha: float | None, source: object) -> float:
 
 
 def read_gamma_or_erm(gamma: float, name: str) -> float:
+    """Return the checked gamma: above 0, or infinite for ERM."""
     return math.inf if gamma == math.inf else read_positive(gamma, name)

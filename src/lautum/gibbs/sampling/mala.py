@@ -48,7 +48,7 @@ def mala(
     random_state: Seed = 0,
     verbose: bool = False,
 ) -> Chain:
-    """Sample the density exp(-gamma * value) by Langevin proposals with a Metropolis correction.
+    """Return draws from exp(-gamma * value), by Langevin proposals with a Metropolis correction.
 
     Parameters
     ----------
@@ -82,7 +82,7 @@ def run_mala(
     rng: np.random.Generator,
     advance: Callable[[float], None],
 ) -> Run:
-    """Warm one chain up, then collect its draws."""
+    """Return one chain's draws after warm-up, with its step and acceptance rate."""
     assert not callable(plan.step)
     walker = _Walker(density, start, rng, advance, adapt=plan.step is None)
     if plan.step is None:
@@ -119,23 +119,27 @@ class _Walker:
         *,
         adapt: bool,
     ) -> None:
-        self.density, self.rng, self.advance, self.jitter = density, rng, advance, adapt
+        self.density = density
+        self.rng = rng
+        self.advance = advance
+        self.jitter = adapt
         self.noise = density.space.noise(len(start), rng)
         self.preconditioner = Preconditioner.identity(len(start), density.space, adapt=adapt)
-        self.position, self.accepted = start, 0
+        self.position = start
+        self.accepted = 0
         self.value, self.gradient = evaluate_start(density, start)
 
     def take_step(self, step: float, window: Window | None = None) -> float:
-        """Propose a move, perhaps make it, and return the probability that it had."""
+        """Propose a move, accept or reject it, and return its acceptance probability."""
         self.advance(1)
         if self.jitter:
             step *= math.exp(self.rng.uniform(*_JITTER))
         gamma = self.density.gamma
-        here = self.preconditioner.round_gradient(self.gradient)
+        here = self.preconditioner.whiten_gradient(self.gradient)
         move = langevin_move(here, self.noise(), step, gamma)
         proposal = self.position + self.preconditioner.displacement(move)
         value, gradient = self.density.value_and_gradient(proposal, None)
-        there = self.preconditioner.round_gradient(gradient)
+        there = self.preconditioner.whiten_gradient(gradient)
         # log q(here | there) - log q(there | here), expanded so that no large terms cancel.
         both = here + there
         proposal_ratio = float(move @ both) / 2 + step * float((here - there) @ both) / 4
@@ -144,7 +148,9 @@ class _Walker:
         if self.rng.random() < probability:
             if value == -math.inf or escaped(proposal):
                 raise ConvergenceError(NO_DENSITY)
-            self.position, self.value, self.gradient = proposal, value, gradient
+            self.position = proposal
+            self.value = value
+            self.gradient = gradient
             self.accepted += 1
             if window is not None:
                 window.add(move, there)
@@ -152,27 +158,30 @@ class _Walker:
 
 
 def _warm_up(walker: _Walker, warmup: int) -> float:
-    """Learn the preconditioner window by window, and return the step that suits the last."""
+    """Return the step size, after learning the preconditioner window by window."""
     gamma = walker.density.gamma
-    round_step = len(walker.position) ** (-1 / 3)  # about right for a standard normal density
-    step = round_step / max(1.0, gamma * squared_norm(walker.gradient)) ** 0.5
+    whitened_step = len(walker.position) ** (-1 / 3)  # about right for a standard normal density
+    step = whitened_step / max(1.0, gamma * squared_norm(walker.gradient)) ** 0.5
     for steps, ridge in windows(warmup):
         window = None if ridge is None else Window(walker.preconditioner)
         step = _tune_step(walker, step, steps, window)
         if window is not None and ridge is not None:
             improved = window.improved(gamma, ridge)
             if improved is not walker.preconditioner:
-                walker.preconditioner, step = improved, round_step
+                walker.preconditioner = improved
+                step = whitened_step
     return step
 
 
 def _tune_step(walker: _Walker, step: float, steps: int, window: Window | None) -> float:
-    """Steer the acceptance rate to its target, and return the step's late average.
+    """Return a step size tuned to the target acceptance rate, averaged over the later steps.
 
     The gain falls only when the error changes sign (Kesten's rule), so a step that is wrong by
     many orders of magnitude is soon mended.
     """
-    log_steps, reversals, last_error = [math.log(step)], 0, 0.0
+    log_steps = [math.log(step)]
+    reversals = 0
+    last_error = 0.0
     for _ in range(steps):
         error = walker.take_step(math.exp(log_steps[-1]), window) - _TARGET_ACCEPTANCE
         reversals += error * last_error < 0

@@ -1,7 +1,7 @@
 """Effective sample size and R-hat, on split chains and ranks.
 
-After Vehtari, Gelman, Simpson, Carpenter and Buerkner (2021), Bayesian Analysis 16(2). Every
-function takes (chains, draws, quantities) and returns one figure a quantity; NaN if it never moves.
+After Vehtari, Gelman, Simpson, Carpenter and Buerkner (2021), Bayesian Analysis 16(2). Both
+take (chains, draws, quantities) and return one figure a quantity; NaN if it never moves.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ LARGEST_R_HAT = 1.05
 
 
 def effective_sample_size(by_chain: Array, *, ranks: bool = True) -> Array:
-    """How many independent draws would locate the centre (without ranks, the mean) as well."""
+    """Return each quantity's effective sample size: bulk ESS, or without ranks the mean's."""
     halves = _split(by_chain)
     if ranks:
         halves = _normal_scores(halves)
@@ -34,7 +34,7 @@ def effective_sample_size(by_chain: Array, *, ranks: bool = True) -> Array:
 
 
 def r_hat(by_chain: Array) -> Array:
-    """Near 1 when the halves of all chains agree in both centre and spread."""
+    """Return each quantity's split R-hat: near 1 when the chains agree in centre and spread."""
     halves = _split(by_chain)
     ratios = []
     for values in (halves, np.abs(halves - np.median(halves, axis=(0, 1)))):
@@ -45,7 +45,7 @@ def r_hat(by_chain: Array) -> Array:
 
 
 def mixing_warnings(effective: float, worst_r_hat: float, subject: str) -> list[str]:
-    """What to tell the user of a run with these figures; nothing if it mixed."""
+    """Return a message if these diagnostics show poor mixing; otherwise an empty list."""
     if not (effective < FEWEST_EFFECTIVE or worst_r_hat > LARGEST_R_HAT):
         return []
     return [
@@ -56,17 +56,19 @@ def mixing_warnings(effective: float, worst_r_hat: float, subject: str) -> list[
 
 
 def _split(by_chain: Array) -> Array:
+    """Return each chain's halves as chains: (2 * chains, draws // 2, quantities)."""
     half = by_chain.shape[1] // 2
     return np.concatenate([by_chain[:, :half], by_chain[:, -half:]])
 
 
 def _normal_scores(values: Array) -> Array:
+    """Return the normal quantiles of the ranks over all chains (Blom's), in the same shape."""
     ranks = stats.rankdata(values.reshape(-1, values.shape[2]), axis=0)
     return special.ndtri((ranks - 3 / 8) / (len(ranks) + 1 / 4)).reshape(values.shape)
 
 
 def _variances(halves: Array) -> tuple[Array, Array]:
-    """The variance within a chain, and that of all chains together."""
+    """Return each quantity's within-chain variance, and its pooled variance over all chains."""
     draws = halves.shape[1]
     within = halves.var(axis=1, ddof=1).mean(axis=0)
     return within, within * (draws - 1) / draws + halves.mean(axis=1).var(axis=0, ddof=1)

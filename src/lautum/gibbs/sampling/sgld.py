@@ -51,7 +51,7 @@ def sgld(
     random_state: Seed = 0,
     verbose: bool = False,
 ) -> Chain:
-    """Sample exp(-gamma * value), approximately, by noisy gradient steps that are never rejected.
+    """Return approximate draws from exp(-gamma * value), by Langevin steps with no rejection.
 
     A step is w - step * gradient + sqrt(2 step / gamma) * N(0, I). The draws are a little too
     wide: at curvature h and with no minibatches, by the factor 1 / (1 - step h / 2) in variance.
@@ -101,7 +101,7 @@ def run_sgld(
     rng: np.random.Generator,
     advance: Callable[[float], None],
 ) -> Run:
-    """Warm one chain up, then collect its draws."""
+    """Return one chain's draws after warm-up, with its last step and its excess variance."""
     walker = _Walker(density, start, rng, advance, adapt=plan.step is None)
     schedule = _warm_up(walker, plan.warmup) if plan.step is None else plan.step
 
@@ -114,7 +114,9 @@ def run_sgld(
         for taken in range(plan.warmup):
             walker.take_step(step_at(taken))
 
-    kept, changes, curvatures = [], [], []
+    kept = []
+    changes = []
+    curvatures = []
     for draw in range(plan.draws):
         for taken in range(draw * plan.thin, (draw + 1) * plan.thin):
             step = step_at(plan.warmup + taken)
@@ -126,10 +128,10 @@ def run_sgld(
         if draw % math.ceil(plan.draws / 5) == 0:
             curvatures.append(step * walker.largest_curvature(math.sqrt(step / density.gamma)))
     # Exact for a normal density, where a share of the gradient's changes is the chain's own motion.
-    stiff = min(float(np.median(curvatures)) / 2, 0.9)
-    noisy = density.gamma * walker.gradient_noise(changes) / 2
-    noisy = max(noisy * (1 - stiff) - 2 * stiff**2, 0.0)
-    return Run(np.stack(kept), step, excess_variance=(stiff + noisy) / (1 - stiff))
+    from_step = min(float(np.median(curvatures)) / 2, 0.9)
+    from_noise = density.gamma * walker.gradient_noise(changes) / 2
+    from_noise = max(from_noise * (1 - from_step) - 2 * from_step**2, 0.0)
+    return Run(np.stack(kept), step, excess_variance=(from_step + from_noise) / (1 - from_step))
 
 
 class _Walker:
@@ -144,7 +146,9 @@ class _Walker:
         *,
         adapt: bool,
     ) -> None:
-        self.density, self.rng, self.advance = density, rng, advance
+        self.density = density
+        self.rng = rng
+        self.advance = advance
         self.noise = density.space.noise(len(start), rng)
         self.preconditioner = Preconditioner.identity(len(start), density.space, adapt=adapt)
         self.position = start
@@ -156,8 +160,9 @@ class _Walker:
         self, step: float, window: Window | None = None, ceiling: float = math.inf
     ) -> None:
         self.advance(1)
-        density, preconditioner = self.density, self.preconditioner
-        here = preconditioner.round_gradient(self.gradient)
+        density = self.density
+        preconditioner = self.preconditioner
+        here = preconditioner.whiten_gradient(self.gradient)
         move = langevin_move(here, self.noise(), step, density.gamma)
         self.position = self.position + preconditioner.displacement(move)
         batch = density.draw_batch(self.rng)
@@ -170,17 +175,18 @@ class _Walker:
                 "use MALA, which also copes with weights that are bounded."
             )
         if window is not None:
-            window.add(move, preconditioner.round_gradient(self.gradient))
+            window.add(move, preconditioner.whiten_gradient(self.gradient))
 
     def gradient_noise(self, changes: list[Vector]) -> float:
-        """The variance of a minibatch's gradient, from its changes between adjacent steps.
+        """Return the variance of a minibatch's gradient, from its changes between adjacent steps.
 
         The eigenvalues of its covariance C are averaged with themselves as weights, tr(C^2) /
         tr(C), so that a network's many idle directions do not hide the noisy ones.
         """
         if len(changes) < 2:
             return 0.0
-        to_numpy, whiten = self.density.space.to_numpy, self.preconditioner.round_gradient
+        to_numpy = self.density.space.to_numpy
+        whiten = self.preconditioner.whiten_gradient
         stacked = np.stack([to_numpy(whiten(change)) for change in changes]).astype(float)
         products = stacked @ stacked.T / 2
         trace = np.diag(products).mean()
@@ -188,16 +194,22 @@ class _Walker:
         return float(trace_of_square / trace) if trace else 0.0
 
     def largest_curvature(self, distance: float) -> float:
-        """Power iteration on differences of one batch's gradient, about one deviation apart."""
-        density, preconditioner = self.density, self.preconditioner
+        """Return an estimate of the whitened Hessian's largest eigenvalue at the position.
+
+        It uses power iteration on differences of one batch's gradient. They start `distance` apart,
+        and move towards one standard deviation.
+        """
+        density = self.density
+        preconditioner = self.preconditioner
         batch = density.draw_batch(self.rng)
         here = density.value_and_gradient(self.position, batch)[1]
-        direction, found = self.noise(), []
+        direction = self.noise()
+        found = []
         for _ in range(40):
             move = direction * (distance / math.sqrt(squared_norm(direction)))
             nearby = self.position + preconditioner.displacement(move)
             there = density.value_and_gradient(nearby, batch)[1]
-            change = preconditioner.round_gradient(there - here)
+            change = preconditioner.whiten_gradient(there - here)
             curvature = math.sqrt(squared_norm(change)) / distance
             if not 0 < curvature < math.inf:
                 distance *= 10 if curvature == 0 else 0.1
@@ -211,12 +223,14 @@ class _Walker:
 
 
 def _warm_up(walker: _Walker, warmup: int) -> float:
-    """Learn the preconditioner while the step falls from the fastest to an accurate one.
+    """Return the step size, after learning the preconditioner as the step falls to an accurate one.
 
     The variance is too large by about step * (curvature + gamma * gradient noise) / 2.
     """
-    gamma, taken = walker.density.gamma, 0
-    curvature, noise = walker.largest_curvature(1e-3), 0.0
+    gamma = walker.density.gamma
+    taken = 0
+    curvature = walker.largest_curvature(1e-3)
+    noise = 0.0
     for steps, ridge in windows(warmup):
         accurate = 2 * _EXCESS_VARIANCE / (curvature + gamma * noise)
         # Long steps first, as in gradient descent, carry the chain in from a distant start.
@@ -235,11 +249,13 @@ def _warm_up(walker: _Walker, warmup: int) -> float:
 
 
 def _run_window(walker: _Walker, step: float, steps: int) -> tuple[Window, list[Vector], float]:
-    """Take the steps, starting again with shorter ones if the chain diverges.
+    """Return the window, some changes of the gradient, and the factor by which the step was cut.
 
-    Returns the window, some changes of the gradient, and the factor by which the step was cut.
+    It takes the steps, and starts again with shorter ones if the chain diverges.
     """
-    density, origin, shortened = walker.density, (walker.position, walker.gradient), 1.0
+    density = walker.density
+    origin = (walker.position, walker.gradient)
+    shortened = 1.0
     values = [
         density.value_and_gradient(walker.position, density.draw_batch(walker.rng))[0]
         for _ in range(5)
@@ -248,7 +264,8 @@ def _run_window(walker: _Walker, step: float, steps: int) -> tuple[Window, list[
     ceiling = max(values) + 5 * np.ptp(values) + (10 + 2 * len(walker.position)) / density.gamma
     while True:
         last_try = shortened <= 0.25**_RETRIES
-        window, changes = Window(walker.preconditioner), []
+        window = Window(walker.preconditioner)
+        changes = []
         try:
             for index in range(steps):
                 previous = walker.gradient
@@ -259,6 +276,7 @@ def _run_window(walker: _Walker, step: float, steps: int) -> tuple[Window, list[
         except ConvergenceError:
             if last_try:
                 raise
-            (walker.position, walker.gradient), shortened = origin, shortened / 4
+            walker.position, walker.gradient = origin
+            shortened = shortened / 4
         else:
             return window, changes, shortened
