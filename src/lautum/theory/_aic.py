@@ -32,7 +32,7 @@ class Candidate:
 
     @property
     def risk(self) -> float:
-        """The estimated loss on new target rows, which is the criterion."""
+        """Return the estimated loss on new target rows, which is the criterion."""
         return self.train_loss + self.generalization_error
 
 
@@ -44,6 +44,7 @@ class LearnerChoice:
 
     @property
     def best(self) -> Candidate:
+        """Return the candidate of least estimated risk."""
         return self.candidates[0]
 
     def __str__(self) -> str:
@@ -65,7 +66,9 @@ def transfer_aic(
     alphas: Sequence[float] | Array | None = None,
     method: Method = "asymptotic",
 ) -> LearnerChoice:
-    """Rank target-only, weighted and two-stage ERM by target training loss + generalization error.
+    """Return target-only, weighted and two-stage ERM, ranked by estimated target risk.
+
+    That is the target's training loss + the generalization error.
 
     The data, `loss` and `shared` are as in `gibbs.two_stage`. The weighted learner is tried at each
     of `alphas`, by default m / (m + n), which pools the rows. The generalization error is the
@@ -90,7 +93,8 @@ def transfer_aic(
         ),
     ]
 
-    candidates, failures = [], []
+    candidates = []
+    failures = []
     for strategy, fit in learners:
         try:
             fitted = fit()

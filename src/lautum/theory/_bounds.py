@@ -3,6 +3,10 @@
 They need i.i.d. target rows, independent of the source's. The tail is that of loss(W, Z), with W
 and a target row Z independent (for the two-stage learner, given each shared part), or of
 loss(w, Z) for every fixed w (Remark 6).
+
+Each kind of tail bounds the loss's centred cumulant function by some psi(lambda). Its `_inverse(y)`
+returns the infimum over lambda of (y + psi(lambda)) / lambda. Its `_fixed_point(g, m)` returns the
+bound on x that x <= `_inverse`(g x / m) implies, where g = gamma alpha / (1 + lautum_ratio).
 """
 
 import math
@@ -27,7 +31,7 @@ class SubGaussian:
 
     @classmethod
     def of_range(cls, low: float, high: float) -> "SubGaussian":
-        """The tail of any loss between `low` and `high`, by Hoeffding's lemma."""
+        """Return the tail of any loss between `low` and `high`, by Hoeffding's lemma."""
         return cls(_checks.non_negative("high - low", high - low) ** 2 / 4)
 
     def _inverse(self, y: float) -> float:
@@ -49,6 +53,7 @@ class SubExponential:
         _checks.non_negative("scale", self.scale)
 
     def _is_gaussian_at(self, y: float) -> bool:
+        """Return whether the sub-Gaussian formula for the inverse holds at y."""
         # The best lambda, sqrt(2 y / variance), must be at most 1 / scale: hence the square,
         # which eq. 79 and Table 2 omit.
         return 2 * self.scale**2 * y <= self.variance
@@ -64,6 +69,7 @@ class SubExponential:
         return self._heavy_fixed_point(g, m)
 
     def _heavy_fixed_point(self, g: float, m: int) -> float:
+        """Return the bound where the sub-Gaussian formula does not hold."""
         _require_rows(m, self.scale * g)
         return self.variance * m / (2 * self.scale * (m - self.scale * g))
 
@@ -109,7 +115,7 @@ class Cumulant:
         return self._least_quotient(0.0, g / m) if g else 0.0
 
     def _least_quotient(self, y: float, start: float) -> float:
-        """The infimum of (y + psi(lambda)) / (lambda - start), by zooming in on a log grid.
+        """Return the infimum of (y + psi(lambda)) / (lambda - start), by refining a log grid.
 
         Every lambda gives a valid bound, so an inexact search errs on the safe side. A grid
         copes with a psi that is infinite in places, which Brent's method does not.
@@ -125,6 +131,7 @@ class Cumulant:
         return quotients[best]
 
     def _psi(self, point: float) -> float:
+        """Return psi at this lambda, or infinity where it overflows or is NaN."""
         try:
             with np.errstate(all="ignore"):
                 value = float(self.psi(point))
@@ -146,12 +153,12 @@ Tail = SubGaussian | SubExponential | SubGamma | Cumulant
 
 
 def inverse_legendre_dual(tail: Tail, y: float) -> float:
-    """The infimum over lambda of (y + psi(lambda)) / lambda (Lemma 2)."""
+    """Return the infimum over lambda of (y + psi(lambda)) / lambda (Lemma 2)."""
     return _checked(tail)._inverse(_checks.non_negative("y", y))
 
 
 def information_bound(tail: Tail, *, mutual: float, m: int) -> float:
-    """A bound on |generalization error| for any learner, from I(W; Dt | Ds) and m target rows.
+    """Return a bound on any learner's |generalization error|, from I(W; Dt | Ds) and m rows.
 
     This is Theorem 8; with the three named tails, Theorem 3 and Corollaries 1 and 2. Given the
     information in a single target row and m=1, it is the individual-sample bound (eq. 77).
@@ -169,7 +176,7 @@ def gibbs_bound(
     lautum_ratio: float = 0.0,
     mutual: float | None = None,
 ) -> float:
-    """A bound on a Gibbs learner's generalization error: Theorems 4 and 5, and Table 2.
+    """Return a bound on a Gibbs learner's generalization error: Theorems 4 and 5, and Table 2.
 
     Leave `alpha` at 1 for the two-stage learner. `lautum_ratio` is the paper's C, at most
     lautum / mutual information: 0 is always allowed, and 1 when W is a function of the data plus
@@ -191,6 +198,7 @@ def gibbs_bound(
 
 
 def _checked(tail: Tail) -> Tail:
+    """Return `tail`, which must be one of the four kinds."""
     if not isinstance(tail, Tail):
         raise InputError(
             f"tail must be a SubGaussian, SubExponential, SubGamma or Cumulant, not {tail!r}."

@@ -10,14 +10,15 @@ from lautum.support.arrays import Array
 from lautum.theory import _checks
 from lautum.theory._information import Information
 
-# In deviations of the noise. The trapezoid rule is then exact to rounding for a normal mixture.
-_STEP, _REACH = 0.1, 9.0
+# In noise standard deviations. The trapezoid rule is then exact to rounding for a normal mixture.
+_STEP = 0.1
+_REACH = 9.0
 
 
 def gaussian_channel(
     transform: ArrayLike, *, input_covariance: ArrayLike, noise_covariance: ArrayLike
 ) -> Information:
-    """The informations between X and `transform @ X` plus Gaussian noise (Lemma 1).
+    """Return the informations between X and `transform @ X` plus Gaussian noise (Lemma 1).
 
     `mutual` and `lautum` are for a Gaussian X. Their sum `iskl` holds for any X.
     """
@@ -35,7 +36,10 @@ def gaussian_channel(
 
 
 def gaussian_input(signal_to_noise: float) -> Information:
-    """For one Gaussian coordinate."""
+    """Return the mutual and lautum information between a Gaussian X and X + Gaussian noise.
+
+    X is a scalar, and `signal_to_noise` is the ratio of the two variances.
+    """
     if math.isinf(signal_to_noise):
         return Information(math.inf, math.inf)
     mutual = math.log1p(signal_to_noise) / 2
@@ -43,7 +47,10 @@ def gaussian_input(signal_to_noise: float) -> Information:
 
 
 def discrete_input(values: Array, probabilities: Array, signal_to_noise: float) -> Information:
-    """For one coordinate that takes these values, which have mean 0 and variance 1."""
+    """Return the mutual and lautum information between a discrete X and X + Gaussian noise.
+
+    X takes these values, with mean 0 and variance 1. The noise's variance is 1 / `signal_to_noise`.
+    """
     values, merged = np.unique(values.round(12), return_inverse=True)
     probabilities = np.bincount(merged, probabilities)
     # Beyond this ratio distinct values are told apart without fail, so all their entropy passes.

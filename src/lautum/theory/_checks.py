@@ -16,13 +16,14 @@ _SUM_TOLERANCE = 1e-5
 
 
 def non_negative(name: str, value: object) -> float:
+    """Return `value` as a float, which must be finite and 0 or more."""
     if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
         raise InputError(f"{name} must be a finite number, 0 or more, not {value!r}.")
     return float(value)
 
 
 def finite_array(name: str, values: ArrayLike, axes: Sequence[str] | None = None) -> Array:
-    """A non-empty array of finite floats, with one axis for each of `axes` if they are given."""
+    """Return a non-empty array of finite floats, with one axis for each of `axes` if given."""
     try:
         array = np.array(values, dtype=float)
     except (TypeError, ValueError) as error:
@@ -38,7 +39,7 @@ def finite_array(name: str, values: ArrayLike, axes: Sequence[str] | None = None
 
 
 def distributions(name: str, values: ArrayLike, axes: Sequence[str]) -> Array:
-    """Probabilities that sum to one along the last axis, with their rounding removed."""
+    """Return checked probabilities, rescaled to sum to exactly one along the last axis."""
     array = finite_array(name, values, axes)
     if (array < 0).any():
         raise InputError(f"{name} holds a negative probability, {array.min():g}.")
@@ -51,7 +52,7 @@ def distributions(name: str, values: ArrayLike, axes: Sequence[str]) -> Array:
 
 
 def distribution(name: str, values: ArrayLike | None, size: int, of: str) -> Array:
-    """One probability for each of `size` things. None is the uniform distribution."""
+    """Return checked probabilities, (size,). None gives the uniform distribution."""
     if values is None:
         return np.full(size, 1 / size)
     array = distributions(name, values, [of])
@@ -61,10 +62,12 @@ def distribution(name: str, values: ArrayLike | None, size: int, of: str) -> Arr
 
 
 def covariance_matrix(name: str, values: ArrayLike, size: int, *, invertible: bool) -> Array:
+    """Return a checked covariance matrix, (size, size), positive definite if `invertible`."""
     matrix = finite_array(name, values, ["rows", "columns"])
     if matrix.shape != (size, size):
         raise InputError(f"{name} must have shape {(size, size)}, not {matrix.shape}.")
-    least, scale = np.linalg.eigvalsh(matrix)[0], np.abs(matrix).max()
+    least = np.linalg.eigvalsh(matrix)[0]
+    scale = np.abs(matrix).max()
     definite = least > 0 if invertible else least >= -1e-12 * scale
     if not definite or np.abs(matrix - matrix.T).max() > 1e-9 * scale:
         kind = "definite" if invertible else "semi-definite"
@@ -78,6 +81,7 @@ def require_source(has_source: bool, learner: str) -> None:
 
 
 def target_share(alpha: float, has_source: bool) -> float:
+    """Return the checked alpha, from 0 to 1. It must be 1 where there is no source."""
     alpha = read_number(alpha, "alpha", most=1)
     require_source(has_source or alpha == 1, "An alpha below 1")
     return alpha

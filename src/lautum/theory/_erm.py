@@ -35,10 +35,13 @@ class Task:
     is_sample: bool  # and not a known law
 
     def moments(self, weights: Array) -> Moments:
+        """Return the risk at these weights, its gradient, its Hessian J, and the matrix V."""
         if isinstance(self.loss, str):
-            loss, raw = LOSSES[self.loss], (self.X @ weights)[:, None]
+            loss = LOSSES[self.loss]
+            raw = (self.X @ weights)[:, None]
             slope, curvature = loss.gradient_curvature(self.y, raw)
-            values, gradients = loss.value(self.y, raw), slope * self.X
+            values = loss.value(self.y, raw)
+            gradients = slope * self.X
             hessian = self.X.T @ (self.probabilities[:, None] * curvature * self.X)
         else:
             values, gradients, hessians = self._own_loss(self.loss, weights)
@@ -49,21 +52,28 @@ class Task:
         return Moments(float(self.probabilities @ values), gradient, hessian, covariance)
 
     def gradients_and_leverages(self, weights: Array, response: Array) -> tuple[Array, Array]:
-        """Of each row of a sample, for a fit that moves by `response` times their mean gradient."""
+        """Return each sample row's gradient, (rows, d), and leverage, (rows,).
+
+        The leverage is for a fit that moves by `response`, (d, d), times the rows' mean gradient.
+        """
         if isinstance(self.loss, str):
             raw = (self.X @ weights)[:, None]
             slope, curvature = LOSSES[self.loss].gradient_curvature(self.y, raw)
-            bend = curvature[:, 0] * (self.X @ response * self.X).sum(axis=1)
-            return slope * self.X, bend / len(self.X)
-        # A row's Hessian may have any rank, so it is taken along that row's own pull.
+            self_influence = curvature[:, 0] * (self.X @ response * self.X).sum(axis=1)
+            return slope * self.X, self_influence / len(self.X)
+        # A row's Hessian may have any rank, so it is taken along that row's own influence.
         _, gradients, hessians = self._own_loss(self.loss, weights)
-        pulls = gradients @ response
-        bend = np.einsum("ij,ijk,ik->i", pulls, hessians, pulls)
-        gain = (pulls * gradients).sum(axis=1) * len(self.X)
-        return gradients, np.divide(bend, gain, out=np.zeros_like(gain), where=gain > 0)
+        influences = gradients @ response
+        self_influence = np.einsum("ij,ijk,ik->i", influences, hessians, influences)
+        normaliser = (influences * gradients).sum(axis=1) * len(self.X)
+        return gradients, np.divide(
+            self_influence, normaliser, out=np.zeros_like(normaliser), where=normaliser > 0
+        )
 
     def _own_loss(self, loss: OwnLoss, weights: Array) -> list[Array]:
-        rows, d = len(self.X), len(weights)
+        """Return the user's losses (rows,), gradients (rows, d) and Hessians (rows, d, d)."""
+        rows = len(self.X)
+        d = len(weights)
         wanted = [(rows,), (rows, d), (rows, d, d)]
         returned = loss(weights, self.X, self.y)
         parts = returned if isinstance(returned, tuple | list) else [returned]
@@ -79,7 +89,10 @@ class Task:
 def read_task(
     owner: str, data: Data, loss: str | OwnLoss, size: int | None, like: CheckedPair | None = None
 ) -> tuple[Task, CheckedPair]:
-    """`size` is the task's m or n, and `like` the target, whose columns a source must have."""
+    """Return the task of a sample or a law, and its checked rows.
+
+    `size` is the task's m or n, and `like` the target, whose columns a source must have.
+    """
     if not isinstance(data, tuple | list) or len(data) not in (2, 3):
         raise InputError(f"The {owner} must be samples (X, y), or a law (X, y, probabilities).")
     if loss == "softmax":
@@ -93,7 +106,8 @@ def read_task(
         raise InputError(f"The {owner} is a law, so give {size_name}, the number of its rows.")
     given = data[2] if len(data) == 3 else None
     law = _checks.distribution(f"The {owner}'s law", given, len(rows), "rows")
-    size, kept = len(rows) if size is None else read_count(size, size_name), law > 0
+    size = len(rows) if size is None else read_count(size, size_name)
+    kept = law > 0
     task = Task(rows.features[kept], rows.labels[kept], law[kept], size, loss, len(data) == 2)
     return task, rows
 
@@ -101,11 +115,16 @@ def read_task(
 def minimiser(
     what: str, mixture: Sequence[tuple[float, Task]], start: Array, free: Array | None = None
 ) -> Array:
-    """The weights of least mixed risk. Those that are not `free` stay as in `start`."""
+    """Return the weights that minimise the sum of share * risk over the `mixture` of tasks.
+
+    Those that are not `free` stay as in `start`. `what` names the risk in errors.
+    """
     mask = np.full(len(start), True) if free is None else free
-    weights, units = start.copy(), np.ones(mask.sum())
+    weights = start.copy()
+    units = np.ones(mask.sum())
 
     def derivatives(values: Array) -> tuple[float, Array, Array]:
+        """Return the mixed risk, its gradient and its Hessian, in the scaled free weights."""
         weights[mask] = values * units
         parts = [(share, task.moments(weights.copy())) for share, task in mixture if share]
         gradient = np.sum([share * at.gradient for share, at in parts], axis=0)
@@ -119,7 +138,7 @@ def minimiser(
     if not all(np.isfinite(part).all() for part in at_start):
         raise InputError(f"{what}, or a derivative of it, is not finite at `start`.")
     curvatures = np.diag(at_start[2])
-    units = np.where(curvatures > 0, curvatures, 1) ** -0.5  # a trust region is round
+    units = np.where(curvatures > 0, curvatures, 1) ** -0.5  # a trust region is a sphere
     with np.errstate(all="ignore"):
         values = optimize.minimize(
             lambda values: derivatives(values)[:2],
@@ -147,6 +166,7 @@ def minimiser(
 
 
 def _invertible(hessian: Array) -> bool:
+    """Return whether the Hessian is finite and, at unit diagonal, clearly positive definite."""
     if not (np.isfinite(hessian).all() and (np.diag(hessian) > 0).all()):
         return False
     scale = np.sqrt(np.diag(hessian))

@@ -50,32 +50,32 @@ class FinitePosterior:
 
     @property
     def probabilities(self) -> Array:
-        """Of each hypothesis."""
+        """Return each hypothesis's posterior probability, (hypotheses,)."""
         return np.exp(self._log_posterior)
 
     @property
     def log_partition(self) -> float:
-        """log V, the log of the normalising sum."""
+        """Return log V, the log of the normalising sum."""
         return float(log_total(self._log_prior - self.gamma * self._train_loss, axis=0)[0])
 
     def log_partition_derivatives(self) -> tuple[float, float]:
-        """The first and second in gamma: minus the training loss's mean, and its variance."""
+        """Return the first two derivatives in gamma: -E training loss, and its variance."""
         return -self.expected_loss(), self._covariance_with_train(self._train_loss)
 
     def expected_loss(self, rows: ArrayLike | None = None) -> float:
-        """The mean loss of a draw on these rows, by default the training rows."""
+        """Return the mean loss of a draw on these rows, by default the training rows."""
         return float(self.probabilities @ self._mean_loss(rows))
 
     def loss_derivative(self, rows: ArrayLike | None = None) -> float:
-        """The derivative of `expected_loss` in gamma: minus a covariance with the training loss."""
+        """Return the derivative of `expected_loss` in gamma: -Cov(that loss, training loss)."""
         return -self._covariance_with_train(self._mean_loss(rows))
 
     def gap_derivative(self, rows: ArrayLike) -> float:
-        """The derivative in gamma of the loss on these rows less the training loss."""
+        """Return the derivative in gamma of the loss on these rows less the training loss."""
         return self.loss_derivative(rows) - self.loss_derivative()
 
     def information_risk(self, distribution: ArrayLike | None = None) -> float:
-        """Training loss + KL(distribution || prior) / gamma.
+        """Return the expected training loss + KL(distribution || prior) / gamma.
 
         The default, this posterior, is the minimiser: its value is -`log_partition` / gamma.
         """
@@ -91,7 +91,9 @@ class FinitePosterior:
         return train_loss + divergence / self.gamma
 
     def population_divergence(self, probabilities: ArrayLike) -> PopulationDivergence:
-        """Lemma 3, against the Gibbs distribution of the population risk under this row law.
+        """Return Lemma 3's two sides, against the Gibbs distribution of the population risk.
+
+        `probabilities` is the law of a row, (symbols,).
 
         `gap_difference` is the mean of population risk less training loss under this posterior,
         less its mean under that distribution.
@@ -106,9 +108,11 @@ class FinitePosterior:
         )
 
     def _mean_loss(self, rows: ArrayLike | None) -> Array:
+        """Return each hypothesis's mean loss on these rows, by default the training rows."""
         return self._train_loss if rows is None else _mean_loss(self._loss, rows)
 
     def _covariance_with_train(self, values: Array) -> float:
+        """Return the posterior covariance of `values`, (hypotheses,), with the training loss."""
         p = self.probabilities
         return float(p @ ((values - p @ values) * (self._train_loss - p @ self._train_loss)))
 
@@ -116,16 +120,19 @@ class FinitePosterior:
 def finite_posterior(
     loss: ArrayLike, rows: ArrayLike, *, gamma: float, prior: ArrayLike | None = None
 ) -> FinitePosterior:
-    """The Gibbs distribution (eq. 9) given these training `rows`, each a column of `loss[w, z]`."""
+    """Return the Gibbs distribution (eq. 9) given the training `rows`, columns of `loss[w, z]`."""
     table = _checks.finite_array("loss", loss, ["hypotheses", "symbols"])
     log_prior = log(_checks.distribution("prior", prior, len(table), "hypotheses"))
-    gamma, train_loss = _checks.non_negative("gamma", gamma), _mean_loss(table, rows)
+    gamma = _checks.non_negative("gamma", gamma)
+    train_loss = _mean_loss(table, rows)
     log_posterior = log_gibbs(log_prior, train_loss, gamma)
     return FinitePosterior(gamma, table, train_loss, log_prior, log_posterior)
 
 
 def _mean_loss(table: Array, rows: ArrayLike) -> Array:
-    symbols, columns = np.asarray(rows), table.shape[1]
+    """Return each hypothesis's mean of `table[w, z]` over the symbols `rows`, (hypotheses,)."""
+    symbols = np.asarray(rows)
+    columns = table.shape[1]
     if symbols.size == 0:
         raise InputError("rows is empty. Give at least one symbol, a column of the table.")
     if symbols.ndim != 1 or symbols.dtype.kind not in "iu":
@@ -161,15 +168,17 @@ def finite_criteria(
     prior: ArrayLike | None = None,
     true_distribution: ArrayLike | None = None,
 ) -> FiniteCriteria:
-    """AIC+, BIC+ and BIC- of the model where hypothesis w gives z chance `likelihood[w, z]`."""
+    """Return AIC+, BIC+ and BIC- of the model in which P(z | w) is `likelihood[w, z]`."""
     table = _checks.finite_array("likelihood", likelihood, ["hypotheses", "symbols"])
     if (table <= 0).any():
         cell = [int(index) for index in np.argwhere(table <= 0)[0]]
         raise InputError(f"likelihood{cell} must be above 0, or the log-loss there is not finite.")
-    loss, size = -np.log(table), np.size(rows)
+    loss = -np.log(table)
+    size = np.size(rows)
     posterior = finite_posterior(loss, rows, gamma=size, prior=prior)
     prior_loss = finite_posterior(loss, rows, gamma=0, prior=prior).expected_loss()
-    train_loss, iskl = posterior.expected_loss(), None
+    train_loss = posterior.expected_loss()
+    iskl = None
     if true_distribution is not None:
         truth = _checks.distribution(
             "true_distribution", true_distribution, table.shape[1], "symbols"

@@ -50,7 +50,7 @@ def check_identity(
     repeats: int = 300,
     random_state: Seed = 0,
 ) -> IdentityCheck:
-    """Simulate both sides of generalization error = I_SKL / (gamma alpha), on separate data.
+    """Return both sides of generalization error = I_SKL / (gamma alpha), simulated separately.
 
     Parameters
     ----------
@@ -62,7 +62,8 @@ def check_identity(
     The sides agree for squared loss. For the other losses the posterior is a Laplace approximation
     and so not quite a Gibbs learner, and their difference shows by how much.
     """
-    repeats, rng = read_count(repeats, "repeats", 2), read_seed(random_state)
+    repeats = read_count(repeats, "repeats", 2)
+    rng = read_seed(random_state)
     if not callable(learner):
         raise InputError(
             "learner must be a function that fits a data set, such as "
@@ -77,6 +78,7 @@ def check_identity(
     scales: set[float] = set()
 
     def two_fits() -> tuple[list[Posterior], list[Pair]]:
+        """Return the posteriors of two new target sets beside one source set, and those sets."""
         given = {} if source is None else {"source": source(rng)}
         sets = [target(rng), target(rng)]
         fits = [learner(rows, **given) for rows in sets]
@@ -101,6 +103,7 @@ def check_identity(
 
 
 def _scale(fit: object) -> float:
+    """Return the posterior's gamma * alpha, which must be finite and above 0."""
     if not isinstance(fit, Posterior):
         raise InputError(
             "learner must return the result of gibbs.posterior, gibbs.weighted or gibbs.two_stage, "
@@ -115,13 +118,16 @@ def _scale(fit: object) -> float:
 
 
 def _mean_gap(fits: list[Posterior], sets: list[Pair]) -> float:
-    """Each fit is tested on the other's rows, so that the luck of the two sets cancels."""
+    """Return the two fits' mean of test loss less training loss.
+
+    Each is tested on the other's rows, so that the two sets' sampling noise cancels.
+    """
     tested = zip(fits, sets, reversed(sets), strict=True)
     return sum(fit.expected_loss(new) - fit.expected_loss(own) for fit, own, new in tested) / 2
 
 
 def _mean_divergence(one: Posterior, other: Posterior) -> float:
-    """The mean of the two KL divergences between Gaussians, on the weights that they let vary.
+    """Return the mean of the two KL divergences between Gaussian posteriors, on their free weights.
 
     I_SKL is E log p(W | D) with W drawn given D, less the same with W drawn given another set. So
     it is the expected divergence between the posteriors of two independent sets.
@@ -131,7 +137,8 @@ def _mean_divergence(one: Posterior, other: Posterior) -> float:
             f"Two target sets gave weights of shapes {one.mode.shape} and {other.mode.shape}. If a "
             "set can lack a class, give prior_mean the shape (features, classes)."
         )
-    shift, both = (one.mode - other.mode).ravel(), one.covariance + other.covariance
+    shift = (one.mode - other.mode).ravel()
+    both = one.covariance + other.covariance
     free = both.diagonal() > 0
     if shift[~free].any():
         raise InputError(
@@ -140,7 +147,8 @@ def _mean_divergence(one: Posterior, other: Posterior) -> float:
         )
     if not free.any():
         return 0.0
-    spread, block = np.sqrt(both.diagonal()[free]), np.ix_(free, free)
+    spread = np.sqrt(both.diagonal()[free])
+    block = np.ix_(free, free)
     values, vectors = np.linalg.eigh(both[block] / spread / spread[:, None])
     basis = vectors[:, values > _ROUNDING] / spread[:, None]
     first, second = (basis.T @ fit.covariance[block] @ basis for fit in (one, other))

@@ -27,24 +27,25 @@ class Information:
 
     @property
     def iskl(self) -> float:
-        """The symmetrized KL information, their sum."""
+        """Return the symmetrized KL information, mutual + lautum."""
         return self.mutual + self.lautum
 
 
 def log(probabilities: Array) -> Array:
+    """Return the logarithm, which is -inf at 0 without a warning."""
     with np.errstate(divide="ignore"):
         return np.log(probabilities)
 
 
 def log_total(log_values: Array, axis: int | tuple[int, ...]) -> Array:
-    """Log-sum-exp that keeps the axis. SciPy's takes several times as long on these tables."""
+    """Return the log-sum-exp, keeping the axis. SciPy's is several times slower on these tables."""
     peak = log_values.max(axis=axis, keepdims=True)
     peak[np.isneginf(peak)] = 0
     return peak + log(np.exp(log_values - peak).sum(axis=axis, keepdims=True))
 
 
 def log_gibbs(log_prior: Array, energy: Array, gamma: float) -> Array:
-    """Log of prior x exp(-gamma x energy), normalised along the last axis (eq. 9)."""
+    """Return the log of prior x exp(-gamma x energy), normalised along the last axis (eq. 9)."""
     allowed = np.isfinite(log_prior)
     least = np.where(allowed, energy, np.inf).min(axis=-1, keepdims=True)
     if math.isinf(gamma):  # ERM: the prior, on the hypotheses that tie to within rounding
@@ -56,7 +57,7 @@ def log_gibbs(log_prior: Array, energy: Array, gamma: float) -> Array:
 
 
 def mean_divergence(log_p: Array, log_q: Array, log_weights: Array | float = 0.0) -> float:
-    """KL(p || q) along the last axis, summed over the other axes with these weights."""
+    """Return KL(p || q) along the last axis, summed over the other axes with these weights."""
     log_weights = np.asarray(log_weights)[..., None]
     log_mass = log_weights + log_p
     with np.errstate(invalid="ignore", over="ignore"):
@@ -65,23 +66,28 @@ def mean_divergence(log_p: Array, log_q: Array, log_weights: Array | float = 0.0
             return math.inf
         # Adding q - p, which sums to zero, makes every term non-negative. A tiny divergence then
         # keeps its digits, and can be divided by a tiny gamma.
-        p, q = np.exp(log_mass), np.exp(log_weights + log_q)
+        p = np.exp(log_mass)
+        q = np.exp(log_weights + log_q)
         difference = np.where(np.abs(log_ratio) < 1, p * np.expm1(-log_ratio), q - p)
     return float((p * log_ratio + difference).sum())
 
 
 def symmetrized_divergence(log_p: Array, log_q: Array, log_weights: Array | float = 0.0) -> float:
+    """Return KL(p || q) + KL(q || p), each weighted as in `mean_divergence`."""
     return mean_divergence(log_p, log_q, log_weights) + mean_divergence(log_q, log_p, log_weights)
 
 
 def blocks(shape: tuple[int, ...]) -> Iterator[slice]:
-    """Slices of the first axis, short enough that temporary arrays stay small."""
+    """Yield slices of the first axis, short enough that temporary arrays stay small."""
     step = max(1, _CELLS_AT_A_TIME // math.prod(shape[1:]))
     return (slice(start, start + step) for start in range(0, shape[0], step))
 
 
 def conditional_information(log_learner: Array, log_joint: Array) -> Information:
-    """Between W and B given A, from log P(w | a, b) and log P(a, b) (section 2.3)."""
+    """Return the mutual and lautum information between W and B given A (section 2.3).
+
+    `log_learner[a, b, w]` is log P(w | a, b), and `log_joint[a, b]` is log P(a, b).
+    """
     log_marginal = np.empty((len(log_joint), 1, log_learner.shape[2]))
     log_given = log_total(log_joint, axis=1)
     log_given[np.isneginf(log_given)] = 0  # an impossible a has no weight below
@@ -92,7 +98,10 @@ def conditional_information(log_learner: Array, log_joint: Array) -> Information
 
 
 def information_about(log_learner: Array, log_marginal: Array, log_joint: Array) -> Information:
-    """The two divergences between the learner and its marginal, averaged over the data."""
+    """Return KL(learner || marginal) as `mutual`, and its reverse as `lautum`.
+
+    Both are averaged over the data, whose log probabilities are `log_joint`.
+    """
     log_marginal = np.broadcast_to(log_marginal, log_learner.shape)
     mutual = lautum = 0.0
     for part in blocks(log_learner.shape):

@@ -10,7 +10,7 @@ from lautum.theory import _checks
 
 
 def sgld_covariance(covariance: ArrayLike, *, gamma: float, step: float) -> Array:
-    """The covariance at which full-batch SGLD settles, on a Gaussian posterior with this one.
+    """Return full-batch SGLD's stationary covariance, on a Gaussian posterior with this one.
 
     The mean is the posterior's. At curvature h the variance is too large by 1 / (1 - step h / 2).
     """

@@ -33,17 +33,22 @@ def check_size(**factors: int) -> None:
 
 
 def _spelled(size: int) -> str:
+    """Return the number as text, in scientific notation from 10^12."""
     return f"{size:,}" if size < 10**12 else f"{Decimal(size):.2e}"
 
 
 def _all_sequences(symbols: int, rows: int) -> Array:
+    """Return every sequence of symbols in lexicographic order, (symbols ** rows, rows)."""
     check_size(sequences=symbols**rows, rows=rows)
     places = symbols ** np.arange(rows - 1, -1, -1)
     return np.arange(symbols**rows)[:, None] // places % symbols
 
 
 def _all_counts(symbols: int, rows: int) -> Array:
-    """Stars and bars, in the lexicographic order of the sorted rows."""
+    """Return the symbol counts of every unordered data set, (sets, symbols).
+
+    They are found by stars and bars, in the lexicographic order of the sorted rows.
+    """
     size = math.comb(rows + symbols - 1, rows)
     check_size(sets=size, symbols=symbols)
     places = chain.from_iterable(combinations(range(rows + symbols - 1), symbols - 1))
@@ -52,6 +57,7 @@ def _all_counts(symbols: int, rows: int) -> Array:
 
 
 def _count(sequences: Array, symbols: int) -> Array:
+    """Return how often each symbol occurs in each sequence, (sequences, symbols)."""
     check_size(sets=len(sequences), symbols=symbols)
     return np.stack([(sequences == symbol).sum(axis=1) for symbol in range(symbols)], axis=1)
 
@@ -71,14 +77,14 @@ class IIDRows:
 
     @property
     def size(self) -> int:
-        """The number of data sets."""
+        """Return the number of data sets."""
         if self._ordered:
             return self.symbols**self.rows
         return math.comb(self.rows + self.symbols - 1, self.rows)
 
     @cached_property
     def sets(self) -> Array:
-        """The symbols of every data set, in lexicographic order: shape (size, rows)."""
+        """Return the symbols of every data set, in lexicographic order: shape (size, rows)."""
         if self._ordered:
             return _all_sequences(self.symbols, self.rows)
         check_size(sets=self.size, rows=self.rows)
@@ -87,14 +93,14 @@ class IIDRows:
 
     @cached_property
     def counts(self) -> Array:
-        """How often each symbol occurs in each data set: shape (size, symbols)."""
+        """Return how often each symbol occurs in each data set: shape (size, symbols)."""
         if self._ordered:
             return _count(self.sets, self.symbols)
         return _all_counts(self.symbols, self.rows)
 
     @cached_property
     def log_probabilities(self) -> Array:
-        """Of each data set."""
+        """Return the log probability of each data set: shape (size,)."""
         one_order = xlogy(self.counts, self._row_law).sum(axis=1)
         if self._ordered:
             return one_order
@@ -110,7 +116,9 @@ class DependentRows:
 
     def __init__(self, joint: ArrayLike) -> None:
         table = _joint_table(joint)
-        self.rows, self.symbols, self.size = table.ndim, len(table), table.size
+        self.rows = table.ndim
+        self.symbols = len(table)
+        self.size = table.size
         self.sets = _all_sequences(self.symbols, self.rows)
         self.counts = _count(self.sets, self.symbols)
         self.log_probabilities = log(table.ravel())
@@ -120,6 +128,7 @@ SetLaw = IIDRows | DependentRows
 
 
 def _joint_table(joint: ArrayLike) -> Array:
+    """Return the checked joint probabilities, with one axis for each row."""
     table = _checks.finite_array("joint", joint)
     if len(set(table.shape)) != 1:
         raise InputError(
@@ -142,13 +151,15 @@ class FiniteLaw:
                 f"The source has {source.symbols} symbols and the target {target.symbols}. Use one "
                 "alphabet for both, with probability 0 for a symbol that one of them lacks."
             )
-        self.target, self.source = target, source
+        self.target = target
+        self.source = source
         self._log_joint: Array | None = None
 
     @classmethod
     def dependent_sets(cls, joint: ArrayLike, *, n: int) -> "FiniteLaw":
-        """Any law of both sets: `joint` has an axis for each row, the n source rows first."""
-        table, n = _joint_table(joint), read_count(n, "n")
+        """Return the law whose `joint` table has an axis for each row, the n source rows first."""
+        table = _joint_table(joint)
+        n = read_count(n, "n")
         if n >= table.ndim:
             raise InputError(f"joint has {table.ndim} axes, so n={n} leaves none for the target.")
         law = cls(
@@ -172,19 +183,24 @@ class Enumeration:
 
     @cached_property
     def source_law(self) -> Array:
-        """Of a row picked at random from the source set."""
+        """Return the law of a row picked at random from the source set, (symbols,)."""
         return np.exp(self.log_joint).sum(axis=1) @ self.source
 
     @cached_property
     def target_law(self) -> Array:
+        """Return the law of a row picked at random from the target set, (symbols,)."""
         return np.exp(self.log_joint).sum(axis=0) @ self.target
 
 
 def enumerate_sets(law: FiniteLaw, *, symbols: int, **per_pair: int) -> Enumeration:
-    """List the pairs of sets, if they fit in memory with `per_pair` numbers for each."""
+    """Return every pair of data sets, with its probability.
+
+    Raises `InputError` unless they fit in memory with the product of `per_pair` numbers for each.
+    """
     if not isinstance(law, FiniteLaw):
         raise InputError("law must be a FiniteLaw, as in FiniteLaw(IIDRows([0.5, 0.5], rows=3)).")
-    source, target = law.source, law.target
+    source = law.source
+    target = law.target
     if target.symbols != symbols:
         raise InputError(f"The law has {target.symbols} symbols, but the loss has {symbols}.")
     check_size(source_sets=source.size if source else 1, target_sets=target.size, **per_pair)
@@ -205,4 +221,5 @@ def enumerate_sets(law: FiniteLaw, *, symbols: int, **per_pair: int) -> Enumerat
 
 
 def _same_law(log_p: Array, log_q: Array) -> bool:
+    """Return whether two arrays of log probabilities agree to within rounding."""
     return bool(np.allclose(log_p, log_q, rtol=0, atol=1e-11))

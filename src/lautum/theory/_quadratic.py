@@ -37,7 +37,9 @@ def quadratic_erm(
     alpha: float | None = None,
     shared: ArrayLike | None = None,
 ) -> QuadraticAnalysis:
-    """ERM for the loss (z - w)' hessian (z - w) / 2, where symbol k stands for z = `points[k]`.
+    """Return both sides of Proposition 1 or 2, for ERM under a quadratic loss.
+
+    The loss is (z - w)' hessian (z - w) / 2, where symbol k stands for z = `points[k]`.
 
     Give `alpha` for the weighted learner (Proposition 1), or the `shared` coordinates for the
     two-stage learner (Proposition 2).
@@ -60,9 +62,11 @@ def quadratic_erm(
         raise InputError("Give alpha (weighted learner) or shared (two-stage learner), not both.")
 
     def squared_norm(vectors: Array) -> Array:
+        """Return v' hessian v, for each v along the last axis."""
         return (vectors @ curvature * vectors).sum(axis=-1)
 
     def mean_loss(weights: Array, shares: Array) -> Array:
+        """Return the weights' mean loss on rows in which the symbols have these shares."""
         centre = shares @ z
         return (
             squared_norm(weights - centre) + shares @ squared_norm(z) - squared_norm(centre)

@@ -27,14 +27,18 @@ class _Influence(NamedTuple):
     gradient_covariance: Array
 
     def covariance(self, rows: int) -> Array:
+        """Return the sandwich covariance of the weights that this many rows cause, (d, d)."""
         return self.response @ self.gradient_covariance @ self.response.T / rows
 
     def gap(self, rows: int) -> float:
-        """Eqs. 38 and 124. The first prints the weighted Fisher matrix where this V belongs."""
+        """Return the generalization gap, tr(V response) / rows (eqs. 38 and 124).
+
+        Eq. 38 prints the weighted Fisher matrix where this V belongs.
+        """
         return float(np.trace(self.gradient_covariance @ self.response)) / rows
 
-    def unshrunk(self, weights: Array, *, refitted_on: float = np.inf) -> "_Influence":
-        """With a sample's V freed of the shrinking that fitting `weights` to it has caused.
+    def leverage_corrected(self, weights: Array, *, refitted_on: float = np.inf) -> "_Influence":
+        """Return a copy whose sample V is corrected for the fit of `weights` to that sample.
 
         That is the HC2 sandwich. A fit to few rows also varies more than its leading term says,
         which `refitted_on` that many rows allows for: at the sample's own size it gives HC3.
@@ -71,35 +75,40 @@ class Asymptotics:
 
     @cached_property
     def target_optimum(self) -> Array:
-        """The weights of least risk on the target."""
+        """Return the weights of least risk on the target."""
         return minimiser("The target's risk", [(1.0, self._target.task)], self.limit)
 
     @cached_property
     def _target_hessian(self) -> Array:
+        """Return the target's J at `target_optimum`, (d, d)."""
         return self._target.task.moments(self.target_optimum).hessian
 
     def _cost(self, covariance: Array) -> float:
+        """Return tr(J covariance) / 2: the target's excess risk from errors of this covariance."""
         return float(np.trace(self._target_hessian @ covariance)) / 2
 
     @cached_property
     def _sampling_noise(self) -> float:
-        """How much worse than `target_optimum` samples make `limit` look, on average.
+        """Return the bias that samples add to the estimated excess risk of `limit`.
 
-        A fitted `limit` carries its own variance. The target's rows flatter it by its gap, and
-        flatter their own optimum by half of that one's gap. A known law adds nothing.
+        A fitted `limit` carries its own variance. Its loss on the target's rows is optimistic by
+        its generalization gap, and that of their own optimum by half of that one's gap. A known law
+        adds nothing.
         """
-        source, target = self._source.task, self._target.task
+        source = self._source.task
+        target = self._target.task
         noise = self._cost(self._source.covariance(len(source.y))) if source.is_sample else 0.0
         if not target.is_sample:
             return noise
-        rows, learner = len(target.y), self._target.unshrunk(self.limit)
+        rows = len(target.y)
+        learner = self._target.leverage_corrected(self.limit)
         own_fit = self._target._replace(response=np.linalg.inv(self._target_hessian))
-        flattery = learner.gap(rows) - own_fit.unshrunk(self.target_optimum).gap(rows) / 2
-        return noise + self._cost(learner.covariance(rows)) - flattery
+        optimism = learner.gap(rows) - own_fit.leverage_corrected(self.target_optimum).gap(rows) / 2
+        return noise + self._cost(learner.covariance(rows)) - optimism
 
     @property
     def bias_term(self) -> float:
-        """Half the squared distance of `limit` from `target_optimum`, in the target's Hessian.
+        """Return half the squared distance of `limit` from `target_optimum`, in the target's J.
 
         Table 1 omits the half. This expansion needs a small shift, so from a sample of the target
         it gives way to `limit_excess_risk`, which holds at any.
@@ -111,23 +120,24 @@ class Asymptotics:
 
     @property
     def variance_term(self) -> float:
-        """Half the trace of the target's Hessian times `covariance` (Table 1).
+        """Return half the trace of the target's Hessian times `covariance` (Table 1).
 
         A sample of the target understates its own part, which is corrected for each row's leverage.
         """
-        target, from_source = self._target, self.covariance - self.covariance_given_source
+        target = self._target
+        from_source = self.covariance - self.covariance_given_source
         if target.task.is_sample:
-            target = target.unshrunk(self.limit, refitted_on=target.task.rows)
+            target = target.leverage_corrected(self.limit, refitted_on=target.task.rows)
         return self._cost(target.covariance(target.task.rows) + from_source)
 
     @property
     def excess_risk(self) -> float:
-        """`bias_term` + `variance_term` (eq. 47)."""
+        """Return `bias_term` + `variance_term` (eq. 47)."""
         return self.bias_term + self.variance_term
 
     @property
     def limit_excess_risk(self) -> float:
-        """The excess risk of `limit` with no expansion, which `bias_term` approximates."""
+        """Return the excess risk of `limit` with no expansion, which `bias_term` approximates."""
         moments = self._target.task.moments
         return moments(self.limit).risk - moments(self.target_optimum).risk - self._sampling_noise
 
@@ -142,7 +152,9 @@ def asymptotic_weighted(
     n: int | None = None,
     start: ArrayLike | None = None,
 ) -> Asymptotics:
-    """Alpha-weighted ERM: eq. 38, Lemmas 4 and 6, and Table 1. At alpha=1, target-only ERM.
+    """Return the asymptotics of alpha-weighted ERM: eq. 38, Lemmas 4 and 6, and Table 1.
+
+    At alpha=1 that is target-only ERM.
 
     `target` and `source` are samples `(X, y)`, or known laws `(X, y, probabilities)` with a row
     for each point. `m` and `n` are the target's and source's sizes, by default the samples'.
@@ -151,14 +163,17 @@ def asymptotic_weighted(
     minimiser begins at `start`, by default a zero for each column.
     """
     alpha = _checks.target_share(alpha, source is not None)
-    ours, theirs, weights = _tasks(target, source, loss, m, n, start)
-    limit = minimiser("The weighted risk", [(alpha, ours), (1 - alpha, theirs)], weights)
-    t, s = ours.moments(limit), theirs.moments(limit)
+    target_task, source_task, weights = _tasks(target, source, loss, m, n, start)
+    limit = minimiser(
+        "The weighted risk", [(alpha, target_task), (1 - alpha, source_task)], weights
+    )
+    t = target_task.moments(limit)
+    s = source_task.moments(limit)
     inverse = np.linalg.inv(alpha * t.hessian + (1 - alpha) * s.hessian)
     return _leading_terms(
         limit,
-        _Influence(ours, alpha * inverse, t.gradient_covariance),
-        _Influence(theirs, (1 - alpha) * inverse, s.gradient_covariance),
+        _Influence(target_task, alpha * inverse, t.gradient_covariance),
+        _Influence(source_task, (1 - alpha) * inverse, s.gradient_covariance),
     )
 
 
@@ -172,17 +187,18 @@ def asymptotic_two_stage(
     n: int | None = None,
     start: ArrayLike | None = None,
 ) -> Asymptotics:
-    """Two-stage ERM: eq. 124, Lemmas 5 and 7, and Table 1.
+    """Return the asymptotics of two-stage ERM: eq. 124, Lemmas 5 and 7, and Table 1.
 
     The weights at the positions `shared` are kept from the source's fit, and the others refitted
     on the target. The other arguments are those of `asymptotic_weighted`.
     """
     _checks.require_source(source is not None, "The two-stage learner")
-    ours, theirs, weights = _tasks(target, source, loss, m, n, start)
+    target_task, source_task, weights = _tasks(target, source, loss, m, n, start)
     own = ~read_shared(shared, len(weights))
-    source_optimum = minimiser("The source's risk", [(1.0, theirs)], weights)
-    limit = minimiser("The second stage's risk", [(1.0, ours)], source_optimum, own)
-    t, s = ours.moments(limit), theirs.moments(source_optimum)
+    source_optimum = minimiser("The source's risk", [(1.0, source_task)], weights)
+    limit = minimiser("The second stage's risk", [(1.0, target_task)], source_optimum, own)
+    t = target_task.moments(limit)
+    s = source_task.moments(source_optimum)
 
     inverse = np.zeros_like(t.hessian)  # of the head's block, padded with zeros
     inverse[np.ix_(own, own)] = np.linalg.inv(t.hessian[np.ix_(own, own)])
@@ -191,13 +207,15 @@ def asymptotic_two_stage(
     response = (np.eye(len(own)) - inverse @ t.hessian) @ np.linalg.inv(s.hessian)
     return _leading_terms(
         limit,
-        _Influence(ours, inverse, t.gradient_covariance),
-        _Influence(theirs, response, s.gradient_covariance),
+        _Influence(target_task, inverse, t.gradient_covariance),
+        _Influence(source_task, response, s.gradient_covariance),
     )
 
 
 def _leading_terms(limit: Array, target: _Influence, source: _Influence) -> Asymptotics:
-    m, n = target.task.rows, source.task.rows
+    """Return the generalization gap and the weights' covariances, at the tasks' m and n."""
+    m = target.task.rows
+    n = source.task.rows
     from_target = target.covariance(m)
     covariance = from_target + source.covariance(n)
     return Asymptotics(limit, target.gap(m), covariance, from_target, target, source)
@@ -211,13 +229,18 @@ def _tasks(
     n: int | None,
     start: ArrayLike | None,
 ) -> tuple[Task, Task, Array]:
-    """The target, the source (or the target again, to be given no weight) and the start."""
-    ours, rows = read_task("target", target, loss, m)
-    theirs = ours if source is None else read_task("source", source, loss, n, like=rows)[0]
-    columns = ours.X.shape[1]
+    """Return the target task, the source task and the starting weights.
+
+    With no source the target stands in for it, to be given no weight.
+    """
+    target_task, rows = read_task("target", target, loss, m)
+    source_task = (
+        target_task if source is None else read_task("source", source, loss, n, like=rows)[0]
+    )
+    columns = target_task.X.shape[1]
     if start is None:
-        return ours, theirs, np.zeros(columns)
+        return target_task, source_task, np.zeros(columns)
     weights = _checks.finite_array("start", start, ["weights"])
     if not callable(loss) and len(weights) != columns:
         raise InputError(f"start has {len(weights)} weights, but there are {columns} columns.")
-    return ours, theirs, weights
+    return target_task, source_task, weights

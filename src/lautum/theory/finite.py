@@ -70,12 +70,15 @@ class FiniteAnalysis:
         return f"{figures}\n\n{aligned([('', *Identity._fields), *sides])}"
 
     def information_bound(self) -> float:
-        """Theorem 3, with the sub-Gaussian constant that the loss table's range gives."""
+        """Return Theorem 3's bound, with the sub-Gaussian constant from the loss table's range."""
         self._check_bounds_apply()
         return information_bound(self._tail, mutual=self.mutual, m=self._sets.m)
 
     def gibbs_bound(self, *, lautum_ratio: float = 0.0) -> float:
-        """Theorem 4 or 5, with that constant, for a `lautum_ratio` from 0 to lautum / mutual."""
+        """Return the bound of Theorem 4 or 5, with the same sub-Gaussian constant.
+
+        `lautum_ratio` may be from 0 to lautum / mutual.
+        """
         self._check_bounds_apply()
         if self._target_gamma is None:
             raise InputError("Theorems 4 and 5 are for Gibbs learners. Use information_bound().")
@@ -104,7 +107,9 @@ def finite_weighted(
     alpha: float = 1.0,
     prior: ArrayLike | None = None,
 ) -> FiniteAnalysis:
-    """The alpha-weighted Gibbs learner (eq. 10): Theorems 1 and 6, and Proposition 3.
+    """Return the exact risks and informations of the alpha-weighted Gibbs learner (eq. 10).
+
+    They include both sides of Theorems 1 and 6, and of Proposition 3.
 
     `loss[w, z]` is the loss of hypothesis w on symbol z. `alpha` weighs the target's mean loss,
     so 1 is the supervised learner. `gamma=inf` is ERM. The prior is uniform unless given.
@@ -127,7 +132,8 @@ def finite_weighted(
         )
 
     result = _analyse(table, sets, log_learner)
-    gap, source_gap = result.generalization_error, result.source_generalization_error
+    gap = result.generalization_error
+    source_gap = result.source_generalization_error
     identities = {}
     if math.isfinite(gamma):
         if sets.independent_sets:
@@ -152,7 +158,9 @@ def finite_two_stage(
     shared_prior: ArrayLike | None = None,
     prior: ArrayLike | None = None,
 ) -> FiniteAnalysis:
-    """The two-stage Gibbs learner (eq. 12): Theorems 2 and 7.
+    """Return the exact risks and informations of the two-stage Gibbs learner (eq. 12).
+
+    They include both sides of Theorems 2 and 7.
 
     `loss[phi, c, z]` is the loss of shared part phi with head c on symbol z. The first stage
     draws (phi, c) from the source's Gibbs distribution at `source_gamma` (ERM by default), with
@@ -206,7 +214,7 @@ def finite_two_stage(
 
 
 def finite_learner(loss: ArrayLike, law: FiniteLaw, *, learner: ArrayLike) -> FiniteAnalysis:
-    """The risks and informations of any learner (eqs. 5 and 17).
+    """Return the risks and informations of any learner (eqs. 5 and 17).
 
     `learner[s, t, w]` is the probability of hypothesis w given `law.source.sets[s]` and
     `law.target.sets[t]`. A learner that uses no source may leave out the first axis.
@@ -222,6 +230,7 @@ def finite_learner(loss: ArrayLike, law: FiniteLaw, *, learner: ArrayLike) -> Fi
 
 
 def _log_rule(name: str, rule: ArrayLike, shape: dict[str, int]) -> Array:
+    """Return the log of a learner's table of probabilities, checked to have this shape."""
     table = _checks.distributions(name, rule, list(shape))
     if table.shape != tuple(shape.values()):
         wanted = ", ".join(f"{size} {axis}" for axis, size in shape.items())
@@ -233,12 +242,13 @@ def _log_rule(name: str, rule: ArrayLike, shape: dict[str, int]) -> Array:
 
 
 def _identity(gap: float, information: float, scale: float) -> Identity:
+    """Return a theorem's two sides: the gap, and information / scale."""
     # At a scale of 0 the learner ignores that set, and the quotient's limit is 0.
     return Identity(gap, information / scale if scale else 0.0)
 
 
 def _analyse(table: Array, sets: Enumeration, log_learner: Array) -> FiniteAnalysis:
-    """Everything that needs only log P(w | source set, target set)."""
+    """Return the risks and informations that need only log P(w | source set, target set)."""
     with_source = np.empty((len(sets.source), len(table)))  # P(source set, w)
     with_target = np.zeros((len(sets.target), len(table)))
     log_marginal = np.full((1, 1, len(table)), -np.inf)

@@ -56,7 +56,7 @@ class MeanAnalysis:
         return listing(self)
 
     def individual_sample_bound(self) -> float:
-        """The bound on the generalization error from the information in one target row (eq. 77).
+        """Return the generalization bound from the information in one target row (eq. 77).
 
         With gamma in proportion to m it is of order 1 / sqrt(m), where the truth is of order 1 / m.
         """
@@ -88,12 +88,14 @@ class MeanEstimation:
         target_shape: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None:
         mean = _checks.finite_array("target_mean", np.atleast_1d(target_mean), ["coordinates"])
-        self._d, self._m = len(mean), read_count(m, "m")
+        self._d = len(mean)
+        self._m = read_count(m, "m")
         self._row_variance = _checks.non_negative("target_variance", target_variance)
         self._prior_variance = read_positive(prior_variance, "prior_variance")
         self._prior_shift = _vector("prior_mean", prior_mean, self._d) - mean
         # The variances of the two sample means, and the source's offset from the target.
-        self._target_noise, self._source_noise = self._row_variance / self._m, 0.0
+        self._target_noise = self._row_variance / self._m
+        self._source_noise = 0.0
         self._source_shift = np.zeros(self._d)
         self._has_source = source_mean is not None
         if source_mean is not None:
@@ -105,18 +107,24 @@ class MeanEstimation:
         self._atoms = None if target_shape is None else _sample_mean_law(*target_shape, self._m)
 
     def weighted(self, *, gamma: float, alpha: float = 1.0) -> MeanAnalysis:
-        """The alpha-weighted Gibbs learner (eqs. 22, 23 and 62 to 65); at alpha=1, eq. 25."""
+        """Return the analysis of the alpha-weighted Gibbs learner (eqs. 22, 23 and 62 to 65).
+
+        At alpha=1 it is eq. 25.
+        """
         return self._analyse(*_weighted_settings(self._d, self._has_source, alpha, gamma))
 
     def two_stage(
         self, *, shared: ArrayLike, gamma: float, source_gamma: float = math.inf
     ) -> MeanAnalysis:
-        """The learner that takes the `shared` coordinates from the source (eqs. 24, 66 to 69)."""
+        """Return the analysis of the two-stage learner (eqs. 24 and 66 to 69).
+
+        It takes the `shared` coordinates from the source.
+        """
         _checks.require_source(self._has_source, "The two-stage learner")
         return self._analyse(*_two_stage_settings(self._d, shared, gamma, source_gamma))
 
     def best_alpha(self, *, gamma: float) -> float:
-        """The alpha in [0, 1] of least risk, for the weighted learner at this gamma."""
+        """Return the alpha in [0, 1] of least risk, for the weighted learner at this gamma."""
         _checks.require_source(self._has_source, "Choosing alpha")
         if read_number(gamma, "gamma") == 0:
             raise InputError("At gamma=0 the learner ignores the data, so every alpha ties.")
@@ -125,21 +133,22 @@ class MeanEstimation:
         curvature = source_error + self._d * self._target_noise
         if curvature == 0:  # both sample means are exact, so every alpha ties
             return 1.0
-        pull = self._prior_shift @ shift / (2 * gamma * self._prior_variance)
-        return float(np.clip((source_error + pull) / curvature, 0, 1))
+        prior_term = self._prior_shift @ shift / (2 * gamma * self._prior_variance)
+        return float(np.clip((source_error + prior_term) / curvature, 0, 1))
 
     def best_gamma(self, *, alpha: float = 1.0) -> float:
-        """The gamma of least risk for the weighted learner: infinite where ERM is best."""
+        """Return the gamma of least risk for the weighted learner: infinite where ERM is best."""
         alpha = _checks.target_share(alpha, self._has_source)
         return self._best_gamma(alpha, np.full(self._d, True))
 
     def best_two_stage_gammas(self, *, shared: ArrayLike) -> dict[str, float]:
-        """The `source_gamma` and `gamma` of least risk, to pass to `two_stage`."""
+        """Return the `source_gamma` and `gamma` of least risk, to pass to `two_stage`."""
         _checks.require_source(self._has_source, "The two-stage learner")
         mask = read_shared(shared, self._d)
         return {"source_gamma": self._best_gamma(0, mask), "gamma": self._best_gamma(1, ~mask)}
 
     def _best_gamma(self, alpha: float, mask: Array) -> float:
+        """Return the gamma of least risk on the coordinates in `mask`, at this alpha."""
         # The risk is a parabola in the data's share k, and gamma = k / (2 prior_variance (1 - k)).
         start = self._prior_shift[mask]
         move = (1 - alpha) * self._source_shift[mask] - start
@@ -151,6 +160,7 @@ class MeanEstimation:
         return float(max(slope, 0) / (2 * self._prior_variance * (curvature - slope)))
 
     def _analyse(self, alpha: Array, gamma: Array) -> MeanAnalysis:
+        """Return the risks and informations, for an alpha and a gamma per coordinate, each (d,)."""
         k, spread = _shrinkage(gamma, self._prior_variance)
         bias = (1 - k) * self._prior_shift + k * (1 - alpha) * self._source_shift
         from_source = (k * (1 - alpha)) ** 2 * self._source_noise
@@ -161,10 +171,12 @@ class MeanEstimation:
 
         # The coordinates that the target's rows move are all alike: describe the first.
         moved = from_target > 0
-        count, one = int(moved.sum()), Information(0.0, 0.0)
+        count = int(moved.sum())
+        one = Information(0.0, 0.0)
         bound = 0.0
         if count:
-            signal, noise = float(from_target[moved][0]), float(spread[moved][0])
+            signal = float(from_target[moved][0])
+            noise = float(spread[moved][0])
             ratio = signal / noise if noise else math.inf
             one = discrete_input(*self._atoms, ratio) if self._atoms else gaussian_input(ratio)
             offset = float((bias**2 + from_source)[moved].sum())
@@ -184,7 +196,10 @@ class MeanEstimation:
         )
 
     def _individual_sample_bound(self, d: int, signal: float, noise: float, offset: float) -> float:
-        """Given the source, the loss on a fresh row is a scaled noncentral chi-square.
+        """Return eq. 77's bound, for the d coordinates that the target's rows move.
+
+        `signal` is W's variance in each from those rows, and `noise` the posterior variance. Given
+        the source, the loss on a fresh row is a scaled noncentral chi-square.
 
         Its lower tail, which is all that bounds the gap from above, is sub-Gaussian with the
         loss's own variance. `offset` is the mean squared distance of E[W | Ds] from the target.
@@ -205,7 +220,7 @@ def mean_weighted_posterior(
     prior_mean: ArrayLike = 0.0,
     prior_variance: float = 1.0,
 ) -> MeanPosterior:
-    """The weighted learner's law given these rows, each of shape (rows, coordinates) (eq. 21)."""
+    """Return the weighted learner's posterior given these rows, (rows, coordinates) (eq. 21)."""
     means = _sample_means(target, source)
     settings = _weighted_settings(means.shape[1], source is not None, alpha, gamma)
     return _posterior(means, *settings, prior_mean, prior_variance)
@@ -221,7 +236,7 @@ def mean_two_stage_posterior(
     prior_mean: ArrayLike = 0.0,
     prior_variance: float = 1.0,
 ) -> MeanPosterior:
-    """The two-stage learner's law given these rows (eq. 60)."""
+    """Return the two-stage learner's posterior given these rows, (rows, coordinates) (eq. 60)."""
     _checks.require_source(source is not None, "The two-stage learner")
     means = _sample_means(target, source)
     settings = _two_stage_settings(means.shape[1], shared, gamma, source_gamma)
@@ -231,12 +246,14 @@ def mean_two_stage_posterior(
 def _posterior(
     means: Array, alpha: Array, gamma: Array, prior_mean: ArrayLike, prior_variance: float
 ) -> MeanPosterior:
+    """Return the posterior given the sample means, for an alpha and a gamma per coordinate."""
     k, spread = _shrinkage(gamma, read_positive(prior_variance, "prior_variance"))
     centre = alpha * means[0] + (1 - alpha) * means[-1]
     return MeanPosterior((1 - k) * _vector("prior_mean", prior_mean, len(k)) + k * centre, spread)
 
 
 def _sample_means(target: ArrayLike, source: ArrayLike | None) -> Array:
+    """Return the target's sample mean, then any source's: (1 or 2, coordinates)."""
     given = {"target": target} if source is None else {"target": target, "source": source}
     means = [
         _checks.finite_array(name, rows, ["rows", "coordinates"]).mean(axis=0)
@@ -248,13 +265,14 @@ def _sample_means(target: ArrayLike, source: ArrayLike | None) -> Array:
 
 
 def _shrinkage(gamma: Array, prior_variance: float) -> tuple[Array, Array]:
-    """The data's share k of the posterior mean, and the posterior variance."""
+    """Return the data's share k of the posterior mean, and the posterior variance."""
     with np.errstate(divide="ignore", over="ignore"):
         odds = 2 * gamma * prior_variance
         return 1 / (1 + 1 / odds), prior_variance / (1 + odds)
 
 
 def _weighted_settings(d: int, has_source: bool, alpha: float, gamma: float) -> tuple[Array, Array]:
+    """Return the weighted learner's alpha and gamma for each coordinate, each (d,)."""
     alpha = _checks.target_share(alpha, has_source)
     return np.full(d, alpha), np.full(d, read_number(gamma, "gamma"))
 
@@ -262,12 +280,14 @@ def _weighted_settings(d: int, has_source: bool, alpha: float, gamma: float) -> 
 def _two_stage_settings(
     d: int, shared: ArrayLike, gamma: float, source_gamma: float
 ) -> tuple[Array, Array]:
+    """Return alpha and gamma, each (d,): 0 and `source_gamma` where shared, else 1 and `gamma`."""
     mask = read_shared(shared, d)
     gammas = read_number(source_gamma, "source_gamma"), read_number(gamma, "gamma")
     return np.where(mask, 0.0, 1.0), np.where(mask, *gammas)
 
 
 def _vector(name: str, values: ArrayLike, d: int) -> Array:
+    """Return one number, or d of them, as a checked array of shape (d,)."""
     array = _checks.finite_array(name, values)
     if array.shape not in ((), (d,)):
         raise InputError(
@@ -277,7 +297,7 @@ def _vector(name: str, values: ArrayLike, d: int) -> Array:
 
 
 def _sample_mean_law(values: ArrayLike, probabilities: ArrayLike, m: int) -> tuple[Array, Array]:
-    """The values of the standardised mean of m rows, and their probabilities."""
+    """Return the values of the standardised mean of m rows, and their probabilities."""
     atoms = _checks.finite_array("target_shape's values", values, ["values"])
     law = _checks.distribution("target_shape", probabilities, len(atoms), "values")
     if np.ptp(atoms[law > 0]) == 0:
