@@ -28,7 +28,10 @@ TITLES = {
 def compute(
     name: str, *, effort: float = 1.0, advance: Callable[[float], None] = lambda share: None
 ) -> list["Panel"]:
-    """Run one experiment, always from the same seed. `advance` is given shares that sum to 1."""
+    """Return one experiment's panels, always from the same seed.
+
+    `advance` is called with shares of the work, which sum to 1.
+    """
     import numpy as np
     from threadpoolctl import threadpool_limits
 
@@ -43,7 +46,8 @@ def write(name: str, panels: list["Panel"], folder: Path) -> tuple[Path, Path]:
     """Write NAME.png and NAME.csv in the folder, and return their paths."""
     from lautum.experiments._output import write_figure, write_table
 
-    figure, table = folder / f"{name}.png", folder / f"{name}.csv"
+    figure = folder / f"{name}.png"
+    table = folder / f"{name}.csv"
     write_table(panels, table)
     write_figure(TITLES[name], panels, figure)
     return figure, table

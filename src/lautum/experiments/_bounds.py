@@ -11,25 +11,30 @@ from lautum.experiments.results import Curve, Panel, Run
 from lautum.support.arrays import Array
 
 _ROWS = [2, 4, 8, 16, 32, 64]
-_ERROR, _TARGET_ROWS = "generalization error", "target rows, m"
+_ERROR = "generalization error"
+_TARGET_ROWS = "target rows, m"
 
 
 def panels(run: Run) -> list[Panel]:
+    """Return four panels of bounds above the true generalization error."""
     return [panel(run) for panel in run.track([_weighted, _two_stage, _other_tails, _mean])]
 
 
 def _weighted(run: Run) -> Panel:
+    """Return the panel of the weighted learner's error and bounds, against m."""
     curves = _sub_gaussian([FiniteProblem(8, m=m) for m in _ROWS], LOSS.reshape(-1, 3), run)
     return Panel("Weighted learner, gamma = 8", _TARGET_ROWS, _ERROR, _ROWS, curves, "log", "log")
 
 
 def _two_stage(run: Run) -> Panel:
+    """Return the panel of the two-stage learner's error and bounds, against gamma."""
     gammas = np.geomspace(0.5, 256, 10).tolist()
     curves = _sub_gaussian([FiniteProblem(gamma) for gamma in gammas], LOSS, run)
     return Panel("Two-stage learner, m = 5", "gamma", _ERROR, gammas, curves, "log", "log")
 
 
 def _sub_gaussian(problems: list[FiniteProblem], loss: Array, run: Run) -> list[Curve]:
+    """Return the curves of the true error and three sub-Gaussian bounds, a point a problem."""
     exact = [problem.exact(loss) for problem in problems]
     simulated = [problem.simulated_gaps(loss, run)[0] for problem in problems]
     tightest = [one.gibbs_bound(lautum_ratio=one.lautum / one.mutual) for one in exact]
@@ -42,15 +47,19 @@ def _sub_gaussian(problems: list[FiniteProblem], loss: Array, run: Run) -> list[
 
 
 def _other_tails(run: Run) -> Panel:
-    """A rare large loss, whose range says much less than its variance."""
-    loss, target, gamma = np.array([[0, 1, 8.0], [1, 0, 0], [0.6, 0.5, 1]]), (0.6, 0.38, 0.02), 1.0
+    """Return the panel of bounds for a rare large loss, whose range says less than its variance."""
+    loss = np.array([[0, 1, 8.0], [1, 0, 0], [0.6, 0.5, 1]])
+    target = (0.6, 0.38, 0.02)
+    gamma = 1.0
     rows = [6, 10, 16, 25, 40, 64, 100]
     problems = [FiniteProblem(gamma, m=m, target=target) for m in rows]
     exact = [problem.exact(loss) for problem in problems]
     centred = loss - (loss @ target)[:, None]
-    variance, reach = float((centred**2 @ target).max()), float(np.abs(centred).max())
+    variance = float((centred**2 @ target).max())
+    reach = float(np.abs(centred).max())
 
-    def psi(point: float) -> float:  # the worst over the hypotheses and the two signs
+    def psi(point: float) -> float:
+        """Return the largest centred cumulant function over the hypotheses and the two signs."""
         exponents = np.log(target) + point * np.vstack([centred, -centred])
         return float(np.logaddexp.reduce(exponents, axis=1).max())
 
@@ -75,6 +84,7 @@ def _other_tails(run: Run) -> Panel:
 
 
 def _mean(run: Run) -> Panel:
+    """Return the panel of mean estimation's error and individual-sample bound, against m."""
     rows = [3, 10, 30, 100, 300, 1000]
     problems = [MeanProblem(m=m) for m in rows]
     exact = [problem.exact("target only") for problem in problems]

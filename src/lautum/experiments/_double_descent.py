@@ -11,7 +11,10 @@ from lautum import gibbs
 from lautum.experiments.results import Curve, Panel, Run, average
 from lautum.support.arrays import Array
 
-_ROWS, _TEST_ROWS, _INPUTS, _NOISE = 200, 1000, 50, 0.1
+_ROWS = 200
+_TEST_ROWS = 1000
+_INPUTS = 50
+_NOISE = 0.1
 _WIDTHS = [10, 40, 80, 120, 160, 200, 240, 400, 1000, 2000]
 # The prior's variance at each width, and the noise variance that the likelihood assumes.
 _SETTINGS = {
@@ -25,6 +28,7 @@ Data = tuple[Array, Array]
 
 
 def panels(run: Run) -> list[Panel]:
+    """Return a panel of test errors for each setting, then one of criteria for each."""
     found: dict[tuple[str, str, int], list[float]] = defaultdict(list)
     for _ in run.track(range(run.repeats(20))):
         X = run.rng.normal(size=(_ROWS + _TEST_ROWS, _INPUTS))
@@ -38,12 +42,15 @@ def panels(run: Run) -> list[Panel]:
                     found[title, name, width].append(value)
 
     def curve(title: str, name: str, formula: str | None = None) -> Curve:
+        """Return a measure's mean at each width, with the mean of `formula` as its theory."""
         simulated = [average(found[title, name, width]) for width in _WIDTHS]
         if formula is None:
             return Curve(name, simulation=simulated)
         return Curve(name, [average(found[title, formula, w]).mean for w in _WIDTHS], simulated)
 
-    top, bottom, label = [], [], "random features, p"
+    top = []
+    bottom = []
+    label = "random features, p"
     for title in _SETTINGS:
         risks = [curve(title, name) for name in ("Gibbs draw", "posterior mean", _ESTIMATE)]
         criteria = [curve(title, name) for name in ("AIC", "BIC", "AIC+")]
@@ -67,6 +74,7 @@ def panels(run: Run) -> list[Panel]:
 
 
 def _measure(train: Data, test: Data, prior_variance: float, noise: float) -> dict[str, float]:
+    """Return one fit's test errors, estimated risk and information criteria, by name."""
     criteria = gibbs.information_criteria(
         train, prior_variance=prior_variance, noise_variance=noise
     )

@@ -16,7 +16,9 @@ _REGIMES = {"High SNR": (100, 1.0), "Low SNR": (10, 3.0)}  # rows, and the noise
 
 
 def panels(run: Run) -> list[Panel]:
-    top, bottom = [], []
+    """Return a panel of generalization error for each regime, then one of risk for each."""
+    top = []
+    bottom = []
     for name, (rows, noise) in _REGIMES.items():
         gap, risk = _integrated(rows, noise, run)
         simulated_gap, simulated_risk = _simulated(rows, noise, run)
@@ -29,12 +31,16 @@ def panels(run: Run) -> list[Panel]:
 
 
 def _integrated(rows: int, noise: float, run: Run) -> tuple[list[float], list[float]]:
-    """Exact given the spectrum of X'X / rows, and averaged over many such spectra."""
+    """Return the generalization error and the population risk at each gamma, from formulas.
+
+    They are exact given the spectrum of X'X / rows, and averaged over many such spectra.
+    """
     wishart = stats.wishart(rows, np.eye(_D) / rows)
     spectra = np.linalg.eigvalsh(wishart.rvs(run.repeats(200_000), random_state=run.rng))
     controls = (spectra - 1).sum(axis=1, keepdims=True)
     label_noise = noise * spectra / rows
-    gaps, risks = [], []
+    gaps = []
+    risks = []
     for gamma in run.track(_GAMMAS, 0.05):
         ridge = 1 / (2 * gamma)
         total = spectra + ridge
@@ -46,7 +52,9 @@ def _integrated(rows: int, noise: float, run: Run) -> tuple[list[float], list[fl
 
 
 def _simulated(rows: int, noise: float, run: Run) -> tuple[list[Estimate], list[Estimate]]:
-    repeats, truth = run.repeats(1200), np.full(_D, _D**-0.5)
+    """Return the generalization error and the population risk at each gamma, by simulation."""
+    repeats = run.repeats(1200)
+    truth = np.full(_D, _D**-0.5)
     risk, train = np.empty((2, len(_GAMMAS), repeats))
     controls = np.empty((repeats, 3))
     for repeat in run.track(range(repeats), 0.45):
@@ -57,7 +65,8 @@ def _simulated(rows: int, noise: float, run: Run) -> tuple[list[Estimate], list[
         for index, gamma in enumerate(_GAMMAS):
             posterior = learner.at_gamma(gamma)
             error = ((posterior.mode - truth) ** 2).sum() + posterior.covariance.trace()
-            risk[index, repeat], train[index, repeat] = noise + error, posterior.train_loss
+            risk[index, repeat] = noise + error
+            train[index, repeat] = posterior.train_loss
     return (
         [average(gaps, controls=controls) for gaps in risk - train],
         [average(risks, controls=controls) for risks in risk],
@@ -65,5 +74,8 @@ def _simulated(rows: int, noise: float, run: Run) -> tuple[list[Estimate], list[
 
 
 def _zero_mean_statistics(X: Array, y: Array, truth: Array, noise: float) -> list[float]:
-    """These carry most of the training loss's noise, which would otherwise hide the gap."""
+    """Return three control variates, each of mean zero.
+
+    They carry most of the training loss's noise, which would otherwise hide the gap.
+    """
     return [np.mean((y - X @ truth) ** 2) - noise, np.mean(y**2) - 1 - noise, np.mean(X**2) - 1]

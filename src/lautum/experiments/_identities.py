@@ -13,16 +13,19 @@ _GAMMAS = np.geomspace(0.1, 1000, 13).tolist()
 
 
 def panels(run: Run) -> list[Panel]:
+    """Return the panels for independent and for dependent data sets."""
     return [_independent_sets(run), _copied_rows(run)]
 
 
 def _independent_sets(run: Run) -> Panel:
+    """Return the panel of Theorems 1 and 2 beside simulated errors, against gamma."""
     problems = [FiniteProblem(gamma) for gamma in _GAMMAS]
     flat = LOSS.reshape(-1, 3)
     weighted = [problem.simulated_gaps(flat, run) for problem in run.track(problems, 0.35)]
     two_stage = [problem.simulated_gaps(LOSS, run) for problem in run.track(problems, 0.35)]
 
     def information(loss: Array, name: str) -> list[float]:
+        """Return the information side of the named theorem, at each gamma."""
         return [problem.exact(loss).identities[name].from_information for problem in problems]
 
     gaps = [
@@ -38,13 +41,18 @@ def _independent_sets(run: Run) -> Panel:
 
 
 def _copied_rows(run: Run) -> Panel:
-    """Each target row may be a copy of a source row, which only Proposition 3 allows for."""
-    chances, rows, flat = [step / 10 for step in range(10)], 3, LOSS.reshape(-1, 3)
+    """Return the panel for target rows that may copy source rows, as only Proposition 3 allows."""
+    chances = [step / 10 for step in range(10)]
+    rows = 3
+    flat = LOSS.reshape(-1, 3)
     law = FiniteProblem.target
     problem = FiniteProblem(8, m=rows, n=rows, source=law)
     symbols = np.array(list(itertools.product(range(3), repeat=2 * rows)))
-    sources, targets = symbols[:, :rows], symbols[:, rows:]
-    exact, on_target, on_both = [], [], []
+    sources = symbols[:, :rows]
+    targets = symbols[:, rows:]
+    exact = []
+    on_target = []
+    on_both = []
     for chance in run.track(chances, 0.3):
         given_source = chance * (targets == sources) + (1 - chance) * np.take(law, targets)
         joint = (np.take(law, sources) * given_source).prod(axis=1)

@@ -16,10 +16,13 @@ _SWEEPS: dict[str, tuple[str, Sequence[Any], str]] = {
 
 
 def panels(run: Run) -> list[Panel]:
-    top, bottom = [], []
+    """Return a panel of generalization error for each sweep, then one of excess risk for each."""
+    top = []
+    bottom = []
     for name, (label, values, scale) in run.track(list(_SWEEPS.items())):
         problems = [replace(MeanProblem(), **{name: value}) for value in values]
-        gaps, risks = [], []
+        gaps = []
+        risks = []
         for learner in LEARNERS:
             exact = [problem.exact(learner) for problem in problems]
             gap, risk, _ = zip(*(p.simulated(learner, run) for p in problems), strict=True)

@@ -25,7 +25,7 @@ _KEY = "Solid lines: theory. Points: simulation, with bars of two standard error
 
 
 def write_table(panels: Sequence[Panel], path: Path) -> None:
-    """A row for each point of each curve. A cell is empty where there is no such number."""
+    """Write a CSV row for each point of each curve, with an empty cell for a missing value."""
     text = io.StringIO()
     table = csv.writer(text, lineterminator="\n")
     table.writerow(_HEADER)
@@ -65,7 +65,7 @@ def write_figure(title: str, panels: Sequence[Panel], path: Path) -> None:
 
 
 def _draw(axes: Axes, panel: Panel, labels: list[str]) -> dict[str, tuple[Artist, ...]]:
-    """Returns what the legend shows for each curve."""
+    """Draw the panel, and return the legend's handles by label."""
     axes.set(xlabel=panel.x_label, ylabel=panel.y_label, xscale=panel.x_scale, yscale=panel.y_scale)
     handles: dict[str, tuple[Artist, ...]] = {}
     for curve in panel.curves:

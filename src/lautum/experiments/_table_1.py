@@ -26,7 +26,7 @@ _ALPHA = 1 / (1 + _SOURCE_MULTIPLE)
 
 
 class _Fits(NamedTuple):
-    """Of simulated ERM fits, by repeat and then by shift."""
+    """Simulated ERM fits: arrays of shape (repeats, shifts), and (repeats, shifts, weights)."""
 
     gaps: Array
     excess_risks: Array
@@ -34,9 +34,15 @@ class _Fits(NamedTuple):
 
 
 def panels(run: Run) -> list[Panel]:
+    """Return three panels against the target's rows, and three against the source's shift."""
     simulated = {learner: {m: _simulate(learner, m, run) for m in _ROWS} for learner in _LEARNERS}
     middle = _ROWS[1]
-    gaps, unshifted, biases, variances, risks, limits = [], [], [], [], [], []
+    gaps = []
+    unshifted = []
+    biases = []
+    variances = []
+    risks = []
+    limits = []
     for learner, by_rows in simulated.items():
         alike = [_asymptotics(learner, m, 0) for m in _ROWS]
         gap = [average(by_rows[m].gaps[:, 0]) for m in _ROWS]
@@ -53,7 +59,8 @@ def panels(run: Run) -> list[Panel]:
             alone = simulated["target only"]
             found = [_simulated_break_even(_shifts(m), by_rows[m], alone[m], run) for m in _ROWS]
             limits.append(Curve(learner, [_break_even(learner, m) for m in _ROWS], found))
-    rows, shift = f"target rows, m (n = {_SOURCE_MULTIPLE}m)", "source's shift"
+    rows = f"target rows, m (n = {_SOURCE_MULTIPLE}m)"
+    shift = "source's shift"
     against_rows = [
         ("No shift: d/m, d/(m+n), d_c/m", "generalization error", gaps),
         ("No shift: the variance term", "excess risk", unshifted),
@@ -71,21 +78,27 @@ def panels(run: Run) -> list[Panel]:
 
 
 def _shifts(m: int) -> list[float]:
-    """They span both learners' break-even shifts, which fall as 1 / sqrt(m)."""
+    """Return seven shifts that span both learners' break-even points, which fall as 1 / sqrt(m)."""
     return [step * 2 / math.sqrt(m) for step in range(7)]
 
 
-def _chances(shift: float) -> Array:
+def _probabilities(shift: float) -> Array:
+    """Return P(y = 1) at each of the points, for weights moved by `shift`."""
     return np.asarray(expit(_POINTS @ (_WEIGHTS + shift * _DIRECTION)))
 
 
 def _law(shift: float) -> tuple[Array, Array, Array]:
-    ones, size = _chances(shift), len(_POINTS)
+    """Return the law of a row at this shift, as (X, y, probabilities)."""
+    ones = _probabilities(shift)
+    size = len(_POINTS)
     return np.vstack([_POINTS, _POINTS]), np.repeat([1, 0], size), np.r_[ones, 1 - ones] / size
 
 
 def _asymptotics(learner: str, m: int, shift: float) -> Asymptotics:
-    target, source, n = _law(0), _law(shift), _SOURCE_MULTIPLE * m
+    """Return the learner's asymptotic error and risk terms, at m target rows and this shift."""
+    target = _law(0)
+    source = _law(shift)
+    n = _SOURCE_MULTIPLE * m
     if learner == "two-stage":
         return theory.asymptotic_two_stage(
             target, source=source, loss="logistic", shared=_SHARED, m=m, n=n
@@ -95,14 +108,17 @@ def _asymptotics(learner: str, m: int, shift: float) -> Asymptotics:
 
 
 def _break_even(learner: str, m: int) -> float:
+    """Return the shift at which the learner's asymptotic excess risk equals target-only's."""
     alone = _asymptotics("target only", m, 0).excess_risk
     return float(brentq(lambda s: _asymptotics(learner, m, s).excess_risk - alone, 0, 2, xtol=1e-6))
 
 
 def _simulate(learner: str, m: int, run: Run) -> _Fits:
+    """Return the learner's ERM fits to simulated data, at m target rows and each shift."""
     # Target-only needs one fit for all the shifts, and is the noisiest, so it gets more repeats.
     alone = learner == "target only"
-    repeats, shifts = run.repeats(1200 if alone else 160), _shifts(m)
+    repeats = run.repeats(1200 if alone else 160)
+    shifts = _shifts(m)
     size = repeats, len(shifts)
     fits = _Fits(np.empty(size), np.empty(size), np.empty((*size, len(_WEIGHTS))))
     for repeat in run.track(range(repeats), 1 / (len(_ROWS) * len(_LEARNERS))):
@@ -111,7 +127,7 @@ def _simulate(learner: str, m: int, run: Run) -> _Fits:
             posteriors = [gibbs.posterior(target, loss="logistic", gamma=math.inf)]
         else:
             source = _sampler(_SOURCE_MULTIPLE * m, run)
-            posteriors = [_borrow(learner, target, source(shift)) for shift in shifts]
+            posteriors = [_fit_with_source(learner, target, source(shift)) for shift in shifts]
         risks = np.array([_risk(posterior.mode) for posterior in posteriors])
         # The gap of the true weights has mean zero, and is most of the noise.
         noise = _risk(_WEIGHTS) - np.logaddexp(0, (1 - 2 * y) * (X @ _WEIGHTS)).mean()
@@ -122,35 +138,51 @@ def _simulate(learner: str, m: int, run: Run) -> _Fits:
 
 
 def _simulated_terms(weights: Array) -> tuple[list[Estimate], list[Estimate]]:
-    """Bias and variance at each shift. Two independent fits' errors share the bias alone."""
-    hessian = _POINTS.T * (_chances(0) * (1 - _chances(0))) @ _POINTS / len(_POINTS)
-    errors, pairs = (weights - _WEIGHTS) @ np.linalg.cholesky(hessian), len(weights) // 2
-    one, other = errors[:pairs], errors[-pairs:]
-    biases, variances = (one * other).sum(axis=2) / 2, ((one - other) ** 2).sum(axis=2) / 4
+    """Return the bias term and the variance term of the excess risk, at each shift.
+
+    They come from pairs of independent fits, whose errors share the bias alone.
+    """
+    hessian = _POINTS.T * (_probabilities(0) * (1 - _probabilities(0))) @ _POINTS / len(_POINTS)
+    errors = (weights - _WEIGHTS) @ np.linalg.cholesky(hessian)
+    pairs = len(weights) // 2
+    one = errors[:pairs]
+    other = errors[-pairs:]
+    biases = (one * other).sum(axis=2) / 2
+    variances = ((one - other) ** 2).sum(axis=2) / 4
     return [average(column) for column in biases.T], [average(column) for column in variances.T]
 
 
 def _sampler(rows: int, run: Run) -> Callable[[float], tuple[Array, Array]]:
-    """A data set at any shift, from the same random numbers, so that a repeat's curve is smooth."""
-    points, uniforms = run.rng.integers(len(_POINTS), size=rows), run.rng.random(rows)
-    return lambda shift: (_POINTS[points], uniforms < _chances(shift)[points])
+    """Return a function from a shift to a data set (X, y).
+
+    It uses common random numbers, so that a repeat's curve is smooth.
+    """
+    points = run.rng.integers(len(_POINTS), size=rows)
+    uniforms = run.rng.random(rows)
+    return lambda shift: (_POINTS[points], uniforms < _probabilities(shift)[points])
 
 
-def _borrow(learner: str, target: Pair, source: Pair) -> gibbs.Posterior:
+def _fit_with_source(learner: str, target: Pair, source: Pair) -> gibbs.Posterior:
+    """Return the weighted or the two-stage learner's ERM fit."""
     if learner == "weighted":
         return gibbs.weighted(target, source=source, loss="logistic", alpha=_ALPHA, gamma=math.inf)
     return gibbs.two_stage(target, source=source, loss="logistic", shared=_SHARED, gamma=math.inf)
 
 
 def _risk(weights: Array) -> float:
+    """Return the weights' exact logistic risk on the target."""
     raw = _POINTS @ weights
-    return float((np.logaddexp(0, raw) - _chances(0) * raw).mean())
+    return float((np.logaddexp(0, raw) - _probabilities(0) * raw).mean())
 
 
 def _simulated_break_even(shifts: list[float], fits: _Fits, alone: _Fits, run: Run) -> Estimate:
-    """Where the two mean risks cross, interpolated in shift^2, with a bootstrap error."""
+    """Return the shift at which the two mean risks cross, with a bootstrap standard error.
+
+    It is interpolated in shift^2.
+    """
 
     def crossing(risks: Array, baseline: Array) -> float:
+        """Return the shift at which the mean of `risks` reaches the mean of `baseline`."""
         rising = np.maximum.accumulate(risks.mean(axis=0))
         return math.sqrt(np.interp(baseline.mean(), rising, np.square(shifts)))
 

@@ -16,14 +16,18 @@ from lautum.support.arrays import Array
 from lautum.support.errors import ConvergenceError, LautumWarning
 
 _WEIGHTS = np.array([0.2, 0.6, -0.6, 0.4, -0.4, 0.2])
-_D, _SOURCE_ROWS = len(_WEIGHTS), 400
+_D = len(_WEIGHTS)
+_SOURCE_ROWS = 400
 _METHODS = ("transfer AIC", "leave-one-out")
 _ROWS_PER_WEIGHT = {"squared": [2, 3, 5, 10, 20, 40], "logistic": [5, 7, 10, 20, 40]}
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(60)
 
 
 def panels(run: Run) -> list[Panel]:
-    top, bottom, label = [], [], "target rows for each weight"
+    """Return a panel of estimated / true gap for each loss, then one of excess risk for each."""
+    top = []
+    bottom = []
+    label = "target rows for each weight"
     for loss, sizes in _ROWS_PER_WEIGHT.items():
         with warnings.catch_warnings():  # about too few rows, which is the point here
             warnings.simplefilter("ignore", LautumWarning)
@@ -48,7 +52,10 @@ def panels(run: Run) -> list[Panel]:
 
 
 def _simulate(loss: str, m: int, run: Run) -> dict[str, list[float]]:
-    rng, found, least = run.rng, defaultdict(list), _risk(loss, _WEIGHTS)
+    """Return lists over the repeats, by name: each choice's excess risk, and target-only's gaps."""
+    rng = run.rng
+    found = defaultdict(list)
+    least = _risk(loss, _WEIGHTS)
     for _ in range(run.repeats(500 if loss == "squared" else 250)):
         shift = rng.normal(size=_D) * np.repeat(rng.uniform(0, [1, 0.4]), [1, _D - 1])
         X, y = target = _sample(loss, _WEIGHTS, m, rng)
@@ -73,6 +80,7 @@ def _simulate(loss: str, m: int, run: Run) -> dict[str, list[float]]:
 
 
 def _left_out_gap(posterior: gibbs.Posterior) -> float:
+    """Return the leave-one-out generalization error, or infinity if a refit fails."""
     try:
         return posterior.generalization_error()
     except ConvergenceError:  # the classes are separable without some row
@@ -80,16 +88,19 @@ def _left_out_gap(posterior: gibbs.Posterior) -> float:
 
 
 def _sample(loss: str, weights: Array, rows: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Return a data set (X, y) from these true weights; X's first column is the intercept."""
     X = np.c_[np.ones(rows), rng.normal(size=(rows, _D - 1))]
     return X, rng.normal(X @ weights) if loss == "squared" else rng.logistic(X @ weights) > 0
 
 
 def _risk(loss: str, weights: Array) -> float:
+    """Return the weights' population risk on the target."""
     if loss == "squared":
         return 1 + float(((weights - _WEIGHTS) ** 2).sum())
 
     # The loss is log(1 + exp(raw)) - y raw, and each term needs one Gaussian integral.
     def mean(values: Array) -> float:
+        """Return the mean under N(0, 1) of a function with these values at the nodes."""
         return float(np.average(values, weights=_NODE_WEIGHTS))
 
     length = np.linalg.norm(_WEIGHTS[1:])
@@ -99,7 +110,7 @@ def _risk(loss: str, weights: Array) -> float:
 
 
 def _ratio(estimates: list[float], truths: list[float]) -> Estimate:
-    """Of the two means, with its error by the delta method."""
+    """Return the ratio of the two means, with its standard error by the delta method."""
     ratio = float(np.mean(estimates) / np.mean(truths))
     residuals = (np.array(estimates) - ratio * np.array(truths)) / np.mean(truths)
     return Estimate(ratio, average(residuals).standard_error)

@@ -1,4 +1,7 @@
-"""Section 5.2's example: equal means and a far narrower source. KL says no, and borrowing wins."""
+"""Section 5.2's example: equal means and a far narrower source.
+
+The KL divergence between the two laws is large, and yet transfer lowers the risk.
+"""
 
 import math
 
@@ -11,8 +14,10 @@ _VARIANCES = np.geomspace(1e-4, 1, 9).tolist()
 
 
 def panels(run: Run) -> list[Panel]:
+    """Return the panels of KL divergence, bias and excess risk, against the source's variance."""
     problems = [MeanProblem(m=50, n=200, shift=0, source_variance=v, erm=True) for v in _VARIANCES]
-    biases, risks = [], []
+    biases = []
+    risks = []
     for learner in run.track(LEARNERS):
         exact = [problem.exact(learner) for problem in problems]
         _, risk, bias = zip(*(p.simulated(learner, run) for p in problems), strict=True)
@@ -33,9 +38,10 @@ def panels(run: Run) -> list[Panel]:
 
 
 def _divergence(label: str, ratios: list[float], run: Run) -> Curve:
-    """Of N(0, ratio I) from N(0, I)."""
+    """Return the curve of KL(N(0, ratio I) || N(0, I)), exact and simulated, along `ratios`."""
 
     def simulated(ratio: float) -> Estimate:
+        """Return the Monte Carlo estimate of the divergence at this variance ratio."""
         squares = run.rng.chisquare(D, run.repeats(4000))
         return average((squares * (ratio - 1) - D * math.log(ratio)) / 2)
 

@@ -21,6 +21,7 @@ class Run:
     advance: Callable[[float], None] = lambda share: None
 
     def repeats(self, full: int) -> int:
+        """Return the number of repeats at this run's effort: at least 4."""
         return max(round(full * self.effort), 4)
 
     def track(self, items: Sequence[Item], share: float = 1.0) -> Iterator[Item]:
@@ -36,10 +37,10 @@ class Estimate(NamedTuple):
 
 
 def average(samples: ArrayLike, *, controls: Array | None = None) -> Estimate:
-    """The mean of independent samples.
+    """Return the mean of independent samples, with its standard error.
 
-    `controls`, of shape (samples, k), are known to have mean zero. Taking out the part that they
-    explain leaves the same mean with less noise.
+    `controls`, of shape (samples, k), are control variates, known to have mean zero. Taking out the
+    part that they explain leaves the same mean with less noise.
     """
     values = np.asarray(samples, dtype=float)
     if controls is not None:

@@ -30,7 +30,7 @@ class FiniteProblem:
     source: tuple[float, ...] = (0.5, 0.3, 0.2)
 
     def exact(self, loss: Array) -> FiniteAnalysis:
-        """The two-stage learner if the loss has three axes, else the weighted one."""
+        """Return the exact analysis: two-stage if the loss has three axes, else weighted."""
         law = theory.FiniteLaw(
             theory.IIDRows(self.target, rows=self.m),
             source=theory.IIDRows(self.source, rows=self.n),
@@ -40,7 +40,7 @@ class FiniteProblem:
         return theory.finite_weighted(loss, law, gamma=self.gamma, alpha=ALPHA)
 
     def simulated_gaps(self, loss: Array, run: Run) -> tuple[Estimate, Estimate]:
-        """The same learner's generalization error on the target, and on the source."""
+        """Return the same learner's simulated generalization error on the target and the source."""
         repeats = run.repeats(100_000)
         target = run.rng.multinomial(self.m, self.target, repeats) / self.m
         source = run.rng.multinomial(self.n, self.source, repeats) / self.n
@@ -48,10 +48,15 @@ class FiniteProblem:
         return average(on_target), average(on_source)
 
     def gaps(self, loss: Array, target: Array, source: Array, run: Run) -> tuple[Array, Array]:
-        """Of one draw for each pair of data sets, which are given as each symbol's share."""
-        repeats, table = len(target), loss.reshape(-1, loss.shape[-1])
+        """Return a Gibbs draw's generalization gaps on the target and the source, each (repeats,).
 
-        def draw(energy: Array) -> Array:  # the largest of log-weights plus Gumbel noise
+        `target` and `source` hold each symbol's share of each data set, (repeats, symbols).
+        """
+        repeats = len(target)
+        table = loss.reshape(-1, loss.shape[-1])
+
+        def draw(energy: Array) -> Array:
+            """Return each repeat's Gibbs draw of a hypothesis, by the Gumbel-max trick."""
             return np.asarray((run.rng.gumbel(size=energy.shape) - self.gamma * energy).argmax(1))
 
         if loss.ndim == 3:
@@ -59,5 +64,6 @@ class FiniteProblem:
             chosen = shared[np.arange(repeats), draw(np.einsum("rcz,rz->rc", shared, target))]
         else:
             chosen = table[draw((ALPHA * target + (1 - ALPHA) * source) @ table.T)]
-        on_target, on_source = self.target - target, self.source - source
+        on_target = self.target - target
+        on_source = self.source - source
         return (chosen * on_target).sum(axis=1), (chosen * on_source).sum(axis=1)

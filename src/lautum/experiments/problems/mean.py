@@ -12,7 +12,8 @@ from lautum.support.arrays import Array
 from lautum.theory.mean import MeanAnalysis
 
 LEARNERS = ("target only", "weighted", "two-stage")
-D, SHARED = 4, 3  # coordinates, and how many of them the two-stage learner shares
+D = 4  # coordinates
+SHARED = 3  # how many of them the two-stage learner shares
 
 
 class Simulated(NamedTuple):
@@ -36,6 +37,7 @@ class MeanProblem:
     erm: bool = False
 
     def exact(self, learner: str) -> MeanAnalysis:
+        """Return the named learner's risks and informations, in closed form."""
         problem = theory.MeanEstimation(
             target_mean=np.zeros(D),
             target_variance=1,
@@ -49,6 +51,7 @@ class MeanProblem:
         return problem.weighted(**self._settings(learner))
 
     def simulated(self, learner: str, run: Run) -> Simulated:
+        """Return the named learner's simulated generalization error, excess risk and bias."""
         # Coordinates are independent, so the repeats can stand side by side as one long vector.
         repeats = run.repeats(4000)
         target = run.rng.normal(size=(self.m, repeats * D))
@@ -62,6 +65,7 @@ class MeanProblem:
         draw = run.rng.normal(law.mean, np.sqrt(law.variance))
 
         def by_repeat(values: Array) -> Array:
+            """Return the sum over each repeat's coordinates, (repeats,)."""
             return np.asarray(values.reshape(repeats, D).sum(axis=1))
 
         gaps = by_repeat(1 + draw**2 - ((target - draw) ** 2).mean(axis=0))
@@ -71,6 +75,7 @@ class MeanProblem:
         )
 
     def _settings(self, learner: str) -> dict[str, float]:
+        """Return the named learner's keyword arguments: gamma, and alpha or source_gamma."""
         per_row = math.inf if self.erm else 0.5
         if learner == "two-stage":
             return {"gamma": per_row * self.m, "source_gamma": per_row * self.n}
