@@ -44,25 +44,34 @@ class Ranking:
 
     @property
     def metrics(self) -> list[str]:
+        """Return the names of the table's metrics, in the order of its columns."""
         return [name for name in self.table if f"{name}_low" in self.table]
 
     @property
     def leading_metrics(self) -> list[str]:
-        """With unbalanced classes, a low error rate says little."""
+        """Return the first two metrics, plus AUC or recall for unbalanced classes.
+
+        With those, a low error rate says little.
+        """
         return [*self.metrics[:2], *(self.metrics[3:] if self.labels.is_unbalanced else ())]
 
     @property
     def radius(self) -> float | None:
-        """Of an interval for a new row's label, where that is a number."""
+        """Return the half-width of the best model's conformal prediction interval.
+
+        It is None for classes, and with too few rows for the confidence level.
+        """
         if self.labels.outcome.has_classes:
             return None
         radius = conformal_quantile(self.best.left_out[:, 0] - self.labels.values, self.level)
         return None if np.isnan(radius) else radius
 
     def figure(self, name: Hashable, metric: str) -> Estimate:
+        """Return one representation's estimate of a metric, with its interval."""
         return from_columns(metric, self.table.loc[name])
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the ranking as plain values, for JSON."""
         classes = self.labels.outcome.classes
         fields = {
             "task": self.labels.outcome.task,
@@ -82,7 +91,7 @@ def rank_features(
     *,
     level: float = 0.9,
 ) -> pd.DataFrame:
-    """Order frozen representations of the same rows by how well a linear head on each will do.
+    """Return frozen representations of the same rows, ranked by a linear head's expected loss.
 
     No row is held out: every figure comes from leaving each row out in turn, exactly. Features
     may outnumber rows.
@@ -91,7 +100,7 @@ def rank_features(
         features: each representation by name, as a (rows, features) array or frame of numbers.
         y: the rows' labels. Rows without one are left out, with a warning.
         task: "auto" reads text, booleans and integers as classes, and floats as regression.
-        level: of the intervals.
+        level: the confidence level of the intervals.
 
     Returns:
         A frame indexed by name, best first. Each metric has its expected value on new rows in a
@@ -110,6 +119,7 @@ def rank_features(
 
 
 def rank(features: Mapping[Any, Any], labels: Labelled, level: float) -> Ranking:
+    """Return the ranking of `rank_features` for checked labels, with its warnings unissued."""
     checked_level(level)
     matrices, labels = without_copies(as_matrices(features, labels), labels)
     classes = 0 if labels.outcome.classes is None else len(labels.outcome.classes)
@@ -117,12 +127,13 @@ def rank(features: Mapping[Any, Any], labels: Labelled, level: float) -> Ranking
         fits = {name: fit_probe(X, labels.values, classes) for name, X in matrices.items()}
     order = _order(fits, labels)
 
-    best, rows = fits[order[0]], list[dict[str, Any]]()
+    best = fits[order[0]]
+    rows = list[dict[str, Any]]()
     for name in order:
         row: dict[str, Any] = {}
         for metric, figure in _metrics(fits[name], labels, level).items():
             row |= as_columns(metric, figure)
-        excess = _excess(fits[name], best, labels)
+        excess = _loss_differences(fits[name], best, labels)
         row |= {"difference": excess.mean(), "difference_se": standard_error(excess)}
         if not rows:
             row["versus_best"] = "best"
@@ -137,10 +148,11 @@ def rank(features: Mapping[Any, Any], labels: Labelled, level: float) -> Ranking
 
 
 def _order(fits: Mapping[Any, ScoredHead], labels: Labelled) -> list[Any]:
-    """By each fit's score, which varies less between samples than the final head's loss does.
+    """Return the representations' names, best first.
 
-    The score can misjudge odd features, so one whose loss is clearly higher than the lowest goes
-    behind all those whose loss is not.
+    They are sorted by each fit's `score`, which varies less between samples than the final head's
+    loss does. The score can misjudge odd features, so one whose loss is significantly higher than
+    the lowest goes behind all those whose loss is not.
     """
     lowest = min(fits.values(), key=lambda fit: _losses(fit, labels).mean())
     keys = {
@@ -150,31 +162,45 @@ def _order(fits: Mapping[Any, ScoredHead], labels: Labelled) -> list[Any]:
 
 
 def _is_worse(one: ScoredHead, other: ScoredHead, labels: Labelled, among: int) -> bool:
+    """Return whether `one` has a significantly higher loss, by a one-sided paired t test.
+
+    The test has a margin, and a Bonferroni correction for comparing `among` representations.
+    """
     lower = _losses(other, labels)
-    higher, rows = lower + _excess(one, other, labels), Rows.of(lower[:, None])
+    higher = lower + _loss_differences(one, other, labels)
+    rows = Rows.of(lower[:, None])
     return surely_lower(lower, higher, rows, margin=RANKING_MARGIN, compared=max(among - 1, 1))
 
 
-def _excess(one: ScoredHead, other: ScoredHead, labels: Labelled) -> Array:
+def _loss_differences(one: ScoredHead, other: ScoredHead, labels: Labelled) -> Array:
+    """Return each row's loss under `one` less that under `other`, with inflated variance."""
     inflation = (_inflation(one) + _inflation(other)) / 2
-    return _spread(_losses(one, labels) - _losses(other, labels), inflation)
+    return _inflate_variance(_losses(one, labels) - _losses(other, labels), inflation)
 
 
 def _inflation(fit: ScoredHead) -> float:
+    """Return the variance inflation factor, 1 or more, for dependent leave-one-out losses."""
     return max(fit.dependence - _USUAL_DEPENDENCE, 1.0)
 
 
-def _spread(losses: Array, inflation: float) -> Array:
-    """The same mean, with the scatter that independent rows would need to make it as uncertain."""
+def _inflate_variance(losses: Array, inflation: float) -> Array:
+    """Return the losses with the same mean and `inflation` times the variance.
+
+    A standard error that assumes independent rows is then right for them.
+    """
     return np.asarray(losses.mean() + np.sqrt(inflation) * (losses - losses.mean()))
 
 
-def _share(rate: float, rows: int, inflation: float, level: float) -> Estimate:
+def _proportion(rate: float, rows: int, inflation: float, level: float) -> Estimate:
+    """Return the rate with its widened Wilson interval, on rows / inflation effective rows."""
     return share_of_rows(np.full(max(round(rows / inflation), 1), rate), level)
 
 
 def _losses(fit: ScoredHead, labels: Labelled) -> Array:
-    """Each row's squared error or Brier score. Log loss would let one row decide a comparison."""
+    """Return each row's leave-one-out squared error or Brier score, (rows,).
+
+    Log loss would let one row decide a comparison.
+    """
     if labels.outcome.classes is None:
         return np.asarray((fit.left_out[:, 0] - labels.values) ** 2)
     misses = np.exp(fit.left_out) - np.eye(len(labels.outcome.classes))[labels.values]
@@ -182,36 +208,42 @@ def _losses(fit: ScoredHead, labels: Labelled) -> Array:
 
 
 def _metrics(fit: ScoredHead, labels: Labelled, level: float) -> dict[str, Estimate]:
+    """Return each metric's leave-one-out estimate and confidence interval, by name."""
     inflation = _inflation(fit)
-    squares = _spread(_losses(fit, labels), inflation)
+    squares = _inflate_variance(_losses(fit, labels), inflation)
     if labels.outcome.classes is None:
         return {"squared_error": mean_loss(squares, level)}
     classes = len(labels.outcome.classes)
     wrong = fit.left_out.argmax(axis=1) != labels.values
     # Leaving a row out makes its class the rarer, so useless features would seem to be always
     # wrong on balanced classes. On new rows they do no worse than a guess.
-    guessing = 1 - 1 / classes
-    log_losses = _spread(-fit.left_out[np.arange(len(wrong)), labels.values], inflation)
+    chance_error = 1 - 1 / classes
+    log_losses = _inflate_variance(-fit.left_out[np.arange(len(wrong)), labels.values], inflation)
     # Where classes all but separate, the loss comes from hard rows that a sample may not hold. So
     # the upper ends allow for one more row, with twice the loss of a guess.
-    brier = mean_loss(squares, level, unseen_loss=guessing * (1 if classes == 2 else 2))
+    brier = mean_loss(squares, level, unseen_loss=chance_error * (1 if classes == 2 else 2))
     found = {
         "brier": replace(brier, high=min(brier.high, 1.0 if classes == 2 else 2.0)),
-        "error_rate": _share(min(wrong.mean(), guessing), len(wrong), inflation, level),
+        "error_rate": _proportion(min(wrong.mean(), chance_error), len(wrong), inflation, level),
         "log_loss": mean_loss(log_losses, level, unseen_loss=2 * np.log(classes)),
     }
     if classes == 2:
         # An AUC's variance is at most a proportion's among the rows of the rarer class.
         pairs = fit.misordered
-        lost = Estimate() if pairs is None else _share(pairs.mean(), len(pairs), inflation, level)
-        found["auc"] = _rest(lost)
+        misordering = (
+            Estimate() if pairs is None else _proportion(pairs.mean(), len(pairs), inflation, level)
+        )
+        found["auc"] = _complement(misordering)
     elif labels.is_unbalanced:
         sizes = np.bincount(labels.values)
         missed = float(np.mean(np.bincount(labels.values, wrong)[sizes > 0] / sizes[sizes > 0]))
         rows = np.count_nonzero(sizes) ** 2 / (1 / sizes[sizes > 0]).sum()
-        found["recall"] = _rest(_share(min(missed, guessing), round(rows), inflation, level))
+        found["recall"] = _complement(
+            _proportion(min(missed, chance_error), round(rows), inflation, level)
+        )
     return found
 
 
-def _rest(share: Estimate) -> Estimate:
+def _complement(share: Estimate) -> Estimate:
+    """Return 1 - share, with its interval."""
     return Estimate(1 - share.estimate, 1 - share.high, 1 - share.low)

@@ -23,6 +23,8 @@ _FEW_A_CLASS = 5
 
 @dataclass(frozen=True)
 class Labelled:
+    """The checked labels, and which of the given rows they belong to."""
+
     values: Array  # class codes or numbers, of the rows that are used
     outcome: Outcome
     used: Array  # those rows' positions
@@ -32,13 +34,17 @@ class Labelled:
 
     @property
     def is_unbalanced(self) -> bool:
+        """Return whether the largest class has at least three times the rows of the smallest."""
         if not self.outcome.has_classes:
             return False
         sizes = np.bincount(self.values)
         return bool(sizes.max() >= 3 * sizes[sizes > 0].min())
 
     def warnings(self) -> list[Finding]:
-        found, rows, classes = list(self.notes), len(self.values), self.outcome.classes
+        """Return the notes on dropped rows, and any warnings about too few labels."""
+        found = list(self.notes)
+        rows = len(self.values)
+        classes = self.outcome.classes
         if rows < _FEW_ROWS:
             found.append(f"With {rows} labelled rows, the order and the figures are a rough guess.")
         if classes is not None:
@@ -55,6 +61,7 @@ class Labelled:
 
 
 def read_labels(y: Any, task: str, name_row: Callable[[int], str] = "row {}".format) -> Labelled:
+    """Return the checked and coded labels, without the rows whose label is missing."""
     if task not in _TASKS:
         raise InputError(f"There is no task {task!r} for a ranking. {nearest(task, _TASKS)}")
     if isinstance(y, str) or not hasattr(y, "__len__"):
@@ -88,6 +95,7 @@ def read_labels(y: Any, task: str, name_row: Callable[[int], str] = "row {}".for
 
 
 def as_matrices(features: Mapping[Any, Any], labels: Labelled) -> dict[Any, Array]:
+    """Return each representation as finite floats, (used rows, features), by name."""
     if not isinstance(features, Mapping) or not features:
         raise InputError("Give the representations by name, as in {'bert': X1, 'tfidf': X2}.")
     return {name: _as_matrix(name, X, labels) for name, X in features.items()}
@@ -96,7 +104,10 @@ def as_matrices(features: Mapping[Any, Any], labels: Labelled) -> dict[Any, Arra
 def without_copies(
     matrices: dict[Any, Array], labels: Labelled
 ) -> tuple[dict[Any, Array], Labelled]:
-    """Count repeated rows once: a row left out would otherwise be predicted from its copy."""
+    """Return the matrices and labels with duplicate rows kept once.
+
+    A row left out would otherwise be predicted from its copy.
+    """
     _, first, counts = np.unique(
         np.column_stack([labels.values, *map(_fingerprints, matrices.values())]),
         axis=0,
@@ -120,10 +131,12 @@ def without_copies(
 
 
 def _fingerprints(X: Array) -> Array:
+    """Return a hash of each row, (rows,), that a float holds exactly."""
     return np.array([hash(row.tobytes()) % 2**52 for row in X], dtype=np.float64)
 
 
 def _as_matrix(name: Any, X: Any, labels: Labelled) -> Array:
+    """Return the used rows of X as finite floats, (used rows, features)."""
     try:
         if sparse.issparse(X):
             X = X.toarray()

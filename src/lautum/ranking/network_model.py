@@ -26,18 +26,18 @@ class NetworkModel:
     _radius: float | None
 
     def predict(self, X: Any) -> Array:
-        """The likeliest class, or the expected label."""
+        """Return each row's most probable class, or its expected label, (rows,)."""
         raw = self._raw(X)
         return raw[:, 0] if self.classes_ is None else self.classes_[raw.argmax(axis=1)]
 
     def predict_proba(self, X: Any) -> Array:
-        """A column for each of `classes_`."""
+        """Return the probability of each of `classes_`, (rows, classes)."""
         if self.classes_ is None:
             raise InputError("This model predicts a number. Use predict or predict_interval.")
         return np.asarray(softmax(self._raw(X), axis=1))
 
     def predict_interval(self, X: Any) -> Array:
-        """For a number, the ends of an interval for each label, at the ranking's level."""
+        """Return each numeric label's prediction interval at the ranking's level, (rows, 2)."""
         if self._radius is None:
             raise InputError(
                 "This model has no intervals: it predicts classes, or had too few labelled rows."
@@ -48,6 +48,7 @@ class NetworkModel:
         return f"NetworkModel({self.backbone_!r})"
 
     def _raw(self, X: Any) -> Array:
+        """Return the logits, (rows, classes), or the expected labels, (rows, 1)."""
         features = self.backbone_.transform(X)
         if features.shape[1] != len(self._probe.centre):
             raise InputError(
@@ -58,10 +59,11 @@ class NetworkModel:
 
 
 def prediction_table(model: NetworkModel, X: Any) -> pd.DataFrame:
-    """The columns that `lautum predict` writes."""
+    """Return the predictions, with probabilities or intervals, as `lautum predict` writes them."""
     if model.classes_ is not None:
         outcome = outcome_for("classification", model.classes_)
         return pd.DataFrame(outcome.table(model.predict_proba(X)))
-    values, radius = model.predict(X), model._radius
+    values = model.predict(X)
+    radius = model._radius
     ends = None if radius is None else values[:, None] + [-radius, radius]
     return pd.DataFrame(outcome_for("regression").table(values, ends))

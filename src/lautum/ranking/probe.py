@@ -1,8 +1,8 @@
 """A linear head on frozen features, with the predictions that it makes for left-out rows.
 
 The head is ridge regression on the label, or on the classes' indicators, averaged over its prior
-variance by the evidence. For classes, a temperature turns its scores into probabilities. The
-variance and the temperature that score a row are both found without that row.
+variance by the evidence (marginal likelihood). For classes, a temperature turns its scores into
+probabilities. The variance and the temperature that score a row are both found without that row.
 """
 
 from dataclasses import dataclass
@@ -15,11 +15,11 @@ from lautum.support.arrays import Array
 
 _VARIANCES = np.logspace(-2.5, 3, 12)  # of a typical row's prediction, over the noise variance
 _UNIT_VARIANCE = int(np.abs(np.log(_VARIANCES)).argmin())
-_WIDE_VARIANCES = np.logspace(-2.5, 8, 22)  # a quantity may be all but free of noise
+_WIDE_VARIANCES = np.logspace(-2.5, 8, 22)  # a numeric label may be almost free of noise
 _INVERSE_TEMPERATURES = np.geomspace(0.5, 128, 17)
-_VARIANCE_FLOOR = 0.01  # of the columns' mean variance, so that an all but dead unit stays small
+_VARIANCE_FLOOR = 0.01  # of the columns' median variance, so a near-constant column stays small
 _MOST_PAIRED = 1000
-_MOST_COUPLED = 500  # rows from which the losses' dependence is measured
+_DEPENDENCE_ROWS = 500  # rows from which the losses' dependence is measured
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,15 @@ class Probe:
     intercept: Array  # (outputs,)
 
     def raw(self, features: Array) -> Array:
-        """Logits (rows, classes), or expected labels (rows, 1)."""
+        """Return logits (rows, classes), or expected labels (rows, 1)."""
         standard = (np.asarray(features, dtype=np.float64) - self.centre) / self.scale
-        return np.asarray(_shortened(standard, self.softening) @ self.weights + self.intercept)
+        return np.asarray(_normalise_rows(standard, self.softening) @ self.weights + self.intercept)
 
 
 @dataclass(frozen=True)
 class ScoredHead:
+    """A fitted head, with its leave-one-out predictions and what a ranking needs of them."""
+
     probe: Probe
     left_out: Array  # (rows, outputs): log probabilities, or predicted labels
     log_evidence: float  # up to a constant that is the same for every representation
@@ -49,7 +51,10 @@ class ScoredHead:
 
 
 def fit_probe(features: Array, labels: Array, classes: int) -> ScoredHead:
-    """`labels` are codes from 0, or numbers when `classes` is 0."""
+    """Return the head fitted to `features`, (rows, width), with its leave-one-out results.
+
+    `labels` are class codes from 0, or numbers when `classes` is 0.
+    """
     centre = features.mean(axis=0)
     standard = features - centre
     standard[:, np.ptp(features, axis=0) == 0] = 0  # rounding must not pass for a feature
@@ -58,7 +63,7 @@ def fit_probe(features: Array, labels: Array, classes: int) -> ScoredHead:
     scale = np.sqrt(variances + _VARIANCE_FLOOR * typical)
     standard /= scale
     softening = _softening(standard) if classes and variances.any() else None
-    design = _shortened(standard, softening)
+    design = _normalise_rows(standard, softening)
     shift = design.mean(axis=0)
     design -= shift
     length = np.sqrt(np.vdot(design, design) / len(design)) or 1.0
@@ -76,21 +81,25 @@ def fit_probe(features: Array, labels: Array, classes: int) -> ScoredHead:
     best = int(shares.argmax())
     log_evidence = float(path.log_evidence[best] - np.log(shares[best] * len(grid)))
 
-    sharpness, score = 1.0, -log_evidence
+    inverse_temperature = 1.0
+    score = -log_evidence
     if classes:
         # With few labels, tuning the head on each representation adds more noise to their order
         # than it removes, so all are scored at one variance.
         score = float(np.mean(path.left_out_residuals[_UNIT_VARIANCE] ** 2))
-        sharpness, by_row = _inverse_temperatures(left_out, labels)
+        inverse_temperature, by_row = _inverse_temperatures(left_out, labels)
         left_out = log_softmax(by_row[:, None] * left_out, axis=1)
         losses = -left_out[np.arange(len(labels)), labels]
         slopes = by_row[:, None] * (np.exp(left_out) - targets)
     else:
-        losses, slopes = (left_out[:, 0] - labels) ** 2, 2 * (left_out - targets)
+        losses = (left_out[:, 0] - labels) ** 2
+        slopes = 2 * (left_out - targets)
     likely = np.flatnonzero(shares > 0.01)
     dependences = [_dependence(path, int(at), losses, slopes) for at in likely]
     return ScoredHead(
-        Probe(centre, scale, softening, sharpness * weights, sharpness * intercept),
+        Probe(
+            centre, scale, softening, inverse_temperature * weights, inverse_temperature * intercept
+        ),
         left_out,
         log_evidence,
         score,
@@ -100,18 +109,19 @@ def fit_probe(features: Array, labels: Array, classes: int) -> ScoredHead:
 
 
 def _dependence(path: RidgePath, at: int, losses: Array, slopes: Array) -> float:
-    """Each row helps to predict the others, so left-out losses move together.
+    """Return the variance of the mean leave-one-out loss, over that of independent losses.
 
-    Two rows' covariance is what each does to the other's loss, multiplied. Here that is taken to
-    first order, from the losses' `slopes` in the predictions. The result is near 1 for few
-    features, near 2 for many independent ones, and higher for about as many features as rows.
+    Each row helps to predict the others, so the losses are correlated. Two rows' covariance is the
+    product of each one's effect on the other's loss, here taken to first order from the losses'
+    `slopes` in the predictions, at the grid point `at`. The result is near 1 for few features, near
+    2 for many independent ones, and higher for about as many features as rows.
     """
     rows = len(losses)
-    chosen = np.argsort(losses)[:: -(1 + rows // _MOST_COUPLED)]
+    chosen = np.argsort(losses)[:: -(1 + rows // _DEPENDENCE_ROWS)]
     scaled = path.basis[chosen] * np.sqrt(path.fitted_share[at])
     hat = scaled @ scaled.T + 1 / rows
-    pulls = hat / (1 - np.diag(hat))[:, None]  # of a column's residual on a row's prediction
-    effects = pulls * (slopes[chosen] @ path.left_out_residuals[at, chosen].T)
+    influence = hat / (1 - np.diag(hat))[:, None]  # of a column's residual on a row's prediction
+    effects = influence * (slopes[chosen] @ path.left_out_residuals[at, chosen].T)
     np.fill_diagonal(effects, 0)
     covariance = np.vdot(effects, effects.T) / (len(chosen) * (len(chosen) - 1))
     variance = losses[chosen].var()
@@ -119,9 +129,11 @@ def _dependence(path: RidgePath, at: int, losses: Array, slopes: Array) -> float
 
 
 def _softening(standard: Array) -> float:
-    """Among many directions a row's length is a nuisance, and among few it is the signal.
+    """Return the constant added to each row's squared length before it is normalised.
 
-    So the lengths are evened out fully when the effective rank is high, and hardly when it is 1.
+    It is the mean squared length times (3 / effective rank)^2. In many dimensions a row's length is
+    a nuisance, and in few it is the signal. So the lengths are made equal when the effective rank
+    is high, and hardly changed when it is 1.
     """
     gram = standard @ standard.T if len(standard) < standard.shape[1] else standard.T @ standard
     total = np.trace(gram)
@@ -129,7 +141,8 @@ def _softening(standard: Array) -> float:
     return float(total / len(standard) * (3 / effective_rank) ** 2)
 
 
-def _shortened(standard: Array, softening: float | None) -> Array:
+def _normalise_rows(standard: Array, softening: float | None) -> Array:
+    """Return each row x divided by sqrt(|x|^2 + softening); unchanged if that is None."""
     if softening is None:
         return standard
     lengths = np.sqrt(np.einsum("jp,jp->j", standard, standard) + softening)
@@ -137,7 +150,9 @@ def _shortened(standard: Array, softening: float | None) -> Array:
 
 
 def _inverse_temperatures(scores: Array, labels: Array) -> tuple[float, Array]:
-    """The posterior's geometric mean from all rows, and for each row from the others.
+    """Return the inverse temperature fitted to all rows, and without each row, (rows,).
+
+    Each is a posterior geometric mean over a grid.
 
     One row's worth of label noise, as in Platt's scaling, keeps separable classes from being
     predicted with certainty.
@@ -149,15 +164,22 @@ def _inverse_temperatures(scores: Array, labels: Array) -> tuple[float, Array]:
     log_likelihood = np.array(
         [t * own - np.log(np.exp(t * below).sum(axis=1)) for t in _INVERSE_TEMPERATURES]
     )
-    total, logs = log_likelihood.sum(axis=1), np.log(_INVERSE_TEMPERATURES)
+    total = log_likelihood.sum(axis=1)
+    logs = np.log(_INVERSE_TEMPERATURES)
     others = softmax(total[:, None] - log_likelihood, axis=0)
     return float(np.exp(logs @ softmax(total))), np.exp(logs @ others)
 
 
 def _misordered(path: RidgePath, at: int, labels: Array) -> Array | None:
-    """Leave pairs out: rows scored by different heads would give an AUC that is too low."""
+    """Return, for each row of the rarer class, the share of its pairs that are misordered.
+
+    The mean is 1 - AUC, with ties counted as half. Pairs are left out together, since rows scored
+    by different fits give an AUC that is too low. Large classes are thinned. The result is None if
+    the rarer class has fewer than two rows.
+    """
     rare = int(np.bincount(labels).argmin())
-    few, many = np.flatnonzero(labels == rare), np.flatnonzero(labels != rare)
+    few = np.flatnonzero(labels == rare)
+    many = np.flatnonzero(labels != rare)
     if len(few) < 2:
         return None
     few, many = (rows[:: 1 + len(rows) // _MOST_PAIRED] for rows in (few, many))
