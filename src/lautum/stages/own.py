@@ -1,14 +1,18 @@
 """What a user's own predictor and transformer share: any scikit-learn object as a first stage."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from lautum.data.dataset import ROW_NUMBER, Dataset
@@ -17,7 +21,9 @@ from lautum.features.columns import unnamed_numbers
 from lautum.fitting.first_stage import FirstStage
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
-from lautum.stages.boosters import BoostedModel, is_native, portable
+from lautum.stages.boosted_model import BoostedModel
+from lautum.stages.boosters import is_native, last_step, portable
+from lautum.stages.inputs import in_fitted_order, require_columns
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 
@@ -30,9 +36,7 @@ class OwnStage(FirstStage):
     @property
     def title(self) -> str:
         """The class of the model itself, within whatever wraps it."""
-        model = self.given
-        while isinstance(model, FrozenEstimator | Pipeline):
-            model = model.estimator if isinstance(model, FrozenEstimator) else model.steps[-1][1]
+        model = last_step(self.given)
         return str(getattr(model, "made_from", type(model).__name__))
 
     @property
@@ -46,7 +50,8 @@ class OwnStage(FirstStage):
         raise NotImplementedError
 
     def outputs(self, X: Any, outcome: Outcome) -> Array:
-        outputs = self.unchecked_outputs(X, outcome)
+        with self._naming_absent_columns(self.estimator, X):
+            outputs = self.unchecked_outputs(in_fitted_order(self.estimator, X), outcome)
         outputs = outputs.reshape(len(outputs), -1)
         for row in np.flatnonzero(~np.isfinite(outputs).all(axis=1))[:1]:
             raise InputError(
@@ -62,7 +67,8 @@ class OwnStage(FirstStage):
         if not (self.is_frozen or data.source_names) and self.needs_labels():
             self.is_frozen = _is_fitted(self.given)
         self.fitted = self.given if self.is_frozen else self._fitted(X, data)
-        self.estimator = portable(self.fitted, X, data.outcome.classes)
+        with self._naming_absent_columns(self.fitted, X):
+            self.estimator = portable(self.fitted, X, data.outcome.classes)
         return data.with_all_rows(lambda whole: self._staged(X, whole))
 
     def restaged(self, rows: Rows, place: int, donors: Rows) -> Array:
@@ -72,6 +78,17 @@ class OwnStage(FirstStage):
         else:
             changed[:, place] = lent[:, place]
         return self.outputs(changed, self.outcome)
+
+    @contextmanager
+    def _naming_absent_columns(self, model: Any, X: Any) -> Iterator[None]:
+        """Where the model fails and X lacks a column that it was fitted on, refuse by that name."""
+        try:
+            yield
+        except InputError:
+            raise
+        except (KeyError, ValueError):
+            require_columns(getattr(model, "feature_names_in_", ()), X, self.title)
+            raise
 
     def _staged(self, X: Any, data: Dataset) -> Dataset:
         rows = replace(data.rows, staged=self.outputs(X, data.outcome)[data.rows.position])
@@ -87,16 +104,32 @@ class OwnStage(FirstStage):
         return replace(data, rows=rows)
 
     def fitted_to(self, rows: Rows) -> Any:
-        model, weights = clone(self.given), {}
-        if np.ptp(rows.weight) and self.needs_labels():
-            step, last = model.steps[-1] if isinstance(model, Pipeline) else (None, model)
-            if not has_fit_parameter(last, "sample_weight"):
-                raise InputError(
-                    f"The first stage {self.title} takes no sample_weight. Give one that does, or "
-                    "fit it yourself and wrap it in sklearn.frozen.FrozenEstimator."
-                )
-            weights = {f"{step}__" * bool(step) + "sample_weight": rows.weight}
-        return model.fit(rows_of(self.X, rows.position), self.outcome.as_given(rows), **weights)
+        """Return a copy of the user's estimator, fitted to these rows with their weights."""
+        model = clone(self.given)
+        X = rows_of(self.X, rows.position)
+        y = self.labels_for(rows)
+        if not (np.ptp(rows.weight) and self.needs_labels()):
+            return model.fit(X, y)
+        if _requests_weights(model):
+            return model.fit(X, y, sample_weight=rows.weight)
+        prefix = ""
+        last = model
+        while isinstance(last, Pipeline):
+            name, last = last.steps[-1]
+            prefix += f"{name}__"
+        if not has_fit_parameter(last, "sample_weight"):
+            raise InputError(
+                f"The first stage {self.title} takes no sample_weight. Give one that does, or "
+                "fit it yourself and wrap it in sklearn.frozen.FrozenEstimator."
+            )
+        with config_context(enable_metadata_routing=False):  # which forbids step__sample_weight
+            return model.fit(X, y, **{f"{prefix}sample_weight": rows.weight})
+
+    def labels_for(self, rows: Rows) -> Array:
+        """Return the rows' labels as the user's estimator takes them."""
+        if getattr(last_step(self.given), "objective", None) == "survival:cox":
+            return np.where(rows.labels > 0, rows.time, -rows.time)  # XGBoost's way to censor
+        return self.outcome.as_given(rows)
 
     def _fitted(self, X: Any, data: Dataset) -> Any:
         if len(borrowed := data.rows.take(~data.is_target)):
@@ -118,6 +151,14 @@ def wants_labels(estimator: Any) -> bool:
         return False
     tags = estimator.__sklearn_tags__()
     return bool(tags.target_tags.required or tags.estimator_type in ("classifier", "regressor"))
+
+
+def _requests_weights(estimator: Any) -> bool:
+    """Return whether metadata routing is on, and some part of the estimator asks for weights."""
+    return bool(
+        get_config()["enable_metadata_routing"]
+        and get_routing_for_object(estimator).consumes("fit", ["sample_weight"])
+    )
 
 
 def _is_fitted(estimator: Any) -> bool:

@@ -17,8 +17,10 @@ from lautum.rows import Rows
 from lautum.sources.boosting import Work
 from lautum.sources.faring import Unchanged, unchanged_of
 from lautum.sources.rehearsal import left_out
-from lautum.stages.boosters import is_native, native_classes
+from lautum.stages.boosters import is_native, last_step, library_of, native_classes
+from lautum.stages.inputs import in_fitted_order
 from lautum.stages.own import OwnStage, can, wants_labels
+from lautum.stages.survival_models import checked_for_survival, log_cumulative_hazard
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 
@@ -33,8 +35,30 @@ class OwnPredictor(OwnStage):
     def needs_labels(self) -> bool:
         return True
 
+    def attach(self, X: Any, data: Dataset) -> Dataset:
+        data = super().attach(X, data)
+        if data.outcome.is_timed:
+            return checked_for_survival(self.estimator, self.title, data)
+        if data.outcome.has_classes and hasattr(self.estimator, "predict_proba"):
+            self._require_probabilities(X)
+        return data
+
+    def _require_probabilities(self, X: Any) -> None:
+        """A booster's `predict_proba` gives raw scores if its objective is the user's own."""
+        if not library_of(last_step(self.estimator)):
+            return
+        found = np.asarray(self.estimator.predict_proba(in_fitted_order(self.estimator, X)))
+        if found.ndim != 2 or found.min() < 0 or found.max() > 1:
+            raise InputError(
+                f"The first stage {self.title} gives scores that are not probabilities. Train it "
+                "with a built-in objective, or give its scores to fit as a column of X."
+            )
+
     def unchecked_outputs(self, X: Any, outcome: Outcome) -> Array:
-        raw = outcome.raw_of(self.estimator, X)
+        if outcome.is_timed:
+            raw = log_cumulative_hazard(self.estimator, X, outcome)
+        else:
+            raw = outcome.raw_of(self.estimator, X)
         if raw.size != len(raw) * outcome.outputs:
             raise InputError(
                 f"The first stage {self.title} predicts {raw[0].size} labels "

@@ -1,48 +1,175 @@
 """XGBoost's trees written as LightGBM's, so that a saved model needs no XGBoost to open."""
 
 import json
-from typing import Any, NamedTuple
+from collections import Counter
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
+from lautum.features.columns import Column, as_text, kind_of
 from lautum.features.trees import Trees
+from lautum.stages.boosted_model import INVERSE_LINKS, BoostedModel, Link, SurvivalKind
+from lautum.stages.conversion import Unsupported, input_for_library, link_of
+from lautum.stages.inputs import booster_columns
 from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed
 
 _GAP_IS_NAN, _GAP_GOES_LEFT, _ON_CATEGORY = 8, 2, 1  # the bits of LightGBM's decision_type
-_TRIED_ROWS = 200
+_OBJECTIVES: dict[Link, str] = {
+    "identity": "reg:squarederror reg:squaredlogerror reg:pseudohubererror reg:absoluteerror "
+    "reg:quantileerror",
+    "log": "count:poisson reg:gamma reg:tweedie survival:cox survival:aft",
+    "logit": "binary:logistic binary:logitraw reg:logistic",
+    "softmax": "multi:softprob multi:softmax",
+}
+_WITHOUT_PROBABILITIES = ("binary:logitraw", "multi:softmax")  # from `Booster.predict`
 
 
-class Unsupported(Exception):
-    """A booster that plain trees cannot stand for. The message is a clause."""
-
-
-class Translated(NamedTuple):
-    trees: Trees  # a category's code is one more than XGBoost's, and a gap's is 0
-    intercept: Array
-    objective: str
-    names: list[str]
-    width: int
-    categories: dict[int, list[Any]]  # by column; empty where the booster does not name them
-
-
-def trees_of_xgboost(model: Any) -> Translated:
-    booster = model.get_booster() if hasattr(model, "get_booster") else model
-    if booster is not model:
-        if not np.isnan(model.missing):
-            raise Unsupported(f"it takes {model.missing} for a gap")
-        if (best := booster.attr("best_iteration")) is not None:
-            booster = booster[: int(best) + 1]  # as its `predict` does
+def from_xgboost(model: Any, X: Any, classes: Array | None, title: str) -> BoostedModel:
+    """Return a Booster, or its scikit-learn form, as plain trees that take the columns of X."""
+    booster = _booster_of(model)
+    width = booster.num_features()
+    frame, by_name = booster_columns(X, booster.feature_names or [], width, title)
     learner = json.loads(booster.save_raw("json"))["learner"]
-    if (kind := learner["gradient_booster"]["name"]) != "gbtree":
-        raise Unsupported(f"it is of the kind {kind!r}")
-    forest, width = learner["gradient_booster"]["model"], booster.num_features()
-    if not forest["trees"] or any(
-        int(t["tree_param"]["size_leaf_vector"]) > 1 for t in forest["trees"]
-    ):
+    boosting = learner["gradient_booster"]
+    if boosting["name"] not in ("gbtree", "dart"):
+        raise Unsupported(f"it is of the kind {boosting['name']!r}")
+    forest = boosting.get("gbtree", boosting)["model"]
+    columns = _columns(frame, booster.feature_types, forest.get("cats", {}).get("enc"), title)
+    weights = boosting.get("weight_drop", [1.0] * len(forest["trees"]))
+    # After early stopping, only the scikit-learn form stops at the best round.
+    best = None if booster is model else booster.attr("best_iteration")
+    rounds = booster.num_boosted_rounds() if best is None else int(best) + 1
+    trees = _trees(forest, weights[: forest["iteration_indptr"][rounds]], width)
+    objective = learner["objective"]["name"]
+    link = link_of(objective, _OBJECTIVES)
+    if objective == "binary:logitraw" and classes is None:
+        link = "identity"
+    # How base_score becomes a margin depends on the objective and the release, so it is measured.
+    empty = np.full((1, width), np.nan)
+    margin = booster.inplace_predict(
+        empty, iteration_range=(0, rounds), predict_type="margin", validate_features=False
+    )
+    empty[:, [column.kind == "category" for column in columns]] = 0
+    missing = getattr(model, "missing", None)
+    survival, aft_scale = survival_objective(model)
+    return BoostedModel(
+        made_from=title,
+        trees=trees,
+        intercept=margin.ravel() - trees.features(empty)[0],
+        link=link,
+        columns=columns,
+        first=1,
+        by_name=by_name,
+        classes=classes,
+        float32=True,
+        missing=None if pd.isna(missing) else float(missing or 0),
+        absent_is_missing=sparse.issparse(X),
+        survival=survival,
+        aft_scale=aft_scale,
+    )
+
+
+def xgboost_predictions(model: Any, X: Any, converted: BoostedModel) -> Array:
+    """Return XGBoost's own predictions for X: probabilities, if the model is a classifier."""
+    given = input_for_library(X, converted)
+    from_margin = _objective(model)["name"] in _WITHOUT_PROBABILITIES
+    if not hasattr(model, "get_booster"):
+        given = given.tocsr() if sparse.issparse(given) else given
+        kind = "margin" if from_margin else "value"
+        found = model.inplace_predict(given, predict_type=kind, validate_features=False)
+    elif from_margin or converted.classes is None:
+        found = model.predict(given, output_margin=from_margin, validate_features=False)
+    else:
+        found = model.predict_proba(given, validate_features=False)
+    return np.asarray(INVERSE_LINKS[converted.link](found) if from_margin else found)
+
+
+def survival_objective(model: Any) -> tuple[SurvivalKind | None, float]:
+    """Return the kind of survival model that XGBoost fitted, if any, and the scale of an AFT's."""
+    objective = _objective(model)
+    if objective["name"] == "survival:aft":
+        error = objective["aft_loss_param"]
+        return error["aft_loss_distribution"], float(error["aft_loss_distribution_scale"])
+    return ("cox" if objective["name"] == "survival:cox" else None), 1.0
+
+
+def _objective(model: Any) -> Any:
+    return json.loads(_booster_of(model).save_config())["learner"]["objective"]
+
+
+def _booster_of(model: Any) -> Any:
+    return model.get_booster() if hasattr(model, "get_booster") else model
+
+
+def _columns(
+    frame: pd.DataFrame, types: list[str] | None, stored: list[Any] | None, title: str
+) -> tuple[Column, ...]:
+    columns = []
+    for i, (name, values) in enumerate(frame.items()):
+        is_category = kind_of(values) == "category"
+        if not types or types[i] != "c":
+            columns.append(Column(name, "number"))
+        elif stored and stored[i]["values"]:
+            columns.append(Column(name, "category", _levels(stored[i], values, title)))
+        elif is_category:
+            raise InputError(
+                f"The first stage {title} does not name the categories of {name!r}, so they "
+                "cannot be matched to those in X. Train it on a data frame, with XGBoost 3.1 or "
+                "later."
+            )
+        else:
+            raise Unsupported(f"it does not name the categories of {name!r}")
+    return tuple(columns)
+
+
+def _levels(stored: dict[str, Any], values: pd.Series, title: str) -> tuple[str, ...]:
+    """Return a column's categories in the order of the booster's codes.
+
+    From pandas, XGBoost measures the names in characters but cuts their UTF-8 by bytes, so it
+    keeps only fragments of any that are not ASCII. Those are recognised among X's categories.
+    """
+    if "offsets" not in stored:
+        return tuple(as_text(stored["values"]))
+    text = bytes(byte % 256 for byte in stored["values"])
+    pieces = [text[start:end] for start, end in pairwise(stored["offsets"])]
+    own = as_text(values.astype("category").cat.categories)
+    for names in (own, sorted(own)):
+        offsets = [0, *accumulate(map(len, names))]
+        if offsets != stored["offsets"] or not "".join(names).encode().startswith(text):
+            continue
+        counts = Counter(pieces)
+        if confused := [name for name, one in zip(names, pieces, strict=True) if counts[one] > 1]:
+            raise InputError(
+                f"The first stage {title} confuses the categories {listed(confused)} of "
+                f"{values.name!r} in its own predictions, as XGBoost cuts short names that are "
+                "not ASCII. Train it with numbers or ASCII names for these categories."
+            )
+        return tuple(names)
+    foreign = {level.encode() for level in own if not level.isascii()}
+    if text.isascii() or foreign.intersection(pieces):  # whole names, as from Arrow or polars
+        return tuple(piece.decode(errors="replace") for piece in pieces)
+    raise InputError(
+        f"The first stage {title} has only fragments of the categories of {values.name!r}, as "
+        f"XGBoost cuts short names that are not ASCII. Give that column all the {len(pieces)} "
+        "categories that it was trained with, in their order, as by "
+        f"X.astype({{{values.name!r}: training[{values.name!r}].dtype}})."
+    )
+
+
+def _trees(forest: dict[str, Any], weights: list[float], width: int) -> Trees:
+    """Return the forest's first trees, one for each weight."""
+    each = forest["trees"][: len(weights)]
+    if not each or any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in each):
         raise Unsupported("it has no tree with one value a leaf")
     outputs = max(forest["tree_info"]) + 1
     # LightGBM's trees take the outputs in turn.
-    by_output = np.argsort(forest["tree_info"], kind="stable").reshape(outputs, -1).T.ravel()
+    by_output = (
+        np.argsort(forest["tree_info"][: len(each)], kind="stable").reshape(outputs, -1).T.ravel()
+    )
     head = [
         "tree",
         "version=v4",
@@ -53,21 +180,14 @@ def trees_of_xgboost(model: Any) -> Translated:
         "feature_names=" + " ".join(f"Column_{i}" for i in range(width)),
         "feature_infos=" + " ".join(["none"] * width),
     ]
-    blocks = (f"Tree={i}\n{_tree(forest['trees'][one])}\n" for i, one in enumerate(by_output))
-    trees = Trees("\n\n".join(["\n".join(head), *blocks, "end of trees\n"]), outputs, 1.0)
-    named = [i for i, kind in enumerate(booster.feature_types or ()) if kind == "c"]
-    return Translated(
-        trees,
-        _intercept(booster, trees, forest["trees"], named),
-        learner["objective"]["name"],
-        booster.feature_names or [],
-        width,
-        _categories(booster, named),
-    )
+    blocks = (f"Tree={i}\n{_tree(each[one], weights[one])}\n" for i, one in enumerate(by_output))
+    return Trees("\n\n".join(["\n".join(head), *blocks, "end of trees\n"]), outputs, 1.0)
 
 
-def _tree(tree: dict[str, Any]) -> str:
-    left, right, values = tree["left_children"], tree["right_children"], tree["split_conditions"]
+def _tree(tree: dict[str, Any], weight: float) -> str:
+    left = tree["left_children"]
+    right = tree["right_children"]
+    values = tree["split_conditions"]
     reached = [0]
     for node in reached:  # pruning leaves nodes behind that nothing leads to
         reached += [left[node], right[node]] if left[node] >= 0 else []
@@ -82,7 +202,7 @@ def _tree(tree: dict[str, Any]) -> str:
             words += [bits >> shift & 0xFFFFFFFF for shift in range(0, bits.bit_length() + 1, 32)]
             rule = len(bounds) - 1, _ON_CATEGORY, number[right[n]], number[left[n]]
             bounds.append(len(words))
-        else:  # it asks whether a value, rounded to single precision, is below the threshold
+        else:  # XGBoost asks whether a float32 is below the threshold, and LightGBM if at or below
             at = np.float32(values[n])
             between = (float(at) + float(np.nextafter(at, np.float32(-np.inf)))) / 2
             decision = _GAP_IS_NAN + _GAP_GOES_LEFT * tree["default_left"][n]
@@ -91,33 +211,6 @@ def _tree(tree: dict[str, Any]) -> str:
     names = ("split_feature", "threshold", "decision_type", "left_child", "right_child")
     fields: dict[str, Any] = {"num_leaves": [len(leaves)], "num_cat": [len(bounds) - 1]}
     fields |= dict(zip(names, zip(*rows, strict=True), strict=False))
-    fields["leaf_value"] = [float(values[n]) for n in leaves]
+    fields["leaf_value"] = [weight * values[n] for n in leaves]
     fields |= {"cat_boundaries": bounds, "cat_threshold": words} if words else {}
     return "\n".join(f"{name}={' '.join(map(repr, each))}" for name, each in fields.items())
-
-
-def _intercept(booster: Any, trees: Trees, theirs: list[Any], named: list[int]) -> Array:
-    """What the booster adds to its trees. Trying rows also proves that ours are the same trees."""
-    rng, rows = np.random.default_rng(0), np.zeros((_TRIED_ROWS, booster.num_features()))
-    columns, values = (
-        np.hstack([t[key] for t in theirs]) for key in ("split_indices", "split_conditions")
-    )
-    for i in np.unique(columns):
-        rows[:, i] = rng.choice(np.append(values[columns == i], np.nan), _TRIED_ROWS)
-    rows[:, named] = rng.choice([0, 1, np.nan], (_TRIED_ROWS, len(named)))
-    margins = booster.inplace_predict(rows, predict_type="margin", validate_features=False)
-    rows[:, named] = np.nan_to_num(rows[:, named] + 1)
-    added = margins.reshape(_TRIED_ROWS, -1) - trees.features(rows)
-    if np.ptp(added, axis=0).max() > 1e-4 * (np.abs(margins).max() + 1):
-        raise Unsupported("its predictions are not the sum of its trees")
-    return np.asarray(added.mean(axis=0))
-
-
-def _categories(booster: Any, named: list[int]) -> dict[int, list[Any]]:
-    found = (
-        booster.get_categories(export_to_arrow=True)
-        if named and hasattr(booster, "get_categories")
-        else None
-    )
-    known = [] if found is None or found.empty() else [values for _, values in found.to_arrow()]
-    return {i: known[i].to_pylist() if known else [] for i in named}

@@ -57,6 +57,10 @@ class Writer:
             return {"tuple": self.write(list(value))}
         if kind is dict and all(isinstance(key, str) for key in value):
             return {"dict": {key: self.write(item) for key, item in value.items()}}
+        if kind is dict and all(
+            map(pd.api.types.is_scalar, value)
+        ):  # JSON's keys can only be texts
+            return {"pairs": self.write([list(pair) for pair in value.items()])}
         if kind is np.ndarray:
             return self._array(value)
         if kind is pd.DataFrame:
@@ -125,6 +129,8 @@ class Reader:
         ((name, body),) = node.items()
         if name in ("tuple", "objects", "texts"):
             return _sequence(name, self._read(_of(body, list)))
+        if name == "pairs":
+            return _mapping(self._read(_of(body, list)))
         if name == "array":
             return self._array(**body)
         if name == "frame":
@@ -174,6 +180,12 @@ def _sequence(name: str, items: list[Any]) -> Any:
     padded = len(items) * max((len(_of(item, str)) for item in items), default=0)
     require(padded <= 2**24, "an array of texts is too large")
     return np.array(items, dtype=str)
+
+
+def _mapping(pairs: list[Any]) -> dict[Any, Any]:
+    plain = all(len(_of(pair, list)) == 2 and pd.api.types.is_scalar(pair[0]) for pair in pairs)
+    require(plain, "a mapping's keys are not plain values")
+    return dict(pairs)
 
 
 def _random_state(state: Any) -> np.random.RandomState:

@@ -6,7 +6,7 @@ listed here: others, such as HuberRegressor's `outliers_`, hold something of eac
 
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
@@ -15,7 +15,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from lautum.deep.extra import require_extra
-from lautum.stages.boosters import BoostedModel
+from lautum.features.columns import Column
+from lautum.stages.boosted_model import BoostedModel
 from lautum.storage.records import Record, conforms, require, require_array
 from lautum.storage.tree_text import text_shape
 from lautum.support.errors import InputError
@@ -83,6 +84,17 @@ class StoredEstimator:
         for _, step in self.steps:
             yield from step.walk() if step else ()
 
+    def columns(self, names: Sequence[str]) -> tuple[Column, ...]:
+        """Return the columns that it reads, of a table whose columns have these names."""
+        first = next((one for one in self.walk() if not one.steps), self)
+        if first.boosted:
+            own = first.boosted.columns
+        else:
+            own = tuple(Column(n, "number") for n in first.fitted.get("feature_names_in_", ()))
+        if own and {column.name for column in own} <= set(names):
+            return own
+        return tuple(Column(name, "number") for name in names)
+
 
 def stored_estimator(stage: Any) -> StoredEstimator:
     """Refuse by name whatever is not listed, a subclass too, since it may predict otherwise."""
@@ -113,6 +125,11 @@ def stored_estimator(stage: Any) -> StoredEstimator:
     parameters = stage.get_params(deep=False)
     if not isinstance(parameters.get("cv"), int | None):  # a splitter, or the rows of each fold
         parameters["cv"] = None
+    for key, value in parameters.items():
+        if isinstance(value, Mapping):  # as a Counter of class weights
+            parameters[key] = dict(value)
+        elif isinstance(value, range):
+            parameters[key] = list(value)
     return StoredEstimator(name, parameters, fitted, output=output)
 
 
@@ -177,6 +194,7 @@ def _check_boosted(model: BoostedModel) -> None:
     width, outputs = text_shape(model.trees.text)
     require(width == len(model.columns) and model.first in (0, 1), "its trees do not fit X")
     require_array(model.intercept, (outputs,), "BoostedModel.intercept")
+    require(model.aft_scale > 0, "the scale of its survival times is not positive")
 
 
 ESTIMATORS = (Record(StoredEstimator, _check), Record(BoostedModel, _check_boosted))

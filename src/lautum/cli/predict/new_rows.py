@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -147,7 +148,12 @@ def _types(saved: SavedModel) -> Schema:
     columns = {column.name: column for column in saved.model.columns}
     if saved.stage:  # it sees even the columns that the rest of the model leaves out
         features = saved.signature.features
-        columns = {name: columns.get(name, Column(name, "number")) for name in features}
+        for column in saved.stage.columns(features):
+            known = columns.setdefault(column.name, column)
+            if known.kind == column.kind == "category":
+                levels = dict.fromkeys([*column.levels, *known.levels])
+                columns[column.name] = replace(column, levels=tuple(levels))
+        columns = {name: columns[name] for name in features if name in columns}
     settled = saved.reading["schema"] if saved.reading else {}
     types: Schema = {}
     for name, column in columns.items():
