@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,14 @@ from lautum.features.columns import Column, as_text
 from lautum.features.encoder import GAP
 from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.baseline import Baseline
+from lautum.sources.making.published_table import BASELINE_TERM, PublishedTable, numbers_of
+from lautum.sources.making.published_terms import in_our_notation
 from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 from lautum.support.names import Key, NameIndex, fold, key_of, one_spelling, paired, squeeze
 
 _INTERCEPTS = {"intercept", "(intercept)", "const", "constant", "(constant)", "_cons"}
-TERM_COLUMNS = ("term", "variable", "predictor")
-_ESTIMATES = ("estimate", "coefficient", "coef", "beta")
-_ERRORS = ("standard_error", "se", "std_err", "std.error", "std. error")
-_BASELINE = r"(?i)^baseline[ _]survival ?\((.*)\)$"
 _BEFORE_LEVEL = re.compile(r"(?<![<>!=])=(?!=)")  # the sign in age>=65 is part of a name
 
 
@@ -39,8 +37,9 @@ def published_summary(
     names = _classes(classes, outcome_for(task))
     if rows is not None and (not isinstance(rows, Integral) or int(rows) < 2):
         raise InputError(f"rows is the study's size, a whole number from 2 up, not {rows!r}.")
-    table = _as_table(coefficients, outcome_for(task, names).ratio)
-    times = table.index.str.extract(_BASELINE, expand=False)
+    printed = PublishedTable(coefficients, outcome_for(task, names).ratio)
+    table = printed.figures(errors_given=standard_errors is not None)
+    times = table.index.str.extract(BASELINE_TERM, expand=False)
     survival = dict(zip(times.dropna(), table["estimate"][times.notna()], strict=True))
     baseline, level = _baseline(outcome_for(task), survival | dict(baseline_survival or {}))
     table = table[times.isna()].copy()
@@ -60,7 +59,7 @@ def published_summary(
         label=None if label is None else str(label),
         classes=names,
         rows=None if rows is None else int(rows),
-        notes=(),
+        notes=(*printed.notes, *_without_errors(terms, rows)),
         columns=columns,
         named=True,
         has_exposure=None,
@@ -72,6 +71,19 @@ def published_summary(
             *(terms[figure].to_numpy(dtype=float) for figure in ("estimate", "error", "fill")),
         ),
     )
+
+
+def _without_errors(terms: pd.DataFrame, rows: int | None) -> list[str]:
+    """Return a note of the coefficients whose precision rests on the study's size alone."""
+    lacking = terms.index[terms["error"].isna() & (terms["estimate"] != 0)]
+    if lacking.empty or (rows is None and len(lacking) == len(terms)):  # a fit warns of the latter
+        return []
+    size = "the size that the other errors imply" if rows is None else f"its {rows:,} rows"
+    return [
+        f"The table has no standard error for {listed(lacking)}, so their precision is guessed "
+        f"from {size}, as if the columns were uncorrelated. Intervals for those coefficients may "
+        "be too narrow."
+    ]
 
 
 def _baseline(outcome: Outcome, survival: dict[Any, Any]) -> tuple[Baseline | None, float]:
@@ -94,69 +106,29 @@ def _baseline(outcome: Outcome, survival: dict[Any, Any]) -> tuple[Baseline | No
     return Baseline(float(times[-1]), times, hazards / hazards[-1]), float(np.log(hazards[-1]))
 
 
-def with_whole_terms(summary: SourceSummary, columns: NameIndex) -> SourceSummary:
-    """Read `sex=male` as a column's name, where the target has such a column and no `sex`."""
+def with_target_terms(summary: SourceSummary, frame: pd.DataFrame) -> SourceSummary:
+    """Return the summary with a published table's terms read against the target's columns.
+
+    `sex=male` is a column's name where the target has such a column and no `sex`, and R's
+    `sexmale` is a level where it has `sex`.
+    """
     if not isinstance(table := summary.content, Coefficients):
         return summary
-    terms, whole = [], set()
+    columns = NameIndex(frame.columns)
+    names = [column.name for column in summary.columns]
+    terms = []
+    whole = set()
     for i, code in zip(table.columns, table.codes, strict=True):
-        name, levels = summary.columns[i].name, summary.columns[i].levels
+        name = names[i]
+        levels = summary.columns[i].levels
         level = "" if np.isnan(code) else f"={'(missing)' if code == GAP else levels[int(code)]}"
-        terms.append(name + level)
-        if not level or (columns.get(name + level) and not columns.get(name)):
-            whole.add(name + level)
+        term = in_our_notation(name + level, frame, names)
+        terms.append(term)
+        is_whole = not level or (columns.get(term) and not columns.get(name))
+        if is_whole and term == name + level:
+            whole.add(term)
     own, positions, codes = _columns_of(terms, whole)
     return replace(summary, columns=own, content=replace(table, columns=positions, codes=codes))
-
-
-def _as_table(given: Any, ratio: str | None) -> pd.DataFrame:
-    """The columns estimate, error and fill, indexed by term."""
-    given = given.to_pandas() if hasattr(given, "to_pandas") else given
-    if isinstance(given, Mapping | pd.Series):
-        given = pd.DataFrame({"estimate": pd.Series(given, dtype=object)})
-    if not isinstance(given, pd.DataFrame):
-        raise InputError("Give the coefficients as a dict, a series or a frame, by their terms.")
-    index = NameIndex(map(str, given.columns))
-
-    def column(names: Sequence[str]) -> pd.Series | None:
-        found = next(filter(None, map(index.get, names)), None)
-        return None if found is None else given[found]
-
-    if column(["class"]) is not None:
-        raise InputError("This table has coefficients for many classes, and only two are taken.")
-    terms = column(TERM_COLUMNS)
-    names = list(given.index if terms is None else terms)
-    if terms is not None or names != list(range(len(names))):  # numbers too, as wavelengths
-        names = [str(term) if isinstance(term, Real) and pd.notna(term) else term for term in names]
-    if not all(isinstance(term, str) and term.strip() for term in names):
-        raise InputError("Each coefficient needs its term's name, in a column called 'term'.")
-    ratio_names = [ratio] if ratio else []
-    estimates, ratios = column(_ESTIMATES), column(ratio_names)
-    if estimates is None and ratios is None:
-        wanted = " or ".join(map(repr, ("estimate", *ratio_names)))
-        raise InputError(f"The table needs a column {wanted}, and has {listed(given.columns)}.")
-    with np.errstate(divide="ignore", invalid="ignore"):
-        figures = {
-            "estimate": np.log(_numbers(ratios, names))
-            if estimates is None
-            else _numbers(estimates, names),
-            "error": _numbers(column(_ERRORS), names),
-            "fill": _numbers(column(["if_missing"]), names),
-        }
-    table = pd.DataFrame(figures, index=pd.Index([term.strip() for term in names], dtype=object))
-    if estimates is None:  # a survival among ratios is written as it is
-        survival = table.index.str.extract(_BASELINE, expand=False).notna()
-        table.loc[survival, "estimate"] = np.exp(table["estimate"][survival])
-    return table
-
-
-def _numbers(cells: pd.Series | None, terms: Sequence[str]) -> Array:
-    if cells is None:
-        return np.full(len(terms), np.nan)
-    numbers: Array = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    for row in np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy())[:1]:
-        raise InputError(f"Term {terms[row]!r} has {cells.iloc[row]!r}, which is not a number.")
-    return numbers
 
 
 def _errors_by_term(given: Any, terms: pd.Index) -> Array:
@@ -166,7 +138,7 @@ def _errors_by_term(given: Any, terms: pd.Index) -> Array:
     errors = errors.rename(paired(list(errors.index), list(terms), one_spelling))
     if len(unknown := errors.index.difference(terms)):
         raise InputError(f"There is a standard error but no coefficient for {listed(unknown)}.")
-    return _numbers(errors.reindex(terms), list(terms))
+    return numbers_of(errors.reindex(terms), list(terms))
 
 
 def _check_figures(table: pd.DataFrame) -> None:

@@ -4,6 +4,7 @@ A table gives a mode but no curvature. Each coefficient gets that of its standar
 that, of as many rows as the study had, spread as the target's are. No target label is used.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,8 +18,19 @@ from lautum.sources.moments import Moments, moments
 from lautum.sources.site import Site, Statistics
 from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.arrays import Array
+from lautum.support.findings import Finding
 
 ASSUMED_ROWS = 1000
+
+
+def published_notes(summaries: Sequence[SourceSummary]) -> list[Finding]:
+    """Return the notes on how each published table was read, and on what it lacks."""
+    return [
+        Finding("published", f"Source {summary.name!r}: {note}")
+        for summary in summaries
+        if isinstance(summary.content, Coefficients)
+        for note in summary.notes
+    ]
 
 
 def printed_site(summary: SourceSummary, table: Coefficients, target: Dataset) -> Site:
