@@ -50,6 +50,7 @@ from lautum.sources.pooling.arrival import sites_of
 from lautum.sources.pooling.matching import as_summaries, match
 from lautum.sources.pooling.mismatches import mismatches
 from lautum.sources.pooling.pool import Sources, pool
+from lautum.sources.pooling.printed import published_notes
 from lautum.sources.summary import SourceSummary
 from lautum.stages import stage_for
 from lautum.support.errors import InputError
@@ -81,6 +82,7 @@ class Training:
         has_own = self.stage.estimator is not None
         frame, self.signature, given = _table_of(given, parameters["domain_column"], has_own)
         data, summaries = self._screened(given, frame, outcome, parameters, owner)
+        self.given = replace(self.given, notes=(*given.notes, *published_notes(summaries)))
         data = replace(data, outcome=data.outcome.about(parameters.get("pos_label")))
         if self.settings.threshold is not None:
             data.outcome.need_two_classes("threshold (--threshold)")

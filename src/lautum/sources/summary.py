@@ -74,7 +74,8 @@ class SourceSummary:
             coefficients: from each term to its coefficient, in the data's own units, as a dict or
                 a series. A term is "intercept", a column's name, or "column=level". Or a frame
                 with the terms in its index or a `term` column, `estimate` (or `odds_ratio`,
-                `rate_ratio` or `hazard_ratio`), and optionally `standard_error`.
+                `rate_ratio` or `hazard_ratio`), and optionally `standard_error`. Or the table
+                of lifelines, statsmodels, R or Stata, as a frame or as the text that it prints.
             task: "regression", "classification" (two classes), "count" or "survival".
             standard_errors: from each term to its coefficient's standard error, if known.
             rows: the size of the study, if known.

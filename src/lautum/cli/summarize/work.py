@@ -10,17 +10,16 @@ from lautum.api.streams import summarize_stream
 from lautum.cli.shared.roles import Roles
 from lautum.cli.shared.task import MOST_NUMBERED_CLASSES, settle_task
 from lautum.cli.shared.terminal import note, tell
-from lautum.files.options import ReadOptions, Selection
-from lautum.files.reading import read_header, read_table
+from lautum.cli.summarize.published import read_coefficients
+from lautum.files.options import ReadOptions
 from lautum.files.streaming import TableStream
 from lautum.sources.making.cluster import connected
-from lautum.sources.making.published import TERM_COLUMNS
 from lautum.sources.making.reduction import Request
 from lautum.sources.summary import SourceSummary
 from lautum.storage.container import is_saved_file
 from lautum.support.errors import InputError
 from lautum.support.findings import Finding, texts
-from lautum.support.names import NameIndex, counted, shell_word
+from lautum.support.names import counted, shell_word
 from lautum.support.progress import progress
 from lautum.wording.terminal import wrapped
 
@@ -61,13 +60,10 @@ def of_coefficients(
     rows: int | None,
     classes: str | None,
 ) -> SourceSummary:
-    header = read_header(source, reading)
-    terms = next(filter(None, map(NameIndex(header).get, TERM_COLUMNS)), header[0])
-    table = read_table(source, reading, Selection(text=[terms]))
-    tell(table.warnings)
+    table = read_coefficients(source, reading)
     try:
         return SourceSummary.from_coefficients(
-            table.frame.rename(columns={terms: "term"}),
+            table,
             task=str(roles.task),
             rows=rows,
             label=roles.label or None,

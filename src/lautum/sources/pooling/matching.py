@@ -16,7 +16,7 @@ from lautum.features.columns import MOST_LEVELS, Column, as_text, factorise
 from lautum.features.encoder import value_range
 from lautum.outcomes import Outcome
 from lautum.sources.learned import LearnedRows, LearnedSources
-from lautum.sources.making.published import with_whole_terms
+from lautum.sources.making.published import with_target_terms
 from lautum.sources.pooling.printed import ASSUMED_ROWS
 from lautum.sources.summary import FEWEST_ROWS_BEHIND, Coefficients, SourceSummary
 from lautum.support.arrays import Array
@@ -139,7 +139,7 @@ def match(
         if isinstance(summary, LearnedRows):
             _check_members(summary, names, target)
             names.update(summary.source_names)
-        summary = replace(with_whole_terms(summary, index), name=name)
+        summary = replace(with_target_terms(summary, frame), name=name)
         _check_purpose(summary, outcome.task, labels.name)
         matched.append(replace(summary, columns=_renamed(summary, frame, index, named=named)))
     more = _more_classes(matched, labels) if outcome.has_classes else None
