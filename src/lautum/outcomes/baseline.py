@@ -5,6 +5,7 @@ survival(t) = exp(-exp(raw) x baseline.at(t)). Given a baseline, a subject is on
 offset and a label for the `Hazard` loss.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from lautum import tuning
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 
+FEWEST_BEHIND = 5  # subjects or events, behind each figure that a source keeps
 _MOST_STEPS, _EVENTS_A_STEP = 50, 3
 _EVENTS_AN_INTERVAL, _FEWEST_INTERVALS = 5, 3
 _LEAST_SHARE = 1e-9  # for a subject who was censored at once
@@ -21,9 +23,13 @@ _LEAST_SHARE = 1e-9  # for a subject who was censored at once
 @dataclass(frozen=True)
 class Baseline:
     horizon: float
-    ends: Array  # of its intervals
+    ends: Array  # of its intervals; a first end of 0 holds the events at time 0
     cumulative: Array  # the share of the hazard that has come by each end; the last is 1
     steps: bool = False  # for coarse times: it comes at the ends, and not evenly between them
+    # A source also keeps how long it was followed, and its hazard from the horizon until then.
+    followed: float | None = None
+    later_ends: tuple[float, ...] = ()
+    later_cumulative: tuple[float, ...] = ()  # above 1
 
     def at(self, times: Array) -> Array:
         return np.asarray(self.shares_passed(times) @ np.diff(self.cumulative, prepend=0))
@@ -33,49 +39,104 @@ class Baseline:
         if self.steps:
             return 1.0 * (times[:, None] >= self.ends)
         widths = np.diff(self.ends, prepend=0)
+        widths = np.where(widths > 0, widths, 1)  # time 0 has always passed
         return np.asarray(np.clip((times[:, None] - self.ends) / widths + 1, 0, 1))
+
+    @property
+    def at_zero(self) -> float:
+        """The share of the hazard that comes at time 0."""
+        return float(self.cumulative[0]) if self.ends[0] == 0 else 0.0
 
     def interval_of(self, times: Array) -> Array:
         return np.minimum(np.searchsorted(self.ends, times), len(self.ends) - 1)
 
     def carried_on(self, times: Array) -> Array:
-        """Smoothly, and past the last end at the hazard of the later half."""
-        known, last = (np.append(0, self.ends), np.append(0, self.cumulative)), self.ends[-1]
-        rate = (1 - np.interp(last / 2, *known)) / (last / 2)
-        return np.asarray(np.interp(times, *known) + rate * np.maximum(times - last, 0))
+        """Return `at`, made smooth, and continued past the last end at the later half's hazard."""
+        after_zero = self.ends > 0
+        ends = np.hstack([0, self.ends[after_zero], self.later_ends])
+        known = np.hstack([self.at_zero, self.cumulative[after_zero], self.later_cumulative])
+        rate = (known[-1] - np.interp(ends[-1] / 2, ends, known)) / (ends[-1] / 2)
+        return np.asarray(np.interp(times, ends, known) + rate * np.maximum(times - ends[-1], 0))
+
+    def by(self, horizon: float) -> float:
+        """Return the cumulative hazard at another horizon, as a multiple of that at this one."""
+        times = np.array([horizon])
+        return float((self.at(times) if self._has_step_by(horizon) else self.carried_on(times))[0])
 
     def shaped_like(self, other: "Baseline") -> "Baseline":
+        """Return it with the other's shape, and its own share at time 0 if the other has none."""
         cumulative = other.carried_on(self.ends)
-        return replace(self, cumulative=cumulative / cumulative[-1])
+        own = 0.0 if other.at_zero else self.at_zero
+        return replace(self, cumulative=_with_share_at_zero(cumulative, own))
 
     def until(self, horizon: float) -> "Baseline":
+        """Return it for another horizon, without what a source keeps of later times."""
         if horizon == self.horizon:
-            return self
-        if self.steps and self.ends[0] <= horizon < self.horizon:
-            return _even(horizon, self.ends[self.ends <= horizon], steps=True).shaped_like(self)
-        return _even(horizon, np.append(self.ends[self.ends < horizon], horizon)).shaped_like(self)
+            return Baseline(horizon, self.ends, self.cumulative, self.steps)
+        ends = np.append(self.ends, self.later_ends)
+        steps = self._has_step_by(horizon)
+        ends = ends[ends <= horizon] if steps else np.append(ends[ends < horizon], horizon)
+        return _even(horizon, ends, steps=steps).shaped_like(self)
 
     def placed(self, rows: Rows) -> Rows:
-        """With their labels and offsets on this baseline. A later event counts as survival."""
-        events = (rows.labels > 0) & (rows.time <= self.horizon)
+        """Return the rows with labels and offsets on this baseline. A later event is survival."""
+        ever = rows.event | (rows.labels > 0)
+        events = ever & (rows.time <= self.horizon)
         interval = self.interval_of(rows.time)
         total = np.where(events, self.cumulative[interval], self.at(rows.time) + _LEAST_SHARE)
         last = np.diff(self.cumulative, prepend=0)[interval]
-        return replace(rows, labels=events * last / total, offset=np.log(total))
+        return replace(rows, labels=events * last / total, offset=np.log(total), event=ever)
+
+    def _has_step_by(self, horizon: float) -> bool:
+        return bool(self.steps and self.ends[self.ends > 0][0] <= horizon <= self.horizon)
 
 
-def even_baseline(rows: Rows, horizon: float, like: Baseline | None = None) -> Baseline:
-    """A constant hazard, on intervals that suit the rows: those of `like`, if they do."""
-    times = rows.time[(rows.labels > 0) & (rows.time <= horizon)]
-    values = np.unique(times[times > 0])
+def rounded_down(time: float) -> float:
+    """Return the time to two figures, so that it is no subject's own."""
+    if time <= 0:
+        return 0.0
+    step = 10.0 ** (math.floor(math.log10(time)) - 1)
+    return float(f"{math.floor(time / step + 1e-9) * step:.2g}")
+
+
+def even_baseline(
+    rows: Rows, horizon: float, like: Baseline | None = None, *, fewest_at_zero: int = 1
+) -> Baseline:
+    """Return a constant hazard on intervals that suit the rows: those of `like`, if they do.
+
+    Time 0 is an interval of its own if it has so many events, or if it is one in `like`.
+    """
+    events = (rows.labels > 0) & (rows.time <= horizon)
+    at_zero = events & (rows.time == 0)
+    even = _after_zero(rows, rows.time[events & ~at_zero], horizon, like)
+    share = like.at_zero if like else 0.0
+    if np.count_nonzero(at_zero) >= fewest_at_zero:
+        first = -np.log1p(-rows.weight[at_zero].sum() / (rows.weight.sum() + 0.5))
+        lived = rows.weight @ np.minimum(rows.time / horizon, 1)
+        rest = (rows.weight[events & ~at_zero].sum() + 0.5) / (lived + 0.5)
+        share = first / (first + rest)
+    if not share:
+        return even
+    cumulative = _with_share_at_zero(np.append(0, even.cumulative), share)
+    return replace(even, ends=np.append(0, even.ends), cumulative=cumulative)
+
+
+def _with_share_at_zero(cumulative: Array, share: float) -> Array:
+    raised = cumulative + cumulative[-1] * share / (1 - share)
+    return np.asarray(raised / raised[-1])
+
+
+def _after_zero(rows: Rows, times: Array, horizon: float, like: Baseline | None) -> Baseline:
+    """`times` are those of the events after time 0, up to the horizon."""
+    values = np.unique(times)
     if like and like.steps and np.isin(values, like.ends).all():
-        return _even(horizon, like.ends, steps=True)
+        return _even(horizon, like.ends[like.ends > 0], steps=True)
     if 0 < len(values) <= min(_MOST_STEPS, len(times) / _EVENTS_A_STEP):
         every = np.unique(rows.time[(rows.time > 0) & (rows.time <= horizon)])
         return _even(horizon, every if len(every) <= 2 * len(values) else values, steps=True)
     count = int(np.clip(len(times) // _EVENTS_AN_INTERVAL, _FEWEST_INTERVALS, tuning.INTERVALS))
     if like and not like.steps and len(like.ends) >= count:
-        return _even(horizon, like.ends)
+        return _even(horizon, like.ends[like.ends > 0])
     # At equal steps of half the events and half plain time, rounded so as to be no subject's own.
     grid = np.union1d(values, [0, horizon])
     reached = np.searchsorted(np.sort(times), grid, "right") / max(len(times), 1) + grid / horizon

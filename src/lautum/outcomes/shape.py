@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.optimize import minimize
 from scipy.special import softmax
 
@@ -14,7 +15,15 @@ from lautum.rows import Rows
 from lautum.support.arrays import Array
 
 _LEVEL_SD = 10.0  # the level is the model's own, so here it is all but free
+_AT_ZERO = 2.0  # how much freer the hazard at time 0 is than the rest
 _CHUNK = 2000
+
+
+def _steps(count: int, scale: float) -> Array:
+    """Return (intervals, steps): a centred random walk's basis, of that root mean square."""
+    walk = np.tril(np.ones((count, count)), -1)[:, :-1]
+    walk -= walk.mean(axis=0)
+    return np.asarray(walk * (scale / (np.sqrt((walk**2).sum() / count) or 1.0)))
 
 
 class _Walk:
@@ -24,9 +33,9 @@ class _Walk:
         self, prior: Baseline, rows: Rows, scores: Array, worth: Array, scale: float
     ) -> None:
         count, self.worth = len(prior.ends), worth[:, None]
-        walk = np.tril(np.ones((count, count)), -1)[:, :-1]
-        walk -= walk.mean(axis=0)
-        walk *= scale / (np.sqrt((walk**2).sum() / count) or 1.0)
+        walk = _steps(int(np.count_nonzero(prior.ends)), scale)
+        if prior.at_zero:  # events at once have causes of their own, so they are no step of it
+            walk = block_diag(_AT_ZERO * scale, walk)
         self.basis = np.hstack([np.full((count, 1), _LEVEL_SD), walk])
         self.logs = np.log(np.diff(prior.cumulative, prepend=0) + 1e-12)
         self.events = (rows.labels > 0)[:, None] & (
