@@ -10,13 +10,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from lautum.api.base import TransferEstimator
 from lautum.api.given import Given
+from lautum.assessment.result import Assessment
 from lautum.data.follow_up import events_and_times, read_times
 from lautum.data.frames import as_series, misaligned
 from lautum.data.weights import read_weights
 from lautum.features.columns import by_position
 from lautum.fitting.model import Model, Prediction
 from lautum.outcomes.censoring import concordance
+from lautum.predicting.predictor import Predictor
 from lautum.rows import Rows
+from lautum.storage.models import Reading
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.findings import warn_of
@@ -51,10 +54,12 @@ class TransferSurvival(TransferEstimator):
     """Predict the time to an event for a target with few subjects, borrowing from related sources.
 
     It takes the parameters of `TransferRegressor`, but for `loss`, and has its attributes. Hazards
-    are proportional. Competing risks and late entry are not handled.
+    are proportional. Competing risks, late entry and start-stop rows are refused.
 
     Args:
         horizon: the time up to which it predicts. By default, one that the follow-up supports.
+        pos_label: the value that means the event. It is needed unless the values are 0 and 1 or
+            plain words such as Dead and Alive, and for a column that is named for censoring.
 
     Attributes:
         horizon_: the one that was used.
@@ -62,6 +67,7 @@ class TransferSurvival(TransferEstimator):
     """
 
     horizon: float | None = None
+    pos_label: Any = None
 
     def fit(
         self,
@@ -77,7 +83,7 @@ class TransferSurvival(TransferEstimator):
         """Fit the model and assess it. The arguments are those of `TransferRegressor.fit`.
 
         `y` is scikit-survival's structured array, or a frame with the columns `time` and `event`.
-        An event is 1 or True, and a subject whose follow-up ended without one is 0 or False.
+        Unless `pos_label` says otherwise, an event is 1 or True, and censoring is 0 or False.
         """
         given = Given(X, y, sample_domain, groups, summaries, None, sample_weight, subgroups)
         return self._fit(given)
@@ -118,7 +124,7 @@ class TransferSurvival(TransferEstimator):
         """Harrell's concordance, over all the follow-up."""
         warn_of(misaligned(X=X, y=y, sample_weight=sample_weight), 1)
         scores, (events, times) = self._predict(X).raw[:, 0], events_and_times(y)
-        outcome = self._predictor.model.outcome
+        outcome = self._predictor.model.outcome.about(self._fitted_pos_label)
         labels, _ = outcome.read(as_series(events, "y", len(scores)), by_position)
         known = ~np.isnan(labels)
         rows = Rows.of(scores[:, None], labels, time=read_times(times, known, by_position))
@@ -137,6 +143,10 @@ class TransferSurvival(TransferEstimator):
 
     def _task(self) -> str:
         return "survival"
+
+    def _adopt(self, predictor: Predictor, assessment: Assessment, reading: Reading | None) -> None:
+        super()._adopt(predictor, assessment, reading)
+        self._fitted_pos_label = self.pos_label
 
     def _labelled(self, given: Given) -> Given:
         events, times = events_and_times(given.y)

@@ -11,10 +11,11 @@ from scipy.special import expit, logit, ndtri
 
 from lautum import tuning
 from lautum.engine.losses import HAZARD, LINKS
-from lautum.features.columns import RowNamer, factorise, shown
+from lautum.features.columns import RowNamer, as_text, factorise
 from lautum.outcomes import censoring
 from lautum.outcomes.baseline import Baseline, even_baseline
 from lautum.outcomes.calibration import SLOPE, slope_and_level
+from lautum.outcomes.event_codes import read_events
 from lautum.outcomes.intervals import Estimate, mean_loss
 from lautum.outcomes.measures import OVER_EXPECTED, Measure, Refittable, Trial
 from lautum.outcomes.outcome import Conversion, Noise, Outcome, Strata
@@ -22,8 +23,6 @@ from lautum.outcomes.pairs import pairs_wanted, pooling_bias
 from lautum.outcomes.shape import fit_shape
 from lautum.rows import Rows
 from lautum.support.arrays import Array
-from lautum.support.errors import InputError
-from lautum.support.names import key_of
 
 INTEGRATED_BRIER = Measure(
     "integrated_brier",
@@ -37,11 +36,6 @@ CONCORDANCE = Measure(
     is_rank=True,
     needs_spread=True,
 )
-_CODES = {
-    key_of(word): code
-    for code, words in enumerate(("0 False no", "1 True yes"))
-    for word in words.split()
-}
 _TIMES = 20  # at which the Brier score is taken
 _FEW_EVENTS = 5
 _MOST_PAIRED = 2000  # subjects, since their pairs grow as the square
@@ -56,6 +50,7 @@ class Survival(Outcome):
     until: float = math.inf  # the time up to which the target's rows can be assessed
     # The target's positions, and for each, the intervals' shares had its group been left out.
     left_out: tuple[Array, Array] | None = None
+    seen: tuple[str, ...] = ()  # the event column's values, where it is read in parts
 
     task, loss, tree_objective = "survival", HAZARD, "poisson"
     is_timed = True
@@ -64,17 +59,16 @@ class Survival(Outcome):
     shown = (CONCORDANCE, INTEGRATED_BRIER, SLOPE, OVER_EXPECTED)
     risk, ratio, raw_scale = INTEGRATED_BRIER, "hazard_ratio", "log hazard"
 
+    def about(self, positive: Any) -> "Survival":
+        return replace(self, event_value=None if positive is None else as_text([positive])[0])
+
+    def having_seen(self, y: pd.Series) -> "Survival":
+        return replace(self, seen=tuple(factorise(y)[1]))
+
     def read(
         self, y: pd.Series, name_row: RowNamer, more_classes: Array | None = None
     ) -> tuple[Array, None]:
-        places, texts = factorise(y)
-        labels = np.array([*(_CODES.get(key_of(text), -1.0) for text in texts), np.nan])[places]
-        for row in np.flatnonzero(labels < 0)[:1].tolist():
-            raise InputError(
-                f"The event of {name_row(row)} is {shown(y.iloc[row])}, which could mean either "
-                "thing. Write 1 for an event, and 0 where follow-up ended without one."
-            )
-        return labels, None
+        return read_events(y, self.event_value, self.seen, name_row), None
 
     def as_given(self, rows: Rows) -> Array:
         """As scikit-survival has them."""
@@ -143,10 +137,8 @@ class Survival(Outcome):
     def conversion(self, theirs: Outcome, rows: int, label_factor: float) -> Conversion:
         """Their risk is by their own horizon."""
         lent, horizon = theirs.baseline, self.baseline.horizon
-        share = (
-            lent.carried_on(np.array([horizon])) if lent and lent.horizon != horizon else np.ones(1)
-        )
-        return Conversion(np.ones((1, 1)), np.log(share))
+        share = lent.by(horizon) if lent and lent.horizon != horizon else 1.0
+        return Conversion(np.ones((1, 1)), np.log([share]))
 
     def interval(self, raw: Array, variance: Array, noise: Noise) -> Array:
         """A credible interval for the risk."""

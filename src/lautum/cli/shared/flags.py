@@ -21,7 +21,8 @@ def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
 Label = Annotated[str | None, flag("Data", "COL", "The column to predict.")]
 Time = Annotated[str | None, flag(_TIMED, "COL", "How long each subject was followed.")]
 Event = Annotated[
-    str | None, flag(_TIMED, "COL", "In place of --label: 1 for an event, 0 if censored.")
+    str | None,
+    flag(_TIMED, "COL", "In place of --label: 1 for an event, 0 if censored; or see --positive."),
 ]
 Horizon = Annotated[
     float | None, flag(_TIMED, "T", "Predict up to this time. By default, as follow-up allows.")
@@ -42,7 +43,8 @@ Weight = Annotated[
     str | None, flag("Data", "COL", "How much of its population each row stands for.")
 ]
 Positive = Annotated[
-    str | None, flag("Data", "VALUE", "Of two classes, the event. By default, the later one.")
+    str | None,
+    flag("Data", "VALUE", "The event's value. Of two classes, the later one by default."),
 ]
 Threshold = Annotated[
     float | None, flag("Model", "P", "Of two classes, predict the event from this probability up.")

@@ -22,6 +22,7 @@ class Roles:
     exposure: str | None = None
     time: str | None = None  # then `label` is the event
     horizon: float | None = None
+    positive: str | None = None  # the label's value that is the event
     weight: str | None = None
     subgroup: str | None = None  # it stays a feature, unless it has another role
     drop: Sequence[str] = ()

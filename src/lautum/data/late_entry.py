@@ -1,0 +1,83 @@
+"""Refuses late entry and start-stop rows, which would be fitted as if followed from time 0."""
+
+import math
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from lautum.data.detectors.entry import (
+    events_missing_before_last,
+    later_than_time,
+    starts_at_stops,
+)
+from lautum.features.columns import as_numbers
+from lautum.rows import TARGET, Rows
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+
+NOT_MODELLED = (
+    "Late entry (left truncation) and start-stop episodes are not modelled, and ignoring them "
+    "biases every risk. Give one row a subject, with the time counted from its entry and the "
+    "features as they were then."
+)
+ENTRY_NAME = re.compile(
+    r"(t|time)?[\W_]?(entry|enter|start|begin)([\W_]?(t|time|days?|months?|years?))?|t(ime)?[\W_]?0",
+    re.I,
+)
+_ENTRY_WORD = re.compile(r"entr|enter|start|begin|enrol|trunc|from|left|(?<![a-z])age", re.I)
+# So many rows, expected by chance and not found, are no accident.
+_BEYOND_CHANCE = 8.0
+_BEYOND_CHANCE_IN_GROUPS = 5.0
+_SLIPS = 0.05  # of those rows, which a real entry column may have as mistakes
+_MOST_ROWS = 20_000  # the first, since a sample would part a subject's episodes
+
+
+def refuse_late_entry(frame: pd.DataFrame, rows: Rows, kept: Collection[str] = ()) -> None:
+    """Raise if a column is an entry time, or rows are episodes. `rows.position` is in `frame`."""
+    for own in (rows.domain == TARGET, rows.domain != TARGET):
+        some = rows.take(np.flatnonzero(own)[:_MOST_ROWS])
+        if len(some):
+            table = frame.iloc[some.position].drop(columns=list(kept))
+            refuse_entry_column(table, some.time)
+            _refuse_episodes(table, some)
+
+
+def refuse_entry_column(table: pd.DataFrame, times: Array) -> None:
+    """Raise if a column is an entry time, by its name or by starting where other rows stop."""
+    for name, column in table.items():
+        named = _ENTRY_WORD.search(name) or ENTRY_NAME.fullmatch(name)
+        if column.dtype.kind not in ("fiumO" if named else "fium"):
+            continue
+        values = as_numbers(column)
+        found, by_chance = later_than_time(values, times)
+        least = 1.0 if ENTRY_NAME.fullmatch(name) else _BEYOND_CHANCE
+        bounded = by_chance >= least and found <= _SLIPS * by_chance
+        if bounded and (named or (not found and starts_at_stops(values, times))):
+            raise InputError(
+                f"Column {name!r} looks like the time of entry, or the start of an episode: it "
+                f"does not exceed the row's time. {NOT_MODELLED} If it is an ordinary feature, "
+                "name it in a fit's keep_columns (--use), or leave it out of a source (--drop)."
+            )
+
+
+def _refuse_episodes(table: pd.DataFrame, rows: Rows) -> None:
+    """A subject may be marked by the groups, by a column, or by having the same features."""
+
+    def refuse(subjects: Array, shared: str, least: float) -> None:
+        within_site = subjects * (rows.domain.max() + 2) + rows.domain
+        if events_missing_before_last(within_site, rows.time, rows.event) >= least:
+            raise InputError(
+                f"Rows that share {shared} look like one subject's episodes: only the last ever "
+                f"has the event. {NOT_MODELLED}"
+            )
+
+    refuse(rows.group, "a group", _BEYOND_CHANCE_IN_GROUPS)
+    least = _BEYOND_CHANCE + math.log(1 + table.shape[1])
+    alike = np.zeros(len(rows), dtype=np.intp)
+    for name, column in table.items():
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        refuse(codes, f"a value of {name!r}", least)
+        alike = pd.factorize(alike * len(rows) + codes)[0]
+    refuse(alike, "all their features", least)
