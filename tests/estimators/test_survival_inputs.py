@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 import lautum
 from lautum import LautumWarning, SourceSummary, TransferSurvival
 from lautum.cli import app
+from lautum.cli.fit import sources
 from lautum.sources.making import parts, survey
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
@@ -146,11 +147,11 @@ def test_events_at_time_zero_count_from_then(coarse, tmp_path):
     model.sources_.save(tmp_path / "sources")
     model.save(tmp_path / "model")
     printed = SourceSummary.from_coefficients(model.coefficients_, task="survival")
-    sources = [lautum.load(tmp_path / "sources"), summarized(X, y, horizon=800), printed]
+    lent = [lautum.load(tmp_path / "sources"), summarized(X, y, horizon=800), printed]
     for one in (
         lautum.load(tmp_path / "model"),
         linear().fit(X[own], y[own]),
-        *(linear().fit(X, summaries=[source]) for source in sources),
+        *(linear().fit(X, summaries=[source]) for source in lent),
     ):
         assert 1 - one.predict_survival(X, [0]).mean() == pytest.approx(0.2, abs=0.04)
     first = model.assessment_.curves.groupby("risk_group").first().mean()
@@ -275,7 +276,7 @@ def test_an_entry_time_that_only_a_source_file_has_is_refused(tmp_path, monkeypa
 
 def test_a_streamed_source_is_read_with_the_events_value(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("lautum.cli.fit.sources.MOST_CELLS_LOADED", 500)
+    monkeypatch.setattr(sources, "MOST_CELLS_LOADED", 500)
     X, y = cohort(1000)
     X[:50].to_csv("new.csv", index=False)
     X.join(coded(y, "CNSR", 1, 0)).to_csv("theirs.csv", index=False)
