@@ -17,6 +17,7 @@ class Rows:
     labels: Array  # classes are coded 0..k-1
     offset: Array  # added to every raw prediction: the log of an exposure
     time: Array  # for which it was followed, where the label is an event in time; otherwise 0
+    event: Array  # whether that time ended in the event, even after the horizon; once placed
     weight: Array  # how much of its population it stands for; 1 on average in each domain
     staged: Array  # (rows, any): the outputs of the user's own first stage
     domain: Array  # TARGET, or a source's number
@@ -30,6 +31,7 @@ class Rows:
         usual = {
             "offset": np.zeros(count),
             "time": np.zeros(count),
+            "event": np.zeros(count, dtype=bool),
             "weight": np.ones(count),
             "staged": np.empty((count, 0)),
             "domain": np.zeros(count, dtype=np.intp),

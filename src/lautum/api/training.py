@@ -19,7 +19,8 @@ from lautum.assessment.result import Assessment
 from lautum.assessment.subgroups import read_subgroups, subgroup_tables
 from lautum.assessment.tables import site_counts
 from lautum.data.dataset import Dataset
-from lautum.data.follow_up import read_times, time_among_features, with_follow_up
+from lautum.data.follow_up import read_times
+from lautum.data.follow_up_leaks import time_among_features
 from lautum.data.frames import (
     as_frame,
     as_series,
@@ -29,6 +30,8 @@ from lautum.data.frames import (
     misaligned,
     select_columns,
 )
+from lautum.data.horizon import with_follow_up
+from lautum.data.late_entry import refuse_late_entry
 from lautum.data.prepare import (
     domains_of,
     labels_of,
@@ -41,7 +44,9 @@ from lautum.data.screening import screen
 from lautum.data.text_columns import untyped_text
 from lautum.fitting.fit import TargetFit
 from lautum.outcomes import Outcome
+from lautum.outcomes.event_codes import refuse_reversed_source, words_read
 from lautum.predicting.predictor import Predictor, Signature
+from lautum.sources.baseline import lent_baselines
 from lautum.sources.expansion import expand
 from lautum.sources.learned import LearnedSources, learned_rows
 from lautum.sources.lessons import Syllabus
@@ -164,7 +169,7 @@ class Training:
         )
         more = matched.more_classes
         data = prepare(
-            outcome,
+            outcome.about(parameters["pos_label"]) if outcome.is_timed else outcome,
             frame,
             labels,
             domain,
@@ -179,17 +184,22 @@ class Training:
         )
         label = data.label or next((one.label for one in summaries), None)
         data = replace(data, label=label, many_targets=given.targets is not None)
+        kept = _kept_columns(frame, parameters["keep_columns"])
         if outcome.is_timed:
             times = read_times(given.time, labels.notna().to_numpy(), name_row)
-            lent = [(str(one.name), one.baseline) for one in matched.summaries if one.baseline]
+            lent = lent_baselines(matched.summaries)
             data = with_follow_up(data, times, parameters["horizon"], lent)
-        kept = _kept_columns(frame, parameters["keep_columns"])
+            refuse_late_entry(frame, data.rows, kept)
+            if parameters["pos_label"] is None:
+                for one in matched.summaries:
+                    refuse_reversed_source(labels, str(one.name), one.event_value)
+                self.given = replace(self.given, notes=[*given.notes, *words_read(labels)])
         data = screen(
             data, frame, {*kept, *matched.needed(data.whole)}, matched.classes, matched.levels
         )
         if not (given.reading or stage.estimator is not None):
             data = data.with_warnings(untyped_text(frame, data, kept))
-        return time_among_features(data), matched.summaries
+        return time_among_features(data, kept), matched.summaries
 
     def _pooled(
         self, summaries: Sequence[SourceSummary]

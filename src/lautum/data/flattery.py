@@ -11,6 +11,7 @@ from lautum.data.detectors.drift import FEWEST_DATES, chance_of_drift
 from lautum.data.detectors.identifiers import is_identifier, repeats_often
 from lautum.data.detectors.leaks import leaking_columns
 from lautum.data.detectors.sampling import some
+from lautum.data.follow_up_leaks import follow_up_leaks
 from lautum.features.columns import Column, factorise
 from lautum.features.encoder import fit_encoder
 from lautum.outcomes import Outcome
@@ -52,6 +53,8 @@ def leak_warning(
     sites: Sequence[Array],
     kept: Collection[str] = (),
 ) -> list[Finding]:
+    if outcome.is_timed:
+        return follow_up_leaks(rows, columns, sites, kept)
     is_text = np.array([column.kind == "category" for column in columns])
     names = {
         columns[i].name

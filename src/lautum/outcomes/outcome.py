@@ -57,6 +57,7 @@ class Outcome(ABC):
     classes: Array | None = None  # as the user writes them
     event: int = -1  # of two classes, the place of the one that figures are about
     baseline: Baseline | None = None  # of an event in time
+    event_value: str | None = None  # the value that marks such an event, if the user named it
 
     task: ClassVar[str]
     loss: ClassVar[Loss]
@@ -92,6 +93,10 @@ class Outcome(ABC):
         """With the class that the user calls the event, if any."""
         if positive is not None:
             self.need_two_classes("pos_label (--positive)")
+        return self
+
+    def having_seen(self, y: pd.Series) -> "Outcome":
+        """Return it ready to read other parts of the column that these labels come from."""
         return self
 
     @property

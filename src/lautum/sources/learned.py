@@ -144,6 +144,7 @@ def learned_rows(site: Site, data: Dataset, *, named: bool, has_exposure: bool) 
         named=named,
         has_exposure=has_exposure,
         baseline=site.baseline,
+        event_value=data.outcome.event_value,
         content=replace(
             statistics,
             encoder=_only(statistics.encoder, told),

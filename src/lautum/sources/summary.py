@@ -54,6 +54,7 @@ class SourceSummary:
     has_exposure: bool | None
     content: Statistics | Coefficients | None  # None where too few rows allow no statistic
     baseline: Baseline | None = None  # of an event in time
+    event_value: str | None = None  # the value that marked such an event, if it was named
 
     @classmethod
     def from_coefficients(

@@ -40,7 +40,10 @@ def _check_trees(trees: Trees) -> None:
 def _check_baseline(one: Baseline) -> None:
     require_array(one.ends, (None,), "Baseline.ends")
     require_array(one.cumulative, one.ends.shape, "Baseline.cumulative")
-    rising = (np.diff([one.ends, one.cumulative], prepend=0) > 0).all()
+    require(len(one.later_ends) == len(one.later_cumulative), "its baseline is impossible")
+    known = np.hstack([[one.ends, one.cumulative], [one.later_ends, one.later_cumulative]])
+    rising = (np.diff(known) > 0).all() and (known[0] >= 0).all() and (known[1] > 0).all()
+    rising = rising and np.isfinite(known).all() and one.ends.any() and (one.followed or 0) >= 0
     whole = len(one.ends) and one.cumulative[-1] == 1 and one.ends[-1] <= one.horizon < np.inf
     require(rising and whole, "its baseline is impossible")
 

@@ -43,6 +43,10 @@ def describe(summary: SourceSummary) -> Iterator[str]:
         each = zip(baseline.cumulative, baseline.ends, strict=True)
         shares = ", ".join(f"{share:.0%} by {end:g}" for share, end in each)
         yield wrapped(f"Of the baseline hazard up to the time {baseline.horizon:g}: {shares}", "  ")
+        if baseline.followed is not None:
+            later = zip(baseline.later_cumulative, baseline.later_ends, strict=True)
+            shares = "".join(f", {share:.0%} by {end:g}" for share, end in later)
+            yield wrapped(f"Five subjects were followed to {baseline.followed:g}{shares}", "  ")
     if isinstance(content, Coefficients):
         yield from _table(summary.columns, content)
     elif content:

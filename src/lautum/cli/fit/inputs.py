@@ -9,7 +9,8 @@ import pandas as pd
 
 from lautum.cli.fit.sources import Files
 from lautum.cli.shared.roles import Roles, given_names
-from lautum.features.columns import RowNamer
+from lautum.data.late_entry import refuse_entry_column
+from lautum.features.columns import RowNamer, as_numbers
 from lautum.files.options import Schema
 from lautum.files.table import Table
 from lautum.sources.learned import LearnedRows
@@ -58,6 +59,9 @@ def assemble(files: Files, roles: Roles) -> Inputs:
         raise InputError(
             f"{first.path} has no column left to predict {label!r} from. Add one, or --drop fewer."
         )
+    if time is not None:  # the fit will not see a column that only sources have
+        theirs = frame.drop(columns=[*features, *given_names(*names)])
+        refuse_entry_column(theirs, as_numbers(frame[time]))
     domains, target = (
         (frame[domain], None) if roles.every_site else _domains(files, domain, roles.target_domain)
     )

@@ -83,9 +83,8 @@ def _baseline(outcome: Outcome, survival: dict[Any, Any]) -> tuple[Baseline | No
     figures = pd.DataFrame(survival.items()).apply(pd.to_numeric, errors="coerce").sort_values(0)
     times, chances = figures[~((figures[0] == 0) & (figures[1] == 1))].to_numpy(float).T
     falling = (np.diff(chances, prepend=1) < 0).all() and (chances > 0).all()
-    if not (
-        len(times) and falling and (np.diff(times, prepend=0) > 0).all() and times[-1] < np.inf
-    ):
+    rising = len(times) and times[0] >= 0 and (np.diff(times) > 0).all()
+    if not (rising and falling and 0 < times[-1] < np.inf):
         raise InputError(
             "The baseline survival must go from times above 0 to chances between 0 and 1 that fall "
             f"with time, as {{365: 0.9, 1825: 0.7}} does, and is {survival}."

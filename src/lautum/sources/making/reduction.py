@@ -9,7 +9,8 @@ import numpy as np
 from lautum.data import gap_codes
 from lautum.data.detectors.wild import LABEL_LEAP, wild_labels
 from lautum.data.flattery import leak_warning
-from lautum.data.follow_up import supported_horizon
+from lautum.data.horizon import supported_horizon
+from lautum.data.late_entry import refuse_late_entry
 from lautum.features.columns import Column, RowNamer, factorise, kind_of
 from lautum.features.encoder import Encoder, fit_encoder, value_range
 from lautum.features.trees import Trees
@@ -56,6 +57,7 @@ class Request:
     trees: bool
     allow_small: bool
     horizon: float | None = None
+    pos_label: object = None
     # The rest come from the table.
     label: str | None = None
     width: int = 0
@@ -116,7 +118,9 @@ class Expanding:
 
 def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Finding]]:
     """The summary, and warnings for its owner, which may name rows and so stay out of it."""
-    survey = take_survey(passes, outcome_for(request.task), request.width)
+    outcome = outcome_for(request.task)
+    outcome = outcome.about(request.pos_label) if outcome.is_timed else outcome
+    survey = take_survey(passes, outcome, request.width)
     labelled, found = survey.counts.total(), list(survey.warnings)
     _check_size(labelled, request)
     if survey.first_unlabelled is not None:
@@ -152,6 +156,8 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
         return empty, [*found, Finding("empty", f"This summary teaches nothing. {empty.notes[0]}")]
 
     told = settle_disclosure(sample.frame, sample.namer(passes.name_row))
+    if outcome.is_timed:
+        refuse_late_entry(sample.frame, replace(rows, position=np.arange(len(rows))))
     columns = told.coding.columns
     gridded = on_a_grid(told) if request.trees else None  # trees see every level
     chosen = telling_levels(rule.outcome, rows.with_inputs(told.coded), columns, told.encoder)
@@ -180,7 +186,7 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
         limits = Cell("below {:.3g} or above {:.3g}".format(*rule.usual))
         found.append(Finding("wild label", said, limits, *_if_coded(rule, drawn), "."))
     summary = replace(empty, rows=used, notes=told.notes, columns=columns, content=statistics)
-    return replace(summary, baseline=outcome.baseline), found
+    return replace(summary, baseline=outcome.baseline, event_value=outcome.event_value), found
 
 
 def _accidents(outcome: Outcome, told: Disclosure, rows: Rows, name_row: RowNamer) -> list[Finding]:
@@ -254,7 +260,8 @@ def _label_rule(
         if horizon is None:
             horizon, chosen = supported_horizon(rows.time)
             found.append(chosen)
-        return LabelRule(outcome.on(even_baseline(rows, horizon)))
+        baseline = even_baseline(rows, horizon, fewest_at_zero=FEWEST)
+        return LabelRule(outcome.having_seen(sample.labels).on(baseline))
     wild = wild_labels(rows.labels, rows.offset, outcome.ordinary_distance)
     if rows.offset.any() and not len(wild):  # a vast count may have a vast exposure
         return LabelRule(outcome)
