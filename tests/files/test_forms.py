@@ -93,7 +93,7 @@ FORMS = {
     "whole numbers with a point": text(cells(age=lambda value: f"{value}.0")),
     "utf-8 with a mark": text().encode("utf-8-sig"),
     "utf-16": text(delimiter="\t", lineterminator="\r\n").encode("utf-16"),
-    "utf-16 without a mark": text().encode("utf-16-be"),
+    "utf-16, big-endian": ("\ufeff" + text()).encode("utf-16-be"),
     "windows-1252": text(cells(income=lambda value: f"€{value}")).encode("cp1252"),
     "separate accents": unicodedata.normalize("NFD", text()),
     "crlf": text(lineterminator="\r\n"),

@@ -78,10 +78,9 @@ def test_a_late_accent_decides_the_encoding(encoding, tmp_path, small_blocks):
     assert list(TableStream(path))[-1].frame["x"].iloc[-1] == "Köln"
 
 
-@pytest.mark.parametrize(("first", "late"), [("cp1252", "utf-8"), ("utf-8", "cp1252")])
-def test_a_late_change_of_encoding_is_refused(first, late, tmp_path, small_blocks):
+def test_a_late_change_of_encoding_is_refused(tmp_path, small_blocks):
     start = "x,y\nKöln,1\n" + "a,1\n" * 3000
-    (path := tmp_path / "t.csv").write_bytes(start.encode(first) + "Köln,2\n".encode(late))
+    (path := tmp_path / "t.csv").write_bytes(start.encode() + "Köln,2\n".encode("cp1252"))
     with pytest.raises(InputError, match=r"line 3003.*--encoding"):
         list(TableStream(path))
 

@@ -234,3 +234,67 @@ def test_a_two_digit_year_after_today_is_named():
     assert "line 3, column 'x': '06/15/39' has a two-digit year" in warning
     Path("t.csv").write_text(f"x,y\n06/15/21,1\n{date.today() + timedelta(30):%m/%d/%y},2\n")
     assert not read_table("t.csv").warnings
+
+
+def typed_cell(attributes, shown):
+    return f"<table:table-cell {attributes}><text:p>{shown}</text:p></table:table-cell>"
+
+
+def column_of(*cells):
+    rows = (row(each + cell(1)) for each in cells)
+    return row(cell("x") + cell("y")), *rows
+
+
+def with_percentages(form, shown):
+    """Return a file whose column x shows these cells."""
+    signed = [text.endswith("%") for text in shown]
+    stored = [float(Decimal(text.rstrip("%")) / (100 if "%" in text else 1)) for text in shown]
+    if form == "csv":
+        Path("t.csv").write_text("x,y\n" + "".join(f"{text},1\n" for text in shown))
+        return "t.csv"
+    if form == "ods":
+        kinds = ["percentage" if sign else "float" for sign in signed]
+        attributes = map('office:value-type="{}" office:value="{}"'.format, kinds, stored)
+        return open_document(*column_of(*map(typed_cell, attributes, shown)))
+    book = openpyxl.Workbook()
+    book.active.append(["x", "y"])
+    for line, (value, sign) in enumerate(zip(stored, signed, strict=True), 2):
+        book.active.append([value, 1])
+        book.active.cell(line, 1).number_format = form if sign else '0" in %"'
+    book.save("t.xlsx")
+    return "t.xlsx"
+
+
+@pytest.mark.parametrize("form", ["csv", "ods", "0%", "0.000%;[Red]-0.000%"])
+def test_a_workbooks_percentages_are_read_as_in_its_csv(form):
+    path = with_percentages(form, ["7%", "12.345%"])
+    assert values(read_table(path)) == [0.07, 0.12345]
+    path = with_percentages(form, ["7%", "12.345%", "35"])
+    with pytest.raises(InputError, match=r"'35' has no percent sign.*--percent"):
+        read_table(path)
+    assert values(read_table(path, ReadOptions(percent="number"))) == [7, 12.345, 35]
+
+
+def test_an_open_documents_errors_are_missing_values_and_its_zeros_are_not():
+    zero = 'table:formula="of:=A1" office:value-type="float" office:value="0"'
+    cells = [typed_cell(zero, shown) for shown in ("#DIV/0!", "#N/A", "Err:502", "0", "###")]
+    cells.append(typed_cell(f'{zero} calcext:value-type="error"', ""))
+    comment = "<office:annotation><text:p>#check</text:p></office:annotation><text:p>"
+    cells.append(typed_cell(zero, "0").replace("<text:p>", comment))
+    assert values(read_table(open_document(*column_of(*cells)))) == [None] * 3 + [0, 0, None, 0]
+
+
+def test_an_open_documents_durations_are_days_and_its_times_of_day_are_not():
+    def times(*spans):
+        attributes = map('office:value-type="time" office:time-value="{}"'.format, spans)
+        return column_of(*(typed_cell(each, "") for each in attributes))
+
+    path = open_document(*times("PT36H00M00S", "PT06H00M00S", "-PT12H", "P2DT0.0S"))
+    assert values(read_table(path)) == [1.5, 0.25, -0.5, 2]
+    clock = (
+        '<number:time-style style:name="N1"/>'
+        '<style:style style:name="ce1" style:data-style-name="N1"/>'
+        '<table:table-column table:default-cell-style-name="ce1"/>'
+    )
+    assert values(read_table(open_document(clock, *times("PT06H00M00S")))) == ["06:00:00"]
+    assert values(read_table(open_document(clock, *times("PT06H00M00S", "PT36H")))) == [0.25, 1.5]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from lautum.files.cells.dialect import Dialect
 from lautum.files.formats import open_source
 from lautum.files.header.names import Header
 from lautum.files.header.stray_rows import data_rows, in_chunks
+from lautum.files.kept import WrittenValues
 from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
 from lautum.files.paths import PathLike, unreadable
 from lautum.files.source import Block
@@ -63,9 +65,15 @@ class FileReader:
         self.selection = selection
         self.rows = 0
         self.columns: dict[int, Column] = {}  # by position
+        self._written: dict[int, WrittenValues] = {}
 
-    def chunks(self, shared: Shared, rows: int | None) -> Generator[Table, None, None]:
-        """Yield chunks of at most `rows` rows, or with None the whole table as one."""
+    def chunks(
+        self, shared: Shared, rows: int | None, *, typed_kept: bool = False
+    ) -> Generator[Table, None, None]:
+        """Yield chunks of at most `rows` rows, or with None the whole table as one.
+
+        With `typed_kept`, the kept columns hold numbers and dates where the file does.
+        """
         source, names = self.source, self.header.names
         typed, kept, named = self.header.choose(self.selection)
         if not typed + kept:
@@ -73,26 +81,59 @@ class FileReader:
         with named_failures(source.path):
             if rows is None:
                 source.check_fits_in_memory()
-            blocks = source.blocks(sorted({*typed, *kept}), rows or 2**16)
-            blocks = data_rows(source, blocks, keep_empty=self.selection.keep_empty_rows)
+            self._ask_for_numbers(shared)
+            blocks = self._blocks(sorted({*typed, *kept}), rows or 2**16)
             for block in in_chunks(source, blocks if rows else self._within_limit(blocks), rows):
                 if not self.rows:
                     spare = self.header.spare(block)
                     typed = [p for p in typed if p not in spare or names[p] in named]
-                    self._start(typed, block, shared)
+                    self._start(typed, block.without(block.is_skipped()), shared)
                 self.rows += len(block)
-                yield self._table(block, kept, copy=rows is not None)
+                yield self._table(block, kept, copy=rows is not None, typed_kept=typed_kept)
+
+    def _ask_for_numbers(self, shared: Shared) -> None:
+        """Tell the source which columns are numbers, by a flag, their role, a model or a file."""
+        source = self.source
+        requested = self.requested_types()
+        types = requested | shared.types
+        needed = self.header.found([*self.selection.numbers, *self.selection.events])
+        source.numeric_positions = {
+            position
+            for position, name in enumerate(self.header.names)
+            if (types[name]["kind"] == "number" if name in types else name in needed)
+        }
+        source.events = {
+            self.header.names.index(name): positive
+            for given, positive in self.selection.events.items()
+            for name in self.header.found([given])
+            if name not in requested
+        }
+
+    def _blocks(self, positions: list[int], rows: int) -> Iterator[Block]:
+        """Yield the file's rows, with the columns of its partition after its own."""
+        source = self.source
+        width = len(source.header)
+        own = [position for position in positions if position < width]
+        blocks = source.blocks(own or [0], rows)  # it takes a column to count the rows
+        for block in data_rows(source, blocks, every_row=self.selection.keep_empty_rows):
+            cells = block.cells
+            for position, value in enumerate(source.partition.values(), width):
+                cells = cells.append_column(str(position), value.take(np.zeros(len(block), int)))
+            yield replace(block, cells=cells)
 
     def no_rows(self) -> InputError:
         return InputError(f"{self.source.name} has a header but no rows.")
 
-    def _table(self, block: Block, kept: list[int], *, copy: bool) -> Table:
+    def _table(self, whole: Block, kept: list[int], *, copy: bool, typed_kept: bool) -> Table:
         """Without `copy`, the frame is a read-only view that the caller will rebuild."""
+        skipped = whole.is_skipped()
+        block = whole.without(skipped)
         values = {
             column.name: convert(column, block.column(position), block.lines)
             for position, column in self.columns.items()
         }
-        copies = {self.header.names[position]: self._verbatim(block, position) for position in kept}
+        read_kept = self._typed_copy if typed_kept else self._verbatim
+        copies = {self.header.names[position]: read_kept(whole, position) for position in kept}
         if self.selection.keep_empty_rows:
             self._name_empty_rows(block, values.values())
         index = pd.RangeIndex(len(block))
@@ -102,7 +143,8 @@ class FileReader:
             frame=pd.DataFrame(values, index=index, copy=copy),
             lines=block.lines,
             unit=self.source.unit,
-            kept=pd.DataFrame(copies, index=index),
+            kept=pd.DataFrame(copies, index=pd.RangeIndex(len(whole))),
+            is_data=~skipped,
             schema={column.name: column.type for column in self.columns.values()},
             size=block.size,
         )
@@ -120,6 +162,23 @@ class FileReader:
         name, dialect = self.header.names[position], Dialect(self.source, block)
         text = Column(name, {"kind": "text"}, "request", self.source, dialect, Spellings())
         return convert(text, block.column(position), block.lines)
+
+    def _typed_copy(self, block: Block, position: int) -> pd.Series:
+        source = self.source
+        texts = [
+            cell if isinstance(cell, str) else None for cell in self._verbatim(block, position)
+        ]
+        stored = source.stored_values(block, position) if position < len(source.header) else None
+        if stored is not None:
+            values = [
+                text if text is None or isinstance(value, str | bytes) else value
+                for text, value in zip(texts, stored, strict=True)
+            ]
+        else:
+            is_text = self.header.names[position] in self.header.found(source.options.categorical)
+            written = self._written.setdefault(position, WrittenValues(source, is_text=is_text))
+            values = written.read(texts, Dialect(source, block))
+        return pd.Series(values, dtype=object)
 
     def _within_limit(self, blocks: Iterator[Block]) -> Iterator[Block]:
         cells = 0

@@ -1,8 +1,9 @@
 """What every file format hands on: blocks of untyped cells, each row with its line."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,12 +22,28 @@ Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
+class ShownNumber:
+    """A number as a spreadsheet shows it, with a percent sign or a currency."""
+
+    value: float  # 12 for 12%
+    unit: str
+
+
+def number_text(value: float) -> str:
+    """Return a stored number as text in which no point can be taken for a thousands separator."""
+    text = repr(value).removesuffix(".0")
+    return text + "0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else text
+
+
+@dataclass(frozen=True)
 class Block:
     """Consecutive rows. Columns are named by their position in the file, from "0"."""
 
     cells: pa.Table
     lines: Lines
     size: float  # the bytes of the file that these rows stand for
+    # Those of `lines` that are not data, and only hold their place.
+    skipped: Lines = field(default_factory=lambda: np.zeros(0, np.int64))
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -35,16 +52,21 @@ class Block:
         cells = self.cells.column(str(position))
         return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()  # which copies
 
+    def is_skipped(self) -> Mask:
+        """Return which rows are not data."""
+        return np.isin(self.lines, self.skipped)
+
     def without(self, rows: Mask) -> "Block":
         if not rows.any():
             return self
-        return Block(self.cells.filter(pa.array(~rows)), self.lines[~rows], self.size)
+        return replace(self, cells=self.cells.filter(pa.array(~rows)), lines=self.lines[~rows])
 
     def split(self, rows: int) -> tuple["Block", "Block"]:
         share = self.size * rows / len(self)
+        early = self.skipped < self.lines[rows]
         return (
-            Block(self.cells.slice(0, rows), self.lines[:rows], share),
-            Block(self.cells.slice(rows), self.lines[rows:], self.size - share),
+            Block(self.cells[:rows], self.lines[:rows], share, self.skipped[early]),
+            Block(self.cells[rows:], self.lines[rows:], self.size - share, self.skipped[~early]),
         )
 
 
@@ -55,6 +77,7 @@ def join(blocks: Sequence[Block]) -> Block:
         pa.concat_tables([block.cells for block in blocks]),
         np.concatenate([block.lines for block in blocks]),
         sum(block.size for block in blocks),
+        np.concatenate([block.skipped for block in blocks]),
     )
 
 
@@ -82,6 +105,9 @@ class Source(ABC):
         self.name = str(path)
         self.size = path.stat().st_size
         self.header: list[str] = []  # as written; "" where a column has no name
+        self.partition: dict[str, pa.Array] = {}  # a cell for each column that its folders add
+        self.numeric_positions: set[int] = set()  # columns whose value labels give way to numbers
+        self.events: dict[int, str | None] = {}  # as `Selection.events`, by position
         self.header_line: int | None = None
         self.last_line_above = 0  # the data start after this line
         self.least_width = 0  # a row with fewer cells is ragged
@@ -96,6 +122,10 @@ class Source(ABC):
 
         A block has about `rows` rows where the format lets us choose.
         """
+
+    def stored_values(self, block: Block, position: int) -> list[object] | None:
+        """Return a column's cells in the types that the file gives them, or None if it has none."""
+        return block.column(position).to_pylist() if self.typed else None
 
     def describe(self) -> str:
         """The file's form, in a few words."""

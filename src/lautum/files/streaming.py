@@ -10,7 +10,8 @@ from lautum.files.formats import open_source
 from lautum.files.formats.parquet import ParquetSource
 from lautum.files.header.names import check_names
 from lautum.files.options import ReadOptions, Schema, Selection
-from lautum.files.paths import PathLike, existing, list_files
+from lautum.files.partitions import FolderFile, folder_files
+from lautum.files.paths import PathLike, existing
 from lautum.files.table import Table
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
@@ -47,11 +48,13 @@ class TableStream:
         chunk_rows: int | None = None,
     ) -> None:
         self.path = existing(path)
-        self.files = list_files(path)
+        files = folder_files(path)
+        self.files = [file.path for file in files]
+        self._partitions = [file.partition for file in files]
         self._options, self._selection = options or ReadOptions(), selection or Selection()
         self._shared = Shared(schema, streamed=True)
         self.rows = 0  # read so far in the latest loop
-        reader, first = self._settle(chunk_rows)
+        reader, first = self._settle(files, chunk_rows)
         self._first_file, self._first_names = reader.source.path, reader.header.names
         # The loops will repeat the rest, but not what only typing a column brings to light.
         self._first_warnings = reader.column_warnings(kinds=("code", "unread", "twin", "percent"))
@@ -61,9 +64,10 @@ class TableStream:
         self.warnings: list[Finding] = []  # complete once a loop has ended
         self.total_size = sum(existing(file).stat().st_size for file in self.files)
 
-    def _settle(self, chunk_rows: int | None) -> tuple[FileReader, Table]:
+    def _settle(self, files: list[FolderFile], chunk_rows: int | None) -> tuple[FileReader, Table]:
         """Type the columns by the start of the first file that has rows."""
-        for file in self.files:
+        # A partition without a value cannot show its column's type.
+        for file in sorted(files, key=lambda f: sum(v.null_count for v in f.partition.values())):
             reader = FileReader(file, self._options, self._selection, self._shared.types)
             check_names([reader.header], self._selection, self._options)
             usual_rows = max(
@@ -80,9 +84,14 @@ class TableStream:
         return find_column(name, self.schema, where=self.path)
 
     def __iter__(self) -> Iterator[Table]:
-        self.rows, self.warnings = 0, []
+        return self.chunks()
+
+    def chunks(self, *, typed_kept: bool = False) -> Iterator[Table]:
+        """Yield every chunk. With `typed_kept`, kept numbers and dates are not made text."""
+        self.rows = 0
+        self.warnings = []
         for piece in self.pieces():
-            for chunk in self.read(piece, self.warnings):
+            for chunk in self.read(piece, self.warnings, typed_kept=typed_kept):
                 self.rows += len(chunk.frame)
                 yield chunk
 
@@ -103,18 +112,24 @@ class TableStream:
         return pieces
 
     def read(
-        self, piece: Piece, warnings: list[Finding], only: Sequence[str] = ()
+        self,
+        piece: Piece,
+        warnings: list[Finding],
+        only: Sequence[str] = (),
+        *,
+        typed_kept: bool = False,
     ) -> Iterator[Table]:
         """One piece's chunks, with every column or `only` some. It adds to `warnings`."""
         columns, file = list(only or self.schema), self.files[piece.file]
         selection = replace(self._selection, only=columns, drop=(), keep=self.kept_columns)
-        reader = FileReader(file, self._options, selection, self._first_names)
+        in_folder = FolderFile(file, self._partitions[piece.file])
+        reader = FileReader(in_folder, self._options, selection, self._first_names)
         if piece.groups is not None and isinstance(reader.source, ParquetSource):
             reader.source.groups = piece.groups
         if piece.file == 0:
             warnings += self._first_warnings
         self._compare_with_first(file, reader.header.names, warnings)
-        for chunk in reader.chunks(self._shared, self._chunk_rows):
+        for chunk in reader.chunks(self._shared, self._chunk_rows, typed_kept=typed_kept):
             in_order = list(chunk.schema) == columns
             yield chunk if in_order else replace(chunk, frame=chunk.frame[columns])
         warnings += reader.warnings

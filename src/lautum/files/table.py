@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from lautum.files.options import Schema
-from lautum.files.source import Lines
+from lautum.files.source import Lines, Mask
 from lautum.support.findings import Finding
 from lautum.support.names import find_column
 
@@ -18,7 +18,9 @@ class Table:
     frame: pd.DataFrame  # numbers, datetime64[us] dates, and str with NaN gaps; indexed from 0
     lines: Lines  # where each row starts in the file, from 1
     unit: str  # what `lines` counts: "line", or "row" in a workbook or a Parquet file
-    kept: pd.DataFrame  # the columns of `Selection.keep`, as text
+    kept: pd.DataFrame  # the columns of `Selection.keep`, as text unless types are asked for
+    # Which rows of `kept` are in `frame`. With `keep_empty_rows`, a total is in `kept` alone.
+    is_data: Mask
     schema: Schema
     size: float  # the bytes of the file that these rows stand for, for a progress bar
     # For a whole table only. A stream has these itself.

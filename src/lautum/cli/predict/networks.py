@@ -6,11 +6,14 @@ from typing import Any
 
 import pandas as pd
 
+from lautum.cli.predict.parts import Part, row_for_row
 from lautum.cli.shared.terminal import inert, tell, warn
 from lautum.files.options import ReadOptions, Schema, Selection
-from lautum.files.paths import existing, list_files
+from lautum.files.partitions import folder_files
+from lautum.files.paths import existing
 from lautum.files.reading import read_header
 from lautum.files.streaming import TableStream
+from lautum.files.table import Table
 from lautum.ranking.network_model import NetworkModel, prediction_table
 from lautum.storage.networks import SavedNetwork, restore_network
 from lautum.support.errors import InputError, listed
@@ -18,14 +21,12 @@ from lautum.support.names import NameIndex
 
 _ROWS_AT_ONCE = 8192  # bounds the memory that their features take
 
-Part = tuple[pd.DataFrame, pd.DataFrame]  # predictions, and the columns to put beside them
-
 
 def predict_inputs(
-    saved: SavedNetwork, data: Path, reading: ReadOptions, keep: Sequence[str]
+    saved: SavedNetwork, data: Path, reading: ReadOptions, keep: Sequence[str], *, typed: bool
 ) -> Generator[Part, None, None]:
     if saved.column is not None:
-        yield from _of_texts(restore_network(saved), saved.column, data, reading, keep)
+        yield from _of_texts(restore_network(saved), saved.column, data, reading, keep, typed)
     elif keep:
         raise InputError("This model takes images, which have no columns. Leave out --keep.")
     else:
@@ -33,10 +34,15 @@ def predict_inputs(
 
 
 def _of_texts(
-    model: NetworkModel, column: str, data: Path, reading: ReadOptions, keep: Sequence[str]
+    model: NetworkModel,
+    column: str,
+    data: Path,
+    reading: ReadOptions,
+    keep: Sequence[str],
+    typed: bool,
 ) -> Iterator[Part]:
     schema: Schema = {column: {"kind": "text"}}
-    header = read_header(list_files(data)[0], reading, schema)
+    header = read_header(folder_files(data)[0], reading, schema)
     if NameIndex(header).get(column) is None:
         # A lone column of another name may be the first of a list of texts without a header.
         if len(header) > 1 or not (reading.no_header or reading.columns):
@@ -47,8 +53,11 @@ def _of_texts(
         column = header[0]
     selection = Selection(only=[column], keep=keep, keep_empty_rows=True)
     stream = TableStream(data, reading, selection, schema={column: {"kind": "text"}})
-    for chunk in stream:
-        yield _predicted(model, chunk.frame[column].fillna("").tolist()), chunk.kept
+
+    def predict(chunk: Table) -> pd.DataFrame:
+        return _predicted(model, chunk.frame[column].fillna("").tolist())
+
+    yield from row_for_row(stream, predict, typed=typed)
     tell(stream.warnings)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lautum.cli.predict.new_rows import NewRows
+from lautum.cli.predict.parts import Part, row_for_row
 from lautum.cli.shared.terminal import note, tell, warn
 from lautum.features.columns import as_text
 from lautum.files.options import ReadOptions
@@ -39,15 +40,18 @@ def predict_rows(
     wanted: Wanted,
     *,
     show: bool,
-) -> Generator[tuple[pd.DataFrame, pd.DataFrame], None, None]:
-    """Predictions, and the columns to put beside them."""
+    typed: bool,
+) -> Generator[Part, None, None]:
+    """Yield predictions and kept columns. Unless `typed`, classes and kept cells are text."""
     model, predictor = saved.model, saved.predictor()
     new = NewRows(saved, data, reading, wanted.keep, wanted.exposure)
     for line in (*texts(new.stream.notes), *new.notes):
         note(line)
     outcome = model.outcome
+    classes = {}
     if outcome.classes is not None:  # as a file would hold them: 1, and not 1.0
-        outcome = replace(outcome, classes=np.array(as_text(outcome.classes), dtype=object))
+        classes = dict(zip(as_text(outcome.classes), outcome.classes.tolist(), strict=True))
+        outcome = replace(outcome, classes=np.array(list(classes), dtype=object))
     threshold = wanted.threshold or checked_threshold(saved.parameters.get("threshold"))
     if threshold is not None:
         outcome.need_two_classes("--threshold")
@@ -58,17 +62,22 @@ def predict_rows(
     if outcome.baseline:
         note(f"The prediction is the risk of the event by the time {outcome.baseline.horizon:g}.")
     doubts, no_interval = Doubts(model, data, new.columns), model.why_no_interval()
+
+    def predict(chunk: Table) -> pd.DataFrame:
+        rows = _coded(predictor, new, chunk)
+        prediction = model.predict(rows, interval=no_interval is None)
+        doubts.add(rows, prediction, chunk.where)
+        columns = outcome.table(prediction.values, prediction.interval)
+        columns["prediction"] = outcome.decided(prediction.values, threshold)
+        if typed and classes:
+            columns["prediction"] = np.array([classes[c] for c in columns["prediction"]], object)
+        for time in wanted.times:
+            columns[f"risk_at_{time:g}"] = -np.expm1(-model.hazards(prediction, time)[:, 0])
+        advance(chunk.size)
+        return pd.DataFrame(columns | {"extrapolated": prediction.extrapolated})
+
     with progress("Predicting", new.stream.total_size, show=show) as advance:
-        for chunk in new.stream:
-            rows = _coded(predictor, new, chunk)
-            prediction = model.predict(rows, interval=no_interval is None)
-            doubts.add(rows, prediction, chunk.where)
-            columns = outcome.table(prediction.values, prediction.interval)
-            columns["prediction"] = outcome.decided(prediction.values, threshold)
-            for time in wanted.times:
-                columns[f"risk_at_{time:g}"] = -np.expm1(-model.hazards(prediction, time)[:, 0])
-            yield pd.DataFrame(columns | {"extrapolated": prediction.extrapolated}), chunk.kept
-            advance(chunk.size)
+        yield from row_for_row(new.stream, predict, typed=typed)
     if no_interval and outcome.has_dispersion:
         warn(no_interval)
     tell([*new.stream.warnings, *doubts.findings(marks_shown=True)])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lautum.cli.predict.networks import predict_inputs
 from lautum.cli.predict.tables import Wanted, predict_rows
-from lautum.cli.predict.writing import table_writer
+from lautum.cli.predict.writing import is_workbook, table_writer
 from lautum.cli.shared.terminal import note
 from lautum.files.options import ReadOptions
 from lautum.storage import models, networks
@@ -31,15 +31,17 @@ def predict_file(
         raise InputError("This model was fitted without an exposure. Leave out --exposure.")
     if tabular:
         show = output is not None or not sys.stdout.isatty()  # a bar would garble rows on a screen
-        parts = predict_rows(saved, data, reading, wanted, show=show)
+        parts = predict_rows(saved, data, reading, wanted, show=show, typed=is_workbook(output))
         if not saved.model.why_no_interval():
             ends = f", with {100 * saved.model.level:g}% intervals,"
     elif wanted.threshold is not None or wanted.times:
         raise InputError("--threshold and --at are for a model from lautum fit. Leave them out.")
     else:
-        parts = predict_inputs(saved, data, reading, wanted.keep)
+        parts = predict_inputs(saved, data, reading, wanted.keep, typed=is_workbook(output))
+    empty = 0
     with table_writer(output) as write, closing(parts):
         for table, beside in parts:
+            empty += int(table.isna().all(axis=1).sum())
             for name, values in beside.items():
                 while name in table:
                     name = f"input_{name}"
@@ -47,4 +49,6 @@ def predict_file(
             write(table)
             rows += len(table)
     if output is not None:
-        note(f"Wrote {counted(rows, 'prediction')}{ends} to {output}.")
+        note(f"Wrote {counted(rows - empty, 'prediction')}{ends} to {output}.")
+    if empty:
+        note(f"Left {counted(empty, 'row')} without a prediction, so that the rest line up.")

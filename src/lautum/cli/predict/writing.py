@@ -1,25 +1,28 @@
-"""Writing a table a part at a time: as CSV, or as a workbook in which text is never a formula."""
+"""Writing a table a part at a time: as CSV, or as a workbook."""
 
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import count
 from pathlib import Path
 
 import pandas as pd
-import xlsxwriter
 
+from lautum.cli.predict.workbook import workbook_writer
 from lautum.cli.shared.csv import csv_header, csv_rows
 from lautum.cli.shared.terminal import say
-from lautum.support.errors import InputError
 from lautum.support.writing import atomic_write
 
 Write = Callable[[pd.DataFrame], object]
 
 
+def is_workbook(output: Path | None) -> bool:
+    """Return whether the output is a workbook, whose cells have types."""
+    return output is not None and output.suffix.lower() == ".xlsx"
+
+
 def table_writer(output: Path | None) -> AbstractContextManager[Write]:
-    return _workbook(output) if output and output.suffix.lower() == ".xlsx" else _csv(output)
+    return workbook_writer(output) if output and is_workbook(output) else _csv(output)
 
 
 @contextmanager
@@ -37,29 +40,3 @@ def _csv(output: Path | None) -> Iterator[Write]:
     else:
         yield lambda table: sys.stdout.buffer.write(lines(table))
         sys.stdout.buffer.flush()
-
-
-@contextmanager
-def _workbook(output: Path) -> Iterator[Write]:
-    with (
-        atomic_write(output) as file,
-        tempfile.TemporaryDirectory() as scratch,
-        xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch}) as book,
-    ):
-        sheet, lines = book.add_worksheet("predictions"), count()
-        sheet.add_write_handler(str, type(sheet).write_string)
-        sheet.freeze_panes(1, 0)
-
-        def write(table: pd.DataFrame) -> None:
-            rows = table.astype(object).where(table.notna(), None).to_numpy().tolist()
-            if sheet.dim_rowmax is None:
-                sheet.set_column(0, table.shape[1] - 1, 16)
-                rows.insert(0, list(map(str, table.columns)))
-            for cells in rows:
-                if sheet.write_row(line := next(lines), 0, cells):
-                    raise InputError(
-                        f"Row {line:,} does not fit in {output}: a sheet holds 1,048,576 rows, and "
-                        f"a cell 32,767 characters. Give --output {output.with_suffix('.csv')}."
-                    )
-
-        yield write

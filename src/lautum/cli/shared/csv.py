@@ -25,7 +25,7 @@ def csv_rows(frame: pd.DataFrame) -> bytes:
 
 def _cells(series: pd.Series) -> pa.Array:
     if series.dtype.kind in "fiub":
-        return pa.array(series.to_numpy(), from_pandas=True).cast(pa.string())
+        return pa.array(series, from_pandas=True).cast(pa.string())
     if series.dtype == object:
         series = series.map(str, na_action="ignore").astype(object)
     return _text_cells(pa.array(series, from_pandas=True).cast(pa.string()))

@@ -1,15 +1,18 @@
 """A file for each format, and the choice among them by a file's first bytes."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from lautum.files.formats.delimited import DelimitedSource
 from lautum.files.formats.parquet import ParquetSource
 from lautum.files.formats.stata import STATA_START, StataSource
 from lautum.files.formats.workbook import WorkbookSource
 from lautum.files.options import ReadOptions
+from lautum.files.partitions import FolderFile
 from lautum.files.paths import PathLike, existing, unrepeatable
 from lautum.files.source import Source
 from lautum.support.errors import InputError
+from lautum.support.names import NameIndex
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old (.xls) or password-protected workbook. Save it as .xlsx or CSV",
@@ -31,7 +34,16 @@ _OTHER_FORMATS = {
 
 
 def open_source(path: PathLike, options: ReadOptions, expected: Sequence[str]) -> Source:
-    path = existing(path)
+    source = _open_file(existing(path), options, expected)
+    if isinstance(path, FolderFile):
+        own = NameIndex(source.header)  # some writers keep a partition column in the files too
+        source.partition = {
+            name: value for name, value in path.partition.items() if own.get(name) is None
+        }
+    return source
+
+
+def _open_file(path: Path, options: ReadOptions, expected: Sequence[str]) -> Source:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give one of its files.")
     if not path.is_file():

@@ -15,16 +15,13 @@ from charset_normalizer import from_bytes
 
 from lautum.files.source import too_large
 from lautum.support.errors import InputError
+from lautum.support.findings import Cell, Finding
 from lautum.support.limits import MAX_ARCHIVE_BYTES, MAX_LINE_CHARACTERS, MAX_PACKING_RATIO
+from lautum.support.names import quote
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x19]")
-# Almost any bytes pass as Windows-1252, so two signs of a misreading are refused. Western words
-# have accents here and there, where other scripts have nothing else; and UTF-8 shows as `Ã¼`.
-_OTHER_SCRIPT = re.compile(rb"[\x81\x8d\x8f\x90\x9d]|(?!(.)\1{3})[^\x00-\x7f\xa0]{4}")
-_UTF_8 = re.compile(rb"[\xc2\xc3][\x80-\xbf]|[\xc4\xc5][\x80-\xbf][a-z]|\xe2[\x80\x82]|\xef\xbb")
+_PIECE_BYTES = 2**16
 _GZIP_BEST_RATIO = 1032
 
 
@@ -64,29 +61,24 @@ def check_unpacked_size(path: Path, *, streamed: bool) -> None:
 class TextFile:
     """Reads text with every line end as a newline, and keeps count of the lines."""
 
-    def __init__(self, path: Path, encoding: str | None) -> None:
+    def __init__(self, path: Path, encoding: str | None, notes: list[Finding]) -> None:
         self.path = path
         with _unpacked(path) as (_, content):
             start = content.read(4)
         if start in (b"X\n\0\0", b"RDX2", b"RDX3"):  # here, since R packs its files with gzip
             raise InputError(f"{path} is an R data file. Save the table with write.csv.")
-        given = _known(encoding)
-        # --encoding holds for every file of a command, so it yields to a file's own mark.
-        if start.startswith(codecs.BOM_UTF8):
-            given = "utf-8"
-        elif start.startswith(_WIDE_MARKS) or (not given and b"\0" in start[:2]):
-            given = _choose(start)
-        self.encoding = given  # if None, the first lines that go beyond ASCII will choose
-        self._opened_as = given or "utf-8"
+        self._given = _known(encoding)
+        self._notes = notes
+        self.encoding: str | None = None  # until some text calls for one
 
     @contextmanager
     def open(self) -> Iterator[None]:
-        self.lines_read = self.bytes_read = 0
+        self.lines_read = 0
+        self.bytes_read = 0
         self._waiting = ""
-        with (
-            _unpacked(self.path) as (self._file, content),
-            io.TextIOWrapper(content, self._opened_as, errors="surrogateescape") as self._text,
-        ):
+        self._decoded = ""  # and not yet read
+        with _unpacked(self.path) as (self._file, content):
+            self._pieces = self._decode(content)
             yield
 
     def put_back(self, lines: str) -> None:
@@ -98,23 +90,8 @@ class TextFile:
         """About so many characters, up to the end of a line; 0 reads one line. "" at the end."""
         waiting, self._waiting = self._waiting, ""
         self.lines_read += waiting.count("\n")
-        try:
-            text = self._text.read(max(characters, len(waiting)))
-            rest = self._text.readline(MAX_LINE_CHARACTERS + 1)
-        except UnicodeError as error:
-            raise InputError(
-                f"{self.path} is cut short, or is not {self.encoding} text ({error}). "
-                "Get a new copy, or name its encoding with --encoding."
-            ) from error
-        if len(rest) > MAX_LINE_CHARACTERS:
-            raise InputError(
-                f"{self._where(text, len(text))} is longer than the limit of "
-                f"{MAX_LINE_CHARACTERS:,} characters. Is this a table, with a line for each row?"
-            )
-        text += rest
-        if not text.isascii():
-            # Files that were joined end to end have a mark at each joint.
-            text = self._decoded(text).replace("\ufeff", "")
+        # Files that were joined end to end have a byte-order mark at each joint.
+        text = self._take_lines(max(characters, len(waiting))).replace("\ufeff", "")
         if "\x00" in text:
             text = self._without_padding(text)
         if text.endswith("\x1a"):  # the end-of-file mark of DOS
@@ -126,6 +103,79 @@ class TextFile:
         self.ended = not text
         return waiting + text
 
+    def _take_lines(self, characters: int) -> str:
+        """Return so many characters, and the rest of the last one's line."""
+        searched = characters
+        while (end := self._decoded.find("\n", searched, characters + MAX_LINE_CHARACTERS)) < 0:
+            searched = max(len(self._decoded), characters)
+            if searched > characters + MAX_LINE_CHARACTERS:
+                raise InputError(
+                    f"{self._where(self._decoded, characters)} is longer than the limit of "
+                    f"{MAX_LINE_CHARACTERS:,} characters. Is this a table, with a line a row?"
+                )
+            if (piece := next(self._pieces, None)) is None:
+                end = searched
+                break
+            self._decoded += piece
+        text = self._decoded[: end + 1]
+        self._decoded = self._decoded[end + 1 :]
+        return text
+
+    def _decode(self, content: BinaryIO) -> Iterator[str]:
+        """Yield the text in pieces, and refuse the first bytes that the encoding lacks."""
+        decoder = codecs.getincrementaldecoder(self.encoding or "ascii")()
+        line_ends = io.IncrementalNewlineDecoder(None, translate=True)
+        while piece := content.read(_PIECE_BYTES) + content.readline(MAX_LINE_CHARACTERS):
+            if self.encoding is None and (self._given or not piece.isascii()):
+                self.encoding = self._choose(piece)
+                decoder = codecs.getincrementaldecoder(self.encoding)()
+            yield line_ends.decode(self._strictly(decoder, piece))
+        yield line_ends.decode(self._strictly(decoder, b""), final=True)
+
+    def _strictly(self, decoder: codecs.IncrementalDecoder, piece: bytes) -> str:
+        try:
+            return decoder.decode(piece, final=not piece)
+        except UnicodeError as error:
+            text = self._decoded
+            if isinstance(error, UnicodeDecodeError):
+                before = error.object[: error.start].decode(str(self.encoding), "ignore")
+                text += re.sub("\r\n?", "\n", before)
+            raise InputError(
+                f"{self._where(text, len(text))} is not {self.encoding} text. The file "
+                "is damaged or mixes encodings: save it again as UTF-8, or give --encoding."
+            ) from error
+
+    def _choose(self, piece: bytes) -> str:
+        """Return the encoding of a byte-order mark, of --encoding, or of the first accents."""
+        lines = piece.splitlines(keepends=True)
+        line = next((line for line in lines if not line.isascii()), b"")
+        # A table's symbols are no prose, and scoring them as prose takes UTF-8 for Windows-1252.
+        # So every byte must decode, but only one character is scored.
+        match = from_bytes(
+            line + bytes(-len(line) % 4),  # the padding completes the newline of UTF-16
+            steps=1,
+            chunk_size=1,
+            threshold=math.inf,
+            cp_isolation=_ENCODINGS,
+            preemptive_behaviour=False,
+        ).best()
+        # --encoding holds for every file of a command, so it yields to a file's own mark.
+        if self._given and not (match and match.bom):
+            return self._given
+        if match is None:
+            text = self._decoded + "\n" * lines.index(line)
+            raise InputError(
+                f"{self._where(text, len(text))} is not UTF-8, UTF-16 or Windows-1252 text. Unless "
+                "it is damaged, save it as UTF-8, or name its encoding, as in --encoding cp1251."
+            )
+        if match.encoding == "cp1252":  # which almost any bytes pass for
+            word = next(w for w in re.split('[\0- ,;|"]', str(match)) if not w.isascii())
+            advice = ". If that is garbled, name the encoding, as in --encoding cp1251."
+            self._notes.append(
+                Finding("encoding", "Accents read as in ", Cell(quote(word)), advice)
+            )
+        return match.encoding.replace("_", "-").replace("cp", "windows-")
+
     def _where(self, text: str, offset: int) -> str:
         line = self.lines_read + text.count("\n", 0, offset) + 1
         return f"{self.path}, line {line}"
@@ -136,53 +186,10 @@ class TextFile:
         if stray or _CONTROLS.search(text.replace("\x00", "")):
             raise InputError(
                 f"{self._where(text, stray.start() if stray else text.index(chr(0)))} holds binary "
-                "data. The file is damaged, needs --encoding, or is not text, .xlsx or Parquet."
+                "data. The file is damaged, or is not text, .xlsx or Parquet. If it is UTF-16 "
+                "without a byte-order mark, give --encoding utf-16-le or utf-16-be."
             )
         return text.replace("\x00", "")
-
-    def _decoded(self, text: str) -> str:
-        """Check text that was read with its undecodable bytes escaped."""
-        odd, encoding = _UNDECODED.search(text), self._opened_as
-        if self.encoding != self._opened_as:
-            raw = text.encode("utf-8", "surrogateescape")
-            self.encoding = self.encoding or _choose(raw)
-            if self.encoding != "utf-8" and not _UTF_8.search(raw):
-                return self._as_western(raw)
-            if self.encoding != "utf-8" and not odd:  # UTF-8, below lines that were not
-                odd, encoding = re.search("[^\x00-\x7f]", text), "windows-1252"
-        if odd:
-            raise InputError(
-                f"{self._where(text, odd.start())} is not {encoding} text. The file "
-                "is damaged or mixes encodings: save it again as UTF-8, or give --encoding."
-            )
-        return text
-
-    def _as_western(self, raw: bytes) -> str:
-        text = raw.decode("windows-1252", "replace")
-        if odd := _OTHER_SCRIPT.search(raw):
-            raise InputError(
-                f"{self._where(text, odd.start())} is neither UTF-8 nor Windows-1252 text. Unless "
-                "it is damaged, save it as UTF-8, or name its encoding, as in --encoding cp1251."
-            )
-        return text
-
-
-def _choose(data: bytes) -> str | None:
-    """The encoding of some whole characters."""
-    zeros = "".join("x" if byte else "0" for byte in data[:4])
-    # The library tries UTF-16 only after a mark, unless it is asked for one order of bytes.
-    unmarked = {"0x0x": ["utf_16_be"], "x0x0": ["utf_16_le"]}.get(zeros)
-    # A table's symbols are no prose, and scoring them as prose takes UTF-8 for Windows-1252.
-    # So every byte must decode, but only one character is scored.
-    match = from_bytes(
-        data,
-        steps=1,
-        chunk_size=1,
-        threshold=math.inf,
-        cp_isolation=unmarked or _ENCODINGS,
-        preemptive_behaviour=False,
-    ).best()
-    return None if match is None else match.encoding.replace("_", "-").replace("cp", "windows-")
 
 
 def _known(encoding: str | None) -> str | None:

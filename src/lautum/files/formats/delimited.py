@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice
+from itertools import accumulate, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from lautum.files.cells.numbers import read_number
 from lautum.files.formats.decoding import TextFile, check_unpacked_size, is_gzip
 from lautum.files.formats.splitting import CLOSED, Record, Splitter
 from lautum.files.gaps import is_usual_gap
+from lautum.files.header.comments import starts_with_hash
 from lautum.files.header.layout import SAMPLE_ROWS, Row, find_layout
 from lautum.files.options import ReadOptions
 from lautum.files.source import Block, Source
@@ -32,7 +33,7 @@ class DelimitedSource(Source):
     def __init__(self, path: Path, options: ReadOptions, expected: Sequence[str]) -> None:
         super().__init__(path, options, expected)
         check_unpacked_size(path, streamed=True)
-        self._file = TextFile(path, options.encoding)
+        self._file = TextFile(path, options.encoding, self.notes)
         with self._file.open():
             start = self._file.read(_SAMPLE_CHARACTERS // 8)
             if self._file.lines_read < SAMPLE_ROWS:
@@ -59,18 +60,21 @@ class DelimitedSource(Source):
 
     def _first_rows(self, text: str) -> Iterator[Row]:
         filled: dict[int, Record] = {}
-        start, characters = self.options.header_line or 0, 0
+        start = self.options.header_line or 0
+        characters = 0
+        rows = 0  # not counting lines that may be comments
         while text:
             for line, record in zip(*self._records(text), strict=True):
                 if (
                     line >= start
-                    and len(filled) < SAMPLE_ROWS
+                    and rows < SAMPLE_ROWS
                     and not self._splitter.is_empty(record.text)
                 ):
                     self.check_width(record.width)
                     filled[line] = record
                     characters += len(record.text)
-            enough = len(filled) == SAMPLE_ROWS or characters > _SAMPLE_CHARACTERS
+                    rows += not starts_with_hash(record.text)
+            enough = rows == SAMPLE_ROWS or characters > _SAMPLE_CHARACTERS
             text = "" if enough else self._file.read(_SAMPLE_CHARACTERS // 8)
         for line, cells in zip(filled, self._splitter.rows(list(filled.values())), strict=True):
             yield Row(line, cells, line + filled[line].text.count("\r"))
@@ -84,14 +88,16 @@ class DelimitedSource(Source):
             while file.lines_read < self.last_line_above and file.read(0):
                 pass
             while text := file.read(characters):
+                uneven: list[int] = []
                 if (cells := self._splitter.regular(text, width)) is not None:
                     lines = np.arange(len(cells)) + file.lines_read - len(cells) + 1
-                elif records := self._fitted(text, blank):
+                elif records := self._fitted(text, blank, uneven):
                     cells = self._splitter.split(records.values(), width)
                     lines = np.array(list(records))
                 else:
                     continue
-                yield self.check_lengths(Block(cells, lines, file.bytes_read - reported))
+                size = file.bytes_read - reported
+                yield self.check_lengths(Block(cells, lines, size, np.array(uneven, np.int64)))
                 reported = file.bytes_read
 
     def _records(self, text: str) -> tuple[list[int], list[Record]]:
@@ -111,8 +117,11 @@ class DelimitedSource(Source):
             self._file.put_back(rest)
         return lines, records
 
-    def _fitted(self, text: str, blank: list[int]) -> dict[int, str]:
-        """Records of the header's width, by line. `blank` holds lines that no row yet follows."""
+    def _fitted(self, text: str, blank: list[int], uneven: list[int]) -> dict[int, str]:
+        """Return records of the header's width, by line.
+
+        `blank` holds lines that no row yet follows. `uneven` gains those that --ragged skips.
+        """
         records: dict[int, str] = {}
         for line, (record, count) in zip(*self._records(text), strict=True):
             if count == 1 and not record.strip():
@@ -120,9 +129,11 @@ class DelimitedSource(Source):
                     blank.append(line)
                 continue
             fitted = record if count == len(self.header) else self._mend(record, count, line)
-            if fitted is not None:
-                records |= dict.fromkeys(blank, "") | {line: fitted}
-                blank.clear()
+            if fitted is None:
+                uneven.append(line)
+                fitted = self._splitter.delimiter * (len(self.header) - 1)
+            records |= dict.fromkeys(blank, "") | {line: fitted}
+            blank.clear()
         return records
 
     def _mend(self, record: str, count: int, line: int) -> str | None:
@@ -154,8 +165,11 @@ class DelimitedSource(Source):
     def _guess_delimiter(self, text: str) -> str:
         """The separator that gives the most rows one width."""
         above = (self.options.header_line or 1) - 1
-        lines = (line[: 2**16] for line in text.split("\n")[above:] if line.strip())
-        sample = list(islice(lines, SAMPLE_ROWS))
+        lines = [line[: 2**16] for line in text.split("\n")[above:] if line.strip()]
+        # Comments are prose. The last may be the header, so it still counts.
+        comments = sum(1 for _ in takewhile(starts_with_hash, lines))
+        first = max(comments - 1, 0) if comments < len(lines) else 0
+        sample = lines[first : first + SAMPLE_ROWS]
         headed = not (self.options.no_header or self.options.columns)
         if headed and sample and not re.search("[,;|\t ]", sample[0].strip()):
             below = [line for line in sample[1:] if not is_usual_gap(line)]

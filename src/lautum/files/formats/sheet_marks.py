@@ -1,4 +1,4 @@
-"""What the loader does not tell of a sheet: its formulas without results, and its merged cells."""
+"""What the loader does not tell of a sheet: percentages, merged cells, and unsaved formulas."""
 
 import re
 import zipfile
@@ -15,12 +15,20 @@ _FORMULA = re.compile(
     rb"<(?:\w+:)?f\b[^<>]*(?:/>|>[^<>]*</(?:\w+:)?f>)\s*(<(?:\w+:)?(?:v|is)\b[^<>]*>([^<>]*))?"
 )
 _TEXT_RESULT = re.compile(rb"""\st=["'](?:str|inlineStr)["']""")
+_CELL = re.compile(
+    rb"""<(?:\w+:)?c(\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)(\d{1,12})["'][^<>]*)(?<!/)>"""
+)
+_STYLE = re.compile(rb"""\ss=["'](\d{1,12})["']""")
+_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')  # a percent sign here does not scale the number
 
 
 @dataclass
 class Marks:
     unsaved: list[Place] = field(default_factory=list)  # formulas without results
     merged: list[tuple[Place, Place]] = field(default_factory=list)  # first and last cells
+    percentages: list[Place] = field(default_factory=list)  # numbers shown as 35% for 0.35
+    corrected: dict[Place, object] = field(default_factory=dict)  # cells that the loader misreads
 
 
 def unsaved_formulas(path: Path, sheet: str) -> list[Place]:
@@ -41,6 +49,36 @@ def unsaved_formulas(path: Path, sheet: str) -> list[Place]:
                     empty.append(place)
     awaits = any(e.get("fullCalcOnLoad") in ("1", "true") for e in book.iterfind("{*}calcPr"))
     return empty + zero if awaits and not computed else empty
+
+
+def percentage_cells(path: Path, sheet: str) -> list[Place]:
+    """Return the cells of an .xlsx sheet that have a percentage format."""
+    with zipfile.ZipFile(path) as archive:
+        if not (styles := _percentage_styles(archive)):
+            return []
+        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        return [
+            (int(number) - 1, column_number(letters) - 1)
+            for piece in pieces(archive, _part_of(archive, book, sheet))
+            for attributes, letters, number in _CELL.findall(piece)
+            if (int(style[1]) if (style := _STYLE.search(attributes)) else 0) in styles
+        ]
+
+
+def _percentage_styles(archive: zipfile.ZipFile) -> set[int]:
+    part = next((name for name in archive.namelist() if name.lower() == "xl/styles.xml"), None)
+    if part is None:
+        return set()
+    styles = ElementTree.fromstring(archive.read(part))
+    formats = _BUILT_IN_FORMATS | {
+        entry.get("numFmtId", ""): entry.get("formatCode", "")
+        for entry in styles.iterfind("{*}numFmts/{*}numFmt")
+    }
+    return {
+        position
+        for position, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+        if "%" in _LITERAL.sub("", formats.get(style.get("numFmtId", ""), ""))
+    }
 
 
 def _part_of(archive: zipfile.ZipFile, book: ElementTree.Element, sheet: str) -> zipfile.ZipInfo:

@@ -1,10 +1,10 @@
 """One sheet of an .xlsx or .ods workbook, measured before it is loaded."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from xml.parsers.expat import ExpatError
@@ -16,11 +16,11 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from lautum.files.cells.categories import cell_text
 from lautum.files.formats.open_document import is_open_document, measured_sheets
 from lautum.files.formats.sheet_limits import check_unpacked, check_workbook_size
-from lautum.files.formats.sheet_marks import Marks, Place, unsaved_formulas
+from lautum.files.formats.sheet_marks import Marks, Place, percentage_cells, unsaved_formulas
 from lautum.files.gaps import is_usual_gap
 from lautum.files.header.layout import Row, find_layout
 from lautum.files.options import ReadOptions
-from lautum.files.source import Block, Source
+from lautum.files.source import Block, ShownNumber, Source, number_text
 from lautum.support.errors import InputError, listed, nearest
 from lautum.support.findings import Finding
 from lautum.support.limits import MAX_SHEET_CELLS
@@ -41,12 +41,13 @@ class WorkbookSource(Source):
         self._unsaved = [(row, column) for row, column in marks.unsaved if self._has(row, column)]
         for row, column in self._unsaved:
             self._rows[row][column] = ""
+        self._correct(marks)
         self._fill_down(marks.merged)
         rows = (
             Row(line, cells, line)
             for line, values in enumerate(self._rows, 1)
             if line >= (options.header_line or 0)
-            and "".join(cells := [cell_text(value) for value in values]).strip()
+            and "".join(cells := [_shown(value) for value in values]).strip()
         )
         find_layout(rows, self)
         self._name_merged_across(marks.merged)
@@ -58,6 +59,18 @@ class WorkbookSource(Source):
             columns = {str(i): _column(values) for i, values in enumerate(zip(*body, strict=True))}
             lines = np.arange(above + 1, above + len(body) + 1)
             yield self.check_lengths(Block(pa.table(columns), lines, self.size))
+
+    def stored_values(self, block: Block, position: int) -> list[object]:
+        return [self._rows[line - 1][position] for line in block.lines]
+
+    def _correct(self, marks: Marks) -> None:
+        for (row, column), value in marks.corrected.items():
+            if self._has(row, column):
+                self._rows[row][column] = value
+        for row, column in marks.percentages:
+            if self._has(row, column) and type(self._rows[row][column]) in (float, int):
+                percent = Decimal(repr(self._rows[row][column])).scaleb(2)
+                self._rows[row][column] = ShownNumber(float(percent), "%")
 
     def _has(self, row: int, column: int) -> bool:
         return 0 <= row < len(self._rows) and column < len(self._rows[row])
@@ -82,7 +95,9 @@ class WorkbookSource(Source):
             row + 1
             for (row, first), (_, last) in merged
             if last > first and row >= self.last_line_above and self._has(row, first)
-            if isinstance(self._rows[row][first], float)  # words there are a heading or a note
+            if isinstance(
+                self._rows[row][first], float | ShownNumber
+            )  # words are a heading or a note
         }
         event = "found {} with a number merged across columns, and gave it to the first only"
         self.record(event, sorted(lines))
@@ -114,6 +129,7 @@ class WorkbookSource(Source):
                 check_workbook_size(self.path)
                 sheet = self._chosen_sheet()
                 marks = Marks(unsaved_formulas(self.path, sheet.name), sheet.merged_cell_ranges)
+                marks.percentages = percentage_cells(self.path, sheet.name)
             return list(sheet.to_python(skip_empty_area=False)) if sheet.height else [], marks
         except BaseException as error:
             panic = type(error).__name__ == "PanicException"  # Rust's, which cannot be imported
@@ -169,15 +185,27 @@ class WorkbookSource(Source):
 def _column(values: Sequence[Any]) -> pa.Array:
     if all(type(value) in (float, int) or value == "" for value in values):
         return pa.array([None if value == "" else float(value) for value in values], pa.float64())
-    if all(isinstance(value, timedelta) or is_usual_gap(str(value)) for value in values):
-        spans = [value if isinstance(value, timedelta) else None for value in values]
-        if any(spans):
+    if any(isinstance(value, timedelta) for value in values):
+        values = [_as_duration(value) if isinstance(value, time) else value for value in values]
+        if all(isinstance(value, timedelta) or is_usual_gap(str(value)) for value in values):
+            spans = [value if isinstance(value, timedelta) else None for value in values]
             return pa.array(spans, pa.duration("us"))
     return pa.array([_among_text(value) or None for value in values], pa.string())
 
 
+def _as_duration(clock: time) -> timedelta:
+    return datetime.combine(date.min, clock) - datetime.min
+
+
+def _shown(value: Any) -> str:
+    return (
+        cell_text(value.value) + value.unit if isinstance(value, ShownNumber) else cell_text(value)
+    )
+
+
 def _among_text(value: Any) -> str:
-    text = cell_text(value)
-    # The sheet stores this as a number, so it must not be taken for thousands.
-    doubtful = isinstance(value, float) and re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text)
-    return text + "0" if doubtful else text
+    if isinstance(value, ShownNumber):
+        return number_text(value.value) + value.unit
+    if isinstance(value, timedelta):
+        value = value / timedelta(days=1)
+    return number_text(value) if isinstance(value, float) else cell_text(value)

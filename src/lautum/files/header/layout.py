@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 from statistics import median_high
 from typing import NamedTuple
 
-from lautum.files.cells.dates import is_date
 from lautum.files.cells.numbers import read_number
 from lautum.files.gaps import is_usual_gap
+from lautum.files.header.comments import count_comments, is_value, starts_with_hash
 from lautum.files.source import Source
 from lautum.support.errors import InputError
 from lautum.support.findings import Cell, Finding
@@ -16,6 +16,7 @@ from lautum.support.limits import MAX_FIELD_CHARACTERS
 from lautum.support.names import counted, fold, one_spelling, quote
 
 SAMPLE_ROWS = 100
+_MOST_COMMENTS = 10_000
 _SAMPLE_COLUMNS = 64
 
 
@@ -28,7 +29,7 @@ class Row(NamedTuple):
 def find_layout(filled: Iterable[Row], source: Source) -> None:
     """Give a source its header, from its rows that are not empty, from --header-line on."""
     options = source.options
-    rows = [row for row in islice(filled, SAMPLE_ROWS) if row.line not in source.skipped_lines]
+    comments, rows = _first_rows(filled, source)
     if options.header_line is not None and (not rows or rows[0].line != options.header_line):
         raise InputError(f"{source.where(options.header_line)} is empty. Check --header-line.")
     if not rows:
@@ -44,9 +45,9 @@ def find_layout(filled: Iterable[Row], source: Source) -> None:
     else:
         start, headed = _header_position(rows), True
         _refuse_data_as_header(rows[start], rows[start + 1 :], source)
-    if start:
-        passed = f"Passed over {counted(start, source.unit)} above the table, from "
-        title = next(cell for cell in rows[0].cells if cell.strip())
+    if above := [*comments, *rows[:start]]:
+        passed = f"Passed over {counted(len(above), source.unit)} above the table, from "
+        title = next(cell for cell in above[0].cells if cell.strip())
         source.notes.append(Finding("title", passed, Cell(quote(title)), "."))
     top, body = rows[start], rows[start + headed :]
     names = _names_of(top.cells, body) if headed else [""] * _usual_width(body)
@@ -58,6 +59,31 @@ def find_layout(filled: Iterable[Row], source: Source) -> None:
     source.header_line = top.line if headed else None
     source.last_line_above = top.last_line if headed else top.line - 1
     source.least_width = len(_trimmed(names) or names)
+
+
+def _first_rows(filled: Iterable[Row], source: Source) -> tuple[list[Row], list[Row]]:
+    """Return the comment lines above the header, and a sample of the rows after them."""
+    options = source.options
+    marked: list[Row] = []
+    below: list[Row] = []
+    for row in filled:
+        if row.line in source.skipped_lines:
+            continue
+        if not below and len(marked) < _MOST_COMMENTS and starts_with_hash(row.cells[0]):
+            marked.append(row)
+        else:
+            below.append(row)
+        if len(below) == SAMPLE_ROWS:
+            break
+    if options.header_line is not None or options.no_header or not below:
+        count = 0
+    elif _repeats(below[0].cells, options.columns or source.expected):
+        count = len(marked)
+    elif options.columns:
+        count = 0
+    else:
+        count = count_comments([row.cells for row in marked], [row.cells for row in below])
+    return marked[:count], (marked[count:] + below)[:SAMPLE_ROWS]
 
 
 def _usual_width(rows: Sequence[Row]) -> int:
@@ -82,7 +108,7 @@ def _has_row_names(body: Sequence[Row], width: int) -> bool:
     if not len(set(labels)) == len(body) > 1:
         return False
     if not all(label.isdecimal() and len(label) < 16 for label in labels):
-        return not any(map(_is_value, labels))
+        return not any(map(is_value, labels))
     steps = {int(after) - int(before) for before, after in pairwise(labels)}
     return steps == {1} or (min(steps) > 0 and len(labels) >= 10)
 
@@ -113,10 +139,6 @@ def _filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row.cells)
 
 
-def _is_value(cell: str) -> bool:
-    return read_number(cell) is not None or is_date(cell)
-
-
 def _usual_fill(rows: Sequence[Row]) -> int:
     return median_high(_filled(row) for row in rows[len(rows) // 2 :])
 
@@ -140,7 +162,7 @@ def _header_position(rows: Sequence[Row]) -> int:
     candidates = []
     for position in range(first, len(rows)):
         row = rows[position]
-        if not any(_is_value(cell) for cell in row.cells[:_SAMPLE_COLUMNS]):
+        if not any(is_value(cell) for cell in row.cells[:_SAMPLE_COLUMNS]):
             candidates.append(position)
         elif _filled(row) >= usual:
             break
@@ -169,9 +191,9 @@ def _below_preamble(rows: Sequence[Row], first: int) -> int:
         if _filled(above) > 2:
             break
         if row.line > above.last_line + 1:
-            names = not any(_is_value(cell) or is_usual_gap(cell) for cell in _trimmed(row.cells))
+            names = not any(is_value(cell) or is_usual_gap(cell) for cell in _trimmed(row.cells))
             again = _repeats(row.cells, rows[first].cells)
-            return position if names and not again and any(map(_is_value, below.cells)) else first
+            return position if names and not again and any(map(is_value, below.cells)) else first
     return first
 
 
@@ -193,9 +215,9 @@ def _refuse_data_as_header(header: Row, body: Sequence[Row], source: Source) -> 
         below = [other for other in below if not is_usual_gap(other)]
         if is_usual_gap(cell):
             continue
-        if _is_value(cell):
+        if is_value(cell):
             values.append(cell)
-        elif 2 * sum(map(_is_value, below)) >= len(below):
+        elif 2 * sum(map(is_value, below)) >= len(below):
             return
         elif cell not in below and 2 * len(set(below)) <= len(below):
             unlike_its_column = True

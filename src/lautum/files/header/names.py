@@ -24,12 +24,13 @@ class Header:
         self.names: list[str] = []
         self.unnamed: list[int] = []
         self.repeats: dict[int, int] = {}  # a position, and the earlier one with the same name
-        taken = {fold(name) for name in source.header}
+        written = [*source.header, *source.partition]
+        taken = {fold(name) for name in written}
         folded = Counter(map(fold, known))
         known_twins = {name for name in known if folded[fold(name)] > 1}
         first: dict[str, int] = {}
         last_number: dict[str, int] = {}
-        for position, name in enumerate(source.header):
+        for position, name in enumerate(written):
             if _NO_NAME.fullmatch(name):
                 self.unnamed.append(position)
                 name = positional_name(position)
@@ -84,7 +85,7 @@ class Header:
                 raise InputError(
                     f"{source.where(source.header_line) if source.header_line else source.name}: "
                     f"columns {earlier + 1} and {position + 1} are both named "
-                    f"{quote(source.header[earlier])}. Rename one, or give --rename-repeats "
+                    f"{quote(self.names[earlier])}. Rename one, or give --rename-repeats "
                     f"to call the second {quote(self.names[position])}."
                 )
 

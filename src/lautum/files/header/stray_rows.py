@@ -1,33 +1,45 @@
 """Rows that are not data: empty ones, the header again, totals."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
 
-from lautum.files.header.totals import without_totals
+from lautum.files.header.totals import Totals
 from lautum.files.source import Block, Mask, Source, is_text, join, mask
 from lautum.support.names import fold
 
 _MOST_CHUNK_BYTES = 2**26
 
 
-def data_rows(source: Source, blocks: Iterable[Block], *, keep_empty: bool) -> Iterator[Block]:
-    blocks = _plain_rows(source, blocks, keep_empty)
-    return blocks if source.typed else without_totals(source, blocks)
-
-
-def _plain_rows(source: Source, blocks: Iterable[Block], keep_empty: bool) -> Iterator[Block]:
+def data_rows(source: Source, blocks: Iterable[Block], *, every_row: bool) -> Iterator[Block]:
+    """Yield the blocks without their stray rows, or with `every_row` mark those as skipped."""
+    totals = Totals(source)
     for block in blocks:
-        if source.skipped_lines:
-            skipped = np.isin(block.lines, list(source.skipped_lines))
-            source.record("left out {} by --skip-line", block.lines[skipped])
-            block = block.without(skipped)
-        if len(block) and not source.typed:
-            repeated = _header_again(block, source)
-            source.record("left out {} repeating the header", block.lines[repeated])
-            block = block.without(repeated if keep_empty else repeated | _empty(block))
-        yield block
+        data = _plain_rows(source, block, keep_empty=every_row)
+        if len(data) and not source.typed:
+            found = totals.find(data)
+            source.record("left out {} of totals", data.lines[found])
+            data = data.without(found)
+        if every_row:
+            yield replace(block, skipped=np.setdiff1d(block.lines, data.lines, assume_unique=True))
+        else:
+            yield data
+    totals.name_doubtful()
+
+
+def _plain_rows(source: Source, block: Block, *, keep_empty: bool) -> Block:
+    block = block.without(block.is_skipped())
+    if source.skipped_lines:
+        skipped = np.isin(block.lines, list(source.skipped_lines))
+        source.record("left out {} by --skip-line", block.lines[skipped])
+        block = block.without(skipped)
+    if len(block) and not source.typed:
+        repeated = _header_again(block, source)
+        source.record("left out {} repeating the header", block.lines[repeated])
+        block = block.without(repeated if keep_empty else repeated | _empty(block))
+    return block
 
 
 def _empty(block: Block) -> Mask:

@@ -6,7 +6,7 @@ and named. The decision rests on a file's own blocks, so a stream and a whole ta
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
 from typing import NamedTuple
 
@@ -38,23 +38,6 @@ _MOST_REMEMBERED = 10_000
 Values = NDArray[np.float64]
 
 
-def without_totals(source: Source, blocks: Iterable[Block]) -> Iterator[Block]:
-    totals = _Totals()
-    for block in blocks:
-        if len(block):
-            found = totals.find(block)
-            source.record("left out {} of totals", block.lines[found])
-            block = block.without(found)
-        yield block
-    if lines := sorted(line for lines in totals.doubtful.values() for line in lines):
-        others = f", as may {len(lines) - 1:,} more" if lines[1:] else ""
-        text = (
-            f"{source.where(lines[0])} may be a total or another summary of rows{others}. "
-            f"It was read as data. If it is not, give --skip-line {lines[0]}."
-        )
-        source.cautions.append(Finding("total", text))
-
-
 class _Named(NamedTuple):
     """A row that is named like a total."""
 
@@ -63,17 +46,30 @@ class _Named(NamedTuple):
     names_group: bool  # as "Lyon Total" does, below "Lyon"
 
 
-class _Totals:
+class Totals:
     """Follows a file's blocks, reading their numbers only near a row that is named like a total."""
 
-    def __init__(self) -> None:
+    def __init__(self, source: Source) -> None:
+        self._source = source
         self.doubtful: dict[str, list[int]] = defaultdict(list)  # lines, by their label
         self._categories: set[str] = set()  # labels of ordinary rows, such as a rating "Average"
         self._spans: _Spans | None = None
         self._unread: Block | None = None
         self._missed_rows = False
 
+    def name_doubtful(self) -> None:
+        """Warn of the rows that look like totals, but were read as data."""
+        source = self._source
+        if lines := sorted(line for lines in self.doubtful.values() for line in lines):
+            others = f", as may {len(lines) - 1:,} more" if lines[1:] else ""
+            text = (
+                f"{source.where(lines[0])} may be a total or another summary of rows{others}. "
+                f"It was read as data. If it is not, give --skip-line {lines[0]}."
+            )
+            source.cautions.append(Finding("total", text))
+
     def find(self, block: Block) -> Mask:
+        """Return which rows of the file's next block are totals."""
         found = np.zeros(len(block), bool)
         if not (named := self._named(block)):
             self._missed_rows |= self._unread is not None

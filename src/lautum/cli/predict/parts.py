@@ -1,0 +1,38 @@
+"""A row out for each row in: a row that is not data, such as a total, has an empty prediction."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from lautum.files.streaming import TableStream
+from lautum.files.table import Table
+from lautum.support.errors import InputError
+
+Part = tuple[pd.DataFrame, pd.DataFrame]  # predictions, and the columns to put beside them
+
+
+def row_for_row(
+    stream: TableStream, predict: Callable[[Table], pd.DataFrame], *, typed: bool
+) -> Iterator[Part]:
+    """Yield each chunk's predictions and kept columns, with a row for each row of the file."""
+    predicted = None
+    waiting: list[Table] = []  # until a chunk with data shows the output's columns
+    for chunk in stream.chunks(typed_kept=typed):
+        waiting.append(chunk)
+        if len(chunk.frame):
+            predicted = predict(chunk)
+        if predicted is not None:
+            yield from ((_spread(predicted, each), each.kept) for each in waiting)
+            waiting.clear()
+    if predicted is None:
+        raise InputError(f"{stream.path} has no row to predict: every one was left out.")
+
+
+def _spread(predicted: pd.DataFrame, chunk: Table) -> pd.DataFrame:
+    if chunk.is_data.all():
+        return predicted.copy(deep=False)
+    rows = np.flatnonzero(chunk.is_data)
+    # Nullable types keep whole numbers and truth values as they are beside an empty cell.
+    nullable = predicted.convert_dtypes(infer_objects=False, convert_string=False)
+    return nullable.iloc[: len(rows)].set_axis(rows).reindex(chunk.kept.index)

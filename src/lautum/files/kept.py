@@ -1,0 +1,84 @@
+"""The cells of a `--keep` column as numbers, dates and text, for an output that has types."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from lautum.files.cells.dates import read_dates
+from lautum.files.cells.dialect import Dialect
+from lautum.files.cells.numbers import Mark, read_number
+from lautum.files.gaps import Gaps, is_usual_gap
+from lautum.files.options import ReadOptions
+from lautum.files.source import ShownNumber, Source
+
+# Digits that a number would not give back: 007, +4930123, 12E3, or more than a sheet holds.
+_CODE = re.compile(r"0\d+|\+\d{7,}|\d+[eE]\d+|\d{16,}")
+_ZONE = re.compile(r"(?i):\d\d.*([-+]\d|z|utc|gmt)")
+_VALUES_PER_WORD = 4
+
+
+class WrittenValues:
+    """Types one column of a text file, chunk after chunk. A doubtful cell stays as written."""
+
+    def __init__(self, source: Source, *, is_text: bool) -> None:
+        self._source = source
+        self._is_text = is_text
+
+    def read(self, cells: Sequence[str | None], dialect: Dialect) -> list[object]:
+        """Return each cell as a number or a date if the column holds those, and else as it is."""
+        filled = [cell for cell in cells if cell and not is_usual_gap(cell)]
+        distinct = list(dict.fromkeys(filled))
+        self._is_text |= any(map(_CODE.fullmatch, distinct))
+        if self._is_text or not filled:
+            return list(cells)
+        values = _numbers(distinct, dialect, self._source)
+        values |= _dates([c for c in distinct if c not in values], dialect, self._source.options)
+        words = sum(cell not in values for cell in filled)
+        if _VALUES_PER_WORD * words > len(filled) - words:
+            return list(cells)
+        return [values.get(cell or "", cell) for cell in cells]
+
+
+def _numbers(cells: Sequence[str], dialect: Dialect, source: Source) -> dict[str, object]:
+    given = source.options.decimal
+    values: dict[str, object] = {}
+    for cell in cells:
+        number = read_number(cell)
+        if number is None or not math.isfinite(number.value):
+            continue
+        value = number.value
+        if number.mark is Mark.COMMA and given != "comma":
+            if source.delimiter == "," or "point" in dialect.decimals:
+                continue  # it may be a list, as in "1,3"
+        elif number.mark >= Mark.POINT_OR_THOUSANDS:
+            decimal = given or dialect.decimal_for(number.mark)
+            if decimal is None:
+                continue
+            if (decimal == "point") == (number.mark is Mark.COMMA_OR_THOUSANDS):
+                value = float(round(1000 * value))
+        values[cell] = ShownNumber(value, number.unit) if number.unit else value
+    return values
+
+
+def _is_written_in_full(date: str) -> bool:
+    """Return whether a sheet's date would neither add a century or a day, nor lose a zone."""
+    parts = re.findall(r"\d+|[^\W\d]+", date)
+    return len(parts) >= 3 and bool(re.search(r"\d{4}", date)) and not _ZONE.search(date)
+
+
+def _dates(cells: Sequence[str], dialect: Dialect, options: ReadOptions) -> dict[str, object]:
+    cells = [cell for cell in cells if _is_written_in_full(cell)]
+    if not cells:
+        return {}
+    dates = read_dates(pa.array(cells, pa.string()), Gaps({"kind": "date"}))
+    orders = set(dates.proofs())
+    if not orders:
+        orders = {options.date_order} if options.date_order else dialect.date_orders
+    readings = [dates.in_order(order).tolist() for order in orders or ("dmy", "mdy")]
+    return {
+        cell: moments[0]
+        for cell, *moments in zip(cells, *readings, strict=True)
+        if moments[0] is not None and len(set(moments)) == 1
+    }
