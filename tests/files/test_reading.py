@@ -107,7 +107,7 @@ AMBIGUITIES = [
         [63, 67, 50],
     ),
     ("x,7\na,3\nb,4\n", "line 1 looks like data.*--header-line 1", {"header_line": 1}, ["a", "b"]),
-    ("x,y\nЖизнь,1\n".encode("cp1251"), "line 2.*--encoding", {"encoding": "cp1251"}, ["Жизнь"]),
+    ("x,y\nЏиџи,1\n".encode("cp1251"), "line 2.*--encoding", {"encoding": "cp1251"}, ["Џиџи"]),
 ]
 
 
@@ -156,7 +156,7 @@ def test_what_the_file_itself_settles_needs_no_flag(content, expected):
     assert values(read(content)) == expected
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"])
 @pytest.mark.parametrize("cell", ["½", "É", "µg/l", "±", "°C", "„groß“", "ÄÖÜ"])
 def test_symbols_do_not_mislead_the_choice_of_encoding(cell, encoding):
     assert values(read(f"x;y\n{cell};154\n".encode(encoding))) == [cell]
@@ -223,6 +223,7 @@ def test_notes_say_what_was_read():
     table = read("Title\n;x;y;z\n0;1,5 €;Ann;31.01.2025\n1;2 €;ann;\n".encode("cp1252"))
     assert texts(table.notes) == [
         "Read t.csv (semicolon-separated, windows-1252): 2 rows and 3 columns.",
+        "Accents read as in '€'. If that is garbled, name the encoding, as in --encoding cp1251.",
         "Passed over 1 line above the table, from 'Title'.",
         "Left out column 1, an index without a name.",
         "Numbers (decimal commas, in €): 'x'.",

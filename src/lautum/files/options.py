@@ -1,7 +1,7 @@
 """What the user says about a file, and what a command wants from it. No numerical imports."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NotRequired, TypedDict
 
 Kind = Literal["number", "date", "category", "text"]
@@ -61,6 +61,8 @@ class Selection:
     first_may_lack: Sequence[str] = ()  # but for these of them, in the first file
     categories: Sequence[str] = ()  # categories even if they hold numbers: a class label
     domains: Sequence[str] = ()  # the same, and `NA` is a real value: a domain or a group
+    numbers: Sequence[str] = ()  # where these have value labels, the stored numbers are read
+    events: Mapping[str, str | None] = field(default_factory=dict)  # a survival event: --positive
     text: Sequence[str] = ()  # as written but for outer spaces; only an empty cell is a gap
     keep: Sequence[str] = ()  # copied as text to `Table.kept`, whether or not also typed
     keep_empty_rows: bool = False  # for a row out for each row in

@@ -117,6 +117,7 @@ def fit(
         task=settled,
         time=time,
         horizon=horizon,
+        positive=positive,
         domain=domain,
         target_domain=target_domain,
         group=group,

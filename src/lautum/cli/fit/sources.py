@@ -11,7 +11,8 @@ from itertools import chain
 from pathlib import Path
 
 from lautum.files.options import ReadOptions, Selection
-from lautum.files.paths import existing, list_files
+from lautum.files.partitions import folder_files
+from lautum.files.paths import PathLike, existing, list_files
 from lautum.files.reading import cell_count, read_tables
 from lautum.files.table import Table
 from lautum.sources.learned import LearnedSources
@@ -60,7 +61,9 @@ def load_files(
     target, *names = domain_names([data, *sources])
     folders = [list_files(source) for source in sources]
     _refuse_repeats([data, *(file for files in folders for file in files)])
-    paths, domains, summaries = [data], [target], list[SourceSummary | Streamed]()
+    paths: list[PathLike] = [data]
+    domains = [target]
+    summaries: list[SourceSummary | Streamed] = []
     for source, name, files in zip(sources, names, folders, strict=True):
         if all(file.suffix == ".lautum" or is_saved_file(file) for file in files):
             own_names = [name] if files == [source] else domain_names(files)
@@ -70,7 +73,7 @@ def load_files(
         elif sum(cell_count(file, reading) for file in files) > MOST_CELLS_LOADED:
             summaries.append(Streamed(name, source))
         else:
-            paths += files
+            paths += folder_files(source)
             domains += [name] * len(files)
     if not sheets:
         return Files(read_tables(paths, reading, selection), domains, summaries)

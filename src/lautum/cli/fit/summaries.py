@@ -7,7 +7,7 @@ from lautum.cli.fit.inputs import Inputs
 from lautum.cli.fit.sources import Streamed
 from lautum.cli.shared.roles import Roles
 from lautum.files.options import ReadOptions
-from lautum.files.paths import list_files
+from lautum.files.partitions import folder_files
 from lautum.files.reading import read_header
 from lautum.files.streaming import TableStream
 from lautum.outcomes import outcome_for
@@ -69,7 +69,7 @@ def _opened(
     source: Streamed, features: list[str], task: str, reading: ReadOptions, roles: Roles
 ) -> tuple[TableStream, list[str]]:
     """The stream, and warnings of the columns that it leaves out."""
-    header = read_header(list_files(source.path)[0], reading)
+    header = read_header(folder_files(source.path)[0], reading)
     index, ours = (
         NameIndex(header),
         Roles(
@@ -77,6 +77,7 @@ def _opened(
             task=task,
             exposure=roles.exposure,
             time=roles.time,
+            positive=roles.positive,
             weight=roles.weight,
         ),
     )

@@ -10,7 +10,7 @@ import pandas as pd
 from lautum.features.columns import Column
 from lautum.files.gaps import is_usual_gap
 from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
-from lautum.files.paths import list_files
+from lautum.files.partitions import folder_files
 from lautum.files.reading import read_header
 from lautum.files.streaming import TableStream
 from lautum.files.table import Table
@@ -44,7 +44,7 @@ class NewRows:
         self._saved, self._data = saved, data
         self.notes: list[str] = []
         types = _types(saved)
-        header = read_header(list_files(data)[0], options, types)
+        header = read_header(folder_files(data)[0], options, types)
         self._exposure = self._find_exposure(exposure, header)
         aside = [find_column(name, header, where=data) for name in keep]
         if isinstance(self._exposure, str):

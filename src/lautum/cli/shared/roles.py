@@ -22,6 +22,7 @@ class Roles:
     exposure: str | None = None
     time: str | None = None  # then `label` is the event
     horizon: float | None = None
+    positive: str | None = None  # the label's value that is the event
     weight: str | None = None
     subgroup: str | None = None  # it stays a feature, unless it has another role
     drop: Sequence[str] = ()
@@ -39,12 +40,15 @@ class Roles:
                 f"--exposure is for counts, not for --task {self.task}. Give --task count."
             )
         self._refuse_two_roles()
+        numeric_label = not outcome.has_classes if outcome else self.exposure is not None
         return Selection(
             drop=self.drop,
             keep=given_names(self.subgroup),
             required=given_names(self.label, self.beside, self.weight),
             first_may_lack=given_names(self.label, self.time, self.weight) * may_be_unlabelled,
             categories=given_names(self.label if outcome and outcome.has_classes else None),
+            numbers=given_names(self.label if numeric_label else None, self.beside, self.weight),
+            events={self.label: self.positive} if self.time else {},
             domains=given_names(self.domain, self.group),
         )
 
