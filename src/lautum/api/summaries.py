@@ -85,7 +85,7 @@ def summarize(
             required=[y, *beside],
             categories=[y] if outcome.has_classes else [],
             numbers=beside if outcome.has_classes else [y, *beside],
-            events={y: None} if outcome.is_timed else {},
+            events={y: outcome.about(pos_label).event_value} if outcome.is_timed else {},
         )
         stream = TableStream(X, selection=selection)
         summary, said = summarize_stream(stream, y, exposure, sample_weight, request, show=verbose)
