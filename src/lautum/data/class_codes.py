@@ -11,7 +11,7 @@ from lautum.data.detectors.classes import recoded_sites, unrelated_sites
 from lautum.features.columns import as_text
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
-from lautum.support.names import key_of
+from lautum.support.names import key_among
 
 _MASK = -1.0  # skada's and scikit-learn's mark for an unlabelled row
 
@@ -29,7 +29,9 @@ def check_class_codes(data: Dataset, summarized: Sequence[Summarized]) -> Datase
     if data.outcome.classes is None:
         return data
     classes, labels = as_text(data.outcome.classes), data.rows.labels.astype(np.intp)
-    keys, names = list(map(key_of, classes)), [*data.source_names, *(s.name for s in summarized)]
+    key_of = key_among(classes)
+    keys = list(map(key_of, classes))
+    names = [*data.source_names, *(site.name for site in summarized)]
     rows = [np.bincount(labels[rows], minlength=len(keys)) for rows in data.domain_rows]
     for site in summarized:
         named = set(map(key_of, site.classes))

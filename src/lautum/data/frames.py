@@ -1,6 +1,7 @@
 """Arrays, lists, and pandas or polars frames, as one kind of frame."""
 
 import os
+import re
 from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Any
@@ -17,6 +18,8 @@ from lautum.support.findings import Finding
 from lautum.support.limits import MAX_COLUMNS, MAX_SPARSE_CELLS
 from lautum.support.names import NameIndex, all_numbers, one_spelling
 
+_BAND = re.compile(r"(?i)(\W|under|over)*\d")  # as 20-24, (20, 25] or <20
+
 
 def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
     """A frame with text names and rows numbered from 0, and whether the names are the user's."""
@@ -25,7 +28,7 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
     if type(X).__name__ == "LazyFrame":
         raise InputError("X is a lazy frame. Pass X.collect().")
     if type(X).__module__.startswith(("polars", "pyarrow")) and hasattr(X, "columns"):
-        X = X.to_pandas()
+        X = _from_arrow(X)
     if isinstance(X, pd.DataFrame):
         named = list(X.columns) != list(range(X.shape[1]))
         frame = X.reset_index(drop=True)
@@ -43,6 +46,16 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
             f"X has 0 feature(s) (shape={frame.shape}) while a minimum of 1 is required."
         )
     return frame, named
+
+
+def _from_arrow(X: Any) -> pd.DataFrame:
+    """Return it in pandas. A polars Enum is any fixed set, so only one of bands keeps its order."""
+    frame = X.to_pandas()
+    if type(X).__module__.startswith("polars"):
+        for name, values in frame.select_dtypes("category").items():
+            if not all(map(_BAND.match, values.cat.categories)):
+                frame[name] = values.cat.as_unordered()
+    return frame
 
 
 def dense(X: Any, what: str = "X") -> Any:

@@ -1,6 +1,6 @@
-"""Text that was probably meant as something else: numbers, dates, or another category."""
+"""Categories that another site, or a row to predict, writes otherwise."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,51 +8,13 @@ import pandas as pd
 from lautum.data.dataset import Dataset
 from lautum.data.detectors.columns import FEWEST_ROWS
 from lautum.data.detectors.sampling import some
-from lautum.features.columns import OTHER, Column
+from lautum.features.columns import OTHER, Column, shown
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
-from lautum.support.findings import Finding
-from lautum.support.names import fold
+from lautum.support.findings import Finding, warn_of
+from lautum.support.names import case_sensitive, fold_unless
 
-_DATE = r"\s*(?:\d{4}-\d\d?-\d\d?|\d\d?[./-]\d\d?[./-]\d{4})(?:[ T].*)?"
 MOST_CODES = 10  # more different values than this are no list of options
-_MOSTLY = 0.8
-
-
-def untyped_text(frame: pd.DataFrame, data: Dataset, kept: Collection[str]) -> list[Finding]:
-    """Warnings of what the command's reader would have converted or merged, and a frame keeps."""
-    numbers, dates, twins = [], [], []
-    for column in (*data.columns, *(column for column, _ in data.unused)):
-        if column.kind != "category" or column.name in kept:
-            continue
-        if len(set(map(fold, column.levels))) < len(column.levels):
-            twins.append(column.name)
-        values = frame[column.name]
-        if isinstance(values.dtype, pd.CategoricalDtype):
-            continue
-        texts = values.iloc[some(np.arange(len(values)), 500)].dropna().astype(str)
-        if texts.nunique() <= MOST_CODES:
-            continue
-        read = pd.to_numeric(texts, errors="coerce")
-        if read.notna().mean() >= _MOSTLY and not (read % 1 == 0).all():  # else codes, perhaps
-            numbers.append(column.name)
-        elif texts.str.fullmatch(_DATE).mean() >= _MOSTLY:
-            dates.append(column.name)
-    said = [
-        f"The {what} in {listed(names)} are stored as text, so each was taken for a category. "
-        f"Convert them with {converter}(..., errors='coerce'), or give them a category dtype."
-        for what, names, converter in (
-            ("numbers", numbers, "pandas.to_numeric"),
-            ("dates", dates, "pandas.to_datetime"),
-        )
-        if names
-    ]
-    if twins:
-        said.append(
-            f"Some categories of {listed(twins)} differ only in case or spacing, and were kept "
-            "apart. If they mean the same, spell them alike."
-        )
-    return [Finding("untyped text", text) for text in said]
 
 
 def unshared_categories(data: Dataset) -> Dataset:
@@ -87,13 +49,30 @@ def _levels_among(codes: Array) -> set[float]:
 
 
 def in_known_spellings(frame: pd.DataFrame, columns: Sequence[Column], coded: Array) -> Array:
-    """Give a new category the code of the one level from which only case or spacing parts it."""
+    """Return the codes, with a level's for a new category that only case or spacing parts from it.
+
+    Warn of a category that an ordered column lacks, which is coded as a missing value.
+    """
     for i, column in enumerate(columns):
+        if column.order:
+            _warn_of_unordered(frame[column.name], coded[:, i])
         if not column.levels or not len(new := np.flatnonzero(coded[:, i] == OTHER)):
             continue
+        sensitive = case_sensitive(column.levels)
         codes: dict[str, float] = {}
-        for position, level in enumerate(map(fold, column.levels)):
-            codes[level] = OTHER if level in codes else position
+        for position, level in enumerate(column.levels):
+            key = fold_unless(sensitive, level)
+            codes[key] = OTHER if key in codes else position
         which, texts = pd.factorize(frame[column.name].iloc[new].astype(str))
-        coded[new, i] = np.array([codes.get(fold(text), OTHER) for text in texts])[which]
+        found = [codes.get(fold_unless(sensitive, text), OTHER) for text in texts]
+        coded[new, i] = np.array(found)[which]
     return coded
+
+
+def _warn_of_unordered(values: pd.Series, places: Array) -> None:
+    if len(unknown := values[values.notna().to_numpy() & np.isnan(places)]):
+        said = (
+            f"Column {values.name!r} has {shown(unknown.iloc[0])}, which is not among its ordered "
+            "categories at fit, and was read as a missing value."
+        )
+        warn_of([Finding("new categories", said)], 5)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from hashlib import blake2b
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -10,7 +11,7 @@ from pandas.api import types
 
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
-from lautum.support.names import roughly
+from lautum.support.names import case_sensitive, fold_spacing, key_of, roughly
 
 OTHER = -1.0  # the code of a category that is not among a column's levels; a gap is NaN
 MOST_LEVELS = 100
@@ -32,6 +33,9 @@ class Column:
     name: str
     kind: Kind
     levels: tuple[str, ...] = ()
+    # An ordered categorical is a number: the position here. These are digests of its categories,
+    # since a saved file may not name a rare one.
+    order: tuple[str, ...] = ()
 
 
 def unnamed_numbers(count: int) -> tuple[Column, ...]:
@@ -51,6 +55,50 @@ def kind_of(values: pd.Series) -> Kind:
     return "number" if found in _NUMBERS else "date" if found in _DATES else "category"
 
 
+def typed_column(name: str, values: pd.Series) -> Column:
+    """Return the column with its kind and any order, and no levels yet."""
+    dtype = values.dtype
+    if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered and len(dtype.categories) > 2:
+        return Column(name, "number", order=order_of(dtype))
+    return Column(name, kind_of(values))
+
+
+def order_of(dtype: pd.CategoricalDtype) -> tuple[str, ...]:
+    """Return the `Column.order` of these categories."""
+    texts = as_text(dtype.categories)
+    sensitive = case_sensitive(texts)
+    return tuple(_digest(text, exact=key_of(text) in sensitive) for text in texts)
+
+
+def places_in(values: pd.Series, order: Sequence[str]) -> Array:
+    """Return each value's position in a `Column.order`, or NaN if it has none."""
+    codes, texts = factorise(values)
+    position = {digest: float(i) for i, digest in enumerate(order)}
+    found = [
+        position.get(_digest(text, exact=True), position.get(_digest(text, exact=False), np.nan))
+        for text in texts
+    ]
+    return np.array([*found, np.nan])[codes]
+
+
+def in_known_order(known: Sequence[Column], frame: pd.DataFrame, name: str) -> Column | None:
+    """Return the first `known` ordered column that has a place for all of the frame's values."""
+    for column in (column for column in known if column.order):
+        if np.isnan(places_in(frame[name], column.order)).sum() == frame[name].isna().sum():
+            return column
+    return None
+
+
+def without_order(frame: pd.DataFrame, name: str) -> Column:
+    """Return an ordered column as plain categories, for a source that has it without the order."""
+    return infer_columns(frame[[name]].astype(object).astype("category"))[0]
+
+
+def _digest(text: str, *, exact: bool) -> str:
+    key = f"={fold_spacing(text)}" if exact else f"~{key_of(text)}"
+    return blake2b(key.encode(errors="replace"), digest_size=8).hexdigest()
+
+
 def infer_columns(frame: pd.DataFrame, favoured: Array | None = None) -> tuple[Column, ...]:
     """Type each column. Levels are the commonest categories, first among the `favoured` rows.
 
@@ -58,9 +106,10 @@ def infer_columns(frame: pd.DataFrame, favoured: Array | None = None) -> tuple[C
     """
     columns = []
     for name, dtype in frame.dtypes.items():
-        kind: Kind = "number" if _is_plain(dtype) else kind_of(frame[name])
-        levels = _levels(frame[name], favoured) if kind == "category" else ()
-        columns.append(Column(name, kind, levels))
+        column = Column(name, "number") if _is_plain(dtype) else typed_column(name, frame[name])
+        if column.kind == "category":
+            column = Column(name, "category", _levels(frame[name], favoured))
+        columns.append(column)
     return tuple(columns)
 
 
@@ -68,7 +117,7 @@ def code(frame: pd.DataFrame, columns: Sequence[Column], name_row: RowNamer = by
     """Numbers as they are, dates as days since 1970, and categories as positions in `levels`."""
     plain = {name for name, dtype in frame.dtypes.items() if _is_plain(dtype)}
     names = [column.name for column in columns]
-    if all(column.kind == "number" and column.name in plain for column in columns):
+    if all(one.kind == "number" and not one.order and one.name in plain for one in columns):
         whole = frame if names == list(frame.columns) else frame[names]
         coded: Array = np.ascontiguousarray(whole.to_numpy(dtype=np.float64))
     else:
@@ -170,6 +219,8 @@ def _code_column(values: pd.Series, column: Column, name_row: RowNamer) -> Array
         codes, texts = factorise(values)
         position = {level: float(i) for i, level in enumerate(column.levels)}
         return np.array([position.get(text, OTHER) for text in texts] + [np.nan])[codes]
+    if column.order:
+        return places_in(values, column.order)
     present = values.notna().to_numpy()
     if not present.any():
         return np.full(len(values), np.nan)

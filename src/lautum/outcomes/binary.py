@@ -20,7 +20,7 @@ from lautum.outcomes.pairs import pairs_wanted, pooling_bias
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
-from lautum.support.names import key_of
+from lautum.support.names import key_among
 
 AUC = Measure(
     "auc",
@@ -56,12 +56,14 @@ class Binary(Classes):
     def about(self, positive: Any) -> "Binary":
         if positive is None:
             return self
-        if (key := key_of(as_text([positive])[0])) not in self.keys:
+        key_of = key_among(as_text(self.classes))
+        keys = list(map(key_of, as_text(self.classes)))
+        if (key := key_of(as_text([positive])[0])) not in keys:
             raise InputError(
                 f"pos_label (--positive) is {positive!r}, but the classes are "
                 f"{listed(self.classes.tolist())}. Give one of them."
             )
-        return replace(self, event=self.keys.index(key))
+        return replace(self, event=keys.index(key))
 
     @property
     def positive_class(self) -> Any:

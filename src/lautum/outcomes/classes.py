@@ -16,7 +16,7 @@ from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 from lautum.support.limits import MAX_CLASSES
-from lautum.support.names import Key, key_of
+from lautum.support.names import Key, key_among, key_of
 
 LOG_LOSS = Measure("log_loss", "Log loss", "The error of the probabilities. Lower is better.")
 BRIER = Measure(
@@ -63,6 +63,8 @@ class Classes(Outcome):
             raise InputError("No row has a label (0 samples). Label some, or give a source.")
         try:
             codes, seen = pd.factorize(values)
+            if more_classes is not None:
+                more_classes = _new_classes(more_classes, seen)
             every = [one for one in (seen, more_classes) if one is not None and len(one)]
             classes = np.unique(np.hstack(every))
         except TypeError as error:
@@ -117,7 +119,9 @@ class Classes(Outcome):
 
     def raw_of(self, predictor: Any, X: Any) -> Array:
         known, own = as_text(self.classes), as_text(getattr(predictor, "classes_", ()))
-        if not own or not set(own) <= set(known):
+        key = key_among(known, own)
+        position = {key(name): i for i, name in enumerate(known)}
+        if not own or not set(map(key, own)) <= position.keys():
             raise InputError(
                 f"The first stage {type(predictor).__name__} must be a classifier of the classes "
                 f"{listed(known)}, but its classes are {listed(own) or 'not known'}."
@@ -140,7 +144,7 @@ class Classes(Outcome):
             chosen = np.array(as_text(predictor.predict(X)))[:, None] == own
             scores = _logs(0.1 / len(own) + 0.9 * chosen)
         every = np.full((len(scores), len(known)), least)
-        every[:, [known.index(name) for name in own]] = scores
+        every[:, [position[key(name)] for name in own]] = scores
         return self.link(every)
 
     def unsampled(self, rows: Rows, rate_of: dict[Key, float]) -> tuple[Rows, Array]:
@@ -149,7 +153,9 @@ class Classes(Outcome):
 
     def places_of(self, theirs: Outcome) -> Array:
         assert isinstance(theirs, Classes)
-        return np.array([self.keys.index(key) for key in theirs.keys])
+        key = key_among(as_text(self.classes))
+        keys = list(map(key, as_text(self.classes)))
+        return np.array([keys.index(key(text)) for text in as_text(theirs.classes)])
 
     def conversion(self, theirs: Outcome, rows: int, label_factor: float) -> Conversion:
         places = self.places_of(theirs)
@@ -212,6 +218,13 @@ class Classes(Outcome):
 
     def _counts(self, labels: Array) -> Array:
         return np.bincount(labels.astype(np.intp), minlength=len(self.classes))
+
+
+def _new_classes(offered: Array, seen: Array) -> Array:
+    """Return the offered classes but those that are one of the seen in another case."""
+    key = key_among(as_text(offered), as_text(seen))
+    words = {key(one) for one in seen if isinstance(one, str)}
+    return offered[[not (isinstance(one, str) and key(one) in words) for one in offered]]
 
 
 def _scores_pairs(predictor: Any) -> bool:

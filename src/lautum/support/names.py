@@ -4,7 +4,9 @@ import math
 import re
 import shlex
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 
 from lautum.support.errors import InputError, nearest
 
@@ -24,9 +26,14 @@ def fold(text: str) -> str:
     Case, outer spaces, runs of inner spaces, invisible marks, full-width letters and the way
     an accent is encoded make no difference. Punctuation does: `A+` is not `A-`.
     """
+    return fold_spacing(text).casefold()
+
+
+def fold_spacing(text: str) -> str:
+    """Return the text folded in every way but its case."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text.translate(_PLAIN))
-    return " ".join(text.casefold().split())
+    return " ".join(text.split())
 
 
 def squeeze(name: str) -> str:
@@ -74,6 +81,31 @@ def key_of(text: str) -> Key:
     # Codes such as 007, 1_2, 2e1 and 250.10 are not the numbers that Python would read.
     plain = math.isfinite(number) and folded in (repr(number), repr(number).removesuffix(".0"))
     return number if plain or folded in _TRUTHS else folded
+
+
+def case_sensitive(*sites: Iterable[str]) -> set[str]:
+    """Return the folded categories that one site has in several cases, as `AA` and `Aa`."""
+    found: set[str] = set()
+    for categories in sites:
+        counts = Counter(map(key_of, set(map(fold_spacing, categories))))
+        found.update(key for key, count in counts.items() if count > 1 and isinstance(key, str))
+    return found
+
+
+def fold_unless(sensitive: Collection[str], text: str) -> str:
+    """Return the text folded, but with its case if its folded form is in `sensitive`."""
+    folded = fold(text)
+    return fold_spacing(text) if folded in sensitive else folded
+
+
+def key_among(*sites: Iterable[str]) -> Callable[[str], Key]:
+    """Return a `key_of` that keeps apart the categories which one site tells by their case."""
+    return partial(_key_keeping_case, case_sensitive(*sites))
+
+
+def _key_keeping_case(sensitive: set[str], text: str) -> Key:
+    key = key_of(text)
+    return fold_spacing(text) if key in sensitive else key
 
 
 def in_order(key: Key) -> tuple[bool, Key]:
