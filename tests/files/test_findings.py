@@ -13,7 +13,7 @@ NUMBER = {"kind": "number"}
 # A file, how it is read, and what must not be saved of it.
 QUOTATIONS = {
     "title": ("Ward of Dr Quill\n\nx,y\n1,2\n3,4\n", {}, "Quill"),
-    "spellings": ("x,y\nQuill,1\nQuill,2\nQUILL,3\n", {}, "quill"),
+    "spellings": ("x,y\nQuill,1\nQuill,2\nQui\u00adll,3\n", {}, "quill"),
     "twin": ("x,y\nQuill,1\nQuill.,2\n", {}, "Quill"),
     "code": ("x,y\n07731,1\n", {}, "7731"),
     "many columns": ("a,b,c,d,e\n07731,07731,07731,07731,07731\n", {}, "7731"),

@@ -17,10 +17,14 @@ class ColumnType(TypedDict):
     words_are_gaps: NotRequired[bool]
     durations_as_stored: NotRequired[bool]  # in the file's own unit, as in format 1, and not days
     percent: NotRequired[str]  # "fraction" if 12% was read as 0.12, "number" if as 12
+    durations: NotRequired[bool]  # written as text, as in "3 days 04:00:00"
+    option_lists: NotRequired[bool]  # categories such as "1,3", whose comma is no decimal mark
+    zone: NotRequired[str]  # of times: "local" for none, a name, an offset, or "several"
     # The rest only settle a doubt in a later file, which may be written another way.
     decimal: NotRequired[str]
     delimiter: NotRequired[str]  # of the file that had that decimal mark
     date_order: NotRequired[str]
+    years: NotRequired[list[int]]  # roughly the first and the last, for two-digit years
 
 
 Schema = dict[str, ColumnType]

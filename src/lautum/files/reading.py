@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from lautum.features.columns import order_of, places_in
 from lautum.files.cells.categories import to_series
 from lautum.files.cells.dates import UNIT
 from lautum.files.cells.numbers import read_number
@@ -62,9 +65,37 @@ def read_tables(
     numbers are int64 if no file has a gap or a fraction in the column, and float64 otherwise.
     `sheets` has one for each path, in place of that of the options.
     """
-    options, selection = options or ReadOptions(), selection or Selection()
+    options = options or ReadOptions()
+    read = partial(_read_tables, paths, options, selection or Selection(), schema, sheets)
+    tables, types = read({})
+    # Only a later file may show that NA, beside EU, or -, beside +, is a category.
+    late = {
+        name: types[name]
+        for table in tables
+        for name, own in table.schema.items()
+        if name in types
+        and own.get("not_missing") != types[name].get("not_missing")
+        and table.frame[name].hasnans
+    }
+    if late:
+        tables, types = read(late)
+    order = dict.fromkeys([*(schema or ()), *(name for table in tables for name in table.frame)])
+    with named_failures(", ".join(map(str, paths))):
+        return _in_agreement(tables, types, list(order))
+
+
+def _read_tables(
+    paths: Sequence[PathLike],
+    options: ReadOptions,
+    selection: Selection,
+    schema: Schema | None,
+    sheets: Sequence[str | None],
+    learned: Schema,
+) -> tuple[list[Table], Schema]:
+    """Return each file's table, and the types that they settled, beginning with those `learned`."""
     shared = Shared(schema, streamed=False)
     known = dict.fromkeys(shared.types)
+    shared.types |= learned
     readers = []
     for path, sheet in zip(paths, sheets or [options.sheet] * len(paths), strict=True):
         readers.append(FileReader(path, replace(options, sheet=sheet), selection, known))
@@ -85,8 +116,7 @@ def read_tables(
         }
         notes = reader.notes(whole=True)
         tables.append(replace(chunks[0], notes=notes, warnings=reader.warnings))
-    with named_failures(", ".join(map(str, paths))):
-        return _in_agreement(tables, shared.types, list(known))
+    return tables, shared.types
 
 
 def _refuse_numbers_for_categories(table: Table, reader: FileReader, earlier: list[Table]) -> None:
@@ -104,7 +134,7 @@ def _refuse_numbers_for_categories(table: Table, reader: FileReader, earlier: li
         if cells.empty or not all(map(read_number, distinct := cells.unique())):
             continue
         others = [other for other in earlier if name in other.frame]
-        if not any(other.frame[name].isin(distinct).any() for other in others):
+        if others and not any(other.frame[name].isin(distinct).any() for other in others):
             raise InputError(
                 f"{table.where(cells.index[0])}, column {name!r}: {quote(cells.iloc[0])} is a "
                 f"number, but in {others[-1].path} the column holds words. Code them alike, or "
@@ -120,6 +150,8 @@ def _in_agreement(tables: list[Table], settled: Schema, order: list[str]) -> lis
         holders = [values for values in columns if name in values]
         kind = settled.get(name, empty)["kind"]
         whole = kind == "number" and all(_is_whole(np.asarray(values[name])) for values in holders)
+        if kind == "category":
+            _share_order(holders, name)
         for values in holders:
             cells = values.pop(name)
             if kind == "number":
@@ -136,6 +168,19 @@ def _in_agreement(tables: list[Table], settled: Schema, order: list[str]) -> lis
         )
         for table, values in zip(tables, columns, strict=True)
     ]
+
+
+def _share_order(holders: list[dict[str, Any]], name: str) -> None:
+    """Give every file's column the order of one file's categories, if that has all their values."""
+    every = [values[name] for values in holders]
+    orders = [cells.dtype for cells in every if isinstance(cells.dtype, pd.CategoricalDtype)]
+    for order in sorted(orders, key=lambda dtype: -len(dtype.categories)):
+        places = [places_in(pd.Series(cells), order_of(order)) for cells in every]
+        if all((np.isnan(a) == pd.isna(b)).all() for a, b in zip(places, every, strict=True)):
+            for values, found in zip(holders, places, strict=True):
+                codes = np.nan_to_num(found, nan=-1).astype(int)
+                values[name] = pd.Categorical.from_codes(codes, dtype=order)
+            return
 
 
 def _is_whole(values: np.ndarray) -> bool:

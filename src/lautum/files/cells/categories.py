@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from lautum.files.cells.numbers import distinct_cells
 from lautum.files.gaps import Gaps
 from lautum.files.source import is_text
-from lautum.support.names import fold
+from lautum.support.names import case_sensitive, fold, fold_spacing, fold_unless
 
 _SHORT_DECIMAL = re.compile(r"(-?(?:0|[1-9]\d*))[.,](\d\d?)")
 _TRUTHS = {"true": "True", "false": "False"}
@@ -56,19 +56,28 @@ def verbatim(cells: pa.Array) -> pd.Series:
 
 
 class Spellings:
-    """Gives each category of a column one spelling: the commonest where it first appears."""
+    """Gives each category of a column one spelling: the commonest where it first appears.
+
+    Case is left to the fit, which knows the sites, but for domains and a model's own levels.
+    """
 
     def __init__(self, *, bounded: bool = False) -> None:
         self._bounded = bounded
         self._chosen: dict[str, str] = {}
+        self._sensitive: set[str] | None = None  # the folded ones whose case counts; None for all
         self.example: tuple[str, str] | None = None  # a spelling, and what it was changed to
         self.twin: str | None = None  # in the latest cells, both with and without a full stop
 
-    def start_file(self, spellings: Iterable[str]) -> None:
-        """Take these spellings where none is chosen yet."""
+    def start_file(self, levels: Sequence[str] | None, *, any_case: bool) -> None:
+        """Take the spellings of these levels where none is chosen yet."""
         self.example = None
-        for spelling in spellings:
-            self._chosen.setdefault(fold(spelling), spelling)
+        if levels or any_case:
+            self._sensitive = case_sensitive(levels or ())
+        for level in levels or ():
+            self._chosen.setdefault(self._key(level), level)
+
+    def _key(self, text: str) -> str:
+        return fold_spacing(text) if self._sensitive is None else fold_unless(self._sensitive, text)
 
     def unify(self, cells: pa.Array, gaps: Gaps, *, semicolons: bool) -> pd.Series:
         distinct, index = distinct_cells(cells)
@@ -78,9 +87,9 @@ class Spellings:
         spelled: list[str | None] = [None] * len(distinct)
         for position in np.argsort(-np.bincount(index), kind="stable").tolist():
             tidy = _tidy(distinct[position], semicolons)
-            key = fold(tidy)
-            if gaps.among_categories(tidy, key):
+            if gaps.among_categories(tidy, fold(tidy)):
                 continue
+            key = self._key(tidy)
             if key not in chosen:
                 chosen[key] = tidy
                 new.append(key)

@@ -16,6 +16,9 @@ from lautum.support.names import quote, shell_word
 
 # Where a column's kind comes from. That of a schema is final, as a model may rest on it.
 Origin = Literal["cells", "request", "earlier rows", "schema"]
+# A "label" is also its time, exposure or weight, a "domain" also a group, and a "category" is a
+# feature that the user declared to be one.
+Role = Literal["feature", "category", "label", "domain"]
 
 
 @dataclass
@@ -26,6 +29,8 @@ class Column:
     source: Source
     dialect: Dialect
     spellings: Spellings
+    role: Role = "feature"
+    remedy: str | None = None  # for every refusal, where there are no flags to give
     # As this file has shown them. The type's may be another file's.
     decimal: str | None = None
     order: str | None = None
@@ -40,7 +45,7 @@ class Column:
         self.currencies: set[str] = set()
         self.details: dict[Finding, None] = {}  # how the cells were written, for the notes
         self.warnings: dict[str, Finding] = {}  # by kind, so that a stream gives each once
-        self.spellings.start_file(self.type.get("levels", ()))
+        self.spellings.start_file(self.type.get("levels"), any_case=self.role == "domain")
 
     def settle(self, kind: Kind) -> None:
         self.type["kind"], self.settled = kind, True
@@ -55,8 +60,12 @@ class Column:
         place = self.source.where(int(self.lines[row]), self.name)
         return Finding(kind, f"{place}: ", Cell(quote(self.cell(row))), f" {text}")
 
-    def error(self, row: int, text: str) -> InputError:
-        return InputError(self._about("refusal", row, text).text())
+    def error(self, row: int, problem: str, remedy: str) -> InputError:
+        return InputError(self._about("refusal", row, f"{problem} {self.remedy or remedy}").text())
+
+    def about_flags(self, text: str) -> str:
+        """Return part of a warning that names a flag, or nothing where there are none."""
+        return "" if self.remedy else text
 
     def warn(self, kind: str, row: int, text: str) -> None:
         self.warnings.setdefault(kind, self._about(kind, row, text))
@@ -84,6 +93,6 @@ class Column:
         others = f", the first of {words.sum():,} such cells" if words.sum() > 1 else ""
         raise self.error(
             row,
-            f"is not a {kind}, in a column of {kind}s{others}. "
+            f"is not a {kind}, in a column of {kind}s{others}.",
             f"Correct it, or give {', or '.join(flags)}.",
         )

@@ -4,28 +4,36 @@ import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lautum.files.cells.bounds import Bounds, find_bounds
 from lautum.files.cells.categories import as_text, verbatim
+from lautum.files.cells.centuries import remember_years
 from lautum.files.cells.column import Column
-from lautum.files.cells.dates import UNIT, is_date, read_dates
+from lautum.files.cells.dates import is_date, read_dates
 from lautum.files.cells.day_order import written_dates
+from lautum.files.cells.durations import written_days
 from lautum.files.cells.notation import stored_numbers, written_numbers
-from lautum.files.cells.numbers import read_number, read_numbers
+from lautum.files.cells.numbers import Mark, Numbers, read_number, read_numbers
+from lautum.files.cells.option_lists import are_no_decimals, option_lists
+from lautum.files.cells.real_categories import settle_real_categories
+from lautum.files.cells.zones import stored_times
 from lautum.files.gaps import Gaps, is_usual_gap
-from lautum.files.source import Lines, Mask
+from lautum.files.source import Lines, Mask, mask
 from lautum.support.errors import InputError
 from lautum.support.findings import Cell
 from lautum.support.names import quote, shell_word
 
-_PLUSES = pa.array(["+", "++", "+++"])
+CODE = r"0\d{2,}"  # as 007
+_BAND = r"^\s*\d+ ?(-|\x{2013}|to) ?\d+\s*$"
+_LETTERED = r"^([A-Z][\d.]+|\d+[A-Da-d])$"  # codes among numbered ones, as V57 or 3A
 _TRUTHS = pa.array(["false", "true"])
 _NUMBER_TYPES = (
     *(pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal),
     *(pa.types.is_duration, pa.types.is_null),
 )
-_TO_MOMENTS = pc.CastOptions(pa.timestamp("us"), allow_time_truncate=True)  # but no wrapping round
 
 
 def convert(column: Column, cells: pa.Array, lines: Lines) -> Any:
@@ -57,9 +65,13 @@ def _convert(column: Column, cells: pa.Array) -> Any:
         return values
     if (pa.types.is_timestamp(stored) or pa.types.is_date(stored)) and kind in (None, "date"):
         column.settle("date")
-        return cells.cast(options=_TO_MOMENTS).to_numpy(False).astype(UNIT)
+        moments = stored_times(column, cells)
+        remember_years(column, moments)
+        return moments
     if kind == "text":
         return verbatim(cells)
+    if pa.types.is_dictionary(stored) and stored.ordered and column.role == "feature":
+        return _ordered_categories(column, cells)
     column.cells = cells = as_text(cells)
     if kind is None:
         return _infer(column, cells)
@@ -69,9 +81,20 @@ def _convert(column: Column, cells: pa.Array) -> Any:
         return _categories(column, cells)
     numbers = read_numbers(cells, column.gaps)
     if numbers.words.any():  # True and False are 1 and 0, in a column known to hold numbers
+        known = column.type.get("durations", False)
+        if (days := written_days(cells, column.gaps, known=known)) is not None:
+            return days
         truths = pc.index_in(pc.ascii_lower(pc.ascii_trim_whitespace(cells)), _TRUTHS)
-        numbers = read_numbers(pc.coalesce(truths.cast(cells.type), cells), column.gaps)
-    return written_numbers(column, numbers)
+        column.cells = cells = pc.coalesce(truths.cast(cells.type), cells)
+        numbers = read_numbers(cells, column.gaps)
+    if column.type.get("decimal") != "comma" and _holds_option_lists(column, numbers):
+        raise column.error(
+            int(mask(pc.match_substring_regex(cells, "[,;]")).argmax()),
+            "looks like a list of options, in a column of numbers.",
+            f"Give --categorical {shell_word(column.name)} to the fit if it is one, or "
+            "--decimal comma if it is a decimal.",
+        )
+    return _numbers(column, numbers, _bounds(column, numbers))
 
 
 def _infer(column: Column, cells: pa.Array) -> Any:
@@ -85,27 +108,85 @@ def _infer(column: Column, cells: pa.Array) -> Any:
         numbers = read_numbers(cells, gaps)
         if not numbers.words.any() and np.isnan(numbers.values).all():
             return numbers.values  # nothing yet shows the kind
-        if _values_prevail(cells, np.isfinite(numbers.values), numbers.words):
+        if _holds_option_lists(column, numbers):
+            column.settle("category")
+            column.type["option_lists"] = True
+            column.note("lists of options, as 1,3")
+            return _categories(column, cells)
+        bounds = _bounds(column, numbers)
+        if _holds_numbers(column, numbers, bounds):
             column.settle("number")
             _notice_codes(column, cells)
-            return written_numbers(column, numbers)
+            return _numbers(column, numbers, bounds)
         dates = read_dates(cells, gaps)
         if _values_prevail(cells, numbers.words & ~dates.words, dates.words):
             column.settle("date")
             return written_dates(column, dates)
+    if (days := written_days(cells, gaps, known=False)) is not None:
+        column.settle("number")
+        column.type["durations"] = True
+        column.note("durations in days")
+        return days
     column.settle("category")
     _notice_unread_values(column, cells)
     return _categories(column, cells)
 
 
+def _holds_option_lists(column: Column, numbers: Numbers) -> bool:
+    if numbers.plain is Mark.POINT or column.options.decimal == "comma" or column.role == "label":
+        return False
+    if column.type.get("words_are_gaps") or not (lists := option_lists(column.cells, column.gaps)):
+        return False
+    return bool(numbers.words.any() or are_no_decimals(lists) or column.dialect.has_decimal_points)
+
+
+def _bounds(column: Column, numbers: Numbers) -> Bounds | None:
+    if not numbers.words.any() or column.type.get("words_are_gaps"):
+        return None
+    bounds = find_bounds(column.cells, numbers.words, plus=column.role != "label")
+    return bounds if bounds.rows.any() else None
+
+
+def _numbers(column: Column, numbers: Numbers, bounds: Bounds | None) -> Any:
+    if bounds is None or column.role == "label":  # a censored label is not its limit
+        return written_numbers(column, numbers)
+    column.note("a bound such as >90 at its limit")
+    return written_numbers(column, read_numbers(bounds.cells, column.gaps), bounds.excess)
+
+
+def _holds_numbers(column: Column, numbers: Numbers, bounds: Bounds | None) -> bool:
+    cells = column.cells
+    values = np.isfinite(numbers.values)
+    words = numbers.words if bounds is None else numbers.words & ~bounds.rows
+    if words.any():
+        distinct = cells.filter(words).unique()
+        if (
+            len(distinct) > 1
+            and pc.mean(pc.match_substring_regex(distinct, _LETTERED)).as_py() > 0.8
+        ):
+            return False
+        if pc.any(pc.match_substring_regex(distinct, _BAND)).as_py():  # then 6+ is a band too
+            return _values_prevail(cells, values, numbers.words)
+    if bounds is None or values.any():
+        return _values_prevail(cells, values if bounds is None else values | bounds.rows, words)
+    # Only bounds: >90 in every row is a number, but <50 and >=50 are two categories.
+    written, limits = (len(one.filter(bounds.rows).unique()) for one in (cells, bounds.cells))
+    return column.role != "label" and not words.any() and written == limits
+
+
+def _ordered_categories(column: Column, cells: pa.DictionaryArray) -> pd.Series:
+    column.cells = names = as_text(cells.dictionary)
+    spelled = _categories(column, names)
+    categories = pd.Categorical(spelled, spelled.dropna().unique(), ordered=True)
+    positions = cells.indices.cast(pa.int64()).fill_null(-1).to_numpy()
+    column.note("ordered")
+    return pd.Series(categories.take(positions, allow_fill=True))
+
+
 def _categories(column: Column, cells: pa.Array) -> Any:
-    # Beside a plus, a minus is the result of a test and not a gap.
-    if "-" not in column.gaps.real:
-        trimmed = pc.utf8_trim_whitespace(cells.unique())
-        if pc.any(pc.is_in(trimmed, _PLUSES)).as_py():
-            column.type["not_missing"] = [*column.type.get("not_missing", ()), "-"]
-            column.gaps = Gaps(column.type)
-    series = column.spellings.unify(cells, column.gaps, semicolons=column.source.delimiter == ";")
+    settle_real_categories(column, cells)
+    semicolons = column.source.delimiter == ";" and not column.type.get("option_lists")
+    series = column.spellings.unify(cells, column.gaps, semicolons=semicolons)
     if (twin := column.spellings.twin) and "twin" not in column.warnings:
         both = Cell(f"{quote(twin)} and {quote(twin + '.')}")
         advice = " were read as two categories. If they are one, correct it."
@@ -128,7 +209,7 @@ def _notice_unread_values(column: Column, cells: pa.Array) -> None:
 
 def _notice_codes(column: Column, cells: pa.Array) -> None:
     for row, cell in enumerate(cells[:32].to_pylist()):
-        if cell and cell[0] == "0" and re.fullmatch(r"\d{3,}", cell):
+        if cell and re.fullmatch(CODE, cell):
             advice = f"If it is a code, give --categorical {shell_word(column.name)}."
             column.warn("code", row, f"was read as a number. {advice}")
 
@@ -137,7 +218,8 @@ def _plainly_words(cells: pa.Array, gaps: Gaps) -> bool:
     """Whether a spread of cells holds many words and no value, which spares reading them all."""
     spread = cells.take(np.arange(0, len(cells), max(len(cells) // 500, 1))).unique().to_pylist()
     words = [cell for cell in spread if cell and not gaps.among_values(cell)]
-    return len(words) > 10 and not any(read_number(cell) or is_date(cell) for cell in words)
+    bare = (cell.lstrip("<>=≤≥") for cell in words)
+    return len(words) > 10 and not any(read_number(cell) or is_date(cell) for cell in bare)
 
 
 def _values_prevail(cells: pa.Array, values: Mask, words: Mask) -> bool:

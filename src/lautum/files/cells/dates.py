@@ -30,25 +30,37 @@ _NO_DAY = rf"(?:{_MONTH}[-/ ]|\d\d/)(?:19|20)\d\d|(?:19|20)\d\d-\d\d"
 _DATE = re.compile(
     rf"(?P<day>{_YEAR_FIRST}|(?:{_DIGITS}|{_WORDS})(?:\d{{4}}|\d\d)|{_NO_DAY})"
     r"(?:(?:t|,? +|:)(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)"
-    r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt|(?P<zone>[-+]\d\d(?::?\d\d)?))?)?",
+    r" ?(?P<half>[ap]m)? ?(?:(?P<utc>z|utc|gmt)|(?P<zone>[-+]\d\d(?::?\d\d)?))?)?",
     re.ASCII,
 )
 _PARTS = re.compile("|".join([r"\d+", *calendar.month_abbr[1:]]).lower())
-_LAST_SHORT_YEAR = 39  # 39 is 2039, and 40 is 1940
+_FULL_YEAR = re.compile(r"\d{4}")
+_LAST_SHORT_YEAR = 39  # 39 is 2039 and 40 is 1940, until the column settles the century
 _CYCLE = np.timedelta64(146_097, "D")  # the calendar repeats every 400 years
 
 
 def is_date(cell: str) -> bool:
-    return _match(cell) is not None and not np.isnat(_parse([cell])).all()
+    return _match(cell) is not None and not np.isnat(_parse([_match(cell)])).all()
 
 
 def _match(cell: str) -> re.Match[str] | None:
     return _DATE.fullmatch(plain_characters(cell).lower()) if 6 <= len(cell) <= 60 else None
 
 
-def _parse(cells: Sequence[str]) -> Moments:
+def offset_minutes(zone: str) -> float:
+    """Return the minutes in an offset from UTC, such as `-08`, `+0530` or `+05:30`."""
+    return float(f"{zone[0]}{60 * int(zone[1:3]) + int(zone[3:].lstrip(':') or 0)}")
+
+
+def _offset(match: re.Match[str] | None) -> float:
+    if match and match["zone"]:
+        return offset_minutes(match["zone"])
+    return 0.0 if match and match["utc"] else np.nan
+
+
+def _parse(cells: Sequence[re.Match[str] | None]) -> Moments:
     """Two rows of moments: with days before months, and after. NaT where that gives no date."""
-    found = {row: match for row, cell in enumerate(cells) if (match := _match(cell))}
+    found = {row: match for row, match in enumerate(cells) if match}
     days, index = np.unique([match["day"] for match in found.values()], return_inverse=True)
     moments = np.full((2, len(cells)), "NaT", UNIT)
     moments[:, list(found)] = _days(days.tolist())[:, index]
@@ -104,6 +116,8 @@ class Dates:
     day_first: Moments
     month_first: Moments
     words: Mask
+    short_years: Mask  # of two digits
+    offsets: NDArray[np.float64]  # from UTC, in minutes; NaN where a cell has no zone
 
     def in_order(self, order: str) -> Moments:
         return self.day_first if order == "dmy" else self.month_first
@@ -119,12 +133,16 @@ def read_dates(cells: pa.Array, gaps: Gaps) -> Dates:
         try:
             cells[:64].cast(pa.timestamp("us"))
             moments = cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
-            return Dates(moments, moments, np.zeros(len(cells), bool))
+            none = np.zeros(len(cells), bool)
+            return Dates(moments, moments, none, none, np.full(len(cells), np.nan))
         except pa.ArrowInvalid:
             pass  # not all in ISO form
     distinct, index = distinct_cells(cells)
     gap = np.array([gaps.among_values(cell) for cell in distinct], bool)
-    moments = _parse(distinct)
+    matches = list(map(_match, distinct))
+    moments = _parse(matches)
     moments[:, gap] = "NaT"
     words = np.isnat(moments).all(axis=0) & ~gap
-    return Dates(moments[0, index], moments[1, index], words[index])
+    short = np.array([bool(one and not _FULL_YEAR.search(one["day"])) for one in matches], bool)
+    offsets = np.array(list(map(_offset, matches)), float)
+    return Dates(moments[0, index], moments[1, index], words[index], short[index], offsets[index])

@@ -1,13 +1,11 @@
-"""Settling a column of dates: whether the day or the month comes first, and the century."""
+"""Settling a column of dates: whether the day or the month comes first."""
 
 import re
 
-import numpy as np
-import pyarrow.compute as pc
-
+from lautum.files.cells.centuries import in_likeliest_century
 from lautum.files.cells.column import Column
 from lautum.files.cells.dates import Dates, Moments
-from lautum.files.source import mask
+from lautum.files.cells.zones import written_times
 
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
 _ALL_SHORT = re.compile(r"\s*(\d\d)[-/.]\d\d[-/.](\d\d)\b")
@@ -15,25 +13,8 @@ _ALL_SHORT = re.compile(r"\s*(\d\d)[-/.]\d\d[-/.](\d\d)\b")
 
 def written_dates(column: Column, dates: Dates) -> Moments:
     column.refuse_words(dates.words)
-    moments = _in_settled_order(column, dates)
-    _notice_wrong_century(column, moments)
-    return moments
-
-
-def _notice_wrong_century(column: Column, moments: Moments) -> None:
-    """A birth in '35 is read as 2035. A date soon to come, among recent ones, is no such case."""
-    today = np.datetime64("today")
-    recent = not (moments < np.datetime64("2000")).any()
-    ahead = moments >= today + np.timedelta64(366 if recent else 2, "D")
-    if ahead.any():
-        ahead &= ~mask(pc.match_substring_regex(column.cells, r"^[^:]*\pN{4}"))
-    if ahead.any():
-        column.warn(
-            "century",
-            int(ahead.argmax()),
-            "has a two-digit year, and was read as a date after today: 00 to 39 stand for 2000 to "
-            "2039. If it lies in the past, write the column's years with four digits.",
-        )
+    moments = in_likeliest_century(column, _in_settled_order(column, dates), dates.short_years)
+    return written_times(column, moments, dates.offsets)
 
 
 def _in_settled_order(column: Column, dates: Dates) -> Moments:
@@ -51,7 +32,8 @@ def _in_settled_order(column: Column, dates: Dates) -> Moments:
         raise column.error(
             shown[order],
             f"has the {_ORDERS[order]}, but the dates above it were read with the "
-            f"{_ORDERS[column.order]}. Write them all one way.",
+            f"{_ORDERS[column.order]}.",
+            "Write them all one way.",
         )
     column.type["date_order"] = column.order
     column.note(_ORDERS[column.order])
@@ -66,8 +48,8 @@ def _refuse_short_year_first(column: Column, row: int) -> None:
     if len(lasts) > 2 * len(firsts) > 0 and min(lasts) >= "01" and max(lasts) <= "31":
         raise column.error(
             row,
-            "could start with the day or with the year. Give --date-order dmy for the day, "
-            "or write the years with four digits.",
+            "could start with the day or with the year.",
+            "Give --date-order dmy for the day, or write the years with four digits.",
         )
 
 
@@ -79,11 +61,12 @@ def _order_from_outside(column: Column, dates: Dates, row: int) -> str:
     if len(column.dialect.date_orders) == 1:
         return next(iter(column.dialect.date_orders))
     if before := column.type.get("date_order"):
-        column.warn("order", row, f"was read like earlier data, as by --date-order {before}.")
+        flagged = column.about_flags(f", as by --date-order {before}")
+        column.warn("order", row, f"was read like earlier data{flagged}.")
         return before
     first, second = (f"{dates.in_order(order)[row].item():%d %B %Y}" for order in _ORDERS)
     raise column.error(
         row,
-        f"could be {first.lstrip('0')} or {second.lstrip('0')}. "
+        f"could be {first.lstrip('0')} or {second.lstrip('0')}.",
         "Give --date-order dmy for the first, or --date-order mdy for the second.",
     )

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lautum.files.cells.dates import read_dates
 from lautum.files.cells.numbers import Mark, read_numbers
+from lautum.files.cells.option_lists import option_lists
 from lautum.files.gaps import Gaps
 from lautum.files.source import Block, Source, is_text
 
@@ -25,14 +27,32 @@ class Dialect:
         return (column.combine_chunks() for column in self._start.columns if is_text(column))
 
     @cached_property
-    def decimals(self) -> set[str]:
-        """The decimal marks that the file's columns of numbers show beyond doubt."""
-        shown: set[str] = set()
+    def _marks(self) -> dict[bool, set[str]]:
+        """The decimal marks of the columns that could be lists of options, and of the others."""
+        shown: dict[bool, set[str]] = {True: set(), False: set()}
         for cells in self._texts():
             numbers = read_numbers(cells, self._gaps)
             if 10 * numbers.words.sum() <= len(cells):
-                shown.update(numbers.proofs())
+                shown[bool(option_lists(cells, self._gaps))].update(numbers.proofs())
         return shown
+
+    @property
+    def has_decimal_points(self) -> bool:
+        """Whether the other decimals have points. So do stored numbers, as in Parquet."""
+        shown = self._marks[False]
+        return shown == {"point"} or (self._source.typed and not shown)
+
+    @property
+    def decimals(self) -> set[str]:
+        """The decimal marks that the file's columns of numbers show beyond doubt."""
+        if self._marks[False] == {"point"}:
+            return {"point"}
+        return self._marks[False] | self._marks[True]
+
+    @cached_property
+    def has_na_among_numbers(self) -> bool:
+        with_na = (cells for cells in self._texts() if pc.index(cells, "NA").as_py() >= 0)
+        return any(not read_numbers(cells, self._gaps).words.any() for cells in with_na)
 
     @cached_property
     def date_orders(self) -> set[str]:

@@ -28,12 +28,15 @@ def stored_numbers(column: Column, cells: pa.Array) -> Values:
     return _checked(column, _without_gap_codes(column, values), percent=None)
 
 
-def written_numbers(column: Column, numbers: Numbers) -> Values:
+def written_numbers(column: Column, numbers: Numbers, excess: Values | None = None) -> Values:
+    """Return the numbers as the column means them. `excess` is that of its `Bounds`."""
     column.refuse_words(numbers.words)
     values = numbers.values
     if (thousands := _thousands(column, numbers)) is not None:
         values = shift(values, 3, where=thousands)
     values = _without_gap_codes(column, values)
+    if excess is not None:
+        values = values + excess
     if numbers.percent is not None and _percent_reading(column, numbers.percent) == "fraction":
         values = shift(values, -2, where=numbers.percent)
     _note_currencies(column, numbers.currencies)
@@ -51,15 +54,15 @@ def _checked(column: Column, values: Values, percent: Mask | None) -> Values:
     if (infinite := np.isinf(values)).any():
         row = int(infinite.argmax())
         flag = f"--missing {shell_word(column.cell(row)[:40])}"
-        raise column.error(row, f"is infinite. Correct it, or give {flag} to read it as a gap.")
+        raise column.error(row, "is infinite.", f"Correct it, or give {flag} to read it as a gap.")
     if column.type.get("percent") == "fraction" and not column.options.percent:
         bare = (np.abs(values) > 1) & (True if percent is None else ~percent)
         if bare.any():
             other = ", or --percent number to read 12% as 12" * (column.origin != "schema")
             raise column.error(
                 int(bare.argmax()),
-                "has no percent sign, in a column where 12% is read as 0.12. Add the sign, "
-                f"or give --percent fraction if this cell is a fraction too{other}.",
+                "has no percent sign, in a column where 12% is read as 0.12.",
+                f"Add the sign, or give --percent fraction if this cell is a fraction too{other}.",
             )
     return values
 
@@ -70,8 +73,8 @@ def _percent_reading(column: Column, percent: Mask) -> str:
         column.warn(
             "percent",
             int(percent.argmax()),
-            "has a percent sign, which this column had not before, and was divided by 100. "
-            "If the column holds 12 for 12%, give --percent number.",
+            "has a percent sign, which this column had not before, and was divided by 100."
+            + column.about_flags(" If the column holds 12 for 12%, give --percent number."),
         )
     column.type["percent"] = reading = reading or "fraction"
     column.note("12% as 0.12" if reading == "fraction" else "12% as 12")
@@ -119,7 +122,7 @@ def _learn_decimal(column: Column, numbers: Numbers) -> None:
     if odd in shown and column.options.decimal is None:
         raise column.error(
             shown[odd],
-            f"has a decimal {odd}, but the cells above it have decimal {usual}s. "
+            f"has a decimal {odd}, but the cells above it have decimal {usual}s.",
             f"Correct it, or give --decimal {usual} to accept both.",
         )
     _use_decimal(column, (odd in shown and column.options.decimal) or usual)
@@ -148,12 +151,13 @@ def _decimal_from_outside(column: Column, numbers: Numbers, row: int) -> str:
         return decimal
     if column.type.get("delimiter") == (column.source.delimiter or ""):
         before = column.type["decimal"]
-        column.warn("decimal", row, f"was read like earlier data, as by --decimal {before}.")
+        flagged = column.about_flags(f", as by --decimal {before}")
+        column.warn("decimal", row, f"was read like earlier data{flagged}.")
         return before
     marks = ["point", "comma"] if doubt is Mark.POINT_OR_THOUSANDS else ["comma", "point"]
     value = numbers.values[row]
     raise column.error(
         row,
-        f"could be {value:g} or {value * 1000:.0f}. "
+        f"could be {value:g} or {value * 1000:.0f}.",
         f"Give --decimal {marks[0]} for the first, or --decimal {marks[1]} for the second.",
     )
