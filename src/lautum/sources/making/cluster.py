@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,13 +13,16 @@ import numpy as np
 import pandas as pd
 
 from lautum.features.columns import RowNamer, by_position
-from lautum.sources.making.dask_text import kinds_before_text, restored
 from lautum.sources.making.parts import Advance, FramePart, Part, Result
 from lautum.support.errors import InputError
 from lautum.support.progress import progress
 
 CONNECT_SECONDS = 4.0
 WORKER_SECONDS = 20.0  # to wait while a scheduler has no worker
+_TYPING_ROWS = 2**15
+_FEWEST_TYPING_ROWS = 100  # of a partition
+
+Reader = Callable[[FramePart], FramePart]
 
 
 @dataclass
@@ -110,9 +113,19 @@ def is_dask(value: Any) -> bool:
 
 
 def over_partitions(
-    X: Any, y: Any, exposure: Any, weights: Any, *, names: list[str], show: bool
+    X: Any,
+    y: Any,
+    exposure: Any,
+    weights: Any,
+    *,
+    names: list[str],
+    reader_for: Callable[[pd.DataFrame, RowNamer], Reader],
+    show: bool,
 ) -> Apart:
-    """On the current `distributed.Client`, if there is one. `names` are for X's columns."""
+    """Return passes on the current `distributed.Client`, if there is one.
+
+    `names` are for X's columns. `reader_for` takes a sample of X's text, and returns what reads it.
+    """
     import dask
 
     for name, given in (("y", y), ("exposure", exposure), ("sample_weight", weights)):
@@ -130,8 +143,13 @@ def over_partitions(
     ]
     sizes = dask.compute(*map(dask.delayed(len), labels))
     starts = np.cumsum([0, *sizes[:-1]]).tolist()
-    kinds = [kinds_before_text(each) if is_dask(each) else {} for each in (X, y, exposure)]
-    as_part = dask.delayed(partial(_frame_part, names, kinds))
+    # Every partition lends some rows, so that a sorted frame's text is typed as a whole.
+    each = max(_TYPING_ROWS // len(frames), _FEWEST_TYPING_ROWS)
+    heads = dask.compute(*(dask.delayed(_text_of)(frame, names, each) for frame in frames))
+    sample = pd.concat(heads, ignore_index=True)
+    rows = np.concatenate([start + head.index for start, head in zip(starts, heads, strict=True)])
+    read = reader_for(sample, lambda row: by_position(int(rows[row])))
+    as_part = dask.delayed(partial(_frame_part, names, read))
     parts = [as_part(*each) for each in zip(frames, labels, *beside, starts, strict=True)]
     return Apart(parts, sizes, by_position, _current_client(), show)
 
@@ -145,30 +163,29 @@ def _current_client() -> Any:
         return None
 
 
+def _text_of(frame: pd.DataFrame, names: list[str], rows: int) -> pd.DataFrame:
+    """Return a spread of rows, indexed by position, of the columns that are not numbers."""
+    frame = frame.set_axis(names, axis=1).reset_index(drop=True)
+    spread = frame.iloc[:: max(len(frame) // rows, 1)]
+    return spread.select_dtypes(exclude=["number", "bool", "category"])
+
+
 def _frame_part(
     names: list[str],
-    kinds: list[dict[Hashable, str]],
+    read: Reader,
     frame: pd.DataFrame,
     labels: pd.Series,
     exposure: Any,
     weights: pd.Series | None,
     start: int,
 ) -> FramePart:
-    """`kinds` are those that X, y and the exposure had before Dask made text of them."""
     for name, values in (("y", labels), ("exposure", exposure), ("sample_weight", weights)):
         if isinstance(values, pd.Series) and not frame.index.equals(values.index):
             raise InputError(
                 f"The partitions of X and {name} hold different rows, by their index. Take both "
                 "from one frame."
             )
-    frame = frame.copy(deep=False)
-    for column in kinds[0].keys() & set(frame.columns):
-        frame[column] = restored(frame[column], kinds[0])
-    if isinstance(exposure, pd.Series):
-        exposure = restored(exposure, kinds[2])
-    return FramePart(
-        frame.set_axis(names, axis=1), restored(labels, kinds[1]), exposure, weights, start
-    )
+    return read(FramePart(frame.set_axis(names, axis=1), labels, exposure, weights, start))
 
 
 def _do(work: Callable[[Part, Advance], Result], part: Part) -> Result:

@@ -1,0 +1,215 @@
+"""The text in a frame, read by the command's cell reader, so that it gives what its file does."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.api import types
+
+from lautum.data.text_columns import MOST_CODES
+from lautum.features.columns import Column as ModelColumn
+from lautum.features.columns import RowNamer, by_position, factorise, kind_of, typed_column
+from lautum.files.cells.bounds import find_bounds
+from lautum.files.cells.categories import Spellings
+from lautum.files.cells.column import Column, Origin, Role
+from lautum.files.cells.conversion import CODE, convert
+from lautum.files.cells.dialect import Dialect
+from lautum.files.cells.numbers import read_numbers
+from lautum.files.cells.zones import LOCAL
+from lautum.files.gaps import Gaps, is_usual_gap
+from lautum.files.options import ColumnType, ReadOptions, Schema
+from lautum.files.source import Block, Source, is_text
+from lautum.sources.making.parts import FramePart
+from lautum.support.errors import listed
+from lautum.support.findings import Finding
+from lautum.support.names import NameIndex
+
+_REMEDY = (
+    "Correct it, or convert the column yourself: with pandas.to_numeric or pandas.to_datetime "
+    "(errors='coerce' makes such cells missing), or with astype('category') if it holds categories."
+)
+_REMEDY_AT_PREDICT = "Correct it, or convert the column with pandas.to_numeric or to_datetime."
+_TRUTHS = {"False": 0.0, "True": 1.0}
+_PLURALS = {"number": "numbers", "date": "dates"}
+
+
+@dataclass(frozen=True)
+class ReadFrame:
+    frame: pd.DataFrame
+    schema: Schema = field(default_factory=dict)  # of the columns that are not plain numbers
+    notes: Sequence[Finding] = ()
+    warnings: Sequence[Finding] = ()
+
+
+class _FrameSource(Source):
+    """Stands where a file would, to name the cells of a frame."""
+
+    unit = "row"
+    typed = True
+
+    def __init__(self, name: str, name_row: RowNamer) -> None:
+        self.name = name
+        self.options = ReadOptions()
+        self.header_line = None
+        self._name_row = name_row
+
+    def blocks(self, positions: Sequence[int], rows: int) -> Iterator[Block]:
+        raise NotImplementedError
+
+    def where(self, line: int, column: str | None = None) -> str:
+        return f"{self.name}, {self._name_row(line)}, column {column!r}"
+
+
+def read_frame(
+    frame: pd.DataFrame, name_row: RowNamer = by_position, categories: Collection[str] = ()
+) -> ReadFrame:
+    """Return the frame with its text typed by its cells, but for the columns in `categories`."""
+    cells = _cells_of(frame, (name for name, dtype in frame.dtypes.items() if _is_read(dtype)))
+    index = NameIndex(categories)
+    kept = [name for name, texts in cells.items() if index.get(name) or _holds_codes(texts)]
+    known: Schema = {name: {"kind": "category"} for name in kept if is_text(cells[name])}
+    read = _read(frame, cells, known, "request", name_row)
+    for name, dtype in frame.dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype) and typed_column(name, frame[name]).order:
+            # For `lautum predict`, which would otherwise expect the positions.
+            real = [text for text in map(str, dtype.categories) if is_usual_gap(text)]
+            read.schema[name] = {"kind": "category", "not_missing": real}
+    return read
+
+
+def part_reader(
+    sample: pd.DataFrame, name_row: RowNamer, *, numeric_label: bool
+) -> Callable[[FramePart], FramePart]:
+    """Return what reads each part of a table by the types that a sample of its rows shows."""
+    return partial(
+        _read_part, schema=read_frame(sample, name_row).schema, numeric_label=numeric_label
+    )
+
+
+def _read_part(part: FramePart, *, schema: Schema, numeric_label: bool) -> FramePart:
+    def name_row(row: int) -> str:
+        return by_position(part.start + row)
+
+    names = [name for name, dtype in part.frame.dtypes.items() if _is_read(dtype)]
+    known: Schema = {name: schema.get(name, {"kind": "category"}) for name in names}
+    read = _read(part.frame, _cells_of(part.frame, names), known, "earlier rows", name_row)
+    return replace(
+        part,
+        frame=read.frame,
+        labels=numbers_if_text(part.labels, "y", name_row) if numeric_label else part.labels,
+        exposure=numbers_if_text(part.exposure, "exposure", name_row),
+        warnings=read.warnings,
+    )
+
+
+def read_new_rows(frame: pd.DataFrame, schema: Schema, columns: Sequence[ModelColumn]) -> ReadFrame:
+    """Return the rows to predict, with the model's `columns` read as its fit read them."""
+    unread = {name for name, dtype in frame.dtypes.items() if dtype.kind in "OUM"}
+    known: Schema = {}
+    for column in (column for column in columns if column.name in unread):
+        if column.name in schema:
+            known[column.name] = schema[column.name]
+        elif column.kind != "category" and not column.order:
+            known[column.name] = {"kind": column.kind}
+    for name in list(known):
+        # Local times stay as they are, and dates among categories or numbers are not text.
+        stored = frame[name].dtype.kind == "M"
+        local = isinstance(frame[name].dtype, np.dtype) and known[name].get("zone") == LOCAL
+        if stored and (local or known[name]["kind"] != "date"):
+            del known[name]
+    return _read(frame, _cells_of(frame, known), known, "schema", by_position)
+
+
+def numbers_if_text(values: Any, name: str, name_row: RowNamer = by_position) -> Any:
+    """Return a series of labels, times or exposures as numbers, if it holds them as text."""
+    if not isinstance(values, pd.Series) or not _is_read(values.dtype) or values.dtype.kind == "M":
+        return values
+    frame = values.to_frame(name)
+    read = _read(frame, _cells_of(frame, [name]), {}, "cells", name_row, role="label")
+    is_number = name in read.schema and read.schema[name]["kind"] == "number"
+    return read.frame[name].rename(values.name) if is_number else values
+
+
+def _is_read(dtype: Any) -> bool:
+    """Return whether it may hold text or times, and is not declared to hold categories."""
+    if isinstance(dtype, pd.ArrowDtype) and pa.types.is_dictionary(dtype.pyarrow_dtype):
+        return False
+    return dtype.kind in "OUM" and not isinstance(dtype, pd.CategoricalDtype)
+
+
+def _cells_of(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, pa.Array]:
+    """Return as Arrow's arrays those of the columns that hold text or times."""
+    found = {}
+    for name in names:
+        values = frame[name]
+        if values.dtype.kind == "M":
+            cells = pa.array(values, from_pandas=True)
+            found[name] = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+        elif kind_of(values) == "category" or types.infer_dtype(values) in ("datetime", "date"):
+            codes, texts = factorise(values)
+            distinct = pa.array([text.encode(errors="replace") for text in texts], pa.string())
+            found[name] = distinct.take(pa.array(codes, mask=codes < 0))
+    return found
+
+
+def _holds_codes(cells: pa.Array) -> bool:
+    """Return whether the text is such as 007, or a few options such as 2, 4 and "more"."""
+    if not is_text(cells):
+        return False
+    distinct = cells.drop_null().unique()
+    if pc.any(pc.match_substring_regex(distinct, f"^{CODE}$")).as_py():
+        return True
+    if len(distinct) > min(MOST_CODES, len(cells) // 2):
+        return False
+    numbers = read_numbers(distinct, Gaps({"kind": "number"}))
+    words = numbers.words & ~find_bounds(distinct, numbers.words, plus=True).rows
+    return bool(words.any() and (numbers.values % 1 == 0).any())
+
+
+def _read(
+    frame: pd.DataFrame,
+    cells: dict[str, pa.Array],
+    known: Schema,
+    origin: Origin,
+    name_row: RowNamer,
+    role: Role = "feature",
+) -> ReadFrame:
+    """Return the frame with `cells` converted. `origin` is that of the `known` types."""
+    if not cells:
+        return ReadFrame(frame)
+    source = _FrameSource("The labels" if role == "label" else "X", name_row)
+    lines = np.arange(len(frame))
+    dialect = Dialect(source, Block(pa.table(cells), lines, 0))
+    remedy = _REMEDY_AT_PREDICT if origin == "schema" else _REMEDY
+    frame = frame.copy(deep=False)
+    schema: Schema = {}
+    warnings: list[Finding] = []
+    for name, texts in cells.items():
+        type_: ColumnType = known[name].copy() if name in known else {"kind": "number"}
+        whence = origin if name in known else "cells"
+        column = Column(name, type_, whence, source, dialect, Spellings(), role, remedy)
+        values = pd.Series(convert(column, texts, lines))
+        if type_["kind"] == "category" and name not in known:
+            truths = values.map(_TRUTHS)
+            if 0 < truths.count() == values.count():
+                values = truths
+                type_["kind"] = "number"
+        frame[name] = values.array
+        warnings += column.warnings.values()
+        if column.settled:
+            schema[name] = type_
+    return ReadFrame(frame, schema, _notes(cells, schema), warnings)
+
+
+def _notes(cells: dict[str, pa.Array], schema: Schema) -> list[Finding]:
+    notes = []
+    for kind, plural in _PLURALS.items():
+        names = [name for name in schema if schema[name]["kind"] == kind and is_text(cells[name])]
+        if names:
+            notes.append(Finding("types", f"Read the text in {listed(names)} as {plural}."))
+    return notes

@@ -1,0 +1,100 @@
+"""What a fit was given, with its text read and its spellings merged."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lautum.api.frame_cells import numbers_if_text, read_frame
+from lautum.api.given import Given
+from lautum.data.frames import as_frame, as_series, column_named, length
+from lautum.data.prepare import refuse_label_in
+from lautum.data.spellings import merge_spellings, with_merged_spellings
+from lautum.outcomes import Outcome
+from lautum.sources.pooling.matching import as_summaries
+from lautum.sources.summary import SourceSummary
+from lautum.support.arrays import Array
+from lautum.support.names import case_sensitive, squeeze
+
+
+def with_text_read(
+    given: Given, frame: pd.DataFrame, outcome: Outcome, exposure_name: str | None
+) -> tuple[Given, pd.DataFrame]:
+    """Return the arguments and the features, typed as the command would type their file."""
+    if isinstance(given.y, pd.Series):  # while the two are still written alike
+        refuse_label_in(frame, given.y.reset_index(drop=True))
+    numbers = ["exposure", "time"] + ["y"] * (not outcome.has_classes and not outcome.is_timed)
+    for name in numbers:
+        values = numbers_if_text(getattr(given, name), name, given.name_row)
+        given = replace(given, **{name: values})
+    if given.reading is not None:
+        return given, frame
+    summaries = as_summaries(given.summaries, tabular=True)
+    columns = (column for summary in summaries for column in summary.columns)
+    categories = [column.name for column in columns if column.kind == "category" or column.order]
+    read = read_frame(frame, given.name_row, categories)
+    given = replace(
+        given,
+        reading={"schema": read.schema, "exposure": exposure_name} if read.schema else None,
+        notes=[*given.notes, *read.notes],
+        warnings=[*given.warnings, *read.warnings],
+    )
+    return given, read.frame
+
+
+def with_spellings_merged(
+    given: Given,
+    frame: pd.DataFrame,
+    labels: pd.Series,
+    sites: Array,
+    summaries: Sequence[SourceSummary],
+) -> tuple[Given, pd.DataFrame, pd.Series]:
+    """Return the three with one spelling for each category: the target's, where it has one."""
+    sensitive = defaultdict[str, set[str]](set)
+    for column in (column for summary in summaries for column in summary.columns if column.levels):
+        sensitive[squeeze(column.name)] |= case_sensitive(column.levels)
+    frame, notes = with_merged_spellings(frame, sites, sensitive)
+    classes = case_sensitive(*(summary.classes or () for summary in summaries))
+    labels, said = merge_spellings(labels, sites, classes)
+    if given.subgroups is not None:
+        subgroups = as_series(given.subgroups, "subgroups", len(frame))
+        given = replace(given, subgroups=merge_spellings(subgroups, sites)[0])
+    return replace(given, notes=[*given.notes, *notes, *said]), frame, labels
+
+
+def alike_at_every_site(given: Given, sites: Array, domain_column: Any, *, own: bool) -> Given:
+    """Return the arguments of `fit_sites` read once, so that all its models agree on them.
+
+    A first stage of the user's `own` needs X as it is, and is fitted from all the rows each time.
+    """
+    if np.asarray(given.y, dtype=object).shape == sites.shape:
+        labels = as_series(given.y, "y", len(sites))
+        merged, said = merge_spellings(labels, sites)
+        if merged is not labels:
+            given = replace(given, y=merged.set_axis(_index_of(given.y)))
+            given = replace(given, notes=[*given.notes, *said])
+    if own or given.reading is not None:
+        return given
+    frame, named = as_frame(given.X)
+    exposure = given.exposure if isinstance(given.exposure, str) else None
+    domain = None if domain_column is None else column_named(frame, domain_column, "domain_column")
+    read = read_frame(frame[frame.columns.difference([domain], sort=False)], given.name_row)
+    if not read.schema:
+        return given
+    frame = frame.assign(**{name: read.frame[name] for name in read.schema})
+    frame.index = _index_of(given.X)
+    return replace(
+        given,
+        X=frame if named else frame.set_axis(range(frame.shape[1]), axis=1),
+        reading={"schema": read.schema, "exposure": exposure},
+        notes=[*given.notes, *read.notes],
+        warnings=[*given.warnings, *read.warnings],
+    )
+
+
+def _index_of(values: Any) -> pd.Index:
+    is_pandas = isinstance(values, pd.Series | pd.DataFrame)
+    return values.index if is_pandas else pd.RangeIndex(length(values))
