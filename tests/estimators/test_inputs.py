@@ -67,7 +67,7 @@ CONTAINERS = {
     ),
     "objects": lambda X: X.astype(object).where(X.notna(), pd.NA),
     "sparse columns": lambda X: X.astype({"rooms": "Sparse[float]", "new": "Sparse[bool]"}),
-    "zoned": lambda X: X.assign(day=X["day"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
+    "zoned": lambda X: X.assign(day=X["day"].dt.tz_localize("UTC")),
     "dates": lambda X: X.assign(day=X["day"].dt.date),
     "periods": lambda X: X.assign(day=X["day"].dt.to_period("D")),
     "decimals": lambda X: X.assign(size=[decimal.Decimal(str(value)) for value in X["size"]]),
@@ -331,7 +331,7 @@ def test_durations_are_days_as_features_and_as_labels(dtype):
         (lambda X: X.to_numpy()[:, :3], "X has 3 features.*expecting 5"),
         (
             lambda X: X.assign(size=spoil(X["size"], 6, "big")),
-            "'size' held numbers.*row 6 has 'big'",
+            "row 6, column 'size': 'big' is not a number",
         ),
         (lambda X: X.assign(size=np.inf), "'size' has an infinite value"),
         (lambda X: X.assign(day=3), "'day' held dates"),

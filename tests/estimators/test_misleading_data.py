@@ -81,7 +81,7 @@ def command(line):
     return json.loads(result.stdout)
 
 
-@pytest.mark.parametrize("theirs", [("N", "Y"), ("No", "Yes")])
+@pytest.mark.parametrize("theirs", [("N", "Y"), ("Non", "Oui")])
 def test_sites_with_no_class_in_common_are_refused(theirs):
     X, y, domain, _ = table(task="binary")
     y = pd.Series(np.where(domain == "mine", np.take(["no", "yes"], y), np.take(theirs, y)))

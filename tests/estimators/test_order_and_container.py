@@ -148,7 +148,7 @@ def test_dask_and_arrow_hold_what_pandas_holds():
             "dose": [decimal.Decimal(str(dose)) for dose in X["dose"]],
             "stay": [datetime.timedelta(hours=int(7 * x) - 30) for x in X["x2"]],
             "flag": X["x10"] > 0,
-            "code": X["x2"].astype(str),
+            "code": "00" + X["x2"].astype(str),
         },
         dtype=object,
     )

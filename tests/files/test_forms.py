@@ -117,7 +117,7 @@ FORMS = {
     "R row names": text([NAMES, *indexed("")[1:]]),
     "header again": text(inserted(4, NAMES)),
     "totals": text(inserted(7, ["Total", "354", "", "", "", "", ""])),
-    "category in capitals": text(respelled(3, 6, " ASPIRIN")),
+    "category in spaces": text(respelled(3, 6, " aspirin ")),
     "category in wide letters": text(respelled(3, 0, "\uff25\uff35")),
     "domain in small letters": text(respelled(2, 0, "na")),
     **{f"gap {gap}": text(cells(gap=gap)) for gap in ("NA", "n/a", "?", "-", "#N/A", "NaN", " ")},

@@ -123,7 +123,7 @@ def folder(tmp_path):
 def test_a_folder_is_one_table(folder):
     stream = TableStream(folder)
     joined = pd.concat([chunk.frame for chunk in stream])
-    assert joined.to_dict("list") == {"x": [1, 2.5, 3], "Group": ["Red"] * 3}
+    assert joined.to_dict("list") == {"x": [1, 2.5, 3], "Group": ["Red", "RED", "red"]}
     [warning] = stream.warnings
     assert "b.csv.gz: left out 'z'" in warning.text()
 

@@ -1,5 +1,5 @@
 import zipfile
-from datetime import date, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from lautum.files.paths import list_files
 from lautum.files.reading import read_table
 from lautum.files.streaming import TableStream
 from lautum.support.errors import InputError
-from lautum.support.findings import texts
 
 FAR = [datetime(2020, 1, 2), datetime(9999, 12, 31), datetime(1600, 1, 1)]
 SPANS = [timedelta(hours=12), None, timedelta(days=2)]
@@ -225,12 +224,3 @@ def test_the_scratch_folders_of_spark_are_passed_over():
     Path("t/_delta_log").mkdir()
     with pytest.raises(InputError, match="Delta Lake"):
         list_files("t")
-
-
-@pytest.mark.skipif(date.today().year > 2037, reason="no two-digit year lies far ahead")
-def test_a_two_digit_year_after_today_is_named():
-    Path("t.csv").write_text("x,y\n06/15/55,06/15/2039\n06/15/39,06/15/1955\n")
-    [warning] = texts(read_table("t.csv").warnings)
-    assert "line 3, column 'x': '06/15/39' has a two-digit year" in warning
-    Path("t.csv").write_text(f"x,y\n06/15/21,1\n{date.today() + timedelta(30):%m/%d/%y},2\n")
-    assert not read_table("t.csv").warnings

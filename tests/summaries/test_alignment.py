@@ -119,12 +119,12 @@ def test_codes_match_whether_read_as_numbers_or_as_categories(site, source_raw, 
     (X, y), (Xs, ys) = site(30), site(300, seed=1)
     own, theirs = (table.assign(ward=table["ward"].map(codes)) for table in (X, Xs))
     if numbered == "target":
-        expected, theirs = least_squares(Xs, ys, X), theirs.astype({"ward": str})
+        expected, theirs = least_squares(Xs, ys, X), theirs.astype({"ward": "category"})
     else:
         as_number = (table.rename(columns={"ward": "code"}) for table in (theirs, own))
         expected, own = (
             least_squares(next(as_number), ys, next(as_number)),
-            own.astype({"ward": str}),
+            own.astype({"ward": "category"}),
         )
     summary = summarize(theirs, ys, task="regression")
     np.testing.assert_allclose(source_raw(own, y, [summary], penalty=NO_RIDGE), expected, atol=1e-6)

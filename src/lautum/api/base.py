@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from lautum.api.frame_cells import read_new_rows
 from lautum.api.given import Given
 from lautum.api.parameters import Parameters
 from lautum.api.training import Training
@@ -98,7 +99,13 @@ class TransferEstimator(Parameters, BaseEstimator):
 
     def _rows(self, X: Any, exposure: Any = None) -> Rows:
         check_is_fitted(self)
-        return self._predictor.rows(X, exposure, owner=type(self).__name__)
+        return self._predictor.rows(X, exposure, owner=type(self).__name__, read=self._read)
+
+    def _read(self, frame: pd.DataFrame) -> pd.DataFrame:
+        schema = self._reading["schema"] if self._reading else {}
+        read = read_new_rows(frame, schema, self._predictor.model.columns)
+        warn_of(read.warnings, 5)
+        return read.frame
 
     def _predict(self, X: Any, exposure: Any = None, *, interval: bool = False) -> Prediction:
         """Predict, and warn of whatever was done to the rows or the result."""
@@ -134,7 +141,7 @@ def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:
             "(--save-sources) and pass summaries=[sources] with all of the target's rows.",
         )
     trained = training.finish()
-    estimator._adopt(trained.predictor, trained.assessment, given.reading)
+    estimator._adopt(trained.predictor, trained.assessment, training.given.reading)
     estimator.first_stage_, estimator.sources_ = trained.first_stage, trained.sources
     estimator._findings, estimator._subgroups_to_save = trained.findings, trained.subgroups_to_save
     return trained.assessment

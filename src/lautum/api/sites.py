@@ -13,6 +13,7 @@ from sklearn.base import clone
 
 from lautum.api.base import TransferEstimator, fit_quietly, learn_sources
 from lautum.api.given import Given
+from lautum.api.reading import alike_at_every_site
 from lautum.assessment.across import Across, across_sites
 from lautum.assessment.result import SCHEMA_VERSION, plain
 from lautum.data.frames import as_frame, column_named, length, rows_of
@@ -189,11 +190,13 @@ def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
     codes, names = named_domains(domains, length(given.X), given.name_row)
     if len(names) < 2:
         raise InputError(f"Every row is of the site {listed(names)}. With one site, use fit.")
+    own = not isinstance(estimator.first_stage, str)
+    given = alike_at_every_site(given, codes, estimator.domain_column, own=own)
     firsts = np.unique(codes, return_index=True)[1]
     values = pd.Series(np.asarray(domains, dtype=object).ravel()[firsts]).infer_objects().tolist()
     verbose, quiet = estimator.verbose, clone(estimator).set_params(verbose=False)
     sizes = np.bincount(codes)
-    by_rows = len(names) <= _FOLDS or not isinstance(quiet.first_stage, str)
+    by_rows = len(names) <= _FOLDS or own
     fold = np.argsort(np.argsort(-sizes, kind="stable")) % (len(names) if by_rows else _FOLDS)
     models = {}
     with progress("Fitting the sites", len(names) + 1, show=verbose) as advance:

@@ -2,14 +2,17 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from lautum.api.frame_cells import part_reader
 from lautum.api.streams import summarize_stream
 from lautum.data.follow_up import events_and_times
 from lautum.data.frames import as_frame, as_series, misaligned
 from lautum.data.prepare import labels_of, offset_of
+from lautum.features.columns import by_position
 from lautum.files.options import Selection
 from lautum.files.streaming import TableStream
 from lautum.outcomes import outcome_for
@@ -111,15 +114,19 @@ def _over_table(
     if not len(frame.columns):
         raise InputError("X has no column to predict the label from.")
     passes: Passes
+    outcome = outcome_for(request.task)
+    reader_for = partial(part_reader, numeric_label=not (outcome.has_classes or outcome.is_timed))
     if lazy:
-        passes = cluster.over_partitions(frame, y, exposure, weights, names=list(names), show=show)
+        passes = cluster.over_partitions(
+            frame, y, exposure, weights, names=list(names), reader_for=reader_for, show=show
+        )
     else:
         y = labels_of(y, len(frame), "summarize")
         if not (exposure is None or np.isscalar(exposure)):
             exposure = as_series(exposure, "exposure", len(frame))
         if weights is not None:
             weights = as_series(weights, "sample_weight", len(frame))
-        passes = Here(FramePart(frame, y, exposure, weights), show)
+        passes = Here(reader_for(frame, by_position)(FramePart(frame, y, exposure, weights)), show)
     label = y.name if isinstance(y.name, str) else None
     if named and label in frame.columns and _same(frame[label], y):
         raise InputError(

@@ -12,6 +12,7 @@ import pandas as pd
 
 from lautum.api.given import Given
 from lautum.api.parameters import settings_of
+from lautum.api.reading import with_spellings_merged, with_text_read
 from lautum.assessment.figures import assess
 from lautum.assessment.forecast import forecast
 from lautum.assessment.importance import explained
@@ -38,7 +39,6 @@ from lautum.data.prepare import (
     split_domains,
 )
 from lautum.data.screening import screen
-from lautum.data.text_columns import untyped_text
 from lautum.fitting.fit import TargetFit
 from lautum.outcomes import Outcome
 from lautum.predicting.predictor import Predictor, Signature
@@ -80,11 +80,12 @@ class Training:
         self.given = given = given.weighed()
         has_own = self.stage.estimator is not None
         frame, self.signature, given = _table_of(given, parameters["domain_column"], has_own)
+        given, frame = with_text_read(given, frame, outcome, self.signature.exposure_name)
         data, summaries = self._screened(given, frame, outcome, parameters, owner)
         data = replace(data, outcome=data.outcome.about(parameters.get("pos_label")))
         if self.settings.threshold is not None:
             data.outcome.need_two_classes("threshold (--threshold)")
-        self.subgroups = read_subgroups(given.subgroups, len(frame), data)
+        self.subgroups = read_subgroups(self.given.subgroups, len(frame), data)
         self.data = self.stage.attach(given.X, data)
         if not (data.is_target.any() or data.source_names or summaries or self.stage.lender):
             raise _no_labels(data)
@@ -159,6 +160,7 @@ class Training:
         else:
             every = named_domains(given.sample_domain, len(frame), name_row)
             domain, names = split_domains(*every, given.targets)
+        self.given, frame, labels = with_spellings_merged(given, frame, labels, domain, summaries)
         matched = match(
             summaries, outcome, frame, labels, named=signature.named, taken=names, target=target
         )
@@ -187,8 +189,6 @@ class Training:
         data = screen(
             data, frame, {*kept, *matched.needed(data.whole)}, matched.classes, matched.levels
         )
-        if not (given.reading or stage.estimator is not None):
-            data = data.with_warnings(untyped_text(frame, data, kept))
         return time_among_features(data), matched.summaries
 
     def _pooled(
@@ -254,6 +254,7 @@ def _table_of(
         domain_name=domain_name,
         has_exposure=given.exposure is not None,
         exposure_name=exposure_name,
+        reads_text=True,
     )
     return frame, signature, given
 

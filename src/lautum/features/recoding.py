@@ -10,7 +10,7 @@ from lautum.features.encoder import Encoder
 from lautum.features.networks import Networks
 from lautum.features.trees import SiteTrees, Trees
 from lautum.support.arrays import Array
-from lautum.support.names import key_of
+from lautum.support.names import key_among, key_of
 
 
 @dataclass(frozen=True)
@@ -94,14 +94,15 @@ def recoding_of(theirs: Sequence[Column], ours: Sequence[Column]) -> Recoding:
         if own and own.kind == "category":
             keys = [key_of(level) for level in own.levels]
             if column.kind == "category":
-                codes = {key_of(level): float(i) for i, level in enumerate(column.levels)}
+                key = key_among(own.levels, column.levels)
+                codes = {key(level): float(i) for i, level in enumerate(column.levels)}
                 exact = {level: float(i) for i, level in enumerate(column.levels)}
-                found = (exact.get(name, codes.get(key_of(name), OTHER)) for name in own.levels)
+                found = (exact.get(name, codes.get(key(name), OTHER)) for name in own.levels)
                 table = np.array([*found, OTHER])
-            elif column.kind == "number":
+            elif column.kind == "number" and not column.order:
                 values = [key if isinstance(key, float) else np.nan for key in keys]
                 table = np.array([*values, np.nan]) if np.isfinite(values).any() else None
-        if own and (table is not None or own.kind == column.kind):
+        if own and (table is not None or (own.kind, own.order) == (column.kind, column.order)):
             positions[j] = place[column.name]
         tables.append(table)
     return Recoding(positions, np.ones(len(theirs)), tuple(tables), np.full(len(theirs), np.nan))

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lautum.files.cells.categories import Spellings
-from lautum.files.cells.column import Column, Origin
+from lautum.files.cells.column import Column, Origin, Role
 from lautum.files.cells.conversion import convert
 from lautum.files.cells.dialect import Dialect
 from lautum.files.formats import open_source
@@ -132,6 +132,7 @@ class FileReader:
     def _start(self, positions: list[int], start: Block, shared: Shared) -> None:
         dialect, requested = Dialect(self.source, start), self.requested_types()
         options = self.source.options
+        roles = self._roles()
         for position in positions:
             name = self.header.names[position]
             known: ColumnType = {"kind": "number"}
@@ -148,7 +149,18 @@ class FileReader:
             if options.not_missing:
                 known["not_missing"] = sorted({*known.get("not_missing", ()), *options.not_missing})
             spellings = shared.spellings[name]
-            self.columns[position] = Column(name, known, origin, self.source, dialect, spellings)
+            role = roles.get(name, "feature")
+            self.columns[position] = Column(
+                name, known, origin, self.source, dialect, spellings, role
+            )
+
+    def _roles(self) -> dict[str, Role]:
+        named: dict[Role, Iterable[str]] = {
+            "category": self.source.options.categorical,
+            "label": [*self.selection.required, *self.selection.categories],
+            "domain": self.selection.domains,
+        }
+        return {name: role for role, names in named.items() for name in self.header.found(names)}
 
     def requested_types(self) -> Schema:
         options, selection, found = self.source.options, self.selection, self.header.found

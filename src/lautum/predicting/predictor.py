@@ -1,6 +1,6 @@
 """A model with all that is needed to code new rows as those of its fit were."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +28,7 @@ class Signature:
     domain_name: str | None  # which of them held the domains
     has_exposure: bool
     exposure_name: str | None = None  # which of them held the exposure
+    reads_text: bool = False  # as a file's cells, which models of formats 1 and 2 do not
 
     @property
     def features(self) -> list[str]:
@@ -49,6 +50,7 @@ class Predictor:
         exposure: Any = None,
         name_row: RowNamer = by_position,
         owner: str = "the model",
+        read: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
     ) -> Rows:
         model, given = self.model, {}
         if self.signature.names is not None:
@@ -66,6 +68,8 @@ class Predictor:
                     "exposure=, or pass exposure=1 for rates."
                 )
             exposure = frame[exposure]
+        if read is not None and self.signature.reads_text:
+            frame = read(frame)
         offset = offset_of(exposure, model.outcome, len(frame), name_row)
         coded = in_known_spellings(frame, model.columns, code(frame, model.columns, name_row))
         return Rows.of(coded, offset=offset, **given)

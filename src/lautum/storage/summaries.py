@@ -22,7 +22,7 @@ from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import text_shape
 from lautum.support.arrays import Array
 from lautum.support.limits import MAX_CLASSES
-from lautum.support.names import key_of
+from lautum.support.names import key_among
 from lautum.wording.summary import describe
 
 
@@ -33,7 +33,10 @@ def save_summary(summary: SourceSummary, path: PathLike) -> None:
 def check_summary(summary: SourceSummary) -> None:
     columns, classes, content = summary.columns, summary.classes or (), summary.content
     require(len({column.name for column in columns}) == len(columns) > 0, "its columns are amiss")
-    require(len(set(map(key_of, classes))) == len(classes) <= MAX_CLASSES, "its classes are amiss")
+    require(
+        len(set(map(key_among(classes), classes))) == len(classes) <= MAX_CLASSES,
+        "its classes are amiss",
+    )
     require(any(kind.task == summary.task for kind in KINDS), "its task is unknown")
     outcome = outcome_for(summary.task, summary.classes)
     has_classes = outcome.has_classes

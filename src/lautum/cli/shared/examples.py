@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lautum.cli.shared.task import as_labels, settle_task
+from lautum.data.spellings import merge_spellings
 from lautum.deep.images import has_image_suffix, read_image
 from lautum.files.options import ReadOptions, Selection
 from lautum.files.paths import existing
@@ -87,7 +88,7 @@ def _labelled_texts(
     classes = [label] if task and outcome_for(task).has_classes else []
     selection = Selection(only=[label, text], text=[text], categories=classes)
     table = read_table(data, reading, selection)
-    column, y = table.column(text), table.frame[table.column(label)]
+    column, y = table.column(text), merge_spellings(table.frame[table.column(label)])[0]
     task, why = settle_task(y, task, counts=False)
     labels = read_labels(as_labels(y, task), task, table.where)
     empty = table.frame[column].isna().to_numpy()

@@ -14,14 +14,23 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import lapack, solve_triangular
 
-from lautum.features.columns import MOST_LEVELS, OTHER, Column, RowNamer, code, factorise, kind_of
+from lautum.data.spellings import merge_spellings
+from lautum.features.columns import (
+    MOST_LEVELS,
+    OTHER,
+    Column,
+    RowNamer,
+    code,
+    factorise,
+    typed_column,
+)
 from lautum.features.encoder import Encoder, fit_encoder
 from lautum.features.trees import Trees
 from lautum.sources.boosting import Boosted
 from lautum.sources.summary import FEWEST_ROWS_BEHIND as FEWEST
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
-from lautum.support.names import Key, key_of
+from lautum.support.names import Key, key_among
 
 _LEAVES = re.compile(r"^leaf_value=(.*)\n(leaf_weight=.*\nleaf_count=(.*))$", re.MULTILINE)
 
@@ -48,6 +57,7 @@ class Coding:
         coded[:, numbers] = code(frame, [self.columns[i] for i in numbers], name_row)
         for i, pool in self.pools.items():
             codes, texts = factorise(frame[self.columns[i].name])
+            key_of = key_among(self.columns[i].levels)
             found = [pool.positions.get(key_of(text), pool.unnamed) for text in texts]
             coded[:, i] = np.array([*found, pool.gap])[codes]
         return coded
@@ -65,7 +75,7 @@ class Disclosure:
 def settle_disclosure(sample: pd.DataFrame, name_row: RowNamer) -> Disclosure:
     columns, pools, pooled = [], {}, []
     for i, (name, values) in enumerate(sample.items()):
-        column = Column(name, kind_of(values))
+        column = typed_column(name, values)
         if column.kind == "category":
             levels, pools[i], has_rare = _pool(values)
             column = replace(column, levels=levels)
@@ -160,7 +170,8 @@ def without_small_leaves(stage: Boosted) -> Boosted:
 
 
 def _pool(values: pd.Series) -> tuple[tuple[str, ...], Pool, bool]:
-    codes, texts = factorise(values)
+    codes, texts = factorise(merge_spellings(values)[0])
+    key_of = key_among(texts)
     gaps, *found = np.bincount(codes + 1, minlength=len(texts) + 1).tolist()
     counts: Counter[Key] = Counter()
     spellings: dict[Key, str] = {}

@@ -1,6 +1,5 @@
 """From a source's parts to its summary: a point near the mode from a sample, then the moments."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -10,6 +9,7 @@ from lautum.data import gap_codes
 from lautum.data.detectors.wild import LABEL_LEAP, wild_labels
 from lautum.data.flattery import leak_warning
 from lautum.data.follow_up import supported_horizon
+from lautum.data.spellings import spellings_by_key
 from lautum.features.columns import Column, RowNamer, factorise, kind_of
 from lautum.features.encoder import Encoder, fit_encoder, value_range
 from lautum.features.trees import Trees
@@ -40,7 +40,7 @@ from lautum.sources.summary import SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.findings import Cell, Finding
-from lautum.support.names import Key, by_name, counted, in_order, key_of
+from lautum.support.names import by_name, counted, in_order, key_among
 from lautum.support.threads import thread_count
 
 FEWEST_IN_SOURCE = 20
@@ -78,8 +78,10 @@ class LabelRule:
             labels, _ = outcome.read(chunk.labels, name_row)
         else:
             strata = outcome.strata(chunk.labels, name_row)
-            position = {key_of(text): float(i) for i, text in enumerate(outcome.classes)}
-            labels = strata.each([position.get(key, np.nan) for key in strata.keys], np.nan)
+            key = key_among(outcome.classes)
+            position = {key(text): float(i) for i, text in enumerate(outcome.classes)}
+            texts = factorise(chunk.labels)[1]
+            labels = strata.each([position.get(key(text), np.nan) for text in texts], np.nan)
         used = (labels >= self.usual[0]) & (labels <= self.usual[1])
         rows = chunk.rows(outcome, np.where(used, labels, np.nan), name_row)
         if chunk.weights is not None:
@@ -242,11 +244,8 @@ def _label_rule(
                 "a class is not named in the summary."
             )
             found.append(Finding("rare class", said))
-        codes, texts = factorise(sample.labels)
-        spellings: dict[Key, str] = {}
-        for position, _ in Counter(codes.tolist()).most_common():
-            spellings.setdefault(key_of(texts[position]), texts[position])
-        return LabelRule(outcome_for(outcome.task, [spellings[key] for key in keys]))
+        spellings = spellings_by_key(sample.labels, FEWEST)
+        return LabelRule(outcome_for(outcome.task, [t for key in keys for t in spellings[key]]))
 
     _, rows = LabelRule(outcome).apply(sample, name_position)
     if outcome.is_timed:

@@ -12,7 +12,14 @@ import pandas as pd
 
 from lautum.data.class_codes import Summarized
 from lautum.data.dataset import Dataset
-from lautum.features.columns import MOST_LEVELS, Column, as_text, factorise
+from lautum.features.columns import (
+    MOST_LEVELS,
+    Column,
+    as_text,
+    factorise,
+    in_known_order,
+    without_order,
+)
 from lautum.features.encoder import value_range
 from lautum.outcomes import Outcome
 from lautum.sources.learned import LearnedRows, LearnedSources
@@ -21,7 +28,7 @@ from lautum.sources.pooling.printed import ASSUMED_ROWS
 from lautum.sources.summary import FEWEST_ROWS_BEHIND, Coefficients, SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
-from lautum.support.names import Key, NameIndex, all_numbers, key_of
+from lautum.support.names import Key, NameIndex, all_numbers, key_among, key_of
 
 _MOSTLY = 0.8
 _MOST_CODES = 10
@@ -53,15 +60,22 @@ class Matched:
     def widened(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
         """The target's columns, with the categories that only the summaries have."""
         levels, numbers = defaultdict[str, list[str]](list), set()
+        alike = defaultdict[str, list[Column]](list)
         for summary in self.summaries:
             for column in summary.columns:
+                alike[column.name].append(column)
                 levels[column.name] += column.levels
-                if column.kind == "number":
+                if column.kind == "number" and not column.order:
                     numbers.add(column.name)
         widened = []
         for column in columns:
-            if theirs := levels.get(column.name):
-                column = _with_levels(column, self.frame[column.name], theirs)
+            same = alike[column.name]
+            if column.order and same and not any(one.order for one in same):
+                column = without_order(self.frame, column.name)
+            if ordered := in_known_order(same, self.frame, column.name):
+                column = ordered
+            elif theirs := levels.get(column.name):
+                column = _with_levels(column, self.frame[column.name], theirs, same)
             elif column.kind == "category" and column.name in numbers:
                 column = _with_numbers(column, self.frame[column.name])
             widened.append(column)
@@ -198,8 +212,11 @@ def _renamed(
     )
 
 
-def _with_levels(column: Column, values: pd.Series, theirs: list[str]) -> Column:
+def _with_levels(
+    column: Column, values: pd.Series, theirs: list[str], same: list[Column]
+) -> Column:
     codes, texts = factorise(values)
+    key_of = key_among(texts, *(one.levels for one in same))
     keys, offered = [key_of(text) for text in texts], Counter[Key]()
     spellings = defaultdict(list)
     for text, key in zip(texts, keys, strict=True):
@@ -235,6 +252,7 @@ def _with_numbers(column: Column, values: pd.Series) -> Column:
 def _more_classes(summaries: Sequence[SourceSummary], labels: pd.Series) -> Array | None:
     """The classes that only the summaries have, in the type of the target's own."""
     seen = pd.Series(labels.dropna().astype(object).unique()).infer_objects().to_numpy()
+    key_of = key_among(as_text(seen), *(one.classes or () for one in summaries))
     own = set(map(key_of, as_text(seen)))
     if not own and (first := next((one for one in summaries if one.content), None)):
         given = first.given_classes if isinstance(first, LearnedRows) else None

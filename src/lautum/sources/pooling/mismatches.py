@@ -70,6 +70,9 @@ def _of_columns(site: Site, target: Dataset) -> Iterator[Mismatch]:
             f"{_PLURALS[ours[column.name].kind]} in the target.{ending}"
         )
         yield "kind", said
+    for column in (c for c in unshared if c.name in ours and c not in retyped):
+        retyped.append(column)
+        yield "kind", f"left out {column.name!r}, whose ordered categories are not the target's."
     extra = [
         c.name for c in unshared if c not in retyped and (site.printed or c.name not in unused)
     ]
