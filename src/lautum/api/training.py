@@ -12,6 +12,7 @@ import pandas as pd
 
 from lautum.api.given import Given
 from lautum.api.parameters import settings_of
+from lautum.api.reading import with_spellings_merged, with_text_read
 from lautum.assessment.doubts import with_doubts
 from lautum.assessment.figures import assess, coefficients_of
 from lautum.assessment.forecast import forecast
@@ -44,7 +45,6 @@ from lautum.data.prepare import (
     split_domains,
 )
 from lautum.data.screening import screen
-from lautum.data.text_columns import untyped_text
 from lautum.fitting.fit import TargetFit
 from lautum.outcomes import Outcome
 from lautum.outcomes.event_codes import refuse_reversed_source, words_read
@@ -91,13 +91,14 @@ class Training:
         self.given = given = given.weighed()
         has_own = self.stage.estimator is not None
         frame, self.signature, given = _table_of(given, parameters["domain_column"], has_own)
+        given, frame = with_text_read(given, frame, outcome, self.signature.exposure_name)
         data, summaries = self._screened(given, frame, outcome, parameters, owner)
-        self.given = replace(self.given, notes=(*given.notes, *published_notes(summaries)))
+        self.given = replace(self.given, notes=(*self.given.notes, *published_notes(summaries)))
         data = replace(data, outcome=data.outcome.about(parameters.get("pos_label")))
         if self.settings.threshold is not None:
             data.outcome.need_two_classes("threshold (--threshold)")
         data = in_canonical_order(data)
-        self.subgroups = read_subgroups(given.subgroups, len(frame), data)
+        self.subgroups = read_subgroups(self.given.subgroups, len(frame), data)
         self.data = self.stage.attach(given.X, data)
         if not (data.is_target.any() or data.source_names or summaries or self.stage.lender):
             raise _no_labels(data)
@@ -188,6 +189,7 @@ class Training:
         else:
             every = named_domains(given.sample_domain, len(frame), name_row)
             domain, names = split_domains(*every, given.targets)
+        self.given, frame, labels = with_spellings_merged(given, frame, labels, domain, summaries)
         matched = match(
             summaries, outcome, frame, labels, named=signature.named, taken=names, target=target
         )
@@ -218,12 +220,10 @@ class Training:
             if parameters["pos_label"] is None:
                 for one in matched.summaries:
                     refuse_reversed_source(labels, str(one.name), one.event_value)
-                self.given = replace(self.given, notes=[*given.notes, *words_read(labels)])
+                self.given = replace(self.given, notes=[*self.given.notes, *words_read(labels)])
         data = screen(
             data, frame, {*kept, *matched.needed(data.whole)}, matched.classes, matched.levels
         )
-        if not (given.reading or stage.estimator is not None):
-            data = data.with_warnings(untyped_text(frame, data, kept))
         return time_among_features(data, kept), matched.summaries
 
     def _pooled(
@@ -289,6 +289,7 @@ def _table_of(
         domain_name=domain_name,
         has_exposure=given.exposure is not None,
         exposure_name=exposure_name,
+        reads_text=True,
     )
     return frame, signature, given
 
