@@ -193,7 +193,7 @@ def test_a_spoilt_summary_is_no_worse_than_none(site, fitted, spoil):
     assert losses[0] < 1.05 * losses[1]
 
 
-def test_an_exposure_counts_and_one_on_one_side_is_named(site, source_raw, aligned):
+def test_an_exposure_counts_and_one_on_one_side_is_refused(site, source_raw, aligned):
     (X, y), (Xs, _) = site(30, "count"), site(1500, "count", seed=1)
     years = np.random.default_rng(0).uniform(1, 9, 1500)
     ys = np.random.default_rng(1).poisson(years * np.exp(-0.3 * Xs["dose"]))
@@ -201,13 +201,15 @@ def test_an_exposure_counts_and_one_on_one_side_is_named(site, source_raw, align
     expected = sm.GLM(ys, design(Xs), sm.families.Poisson(), exposure=years).fit().params
     raw = source_raw(X, y, [summary], "count", {"exposure": 1.0}, penalty=NO_RIDGE)
     np.testing.assert_allclose(raw, design(X) @ expected, atol=2e-3)
-    assert said(aligned(X, y, [summary], "count")[0], "exposure there and none in the target")
+    with pytest.raises(ValueError, match="target has no exposure"):
+        aligned(X, y, [summary], "count")
 
 
 def test_a_wide_source_is_solved_within_the_span_of_its_rows(aligned):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(60, 300)), rng.normal(size=60)
-    _, sources = aligned(X[:20], y[:20], [summarize(X[20:], y[20:], task="regression")])
+    domains = {"sample_domain": ["mine"] * 20 + ["theirs"] * 40}
+    _, sources = aligned(X, y, [], fit_options=domains, target_domain="mine")
     features = sources.encoder.features(X[20:])
     features -= features.mean(axis=0)
     ridge = np.linalg.solve(features.T @ features + 3 * np.eye(300), features.T @ y[20:])

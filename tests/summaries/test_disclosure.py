@@ -81,19 +81,11 @@ def test_four_events_give_no_statistic_and_the_fit_goes_on(site, fitted, task):
     assert assessment.sources.empty and "'thin': left out" in " ".join(assessment.warnings)
 
 
-def test_small_and_wide_sources(site):
+def test_small_sources(site):
     with pytest.raises(ValueError, match=r"only 19 labelled rows.*allow_small"):
         summarize(*site(19), task="regression")
     assert summarize(*site(19), task="regression", allow_small=True).rows == 19
     assert summarize(*site(4), task="regression", allow_small=True).content is None
-    with pytest.warns(LautumWarning, match=r"no more rows \(20\) than columns \(20\)"):
-        summarize(np.random.default_rng(0).normal(size=(20, 20)), site(20)[1], task="regression")
-
-
-def test_the_owner_is_warned_when_two_marks_differ_in_one_row(site):
-    X, y = site(100)
-    with pytest.warns(LautumWarning, match="give away 1 row"):
-        summarize(X.assign(a=X.index < 30, b=X.index < 31), y, task="regression")
 
 
 def test_trees_go_in_only_when_asked_and_no_leaf_speaks_for_few_rows(site):

@@ -31,6 +31,7 @@ def summarize(
     exposure: Any = None,
     time: Any = None,
     horizon: float | None = None,
+    pos_label: Any = None,
     sample_weight: Any = None,
     name: str | None = None,
     trees: bool = False,
@@ -52,6 +53,7 @@ def summarize(
         time: for survival, each row's follow-up or their column's name, if `y` is only the event.
             Otherwise `y` is as for `TransferSurvival`.
         horizon: for survival, the time up to which the source is summarized.
+        pos_label: the value of `y` that is the event, as for the estimators.
         sample_weight: how much of its population each row stands for, or their column's name.
         name: what an assessment will call this source.
         trees: add boosted trees as a first stage. They predict better, and disclose more.
@@ -66,6 +68,7 @@ def summarize(
         raise InputError(f"time and horizon are for task='survival', and the task is {task!r}.")
     request = Request(
         horizon=checked_horizon(horizon),
+        pos_label=pos_label,
         task=task,
         name=None if name is None else str(name),
         has_exposure=exposure is not None,

@@ -8,6 +8,7 @@ from typing import Any
 from lautum.features.columns import Column
 from lautum.outcomes.baseline import Baseline
 from lautum.sources.site import Statistics
+from lautum.sources.sketch import Sketch
 from lautum.support.arrays import Array
 
 FEWEST_ROWS_BEHIND = 5  # a stored statistic
@@ -37,6 +38,7 @@ class SourceSummary:
         task: "regression", "classification", "count" or "survival".
         label: the name of what it predicts, if known.
         classes: their names, for classification.
+        event: of two classes, the one that was named as the event, if any.
         rows: how many it stands for, if known.
         notes: what was withheld or pooled.
 
@@ -54,6 +56,8 @@ class SourceSummary:
     has_exposure: bool | None
     content: Statistics | Coefficients | None  # None where too few rows allow no statistic
     baseline: Baseline | None = None  # of an event in time
+    event: str | None = None
+    sketch: Sketch | None = None
 
     @classmethod
     def from_coefficients(
@@ -97,6 +101,11 @@ class SourceSummary:
         from lautum.storage.summaries import save_summary
 
         save_summary(self, path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        from lautum.storage.summaries import as_saved
+
+        return dict(vars(as_saved(self)))
 
     def __str__(self) -> str:
         from lautum.wording.summary import as_text

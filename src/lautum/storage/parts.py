@@ -1,6 +1,7 @@
 """The records that models and summaries are both made of."""
 
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -11,6 +12,21 @@ from lautum.features.trees import SiteTrees, Trees
 from lautum.outcomes.baseline import Baseline
 from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import bare_text, text_shape
+
+Value = TypeVar("Value")
+
+
+def with_bare_trees(value: Value) -> Value:
+    """Return a copy in which no trees keep LightGBM's record of extremes and of leaves' sizes."""
+    found: Any = value
+    if isinstance(value, Trees):
+        found = replace(value, text=bare_text(value.text))
+    elif type(value) is tuple:
+        found = tuple(map(with_bare_trees, found))
+    elif is_dataclass(value) and not isinstance(value, type):
+        names = (field.name for field in fields(value) if field.init)
+        found = replace(value, **{name: with_bare_trees(getattr(value, name)) for name in names})
+    return cast(Value, found)
 
 
 def _check_column(column: Column) -> None:
@@ -49,7 +65,7 @@ PARTS = (
     Record(Baseline, _check_baseline),
     Record(Column, _check_column),
     Record(Encoder, _check_encoder),
-    Record(Trees, _check_trees, scrub=lambda trees: replace(trees, text=bare_text(trees.text))),
+    Record(Trees, _check_trees, scrub=with_bare_trees),
 )
 
 

@@ -38,6 +38,7 @@ def _check_rows(learned: LearnedRows) -> None:
     for one in learned.members:
         require_array(one.slopes, (content.encoder.width, outputs), "Member.slopes")
         require_array(one.level, (outputs,), "Member.level")
+        summaries.require_sketched_columns(one.sketch, columns)
         _require_positive(one.rows, one.penalty, one.dispersion)
     require_array(lessons.deviations, (columns,), "Lessons.deviations")
     require_array(lessons.site_level, (outputs,), "Lessons.site_level")

@@ -11,13 +11,14 @@ from lautum.outcomes import KINDS, outcome_for
 from lautum.sources.boosting import Boosted
 from lautum.sources.moments import Moments
 from lautum.sources.site import Statistics
+from lautum.sources.sketch import MOST_MEANS, Sketch
 from lautum.sources.summary import (
     Coefficients,
     SourceSummary,
 )
 from lautum.storage.container import PathLike
 from lautum.storage.files import Kind, write_file
-from lautum.storage.parts import PARTS
+from lautum.storage.parts import PARTS, with_bare_trees
 from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import text_shape
 from lautum.support.arrays import Array
@@ -28,6 +29,11 @@ from lautum.wording.summary import describe
 
 def save_summary(summary: SourceSummary, path: PathLike) -> None:
     write_file(path, KIND, summary)
+
+
+def as_saved(summary: SourceSummary) -> SourceSummary:
+    """Return the summary with no more than its file would hold."""
+    return with_bare_trees(summary)
 
 
 def check_summary(summary: SourceSummary) -> None:
@@ -44,6 +50,8 @@ def check_summary(summary: SourceSummary) -> None:
         outcome.is_timed if summary.baseline else not timed, "its baseline does not suit its task"
     )
     require(summary.rows is None or summary.rows > 0, "it has no rows")
+    require(summary.event is None or summary.event in classes, "its event is no class")
+    require_sketched_columns(summary.sketch, len(columns))
     if isinstance(content, Coefficients):
         require(len(classes) <= 2, "a published model has more than two classes")
         _check_terms(columns, content.columns, content.codes)
@@ -92,6 +100,19 @@ def _check_moments(sums: Moments) -> None:
     require(possible and (np.diag(sums.gram) >= 0).all(), "its sums are impossible")
 
 
+def _check_sketch(sketch: Sketch) -> None:
+    require_array(sketch.columns, (None,), "Sketch.columns")
+    require_array(sketch.means, (None,), "Sketch.means")
+    require(
+        sketch.columns.dtype.kind == "i" and 0 < len(sketch.means) <= MOST_MEANS,
+        "a sketch is amiss",
+    )
+
+
+def require_sketched_columns(sketch: Sketch | None, columns: int) -> None:
+    require(not sketch or np.isin(sketch.columns, range(columns)).all(), "a sketch has no column")
+
+
 def _check_coefficients(table: Coefficients) -> None:
     require_array(table.estimates, (None,), "Coefficients.estimates")
     for values in (table.columns, table.codes, table.standard_errors, table.fills):
@@ -107,6 +128,7 @@ KIND = Kind(
         Record(Statistics),
         Record(Moments, _check_moments),
         Record(Boosted),
+        Record(Sketch, _check_sketch),
         Record(Coefficients, _check_coefficients),
         *PARTS,
     ),

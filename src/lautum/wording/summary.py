@@ -39,6 +39,8 @@ def describe(summary: SourceSummary) -> Iterator[str]:
         yield f"Label: {summary.label!r}"
     if summary.classes:
         yield wrapped(f"Classes: {', '.join(map(repr, summary.classes))}", "  ")
+    if summary.event is not None:
+        yield f"Event: {summary.event!r}"
     if baseline := summary.baseline:
         each = zip(baseline.cumulative, baseline.ends, strict=True)
         shares = ", ".join(f"{share:.0%} by {end:g}" for share, end in each)
@@ -82,21 +84,22 @@ def _statistics(summary: SourceSummary, statistics: Statistics) -> Iterator[str]
     )
     if isinstance(summary, LearnedRows):
         yield from map(wrapped, _lessons(summary))
+    if any(one.sketch for one in getattr(summary, "members", [summary])):
+        yield "A rounded sketch of each whole site, by which it is known if it becomes the target."
     yield ""
     yield wrapped(
         f"It stores no row, and no {'sum' if learned else 'statistic'} of fewer than "
         f"{FEWEST_ROWS_BEHIND} rows. This is not "
-        "differential privacy: no noise is added, so someone who knows the other rows, has a "
-        "second summary of much the same rows, or combines statistics, may learn about one row."
+        "differential privacy: no noise is added, so someone who knows the other rows, or has a "
+        "second summary of much the same rows, may learn about one row."
     )
-    if statistics.moments.rows <= width:
+    if statistics.moments.rows <= width:  # only a file from before format 3
         yield wrapped("It has no more rows than features, so it may give its rows away.")
 
 
 def _lessons(learned: LearnedRows) -> Iterator[str]:
     sizes = (f"{one.name!r} ({one.rows:,})" for one in learned.members)
     yield f"Each source's name, rows and linear model: {', '.join(sizes)}."
-    yield "Every category that two rows have is named, with its share."
     if learned.lessons.networks:
         yield "Small networks, and rounded quantiles of the numbers."
     if learned.lessons.site_trees:
@@ -113,8 +116,10 @@ def _column(i: int, column: Column, statistics: Statistics) -> str:
     own = encoder.indicators == i
     shares = dict(zip(encoder.codes[own], encoder.shares[own], strict=True))
     if column.kind == "category":
+        shares.setdefault(constant, 1.0)
         told = [
-            f"{level!r} {shares.get(code, 1.0):.0%}" for code, level in enumerate(column.levels)
+            f"{level!r} {shares[code]:.0%}" if code in shares else repr(level)
+            for code, level in enumerate(column.levels)
         ] or ["no category is named"]
     elif (encoder.numbers == i).any():
         mean, low, high = (

@@ -29,6 +29,7 @@ def summarize(
     label: flags.Label = None,
     output: Annotated[Path, flag("Output", "FILE", "The summary, for lautum fit --source.")],
     task: flags.Task = None,
+    positive: flags.Positive = None,
     drop: flags.Drop = None,
     exposure: flags.Exposure = None,
     weight: flags.Weight = None,
@@ -64,6 +65,7 @@ def summarize(
     Model:   lautum summarize score.csv --published --task classification --label died ...
     """
     of_rows = {
+        "--positive": positive,
         "--drop": drop,
         "--exposure": exposure,
         "--weight": weight,
@@ -99,6 +101,13 @@ def summarize(
         summary = of_coefficients(source, reading, roles, name=name, rows=rows, classes=classes)
     else:
         summary = of_table(
-            source, reading, roles, scheduler, name=name, trees=trees, allow_small=allow_small
+            source,
+            reading,
+            roles,
+            scheduler,
+            name=name,
+            trees=trees,
+            allow_small=allow_small,
+            positive=positive,
         )
     write_summary(summary, output)

@@ -34,6 +34,7 @@ def of_table(
     name: str | None,
     trees: bool,
     allow_small: bool,
+    positive: str | None,
 ) -> SourceSummary:
     if is_saved_file(source):
         raise InputError(f"{source} is a file that Lautum saved, and not a table. Give the rows.")
@@ -43,12 +44,17 @@ def of_table(
         for line in texts([*stream.notes, why]):
             note(wrapped(line, "  "))
         request = Request(
-            task=task, name=name, trees=trees, allow_small=allow_small, horizon=roles.horizon
+            task=task,
+            name=name,
+            trees=trees,
+            allow_small=allow_small,
+            horizon=roles.horizon,
+            pos_label=positive,
         )
         summary, warnings = summarize_stream(
             stream, roles.label, roles.beside, roles.weight, request, show=True, client=client
         )
-    tell(warnings)
+    tell(one for one in warnings if one.text() not in summary.notes)  # those are shown later
     return summary
 
 

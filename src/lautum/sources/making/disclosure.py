@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import lapack, solve_triangular
 
 from lautum.features.columns import OTHER, Column, RowNamer, code, factorise, kind_of
 from lautum.features.encoder import Encoder, fit_encoder
@@ -24,6 +23,7 @@ from lautum.support.arrays import Array
 from lautum.support.errors import listed
 from lautum.support.names import Key, key_of
 
+NO_STATISTIC = f"Fewer than {FEWEST} labels differ from the rest, so it holds no statistic."
 _LEAVES = re.compile(r"^leaf_value=(.*)\n(leaf_weight=.*\nleaf_count=(.*))$", re.MULTILINE)
 
 
@@ -121,15 +121,6 @@ def coarse_range(values: Array) -> tuple[Array, Array]:
         for end, outwards in ((low, np.floor), (high, np.ceil))
     )
     return low, high
-
-
-def rows_singled_out(features: Array) -> int:
-    """How many rows have a leverage of 1: some sum of the columns of X'X is each of them."""
-    centred = features - features.mean(axis=0)
-    factor, pivots, rank, _ = lapack.dpstrf(centred.T @ centred, tol=1e-9 * len(centred), lower=1)
-    whitened = solve_triangular(factor[:rank, :rank], centred.T[pivots[:rank] - 1], lower=True)
-    leverage = (whitened**2).sum(axis=0)
-    return int(np.count_nonzero(leverage + 1 / len(features) > 1 - 1e-6))
 
 
 def on_a_grid(disclosure: Disclosure) -> Array:

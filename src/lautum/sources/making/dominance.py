@@ -1,22 +1,24 @@
-"""Whether a few labels outweigh all the others. X'y is then those rows, scaled."""
+"""Labels or weights that outweigh all the others. The sums are then those rows, scaled."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from lautum.features.columns import RowNamer
-from lautum.sources.summary import FEWEST_ROWS_BEHIND
+from lautum.rows import Rows
+from lautum.sources.summary import FEWEST_ROWS_BEHIND as FEWEST
 from lautum.support.arrays import Array
-from lautum.support.findings import Finding
+from lautum.support.names import counted
 
 _SHARE_OF_ONE = 2 / 3  # the other rows then blur it by 0.7 of a column's deviation
 _SHARE_OF_FEW = 0.9
 _ROWS_FOR_FEW = 20  # among fewer, any four rows are much of the whole
 
+CAPPED = f"The largest weights are capped, so that no row has over 1/{FEWEST} of all the weight."
+
 
 @dataclass(frozen=True)
 class Dominance:
-    """Squared distances of labels from one centre, which add up over chunks."""
+    """Squares of weighted distances of labels from one centre, which add up over chunks."""
 
     rows: int
     total: float
@@ -24,36 +26,64 @@ class Dominance:
     positions: Array  # of those, in the source
 
     @classmethod
-    def of(cls, labels: Array, positions: Array, centre: float) -> "Dominance":
-        squares = (labels - centre) ** 2
-        return cls(len(labels), float(squares.sum()), *_largest(squares, positions))
+    def of(cls, rows: Rows, positions: Array, centre: float | Array) -> "Dominance":
+        squares = (rows.weight * (rows.labels - centre)) ** 2
+        return cls(len(rows), float(squares.sum()), *_largest(squares, positions))
 
     def __add__(self, other: "Dominance") -> "Dominance":
-        squares, positions = (
-            np.r_[self.largest, other.largest],
-            np.r_[self.positions, other.positions],
-        )
+        squares = np.r_[self.largest, other.largest]
+        positions = np.r_[self.positions, other.positions]
         return Dominance(
             self.rows + other.rows, self.total + other.total, *_largest(squares, positions)
         )
 
-    def warning(self, name_position: RowNamer) -> list[Finding]:
-        first = name_position(int(self.positions[0]))
+    @property
+    def dominant(self) -> Array:
+        """Return the positions of the fewest rows that X'y would show; usually there are none."""
         if self.largest[0] > _SHARE_OF_ONE * self.total:
-            found = f"The label of {first} outweighs all the others, so this summary shows that row"
-        elif self.rows >= _ROWS_FOR_FEW and self.largest.sum() > _SHARE_OF_FEW * self.total:
-            found = (
-                f"Fewer than {FEWEST_ROWS_BEHIND} labels, that of {first} most, outweigh all the "
-                "others, so this summary shows the average of those rows"
-            )
-        else:
-            return []
-        mend = "cap the label or take its logarithm at every site, or leave such rows out"
-        return [Finding("disclosure", f"{found}, nearly. Before you send it, {mend}.")]
+            return self.positions[:1]
+        enough = np.flatnonzero(self.largest.cumsum() > _SHARE_OF_FEW * self.total)
+        return self.positions[: enough[0] + 1 if len(enough) and self.rows >= _ROWS_FOR_FEW else 0]
+
+
+def dominant_rows(rows: Rows) -> Array:
+    """Return a mask of the rows to leave out, so that no label outweighs the rest."""
+    found = np.zeros(len(rows), dtype=bool)
+    bare = rows.with_inputs(rows.inputs[:, :0])
+    while len(places := np.flatnonzero(~found)) >= FEWEST:
+        rest = bare.take(places)
+        totals = np.bincount(rest.domain, rest.weight * rest.labels)
+        centres = totals[rest.domain] / np.bincount(rest.domain, rest.weight)[rest.domain]
+        if not len(dominant := Dominance.of(rest, places, centres).dominant):
+            break
+        found[dominant] = True
+    return found
+
+
+def dominant_note(count: int) -> str:
+    return (
+        f"Left out {counted(count, 'row')} whose label outweighs all the others, as the sums "
+        "would show such a row."
+    )
+
+
+def heaviest(weights: Array) -> Array:
+    """Return the four largest weights, falling."""
+    return _largest(weights, weights)[0] if len(weights) else weights
+
+
+def weight_cap(largest: Array, total: float) -> float:
+    """Return the cap under which no row has over a fifth of the weight, or infinity if none has.
+
+    `largest` are the `heaviest` of five weights or more.
+    """
+    if largest[0] <= total / FEWEST * (1 + 1e-9):
+        return np.inf
+    return float(((total - largest.cumsum()) / np.arange(FEWEST - 1, 0, -1)).min())
 
 
 def _largest(squares: Array, positions: Array) -> tuple[Array, Array]:
-    kept = min(FEWEST_ROWS_BEHIND - 1, len(squares))
+    kept = min(FEWEST - 1, len(squares))
     top = np.argpartition(-squares, kept - 1)[:kept]
     top = top[np.argsort(-squares[top])]
     return squares[top], positions[top]

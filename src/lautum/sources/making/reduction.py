@@ -1,6 +1,7 @@
 """From a source's parts to its summary: a point near the mode from a sample, then the moments."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -20,21 +21,38 @@ from lautum.sources.baseline import with_source_baseline
 from lautum.sources.boosting import Boosted, Work, boost
 from lautum.sources.levels import telling_levels, too_many_levels
 from lautum.sources.making.disclosure import (
+    NO_STATISTIC,
     Coding,
     Disclosure,
     all_but_constant,
     coarse_range,
     on_a_grid,
-    rows_singled_out,
     settle_disclosure,
     without_small_leaves,
 )
-from lautum.sources.making.dominance import Dominance
+from lautum.sources.making.dominance import (
+    CAPPED,
+    Dominance,
+    dominant_note,
+    dominant_rows,
+    weight_cap,
+)
+from lautum.sources.making.leverage import (
+    few_enough,
+    only_features,
+    only_moments,
+    safe_among,
+    sample_clears,
+    withheld_note,
+)
 from lautum.sources.making.parts import Advance, Chunk, Part, Passes
+from lautum.sources.making.streamed_leverage import safe_in_stream
 from lautum.sources.making.survey import Survey, take_survey
 from lautum.sources.moments import Moments, moments
+from lautum.sources.pooling.event import with_event
 from lautum.sources.ridge import Expansion, expand_about, fit_linear, newton_passes
 from lautum.sources.site import Statistics, piled_ends
+from lautum.sources.sketch import sketch_of
 from lautum.sources.summary import FEWEST_ROWS_BEHIND as FEWEST
 from lautum.sources.summary import SourceSummary
 from lautum.support.arrays import Array
@@ -56,6 +74,7 @@ class Request:
     trees: bool
     allow_small: bool
     horizon: float | None = None
+    pos_label: object = None
     # The rest come from the table.
     label: str | None = None
     width: int = 0
@@ -70,6 +89,11 @@ class LabelRule:
     outcome: Outcome
     usual: tuple[float, float] = (-np.inf, np.inf)
     mean_weight: float = 1.0
+    most_weight: float = np.inf
+    dominant: tuple[int, ...] = ()  # positions of rows that are left out, as the sums show them
+
+    def without(self, positions: Array) -> "LabelRule":
+        return replace(self, dominant=(*self.dominant, *positions.tolist()))
 
     def apply(self, chunk: Chunk, name_position: RowNamer) -> tuple[Chunk, Rows]:
         """Those rows as they came, and their labels and offsets."""
@@ -81,36 +105,47 @@ class LabelRule:
             position = {key_of(text): float(i) for i, text in enumerate(outcome.classes)}
             labels = strata.each([position.get(key, np.nan) for key in strata.keys], np.nan)
         used = (labels >= self.usual[0]) & (labels <= self.usual[1])
+        used &= ~np.isin(chunk.positions, self.dominant)
         rows = chunk.rows(outcome, np.where(used, labels, np.nan), name_row)
         if chunk.weights is not None:
-            rows = replace(rows, weight=chunk.weights.to_numpy() / self.mean_weight)
+            weights = np.minimum(chunk.weights.to_numpy(), self.most_weight)
+            rows = replace(rows, weight=weights / self.mean_weight)
         return (chunk, rows) if used.all() else (chunk.take(np.flatnonzero(used)), rows.take(used))
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Reads a part's rows, with their features as inputs."""
+
+    rule: LabelRule
+    coding: Coding
+    encoder: Encoder
+
+    def __call__(self, part: Part, advance: Advance) -> Iterator[Rows]:
+        for whole in part.chunks():
+            chunk, rows = self.rule.apply(whole.weighed(part.name_row), part.name_row)
+            if len(rows):
+                coded = self.coding.code(chunk.frame, chunk.namer(part.name_row))
+                yield replace(rows, inputs=self.encoder.features(coded), position=chunk.positions)
+            advance(whole.size)
 
 
 @dataclass(frozen=True)
 class Expanding:
     """A pass that adds up the moments about one point."""
 
-    rule: LabelRule
-    coding: Coding
-    encoder: Encoder
+    encoding: Encoding
     slopes: Array
     intercept: Array
     centre: float  # of the labels
 
     def __call__(self, part: Part, advance: Advance) -> tuple[Moments | None, Dominance | None]:
-        total, dominance = None, None
-        for whole in part.chunks():
-            chunk, rows = self.rule.apply(whole.weighed(part.name_row), part.name_row)
-            if len(rows):
-                coded = self.coding.code(chunk.frame, chunk.namer(part.name_row))
-                rows = rows.with_inputs(self.encoder.features(coded))
-                raw = rows.inputs @ self.slopes + self.intercept
-                total = _added(total, moments(self.rule.outcome, rows, raw))
-                dominance = _added(
-                    dominance, Dominance.of(rows.labels, chunk.positions, self.centre)
-                )
-            advance(whole.size)
+        total = None
+        dominance = None
+        for rows in self.encoding(part, advance):
+            raw = rows.inputs @ self.slopes + self.intercept
+            total = _added(total, moments(self.encoding.rule.outcome, rows, raw))
+            dominance = _added(dominance, Dominance.of(rows, rows.position, self.centre))
         return total, dominance
 
 
@@ -127,14 +162,30 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
         found.append(Finding("unlabelled", said))
     (drawn,) = survey.held
     rule = _label_rule(survey, drawn, request, passes.name_row, found)
-    if survey.total_weight:
-        rule = replace(rule, mean_weight=survey.total_weight / labelled)
-        if survey.most_weight > survey.total_weight / FEWEST:
-            said = (
-                f"One row has {survey.most_weight / survey.total_weight:.0%} of all the weight, so "
-                "this summary's means come close to giving it away. Cap the weights."
-            )
-            found.append(Finding("disclosure", said))
+    rule = _weighing(rule, survey)
+    if len(drawn.positions) == labelled and rule.outcome.has_dispersion:
+        sample, rows = rule.apply(drawn, passes.name_row)
+        rule = rule.without(sample.positions[dominant_rows(rows)])
+    return _summary(passes, request, survey, rule, found)
+
+
+def _weighing(rule: LabelRule, survey: Survey) -> LabelRule:
+    """Return the rule with the mean weight, and a cap if a row would outweigh the rest."""
+    count = survey.counts.total()
+    if not survey.total_weight:
+        return rule
+    cap = weight_cap(survey.heaviest, survey.total_weight) if count >= FEWEST else np.inf
+    total = survey.total_weight - np.maximum(survey.heaviest - cap, 0).sum()
+    return replace(rule, mean_weight=total / count, most_weight=cap)
+
+
+def _summary(
+    passes: Passes, request: Request, survey: Survey, rule: LabelRule, earlier: list[Finding]
+) -> tuple[SourceSummary, list[Finding]]:
+    """Return the summary of the rows that the rule uses, and all the warnings for its owner."""
+    found = list(earlier)
+    labelled = survey.counts.total()
+    (drawn,) = survey.held
     sample, rows = rule.apply(drawn, passes.name_row)
     empty = SourceSummary(
         name=request.name,
@@ -142,7 +193,7 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
         label=request.label,
         classes=None if rule.outcome.classes is None else tuple(rule.outcome.classes),
         rows=None,
-        notes=(f"Fewer than {FEWEST} labels differ from the rest, so it holds no statistic.",),
+        notes=(NO_STATISTIC,),
         columns=tuple(Column(name, kind_of(values)) for name, values in drawn.frame.items()),
         named=request.named,
         has_exposure=request.has_exposure and not rule.outcome.is_timed,
@@ -165,22 +216,36 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
     whole = len(drawn.positions) == labelled
     found += _accidents(rule.outcome, told, rows, sample.namer(passes.name_row))
     outcome = with_source_baseline(rule.outcome, rows.with_inputs(told.coded), told.encoder)
-    rule = replace(rule, outcome=outcome)
     rows = outcome.placed(replace(rows, position=sample.positions))
-    statistics, dominance = _statistics(
-        told, rows, rule, survey, None if whole else passes, gridded
-    )
-    if outcome.has_dispersion:
-        found += dominance.warning(passes.name_row)
+    stream = None if whole else passes
+    on_baseline = replace(rule, outcome=outcome)
+    statistics, dominance, kept = _statistics(told, rows, on_baseline, survey, stream, gridded)
+    if stream and outcome.has_dispersion and len(dominance.dominant):
+        return _summary(passes, request, survey, rule.without(dominance.dominant), earlier)
     used = statistics.moments.rows
-    if said := _given_away(told, used, max(request.width, told.encoder.width), whole):
-        found.append(Finding("disclosure", said))
-    if outcome.has_dispersion and used < labelled:
-        said = f"Left out {counted(labelled - used, 'row')} for a label far from all the others: "
+    withheld = withheld_note(columns, told.encoder, kept) + [CAPPED] * (rule.most_weight < np.inf)
+    found += [Finding("disclosure", note) for note in withheld]
+    if rule.dominant:
+        withheld.append(dominant_note(len(rule.dominant)))
+        first = passes.name_row(rule.dominant[0])
+        mend = "To keep it, cap the label or take its logarithm at every site."
+        found.append(Finding("disclosure", f"{withheld[-1]} The first is {first}. {mend}"))
+    if outcome.has_dispersion and (wild := labelled - used - len(rule.dominant)):
+        said = f"Left out {counted(wild, 'row')} for a label far from all the others: "
         limits = Cell("below {:.3g} or above {:.3g}".format(*rule.usual))
         found.append(Finding("wild label", said, limits, *_if_coded(rule, drawn), "."))
-    summary = replace(empty, rows=used, notes=told.notes, columns=columns, content=statistics)
-    return replace(summary, baseline=outcome.baseline), found
+    summary = replace(
+        empty,
+        rows=used,
+        notes=(*told.notes, *withheld),
+        columns=columns,
+        content=statistics,
+        baseline=outcome.baseline,
+        sketch=sketch_of(outcome, rows.with_inputs(told.coded)) if whole else None,
+    )
+    return with_event(
+        summary, outcome if outcome.is_timed else outcome.about(request.pos_label)
+    ), found
 
 
 def _accidents(outcome: Outcome, told: Disclosure, rows: Rows, name_row: RowNamer) -> list[Finding]:
@@ -199,23 +264,6 @@ def _if_coded(rule: LabelRule, sample: Chunk) -> list[str | Finding]:
     found = gap_codes.coded_labels(rule.outcome, rule.outcome.read(sample.labels, str)[0])
     codes = np.unique(found[(found < rule.usual[0]) | (found > rule.usual[1])]).tolist()
     return [". If it is a code for a gap, ", gap_codes.how_to_empty(codes)] if codes else []
-
-
-def _given_away(told: Disclosure, rows: int, width: int, whole: bool) -> str:
-    """A warning, if the statistics would show some row. `whole` is for a sample of all rows."""
-    if rows <= width:
-        return (
-            f"This source has no more rows ({rows:,}) than columns ({width:,}), so its summary "
-            "may give its rows away. Send it only to someone who may see them."
-        )
-    exposed = whole and told.encoder.width and rows_singled_out(told.encoder.features(told.coded))
-    if not exposed:
-        return ""
-    return (
-        f"Combining this summary's statistics would give away {counted(exposed, 'row')}, as "
-        "when two columns are empty in all but one of the same rows. If that matters, leave "
-        "out columns that mark few rows, or nearly the same ones."
-    )
 
 
 def _check_size(rows: int, request: Request) -> None:
@@ -271,19 +319,24 @@ def _statistics(
     survey: Survey,
     passes: Passes | None,
     gridded: Array | None,
-) -> tuple[Statistics, Dominance]:
-    """`passes` is None when the sample is the whole source, and `gridded` when it has no trees."""
+) -> tuple[Statistics, Dominance, Array]:
+    """Return the statistics, the labels' dominance, and a mask of the features that they keep.
+
+    `passes` is None when the sample is the whole source, and `gridded` when it has no trees.
+    """
     outcome, keys = rule.outcome, list(survey.counts)
     rates = rows.rates if outcome.has_dispersion else np.full(1, np.nan)
     rows, shift = outcome.unsampled(rows, dict(zip(keys, survey.rates(keys), strict=True)))
     sample = [rows.with_inputs(told.encoder.features(told.coded))]
-    fit, centre = fit_linear(outcome, sample), float(rows.labels.mean())
-    dominance = Dominance.of(rows.labels, rows.position, centre)
+    fit = fit_linear(outcome, sample)
+    centre = rows.mean(rows.labels)
+    dominance = Dominance.of(rows, rows.position, centre)
+    encoding = Encoding(rule, told.coding, told.encoder)
 
     def over_all_rows(slopes: Array, intercepts: Array) -> Expansion:
         nonlocal dominance
         assert passes is not None
-        work = Expanding(rule, told.coding, told.encoder, slopes, intercepts[0], centre)
+        work = Expanding(encoding, slopes, intercepts[0], centre)
         total, whole = None, None
         for sums, labels in passes.run("Summarizing", work):
             total, whole = _added(total, sums), _added(whole, labels)
@@ -296,6 +349,12 @@ def _statistics(
         found = expand_about(outcome, sample, fit.slopes, fit.intercepts - shift)
     else:
         found = newton_passes(over_all_rows, fit.slopes, fit.intercepts - shift)
+    centred = sample[0].inputs - sample[0].inputs.mean(axis=0)
+    kept = few_enough(centred, fit.quadratic, found.sums.rows - 1)
+    if passes is None:
+        kept[kept] = safe_among([centred[:, kept]])
+    elif not sample_clears([centred[:, kept]], only_moments(found.sums, kept)):
+        kept[kept] = safe_in_stream(passes, encoding, kept)
     (low,), (high,) = coarse_range(rates[:, None])
     piles = piled_ends(rates)  # each is many rows' value, so it need not be rounded
     low, high = (
@@ -305,8 +364,8 @@ def _statistics(
     is_number = [column.kind != "category" for column in told.coding.columns]
     stage = None if gridded is None else _boosted(outcome, told, rows.with_inputs(gridded), shift)
     statistics = Statistics(
-        encoder=told.encoder,
-        moments=found.sums,
+        encoder=only_features(told.encoder, kept),
+        moments=found.sums if kept.all() else only_moments(found.sums, kept),
         penalty=fit.quadratic.penalty,
         constants=told.constants,
         value_range=coarse_range(np.where(is_number, told.coded, np.nan)),
@@ -315,7 +374,7 @@ def _statistics(
         stage=stage,
         label_piles=piles,
     )
-    return statistics, dominance
+    return statistics, dominance, kept
 
 
 def _boosted(outcome: Outcome, told: Disclosure, rows: Rows, shift: Array) -> Boosted | None:

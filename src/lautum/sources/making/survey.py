@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lautum.outcomes.outcome import Outcome, Strata
+from lautum.sources.making.dominance import heaviest
 from lautum.sources.making.parts import Advance, Chunk, Part, Passes, joined
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
@@ -35,7 +36,7 @@ class Survey:
     counts: Counter[Key] = field(default_factory=Counter)
     unlabelled: int = 0
     total_weight: float = 0.0  # of the labelled rows, if they have weights
-    most_weight: float = 0.0
+    heaviest: Array = field(default_factory=lambda: np.empty(0))  # of their weights
     first_unlabelled: int | None = None
     held: list[Chunk] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
@@ -71,7 +72,7 @@ class Survey:
             self.first_unlabelled = other.first_unlabelled
         self.unlabelled += other.unlabelled
         self.total_weight += other.total_weight
-        self.most_weight = max(self.most_weight, other.most_weight)
+        self.heaviest = heaviest(np.r_[self.heaviest, other.heaviest])
         self.held += other.held
         self.warnings += other.warnings
         self._check_classes()
@@ -116,7 +117,7 @@ class Sampling:
             if chunk.weights is not None:
                 weights = chunk.weights.to_numpy()[labelled]
                 survey.total_weight += float(weights.sum())
-                survey.most_weight = max(survey.most_weight, float(weights.max(initial=0)))
+                survey.heaviest = heaviest(np.r_[survey.heaviest, weights])
             if len((drawn := survey.draw(chunk, strata)).positions):
                 survey.held.append(drawn)
                 fresh += len(drawn.positions)

@@ -11,23 +11,41 @@ from lautum.features.encoder import Encoder, fit_encoder
 from lautum.features.recoding import Recoding, recoding_of
 from lautum.outcomes import outcome_for
 from lautum.sources.learned import LearnedRows
+from lautum.sources.pooling.membership import refuse_own_rows
 from lautum.sources.pooling.printed import printed_site
 from lautum.sources.site import Site, Statistics
 from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 
 
 def sites_of(summaries: Sequence[SourceSummary], target: Dataset, has_exposure: bool) -> list[Site]:
     """`target` has its unlabelled rows among the rest."""
-    own, sites = fit_encoder(target.rows.inputs, target.columns), []
+    refuse_own_rows(summaries, target.parted())
+    own = fit_encoder(target.rows.inputs, target.columns)
+    sites = []
     for summary in summaries:
         if isinstance(content := summary.content, Coefficients):
             sites.append(printed_site(summary, content, target))
         elif content:
-            if summary.has_exposure != has_exposure:  # its range is of another quantity
-                content = replace(content, label_range=(np.nan, np.nan))
+            _check_exposure(summary, has_exposure)
             sites.append(_site(summary, content, target, own))
     return sites
+
+
+def _check_exposure(summary: SourceSummary, has_exposure: bool) -> None:
+    """Refuse rates beside plain counts: they differ by a factor that neither side states."""
+    if summary.has_exposure and not has_exposure:
+        raise InputError(
+            f"Source {summary.name!r} is of counts for a unit of exposure, and the target has no "
+            "exposure. Give each row's, in the source's unit, with exposure= (--exposure). If "
+            "every row has one unit, pass exposure=1, or name a column of ones."
+        )
+    if has_exposure and not summary.has_exposure:
+        raise InputError(
+            f"Source {summary.name!r} is of counts with no exposure, and the target has one. Have "
+            "it made again with exposure= (--exposure), in the target's unit, or fit without one."
+        )
 
 
 def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: Encoder) -> Site:

@@ -24,11 +24,7 @@ Mismatch = tuple[str, str]  # its kind, and what is said after the sources' name
 
 
 def mismatches(
-    summaries: Sequence[SourceSummary],
-    sites: Sequence[Site],
-    target: Dataset,
-    *,
-    has_exposure: bool,
+    summaries: Sequence[SourceSummary], sites: Sequence[Site], target: Dataset
 ) -> list[Finding]:
     """Sources with the same finding share a warning, and each kind has only a few."""
     found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -40,7 +36,7 @@ def mismatches(
             findings = [
                 *_of_columns(site, target),
                 *_of_levels(site, target),
-                *_of_labels(summary, site, target, has_exposure),
+                *_of_labels(summary, site, target),
                 *_of_table(summary),
                 *_of_members(summary, target.parted()),
             ]
@@ -123,18 +119,9 @@ def _codes_in(target: Dataset, column: int) -> list[int]:
     return [int(code) for code in np.unique(codes[codes >= 0])]
 
 
-def _of_labels(
-    summary: SourceSummary, site: Site, target: Dataset, has_exposure: bool
-) -> Iterator[Mismatch]:
+def _of_labels(summary: SourceSummary, site: Site, target: Dataset) -> Iterator[Mismatch]:
     if site.label_factor != 1:
         yield "labels", _rescaled("labels", site.label_factor)
-    if summary.has_exposure not in (None, has_exposure):
-        sides = "there and none in the target" if summary.has_exposure else "only in the target"
-        said = (
-            f"counts have an exposure {sides}. The effects of columns can still be borrowed, but "
-            "the base rates, and so source_only, are not comparable."
-        )
-        yield "exposure", said
     if summary.classes and target.outcome.classes is not None:
         theirs, ours = set(map(key_of, summary.classes)), as_text(target.outcome.classes)
         if absent := [name for name in ours if key_of(name) not in theirs]:
@@ -161,10 +148,12 @@ def _of_table(summary: SourceSummary) -> Iterator[Mismatch]:
 
 
 def _of_members(summary: SourceSummary, target: Dataset) -> Iterator[Mismatch]:
-    """A target that has a name was checked by it. One that has none is known only by its size."""
+    """Yield a doubt for a site with no sketch, where a target with no name is of its size."""
     if not isinstance(summary, LearnedRows) or target.target_domain is not None:
         return
-    if same := [one.name for one in summary.members if one.rows == len(target.rows)]:
+    if same := [
+        one.name for one in summary.members if one.rows == len(target.rows) and not one.sketch
+    ]:
         said = (
             f"{listed(same)} had as many rows as the target has labels. If the target is among "
             "the saved sources, they have seen its labels, and every figure is far too hopeful. "
