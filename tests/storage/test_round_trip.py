@@ -17,7 +17,7 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import lautum
-from lautum import LautumWarning, TransferClassifier, TransferRegressor
+from lautum import TransferClassifier, TransferRegressor
 from lautum.api.base import fit_quietly
 from lautum.api.training import Given
 from lautum.storage.codec import Reader, Writer
@@ -77,7 +77,7 @@ def test_the_same_model_gives_the_same_bytes(boosted, wards, tmp_path):
 @given(
     task=st.sampled_from(["squared", "poisson", "exposure", 2, 3]),
     first_stage=st.sampled_from(["linear", "auto"]),
-    target_rows=st.sampled_from([1, 4, 12, 25]),
+    target_rows=st.sampled_from([5, 12, 25]),
     source_rows=st.sampled_from([0, 70]),
     columns=st.sampled_from([1, 3, 30]),
     names=st.none() | st.lists(st.text(max_size=4), min_size=2, max_size=2, unique=True),
@@ -85,7 +85,7 @@ def test_the_same_model_gives_the_same_bytes(boosted, wards, tmp_path):
 def test_any_model_round_trips(
     task, first_stage, target_rows, source_rows, columns, names, tmp_path_factory
 ):
-    rows = max(target_rows + source_rows, 3)
+    rows = target_rows + source_rows
     rng = np.random.default_rng(rows + columns)
     X = rng.normal(size=(rows, columns))
     site = np.arange(rows) < rows - source_rows
@@ -173,12 +173,6 @@ def test_what_cannot_be_saved_is_named_and_the_old_file_is_kept(wards, tmp_path)
     with pytest.raises(ValueError, match="type Site"):
         model.set_params(target_domain=enum.Enum("Site", "OURS").OURS).save(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]
-
-
-def test_saving_a_model_of_very_few_rows_warns(wards, tmp_path):
-    model = TransferRegressor(first_stage="linear").fit(wards.numbers[:3], wards.y[:3])
-    with pytest.warns(LautumWarning, match="rests on 3 target row"):
-        model.save(tmp_path / "model.lautum")
 
 
 _LEAVES = (

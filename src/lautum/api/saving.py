@@ -1,7 +1,5 @@
 """Estimators to and from the contents of a file."""
 
-import warnings
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -10,11 +8,11 @@ from sklearn.utils.validation import check_is_fitted
 from lautum.api.base import TransferEstimator
 from lautum.api.estimators import estimator_for
 from lautum.storage.container import PathLike
-from lautum.storage.disclosure import FEW_ROWS
+from lautum.storage.disclosure import refuse_tiny_model
 from lautum.storage.estimators import StoredEstimator, restored_estimator, stored_estimator
 from lautum.storage.files import misfit, read_file, write_file
 from lautum.storage.models import KIND, SavedModel
-from lautum.support.errors import InputError, LautumWarning
+from lautum.support.errors import InputError
 
 
 def load(path: PathLike) -> Any:
@@ -44,38 +42,21 @@ def save_estimator(estimator: TransferEstimator, path: PathLike) -> None:
             f"Cannot save a {type(estimator).__name__}: a file cannot hold a subclass's code. "
             "Fit and save one of Lautum's own estimators."
         )
+    refuse_tiny_model(assessment)
     stage, parameters = predictor.estimator, estimator.get_params(deep=False)
     stored = None if stage is None else stored_estimator(stage)
     # Neither library may be needed to open the file, so a booster's settings are not kept.
     if parameters["first_stage"] is stage or (stored and any(one.boosted for one in stored.walk())):
         del parameters["first_stage"]
-    without_cells = {one.text(): one.text(withhold=True) for one in estimator._findings}
-    warned, inputs = (
-        [without_cells.get(text, text) for text in said]
-        for said in (assessment.warnings, assessment.inputs)
-    )
     saved = SavedModel(
         parameters={name: _stored_parameter(name, value) for name, value in parameters.items()},
         model=predictor.model,
-        assessment=replace(
-            assessment,
-            left_out=None,
-            subgroups=estimator._subgroups_to_save,
-            warnings=warned,
-            inputs=inputs,
-        ),
+        assessment=assessment,
         stage=stored,
         signature=predictor.signature,
         reading=estimator._reading,
     )
     write_file(path, KIND, saved)
-    if 0 < (rows := assessment.target_rows) < FEW_ROWS:
-        warnings.warn(
-            f"This model rests on {rows} target row(s), so the means and weights in {path} come "
-            "close to giving them away. Share it only as you would share those rows.",
-            LautumWarning,
-            stacklevel=3,
-        )
 
 
 def _stored_parameter(name: str, value: Any) -> Any:

@@ -37,15 +37,20 @@ def read_subgroups(given: Any, rows: int, data: Dataset) -> Array | None:
 
 
 def subgroup_tables(fit: TargetFit, names: Array | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Every subgroup; and the same for a saved file, in which the small ones are pooled."""
+    """Return every subgroup's figures; and the same with the small ones pooled, for files."""
     if names is None:
         return (pd.DataFrame(columns=["subgroup", "rows"]),) * 2
     order = sorted(set(names), key=lambda name: in_order(key_of(name)))
     every = [_record(fit, name, np.flatnonzero(names == name)) for name in order]
-    large = [one for one in every if one["rows"] >= FEWEST_ROWS_BEHIND]
+
+    def is_large(rows: Array) -> bool:
+        """Count groups: one patient's five visits would still be that patient's."""
+        return len(np.unique(fit.target.rows.group[rows])) >= FEWEST_ROWS_BEHIND
+
+    large = [one for one in every if is_large(names == one["subgroup"])]
     if len(rest := np.flatnonzero(~np.isin(names, [one["subgroup"] for one in large]))):
         pooled = _record(fit, "(small subgroups)", rest)
-        told = list(pooled)[: None if len(rest) >= FEWEST_ROWS_BEHIND else 2]
+        told = list(pooled)[: None if is_large(rest) else 2]
         large.append(dict.fromkeys(pooled, np.nan) | {name: pooled[name] for name in told})
     return pd.DataFrame(every), pd.DataFrame(large)
 

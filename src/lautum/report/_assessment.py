@@ -4,12 +4,13 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from lautum.assessment.result import Assessment
+from lautum.assessment.result import Assessment, shareable
 from lautum.outcomes.intervals import Estimate, from_columns
 from lautum.report import _plots as plots
 from lautum.report._columns import MOST_COLUMNS, plot_importance, plot_profile
@@ -30,6 +31,7 @@ _MOST_COLUMNS_NAMED = 60
 def assessment_page(
     assessment: Assessment, path: str | os.PathLike[str] | None = None, *, fragment: bool = False
 ) -> str:
+    assessment = replace(shareable(assessment), left_out=assessment.left_out)  # for the plots
     outcome = phrases.outcome_of(assessment)
     page = render(
         "assessment.html",

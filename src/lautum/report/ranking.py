@@ -1,15 +1,16 @@
 """The report of a ranking."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from pathlib import Path
 
 from matplotlib.axes import Axes
 
 from lautum.ranking.comparison import Ranking
 from lautum.report import _style as style
 from lautum.report._page import picture, render
-from lautum.support.findings import texts
+from lautum.support.folders import folder_remover
 from lautum.support.writing import atomic_write
 from lautum.wording import ranking as words
 from lautum.wording.phrases import short
@@ -18,9 +19,13 @@ _COLOURS = {"best": style.BLUE, "unclear": style.SKY, "worse": style.GREY}
 
 
 def write_ranking_page(
-    ranking: Ranking, path: str | os.PathLike[str], inputs: Sequence[str]
+    ranking: Ranking,
+    path: str | os.PathLike[str],
+    inputs: Sequence[str],
+    files: Iterable[Path] = (),
 ) -> None:
-    """The table must have the columns `model`, `layer` and `revision`."""
+    """The table must have the columns `model`, `layer` and `revision`. `files` were read."""
+    without_folders = folder_remover(files)
     columns = [words.written(ranking, metric) for metric in ranking.metrics]
     height = 0.75 + 0.27 * len(ranking.table)
     page = render(
@@ -35,8 +40,8 @@ def write_ranking_page(
             for metric, (measure, _, _) in zip(ranking.metrics, columns, strict=True)
             if metric in ranking.leading_metrics
         ],
-        warnings=texts(ranking.warnings),
-        inputs=inputs,
+        warnings=[without_folders(one.text(withhold=True)) for one in ranking.warnings],
+        inputs=list(map(without_folders, inputs)),
     )
     with atomic_write(path) as file:
         file.write(page.encode())

@@ -1,6 +1,7 @@
 """The report of a fit of every site."""
 
 import os
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from lautum.assessment.across import Across
+from lautum.assessment.result import shareable
 from lautum.report import _style as style
 from lautum.report._page import picture, render, written
 from lautum.wording import phrases
@@ -19,7 +21,11 @@ _SITES_IN_A_PLOT = 35  # which then fits on a page
 def sites_page(
     across: Across, path: str | os.PathLike[str] | None = None, *, fragment: bool = False
 ) -> str:
-    whole, table = across.new_site, across.table
+    whole = shareable(across.new_site)
+    across = replace(
+        across, new_site=whole, sites={k: shareable(v) for k, v in across.sites.items()}
+    )
+    table = across.table
     known = table.dropna(subset="updated").sort_values("source_only", kind="stable")
     parts = np.array_split(np.arange(len(known)), max(-(-len(known) // _SITES_IN_A_PLOT), 1))
     page = render(

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lautum.assessment.result import Assessment
 from lautum.features.columns import Column, in_column
 from lautum.features.local import LocalBasis, LocalFeatures
 from lautum.features.networks import Networks
@@ -13,6 +14,7 @@ from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.model import Model
 from lautum.storage.estimators import StoredEstimator
 from lautum.storage.tree_text import split_counts
+from lautum.support.errors import InputError
 from lautum.support.inert import inert
 from lautum.support.names import counted
 
@@ -20,6 +22,24 @@ if TYPE_CHECKING:
     from lautum.storage.models import SavedModel
 
 FEW_ROWS = 5
+
+
+def too_few_rows(assessment: Assessment) -> str | None:
+    """Return the target's size in words, if a model of so few rows or groups would show them."""
+    rows = assessment.target_rows or assessment.unlabelled_rows
+    units = assessment.groups or rows
+    if not 0 < units < FEW_ROWS:
+        return None
+    return counted(units, "target row" if units == rows else "target group")
+
+
+def refuse_tiny_model(assessment: Assessment, verb: str = "save") -> None:
+    if size := too_few_rows(assessment):
+        raise InputError(
+            f"Cannot {verb} a model of {size}: its means and weights would give their values "
+            f"away. That takes {FEW_ROWS}. Until then, keep the sources (sources_, "
+            "--save-sources), and fit from them when you need predictions."
+        )
 
 
 def row_leak(model: Model) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 import pandas as pd
 
-from lautum.assessment.result import Assessment
+from lautum.assessment.result import Assessment, shareable
 from lautum.features.local import LocalBasis, LocalFeatures
 from lautum.features.novelty import Novelty
 from lautum.features.recoding import Recoded, RecodedTrees, Recoding
@@ -65,15 +65,21 @@ class SavedModel:
         return Predictor(self.model, self.signature, self.stage and restored_estimator(self.stage))
 
 
-def _without_levels(saved: SavedModel) -> SavedModel:
-    """The reader may know a category that one row has. The model's own levels serve instead."""
-    if saved.reading is None:
-        return saved
+def without_levels(reading: Reading | None) -> Reading | None:
+    """Return it without the reader's categories, which may be one row's. The model has its own."""
+    if reading is None:
+        return None
     schema: Any = {
         name: {key: value for key, value in type_.items() if key != "levels"}
-        for name, type_ in saved.reading["schema"].items()
+        for name, type_ in reading["schema"].items()
     }
-    return replace(saved, reading={"schema": schema, "exposure": saved.reading.get("exposure")})
+    return {"schema": schema, "exposure": reading.get("exposure")}
+
+
+def _scrubbed(saved: SavedModel) -> SavedModel:
+    return replace(
+        saved, assessment=shareable(saved.assessment), reading=without_levels(saved.reading)
+    )
 
 
 def _restored_outcome(stored: StoredOutcome) -> Outcome:
@@ -130,7 +136,7 @@ def _try_stage(saved: SavedModel, stage: StoredEstimator) -> None:
 KIND = Kind(
     name="model",
     records=(
-        Record(SavedModel, _check, scrub=_without_levels),
+        Record(SavedModel, _check, scrub=_scrubbed),
         Record(Signature),
         Record(Model, check_model),
         Record(StoredOutcome, restore=_restored_outcome, standing_for=Outcome),

@@ -1,7 +1,7 @@
-"""Warnings and notes as data, so that a saved file can leave out the cells that they quote."""
+"""Warnings and notes as data, so that files and reports can leave out the cells that they quote."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from lautum.support.errors import LautumWarning
@@ -37,10 +37,26 @@ class Finding:
 
         return "".join(map(said, self.pieces))
 
+    def edited(self, edit: Callable[[str], str]) -> "Finding":
+        """Return the finding with each piece of plain text passed through `edit`."""
+
+        def changed(piece: str | Cell | Finding) -> str | Cell | Finding:
+            if isinstance(piece, Cell):
+                return piece
+            return edit(piece) if isinstance(piece, str) else piece.edited(edit)
+
+        return Finding(self.kind, *map(changed, self.pieces))
+
 
 def texts(findings: Iterable[Finding]) -> list[str]:
     """Each once, in order."""
     return list(dict.fromkeys(finding.text() for finding in findings))
+
+
+def without_cells(said: Iterable[str], findings: Iterable[Finding]) -> list[str]:
+    """Return the texts without the cells that the findings behind them quote."""
+    withheld = {one.text(): one.text(withhold=True) for one in findings}
+    return [withheld.get(text, text) for text in said]
 
 
 def warn_of(findings: Iterable[Finding], stacklevel: int = 1) -> None:

@@ -9,6 +9,8 @@ from lautum.cli.fit.work import read_files, write_sources
 from lautum.cli.shared.roles import Roles
 from lautum.cli.shared.terminal import note
 from lautum.files.options import ReadOptions
+from lautum.storage.disclosure import FEW_ROWS, too_few_rows
+from lautum.support.errors import listed
 from lautum.support.names import counted
 
 _NEW_SITE = "new-site"
@@ -27,14 +29,22 @@ def write_outputs(
     if save is not None:
         save.mkdir(exist_ok=True)
         taken = {_NEW_SITE}
-        for site, model in fits.models.items():
+        shared = {
+            site: one for site, one in fits.models.items() if not too_few_rows(one.assessment_)
+        }
+        for site, model in shared.items():
             name = _file_name(str(site), taken)
             model.save(save / f"{name}.lautum")
             if name != str(site):
                 note(f"The model for {str(site)!r} is {name}.lautum.")
         fits.new_site_model.save(save / f"{_NEW_SITE}.lautum")
-        saved = counted(len(fits.models), "model")
+        saved = counted(len(shared), "model")
         note(f"Saved {saved} in {save}, and {_NEW_SITE}.lautum for a site with no labels.")
+        if small := [str(site) for site in fits.models if site not in shared]:
+            note(
+                f"Passed over {listed(small, len(small))}: a model of under {FEW_ROWS} rows or "
+                f"groups would give them away. Use {_NEW_SITE}.lautum there."
+            )
     write_sources(fits.new_site_model, save_sources)
     if save_sources is not None:
         note("They have seen these sites' labels, so give them only to a new site.")

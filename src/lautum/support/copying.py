@@ -1,0 +1,18 @@
+"""Whole copies of objects whose pickles leave things out."""
+
+from copy import deepcopy
+from typing import Any, Self
+
+
+class CopiedWhole:
+    """Without this, `copy` would go through `__getstate__`, as `pickle` does."""
+
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        other = memo[id(self)] = object.__new__(type(self))
+        vars(other).update(deepcopy(vars(self), memo))
+        return other
