@@ -83,8 +83,8 @@ def test_from_every_site():
 def test_from_the_command(line, tmp_path, monkeypatch):
     """The folder is secret too, and so are the cells that the reader's warnings quote."""
     folder = tmp_path / f"{SECRET} study"
-    rows = planted(3).astype({"dose": object})
-    rows.loc[[7, 100], "dose"] = f"{SECRET} refused"
+    rows = planted(3)
+    rows.loc[[7, 100], "ward"] = [f"{SECRET} Annex", f"{SECRET} annex"]  # spellings are merged
     rows.loc[11, "y"] = np.nan
     for site, own in rows.groupby("site"):
         (folder / site).mkdir(parents=True)

@@ -85,7 +85,8 @@ def source_raw(aligned):
     def raw(*arguments, penalty=None, **options):
         data, sources = aligned(*arguments, **options)
         slopes = sources.pooled.slopes(penalty=penalty)
-        features = sources.encoder.features(data.rows.inputs[data.is_target])
+        own = data.rows.take(data.is_target)
+        features = sources.encoder.features(own.inputs[np.argsort(own.position)])
         return np.squeeze(features @ slopes + sources.pooled.intercept(slopes))
 
     return raw

@@ -123,3 +123,12 @@ def test_a_range_is_round_and_hides_an_outlier():
     ages = np.arange(23.0, 88.0)
     low, high = coarse_range(np.column_stack([ages, np.where(ages == 87, 99999, ages)]))
     assert (low.tolist(), high.tolist()) == ([20, 20], [90, 140])
+
+
+def test_an_identifier_is_named_only_if_it_is_kept(site):
+    X, y = site(120)
+    X["patient_id"] = [f"P{i // 6}" for i in range(120)]
+    assert summarize(X, y, task="regression").columns[-1].levels == ()
+    assert (
+        len(summarize(X, y, task="regression", keep_columns="patient_id").columns[-1].levels) == 20
+    )

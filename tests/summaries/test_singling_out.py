@@ -22,7 +22,7 @@ def shared(site, fitted, monkeypatch, tmp_path):
         if road in ("stream", "dask"):
             monkeypatch.setattr(survey, "SAMPLE_ROWS", 100)
         if road == "sampled sources":
-            monkeypatch.setattr(saved_sources, "_SAMPLE_CELLS", 1)
+            monkeypatch.setattr(saved_sources, "_SCREENED_ROWS", 1)
         if road == "dask":
             frames = pytest.importorskip("dask.dataframe")
             rows = frames.from_pandas(X.assign(y=y), npartitions=3)

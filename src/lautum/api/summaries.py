@@ -1,6 +1,7 @@
 """`summarize`, for a table in memory, a Dask frame, or files."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -34,6 +35,7 @@ def summarize(
     pos_label: Any = None,
     sample_weight: Any = None,
     name: str | None = None,
+    keep_columns: Sequence[str] | str = (),
     trees: bool = False,
     allow_small: bool = False,
     verbose: bool = False,
@@ -56,6 +58,7 @@ def summarize(
         pos_label: the value of `y` that is the event, as for the estimators.
         sample_weight: how much of its population each row stands for, or their column's name.
         name: what an assessment will call this source.
+        keep_columns: columns whose categories to name, though they look like identifiers.
         trees: add boosted trees as a first stage. They predict better, and disclose more.
         allow_small: accept a source of fewer than 20 rows.
         verbose: show progress on a terminal.
@@ -72,6 +75,9 @@ def summarize(
         task=task,
         name=None if name is None else str(name),
         has_exposure=exposure is not None,
+        keep_columns=(keep_columns,)
+        if isinstance(keep_columns, str)
+        else tuple(map(str, keep_columns)),
         trees=bool(trees),
         allow_small=bool(allow_small),
     )

@@ -31,6 +31,7 @@ def summarize(
     task: flags.Task = None,
     positive: flags.Positive = None,
     drop: flags.Drop = None,
+    use: flags.Use = None,
     exposure: flags.Exposure = None,
     weight: flags.Weight = None,
     time: flags.Time = None,
@@ -67,6 +68,7 @@ def summarize(
     of_rows = {
         "--positive": positive,
         "--drop": drop,
+        "--use": use,
         "--exposure": exposure,
         "--weight": weight,
         "--time": time,
@@ -96,6 +98,7 @@ def summarize(
         exposure=exposure,
         weight=weight,
         drop=drop or (),
+        keep=use or (),
     )
     if published:
         summary = of_coefficients(source, reading, roles, name=name, rows=rows, classes=classes)

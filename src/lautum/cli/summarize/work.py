@@ -50,6 +50,7 @@ def of_table(
             allow_small=allow_small,
             horizon=roles.horizon,
             pos_label=positive,
+            keep_columns=tuple(map(stream.column, roles.keep)),
         )
         summary, warnings = summarize_stream(
             stream, roles.label, roles.beside, roles.weight, request, show=True, client=client

@@ -7,12 +7,13 @@ What holds in five rows of a sample holds in five rows of its source, so the sam
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from lautum.data.detectors.identifiers import identifies
 from lautum.features.columns import OTHER, Column, RowNamer, code, factorise, kind_of
 from lautum.features.encoder import Encoder, fit_encoder
 from lautum.features.levels import MOST_LEVELS
@@ -21,7 +22,7 @@ from lautum.sources.boosting import Boosted
 from lautum.sources.summary import FEWEST_ROWS_BEHIND as FEWEST
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
-from lautum.support.names import Key, key_of
+from lautum.support.names import Key, NameIndex, key_of
 
 NO_STATISTIC = f"Fewer than {FEWEST} labels differ from the rest, so it holds no statistic."
 _LEAVES = re.compile(r"^leaf_value=(.*)\n(leaf_weight=.*\nleaf_count=(.*))$", re.MULTILINE)
@@ -63,14 +64,32 @@ class Disclosure:
     notes: tuple[str, ...]
 
 
-def settle_disclosure(sample: pd.DataFrame, name_row: RowNamer) -> Disclosure:
+def identifiers_in(sample: pd.DataFrame, labels: Array, kept: Collection[str]) -> list[str]:
+    """Return the names of the columns of text that identify subjects, but for those `kept`."""
+    found = []
+    index = NameIndex(kept)
+    for name, values in sample.items():
+        if kind_of(values) != "category" or index.get(name):
+            continue
+        codes = factorise(values)[0]
+        present = codes >= 0
+        one_site = np.zeros(present.sum(), dtype=np.intp)
+        if identifies(name, codes[present], one_site, labels[present], is_text=True) == "subjects":
+            found.append(name)
+    return found
+
+
+def settle_disclosure(
+    sample: pd.DataFrame, name_row: RowNamer, identifiers: Collection[str]
+) -> Disclosure:
+    """Return what may be told of each column. No value of the `identifiers` is named."""
     columns, pools, pooled = [], {}, []
     for i, (name, values) in enumerate(sample.items()):
         column = Column(name, kind_of(values))
         if column.kind == "category":
-            levels, pools[i], has_rare = _pool(values)
+            levels, pools[i], has_rare = _pool(values, 0 if name in identifiers else MOST_LEVELS)
             column = replace(column, levels=levels)
-            pooled += [name] * has_rare
+            pooled += [name] * (has_rare and name not in identifiers)
         columns.append(column)
     coding = Coding(tuple(columns), pools)
     coded = coding.code(sample, name_row).copy()
@@ -83,6 +102,11 @@ def settle_disclosure(sample: pd.DataFrame, name_row: RowNamer) -> Disclosure:
     coded[:, hidden] = np.where(present[:, hidden], constants[hidden], np.nan)
     encoder = _without_rare_indicators(fit_encoder(coded, coding.columns), len(coded))
     notes = []
+    if identifiers:
+        notes.append(
+            f"The values of {listed(identifiers)} identify subjects, so none is named. For a true "
+            "category, use keep_columns (--use)."
+        )
     if pooled:
         notes.append(f"Rare categories of {listed(pooled)} are pooled and not named.")
     if hidden.any():
@@ -151,7 +175,7 @@ def without_small_leaves(stage: Boosted) -> Boosted:
     return replace(stage, trees=trees, relevance=stage.relevance.round(2))
 
 
-def _pool(values: pd.Series) -> tuple[tuple[str, ...], Pool, bool]:
+def _pool(values: pd.Series, most: int) -> tuple[tuple[str, ...], Pool, bool]:
     codes, texts = factorise(values)
     gaps, *found = np.bincount(codes + 1, minlength=len(texts) + 1).tolist()
     counts: Counter[Key] = Counter()
@@ -160,7 +184,7 @@ def _pool(values: pd.Series) -> tuple[tuple[str, ...], Pool, bool]:
         key = key_of(text)
         counts[key] += count
         spellings.setdefault(key, text)
-    named = [key for key, count in counts.most_common(MOST_LEVELS) if count >= FEWEST]
+    named = [key for key, count in counts.most_common(most) if count >= FEWEST]
     positions = {key: float(i) for i, key in enumerate(sorted(named, key=spellings.__getitem__))}
     rare = len(codes) - gaps - sum(counts[key] for key in named)
     tell_gaps = min(gaps, len(codes) - gaps) >= FEWEST

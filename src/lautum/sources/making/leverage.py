@@ -21,7 +21,7 @@ from lautum.support.errors import listed
 _MOST_LEVERAGE = 0.95  # the other rows then blur it by a quarter of a column's deviation
 _HIGH_LEVERAGE = 0.05  # no row below this is a material part of a set of four
 _DEPENDENT = 1e-4  # what a set's other rows may leave of a row's residual variance
-_MOST_COMPARED = 1000  # rows, among which sets are sought
+_MOST_COMPARED = 500  # rows, among which sets are sought
 _LEAST_SUPPORT = 0.2  # a sample's variance in any direction, over that of all the rows
 
 

@@ -26,6 +26,7 @@ from lautum.sources.making.disclosure import (
     Disclosure,
     all_but_constant,
     coarse_range,
+    identifiers_in,
     on_a_grid,
     settle_disclosure,
     without_small_leaves,
@@ -75,6 +76,7 @@ class Request:
     allow_small: bool
     horizon: float | None = None
     pos_label: object = None
+    keep_columns: tuple[str, ...] = ()  # named, though they look like identifiers
     # The rest come from the table.
     label: str | None = None
     width: int = 0
@@ -202,7 +204,8 @@ def _summary(
     if len(rows) < FEWEST or all_but_constant(rows.labels[:, None])[0][0]:
         return empty, [*found, Finding("empty", f"This summary teaches nothing. {empty.notes[0]}")]
 
-    told = settle_disclosure(sample.frame, sample.namer(passes.name_row))
+    identifiers = identifiers_in(sample.frame, rows.labels, request.keep_columns)
+    told = settle_disclosure(sample.frame, sample.namer(passes.name_row), identifiers)
     columns = told.coding.columns
     gridded = on_a_grid(told) if request.trees else None  # trees see every level
     chosen = telling_levels(rule.outcome, rows.with_inputs(told.coded), columns, told.encoder)
@@ -243,9 +246,8 @@ def _summary(
         baseline=outcome.baseline,
         sketch=sketch_of(outcome, rows.with_inputs(told.coded)) if whole else None,
     )
-    return with_event(
-        summary, outcome if outcome.is_timed else outcome.about(request.pos_label)
-    ), found
+    about = outcome if outcome.is_timed else outcome.about(request.pos_label)
+    return with_event(summary, about), found
 
 
 def _accidents(outcome: Outcome, told: Disclosure, rows: Rows, name_row: RowNamer) -> list[Finding]:

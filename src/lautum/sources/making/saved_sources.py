@@ -35,6 +35,8 @@ from lautum.support.arrays import Array
 from lautum.support.names import counted
 
 _SAMPLE_CELLS = 2_000_000
+_SCREENED_ROWS = 5000  # these usually spare a pass over all the rows
+_SCREENED_FOR_A_FEATURE = 40
 
 
 def saved_rows(
@@ -160,7 +162,8 @@ def _safe_features(encoder: Encoder, pooled: Quadratic, rows: Rows, sample: Rows
     if kept.sum() >= (freedom := len(rows) - int(rows.domain[-1]) - 1):
         narrowed = replace(pooled, directions=pooled.directions[kept])
         kept[kept] = few_enough(np.vstack(centred(sample)), narrowed, freedom)
-    if len(sample) == len(rows) or not sample_clears(centred(sample), _sums(pooled, kept)):
+    few = sample.sample(max(_SCREENED_ROWS, _SCREENED_FOR_A_FEATURE * int(kept.sum())), 0)
+    if 2 * len(few) > len(rows) or not sample_clears(centred(few), _sums(pooled, kept)):
         kept[kept] = safe_among(centred(rows))
     return kept
 
@@ -183,4 +186,8 @@ def _within(outcome: Outcome, whole: Quadratic, kept: Array, sites: int) -> Quad
     """Return the loss in the features kept, which to second order is the refit on them."""
     if kept.all():
         return whole
-    return replace(diagonalise(outcome, _sums(whole, kept), sites), penalty=whole.penalty)
+    # Within the span of its directions, which for a small site are far fewer than the features.
+    span, directions = np.linalg.qr(whole.directions[kept])
+    sums = replace(whole, centre=np.zeros(len(directions)), directions=directions).summed()
+    found = diagonalise(outcome, sums, sites).lifted(span)
+    return replace(found, centre=whole.centre[kept], penalty=whole.penalty)

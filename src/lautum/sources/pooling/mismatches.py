@@ -159,7 +159,7 @@ def _of_members(summary: SourceSummary, target: Dataset) -> Iterator[Mismatch]:
             "the saved sources, they have seen its labels, and every figure is far too hopeful. "
             "Save the sources of a fit that has it as its target."
         )
-        yield "member", said
+        yield "doubt", said
 
 
 def _rescaled(what: str, factor: float) -> str:
