@@ -12,7 +12,7 @@ import pandas as pd
 
 from lautum.data.class_codes import Summarized
 from lautum.data.dataset import Dataset
-from lautum.features.columns import Column, as_text, factorise
+from lautum.features.columns import Column, as_text, factorise, kind_of
 from lautum.features.encoder import value_range
 from lautum.features.levels import MOST_LEVELS
 from lautum.outcomes import Outcome
@@ -49,6 +49,11 @@ class Matched:
         found = defaultdict[str, set[Key]](set)
         for column in (column for summary in self.summaries for column in summary.columns):
             found[column.name].update(map(key_of, column.levels))
+            own = self.frame.get(column.name)
+            if column.kind == "number" and own is not None and kind_of(own) == "category":
+                # A slope there speaks for each of the numbers that are text here, however rare.
+                keys = map(key_of, factorise(own)[1])
+                found[column.name].update(key for key in keys if isinstance(key, float))
         return found
 
     def widened(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
