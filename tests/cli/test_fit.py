@@ -228,7 +228,7 @@ def test_codes_that_are_not_plain_integers_stay_text():
 
 def test_files_with_one_name_are_told_apart():
     paths = map(Path, ["a/data.csv", "b/data.csv.gz", "processed.va.data"])
-    assert domain_names(list(paths)) == ["a/data", "b/data", "processed.va"]
+    assert domain_names(list(paths)) == ["data (1)", "data (2)", "processed.va"]
 
 
 @pytest.mark.parametrize("form", ["csv", "parquet"])

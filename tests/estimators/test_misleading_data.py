@@ -324,14 +324,14 @@ def test_the_owner_of_a_summary_hears_of_codes_and_leaks(tmp_path, streamed):
 
 @pytest.mark.parametrize("task", ["regression", "count"])
 @pytest.mark.parametrize("large", [[17], [17, 18, 19]])
-def test_the_owner_is_warned_of_labels_that_show_their_rows(task, large):
+def test_labels_that_would_show_their_rows_are_left_out(task, large):
     X, _, _, rng = table()
     y = rng.lognormal(3, 1, len(X)).round()
     assert not owner_is_told(X, y, task=task)
     y[large] = 15 * y.max()
     weighted = (y - y.mean()) @ X[["a", "b"]] / y[large].sum()  # what X'y tells a reader
     np.testing.assert_allclose(weighted, X.loc[large, ["a", "b"]].mean(), atol=0.5)
-    assert "this summary shows" in owner_is_told(X, y, task=task)
+    assert f"Left out {len(large)} row" in owner_is_told(X, y, task=task)
 
 
 def test_a_large_label_is_found_outside_the_sample(tmp_path, monkeypatch):
@@ -342,4 +342,4 @@ def test_a_large_label_is_found_outside_the_sample(tmp_path, monkeypatch):
     for row in (17, 1018, 2019):
         X.assign(y=np.where(X.index == row, 30000, y)).to_csv(tmp_path / "rows.csv", index=False)
         text = owner_is_told(tmp_path / "rows.csv", "y", task="regression")
-        assert f"line {row + 2:,} outweighs" in text or f"line {row + 2} outweighs" in text
+        assert "outweighs" in text and f"line {row + 2}." in text

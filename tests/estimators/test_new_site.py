@@ -177,7 +177,8 @@ def test_a_fit_from_saved_sources_says_when_their_figures_do_not_hold(warning):
     warning(model.fit(own.assign(a=np.nan), summaries=saved), "'a'", "above the forecast")
     warning(model.fit(own.assign(a=own["a"] + 9), summaries=saved), "outside", "above the forecast")
     warning(model.fit(own.assign(a=own["a"] * 100), summaries=saved), "'a'", "multiplied by 100")
-    warning(model.fit(X[site == 1], y[site == 1], summaries=saved), "seen its labels")
+    with pytest.raises(ValueError, match="seen its labels"):
+        model.fit(X[site == 1], y[site == 1], summaries=saved)
 
 
 def test_one_sites_units_leave_the_others_of_its_fold_alone():

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from lautum.api.given import Given
 from lautum.api.parameters import Parameters
+from lautum.api.pickling import pickled_state
 from lautum.api.training import Training
 from lautum.assessment.result import Assessment
 from lautum.data.frames import misaligned
@@ -24,11 +25,12 @@ from lautum.rows import Rows
 from lautum.sources.learned import LearnedSources
 from lautum.storage.models import Reading
 from lautum.support.arrays import Array
+from lautum.support.copying import CopiedWhole
 from lautum.support.errors import InputError, LautumWarning
 from lautum.support.findings import Finding, warn_of
 
 
-class TransferEstimator(Parameters, BaseEstimator):
+class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {
         "sample_domain": True,
         "groups": True,
@@ -38,7 +40,7 @@ class TransferEstimator(Parameters, BaseEstimator):
 
     assessment_: Assessment
     first_stage_: Any  # the user's own, fitted; otherwise None
-    sources_: LearnedSources | None  # None with no source, and in a loaded model
+    sources_: LearnedSources | None  # None with no source, and in a loaded or unpickled model
 
     @property
     def coefficients_(self) -> pd.DataFrame:
@@ -55,6 +57,9 @@ class TransferEstimator(Parameters, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return pickled_state(super().__getstate__())
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_predictor")
@@ -107,8 +112,6 @@ class TransferEstimator(Parameters, BaseEstimator):
     def _adopt(self, predictor: Predictor, assessment: Assessment, reading: Reading | None) -> None:
         self._predictor, self.assessment_, self._reading = predictor, assessment, reading
         self.first_stage_, self.sources_ = predictor.estimator, None
-        self._findings: list[Finding] = []  # behind the assessment's texts
-        self._subgroups_to_save = assessment.subgroups
         signature, classes = predictor.signature, predictor.model.outcome.classes
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.pop("n_features_in_", None)
@@ -165,7 +168,6 @@ def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:
     trained = training.finish()
     estimator._adopt(trained.predictor, trained.assessment, given.reading)
     estimator.first_stage_, estimator.sources_ = trained.first_stage, trained.sources
-    estimator._findings, estimator._subgroups_to_save = trained.findings, trained.subgroups_to_save
     return trained.assessment
 
 

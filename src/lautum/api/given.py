@@ -1,6 +1,6 @@
 """What a fit was given."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -47,6 +47,7 @@ class Given:
     reading: Reading | None = None  # with it, X's types stand as they are
     notes: Sequence[Finding] = ()
     warnings: Sequence[Finding] = ()
+    without_folders: Callable[[str], str] = str  # shortens the files' paths in a finding
 
     @property
     def for_each_row(self) -> dict[str, Any]:

@@ -19,7 +19,9 @@ from lautum.data.frames import as_frame, column_named, length, rows_of
 from lautum.data.prepare import named_domains
 from lautum.features.columns import by_position
 from lautum.outcomes.intervals import Estimate
+from lautum.storage.disclosure import too_few_rows
 from lautum.support.arrays import Array
+from lautum.support.copying import CopiedWhole
 from lautum.support.errors import InputError, LautumWarning, listed
 from lautum.support.progress import progress
 
@@ -27,7 +29,7 @@ _FOLDS = 10  # with no more sites than this, each is fitted from all the others'
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SiteFits:
+class SiteFits(CopiedWhole):
     """A model for every site, and how each fares. `fit_sites` makes it; print it for a summary.
 
     Attributes:
@@ -123,6 +125,19 @@ class SiteFits:
         from lautum.report.sites import sites_page
 
         return sites_page(self.across, fragment=True)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return the fields without the models that cannot be saved, and warn of those."""
+        small = [site for site, model in self.models.items() if too_few_rows(model.assessment_)]
+        if small:
+            said = (
+                f"The pickle lacks the models of {listed(map(str, small))}, whose few rows they "
+                "would give away. new_site_model will predict there."
+            )
+            warnings.warn(said, LautumWarning, stacklevel=2)
+        models = {site: model for site, model in self.models.items() if site not in small}
+        across = replace(self.across, sites={site: self.across.sites[site] for site in models})
+        return vars(self) | {"models": models, "across": across}
 
     def __str__(self) -> str:
         from lautum.wording.sites import as_text

@@ -5,6 +5,7 @@ prepare, screen, expand, pool, first stage, candidates, average, assess.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,17 +47,19 @@ from lautum.fitting.fit import TargetFit
 from lautum.outcomes import Outcome
 from lautum.predicting.predictor import Predictor, Signature
 from lautum.sources.expansion import expand
-from lautum.sources.learned import LearnedSources, learned_rows
+from lautum.sources.learned import LearnedSources
 from lautum.sources.lessons import Syllabus
 from lautum.sources.levels import too_many_levels
+from lautum.sources.making.saved_sources import saved_rows
 from lautum.sources.pooling.arrival import sites_of
+from lautum.sources.pooling.event import event_of, with_event
 from lautum.sources.pooling.matching import as_summaries, match
 from lautum.sources.pooling.mismatches import mismatches
 from lautum.sources.pooling.pool import Sources, pool
 from lautum.sources.summary import SourceSummary
 from lautum.stages import stage_for
 from lautum.support.errors import InputError
-from lautum.support.findings import Finding, texts
+from lautum.support.findings import texts, without_cells
 from lautum.support.progress import progress
 from lautum.support.threads import single_threaded_algebra
 from lautum.wording.advice import advice
@@ -69,8 +72,6 @@ class Trained(NamedTuple):
     assessment: Assessment
     first_stage: Any  # the user's own, fitted
     sources: LearnedSources | None
-    findings: list[Finding]  # that the assessment tells of
-    subgroups_to_save: pd.DataFrame  # with the small ones pooled
 
 
 class Training:
@@ -86,7 +87,8 @@ class Training:
         has_own = self.stage.estimator is not None
         frame, self.signature, given = _table_of(given, parameters["domain_column"], has_own)
         data, summaries = self._screened(given, frame, outcome, parameters, owner)
-        data = replace(data, outcome=data.outcome.about(parameters.get("pos_label")))
+        event = event_of(data.outcome, parameters.get("pos_label"), summaries)
+        data = replace(data, outcome=data.outcome.about(event))
         if self.settings.threshold is not None:
             data.outcome.need_two_classes("threshold (--threshold)")
         data = in_canonical_order(data)
@@ -99,10 +101,11 @@ class Training:
             target, self.sources, self.learned = self._pooled(summaries)
         if self.sources and self.sources.baseline:
             self.data, target = (one.on(self.sources.baseline) for one in (self.data, target))
+        found = (*given.warnings, *unpaired, *target.warnings)
         self.target = replace(
             target,
             outcome=replace(target.outcome, threshold=self.settings.threshold),
-            warnings=(*given.warnings, *unpaired, *target.warnings),
+            warnings=tuple(one.edited(given.without_folders) for one in found),
         )
 
     def finish(self) -> Trained:
@@ -123,6 +126,7 @@ class Training:
             else:
                 raise _no_labels(target)
             importance, profiles = explained(model, target, stage)
+        notes = [one.edited(self.given.without_folders) for one in self.given.notes]
         if self.signature.has_exposure and len(target.rows):
             exposure = float(np.exp(target.rows.offset).mean())
         if (positions := self.given.positions) is not None and assessment.left_out is not None:
@@ -134,15 +138,18 @@ class Training:
             importance=importance,
             profiles=profiles,
             counts=site_counts(self.data, assessment.sources),
-            inputs=texts(self.given.notes),
+            inputs=texts(notes),
+            substitutes={
+                "warnings": without_cells(assessment.warnings, target.warnings),
+                "inputs": without_cells(texts(notes), notes),
+                "subgroups": to_save,
+            },
         )
         return Trained(
             Predictor(model, self.signature, stage.estimator, exposure),
             replace(assessment, advice=advice(assessment)),
             stage.fitted,
             self.learned,
-            [*self.given.notes, *target.warnings],
-            to_save,
         )
 
     def _as_for_new_rows(self, fit: TargetFit) -> TargetFit:
@@ -223,18 +230,24 @@ class Training:
         exposed = signature.has_exposure
         if summaries:
             sites = sites_of(summaries, target.whole, exposed)
-            found = mismatches(summaries, sites, target.whole, has_exposure=exposed)
+            found = mismatches(summaries, sites, target.whole)
             target = target.with_warnings(found)
         if data.source_names:
             wanted = not len(target.rows) and stage.estimator is None
             syllabus = Syllabus(stage.boosts, stage.learns, wanted, settings.verbose)
-            sites.insert(0, expand(data, syllabus, seed=settings.seed, threads=settings.threads))
-            parts.insert(
-                0, learned_rows(sites[0], data, named=signature.named, has_exposure=exposed)
+            as_site = partial(
+                expand, syllabus=syllabus, seed=settings.seed, threads=settings.threads
             )
+            sites.insert(0, as_site(data))
+            if signature.names is not None:
+                kept = saved_rows(
+                    sites[0], data, as_site, named=signature.named, has_exposure=exposed
+                )
+                parts.insert(0, kept)
         target = target.with_warnings(too_many_levels(data.columns, of_sources=bool(sites)))
         if not sites:
             return target, None, None
+        parts = [with_event(part, data.outcome) for part in parts]
         learned = None if signature.names is None else LearnedSources(tuple(parts))
         return target, pool(data.outcome, sites, data.columns), learned
 

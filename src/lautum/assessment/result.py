@@ -3,13 +3,14 @@
 import math
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from lautum.outcomes.intervals import Estimate
+from lautum.support.copying import CopiedWhole
 
 SCHEMA_VERSION = 1
 RISKS = ("train_loss", "generalization_error", "risk")
@@ -31,7 +32,7 @@ def _no_rows(*columns: str) -> Callable[[], pd.DataFrame]:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Assessment:
+class Assessment(CopiedWhole):
     """How good the model will be on new target rows, and whether borrowing helped.
 
     Print it for a summary. No figure comes from a row that its model had seen.
@@ -128,10 +129,16 @@ class Assessment:
     groups: int | None = None
     doubts: list[str] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
+    # Internal: what files, pickles and reports hold in place of the fields that quote rows.
+    substitutes: dict[str, Any] = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(shareable(self))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON types, with null for NaN and frames as lists of records."""
-        kept = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "left_out"}
+        kept = {f.name: getattr(self, f.name) for f in fields(self)}
+        del kept["left_out"], kept["substitutes"]
         return {"schema_version": SCHEMA_VERSION, **plain(kept)}
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
@@ -151,6 +158,11 @@ class Assessment:
         return as_text(self)
 
     __repr__ = __str__
+
+
+def shareable(assessment: Assessment) -> Assessment:
+    """Return the assessment without its rows, the cells that it quotes, or its small subgroups."""
+    return replace(assessment, left_out=None, substitutes={}, **assessment.substitutes)
 
 
 def cut_short_at(assessment: Assessment) -> float | None:

@@ -126,7 +126,9 @@ def fit(
         drop=drop or (),
         keep=use or (),
     )
-    estimator = fit_files(data, [*sources, *sheets], reading, roles, parameters)
+    estimator = fit_files(
+        data, [*sources, *sheets], reading, roles, parameters, to_save=save is not None
+    )
     write_sources(estimator, save_sources)
     write_outputs(estimator, report=report, save=save, coefficients=coefficients)
     show(estimator.assessment_, as_json=as_json)

@@ -105,15 +105,12 @@ def _summaries(path: Path, name: str) -> list[SourceSummary]:
 
 
 def domain_names(paths: Sequence[Path]) -> list[str]:
-    """Each file's name without its ending, or as much of its path as tells it from the others."""
+    """Return each file's name without its ending. Equal ones are numbered: no folder is named."""
     names = [_stem(path) for path in paths]
-    for longer in (lambda path: f"{path.resolve().parent.name}/{_stem(path)}", str):
-        counts = Counter(names)
-        names = [
-            longer(path) if counts[name] > 1 else name
-            for path, name in zip(paths, names, strict=True)
-        ]
-    return names
+    return [
+        f"{name} ({names[: i + 1].count(name)})" if names.count(name) > 1 else name
+        for i, name in enumerate(names)
+    ]
 
 
 def _stem(path: Path) -> str:

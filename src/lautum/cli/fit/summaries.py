@@ -42,7 +42,12 @@ def with_streamed(
     for source in inputs.summaries:
         if isinstance(source, Streamed):
             request = Request(
-                task=task, name=source.name, trees=trees, allow_small=True, horizon=roles.horizon
+                task=task,
+                name=source.name,
+                trees=trees,
+                allow_small=True,
+                horizon=roles.horizon,
+                keep_columns=tuple(roles.keep),
             )
             stream, doubts = _opened(source, list(inputs.features), task, reading, roles)
             summary, said = summarize_stream(

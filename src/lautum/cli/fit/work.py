@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,13 @@ from lautum.cli.shared.roles import Roles
 from lautum.cli.shared.task import as_labels, settle_task
 from lautum.cli.shared.terminal import note, say, warn
 from lautum.files.options import ReadOptions
+from lautum.files.paths import list_files
 from lautum.outcomes import outcome_for
 from lautum.stages import stage_for
+from lautum.storage.disclosure import refuse_tiny_model
 from lautum.support.errors import InputError
 from lautum.support.findings import texts
+from lautum.support.folders import folder_remover
 from lautum.support.writing import atomic_write
 from lautum.wording.terminal import wrapped
 
@@ -35,10 +39,14 @@ def fit_files(
     reading: ReadOptions,
     roles: Roles,
     parameters: dict[str, Any],
+    *,
+    to_save: bool = False,
 ) -> TransferEstimator:
     """Every warning ends up in the assessment."""
     estimator, given = read_files(data, sources, reading, roles, parameters)
-    fit_quietly(estimator, given)
+    assessment = fit_quietly(estimator, given)
+    if to_save:  # before any file is written
+        refuse_tiny_model(assessment)
     return estimator
 
 
@@ -71,6 +79,7 @@ def read_files(
             raise InputError(f"{flag} is for two classes, and the task is {task}. Leave it out.")
     estimator.set_params(verbose=True, **found, **{k: v for k, v in parameters.items() if k in own})
     exposure = None if inputs.exposure is None else str(inputs.exposure.name)
+    paths = [data, *(source for source in sources if isinstance(source, Path))]
     given = Given(
         inputs.features,
         as_labels(inputs.labels, task),
@@ -85,6 +94,7 @@ def read_files(
         reading={"schema": inputs.schema, "exposure": exposure},
         notes=[*inputs.notes, why],
         warnings=inputs.warnings,
+        without_folders=folder_remover(chain(paths, *map(list_files, paths))),
     )
     return estimator, given
 
@@ -94,6 +104,8 @@ def write_sources(estimator: TransferEstimator, path: Path | None) -> None:
         if estimator.sources_ is None:
             raise InputError("No source could be used, so --save-sources has nothing to save.")
         estimator.sources_.save(path)
+        for line in (line for part in estimator.sources_.parts for line in part.notes):
+            note(wrapped(f"In the saved sources: {line}", "  "))
         note(f"Saved what the sources taught to {path}.")
 
 

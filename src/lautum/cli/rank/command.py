@@ -92,4 +92,4 @@ def rank(
 
     options = {"device": device, "batch_size": batch_size, "cache": not no_cache}
     result = rank_networks(examples, model, layer or [-1], level, options)
-    show(result, examples, as_json=as_json, report=report, save=save)
+    show(result, examples, data, as_json=as_json, report=report, save=save)

@@ -67,7 +67,13 @@ def rank_networks(
 
 
 def show(
-    result: Ranked, examples: Examples, *, as_json: bool, report: Path | None, save: Path | None
+    result: Ranked,
+    examples: Examples,
+    data: Path,
+    *,
+    as_json: bool,
+    report: Path | None,
+    save: Path | None,
 ) -> None:
     ranking = result.ranking
     if save is not None:
@@ -79,7 +85,7 @@ def show(
     if report is not None:
         from lautum.report.ranking import write_ranking_page
 
-        write_ranking_page(ranking, report, examples.notes)
+        write_ranking_page(ranking, report, examples.notes, [data])
         note(f"Wrote the report to {report}.")
     if as_json:
         whole = ranking.to_dict() | {"failures": result.failures, "inputs": examples.notes}

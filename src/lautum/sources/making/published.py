@@ -65,6 +65,7 @@ def published_summary(
         named=True,
         has_exposure=None,
         baseline=baseline,
+        event=names[1] if names and classes is not None else None,
         content=Coefficients(
             intercept,
             positions,
