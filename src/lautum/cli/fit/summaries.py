@@ -48,6 +48,7 @@ def with_streamed(
                 allow_small=True,
                 horizon=roles.horizon,
                 pos_label=roles.positive,
+                keep_columns=tuple(roles.keep),
             )
             stream, doubts = _opened(source, list(inputs.features), task, reading, roles)
             summary, said = summarize_stream(

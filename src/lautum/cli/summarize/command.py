@@ -31,6 +31,7 @@ def summarize(
     task: flags.Task = None,
     positive: flags.Positive = None,
     drop: flags.Drop = None,
+    use: flags.Use = None,
     exposure: flags.Exposure = None,
     weight: flags.Weight = None,
     time: flags.Time = None,
@@ -65,7 +66,9 @@ def summarize(
     Model:   lautum summarize score.csv --published --task classification --label died ...
     """
     of_rows = {
+        "--positive": positive,
         "--drop": drop,
+        "--use": use,
         "--exposure": exposure,
         "--weight": weight,
         "--time": time,
@@ -96,11 +99,18 @@ def summarize(
         exposure=exposure,
         weight=weight,
         drop=drop or (),
+        keep=use or (),
     )
     if published:
         summary = of_coefficients(source, reading, roles, name=name, rows=rows, classes=classes)
     else:
         summary = of_table(
-            source, reading, roles, scheduler, name=name, trees=trees, allow_small=allow_small
+            source,
+            reading,
+            roles,
+            scheduler,
+            name=name,
+            trees=trees,
+            allow_small=allow_small,
         )
     write_summary(summary, output)

@@ -48,11 +48,12 @@ def of_table(
             allow_small=allow_small,
             horizon=roles.horizon,
             pos_label=roles.positive,
+            keep_columns=tuple(map(stream.column, roles.keep)),
         )
         summary, warnings = summarize_stream(
             stream, roles.label, roles.beside, roles.weight, request, show=True, client=client
         )
-    tell(warnings)
+    tell(one for one in warnings if one.text() not in summary.notes)  # those are shown later
     return summary
 
 
