@@ -71,7 +71,7 @@ def _rows_that_decide(rows: Rows, place: int, column: Column, lent: LentLevels) 
     lost = others < FEWEST_ROWS_OF_A_LEVEL
     if len(column.levels) >= MOST_LEVELS:
         names = column.levels
-        last = max(priority(counts[k], target_counts[k], names[k]) for k in np.unique(codes))
+        last = max(priority(counts[k], target_counts[k], names[k]) for k in set(codes.tolist()))
         target_others = target_counts[codes] - np.bincount(pair, in_target).astype(np.intp)[pair]
         cases, which = np.unique([others, target_others, codes], axis=1, return_inverse=True)
         falls_out = [priority(total, own, names[k]) > last for total, own, k in cases.T.tolist()]

@@ -20,7 +20,7 @@ def priority(rows: int, target_rows: int, name: str) -> tuple[int, int, str]:
 
 def chosen_levels(names: Sequence[str], rows: Array, target_rows: Array) -> tuple[str, ...]:
     """Return the categories that get a level, in order, given each one's counts of rows."""
-    common = np.flatnonzero(rows >= FEWEST_ROWS_OF_A_LEVEL)
+    common = np.flatnonzero(rows >= FEWEST_ROWS_OF_A_LEVEL).tolist()
     ranked = sorted(priority(rows[i], target_rows[i], names[i]) for i in common)
     return tuple(sorted({name for *_, name in ranked[:MOST_LEVELS]}))
 

@@ -53,7 +53,7 @@ def check_summary(summary: SourceSummary) -> None:
         outcome.is_timed if summary.baseline else not timed, "its baseline does not suit its task"
     )
     require(summary.rows is None or summary.rows > 0, "it has no rows")
-    require(summary.event is None or summary.event in classes, "its event is no class")
+    require(not classes or summary.event in (None, *classes), "its event is no class")
     require_sketched_columns(summary.sketch, len(columns))
     if isinstance(content, Coefficients):
         require(len(classes) <= 2, "a published model has more than two classes")

@@ -209,7 +209,7 @@ def _summary(
     if len(rows) < FEWEST or all_but_constant(rows.labels[:, None])[0][0]:
         return empty, [*found, Finding("empty", f"This summary teaches nothing. {empty.notes[0]}")]
 
-    if outcome.is_timed:
+    if rule.outcome.is_timed:
         refuse_late_entry(sample.frame, replace(rows, position=np.arange(len(rows))))
     identifiers = identifiers_in(sample.frame, rows.labels, request.keep_columns)
     told = settle_disclosure(sample.frame, sample.namer(passes.name_row), identifiers)
