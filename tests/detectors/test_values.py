@@ -1,9 +1,8 @@
-"""Wild values, other units and row numbers: found when they are there, and only then."""
+"""Wild values and other units: found when they are there, and only then."""
 
 import numpy as np
 import pytest
 
-from lautum.data.detectors.columns import row_numbers
 from lautum.data.detectors.scales import constant_sources, feature_factors, label_factor
 from lautum.data.detectors.wild import wild_cells, wild_labels
 
@@ -80,21 +79,3 @@ def test_each_sources_columns_have_their_own_factor():
 def test_a_small_source_without_a_rare_event_is_not_constant():
     labels = np.r_[np.zeros(20), np.ones(20), np.arange(400) % 50 == 0]
     assert constant_sources(labels, np.split(np.arange(400), [20, 40])) == [1]
-
-
-def test_row_numbers_are_told_from_other_whole_numbers():
-    rng, rows = np.random.default_rng(0), np.arange(120.0)
-    target, source = np.split(np.arange(120), [20])
-    columns = {
-        "running": rows,
-        "restarting, with holes": np.r_[rows[:20], 3 * rows[:100]],
-        "descending": -rows,
-        "in the target alone": np.where(rows < 20, rows, np.nan),
-        "shuffled in the target": np.r_[rng.permutation(20), rows[20:]],
-        "sorted, with ties": rows // 2,
-        "sorted fractions": rows + 0.5,
-        "distinct, in no order": rng.permutation(rows),
-        "in order in the target, but repeating in the source": rows % 30,
-    }
-    table = np.column_stack(list(columns.values()))
-    assert list(row_numbers(table, np.ones(9, bool), target, [source])) == [0, 1, 2, 3, 4]

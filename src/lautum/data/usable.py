@@ -8,6 +8,7 @@ import numpy as np
 
 from lautum.data.dataset import ROW_NUMBER, Dataset
 from lautum.data.detectors import columns as checks
+from lautum.data.detectors.row_numbers import row_numbers
 from lautum.features.columns import OTHER
 from lautum.features.encoder import value_range
 from lautum.support.arrays import Array
@@ -18,7 +19,8 @@ def unusable_columns(
     data: Dataset, low: Array, high: Array, keep_columns: Collection[str]
 ) -> tuple[Dataset, dict[int, str]]:
     """The data with its warnings, and each such column's reason. `low`, `high` are the extremes."""
-    coded, (target, *sources) = data.rows.inputs, data.domain_rows
+    coded = data.rows.inputs
+    target = data.domain_rows[0]
     kept = {i for i, column in enumerate(data.columns) if column.name in keep_columns}
     reasons: dict[int, str] = {}
 
@@ -47,13 +49,13 @@ def unusable_columns(
         )
     mark(checks.constant_columns(coded, low, high), "constant")
     if len(reasons) < len(data.columns) - 1:  # a lone column is surely meant to be used
-        ordered = checks.row_numbers(coded, data.is_number, target, sources)
-        if numbering := mark(ordered, ROW_NUMBER):
+        names = [column.name for column in data.columns]
+        found = row_numbers(coded, names, data.is_number, data.rows.labels, data.domain_rows)
+        if numbering := mark(found, ROW_NUMBER):
             data = data.warned(
                 "row number",
-                f"Left out {data.name_columns(numbering)}, whose distinct whole numbers run in the "
-                "order of the rows, as an identifier's do. To use such a column, name it in "
-                "keep_columns (--use).",
+                f"Left out {data.name_columns(numbering)}, whose distinct whole numbers identify "
+                "the rows. To use such a column, name it in keep_columns (--use).",
             )
     return data, dict(sorted(reasons.items()))
 

@@ -1,14 +1,12 @@
 """Columns that a model should not use."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from lautum.data.detectors.sampling import some
 from lautum.features.columns import OTHER
 from lautum.support.arrays import Array
 
-FEWEST_ROWS = 10  # fewer may be empty, or in order, by chance
+FEWEST_ROWS = 10  # fewer may be empty by chance
 _MOSTLY = 0.9
 
 
@@ -29,33 +27,4 @@ def is_free_text(codes: Array, target: Array) -> bool:
     return bool((codes == OTHER).any()) and all(
         np.count_nonzero(part == OTHER) >= _MOSTLY * np.count_nonzero(~np.isnan(part))
         for part in (codes, codes[target])
-    )
-
-
-def row_numbers(coded: Array, is_number: Array, target: Array, sources: Sequence[Array]) -> Array:
-    """Columns of whole numbers, distinct within each domain, that run in the order of the rows.
-
-    The target's order is enough, and so is the sources': one of them may have been shuffled.
-    """
-    suspect = np.zeros(coded.shape[1], dtype=bool)
-    for rows in (target, max(sources, key=len, default=target)):
-        head = coded[rows[:FEWEST_ROWS]]
-        if len(head) == FEWEST_ROWS:
-            suspect |= _in_order(head) & (head == np.rint(head)).all(axis=0)
-    suspects = np.flatnonzero(suspect & is_number)
-    return suspects[[_numbers_rows(coded[:, i], target, sources) for i in suspects]]
-
-
-def _in_order(values: Array) -> Array:
-    steps = np.diff(values, axis=0)
-    return np.asarray((steps > 0).all(axis=0) | (steps < 0).all(axis=0))
-
-
-def _numbers_rows(values: Array, target: Array, sources: Sequence[Array]) -> bool:
-    parts = [part[~np.isnan(part)] for part in (values[rows] for rows in (target, *sources))]
-    if any((part != np.rint(part)).any() or len(np.unique(part)) < len(part) for part in parts):
-        return False
-    return any(
-        sum(map(len, side)) >= FEWEST_ROWS and all(map(_in_order, side))
-        for side in (parts[:1], parts[1:])
     )
