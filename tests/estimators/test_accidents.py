@@ -227,9 +227,9 @@ def test_source_labels_on_another_scale_are_rescaled(sites, warning, task, facto
 @pytest.mark.parametrize("task", ["regression", "count"])
 def test_a_gross_source_label_is_left_out(sites, warning, task):
     s = sites(task)
-    s.y[7] = 99999
+    s.y[7] = 123456
     model = s.fit()
-    warning(model, "Left out 1 row of source 'source'", "row 7", "99999")
+    warning(model, "Left out 1 row of source 'source'", "row 7", "123456")
     assert s.loss(model) < s.loss(s.alone())
 
 
@@ -248,11 +248,11 @@ def test_a_source_feature_on_another_scale_is_rescaled(sites, warning):
 def test_one_wild_cell_does_no_harm(sites, warning, row, done):
     s = sites()
     clean = s.loss(s.fit())
-    s.X[row, 2] = 99999
+    s.X[row, 2] = 123456
     model = s.fit()
-    warning(model, "'x2'", "99999", f"row {row}", done)
+    warning(model, "'x2'", "123456", f"row {row}", done)
     assert s.loss(model) < 1.15 * clean
-    assert s.X[row, 2] == 99999
+    assert s.X[row, 2] == 123456
 
 
 @pytest.mark.parametrize("noisier", ["source", "target"])
@@ -267,9 +267,9 @@ def test_the_dispersion_is_the_targets(sites, noisier):
 
 def test_a_gross_target_label_is_named_and_gives_no_verdict(sites, warning):
     s = sites()
-    s.y[0], s.y[311] = np.nan, 999  # the row keeps its number though one before it is left out
+    s.y[0], s.y[311] = np.nan, 987  # the row keeps its number though one before it is left out
     model = s.fit()
-    warning(model, "row 311", "999", "no verdict")
+    warning(model, "row 311", "987", "no verdict")
     assessment = model.assessment_
     assert assessment.verdict == assessment.update_verdict == "unclear"
     assert list(assessment.sources["effect"]) == ["unclear"]

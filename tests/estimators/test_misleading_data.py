@@ -243,56 +243,6 @@ def test_honest_tables_are_seldom_doubted(screened, task):
     assert sum(bool(screened(*draw, task).warnings) for draw in draws) <= 1
 
 
-@pytest.mark.parametrize("rows", [[3], [50, 60, 70], range(40, 160), range(0, 340, 5)])
-@pytest.mark.parametrize("code", [-99, -9999, 999, 999.9, 9999999])
-def test_a_code_for_a_gap_is_named_once(screened, code, rows):
-    X, y, domain, _ = table()
-    spoiled = X.assign(age=X["age"].mask(X.index.isin(rows), code))
-    (found,) = screened(spoiled, y, domain).warnings
-    assert "'age'" in found.text() and f"--missing {code})" in found.text()
-    assert str(code) not in found.text(withhold=True)
-    y[list(rows)] = code
-    data = screened(X, y, domain)
-    assert all(f"--missing {code})" in one.text() for one in data.warnings) and data.warnings
-    assert data.labels_in_doubt == (min(rows) < 40)
-
-
-@pytest.mark.parametrize(
-    ("values", "codes"),
-    [
-        (range(18, 86), [99] * 6),
-        (range(1, 6), [9] * 20),
-        (range(1, 6), [98, 99, 98]),
-        (range(400, 6000), [-1] * 10),
-        (range(18, 100), []),
-        (range(-120, 100), []),
-        (range(-1, 2), []),
-        (range(1, 10), []),
-        ([0, 33, 66, 99], []),
-        ([99, 199, 499, 999], []),
-    ],
-)
-def test_only_a_value_that_stands_apart_is_a_code(screened, values, codes):
-    X, y, domain, rng = table()
-    X["asked"] = [*codes, *rng.choice(values, len(y) - len(codes))]
-    text = said(screened(X, y, domain), "gap code")
-    assert bool(text) == bool(codes) and all(f"--missing {code}" in text for code in codes)
-
-
-def test_a_class_may_be_a_code(screened):
-    X, y, domain, _ = table(task="binary")
-    y[::15] = -99
-    assert "--missing -99" in said(screened(X, y, domain, "binary"), "gap code")
-
-
-@pytest.mark.parametrize("day", ["1900-01-01", "2099-12-31", "9999-12-31", "1600-01-01"])
-def test_a_date_may_be_a_code(screened, day):
-    X, y, domain, _, _ = dated(0)
-    X["seen"] = X["seen"].astype("datetime64[s]")
-    X.loc[[5, 90], "seen"] = np.datetime64(day, "s")
-    assert f"--missing {day}" in said(screened(X, y, domain), "gap code")
-
-
 def test_codes_in_new_rows_are_found_by_the_range_seen():
     columns = Column("age", "number"), Column("left", "date"), Column("price", "number")
     coded, low, high = np.array([[-99, 2932896, 99], [101, 0, 5]]), [10, 0, 0], [95, 20000, 500]

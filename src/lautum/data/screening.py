@@ -44,8 +44,8 @@ def screen(
     given = len(data.whole.rows)
     data = _without_shared_groups(data)
     if data.outcome.has_dispersion:
-        data = _check_wild_labels(data)
-    data = check_class_codes(_without_constant_sources(_check_labels(data)), summarized)
+        data = _rescale_labels(_check_wild_labels(data))
+    data = check_class_codes(_without_constant_sources(data), summarized)
     data = _without_copies(data.with_all_rows(lambda rows: _check_columns(rows, keep_columns)))
     data = _check_repeats(data.with_all_rows(unshared_categories))
     if len(data.rows) < given:
@@ -54,37 +54,19 @@ def screen(
     return _check_target(_check_lone_classes(_check_tail(data)))
 
 
-def _check_labels(data: Dataset) -> Dataset:
-    """Name the codes for a gap, and keep them from passing for a change of units."""
-    codes = gap_codes.coded_labels(data.outcome, data.rows.labels)
-    named = np.isin(data.rows.position, data.wild_labels)
-    ordinary = np.isnan(codes) & ~named
-    codes[np.isin(codes, codes[named])] = np.nan
-    if len(own := data.rows.position[data.is_target & ~ordinary]):
-        data = replace(data, wild_labels=own, labels_in_doubt=True)
-    ending = ", and there is no verdict" * data.labels_in_doubt
-    data = data.with_warnings(gap_codes.label_warning(codes, data.name, ending))
-    return _rescale_labels(data, ordinary) if data.outcome.has_dispersion else data
-
-
 def _check_columns(data: Dataset, keep_columns: Collection[str]) -> Dataset:
-    given = data.rows.inputs
-    low, high = value_range(given)
-    codes = gap_codes.column_codes(given, data.columns, low, high)
-    data = _rescale_features(data, gap_codes.without_codes(given, codes))
-    if data.rows.inputs is not given:
-        low, high = value_range(data.rows.inputs)
+    data = _rescale_features(data)
+    low, high = value_range(data.rows.inputs)
     data, unusable = unusable_columns(data, low, high, keep_columns)
-    wanted = data.is_number & ~np.isin(np.arange(len(data.columns)), list(unusable))
+    wanted = data.is_number & np.array(
+        [
+            i not in unusable and one.name in data.missing_codes
+            for i, one in enumerate(data.columns)
+        ],
+        dtype=bool,
+    )
     wild = wild_cells(data.rows.inputs, wanted, low, high, data.domain_rows)
-    unnamed = {
-        i: np.setdiff1d(found, data.rows.inputs[wild.get(i, []), i]).tolist()
-        for i, found in codes.items()
-        if i not in unusable
-    }
-    data = _check_wild_cells(data, wild)
-    said = gap_codes.column_warnings(data.rows.inputs, data.columns, unnamed, data.name)
-    return data.with_warnings(said).without_columns(unusable)
+    return _check_wild_cells(data, wild).without_columns(unusable)
 
 
 def _without_shared_groups(data: Dataset) -> Dataset:
@@ -108,8 +90,9 @@ def _check_wild_labels(data: Dataset) -> Dataset:
         rows[wild_labels(labels[rows], offset[rows], least)] for rows in data.domain_rows
     )
     if len(own):
-        data = replace(data, wild_labels=data.rows.position[own]).warned(
-            "wild label",
+        wild = np.union1d(data.wild_labels, data.rows.position[own])
+        data = replace(data, wild_labels=wild, labels_in_doubt=True).warned(
+            "doubt",
             f"The target's label in {data.name(own[0])}, ",
             Cell(f"{labels[own[0]]:g}"),
             f", is far from all the others{_and_more(len(own), 'label')}. It was kept and "
@@ -161,7 +144,8 @@ def _setting_the_units(data: Dataset) -> list[Array]:
     return [target[:0] if data.many_targets else target, *sources]
 
 
-def _rescale_labels(data: Dataset, ordinary: Array) -> Dataset:
+def _rescale_labels(data: Dataset) -> Dataset:
+    ordinary = ~np.isin(data.rows.position, data.wild_labels)
     rates = data.rows.rates
     target, *sources = (rates[rows[ordinary[rows]]] for rows in _setting_the_units(data))
     whose = "the target's"
@@ -180,19 +164,18 @@ def _rescale_labels(data: Dataset, ordinary: Array) -> Dataset:
     return _with_first_few(replace(data, rows=rows), [Finding("units", one) for one in said])
 
 
-def _rescale_features(data: Dataset, ordinary: Array) -> Dataset:
-    """`ordinary` is the inputs without their codes for a gap, which have no units."""
+def _rescale_features(data: Dataset) -> Dataset:
     target, *sources = _setting_the_units(data)
     whose = "the target's" if len(target) else "the largest source's"
     if not sources:
         return data
     target = target if len(target) else max(sources, key=len)
-    factors = np.where(data.is_number, feature_factors(ordinary, target, sources), 1.0)
+    factors = np.where(data.is_number, feature_factors(data.rows.inputs, target, sources), 1.0)
     if (factors == 1).all():
         return data
     coded, said = data.rows.inputs.copy(), []  # the user's own array, perhaps
     for rows, divisors in zip(sources, factors, strict=True):
-        coded[rows] /= np.where(np.isnan(ordinary[rows]), 1.0, divisors)
+        coded[rows] /= divisors
     for factor in np.unique(factors[factors != 1]):
         which, columns = map(np.unique, np.nonzero(factors == factor))
         said.append(
@@ -288,7 +271,7 @@ def _check_lone_classes(data: Dataset) -> Dataset:
     if lone < max(FEWEST_FOR_VERDICT, len(data.rows) / 2):
         return data
     return data.warned(
-        "lone classes",
+        "doubt",
         f"{lone:,} of the {len(classes):,} classes have one row each, which is too few to "
         "learn from, and a saved model names every class. If the label is a quantity, use "
         "regression; otherwise merge the rare classes.",

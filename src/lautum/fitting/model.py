@@ -1,11 +1,13 @@
 """The fitted model: weights on stacked features. It holds no training row."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from lautum.data.detectors.certainty import far_codes
+from lautum.data.gap_codes import Codes, without_codes
 from lautum.features.columns import OTHER, Column
 from lautum.features.novelty import Novelty
 from lautum.fitting.stack import FeatureMap, stacked
@@ -43,6 +45,9 @@ class Model:
     residual_quantile: float  # of the scaled left-out residuals; NaN with too few rows
     bounds: tuple[float, float] = (-math.inf, math.inf)  # that no label passes
     novelties: tuple[Novelty, ...] = ()
+    missing_codes: dict[str, tuple[float, ...]] = field(default_factory=dict)  # found at fit
+    code_limits: Array | None = None  # (2, columns): a usual code beyond them is missing too
+    missing_costs: Array | None = None  # a row is marked if those of its missing cells reach 1
 
     def predict(self, rows: Rows, *, interval: bool = False) -> Prediction:
         """The rows' labels are not read."""
@@ -50,7 +55,9 @@ class Model:
             raise InputError(reason)
         count, step = len(rows), max(1, _CHUNK_NUMBERS // len(self.weights))
         free, variance = np.empty((count, self.outcome.outputs)), np.zeros(count)
-        odd = np.asarray(self.odd_cells(rows.inputs).any(axis=1))
+        rows = rows.with_inputs(without_codes(rows.inputs, self.codes_in(rows.inputs)))
+        cells = self.odd_cells(rows.inputs) | self.lacking_cells(rows.inputs)
+        odd = np.asarray(cells.any(axis=1))
         for start in range(0, count, step):
             part = slice(start, start + step)
             features = stacked(self.maps, rows.take(part))
@@ -93,6 +100,29 @@ class Model:
                 "interval. Label some of its rows, or give the rows of several sources."
             )
         return None
+
+    def codes_in(self, coded: Array) -> Codes:
+        """Return the missing-value codes that new rows hold. No row depends on the others."""
+        if self.code_limits is None:
+            return {}
+        is_date = np.array([column.kind == "date" for column in self.columns], dtype=bool)
+        found = far_codes(coded, self.code_limits, is_date)
+        for i, column in enumerate(self.columns):
+            known = self.missing_codes.get(column.name, ())
+            if held := [code for code in known if (coded[:, i] == code).any()]:
+                found[i] = sorted({*held, *found.get(i, ())})
+        return found
+
+    def lacking_cells(self, coded: Array) -> Array:
+        """Return the missing cells for which a row is marked.
+
+        Those are in columns that matter and were never empty at fit, or make up a whole row.
+        """
+        if self.missing_costs is None:
+            return np.zeros(coded.shape, dtype=bool)
+        missing = np.isnan(coded)
+        costly = (missing @ self.missing_costs >= 1)[:, None] & (self.missing_costs > 0)
+        return np.asarray(missing & (costly | missing.all(axis=1, keepdims=True)))
 
     def odd_cells(self, coded: Array) -> Array:
         """Numbers beyond those that the model saw, and categories that it did not see."""

@@ -1,11 +1,12 @@
 """What to warn of after predicting, gathered over all the chunks of a table."""
 
 from collections.abc import Iterator, Mapping
+from itertools import compress
 
 import numpy as np
 
 from lautum.data.detectors.columns import FEWEST_ROWS
-from lautum.data.gap_codes import column_warnings, new_codes
+from lautum.data.gap_codes import column_warnings, new_codes, without_codes
 from lautum.data.text_columns import MOST_CODES
 from lautum.features.columns import OTHER, RowNamer, by_position
 from lautum.fitting.model import Model, Prediction
@@ -14,6 +15,8 @@ from lautum.support.arrays import Array
 from lautum.support.errors import listed
 from lautum.support.findings import Finding
 from lautum.support.names import counted
+
+_READ_AS_MISSING = {"None", "NA", "N/A", "n/a", "NULL", "null"}
 
 
 class Doubts:
@@ -25,18 +28,33 @@ class Doubts:
         self.names = [(names or {}).get(column.name, column.name) for column in model.columns]
         self.rows = self.held = self.marked = 0
         self.first_held = self.first_marked = ""
-        self.codes: list[Finding] = []  # for a gap, in the first chunk that has any
+        # Codes read as missing, and doubtful ones, each from the first chunk that has any.
+        self.read_codes: list[Finding] = []
+        self.codes: list[Finding] = []
+        self.lacking = 0
+        self.first_lacking = ""
+        self.lacked = np.zeros(len(model.columns), dtype=bool)
         self.gaps, self.unseen = np.zeros((2, len(model.columns)), dtype=np.intp)
 
     def add(self, rows: Rows, prediction: Prediction, name_row: RowNamer = by_position) -> None:
+        model = self.model
+        read = model.codes_in(rows.inputs)
+        if not self.read_codes:
+            self.read_codes = column_warnings(rows.inputs, model.columns, read, name_row, "missing")
+        rows = rows.with_inputs(without_codes(rows.inputs, read))
+        cells = model.lacking_cells(rows.inputs)
+        lacking = np.flatnonzero(cells.any(axis=1))
+        if len(lacking) and not self.lacking:
+            self.first_lacking = name_row(lacking[0])
+        self.lacking += len(lacking)
+        self.lacked |= cells.any(axis=0)
         held, marked = np.flatnonzero(prediction.held), np.flatnonzero(prediction.extrapolated)
         if len(held) and not self.held:
             self.first_held = name_row(held[0])
         if len(marked) and not self.marked:
-            odd = self._named(self.model.odd_cells(rows.inputs[marked[:1]])[0], 3)
+            odd = self._named(model.odd_cells(rows.inputs[marked[:1]])[0] | cells[marked[0]], 3)
             self.first_marked = name_row(marked[0]) + (f", in {odd}" if odd else "")
         if len(marked) and not self.codes:
-            model = self.model
             codes = new_codes(rows.inputs, model.columns, model.seen_low, model.seen_high)
             self.codes = column_warnings(rows.inputs, model.columns, codes, name_row)
         self.rows += len(rows)
@@ -47,6 +65,7 @@ class Doubts:
 
     def findings(self, *, marks_shown: bool = False) -> Iterator[Finding]:
         """With `marks_shown`, the user gets a column that says which rows are extrapolated."""
+        yield from self.read_codes
         yield from self.codes
         few = np.array([2 <= len(one.levels) <= MOST_CODES for one in self.model.columns], bool)
         wholly_new = few & (self.unseen >= FEWEST_ROWS) & (self.unseen + self.gaps == self.rows)
@@ -57,11 +76,20 @@ class Doubts:
                 "errors than were estimated, or write the categories as they were at fit.",
             )
         unlikely = self.model.gap_shares**self.rows < 0.01
-        if names := self._named((self.gaps == self.rows) & unlikely):
+        emptied = (self.gaps == self.rows) & unlikely
+        if names := self._named(emptied):
             yield Finding(
                 "emptied",
                 f"Every row of {self.table} is empty in {names}, which had values at fit. The gaps "
                 "were filled in, so expect larger errors than were estimated.",
+            )
+        if names := self._named(self.lacked & ~emptied):
+            yield Finding(
+                "missing values",
+                f"{self.table} lacks values of {names} that the model needs, in "
+                f"{counted(self.lacking, 'row')} (the first is {self.first_lacking}). Expect "
+                "larger errors than were estimated there. Such rows are marked as extrapolated.",
+                self._lost_categories(),
             )
         held = counted(self.held, "prediction")
         if marks_shown and self.marked:
@@ -77,6 +105,13 @@ class Doubts:
                 f"{held} had to be held to the range of the training labels, the first in "
                 f"{self.first_held}. extrapolated(X) marks them.",
             )
+
+    def _lost_categories(self) -> str:
+        """Return a hint if a lacking column has a category that pandas reads as missing."""
+        columns = compress(self.model.columns, self.lacked)
+        if any(_READ_AS_MISSING.intersection(column.levels) for column in columns):
+            return " If pandas.read_csv took a category for missing, give it keep_default_na=False."
+        return ""
 
     def _named(self, marked: Array, most: int = 6) -> str:
         return listed((self.names[i] for i in np.flatnonzero(marked)), most)
