@@ -13,6 +13,7 @@ from lautum.features.recoding import RecodedTrees
 from lautum.features.trees import Trees, import_lightgbm
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
+from lautum.sources.mean_calibration import optimism, sampled_shift, shift_to_labels
 from lautum.sources.ridge import LinearFit
 from lautum.sources.site_levels import site_levels
 from lautum.support.arrays import Array
@@ -22,6 +23,7 @@ FEWEST_ROWS = 50
 _CELL_VISITS = 2e8
 _IDLE_TREES = 750  # grown without a gain on held-out rows, before boosting stops
 _REFIT_BELOW = 10_000  # with more rows than this, the held-out ones are not missed
+_CALIBRATED_ROWS = 30_000
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,22 @@ class Boosted:
     intercept: Array  # (outputs,)
     trees: tuple[Trees | RecodedTrees, ...]
     relevance: Array  # of each column to the trees and the linear model; 1 on average
+    optimism: Array | None = None  # the part of the intercept that is for new rows alone
+
+    def predict(self, linear: LinearFit, encoder: Encoder, coded: Array) -> Array:
+        """Return the raw predictions at a new site."""
+        raw = encoder.features(coded) @ linear.slopes + linear.intercepts.mean(axis=0)
+        trees = sum(one.features(coded) for one in self.trees)
+        return np.asarray(self.linear_share * raw + self.intercept + trees)
 
     @property
     def rounds(self) -> list[int]:
         return [one.rounds for one in self.trees if isinstance(one, Trees)]
+
+
+class Grown(NamedTuple):
+    trees: Trees
+    pilot: Trees | None  # grown without the held-out rows, where those chose the rounds
 
 
 class Work(NamedTuple):
@@ -79,18 +93,48 @@ def boost(
     fitted = encoder.features(rows.inputs) @ linear.slopes + linear.intercepts[rows.domain]
     rounds = like.rounds if like else [0, 0]
 
-    def fit(i: int) -> Trees:
+    def fit(i: int) -> Grown:
         start = levels[rows.domain] if i else fitted
         return fit_trees(outcome, rows, columns, start, extra=not i, seed=seed, rounds=rounds[i])
 
-    on_linear, alone = in_parallel(fit, range(2), threads)
+    grown = in_parallel(fit, range(2), threads)
+    on_linear, alone = (one.trees for one in grown)
     own = linear.quadratic
     variances = own.directions**2 @ own.curvatures * (own.slopes() ** 2).sum(axis=1)
     both = alone.gains(), np.bincount(encoder.origins, variances, len(columns))
     relevance = np.mean([part / (part.mean() or 1.0) for part in both], axis=0)
-    return Boosted(
-        0.5, levels.mean(axis=0) / 2, (on_linear.times(0.5), alone.times(0.5)), relevance
-    )
+    trees = on_linear.times(0.5), alone.times(0.5)
+    intercept = levels.mean(axis=0) / 2
+    if outcome.loss.is_quadratic:
+        return Boosted(0.5, intercept, trees, relevance)
+    shift, excess = _corrections(work, rows, fitted, (fitted + levels[rows.domain]) / 2, grown)
+    return Boosted(0.5, intercept + shift + excess, trees, relevance, excess)
+
+
+def _corrections(
+    work: Work, rows: Rows, linear: Array, start: Array, grown: Sequence[Grown]
+) -> tuple[Array, Array]:
+    """Return the intercept's correction on these rows, and its further one for new rows."""
+    outcome = work.outcome
+    reference = linear + shift_to_labels(outcome, rows, linear)
+    order, held = _split(len(rows), work.seed)
+    chosen = order[:_CALIBRATED_ROWS]
+    sample = rows.take(chosen)
+
+    def raw_of(each: Sequence[Trees]) -> Array:
+        return np.asarray(start[chosen] + np.mean([one.features(sample.inputs) for one in each], 0))
+
+    raw = raw_of([one.trees for one in grown])
+    shift = sampled_shift(outcome, sample, raw, reference[chosen], len(rows))
+    if not (pilots := [one.pilot for one in grown if one.pilot]):
+        return shift, np.zeros(outcome.outputs)
+    is_held = np.arange(len(sample)) < held
+    return shift, optimism(outcome, sample, raw_of(pilots), reference[chosen], is_held)
+
+
+def _split(rows: int, seed: int) -> tuple[Array, int]:
+    """Return the rows in a random order, and how many of the first are held out."""
+    return np.random.RandomState(seed).permutation(rows), min(rows // 5, _REFIT_BELOW // 2)
 
 
 def fit_trees(
@@ -102,7 +146,7 @@ def fit_trees(
     extra: bool,
     seed: int,
     rounds: int = 0,
-) -> Trees:
+) -> Grown:
     """Boost from the raw predictions `start`, as many rounds as help on held-out rows, unless told.
 
     `extra` draws the thresholds at random, which suits the small residue of a linear fit.
@@ -125,9 +169,8 @@ def fit_trees(
     )
     if rounds:
         booster = lightgbm.train(parameters, every, rounds)
-        return Trees(booster.model_to_string(), outcome.outputs, scale)
-    order = np.random.RandomState(seed).permutation(len(rows))
-    held = min(len(rows) // 5, _REFIT_BELOW // 2)
+        return Grown(Trees(booster.model_to_string(), outcome.outputs, scale), None)
+    order, held = _split(len(rows), seed)
     # A round is a tree for each class, so with very many its gain is steady and its cost high.
     patience = int(np.clip(_IDLE_TREES // outcome.outputs, 3, tuning.PATIENCE))
     booster = lightgbm.train(
@@ -137,9 +180,10 @@ def fit_trees(
         valid_sets=[every.subset(sorted(order[:held].tolist()))],
         callbacks=[lightgbm.early_stopping(patience, verbose=False)],
     )
+    pilot = Trees(booster.model_to_string(), outcome.outputs, scale)
     if len(rows) < _REFIT_BELOW:
         booster = lightgbm.train(parameters, every, round(1.1 * max(booster.best_iteration, 1)))
-    return Trees(booster.model_to_string(), outcome.outputs, scale)
+    return Grown(Trees(booster.model_to_string(), outcome.outputs, scale), pilot)
 
 
 def _parameters(

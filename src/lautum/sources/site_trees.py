@@ -51,7 +51,7 @@ def fit_pooled_trees(work: Work, sources: Rows, target: Rows, rounds: int) -> Po
 def _fit(work: Work, rows: Rows, start: Array, rounds: int, sites: Array) -> SiteTrees:
     rows = rows.with_inputs(np.column_stack([rows.inputs, rows.domain]))
     columns = (*work.columns, Column("site", "category"))
-    trees = fit_trees(
+    grown = fit_trees(
         work.outcome, rows, columns, start, extra=False, seed=work.seed, rounds=rounds
     )
-    return SiteTrees(trees, sites.astype(float))
+    return SiteTrees(grown.trees, sites.astype(float))

@@ -80,6 +80,8 @@ class Ensemble(Boosting):
         if lessons.networks:
             networks = stack.weights(offset, networks=mixing)
             weights = weights + self.rows_share * tuning.NETWORKS_SHARE * (networks - weights)
+        if lessons.shift is not None:
+            weights = weights + stack.weights(self.rows_share * lessons.shift @ mixing)
         return [linear, trees._replace(weights=weights)]
 
     def _ours(self, by_column: Array) -> Array:
