@@ -83,7 +83,7 @@ def test_applied_by_hand_they_give_the_predictions(task):
         raw = [by_hand(part, new) for _, part in model.coefficients_.groupby("class")]
         assert softmax(np.transpose(raw), axis=1) == pytest.approx(model.predict_proba(new))
     elif task == "binary":
-        new.loc[3, "age"] = 9999
+        new.loc[3, "age"] = 5000
         assert by_hand(model.coefficients_, new) == pytest.approx(
             logit(model.predict_proba(new)[:, 1])
         )

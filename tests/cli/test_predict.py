@@ -74,7 +74,7 @@ def test_a_regressor_gives_intervals_and_flags(clinic, files):
     assert list(table) == ["prediction", "low", "high", "extrapolated"]
     np.testing.assert_allclose(table["prediction"], clinic.model.predict(X), rtol=1e-12)
     np.testing.assert_allclose(table[["low", "high"]], clinic.model.predict_interval(X), rtol=1e-12)
-    assert list(np.flatnonzero(table["extrapolated"])) == [3, 4]
+    assert list(np.flatnonzero(table["extrapolated"])) == [3, 4, 5]
     assert "new.csv, line 5" in run("predict", *arguments).stderr
 
 

@@ -114,7 +114,7 @@ def test_trees_go_in_only_when_asked_and_no_leaf_speaks_for_few_rows(site):
 def test_a_wild_label_is_left_out(site, assert_same_summary):
     X, y = site(100)
     with pytest.warns(LautumWarning, match="1 row for a label far"):
-        summary = summarize(X, y.mask(X.index == 99, 99999), task="regression")
+        summary = summarize(X, y.mask(X.index == 99, 123456), task="regression")
     assert_same_summary(summary, summarize(X[:99], y[:99], task="regression"))
 
 

@@ -1,6 +1,7 @@
 """`summarize`, for a table in memory, a Dask frame, or files."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -32,6 +33,7 @@ def summarize(
     time: Any = None,
     horizon: float | None = None,
     sample_weight: Any = None,
+    keep_columns: str | Sequence[str] = (),
     name: str | None = None,
     trees: bool = False,
     allow_small: bool = False,
@@ -53,6 +55,7 @@ def summarize(
             Otherwise `y` is as for `TransferSurvival`.
         horizon: for survival, the time up to which the source is summarized.
         sample_weight: how much of its population each row stands for, or their column's name.
+        keep_columns: columns in which no value, such as -999, is read as a missing-value code.
         name: what an assessment will call this source.
         trees: add boosted trees as a first stage. They predict better, and disclose more.
         allow_small: accept a source of fewer than 20 rows.
@@ -66,6 +69,7 @@ def summarize(
         raise InputError(f"time and horizon are for task='survival', and the task is {task!r}.")
     request = Request(
         horizon=checked_horizon(horizon),
+        keep_columns=(keep_columns,) if isinstance(keep_columns, str) else tuple(keep_columns),
         task=task,
         name=None if name is None else str(name),
         has_exposure=exposure is not None,

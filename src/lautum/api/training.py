@@ -18,6 +18,7 @@ from lautum.assessment.importance import explained
 from lautum.assessment.result import Assessment
 from lautum.assessment.subgroups import read_subgroups, subgroup_tables
 from lautum.assessment.tables import site_counts
+from lautum.data import gap_codes
 from lautum.data.dataset import Dataset
 from lautum.data.follow_up import read_times, time_among_features, with_follow_up
 from lautum.data.frames import (
@@ -40,6 +41,7 @@ from lautum.data.prepare import (
 from lautum.data.screening import screen
 from lautum.data.text_columns import untyped_text
 from lautum.fitting.fit import TargetFit
+from lautum.fitting.missing import with_missing_rules
 from lautum.outcomes import Outcome
 from lautum.predicting.predictor import Predictor, Signature
 from lautum.sources.expansion import expand
@@ -110,6 +112,7 @@ class Training:
             else:
                 raise _no_labels(target)
             importance, profiles = explained(model, target, stage)
+        model = with_missing_rules(model, target, self.sources, importance)
         if self.signature.has_exposure and len(target.rows):
             exposure = float(np.exp(target.rows.offset).mean())
         if (positions := self.given.positions) is not None and assessment.left_out is not None:
@@ -150,6 +153,8 @@ class Training:
             refuse_label_in(frame, labels)
             if given.time is not None:
                 refuse_label_in(frame, as_series(given.time, "the time", len(frame)))
+        coded_labels = gap_codes.label_codes(outcome, labels, name_row)
+        labels = gap_codes.without_label_codes(labels, coded_labels.missing)
         target = parameters["target_domain"] if given.targets is None else None
         if given.targets is None:
             alone = bool(summaries or stage.lender)
@@ -184,6 +189,8 @@ class Training:
             lent = [(str(one.name), one.baseline) for one in matched.summaries if one.baseline]
             data = with_follow_up(data, times, parameters["horizon"], lent)
         kept = _kept_columns(frame, parameters["keep_columns"])
+        data = gap_codes.with_label_codes(data, coded_labels)
+        data = data.with_all_rows(lambda whole: gap_codes.read_column_codes(whole, kept))
         data = screen(
             data, frame, {*kept, *matched.needed(data.whole)}, matched.classes, matched.levels
         )

@@ -32,6 +32,8 @@ class Dataset:
     unlabelled: Rows | None = None  # the target's other rows, if it has any
     unused: tuple[tuple[Column, str], ...] = ()  # columns left out, each with the reason
     warnings: tuple[Finding, ...] = ()
+    # For each column of numbers or dates that is not in keep_columns: the codes read as missing.
+    missing_codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     many_targets: bool = False  # the target is several sites, each to be fitted by itself later
     drifting: tuple[str, ...] = ()  # date columns along which the target's label drifts
     labels_in_doubt: bool = False  # some may not mean what they say, so there is no verdict

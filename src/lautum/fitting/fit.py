@@ -26,6 +26,7 @@ from lautum.fitting.model import Model
 from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
 from lautum.fitting.seen import fit_novelties, seen_range
 from lautum.fitting.settings import SOURCE_ONLY, Settings
+from lautum.fitting.slopes import with_slopes_limited
 from lautum.fitting.stack import Stack
 from lautum.fitting.strategies import Strategies
 from lautum.fitting.uncertainty import residual_quantile, spread
@@ -116,7 +117,7 @@ class TargetFit:
             quantile = residual_quantile(average, self.left_out(average), level)
         if average is self.unchanged:
             return self._unchanged_model(quantile)
-        return Model(
+        model = Model(
             outcome=self.outcome_of(average).for_new_rows(),
             columns=self.data.columns,
             maps=maps,
@@ -132,6 +133,9 @@ class TargetFit:
             bounds=label_bounds(self.target, self.range_sources(average)),
             novelties=fit_novelties(coded, self.encoder, self.sources),
         )
+        if self.stage.is_linear and self.sources:
+            return with_slopes_limited(model, coded, self.sources)
+        return model
 
     def outcome_of(self, average: Average) -> Outcome:
         """With the baseline, if any, that goes with an average's predictions."""

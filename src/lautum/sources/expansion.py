@@ -13,6 +13,7 @@ from lautum.outcomes import Outcome, outcome_for
 from lautum.rows import Rows
 from lautum.sources.baseline import with_source_baseline
 from lautum.sources.boosting import Work, boost
+from lautum.sources.ensemble_level import with_ensemble_shift
 from lautum.sources.lessons import Syllabus, learn
 from lautum.sources.levels import telling_levels
 from lautum.sources.ridge import fit_linear
@@ -52,6 +53,7 @@ def expand(data: Dataset, syllabus: Syllabus, *, seed: int, threads: int) -> Sit
         stage=stage,
         label_piles=piled_ends(rates),
     )
+    lessons = learn(work, rows, encoder, stage, syllabus)
     return Site(
         data.source_names,
         columns,
@@ -59,7 +61,7 @@ def expand(data: Dataset, syllabus: Syllabus, *, seed: int, threads: int) -> Sit
         recoding,
         data.outcome.conversion(outcome, len(rows), 1.0),
         members=tuple(fit.quadratic for fit in members),
-        lessons=learn(work, rows, encoder, stage, syllabus),
+        lessons=with_ensemble_shift(lessons, work, rows, encoder, pooled, stage),
         is_ours=is_ours,
         baseline=outcome.baseline,
     )

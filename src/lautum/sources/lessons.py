@@ -41,6 +41,7 @@ class Lessons:
     networks: Networks | None = None
     site_trees: SiteTrees | None = None
     rehearsal: Rehearsal | None = None
+    shift: Array | None = None  # added to the intercept of the blend of trees and networks
 
 
 def learn(

@@ -84,8 +84,7 @@ def refitting(work: Work, encoder: Encoder, like: Boosted | None) -> Refit:
         raw = encoder.features(tested.inputs) @ linear.slopes + linear.intercepts.mean(axis=0)
         if not (like and (stage := boost(work._replace(threads=1), others, encoder, linear, like))):
             return np.asarray(raw)
-        trees = sum(one.features(tested.inputs) for one in stage.trees)
-        return np.asarray(stage.linear_share * raw + stage.intercept + trees)
+        return stage.predict(linear, encoder, tested.inputs)
 
     return refit
 

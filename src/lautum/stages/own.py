@@ -84,6 +84,12 @@ class OwnStage(FirstStage):
                 f"The first stage gets X as given, {listed(numbering)} included. Unless the stage "
                 "leaves that out, drop it from X.",
             )
+        if coded := [name for name, codes in data.missing_codes.items() if codes]:
+            data = data.warned(
+                "doubt",
+                f"The first stage gets X as given, with the missing codes of {listed(coded)}. "
+                "Make them NaN, or if the stage expects them, name the column in keep_columns.",
+            )
         return replace(data, rows=rows)
 
     def fitted_to(self, rows: Rows) -> Any:

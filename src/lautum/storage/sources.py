@@ -41,6 +41,8 @@ def _check_rows(learned: LearnedRows) -> None:
         _require_positive(one.rows, one.penalty, one.dispersion)
     require_array(lessons.deviations, (columns,), "Lessons.deviations")
     require_array(lessons.site_level, (outputs,), "Lessons.site_level")
+    if lessons.shift is not None:
+        require_array(lessons.shift, (outputs,), "Lessons.shift")
     for map_ in (lessons.networks, lessons.site_trees):
         if map_:
             try_map(map_, columns)

@@ -41,10 +41,15 @@ def with_streamed(
     summaries, notes, warnings = [], list(inputs.notes), list(inputs.warnings)
     for source in inputs.summaries:
         if isinstance(source, Streamed):
-            request = Request(
-                task=task, name=source.name, trees=trees, allow_small=True, horizon=roles.horizon
-            )
             stream, doubts = _opened(source, list(inputs.features), task, reading, roles)
+            request = Request(
+                task=task,
+                name=source.name,
+                trees=trees,
+                allow_small=True,
+                horizon=roles.horizon,
+                keep_columns=tuple(filter(NameIndex(stream.schema).get, inputs.keep_columns)),
+            )
             summary, said = summarize_stream(
                 stream, roles.label, roles.beside, roles.weight, request, show=True
             )

@@ -32,7 +32,7 @@ Task = Annotated[
 ]
 Drop = Annotated[list[str] | None, flag("Data", "COL", "Leave out. Repeatable.")]
 Use = Annotated[
-    list[str] | None, flag("Data", "COL", "Use it, though it looks like an id. Repeatable.")
+    list[str] | None, flag("Data", "COL", "Use it as it is: no id, no code. Repeatable.")
 ]
 Group = Annotated[
     str | None, flag("Data", "COL", "Marks dependent rows, such as one patient's visits.")

@@ -30,6 +30,7 @@ def summarize(
     output: Annotated[Path, flag("Output", "FILE", "The summary, for lautum fit --source.")],
     task: flags.Task = None,
     drop: flags.Drop = None,
+    use: flags.Use = None,
     exposure: flags.Exposure = None,
     weight: flags.Weight = None,
     time: flags.Time = None,
@@ -65,6 +66,7 @@ def summarize(
     """
     of_rows = {
         "--drop": drop,
+        "--use": use,
         "--exposure": exposure,
         "--weight": weight,
         "--time": time,
@@ -94,6 +96,7 @@ def summarize(
         exposure=exposure,
         weight=weight,
         drop=drop or (),
+        keep=use or (),
     )
     if published:
         summary = of_coefficients(source, reading, roles, name=name, rows=rows, classes=classes)

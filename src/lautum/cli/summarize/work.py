@@ -43,7 +43,12 @@ def of_table(
         for line in texts([*stream.notes, why]):
             note(wrapped(line, "  "))
         request = Request(
-            task=task, name=name, trees=trees, allow_small=allow_small, horizon=roles.horizon
+            task=task,
+            name=name,
+            trees=trees,
+            allow_small=allow_small,
+            horizon=roles.horizon,
+            keep_columns=tuple(roles.keep),
         )
         summary, warnings = summarize_stream(
             stream, roles.label, roles.beside, roles.weight, request, show=True, client=client

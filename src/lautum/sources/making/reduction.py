@@ -6,12 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from lautum.data import gap_codes
 from lautum.data.detectors.wild import LABEL_LEAP, wild_labels
 from lautum.data.flattery import leak_warning
 from lautum.data.follow_up import supported_horizon
 from lautum.features.columns import Column, RowNamer, factorise, kind_of
-from lautum.features.encoder import Encoder, fit_encoder, value_range
+from lautum.features.encoder import Encoder, fit_encoder
 from lautum.features.trees import Trees
 from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.baseline import even_baseline
@@ -30,8 +29,9 @@ from lautum.sources.making.disclosure import (
     without_small_leaves,
 )
 from lautum.sources.making.dominance import Dominance
+from lautum.sources.making.missing_codes import survey_without_codes
 from lautum.sources.making.parts import Advance, Chunk, Part, Passes
-from lautum.sources.making.survey import Survey, take_survey
+from lautum.sources.making.survey import Survey
 from lautum.sources.moments import Moments, moments
 from lautum.sources.ridge import Expansion, expand_about, fit_linear, newton_passes
 from lautum.sources.site import Statistics, piled_ends
@@ -56,6 +56,7 @@ class Request:
     trees: bool
     allow_small: bool
     horizon: float | None = None
+    keep_columns: tuple[str, ...] = ()
     # The rest come from the table.
     label: str | None = None
     width: int = 0
@@ -116,7 +117,9 @@ class Expanding:
 
 def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Finding]]:
     """The summary, and warnings for its owner, which may name rows and so stay out of it."""
-    survey = take_survey(passes, outcome_for(request.task), request.width)
+    survey, passes = survey_without_codes(
+        passes, outcome_for(request.task), request.width, request.keep_columns
+    )
     labelled, found = survey.counts.total(), list(survey.warnings)
     _check_size(labelled, request)
     if survey.first_unlabelled is not None:
@@ -163,7 +166,9 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
             f"{MOST_FEATURES:,}. Leave out some columns."
         )
     whole = len(drawn.positions) == labelled
-    found += _accidents(rule.outcome, told, rows, sample.namer(passes.name_row))
+    found += leak_warning(
+        rule.outcome, rows.with_inputs(told.coded), columns, [np.arange(len(rows))]
+    )
     outcome = with_source_baseline(rule.outcome, rows.with_inputs(told.coded), told.encoder)
     rule = replace(rule, outcome=outcome)
     rows = outcome.placed(replace(rows, position=sample.positions))
@@ -178,27 +183,9 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
     if outcome.has_dispersion and used < labelled:
         said = f"Left out {counted(labelled - used, 'row')} for a label far from all the others: "
         limits = Cell("below {:.3g} or above {:.3g}".format(*rule.usual))
-        found.append(Finding("wild label", said, limits, *_if_coded(rule, drawn), "."))
+        found.append(Finding("wild label", said, limits, "."))
     summary = replace(empty, rows=used, notes=told.notes, columns=columns, content=statistics)
     return replace(summary, baseline=outcome.baseline), found
-
-
-def _accidents(outcome: Outcome, told: Disclosure, rows: Rows, name_row: RowNamer) -> list[Finding]:
-    """What a fit would have found in the sample's rows, and cannot find in their summary."""
-    coded, columns = told.coded, told.coding.columns
-    codes = gap_codes.column_codes(coded, columns, *value_range(coded))
-    return [
-        *gap_codes.label_warning(gap_codes.coded_labels(outcome, rows.labels), name_row),
-        *gap_codes.column_warnings(coded, columns, codes, name_row),
-        *leak_warning(outcome, rows.with_inputs(coded), columns, [np.arange(len(rows))]),
-    ]
-
-
-def _if_coded(rule: LabelRule, sample: Chunk) -> list[str | Finding]:
-    """The end of the warning about wild labels, if they are codes for a gap."""
-    found = gap_codes.coded_labels(rule.outcome, rule.outcome.read(sample.labels, str)[0])
-    codes = np.unique(found[(found < rule.usual[0]) | (found > rule.usual[1])]).tolist()
-    return [". If it is a code for a gap, ", gap_codes.how_to_empty(codes)] if codes else []
 
 
 def _given_away(told: Disclosure, rows: int, width: int, whole: bool) -> str:
