@@ -37,8 +37,8 @@ def summarize(
     horizon: float | None = None,
     pos_label: Any = None,
     sample_weight: Any = None,
+    keep_columns: str | Sequence[str] = (),
     name: str | None = None,
-    keep_columns: Sequence[str] | str = (),
     trees: bool = False,
     allow_small: bool = False,
     verbose: bool = False,
@@ -60,8 +60,9 @@ def summarize(
         horizon: for survival, the time up to which the source is summarized.
         pos_label: the value of `y` that is the event, as for the estimators.
         sample_weight: how much of its population each row stands for, or their column's name.
+        keep_columns: columns to use as they are, though they look like identifiers or hold
+            what looks like a missing-value code, such as -999.
         name: what an assessment will call this source.
-        keep_columns: columns whose categories to name, though they look like identifiers.
         trees: add boosted trees as a first stage. They predict better, and disclose more.
         allow_small: accept a source of fewer than 20 rows.
         verbose: show progress on a terminal.
@@ -75,10 +76,10 @@ def summarize(
     request = Request(
         horizon=checked_horizon(horizon),
         pos_label=pos_label,
+        keep_columns=(keep_columns,) if isinstance(keep_columns, str) else tuple(keep_columns),
         task=task,
         name=None if name is None else str(name),
         has_exposure=exposure is not None,
-        keep_columns=(keep_columns,)
         if isinstance(keep_columns, str)
         else tuple(map(str, keep_columns)),
         trees=bool(trees),

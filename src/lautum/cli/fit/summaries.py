@@ -41,6 +41,7 @@ def with_streamed(
     summaries, notes, warnings = [], list(inputs.notes), list(inputs.warnings)
     for source in inputs.summaries:
         if isinstance(source, Streamed):
+            stream, doubts = _opened(source, list(inputs.features), task, reading, roles)
             request = Request(
                 task=task,
                 name=source.name,
@@ -48,9 +49,8 @@ def with_streamed(
                 allow_small=True,
                 horizon=roles.horizon,
                 pos_label=roles.positive,
-                keep_columns=tuple(roles.keep),
+                keep_columns=tuple(filter(NameIndex(stream.schema).get, inputs.keep_columns)),
             )
-            stream, doubts = _opened(source, list(inputs.features), task, reading, roles)
             summary, said = summarize_stream(
                 stream, roles.label, roles.beside, roles.weight, request, show=True
             )
