@@ -80,8 +80,6 @@ def summarize(
         task=task,
         name=None if name is None else str(name),
         has_exposure=exposure is not None,
-        if isinstance(keep_columns, str)
-        else tuple(map(str, keep_columns)),
         trees=bool(trees),
         allow_small=bool(allow_small),
     )

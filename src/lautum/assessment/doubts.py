@@ -9,7 +9,7 @@ from lautum.support.findings import WITHHELD, Finding
 
 # Kinds of finding. With the first, the model may be of no use at all; with the others, its figures
 # may not hold for the rows that it will meet.
-_OF_ITS_USE = ("leak", "doubt", "follow-up", "index")
+_OF_ITS_USE = ("leak", "doubt", "class codes", "masked labels", "index")
 _OF_NEW_ROWS = ("drift", "unlike")
 
 

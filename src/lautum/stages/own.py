@@ -110,6 +110,8 @@ class OwnStage(FirstStage):
         return replace(data, rows=rows)
 
     def fitted_to(self, rows: Rows) -> Any:
+        """Return a copy of the user's model, fitted to the rows in the order that X has them."""
+        rows = rows.take(np.argsort(rows.position))
         """Return a copy of the user's estimator, fitted to these rows with their weights."""
         model = clone(self.given)
         X = rows_of(self.X, rows.position)
