@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 from lautum import TransferClassifier, TransferRegressor
 
@@ -23,7 +24,9 @@ def test_a_rare_event_is_predicted_at_the_sources_rate(stage, task):
         model = TransferRegressor(loss="poisson", **options)
     model.fit(X[:2020], y, sample_domain=np.repeat(["mine", "theirs"], [20, 2000]))
     predict = model.predict if task == "count" else lambda new: model.predict_proba(new)[:, 1]
-    assert predict(X[2020:]).mean() == pytest.approx(np.nanmean(y), rel=0.06)
+    # A logistic regression has the source's rate on its rows, and allows for the new rows' own X.
+    expected = LogisticRegression().fit(X[20:2020], y[20:]).predict_proba(X[2020:])
+    assert predict(X[2020:]).mean() == pytest.approx(expected[:, 1].mean(), rel=0.04)
 
 
 @pytest.mark.filterwarnings("ignore::lautum.LautumWarning")

@@ -33,6 +33,7 @@ def set_up(task, group_size=1):
     model = TransferClassifier() if task in CLASSES else model
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(training, "TargetFit", lambda *a: fits.append(TargetFit(*a)) or fits[0])
+        patch.setattr(training, "in_canonical_order", lambda data: data)  # rows go by position here
         model.set_params(target_domain=1).fit(X, y, sample_domain=np.repeat([0, 1], [200, M]))
     rows = replace(fits[0].target.rows, group=np.arange(M) // group_size)
     return replace(fits[0].target, rows=rows), fits[0].strategies.candidates()

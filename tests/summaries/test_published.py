@@ -126,3 +126,15 @@ def test_the_event_is_never_guessed(site, fitted):
 def test_a_bad_table_is_refused(table, options, reason):
     with pytest.raises(ValueError, match=reason):
         published(table, **{"task": "classification", **options})
+
+
+@pytest.mark.parametrize(
+    ("terms", "words"),
+    [({"intercept": -3, "dose": 1, "age": 0.05}, "has no 'age'"), ({"dose": 1}, "no intercept")],
+)
+def test_a_score_that_cannot_be_worked_out_needs_labels(terms, words):
+    score = SourceSummary.from_coefficients(terms, task="classification")
+    with pytest.raises(ValueError, match=words):
+        lautum.TransferClassifier().fit(
+            pd.DataFrame({"dose": np.arange(12.0) / 7}), summaries=[score]
+        )

@@ -29,7 +29,7 @@ from lautum.fitting.settings import SOURCE_ONLY, Settings
 from lautum.fitting.slopes import with_slopes_limited
 from lautum.fitting.stack import Stack
 from lautum.fitting.strategies import Strategies
-from lautum.fitting.uncertainty import residual_quantile, spread
+from lautum.fitting.uncertainty import residual_quantile, spread, without_local_draws
 from lautum.fitting.unchanged import unchanged_limits, unchanged_model
 from lautum.outcomes.outcome import Noise, Outcome
 from lautum.sources.pooling.pool import Sources
@@ -117,12 +117,16 @@ class TargetFit:
             quantile = residual_quantile(average, self.left_out(average), level)
         if average is self.unchanged:
             return self._unchanged_model(quantile)
+        draws = spread(average, self.settings.seed, level, is_linear=self.stage.is_linear)
+        if not np.isnan(quantile):
+            variance = self.target.rows.mean(average.left_out_spread[1])
+            draws = without_local_draws(draws, self.stack, variance)
         model = Model(
             outcome=self.outcome_of(average).for_new_rows(),
             columns=self.data.columns,
             maps=maps,
             weights=average.weights,
-            spread=spread(average, self.settings.seed, level, is_linear=self.stage.is_linear),
+            spread=draws,
             raw_limits=raw_limits(self.target, self.range_sources(average)),
             seen_low=seen_low,
             seen_high=seen_high,

@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from lautum import tuning
+from lautum.features.local import LocalBasis
 from lautum.fitting.averaging import Average
 from lautum.fitting.candidates import Fitted
+from lautum.fitting.stack import Stack
 from lautum.outcomes.intervals import conformal_quantile
 from lautum.support.arrays import Array
 
@@ -36,6 +38,25 @@ def spread(average: Average, seed: int, level: float, *, is_linear: bool) -> Arr
         return np.asarray(found)
     unmodelled = tuning.UNMODELLED_LOGIT * min(1, tuning.UNMODELLED_ROWS / len(target)) ** 0.5
     return np.hstack([found, unmodelled * np.eye(len(found), 1)], dtype=np.float32)
+
+
+def without_local_draws(draws: Array, stack: Stack, left_out_variance: float) -> Array:
+    """Return the draws with one variance for every row in place of the local correction's.
+
+    That correction is surest at the target's own rows, so its draws would show which they were.
+    """
+    local = [stack.places[name] for name, one in stack.maps.items() if isinstance(one, LocalBasis)]
+    if not (local and draws.size):
+        return draws
+    draws = draws.copy()
+    for place in local:
+        draws[0] += stack.features[:, place].mean(axis=0) @ draws[place]
+        draws[place] = 0
+    variance = float(((stack.features @ draws) ** 2).sum(axis=1).mean())
+    # Half is left to the linear terms at most: beside the local ones, they vary less than alone.
+    share = min(left_out_variance / 2 / variance, 1.0) if variance else 1.0
+    rest = math.sqrt(max(left_out_variance - share * variance, 0))
+    return np.hstack([math.sqrt(share) * draws, rest * np.eye(len(draws), 1)])
 
 
 def _credible_shares(average: Average, level: float) -> Array:

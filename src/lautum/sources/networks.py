@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from scipy import stats
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
@@ -71,7 +72,8 @@ def fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
             if isinstance(warning.__context__, KeyboardInterrupt):
                 raise warning.__context__ from None
             raise
-    if np.mean(explained) < 8 / len(rows):  # one held-out row's worth, as the best epoch is chosen
+    # Surely more than one held-out row's worth, which choosing the best epoch gives by chance.
+    if np.mean(explained) - 2 * stats.sem(explained) < 8 / len(rows):
         return None
     limits = outcome.mean_limits(rows.rates)
     return Networks(inputs, fitted, centre, scale, limits, outcome.loss.link)

@@ -56,7 +56,7 @@ def with_streamed(
             )
             streamed = f"Streamed {source.path}: {counted(summary.rows or 0, 'row')}."
             notes += [*stream.notes, Finding("read", streamed)]
-            warnings += [Finding("streamed", text) for text in doubts]
+            warnings += doubts
             warnings += [Finding(one.kind, f"Source {source.name!r}: ", one) for one in said]
         else:
             summary = source
@@ -73,7 +73,7 @@ def _named(summary: SourceSummary) -> str:
 
 def _opened(
     source: Streamed, features: list[str], task: str, reading: ReadOptions, roles: Roles
-) -> tuple[TableStream, list[str]]:
+) -> tuple[TableStream, list[Finding]]:
     """The stream, and warnings of the columns that it leaves out."""
     header = read_header(folder_files(source.path)[0], reading)
     index, ours = (
@@ -99,10 +99,12 @@ def _opened(
     known = {*stream.schema, *marks, *map(index.get, roles.drop)}
     warnings = []
     if extra := [name for name in header if name not in known]:
-        warnings.append(f"Left out {listed(extra)} of {source.path}, which the target lacks.")
+        said = f"Left out {listed(extra)} of {source.path}, which the target lacks."
+        warnings.append(Finding("streamed", said))
     if marks:
-        warnings.append(
+        said = (
             f"{source.path} is streamed as one source, without regard to {listed(marks)}. If it "
             "holds rows of the target or of its groups, remove them: they flatter the estimate."
         )
+        warnings.append(Finding("doubt", said))
     return stream, warnings

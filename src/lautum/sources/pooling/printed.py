@@ -18,6 +18,7 @@ from lautum.sources.moments import Moments, moments
 from lautum.sources.site import Site, Statistics
 from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
 
 ASSUMED_ROWS = 1000
@@ -39,6 +40,8 @@ def printed_site(summary: SourceSummary, table: Coefficients, target: Dataset) -
     coded = recoding.recode(target.rows.inputs)
     shared = np.asarray(~np.isnan(coded).all(axis=0))
     recoding = replace(recoding, positions=np.where(shared, recoding.positions, -1))
+    if np.isnan(target.rows.labels).all():
+        _refuse_incomplete(summary, table, shared)
     encoder, slopes, errors = _in_features(table, coded, shared)
     features = encoder.features(coded)
 
@@ -92,6 +95,18 @@ def printed_site(summary: SourceSummary, table: Coefficients, target: Dataset) -
         baseline=summary.baseline,
         printed=True,
     )
+
+
+def _refuse_incomplete(summary: SourceSummary, table: Coefficients, shared: Array) -> None:
+    """Refuse a published model that cannot be worked out, where no label could make up for it."""
+    unknown = ~shared[table.columns] & (table.codes != GAP) & np.isnan(table.fills)
+    names = dict.fromkeys(summary.columns[i].name for i in table.columns[unknown])
+    if names or np.isnan(table.intercept):
+        lacks = f"the target has no {listed(names)}" if names else "it has no intercept or baseline"
+        raise InputError(
+            f"The published model {summary.name!r} cannot be worked out, since {lacks}. Add "
+            "that, or label some of the target's rows, which will then set the level."
+        )
 
 
 def _in_features(table: Coefficients, coded: Array, shared: Array) -> tuple[Encoder, Array, Array]:
