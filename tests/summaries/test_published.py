@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import log_loss
 
-from lautum import SourceSummary
+from lautum import SourceSummary, TransferClassifier
 
 TABLE = {"intercept": -3.8, "Age": 0.08, "dose": -0.5, "ward=South": 1.0}
 ERRORS = {"Age": 0.01, "dose": 0.1, "ward=South": 0.2}
@@ -135,6 +135,4 @@ def test_a_bad_table_is_refused(table, options, reason):
 def test_a_score_that_cannot_be_worked_out_needs_labels(terms, words):
     score = SourceSummary.from_coefficients(terms, task="classification")
     with pytest.raises(ValueError, match=words):
-        lautum.TransferClassifier().fit(
-            pd.DataFrame({"dose": np.arange(12.0) / 7}), summaries=[score]
-        )
+        TransferClassifier().fit(pd.DataFrame({"dose": np.arange(12.0) / 7}), summaries=[score])
