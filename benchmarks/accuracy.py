@@ -106,7 +106,8 @@ def measure_target(draws, shuffled):
 def measure(draw, shuffled):
     warnings.simplefilter("ignore", LautumWarning)
     if shuffled:
-        y, source = draw.y.copy(), draw.domain != draw.target
+        y = draw.y.copy()
+        source = draw.domain != draw.target
         y[source] = np.random.RandomState(draw.index).permutation(y[source])
         draw = replace(draw, y=y)
     start = time.process_time()

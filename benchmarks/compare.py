@@ -71,7 +71,8 @@ def complete(path, draws, jobs):
     records = {key_of(record): record for record in read_results(path)}
     path.write_text(as_lines(records.values()))  # without a line that a stop cut short
     left = [draw for draw in draws if draw.key not in records]
-    done, start = len(draws) - len(left), time.monotonic()
+    done = len(draws) - len(left)
+    start = time.monotonic()
     print(f"{done} of {len(draws)} draws are already in {path}", file=sys.stderr)
     targets = (list(group) for _, group in groupby(left, lambda draw: draw.key[:2]))
     run = Parallel(jobs, return_as="generator_unordered")
@@ -79,7 +80,8 @@ def complete(path, draws, jobs):
         with path.open("a") as file:
             file.write(as_lines(new))
         records |= {key_of(record): record for record in new}
-        done, minutes = done + len(new), (time.monotonic() - start) / 60
+        done = done + len(new)
+        minutes = (time.monotonic() - start) / 60
         place = f"{new[0]['dataset']}, {new[0]['target']}"
         print(f"{done} of {len(draws)} draws after {minutes:.1f} min: {place}", file=sys.stderr)
     return [records[draw.key] for draw in draws]

@@ -18,7 +18,9 @@ from scipy.special import expit, logit, softmax, xlogy
 
 from lautum import LautumWarning, TransferClassifier, TransferRegressor
 
-FEATURES, SOURCE_ROWS, TEST_ROWS = 6, 1000, 3000
+FEATURES = 6
+SOURCE_ROWS = 1000
+TEST_ROWS = 3000
 
 
 # A law gives each row's true mean and a label, from a signal of unit variance.
@@ -27,7 +29,8 @@ def normal(rng, signal):
 
 
 def cost(rng, signal, sigma, share=1.0):
-    mean, spent = np.exp(4 + signal / 2), rng.random(len(signal)) < share
+    mean = np.exp(4 + signal / 2)
+    spent = rng.random(len(signal)) < share
     return share * mean, spent * mean * rng.lognormal(-(sigma**2) / 2, sigma, len(signal))
 
 
@@ -107,7 +110,8 @@ def trial(case, rows, seed):
             model.fit(np.r_[Xt, Xs], np.r_[yt, ys], **given)
             predicted = getattr(model, "predict_proba", model.predict)(X)
         if predicted.ndim == 2:
-            loss, predicted = -np.log(predicted[np.arange(len(y)), y]), predicted[:, -1]
+            loss = -np.log(predicted[np.arange(len(y)), y])
+            predicted = predicted[:, -1]
         elif task == "count":
             loss = 2 * (xlogy(y, y / predicted) - y + predicted)
         else:

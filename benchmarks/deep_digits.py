@@ -23,7 +23,9 @@ from torch import nn
 from lautum import LautumWarning, deep
 
 LOSS = nn.CrossEntropyLoss(reduction="none")
-TARGET_ROWS, MOST_TEST_ROWS, TUNING_SEEDS = 100, 2000, (0, 100)
+TARGET_ROWS = 100
+MOST_TEST_ROWS = 2000
+TUNING_SEEDS = (0, 100)
 PROBLEMS = {  # the file, its label, the target's collection, and the scaling of its inputs
     "digits": ("digits_usps_mnist", "digit", "mnist", lambda grey: grey / 255),
     "objects": ("office_caltech", "object", "caltech", np.log1p),
@@ -31,7 +33,8 @@ PROBLEMS = {  # the file, its label, the target's collection, and the scaling of
 NO_PRIOR = 1e12
 
 # The source network: trained by plain AdamW, or then moved to its mode at (prior variance, rate).
-VARIANCES, RATES = [0.06, 0.2, 0.6], [0.01, 0.03, 0.1]
+VARIANCES = [0.06, 0.2, 0.6]
+RATES = [0.01, 0.03, 0.1]
 STARTS = [None, *itertools.product(VARIANCES, RATES)]
 FINE_TUNING = {"start": STARTS, "step": [1e-3, 3e-3, 1e-2, 3e-2], "mode_steps": [50, 200, 600]}
 SEARCHES = [
@@ -87,7 +90,8 @@ class Trial:
     def __init__(self, source, everything, seed):
         torch.manual_seed(seed)
         order = torch.randperm(len(everything[1]))
-        self.source, self.seed = source, seed
+        self.source = source
+        self.seed = seed
         self.target = tuple(part[order[:TARGET_ROWS]] for part in everything)
         self.test = tuple(part[order[TARGET_ROWS:][-MOST_TEST_ROWS:]] for part in everything)
         network = nn.Sequential(nn.Linear(source[0].shape[1], 32), nn.ReLU(), nn.Linear(32, 10))
@@ -129,9 +133,11 @@ class Trial:
         if grid:
             learner = partial(deep.choose_settings, learner, grid=grid)
             options = {name: value for name, value in options.items() if name not in grid}
-        network, began = self.network(start), time.process_time()
+        network = self.network(start)
+        began = time.process_time()
         result = learner(network, self.target, **options)
-        seconds, posterior = time.process_time() - began, result.posterior if grid else result
+        seconds = time.process_time() - began
+        posterior = result.posterior if grid else result
         probabilities = posterior.predict(self.test[0], transform=nn.Softmax(1))
         return {
             "error": 100 * (probabilities.argmax(1) != self.test[1]).double().mean().item(),
@@ -144,7 +150,8 @@ class Trial:
 
 
 def tune(data):
-    trials, records = [Trial(*data, seed) for seed in TUNING_SEEDS], []
+    trials = [Trial(*data, seed) for seed in TUNING_SEEDS]
+    records = []
     for method, grid in SEARCHES:
         for values in itertools.product(*grid.values()):
             settings = dict(zip(grid, values, strict=True))

@@ -30,8 +30,10 @@ def labels(task, signal, rng):
 
 
 def assessed(task, rows, rng, signal_of, first_stage="linear", sources=300):
-    X, own = rng.normal(size=(rows + sources, 8)), np.arange(rows + sources) < rows
-    y, site = labels(task, signal_of(X, own), rng), np.where(own, 0, 1 + np.arange(len(X)) % 3)
+    X = rng.normal(size=(rows + sources, 8))
+    own = np.arange(rows + sources) < rows
+    y = labels(task, signal_of(X, own), rng)
+    site = np.where(own, 0, 1 + np.arange(len(X)) % 3)
     model = estimator_for(task, target_domain=0, first_stage=first_stage)
     return model.fit(X, y, sample_domain=site).assessment_
 
@@ -67,7 +69,8 @@ def path(repeats, rng):
     """The largest miss along the path, over target-only's excess risk."""
     own = np.arange(340) < 40
     for shift in (0, 0.2):
-        reported, weights = [], []
+        reported = []
+        weights = []
         for _ in range(5 * repeats):
             X = rng.normal(size=(340, 8))
             y = X @ SLOPES + shift * ~own * X.sum(axis=1) + rng.normal(size=340)

@@ -64,8 +64,12 @@ def run(first_stage="auto", summarized=False, group_size=None, **sizes):
     """CPU seconds, peak MB, and the log loss on the test rows; or the reason for a refusal."""
     warnings.simplefilter("ignore", LautumWarning)
     X, y, domain = make(**sizes)
-    X, y, new, truth = X[:-TEST_ROWS], y[:-TEST_ROWS], X[-TEST_ROWS:], y[-TEST_ROWS:]
-    model, start = TransferClassifier(first_stage=first_stage, n_jobs=1), time.process_time()
+    new = X[-TEST_ROWS:]
+    truth = y[-TEST_ROWS:]
+    X = X[:-TEST_ROWS]
+    y = y[:-TEST_ROWS]
+    model = TransferClassifier(first_stage=first_stage, n_jobs=1)
+    start = time.process_time()
     try:
         if summarized:
             summary = summarize(X[domain > 0], y[domain > 0], task="classification")

@@ -76,7 +76,8 @@ def fits(*paths):
     import lautum
 
     X = table(200, seed=10**9)
-    y, summaries = X.pop("y"), [lautum.load(f"{path}.lautum") for path in paths]
+    y = X.pop("y")
+    summaries = [lautum.load(f"{path}.lautum") for path in paths]
     model = lautum.TransferClassifier()
     rounds = [
         [timed(lambda one=one: model.fit(X, y, summaries=[one]))[0] for one in summaries]
@@ -92,10 +93,11 @@ def on_cluster(path, warm_up):
     from lautum.api.streams import summarize_stream
     from lautum.files.options import Selection
     from lautum.files.streaming import TableStream
-    from lautum.sources.making import cluster
-    from lautum.sources.making.reduction import Request
+    from lautum.sources.summaries import cluster
+    from lautum.sources.summaries.reduction import Request
 
-    passes, run = {}, cluster.Apart.run
+    passes = {}
+    run = cluster.Apart.run
 
     def weighed(self, title, work):
         results = list(run(self, title, work))
@@ -108,7 +110,8 @@ def on_cluster(path, warm_up):
         request = Request(task="classification", name=None, trees=False, allow_small=False)
         return summarize_stream(stream, "y", None, request, show=False, client=client)
 
-    cluster.Apart.run, seconds = weighed, []
+    cluster.Apart.run = weighed
+    seconds = []
     loopback = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", **loopback) as workers,
@@ -117,7 +120,7 @@ def on_cluster(path, warm_up):
         for count in (1, 2):
             workers.scale(count)
             client.wait_for_workers(count)
-            client.run(exec, "import lautum.sources.making.reduction")
+            client.run(exec, "import lautum.sources.summaries.reduction")
             summarize(warm_up, client)
             seconds.append(timed(lambda: summarize(path, client))[0])
     return {"seconds": seconds, "passes": passes}
@@ -148,7 +151,9 @@ def main():
         for path, rows in zip(paths, sizes, strict=True):
             apart(write, path, rows)
         os.sync()  # or the disk's work would be timed with the first reader's
-        few, many, other = apart(ours, small), apart(ours, large), apart(peer, large)
+        few = apart(ours, small)
+        many = apart(ours, large)
+        other = apart(peer, large)
         for name, rows, found in zip(
             ("summarize", "summarize", "load and newton-cholesky"),
             (*sizes, sizes[1]),

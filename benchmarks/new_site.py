@@ -33,7 +33,8 @@ def loss(model, draw):
 
 def from_saved(draw, sources, unlabelled=None):
     own = draw.domain == draw.target
-    X, y = draw.X[own], draw.y[own]
+    X = draw.X[own]
+    y = draw.y[own]
     if unlabelled is not None:
         X = pd.concat([X, unlabelled], ignore_index=True)
         y = pd.Series([*y, *[None] * len(unlabelled)], dtype=object)

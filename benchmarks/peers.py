@@ -48,7 +48,8 @@ def pooled_linear(draw):
 def _tuned_on_sources(task, X, y):
     penalties = np.logspace(4, -1, 6 if task == "multiclass" else 11)
     if task == "count":
-        model, grid = PoissonRegressor(max_iter=200), {"alpha": penalties / len(y)}
+        model = PoissonRegressor(max_iter=200)
+        grid = {"alpha": penalties / len(y)}
     else:
         model = LogisticRegression(max_iter=200)
         # scikit-learn 1.10 replaced C by its inverse, alpha.
@@ -63,7 +64,8 @@ def pooled_boosting(draw):
     """scikit-learn's histogram boosting, told the domain, and stopped early on source rows."""
     X = _with_domain(draw.X, draw.domain, draw.target)
     encoder, categories = _category_codes(X)
-    X, held = encoder.transform(X), _held_out_sources(draw, 1 / 8)
+    X = encoder.transform(X)
+    held = _held_out_sources(draw, 1 / 8)
     many_classes = draw.task == "multiclass"
     if draw.task in CLASS_TASKS:
         model = HistGradientBoostingClassifier()
@@ -110,7 +112,8 @@ def catboost_trees(draw):
         "allow_writing_files": False,
         "verbose": False,
     }
-    X, held = table(draw.X, draw.domain), _held_out_sources(draw, 1 / 5)
+    X = table(draw.X, draw.domain)
+    held = _held_out_sources(draw, 1 / 5)
     trial = kind(iterations=450, early_stopping_rounds=PATIENCE, **settings)
     trial.fit(X[~held], draw.y[~held], eval_set=(X[held], draw.y[held]))
     model = kind(iterations=_refit_rounds(trial.tree_count_), **settings).fit(X, draw.y)
@@ -137,7 +140,8 @@ def _gpboost_mean(draw, y):
     # It remarks on every validation set that has categories.
     warnings.filterwarnings("ignore", "Overriding the parameters|categorical_column in param")
     encoder, categories = _category_codes(draw.X)
-    X, held = encoder.transform(draw.X), _held_out_sources(draw, 1 / 5)
+    X = encoder.transform(draw.X)
+    held = _held_out_sources(draw, 1 / 5)
     likelihood, rate = {
         "regression": ("gaussian", 0.08),
         "count": ("poisson", 0.2 / y.mean()),

@@ -70,7 +70,8 @@ def main():
         folder = Path(name)
         # In a process of its own, since a child's peak counts its parent's memory.
         measured(__file__, "--prepare", folder, "--rows", *options.rows)
-        model, output = folder / "model.lautum", folder / "predictions.csv"
+        model = folder / "model.lautum"
+        output = folder / "predictions.csv"
         command = ("-c", "from lautum.cli import main; main()", "predict", model)
         ways = {
             "lautum predict": lambda data: (*command, data, "--keep", "id", "--output", output),

@@ -51,10 +51,12 @@ TRUTHS = ("logistic test loss", "own test loss")
 def embedded(folder, about):
     if about["modality"] == "text":
         table = pd.read_csv(folder / about["file"])
-        inputs, labels = table["text"], table["label"]
+        inputs = table["text"]
+        labels = table["label"]
     else:
         arrays = np.load(folder / about["file"])
-        inputs, labels = arrays["images"][:MOST_IMAGES], arrays["labels"][:MOST_IMAGES]
+        inputs = arrays["images"][:MOST_IMAGES]
+        labels = arrays["labels"][:MOST_IMAGES]
     features = {}
     for name, layers in NETWORKS[about["modality"]].items():
         for layer, X in zip(layers, embed_layers(Backbone(name), inputs, layers), strict=True):
@@ -89,7 +91,8 @@ def own_head(X, y, train, test):
 
 def one_draw(features, y, size, draw):
     order = np.random.default_rng([size, draw]).permutation(len(y))
-    train, test = order[:size], order[size:]
+    train = order[:size]
+    test = order[size:]
     labelled = {name: X[train] for name, X in features.items()}
     start = time.process_time()
     table = rank_features(labelled, y[train])
@@ -123,7 +126,8 @@ def taus(results, truth):
 
 
 def calibration(results):
-    error, loss = results["own test error"], results["own test loss"]
+    error = results["own test error"]
+    loss = results["own test loss"]
     best = results.groupby(["set", "labels", "draw"])["own test loss"].transform("min")
     figures = results[["set", "labels"]].assign(
         test_error=100 * error,
@@ -159,7 +163,8 @@ def main():
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", LautumWarning)
 
-    tables, numbers = [], range(FIRST_DRAW, FIRST_DRAW + arguments.draws)
+    tables = []
+    numbers = range(FIRST_DRAW, FIRST_DRAW + arguments.draws)
     for about in json.loads((arguments.data / "sets.json").read_text()):
         if arguments.set and about["name"] not in arguments.set:
             continue

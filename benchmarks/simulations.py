@@ -15,7 +15,8 @@ from scipy import special
 
 from lautum import LautumWarning, TransferClassifier, TransferRegressor
 
-FEATURES, SOURCE_ROWS = 8, 300
+FEATURES = 8
+SOURCE_ROWS = 300
 TASKS = ("regression", "binary", "count")
 
 
@@ -80,7 +81,9 @@ COSTS = {
 def costs(rows, kind, seed):
     """Whether the interval holds the squared error, and whether the tail was warned of."""
     warnings.simplefilter("ignore", LautumWarning)
-    rng, (sigma, zeros), fitted = np.random.default_rng(seed), COSTS[kind], rows + 3 * SOURCE_ROWS
+    rng = np.random.default_rng(seed)
+    sigma, zeros = COSTS[kind]
+    fitted = rows + 3 * SOURCE_ROWS
     X = rng.standard_normal((fitted + 100_000, 3))
     y = np.exp(0.3 * X.sum(axis=1) + sigma * rng.standard_normal(len(X)))
     y *= rng.random(len(X)) >= zeros
@@ -91,7 +94,8 @@ def costs(rows, kind, seed):
     mean = (1 - zeros) * np.exp(0.3 * X.sum(axis=1) + sigma**2 / 2)
     loss = np.mean((y - mean) ** 2) + np.mean((model.predict(X[-1000:]) - mean[-1000:]) ** 2)
     error = assessment.metrics["squared_error"]
-    held, warned = error.low <= loss <= error.high, "long tail" in " ".join(assessment.warnings)
+    held = error.low <= loss <= error.high
+    warned = "long tail" in " ".join(assessment.warnings)
     return held, warned, held or bool(assessment.warnings)
 
 

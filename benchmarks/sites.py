@@ -41,7 +41,8 @@ def main():
 
     by_size = fits.table.sort_values("rows")["site"].to_numpy()
     looped = by_size[np.unique(np.linspace(0, len(by_size) - 1, args.looped).round().astype(int))]
-    ratios, seconds = [], []
+    ratios = []
+    seconds = []
     for name in looped:
         start = time.process_time()
         alone = estimator_for(entry["task"], target_domain=name).fit(**train)

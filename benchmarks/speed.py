@@ -70,7 +70,8 @@ def search(X, y, domain):
             total += log_loss(y[target[test]], model.predict_proba(X[target[test]]))
         return total
 
-    target, source = np.flatnonzero(domain == 0), np.flatnonzero(domain != 0)
+    target = np.flatnonzero(domain == 0)
+    source = np.flatnonzero(domain != 0)
     best = min(product((1, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001), (1, 10, 100)), key=loss)
     return fit(np.arange(len(y)), *best)
 
@@ -78,9 +79,11 @@ def search(X, y, domain):
 def _run(method, sizes, repeats, options):
     warnings.simplefilter("ignore", LautumWarning)
     method(*make(300, 50, 10), **options)  # imports are not what is timed
-    data, runs = make(**sizes), []
+    data = make(**sizes)
+    runs = []
     for _ in range(repeats):
-        wall, cpu = time.perf_counter(), time.process_time()
+        wall = time.perf_counter()
+        cpu = time.process_time()
         model = method(*data, **options)
         runs.append((time.perf_counter() - wall, time.process_time() - cpu))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
@@ -95,7 +98,8 @@ def measure(method, repeats=1, options=None, **sizes):
 
 
 def peers():
-    ours, theirs = measure(linear, 3)[0], measure(search)[0]
+    ours = measure(linear, 3)[0]
+    theirs = measure(search)[0]
     print(f"linear {ours:.2f} s, search {theirs:.1f} s: {theirs / ours:.1f} times faster")
     theirs = measure(boosting, 3)[0]
     for method in (trees, default):

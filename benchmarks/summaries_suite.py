@@ -59,10 +59,12 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore", lautum.LautumWarning)
 
-    records, made_for = [], None
+    records = []
+    made_for = None
     for draw in suite.draws(options.data, options.only, options.draws):
         if made_for != draw.key[:2]:  # a target's draws share their source rows
-            made_for, summaries = draw.key[:2], summaries_of(draw, options.trees)
+            made_for = draw.key[:2]
+            summaries = summaries_of(draw, options.trees)
         for method, given in (("rows", None), ("summaries", summaries)):
             records.append((*draw.key, method, loss_of(draw, given, options.trees)))
     losses = pd.DataFrame(records, columns=["dataset", "target", "m", "index", "method", "loss"])

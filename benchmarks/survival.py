@@ -61,10 +61,12 @@ def speed():
     for kind, scale in [(TransferClassifier, 1), (TransferSurvival, 1), (TransferSurvival, 10)]:
         rng = np.random.default_rng(0)
         X = rng.normal(size=(3150 * scale, 10))
-        event, end = rng.exponential(np.exp(X[:, 0] - np.sin(X[:, 1]))), rng.uniform(0, 3, len(X))
+        event = rng.exponential(np.exp(X[:, 0] - np.sin(X[:, 1])))
+        end = rng.uniform(0, 3, len(X))
         y = pd.DataFrame({"time": np.minimum(event, end), "event": event <= end})
         site = np.where(np.arange(len(X)) < 150 * scale, 0, 1 + np.arange(len(X)) % 3)
-        model, y = kind(target_domain=0, n_jobs=1), y if kind is TransferSurvival else y["event"]
+        model = kind(target_domain=0, n_jobs=1)
+        y = y if kind is TransferSurvival else y["event"]
         start = time.process_time()
         model.fit(X, y, sample_domain=site)
         seconds = time.process_time() - start

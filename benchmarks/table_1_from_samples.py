@@ -36,7 +36,8 @@ def gaussian_grid():
 
 def excess_risk(loss, weights, grid):
     points, masses = grid
-    best, raw = (points @ WEIGHTS)[:, None], (points @ weights)[:, None]
+    best = (points @ WEIGHTS)[:, None]
+    raw = (points @ weights)[:, None]
     means = LOSSES[loss].mean(best)[:, 0]
 
     def risk(at):  # each loss is linear in the label, but for a term without the weights
@@ -51,7 +52,9 @@ def misses(loss, m, shift, repeats, rng):
         X = np.c_[np.ones(rows), rng.normal(size=(rows, 3))]
         return X, LABELS[loss](rng, X @ weights)
 
-    grid, targets, fits = gaussian_grid(), [], defaultdict(list)
+    grid = gaussian_grid()
+    targets = []
+    fits = defaultdict(list)
     for _ in range(repeats):
         targets.append(target := draw(m, WEIGHTS))
         problem = {"source": draw(10 * m, WEIGHTS + shift * DIRECTION), "loss": loss}
@@ -80,7 +83,8 @@ def misses(loss, m, shift, repeats, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--repeats", type=int, default=500)
-    repeats, rng = parser.parse_args().repeats, np.random.default_rng(0)
+    repeats = parser.parse_args().repeats
+    rng = np.random.default_rng(0)
     rows = [
         {"loss": loss, "m": m, "shift": shift, **misses(loss, m, shift, repeats, rng)}
         for (loss, m), shift in itertools.product(SIZES, (0, 0.3, 0.6))

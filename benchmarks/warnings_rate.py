@@ -41,7 +41,10 @@ def main():
     parser.add_argument("--draws", type=int, default=suite.DRAWS, help="of each cell")
     args = parser.parse_args()
 
-    fits, warned, counts, examples = Counter(), 0, defaultdict(Counter), {}
+    fits = Counter()
+    warned = 0
+    counts = defaultdict(Counter)
+    examples = {}
     for draw in suite.draws(args.data, args.only, args.draws):
         found = {finding.kind: finding.text() for finding in findings(draw)}
         fits[draw.dataset] += 1

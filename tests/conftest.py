@@ -65,7 +65,8 @@ def _models_from_the_hub_or_its_cache(request):
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """From an architecture's name to a folder of such a network, with random weights."""
-    torch, hf = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    torch = pytest.importorskip("torch")
+    hf = pytest.importorskip("transformers")
     root = tmp_path_factory.mktemp("networks")
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
     sizes = {

@@ -19,7 +19,8 @@ DEVIANCE = Measure("gamma_deviance", "Gamma deviance", "Lower is better.")
 
 
 class GammaLoss(Loss):
-    name, link = "gamma", "log"
+    name = "gamma"
+    link = "log"
 
     def mean(self, raw):
         return np.exp(raw)
@@ -34,7 +35,9 @@ class GammaLoss(Loss):
 
 
 class Amount(Scalar):
-    task, loss, tree_objective = "amount", GammaLoss(), "gamma"
+    task = "amount"
+    loss = GammaLoss()
+    tree_objective = "gamma"
     measures = shown = (DEVIANCE,)
     risk = DEVIANCE
 
@@ -66,7 +69,11 @@ class Amount(Scalar):
         return np.sqrt(dispersion + variance)
 
     def measure(self, trial):
-        return {DEVIANCE: mean_loss(self.losses(trial.rows, trial.raw), trial.level, trial.rows)}
+        return {
+            DEVIANCE: mean_loss(
+                self.losses(trial.rows, trial.raw), trial.confidence_level, trial.rows
+            )
+        }
 
 
 class Stumps(FirstStage):

@@ -250,7 +250,8 @@ def posterior_of(case):
 def regression_posterior(case):
     if case.loss != "squared":
         return logistic_posterior_by_quadrature(case)
-    posterior, test = posterior_of(case), (case.X_test, case.y_test)
+    posterior = posterior_of(case)
+    test = (case.X_test, case.y_test)
     derivatives = gibbs.gamma_derivatives(posterior, test=test)
     return {
         "mean": posterior.mode,
@@ -266,16 +267,19 @@ def regression_posterior(case):
 def logistic_posterior_by_quadrature(case):
     """The Laplace approximation only places the grid, whose points are the hypotheses."""
     assert case.loss == "logistic"
-    X, y = np.vstack([case.X, case.X_test]), np.r_[case.y, case.y_test]
+    X = np.vstack([case.X, case.X_test])
+    y = np.r_[case.y, case.y_test]
     laplace = posterior_of(case)
     narrowest = np.linalg.eigvalsh(laplace.covariance)[0] ** 0.5
-    step, reach = min(narrowest / 2, 0.4 / np.abs(X).max()), 8 * case.var_0**0.5
+    step = min(narrowest / 2, 0.4 / np.abs(X).max())
+    reach = 8 * case.var_0**0.5
     axes = np.meshgrid(*(centre + np.arange(-reach, reach, step) for centre in laplace.mode))
     grid = np.stack([axis.ravel() for axis in axes], axis=1)
     cells = np.exp(-(grid**2) / (2 * case.var_0)) * step / math.sqrt(2 * math.pi * case.var_0)
     prior = cells.prod(axis=1)
 
-    raw, train = grid @ X.T, len(case.y)
+    raw = grid @ X.T
+    train = len(case.y)
     posterior = theory.finite_posterior(
         np.logaddexp(0, raw) - y * raw, range(train), prior=prior / prior.sum(), gamma=case.gamma
     )

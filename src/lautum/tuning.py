@@ -56,27 +56,38 @@ FINE_TUNE_OTHER = [
 ]
 ON_FEATURES = (0.4, 1, 2.5, 6, 20, 80)  # prior scales of a head on a transformer's features
 BESIDE_FEATURES = (0.5, 3)  # and of the linear correction beside it
-FREE_INTERCEPT, FREE_LOGIT = 3.0, 1.3  # the prior scale of an intercept of the target's own
-MOST_COUNT_UNIT, UNIT_WITHOUT_EVENTS = 1.0, 0.3  # in log rate: what those scales multiply
+# the prior scale of an intercept of the target's own
+FREE_INTERCEPT = 3.0
+FREE_LOGIT = 1.3
+# in log rate: what those scales multiply
+MOST_COUNT_UNIT = 1.0
+UNIT_WITHOUT_EVENTS = 0.3
 
 # The weighted learner's masses.
 WEIGHT_POWER = 0.25  # on the source weight, so that more borrowing has more mass
-OWN_INTERCEPT_MASS, SHARED_INTERCEPT_MASS = 0.7, 1.4
+OWN_INTERCEPT_MASS = 0.7
+SHARED_INTERCEPT_MASS = 1.4
 SINGLE_SOURCE_MASS = 1.5  # shared among the sources, each pooled alone
 SINGLE_SOURCE_WEIGHTS = (1.0, 0.1)
 
 # Trust in a first stage goes by its spread, in units of the noise.
-WEAK, STRONG = 0.25, 1.75  # below the first it is doubted; above the second, corrections widen
+# below the first it is doubted; above the second, corrections widen
+WEAK = 0.25
+STRONG = 1.75
 LEAST_TRUST = 0.03
 AGREEMENT = 0.55  # a pool is doubted when weaker than this share of its median member
 
 # Averaging.
 STRATEGY_MASS = {"target_only": 0.1, "weighted": 0.22, "two_stage": 0.14, "fine_tune": 0.54}
 STRATEGY_MASS["source_only"] = 0.14  # when asked for beside others: as two_stage, and not tuned
-REHEARSED_MASS = 1.2  # beside those
+RANDOM_EFFECTS_MASS = 1.2  # beside those
 EVIDENCE_POWER = 0.45  # no candidate is exactly right, so the full evidence would be too sure
-WARY_RELIEF, WARY_LOGIT_RELIEF = 0.5, 0.2  # of the Occam factor, forgiven for a coefficient
-SEPARABLE_SLOPE, MOST_SEPARABLE_RELIEF = 1.5, 0.85  # the same, as classes come to separate
+# of the Occam factor, forgiven for a coefficient
+WARY_RELIEF = 0.5
+WARY_LOGIT_RELIEF = 0.2
+# the same, as classes come to separate
+SEPARABLE_SLOPE = 1.5
+MOST_SEPARABLE_RELIEF = 0.85
 
 # The local correction.
 FUNCTIONS_A_ROW = 2  # more would fit better, and come nearer to giving the rows away
@@ -85,28 +96,43 @@ INDICATOR_DISTANCE = 0.5  # beside a number's
 LEAST_RELEVANCE = 0.1  # added to each column's
 
 # Boosting.
-LEAVES, FEW_LEAVES, ROWS_FOR_LEAVES = 16, 6, 1500
+LEAVES = 16
+FEW_LEAVES = 6
+ROWS_FOR_LEAVES = 1500
 ROWS_IN_LEAF = 10
-LEARNING_RATE, MANY_CLASSES_RATE = 0.1, 0.15
+LEARNING_RATE = 0.1
+MANY_CLASSES_RATE = 0.15
 PATIENCE = 15  # rounds without a gain on held-out rows
 
 # The networks.
-MEMBERS, UNITS = 5, 96  # of each of two layers
-NETWORK_RATE, WEIGHT_DECAY, NETWORK_PATIENCE = 0.003, 0.03, 6
+# of each of two layers
+MEMBERS = 5
+UNITS = 96
+NETWORK_RATE = 0.003
+WEIGHT_DECAY = 0.03
+NETWORK_PATIENCE = 6
 FREQUENCIES = (0.3, 0.6, 0.6, 1.8)  # the deviations from which each number's are drawn
 
 # The rehearsal.
-REHEARSED = Prior(1, 0.3, slope=0.1, linear=0.25, local=0.5)  # where each scale's search starts
-REHEARSAL_WEIGHT = 0.5  # of its evidence, since pieces of one site are not independent
+RANDOM_EFFECTS_START = Prior(
+    1, 0.3, slope=0.1, linear=0.25, local=0.5
+)  # where each scale's search starts
+SUBSAMPLE_EVIDENCE_WEIGHT = 0.5  # of its evidence, since pieces of one site are not independent
 LADDER = ((0.5, 1), (1, 2), (2, 1.2), (4, 0.5), (10, 0.25))  # multiples of its prior, with masses
-OWN_LEVEL = 0.15  # the part of each one's mass that leaves the intercept to the target
+OWN_INTERCEPT_SHARE = 0.15  # the part of each one's mass that leaves the intercept to the target
 
 # The mean of the first stages, and the trees that see the target.
-SITE_TREES_SHARE, NETWORKS_SHARE = 1 / 3, 0.6  # among the trees; and beside all the trees
-POOLED_TREES_SHARES, POOLED_TREES_POWER = (0.0, 0.25, 0.5), 1.5  # on their left-out likelihood
+# among the trees; and beside all the trees
+SITE_TREES_SHARE = 1 / 3
+NETWORKS_SHARE = 0.6
+# on their left-out likelihood
+POOLED_TREES_SHARES = (0.0, 0.25, 0.5)
+POOLED_TREES_POWER = 1.5
 
 # The prior that the sources give for the target's loss, on its log.
-SITES_APART, SITES_APART_WORTH = 0.3, 2  # a guess at their deviation, worth so many sites
+# a guess at their deviation, worth so many sites
+SITES_APART = 0.3
+SITES_APART_WORTH = 2
 ONE_SOURCE_APART = 0.6
 UNLIKE_EVERY_SOURCE = 0.02  # the chance that the target's loss could be anything
 OWN_TAIL = 2.0  # target losses that vary this many times more than the sources' are unlike them
@@ -114,16 +140,22 @@ MODEL_LUCK = 0.15  # of this one fit's risk about the average fit's, up to 80 ro
 
 # A hazard's baseline. A walk's scale is the root mean square of what it adds to the log hazard.
 INTERVALS = 12
-BORROWED_WALKS, OWN_WALKS = (0.1, 0.5, 2.0), (0.6, 2.0)
+BORROWED_WALKS = (0.1, 0.5, 2.0)
+OWN_WALKS = (0.6, 2.0)
 
 # The assessment.
 LABEL_MARGIN = 0.25  # predictions are held to the labels' range, widened by this share each way
 # A row is extrapolated beyond a column's range, widened by this over the root of the rows seen,
-FEATURE_MARGIN, LEAST_FEATURE_MARGIN = 2.0, 0.05
-NOVELTY_QUANTILE, NOVELTY_FACTOR = 0.95, 3.0  # or so many times further out than the target's rows
+FEATURE_MARGIN = 2.0
+LEAST_FEATURE_MARGIN = 0.05
+# or so many times further out than the target's rows
+NOVELTY_QUANTILE = 0.95
+NOVELTY_FACTOR = 3.0
 # A probability's interval; these were chosen on simulations, where the probability is known.
 TRIMMED_TAILS = 3.0  # times 1 - level: the share of the widest candidates that is left out
-UNMODELLED_LOGIT, UNMODELLED_ROWS = 0.3, 300  # what no candidate sees, fading past so many rows
+# what no candidate sees, fading past so many rows
+UNMODELLED_LOGIT = 0.3
+UNMODELLED_ROWS = 300
 WIDENING = 1.25  # of a t interval for a risk
 MOST_COUNT_TAIL = 2.5  # the most that overdispersion multiplies a deviance's squared variation by
 VERDICT_MARGIN = 0.01  # of the other model's risk: a smaller gain is not worth a verdict

@@ -104,7 +104,8 @@ def test_the_interval_for_a_probability_agrees_with_statsmodels():
 
 @pytest.mark.parametrize("shift", [0.0, 0.5])
 def test_intervals_cover_the_targets_slopes(shift):
-    rng, covered = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    covered = []
     domain = np.repeat([0, 1], [40, 300])
     for _ in range(40):
         slopes, change = rng.normal(0, 0.4, (2, 6))

@@ -35,7 +35,8 @@ def deaths(subgroups=None, level=0.0, **parameters):
 def test_every_figure_is_about_the_event_as_if_it_were_coded_1():
     named, X, y = deaths(pos_label="Died")
     coded = TransferClassifier(**QUICK).fit(X, y == "Died", sample_domain=X.index < 120)
-    ours, theirs = named.assessment_, coded.assessment_
+    ours = named.assessment_
+    theirs = coded.assessment_
     assert (ours.positive_class, ours.events) == ("Died", (y[:120] == "Died").sum())
     assert "is 'Died' (the event)" in str(ours) and "log-odds of Died" in ours.to_html()
     for name in ("observed_over_expected", "calibration_intercept", "log_loss"):
@@ -52,10 +53,12 @@ def test_every_figure_is_about_the_event_as_if_it_were_coded_1():
 def test_thresholds_are_scikit_learns_on_the_left_out_predictions():
     model, X, _ = deaths(pos_label="Died", threshold=0.33)
     left_out = model.assessment_.left_out
-    events, risks = left_out["label"] == "Died", left_out["probability_Died"]
+    events = left_out["label"] == "Died"
+    risks = left_out["probability_Died"]
     assert 0.33 in list(model.assessment_.thresholds["threshold"])
     for row in model.assessment_.thresholds.itertuples():
-        flagged, odds = risks >= row.threshold, row.threshold / (1 - row.threshold)
+        flagged = risks >= row.threshold
+        odds = row.threshold / (1 - row.threshold)
         ppv, recall, *_ = metrics.precision_recall_fscore_support(
             events, flagged, average=None, zero_division=np.nan
         )
@@ -112,7 +115,8 @@ def test_importance_finds_the_true_columns_and_the_slope_that_differs(stage):
 def test_subgroups_are_measured_alone_and_small_ones_are_pooled_in_a_file(tmp_path):
     names = np.array(["rare one"] * 3 + ["rare two"] * 3 + ["F", "M"] * 207)
     model, _, _ = deaths(subgroups=names)
-    left_out, found = model.assessment_.left_out, model.assessment_.subgroups
+    left_out = model.assessment_.left_out
+    found = model.assessment_.subgroups
     women = left_out[names[:120] == "F"]
     loss = metrics.log_loss(women["label"], women["probability_Survived"])
     assert found.set_index("subgroup")["log_loss"]["F"] == pytest.approx(loss)

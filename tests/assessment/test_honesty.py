@@ -37,7 +37,9 @@ def fit(rng, task, rows, *sources, **options):
 
 @pytest.mark.parametrize("task", ["regression", "count"])
 def test_estimated_risk_and_prediction_intervals_hold_on_new_rows(task):
-    rng, estimates, covered = np.random.default_rng(0), [], []
+    rng = np.random.default_rng(0)
+    estimates = []
+    covered = []
     for _ in range(40):
         model = fit(rng, task, 30, (1.3 * SLOPES, 0.3))
         X, y = draw(rng, 1000, task)
@@ -56,11 +58,13 @@ def test_estimated_risk_and_prediction_intervals_hold_on_new_rows(task):
 
 
 def test_estimated_auc_and_log_loss_are_right_on_average():
-    rng, gaps = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    gaps = []
     for _ in range(40):
         model = fit(rng, "binary", 60, (0 * SLOPES,))
         X, y = draw(rng, 2000, "binary")
-        p, metrics = model.predict_proba(X)[:, 1], model.assessment_.metrics
+        p = model.predict_proba(X)[:, 1]
+        metrics = model.assessment_.metrics
         gaps.append(
             (
                 metrics["auc"].estimate - roc_auc_score(y, p),
@@ -71,9 +75,13 @@ def test_estimated_auc_and_log_loss_are_right_on_average():
 
 
 def test_leaving_pairs_out_removes_the_pooled_aucs_bias():
-    rng, paired, pooled, slopes = np.random.default_rng(0), [], [], []
+    rng = np.random.default_rng(0)
+    paired = []
+    pooled = []
+    slopes = []
     for _ in range(30):
-        X, y = rng.normal(size=(30, 3)), np.arange(30) % 2
+        X = rng.normal(size=(30, 3))
+        y = np.arange(30) % 2
         assessment = TransferClassifier(first_stage="linear").fit(X, y).assessment_
         paired.append(assessment.metrics["auc"].estimate)
         pooled.append(roc_auc_score(y, assessment.left_out["probability_1"]))
@@ -86,8 +94,10 @@ def test_leaving_pairs_out_removes_the_pooled_aucs_bias():
 def test_measures_equal_other_libraries_on_the_left_out_predictions():
     rng = np.random.default_rng(1)
     assessment = fit(rng, "binary", 150, (SLOPES,)).assessment_
-    y, p = assessment.left_out["label"], assessment.left_out["probability_1"]
-    logits, family = np.log(p / (1 - p)), sm.families.Binomial()
+    y = assessment.left_out["label"]
+    p = assessment.left_out["probability_1"]
+    logits = np.log(p / (1 - p))
+    family = sm.families.Binomial()
     expected = {
         "log_loss": log_loss(y, p),
         "brier": brier_score_loss(y, p),
@@ -103,7 +113,8 @@ def test_measures_equal_other_libraries_on_the_left_out_predictions():
         assert assessment.metrics[name].estimate == pytest.approx(value, abs=close), name
 
     assessment = fit(rng, "regression", 150, (SLOPES,)).assessment_
-    y, predicted = assessment.left_out["label"], assessment.left_out["prediction"]
+    y = assessment.left_out["label"]
+    predicted = assessment.left_out["prediction"]
     assert assessment.metrics["bias"].estimate == pytest.approx(np.mean(predicted - y))
     assert assessment.metrics["r_squared"].estimate == pytest.approx(
         r2_score(y, predicted), abs=0.01
@@ -124,7 +135,8 @@ def test_verdicts_find_a_good_source_and_seldom_a_useless_one():
 
 def test_the_paths_gap_follows_theorem_1_under_a_shifted_source():
     # Estimating a mean by the weighted ERM has a gap of 2 alpha variance / m, whatever the source.
-    rng, gaps = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    gaps = []
     for _ in range(60):
         y = np.r_[rng.normal(size=20), 3 + rng.normal(size=60)]
         model = TransferRegressor(target_domain=0, source_weight=1.0, first_stage="linear")
@@ -138,8 +150,11 @@ def test_the_paths_gap_follows_theorem_1_under_a_shifted_source():
 
 def test_a_source_weight_counts_rows_as_scikit_learns_sample_weight_does():
     rng = np.random.default_rng(0)
-    (Xt, yt), (Xs, ys) = draw(rng, 200, "regression"), draw(rng, 2000, "regression", 0.5 * SLOPES)
-    X, y, domain = np.r_[Xt, Xs], np.r_[yt, ys], np.repeat([0, 1], [200, 2000])
+    Xt, yt = draw(rng, 200, "regression")
+    Xs, ys = draw(rng, 2000, "regression", 0.5 * SLOPES)
+    X = np.r_[Xt, Xs]
+    y = np.r_[yt, ys]
+    domain = np.repeat([0, 1], [200, 2000])
     model = TransferRegressor(target_domain=0, source_weight=0.2, first_stage="linear")
     slopes = model.fit(X, y, sample_domain=domain).coefficients_.estimate.drop("intercept")
     peer = Ridge(alpha=10).fit(X, y, sample_weight=np.where(domain, 0.2, 1))

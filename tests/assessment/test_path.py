@@ -7,8 +7,12 @@ from lautum import TransferRegressor
 
 
 def test_bias_and_variance_are_those_of_repeated_samples():
-    rng, own, slopes, shift = np.random.default_rng(0), np.arange(240) < 40, np.ones(4), 0.25
-    paths, weights = [], []
+    rng = np.random.default_rng(0)
+    own = np.arange(240) < 40
+    slopes = np.ones(4)
+    shift = 0.25
+    paths = []
+    weights = []
     for _ in range(50):
         X = rng.normal(size=(240, 4))
         y = X @ slopes + shift * ~own * X.sum(axis=1) + rng.normal(size=240)
@@ -26,7 +30,8 @@ def test_bias_and_variance_are_those_of_repeated_samples():
 
 
 def test_a_shifted_level_costs_only_the_papers_learner():
-    rng, own = np.random.default_rng(0), np.arange(400) < 100
+    rng = np.random.default_rng(0)
+    own = np.arange(400) < 100
     X = rng.normal(size=(400, 2))
     y = X[:, 0] + 3 * own + rng.choice([-1, 1], 400)
     model = TransferRegressor(target_domain=True, first_stage="linear").fit(X, y, sample_domain=own)

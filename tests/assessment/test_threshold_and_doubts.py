@@ -29,7 +29,8 @@ def fitted(**parameters):
 def test_the_error_rate_is_that_of_predict_at_its_threshold(first_stage):
     X, y = patients()
     model = fitted(threshold=0.1, first_stage=first_stage)
-    rate, left_out = model.assessment_.metrics["error_rate"], model.assessment_.left_out
+    rate = model.assessment_.metrics["error_rate"]
+    left_out = model.assessment_.left_out
     assert rate.estimate == pytest.approx(np.mean(left_out["prediction"] != left_out["label"]))
     assert rate.low < np.mean(model.predict(X[600:]) != y[600:]) < rate.high
 
@@ -73,7 +74,8 @@ def test_the_advice_names_a_leak_first_and_does_not_say_use_it():
 
 def test_a_named_scorer_gets_counts_at_the_mean_exposure():
     rng = np.random.default_rng(0)
-    X, hours = rng.normal(size=(90, 2)), rng.uniform(1, 5, 90)
+    X = rng.normal(size=(90, 2))
+    hours = rng.uniform(1, 5, 90)
     y = rng.poisson(hours * np.exp(X[:, 0] / 2))
     model = TransferRegressor(loss="poisson", first_stage="linear")
     scores = cross_val_score(

@@ -21,7 +21,8 @@ def inspected(*arguments):
 
 
 def test_names_ranges_trees_and_every_field_are_shown():
-    shown, model = inspected(SAMPLE).stdout, lautum.load(SAMPLE)._predictor.model
+    shown = inspected(SAMPLE).stdout
+    model = lautum.load(SAMPLE)._predictor.model
     assert "'ward': 'east', 'north', 'south'" in shown
     assert f"'dose': {model.seen_low[0]:g} to {model.seen_high[0]:g}" in shown
     assert "Source: 'theirs', 130 rows" in shown
@@ -31,10 +32,8 @@ def test_names_ranges_trees_and_every_field_are_shown():
 
 
 def test_json_has_every_value():
-    whole, model = (
-        json.loads(inspected(SAMPLE, "--json").stdout),
-        lautum.load(SAMPLE)._predictor.model,
-    )
+    whole = json.loads(inspected(SAMPLE, "--json").stdout)
+    model = lautum.load(SAMPLE)._predictor.model
     assert (whole["kind"], whole["checksum"]) == ("model", SAMPLE.read_bytes()[-32:].hex())
     stored = whole["contents"]["model"]
     assert stored["weights"] == model.weights.tolist()
@@ -43,7 +42,8 @@ def test_json_has_every_value():
 
 
 def test_names_in_a_file_cannot_steer_the_terminal(tmp_path):
-    name, rng = "\x1b[2J[red]\nVerdict", np.random.default_rng(0)
+    name = "\x1b[2J[red]\nVerdict"
+    rng = np.random.default_rng(0)
     X = pd.DataFrame({name: [name, "b"] * 10, "x": rng.normal(size=20)})
     y = pd.Series(rng.choice([name, "no"], 20), name=name)
     lautum.TransferClassifier(first_stage="linear").fit(X, y).save(tmp_path / "model")

@@ -37,7 +37,8 @@ def refused(*arguments):
 @pytest.fixture(scope="module")
 def clinic(tmp_path_factory):
     """A regressor fitted in Python, and its rows as a file."""
-    rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("predict")
+    rng = np.random.default_rng(0)
+    folder = tmp_path_factory.mktemp("predict")
     X = pd.DataFrame(
         {
             "Dose mg": rng.normal(size=60).round(3),
@@ -68,7 +69,9 @@ def files(tmp_path):
 
 def test_a_regressor_gives_intervals_and_flags(clinic, files):
     X = clinic.X.copy()
-    X.loc[3, "Dose mg"], X.loc[4, "ward"], X.loc[5, "Dose mg"] = 50, "West", np.nan
+    X.loc[3, "Dose mg"] = 50
+    X.loc[4, "ward"] = "West"
+    X.loc[5, "Dose mg"] = np.nan
     arguments = files(clinic.model, X)
     table = predicted(*arguments)
     assert list(table) == ["prediction", "low", "high", "extrapolated"]
@@ -177,7 +180,8 @@ def test_no_text_becomes_a_formula(clinic, files):
 
 def test_counts_take_an_exposure(clinic, files, tmp_path):
     rng = np.random.default_rng(1)
-    X, years = clinic.X[["Dose mg"]], rng.uniform(1, 9, 60).round(2)
+    X = clinic.X[["Dose mg"]]
+    years = rng.uniform(1, 9, 60).round(2)
     y = rng.poisson(years * np.exp(X["Dose mg"] / 2))
     model = TransferRegressor(loss="poisson", first_stage="linear").fit(X, y, exposure=years)
     path, data = files(model, X.assign(years=years, y=y))

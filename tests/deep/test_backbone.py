@@ -22,7 +22,8 @@ from lautum.deep.images import read_image
 from lautum.deep.networks import TextNetwork, load_network
 
 TEXTS = ["good film", "the book was awful", "bad", "the film was fine the book was poor"]
-POOLING, MODEL = "1_Pooling/config.json", "config_sentence_transformers.json"
+POOLING = "1_Pooling/config.json"
+MODEL = "config_sentence_transformers.json"
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 20, 28, 3), dtype=np.uint8)
 
 
@@ -55,7 +56,8 @@ def modules(*kinds):
 @pytest.fixture
 def embedded(monkeypatch):
     """The texts that reach a network, but for the blank one with which `fit` tries it."""
-    seen, call = [], TextNetwork.__call__
+    seen = []
+    call = TextNetwork.__call__
 
     def spy(self, texts, layers):
         seen.extend(filter(None, texts))
@@ -106,7 +108,8 @@ def test_a_sentence_models_prompt_length_dense_layer_and_norm_are_used(tiny, tmp
         "sentence_bert_config.json": {"max_seq_length": 4},
         "config_sentence_transformers.json": {"prompts": {"q": "the "}, "default_prompt_name": "q"},
     }
-    folder, weight = with_files(tiny("bert"), tmp_path / "model", files), torch.randn(4, 16)
+    folder = with_files(tiny("bert"), tmp_path / "model", files)
+    weight = torch.randn(4, 16)
     save_file({"linear.weight": weight}, folder / "2_Dense/model.safetensors")
     expected = torch.tanh(weight @ tokens_of(folder, "the good").mean(0))
     same(Backbone(folder).transform(TEXTS)[0], expected / expected.norm())
@@ -289,7 +292,8 @@ def test_each_image_model_gets_its_own_preprocessing_and_pooling(tiny):
 
 
 def test_every_form_of_an_image_gives_the_picture_that_a_viewer_shows(tmp_path):
-    picture, grey = Image.fromarray(PIXELS[0]), PIXELS[0, :, :, 0]
+    picture = Image.fromarray(PIXELS[0])
+    grey = PIXELS[0, :, :, 0]
     exif = Image.Exif()
     exif[0x0112] = 6
     picture.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "turned.png", exif=exif)
@@ -403,7 +407,8 @@ def test_it_behaves_as_a_scikit_learn_transformer(tiny):
 @pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 @pytest.mark.parametrize("form", ["texts", "column", "pixels", "pillow", "paths"])
 def test_it_serves_as_a_first_stage(tiny, tmp_path, form):
-    rng, y = np.random.default_rng(0), np.arange(70) % 2
+    rng = np.random.default_rng(0)
+    y = np.arange(70) % 2
     fillers = ["film", "book", "the", "was"]
     X = [" ".join([["bad", "good"][label]] * 3 + list(rng.choice(fillers, 5))) for label in y]
     if form == "column":

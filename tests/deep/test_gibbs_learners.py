@@ -33,7 +33,8 @@ def with_ones(data):
     return np.column_stack([data[0], np.ones(len(data[0]))]), data[1]
 
 
-TARGET, SOURCE = regression(30, 0.0, 0), regression(150, 0.5, 1)
+TARGET = regression(30, 0.0, 0)
+SOURCE = regression(150, 0.5, 1)
 
 
 @pytest.fixture(autouse=True)
@@ -99,7 +100,8 @@ def test_two_stage_on_a_linear_module_matches_the_exact_posterior():
     ],
 )
 def test_the_module_and_the_global_seed_are_left_alone(network, learner, options):
-    before, seed = copy.deepcopy(network.state_dict()), torch.get_rng_state()
+    before = copy.deepcopy(network.state_dict())
+    seed = torch.get_rng_state()
 
     def run():
         data = {"target": classes(30, 0), "source": classes(200, 1), "loss": CROSS_ENTROPY}
@@ -119,7 +121,8 @@ def test_the_module_and_the_global_seed_are_left_alone(network, learner, options
 def test_predictions_average_the_draws_with_dropout_off(network):
     X, y = classes(600, 0)
     sampled = deep.weighted(network, (X, y), loss=CROSS_ENTROPY, **BRIEF)
-    inputs, outputs = torch.tensor(X).float(), []
+    inputs = torch.tensor(X).float()
+    outputs = []
     for index in range(10):
         weights = {name: draws[index] for name, draws in sampled.draws.items()}
         outputs.append(torch.func.functional_call(network.eval(), weights, inputs))
@@ -132,7 +135,8 @@ def test_predictions_average_the_draws_with_dropout_off(network):
 
 @short_run
 def test_gradients_over_several_chunks_add_up():
-    data, module = regression(1100, 0.0, 0), nn.Linear(3, 1, bias=False)
+    data = regression(1100, 0.0, 0)
+    module = nn.Linear(3, 1, bias=False)
     options = {**BRIEF, "gamma": 1e9, "step": 0.4, "warmup": 20, "batch_size": 2000}
     sampled = deep.weighted(module, data, loss=squared, **options)
     np.testing.assert_allclose(sampled.chain.draws[-1], np.linalg.lstsq(*data)[0], atol=1e-3)
@@ -168,7 +172,8 @@ def test_keyword_inputs_tied_and_unused_weights_and_half_precision():
     class Text(nn.Module):
         def __init__(self):
             super().__init__()
-            self.embedding, self.unused = nn.Embedding(5, 4), nn.Linear(2, 2)
+            self.embedding = nn.Embedding(5, 4)
+            self.unused = nn.Linear(2, 2)
             self.recurrent = nn.GRU(4, 4, num_layers=2, dropout=0.5, batch_first=True)
             self.output = nn.Linear(4, 5)
             self.output.weight = self.embedding.weight
@@ -190,7 +195,8 @@ def test_keyword_inputs_tied_and_unused_weights_and_half_precision():
 
 def test_a_network_that_memorises_is_caught():
     # With labels that are noise, no network does better on new rows than log 2.
-    X, y = torch.randn(20, 60), torch.arange(20) % 2
+    X = torch.randn(20, 60)
+    y = torch.arange(20) % 2
     options = {"loss": CROSS_ENTROPY, "gamma": 2000, "draws": 20, "thin": 2, "warmup": 60}
     with pytest.warns(LautumWarning) as caught:
         reweighted = deep.weighted(nn.Linear(60, 2), (X, y), step=0.3, folds=None, **options)

@@ -28,7 +28,8 @@ def regression(rows, shift, seed):
     return X, X @ (np.array([1.0, -1.0, 0.5]) + shift) + 0.7 * rng.standard_normal(rows)
 
 
-TARGET, SOURCE = regression(30, 0.0, 0), regression(100, 0.5, 1)
+TARGET = regression(30, 0.0, 0)
+SOURCE = regression(100, 0.5, 1)
 
 
 @pytest.fixture(autouse=True)
@@ -104,16 +105,17 @@ def test_the_exact_head_is_bayesian_linear_regression_on_the_bodys_features():
     def loss(outputs, y):  # the engine's, scaled and shifted
         return squared(outputs, y) / 2 + 1
 
-    network, (X, y) = body_and_head(1), TARGET
+    network = body_and_head(1)
+    X, y = TARGET
     options = {"gamma": 30, "prior_variance": 0.5, "prior_mean": "start", "draws": 2000}
     found = deep.two_stage(network, TARGET, loss=loss, shared="0", sampler="exact", **options)
-    features, start = (
-        features_of(network, X),
-        np.r_[network[2].weight.data[0], network[2].bias.data],
-    )
+    features = features_of(network, X)
+    start = np.r_[network[2].weight.data[0], network[2].bias.data]
 
     def solve(rows):
-        part, labels, scale = features[rows], y[rows], 30 / rows.sum()
+        part = features[rows]
+        labels = y[rows]
+        scale = 30 / rows.sum()
         covariance = np.linalg.inv(scale * part.T @ part + 2 * np.eye(5))
         return covariance @ (scale * part.T @ labels + 2 * start), covariance
 
@@ -135,7 +137,8 @@ def test_the_exact_head_at_erm_is_logistic_regression():
     def loss(outputs, y):
         return nn.functional.binary_cross_entropy(outputs[:, 0], y, reduction="none")
 
-    network, X = body_and_head(1, nn.Sigmoid()), SOURCE[0]
+    network = body_and_head(1, nn.Sigmoid())
+    X = SOURCE[0]
     y = 1.0 * (np.random.default_rng(0).random(100) < expit(X[:, 0]))
     found = deep.two_stage(network, (X, y), loss=loss, shared="0", gamma=math.inf, sampler="exact")
     features = features_of(network, X)[:, :-1]
@@ -146,7 +149,8 @@ def test_the_exact_head_at_erm_is_logistic_regression():
 
 
 def test_the_exact_softmax_head_centres_on_the_mode_and_keeps_an_absent_class():
-    network, rows = body_and_head(3), (TARGET[0], (TARGET[1] > 0).astype(int))
+    network = body_and_head(3)
+    rows = (TARGET[0], (TARGET[1] > 0).astype(int))
     options = {"loss": CROSS_ENTROPY, "shared": "0", "gamma": 30, "prior_variance": 0.3}
     exact = deep.two_stage(network, rows, sampler="exact", draws=400, **options)
     mode = deep.two_stage(network, rows, folds=None, **QUICK_MODE, **options)
@@ -180,7 +184,8 @@ def test_the_choice_borrows_from_a_like_source_and_not_from_an_unlike_one(shift,
         deep.weighted, linear(), regression(10, 0.0, 4), grid={"alpha": [0.05, 1.0]}, **options
     )
     assert choice.settings == {"alpha": alpha}
-    posterior, best = choice.posterior, choice.table.iloc[0]
+    posterior = choice.posterior
+    best = choice.table.iloc[0]
     assert best["alpha"] == posterior.alpha == alpha
     assert best["risk"] == posterior.train_loss + posterior.generalization_error()
 

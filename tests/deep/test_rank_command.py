@@ -53,7 +53,8 @@ def reviews():
             "stars": goods + rng.normal(0, 0.1, 60),
         }
     )
-    table.loc[3, "Review"], table.loc[4, "Review"] = "", "good " * 5000
+    table.loc[3, "Review"] = ""
+    table.loc[4, "Review"] = "good " * 5000
     table.to_csv("reviews.csv", index=False)
     return table
 
@@ -93,7 +94,8 @@ def test_texts_from_ranking_to_prediction_with_models_that_fail(tiny, reviews):
     assert "./absent" in page
     assert "<b>" not in page
 
-    table, model = predicted("best", "reviews.csv", "--keep", "id"), lautum.load("best")
+    table = predicted("best", "reviews.csv", "--keep", "id")
+    model = lautum.load("best")
     assert list(table) == ["prediction", "probability_<b>liked", "probability_not", "id"]
     np.testing.assert_allclose(table.iloc[:, 1:3], model.predict_proba(reviews["Review"]))
     assert list(table["prediction"]) == list(model.predict(reviews["Review"]))

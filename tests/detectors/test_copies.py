@@ -9,8 +9,10 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 def copies(target, source):
     """Of tables whose last column is the label; both results count from their own table's start."""
-    table, m = np.vstack([target, source]), len(target)
-    rows, is_number = np.arange(len(table)), np.ones(table.shape[1] - 1, dtype=bool)
+    table = np.vstack([target, source])
+    m = len(target)
+    rows = np.arange(len(table))
+    is_number = np.ones(table.shape[1] - 1, dtype=bool)
     found, originals = copies_in_sources(
         table[:, :-1], table[:, -1], is_number, rows[:m], [rows[m:]]
     )
@@ -30,10 +32,12 @@ ROUNDINGS = {
 @pytest.mark.parametrize("rounded", ["copy", "source", "target"])
 @pytest.mark.parametrize("name", ROUNDINGS)
 def test_exactly_the_copies_are_found_however_they_were_rounded(name, rounded):
-    rng, shorten = np.random.default_rng(0), ROUNDINGS[name]
+    rng = np.random.default_rng(0)
+    shorten = ROUNDINGS[name]
     table = (rng.normal(size=(540, 9)) * [1, 1, 2, 3, 5, 10, 30, 100, 5]).round(4)
     table[rng.random(540) < 0.2, 1] = np.nan
-    target, source = table[:40], table[40:]
+    target = table[:40]
+    source = table[40:]
     source[100:120] = shorten(target[20:]) if rounded == "copy" else target[20:]
     found = copies(
         shorten(target) if rounded == "target" else target,
@@ -44,7 +48,8 @@ def test_exactly_the_copies_are_found_however_they_were_rounded(name, rounded):
 
 def test_a_single_copy_is_found_among_a_sources_own_duplicates():
     table = np.random.default_rng(0).normal(size=(430, 8))
-    table[30:80], table[429] = table[80:130], table[3]
+    table[30:80] = table[80:130]
+    table[429] = table[3]
     assert copies(table[:30], table[30:]) == ([399], [3])
 
 
@@ -57,7 +62,8 @@ def test_copies_may_lack_a_column_that_their_source_lacks():
 
 def test_copies_are_found_across_chunks_of_rows():
     rng = np.random.default_rng(0)
-    target, source = rng.normal(size=(700, 4)), rng.normal(size=(70_000, 4))
+    target = rng.normal(size=(700, 4))
+    source = rng.normal(size=(70_000, 4))
     source[::100] = target
     assert copies(target, source) == (list(range(0, 70_000, 100)), list(range(700)))
 

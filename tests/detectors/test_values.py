@@ -36,7 +36,8 @@ def test_long_tails_are_seldom_called_wild(draw, counts):
 
 
 def test_a_count_is_not_wild_when_its_exposure_explains_it():
-    counts, exposure = np.r_[50_000.0, np.arange(20) % 9], np.r_[1e4, np.ones(20)]
+    counts = np.r_[50_000.0, np.arange(20) % 9]
+    exposure = np.r_[1e4, np.ones(20)]
     assert list(wild_labels(counts, np.zeros(21), 2)) == [0]
     assert list(wild_labels(counts, np.log(exposure), 2)) == []
 
@@ -45,7 +46,9 @@ def test_wild_cells_are_told_from_sparse_columns_and_a_domains_own_level():
     rng = np.random.default_rng(0)
     table = rng.normal(size=(2000, 5))
     table[:, 1] = rng.random(2000) < 0.1
-    table[[5, 1234], 0], table[77, 1], table[9, 0] = 99999, -9999, np.nan
+    table[[5, 1234], 0] = 99999
+    table[77, 1] = -9999
+    table[9, 0] = np.nan
     table[:, 2] = 1e6 * (rng.random(2000) < 0.002)
     table[:30, 3] += 1e5
     domains = np.split(np.arange(2000), [30])

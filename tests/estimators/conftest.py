@@ -33,7 +33,8 @@ class Sites:
         return self.domain == "target"
 
     def add(self, X, y, domain):
-        self.X, self.y = np.vstack([self.X, X]), np.concatenate([self.y, y])
+        self.X = np.vstack([self.X, X])
+        self.y = np.concatenate([self.y, y])
         self.domain = np.concatenate([self.domain, np.full(len(y), domain, dtype=object)])
 
     def estimator(self, **parameters):

@@ -63,7 +63,8 @@ def test_copies_are_found_under_another_identifier(sites, warning):
 def test_a_name_that_only_its_copy_repeats_is_no_category(sites):
     s = sites()
     s.add(s.X[s.target], s.y[s.target], "source")
-    names, ward = [f"patient {i}" for i in np.r_[0:330, 300:330]], np.where(s.y > 5, "b", "c")
+    names = [f"patient {i}" for i in np.r_[0:330, 300:330]]
+    ward = np.where(s.y > 5, "b", "c")
     ward[[300, 330]] = "a"
     s.X = pd.DataFrame(s.X).add_prefix("x").assign(name=names, ward=ward)
     model = s.fit(first_stage="linear")
@@ -82,15 +83,19 @@ def test_chance_matches_among_categories_are_not_copies(sites):
 
 
 def test_groups_make_the_estimate_honest_with_several_rows_a_patient(sites):
-    estimates, losses, plain = 0, 0, 0
+    estimates = 0
+    losses = 0
+    plain = 0
     for seed in SEEDS:
-        s, rng = sites(m=20, seed=seed), np.random.default_rng(seed)
+        s = sites(m=20, seed=seed)
+        rng = np.random.default_rng(seed)
         plain += s.loss(s.fit())
         for _ in range(3):
             s.add(s.X[300:320] + rng.normal(0, 0.02, (20, 8)), s.y[300:320], "target")
         s.y[300:] += rng.normal(0, 0.1, 80)
         model = s.fit(groups=np.r_[np.arange(300), np.tile(np.arange(300, 320), 4)])
-        estimates, losses = estimates + s.estimate(model).estimate, losses + s.loss(model)
+        estimates = estimates + s.estimate(model).estimate
+        losses = losses + s.loss(model)
     assert 0.6 < estimates / losses < 1.5
     assert losses < 1.15 * plain
 
@@ -144,7 +149,8 @@ def test_a_target_without_events_gets_a_binomial_bound(sites, warning, task, met
 def test_an_identifier_in_a_file_sorted_by_label_is_left_out(sites, warning):
     s = sites()
     order = np.lexsort([s.y, s.target])
-    s.X, s.y = s.X[order], s.y[order]
+    s.X = s.X[order]
+    s.y = s.y[order]
     clean = s.fit()
     s.X = pd.DataFrame(s.X).add_prefix("x").assign(id=np.r_[1:301, 1001:1091:3])
     model = s.fit()
@@ -269,7 +275,9 @@ def test_the_dispersion_is_the_targets(sites, noisier):
 
 def test_a_gross_target_label_is_named_and_gives_no_verdict(sites, warning):
     s = sites()
-    s.y[0], s.y[311] = np.nan, 987  # the row keeps its number though one before it is left out
+    # the row keeps its number though one before it is left out
+    s.y[0] = np.nan
+    s.y[311] = 987
     model = s.fit()
     warning(model, "row 311", "987", "no verdict")
     assessment = model.assessment_
@@ -279,7 +287,8 @@ def test_a_gross_target_label_is_named_and_gives_no_verdict(sites, warning):
 
 def test_one_good_source_among_nine_harmful_is_named(sites):
     spoiled = [sites(seed=seed) for seed in SEEDS]
-    named, losses = [], 0
+    named = []
+    losses = 0
     for s in spoiled:
         add_harmful_sources(s, 9)
         model = s.fit()
@@ -347,7 +356,9 @@ def empty_a_source_column(s):
 
 
 def leave_ten_harmful_sources(s):
-    s.X, s.y, s.domain = s.X[300:], s.y[300:], s.domain[300:]
+    s.X = s.X[300:]
+    s.y = s.y[300:]
+    s.domain = s.domain[300:]
     add_harmful_sources(s, 10)
 
 
@@ -371,7 +382,8 @@ def test_a_poor_source_does_little_harm(sites, task, spoil):
 def test_a_count_source_that_predicts_absurd_rates_is_ignored(sites):
     s = sites("count")
     s.y[:300] = np.random.default_rng(0).poisson(np.exp(s.X[:300].sum(axis=1)))
-    s.X[300:], s.X_test = 10 * s.X[300:], 10 * s.X_test
+    s.X[300:] = 10 * s.X[300:]
+    s.X_test = 10 * s.X_test
     assert s.loss(s.fit()) < 1.1 * s.loss(s.alone())
 
 

@@ -51,7 +51,8 @@ def test_groups_whose_size_depends_on_the_label_leave_the_level_alone(kind):
 
 @pytest.mark.parametrize("stage", ["auto", "linear"])
 def test_a_risks_interval_covers_it_and_is_of_use(stage):
-    covered, widths = [], []
+    covered = []
+    widths = []
     for seed, shift in enumerate([0, 0, 0.7, -0.7]):
         rng = np.random.default_rng(seed)
         X = rng.normal(size=(2600, 6))
@@ -104,7 +105,8 @@ def test_labels_of_both_signs_have_no_bound():
 
 @pytest.mark.parametrize("source_rows", [0, 300])
 def test_a_foreign_band_in_a_spectrum_is_marked(source_rows):
-    rng, at = np.random.default_rng(0), np.arange(120)
+    rng = np.random.default_rng(0)
+    at = np.arange(120)
     peaks = np.exp(-(((at - np.array([[20], [55], [90]])) / 15) ** 2))
     amounts = rng.uniform(1, 3, (source_rows + 260, 3))
     X = amounts @ peaks + rng.normal(0, 0.005, (len(amounts), 120))

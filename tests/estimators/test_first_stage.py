@@ -51,7 +51,8 @@ def test_a_transformers_features_feed_the_head(sites):
 def test_a_frozen_model_needs_no_source_rows_and_is_the_baseline(sites):
     s = sites()
     frozen = FrozenEstimator(Ridge().fit(s.X[:300], s.y[:300]))
-    X, y = s.X[300:], s.y[300:]
+    X = s.X[300:]
+    y = s.y[300:]
     model = TransferRegressor(first_stage=frozen).fit(X, y)
     unchanged = model.assessment_.baselines["source_only"]["squared_error"].estimate
     assert unchanged == pytest.approx(np.mean((frozen.predict(X) - y) ** 2))
@@ -108,7 +109,8 @@ def reviews(rows, seed):
     ],
 )
 def test_texts(stage, hold):
-    (texts, moods), (new, truth) = reviews(230, 0), reviews(100, 1)
+    (texts, moods) = reviews(230, 0)
+    (new, truth) = reviews(100, 1)
     model = TransferClassifier(target_domain="target", first_stage=stage)
     model.fit(hold(texts), moods, sample_domain=DOMAIN)
     assert model.assessment_.warnings == []
@@ -117,7 +119,8 @@ def test_texts(stage, hold):
 
 def test_a_text_stage_never_sees_copies_of_target_texts(warning):
     texts, moods = reviews(230, 0)
-    texts[:30], moods[:30] = texts[200:], moods[200:]
+    texts[:30] = texts[200:]
+    moods[:30] = moods[200:]
     stage = make_pipeline(CountVectorizer(), MultinomialNB())
     model = TransferClassifier(target_domain="target", first_stage=stage)
     model.fit(texts, moods, sample_domain=DOMAIN)

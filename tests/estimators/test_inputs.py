@@ -248,7 +248,8 @@ def test_several_labels_a_row_are_refused_for_what_they_are(kind, y, cause):
 
 @pytest.mark.parametrize("classes", [3, 4])
 def test_a_first_stage_that_scores_pairs_of_classes_is_named(classes):
-    X, y = np.random.default_rng(0).normal(size=(ROWS, 2)), np.arange(ROWS) % classes
+    X = np.random.default_rng(0).normal(size=(ROWS, 2))
+    y = np.arange(ROWS) % classes
     pairs = SVC(decision_function_shape="ovo")
     for stage in (pairs, FrozenEstimator(make_pipeline(MaxAbsScaler(), clone(pairs)).fit(X, y))):
         with pytest.raises(ValueError, match='Set decision_function_shape="ovr"'):
@@ -278,7 +279,8 @@ def test_whatever_takes_a_series_warns_of_its_order(model):
     X, y = table()
     counts = TransferRegressor(loss="poisson", first_stage="linear")
     counts.fit(X, abs(y).round(), exposure=1)
-    X, y = X.set_axis(X.index // 2), pd.Series(abs(y) + 1, index=X.index[::-1] // 2)
+    y = pd.Series(abs(y) + 1, index=X.index[::-1] // 2)
+    X = X.set_axis(X.index // 2)
     for call in (
         lambda: summarize(X, y, task="regression"),
         lambda: summarize(X, np.arange(ROWS), task="count", exposure=y),

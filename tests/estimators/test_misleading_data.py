@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 from lautum import SourceSummary, TransferClassifier, TransferRegressor, summarize
 from lautum.api import training
 from lautum.cli import app
-from lautum.data.gap_codes import column_warnings, new_codes
+from lautum.data.missing_codes import column_warnings, new_codes
 from lautum.features.columns import Column, by_position
-from lautum.sources.making import survey
+from lautum.sources.summaries import survey
 from lautum.support.errors import InputError
 
 SEEDS = range(20)
@@ -25,7 +25,8 @@ def table(seed=0, m=40, n=300, task="regression"):
     """The target's rows come first."""
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(rng.normal(size=(m + n, 2)), columns=["a", "b"])
-    X["age"], signal = rng.integers(18, 86, m + n), X["a"] - X["b"] / 2
+    X["age"] = rng.integers(18, 86, m + n)
+    signal = X["a"] - X["b"] / 2
     y = {
         "regression": 10 + signal + rng.normal(size=m + n),
         "count": rng.poisson(np.exp(signal / 2)),
@@ -50,7 +51,8 @@ def screened(monkeypatch):
     """Like `fit`, but stops early and gives the screened data."""
 
     def run(*arguments, **options):
-        screen, found = training.screen, []
+        screen = training.screen
+        found = []
 
         def stop(*given):
             found.append(screen(*given))
@@ -172,7 +174,8 @@ def test_a_category_with_many_levels_is_no_identifier(screened, levels, own, n):
     for seed in range(5):
         X, y, domain, rng = table(seed, n=n)
         place = rng.integers(levels, size=len(y)) + own * levels * (domain == "mine")
-        X["place"], X["coded"] = [f"W{i}" for i in place], place
+        X["place"] = [f"W{i}" for i in place]
+        X["coded"] = place
         y += rng.normal(size=2 * levels)[place]
         assert not said(screened(X, y, domain), "identifier")
 
@@ -205,11 +208,13 @@ def test_a_column_that_gives_the_label_away_is_named(screened, leak, m, n):
 
 def test_strong_columns_and_sorted_labels_are_no_leak(screened):
     X, y, domain, rng = table()
-    X["strong"], X["site"] = y + rng.normal(size=len(y)) / 3, domain
+    X["strong"] = y + rng.normal(size=len(y)) / 3
+    X["site"] = domain
     y = y + 100 * (domain == "mine")
     assert not said(screened(X, y, domain), "leak")
     X, y, domain, rng = table(task="binary")
-    X["flag"], order = rng.integers(2, size=len(y)), np.argsort(y)
+    X["flag"] = rng.integers(2, size=len(y))
+    order = np.argsort(y)
     assert not screened(X.iloc[order], y[order], domain[order], "binary").warnings
 
 
@@ -245,7 +250,9 @@ def test_honest_tables_are_seldom_doubted(screened, task):
 
 def test_codes_in_new_rows_are_found_by_the_range_seen():
     columns = Column("age", "number"), Column("left", "date"), Column("price", "number")
-    coded, low, high = np.array([[-99, 2932896, 99], [101, 0, 5]]), [10, 0, 0], [95, 20000, 500]
+    coded = np.array([[-99, 2932896, 99], [101, 0, 5]])
+    low = [10, 0, 0]
+    high = [95, 20000, 500]
     codes = new_codes(coded.astype(float), columns, np.array(low), np.array(high))
     age, left = (one.text() for one in column_warnings(coded, columns, codes, by_position))
     assert "--missing -99" in age and "--missing 9999-12-31" in left
@@ -254,7 +261,8 @@ def test_codes_in_new_rows_are_found_by_the_range_seen():
 def test_the_advice_for_a_code_ends_its_warning(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X, y, _, _, _ = dated(0, n=0)
-    X.loc[:3, "age"], X.loc[5, "seen"] = -99, pd.Timestamp("1900")
+    X.loc[:3, "age"] = -99
+    X.loc[5, "seen"] = pd.Timestamp("1900")
     X.assign(y=y).to_csv("mine.csv", index=False)
     line = "fit mine.csv --label y --first-stage linear --json"
     assert len(command(line)["warnings"]) == 2
@@ -265,7 +273,8 @@ def test_the_advice_for_a_code_ends_its_warning(tmp_path, monkeypatch):
 def test_the_owner_of_a_summary_hears_of_codes_and_leaks(tmp_path, streamed):
     X, y, _, _ = table()
     X["after"] = 2 * y
-    X.loc[:9, "age"], y[20:25] = -99, -9999
+    X.loc[:9, "age"] = -99
+    y[20:25] = -9999
     X.assign(y=y).to_csv(tmp_path / "rows.csv", index=False)
     given = (tmp_path / "rows.csv", "y") if streamed else (X, y)
     text = owner_is_told(*given, task="regression")

@@ -6,9 +6,9 @@ import pytest
 
 import lautum
 from lautum import LautumWarning, TransferClassifier, TransferRegressor, summarize
-from lautum.data import gap_codes
+from lautum.data import missing_codes
 from lautum.features.columns import Column, by_position, code
-from lautum.sources.making import survey
+from lautum.sources.summaries import survey
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 DOMAIN = np.repeat(["mine", "theirs"], [40, 300])
@@ -32,7 +32,7 @@ def spoiled(X, column, value=np.nan):
 
 
 def kinds_of(column, coded):
-    found = gap_codes.column_codes(coded, [column], by_position, ())[1]
+    found = missing_codes.column_codes(coded, [column], by_position, ())[1]
     return {one.kind for one in found}
 
 

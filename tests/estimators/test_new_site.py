@@ -169,7 +169,8 @@ def test_small_sites_without_events_do_not_drag_the_risk_down(task, stage):
 def test_a_fit_from_saved_sources_says_when_their_figures_do_not_hold(warning):
     X, y, site = registry()
     saved = [TransferRegressor(**QUICK).fit(X, y.where(site > 0), sample_domain=site).sources_]
-    model, own = TransferRegressor(first_stage="linear"), X[site == 0]
+    model = TransferRegressor(first_stage="linear")
+    own = X[site == 0]
     assert not [
         said for said in model.fit(own, summaries=saved).assessment_.warnings if "above" in said
     ]

@@ -42,7 +42,8 @@ def odd_fit(seed):
         return options[rng.integers(len(options))]
 
     sizes = [one_of([1, 2, 3, 5, 12, 25]), *rng.choice([1, 2, 7, 60], rng.integers(0, 4))]
-    domain, loss = np.repeat(np.arange(len(sizes)), sizes), one_of(list(LABELS))
+    domain = np.repeat(np.arange(len(sizes)), sizes)
+    loss = one_of(list(LABELS))
     rows = len(domain)
     X = pd.DataFrame({f"c{i}": one_of(COLUMNS)(rng, rows) for i in range(one_of([1, 2, 5, 30]))})
     y = one_of(LABELS[loss])(rng, rows)

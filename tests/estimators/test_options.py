@@ -40,7 +40,8 @@ def test_a_fixed_source_weight_is_the_weighted_learner_alone(sites, task, weight
 
 
 def test_exposure_scales_the_prediction_and_improves_the_rates(sites):
-    s, rng = sites("count"), np.random.default_rng(0)
+    s = sites("count")
+    rng = np.random.default_rng(0)
     exposure = np.exp(rng.uniform(0, 6, 330))
     counts = rng.poisson(exposure * np.exp(0.5 * s.X[:, 0] - 2))
     model = s.estimator().fit(s.X, counts, sample_domain=s.domain, exposure=exposure)
@@ -100,7 +101,8 @@ def test_too_few_rows_for_an_interval_say_how_many_are_needed(sites, level, need
 def test_intervals_for_classes(sites):
     s = sites("binary")
     model = s.fit()
-    (low, high), chance = model.predict_interval(s.X_test).T, model.predict_proba(s.X_test)[:, 1]
+    low, high = model.predict_interval(s.X_test).T
+    chance = model.predict_proba(s.X_test)[:, 1]
     assert ((low > 0) & (low < chance) & (chance < high) & (high < 1)).all()
     with pytest.raises(AttributeError, match='first_stage="linear"'):
         _ = model.coefficients_
@@ -112,9 +114,11 @@ def test_intervals_for_classes(sites):
 def test_units_do_not_matter(sites, first_stage):
     s = sites()
     plain = s.fit(first_stage=first_stage)
-    X, y = s.X, s.y
+    X = s.X
+    y = s.y
     for unit, origin in [(1e-12, 0), (1e12, 0), (1, 1e9)]:
-        s.X, s.y = X * unit + origin, y * unit + origin
+        s.X = X * unit + origin
+        s.y = y * unit + origin
         model = s.fit(first_stage=first_stage)
         assert model.assessment_.warnings == []
         predicted = (model.predict(s.X_test * unit + origin) - origin) / unit

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from lautum import LautumWarning, TransferClassifier, TransferRegressor, load, summarize
 from lautum.cli import app
-from lautum.sources.making import survey
+from lautum.sources.summaries import survey
 
 ROWS = 230
 SITES = np.repeat(["mine", "theirs"], [30, ROWS - 30])
@@ -117,7 +117,7 @@ def test_summaries_with_trees_in_any_order_and_container_give_one_model(
     def borrowing(held, target):
         summarize(held, "y", task=summary_task(task), trees=True).save(tmp_path / "summary")
         summary = load(tmp_path / "summary")
-        assert summary.content.stage
+        assert summary.content.boosted
         return predicted(estimator(task).fit(target[MINE], y[MINE], summaries=[summary]), X)
 
     expected = borrowing(source, X)
@@ -135,7 +135,7 @@ def test_summaries_with_trees_in_any_order_and_container_give_one_model(
 def test_a_summarys_trees_split_on_the_columns_that_matter():
     X, _ = table()
     y = (X["x10"].abs() > 0.7) * 5.0
-    (_, alone) = summarize(X, y, task="regression", trees=True).content.stage.trees
+    (_, alone) = summarize(X, y, task="regression", trees=True).content.boosted.trees
     assert X.columns[alone.gains().argmax()] == "x10"
 
 

@@ -64,7 +64,8 @@ def test_pickles_clones_and_threads_give_the_same_model(sites, task):
 
 def test_cross_validation_scores_target_rows_however_the_domains_come(sites):
     s = sites()
-    model, folds = s.estimator(first_stage="linear"), TargetKFold(3, target_domain="target")
+    model = s.estimator(first_stage="linear")
+    folds = TargetKFold(3, target_domain="target")
     expected = []
     for train, test in folds.split(s.X, sample_domain=s.domain):
         fitted = clone(model).fit(s.X[train], s.y[train], sample_domain=s.domain[train])
@@ -108,7 +109,8 @@ def claims(sites):
 def test_an_exposure_in_a_column_serves_any_scorer_and_a_saved_model(claims, tmp_path):
     X, y, search = claims
     search.set_params(scoring="neg_mean_poisson_deviance").fit(X, y, exposure="years")
-    expected, features = [], X.drop(columns="years")
+    expected = []
+    features = X.drop(columns="years")
     for train, test in search.cv.split(X):
         model = clone(search.best_estimator_)
         model.fit(features.iloc[train], y[train], exposure=X["years"].iloc[train])

@@ -22,7 +22,8 @@ def cohort(rows, seed=0):
     """Weibull times, whose cumulative hazard is t squared x exp(0.7 a - 0.5 b) / 2."""
     rng = np.random.default_rng(seed)
     X = pd.DataFrame({"a": rng.normal(size=rows), "b": rng.integers(2, size=rows)})
-    time, end = np.sqrt(2 * rng.exponential(size=rows) / hazard(X)), rng.uniform(0.2, 4, rows)
+    time = np.sqrt(2 * rng.exponential(size=rows) / hazard(X))
+    end = rng.uniform(0.2, 4, rows)
     return X, pd.DataFrame({"time": np.minimum(time, end), "event": time <= end})
 
 
@@ -43,7 +44,8 @@ def structured(y):
 
 
 def test_the_losss_derivatives_are_its_differences():
-    labels, raw = np.repeat([0, 0.01, 0.4, 1], 3), np.tile([-6, 0, 2.0], 4)[:, None]
+    labels = np.repeat([0, 0.01, 0.4, 1], 3)
+    raw = np.tile([-6, 0, 2.0], 4)[:, None]
     below, at, above = (HAZARD.value(labels, raw + step) for step in (-1e-3, 0, 1e-3))
     found = np.hstack(HAZARD.gradient_curvature(labels, raw)).T
     wanted = [(above - below) / 2e-3, (above - 2 * at + below) / 1e-6]
@@ -57,7 +59,8 @@ def test_with_no_source_it_is_a_cox_model_and_its_measures_are_scikit_survivals(
     X, y = cohort(1200)
     y["event"] &= y["time"] <= 1.5
     y = structured(y)
-    model, cox = linear().fit(X, y), cox.fit(X, y)
+    model = linear().fit(X, y)
+    cox = cox.fit(X, y)
     ratios = model.coefficients_["hazard_ratio"][["a", "b"]]
     np.testing.assert_allclose(ratios, np.exp(cox.coef_), rtol=0.03)
     ours, theirs = ([f(TIMES) for f in m.predict_survival_function(X[:50])] for m in (model, cox))
@@ -67,7 +70,8 @@ def test_with_no_source_it_is_a_cox_model_and_its_measures_are_scikit_survivals(
     ranked = metrics.concordance_index_censored(y["relapsed"], y["years"], risks)[0]
     assert model.score(X, y) == pytest.approx(ranked)
 
-    found, times = model.assessment_, np.linspace(0, 1.5, 21)[1:]
+    found = model.assessment_
+    times = np.linspace(0, 1.5, 21)[1:]
     times = times[times > y["years"].min()]
     brier = metrics.integrated_brier_score(y, y, model.predict_survival(X, times), times)
     assert found.metrics["integrated_brier"].estimate == pytest.approx(brier, rel=0.015)
@@ -79,7 +83,9 @@ def test_with_no_source_it_is_a_cox_model_and_its_measures_are_scikit_survivals(
 
 @pytest.mark.parametrize("source", ["rows", "summary", "published", "saved"])
 def test_any_source_brings_a_small_target_near_the_truth_and_is_saved(source, tmp_path):
-    (X, y), model, given = cohort(640), linear(), {}
+    X, y = cohort(640)
+    model = linear()
+    given = {}
     site = np.where(X.index < 40, 0, 1 + X.index % 3)
     if source == "rows":
         model.set_params(target_domain=0, first_stage="auto").fit(X, y, sample_domain=site)
@@ -128,7 +134,8 @@ def test_whole_years_give_curves_that_step_there():
 
 def test_it_works_with_pipelines_folds_weights_groups_and_every_site():
     X, y = cohort(150)
-    site, model = X.index % 3, make_pipeline(StandardScaler(), linear(target_domain=0))
+    site = X.index % 3
+    model = make_pipeline(StandardScaler(), linear(target_domain=0))
     given = {"sample_domain": site, "sample_weight": 1 + X["b"], "groups": X.index // 6 * 3 + site}
     given = {f"transfersurvival__{name}": values for name, values in given.items()}
     folds = TargetKFold(2, target_domain=0)

@@ -11,7 +11,7 @@ import lautum
 from lautum import LautumWarning, SourceSummary, TransferSurvival
 from lautum.cli import app
 from lautum.cli.fit import sources
-from lautum.sources.making import parts, survey
+from lautum.sources.summaries import parts, survey
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 
@@ -67,7 +67,8 @@ def test_any_coding_gives_the_model_of_zeros_and_ones(name, censored, event, pos
     np.testing.assert_allclose(model.predict(X), plain.predict(X))
     assert model.set_params(pos_label=censored).score(X, labels) == plain.score(X, y)
     assert (f"{event!r} as the event" in str(model.assessment_.inputs)) == (positive is None)
-    ours, theirs = summarized(X, labels, pos_label=positive), summarized(X, y)
+    ours = summarized(X, labels, pos_label=positive)
+    theirs = summarized(X, y)
     np.testing.assert_allclose(ours.content.moments.cross, theirs.content.moments.cross)
 
 
@@ -132,7 +133,8 @@ def test_every_command_takes_the_events_value(tmp_path, monkeypatch):
     events = (y["event"] * (y["time"] <= 1000)).sum()
     assert json.loads(found[0])["events"] == events
     assert sum(one["events"] for one in json.loads(found[1])["assessments"].values()) == events
-    ours, theirs = lautum.load("all.lautum"), summarized(X, y)
+    ours = lautum.load("all.lautum")
+    theirs = summarized(X, y)
     np.testing.assert_allclose(ours.content.moments.cross, theirs.content.moments.cross)
 
 

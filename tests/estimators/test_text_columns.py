@@ -137,7 +137,8 @@ def test_categories_that_a_source_codes_otherwise_are_named(warning):
 
 
 def test_case_and_spacing_do_not_change_a_prediction():
-    model, shouted = fit(X), X.assign(sex=" " + X["sex"].str.upper())
+    model = fit(X)
+    shouted = X.assign(sex=" " + X["sex"].str.upper())
     np.testing.assert_array_equal(model.predict(shouted), model.predict(X))
     assert not model.extrapolated(shouted).any()
 

@@ -21,14 +21,19 @@ def case_control(rng, cases):
 @pytest.mark.parametrize("source", ["rows", "summary", "linear", "none"])
 def test_a_weighted_case_control_sample_gives_the_populations_risk(source):
     rng = np.random.default_rng(0)
-    (X, y, w), (Xs, ys, ws) = case_control(rng, 60), case_control(rng, 250)
-    model, given = TransferClassifier(first_stage="linear" if source == "linear" else "auto"), {}
+    X, y, w = case_control(rng, 60)
+    Xs, ys, ws = case_control(rng, 250)
+    model = TransferClassifier(first_stage="linear" if source == "linear" else "auto")
+    given = {}
     if source == "summary":
         made = lautum.summarize(Xs, ys, task="classification", sample_weight=9 * ws, trees=True)
         given["summaries"] = [made]
     elif source != "none":
-        X, y, w = np.vstack([X, Xs]), np.append(y, ys), np.append(w, 9 * ws)
-        given["sample_domain"], model.target_domain = np.arange(620) < 120, True
+        X = np.vstack([X, Xs])
+        y = np.append(y, ys)
+        w = np.append(w, 9 * ws)
+        given["sample_domain"] = np.arange(620) < 120
+        model.target_domain = True
     found = model.fit(X, y, sample_weight=w, **given).assessment_
     new = rng.normal(size=(5000, 3))
     risk = expit(new[:, 0] - 3.4)
@@ -44,9 +49,11 @@ def test_a_weighted_case_control_sample_gives_the_populations_risk(source):
 
 @pytest.mark.parametrize("task", ["regression", "count", "classes"])
 def test_a_row_of_no_weight_is_absent_and_a_domains_scale_changes_nothing(sites, task):
-    s, rng = sites(task, n=100, p=3), np.random.default_rng(0)
+    s = sites(task, n=100, p=3)
+    rng = np.random.default_rng(0)
     weights = rng.uniform(0.5, 2, 130) * (rng.random(130) > 0.2)
-    kept, model = weights > 0, s.estimator(first_stage="trees")
+    kept = weights > 0
+    model = s.estimator(first_stage="trees")
     whole = model.fit(s.X, s.y, sample_domain=s.domain, sample_weight=weights).assessment_
     scaled = (weights * np.where(s.target, 64, 1))[kept]
     part = model.fit(s.X[kept], s.y[kept], sample_domain=s.domain[kept], sample_weight=scaled)
@@ -55,7 +62,8 @@ def test_a_row_of_no_weight_is_absent_and_a_domains_scale_changes_nothing(sites,
 
 
 def test_uneven_weights_widen_an_interval_by_the_effective_rows(sites):
-    s, widths = sites(m=200), []
+    s = sites(m=200)
+    widths = []
     for weights in (np.ones(200), np.tile([1, 1, 1, 30], 50)):
         model = TransferRegressor(first_stage="linear")
         model.fit(s.X[s.target], s.y[s.target], sample_weight=weights)
@@ -69,7 +77,8 @@ def test_a_streamed_summary_is_weighted_least_squares(tmp_path):
     table["y"] = table["x"] * table["w"] + rng.normal(size=500)
     table.to_csv(tmp_path / "rows.csv", index=False)
     made = lautum.summarize(tmp_path / "rows.csv", "y", task="regression", sample_weight="w")
-    sums, encoder = made.content.moments, made.content.encoder
+    sums = made.content.moments
+    encoder = made.content.encoder
     peer = LinearRegression().fit(table[["x"]], table["y"], table["w"])
     assert sums.cross[0, 0] / sums.gram[0, 0] / encoder.scale[0] == pytest.approx(peer.coef_[0])
     assert made.rows == (table["w"] > 0).sum()
@@ -77,7 +86,8 @@ def test_a_streamed_summary_is_weighted_least_squares(tmp_path):
 
 @pytest.mark.parametrize("weight", [-1, np.nan, np.inf, "much"])
 def test_a_bad_weight_is_refused_by_its_row(sites, weight):
-    s, weights = sites(), [1] * 7 + [weight] + [1] * 322
+    s = sites()
+    weights = [1] * 7 + [weight] + [1] * 322
     with pytest.raises(ValueError, match=r"weight.*row 7"):
         s.estimator().fit(s.X, s.y, sample_domain=s.domain, sample_weight=weights)
     with pytest.raises(ValueError, match=r"weight.*row 7"):

@@ -53,7 +53,8 @@ def test_theory_agrees_with_simulation(name):
 def test_linear_regression_agrees_with_the_reference_table(position, table):
     panel = panels("gamma")[position]
     at = [panel.x.index(gamma) for gamma in GAMMAS]
-    curve, rounding = panel["Gibbs draw"], 0.0005 if position == 0 else 0.005
+    curve = panel["Gibbs draw"]
+    rounding = 0.0005 if position == 0 else 0.005
     found, errors = np.array(curve.simulation)[at].T
     # The table has noise of its own, which at small gamma is as large as ours.
     assert (np.abs(found - table) <= 4 * errors + 3 * rounding).all()
@@ -83,7 +84,8 @@ def test_the_left_out_estimate_follows_a_draws_test_error():
 
 def test_theorem_1_needs_independent_sets():
     copied = panels("identities")[1]
-    formula, true = copied["weighted (Theorem 1)"].theory, means(copied["weighted, its true error"])
+    formula = copied["weighted (Theorem 1)"].theory
+    true = means(copied["weighted, its true error"])
     assert formula[0] == pytest.approx(true[0], rel=0.05)
     assert formula[-1] < true[-1] / 2
 
@@ -109,7 +111,8 @@ def test_every_bound_is_above_the_true_error():
 
 def test_the_trace_is_too_small_on_few_rows_and_leave_one_out_is_not():
     squared = panels("transfer-aic")[0]
-    trace, left_out = means(squared["transfer AIC"]), means(squared["leave-one-out"])
+    trace = means(squared["transfer AIC"])
+    left_out = means(squared["leave-one-out"])
     assert trace[0] < 0.45 < 0.7 < left_out[0]
     assert trace[-1] == pytest.approx(left_out[-1], rel=0.1)
 

@@ -30,7 +30,8 @@ def sample(rows):
 
 @pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.parquet"])
 def test_chunks_add_up_to_the_file_on_every_loop(name, tmp_path, small_blocks):
-    frame, path = sample(2000), tmp_path / name
+    frame = sample(2000)
+    path = tmp_path / name
     frame.to_parquet(path) if "parquet" in name else frame.to_csv(path, index=False)
     stream = TableStream(path, chunk_rows=300)
     for _ in range(2):

@@ -9,7 +9,8 @@ from lautum.support.findings import texts
 
 
 def visits(sizes, seed=0):
-    rng, rows = np.random.default_rng(seed), sum(sizes)
+    rng = np.random.default_rng(seed)
+    rows = sum(sizes)
     return pd.DataFrame(
         {
             "city": np.repeat(["Lyon", "Oslo", "Porto"], sizes),
@@ -26,7 +27,8 @@ def summary(rows, label, how="sum"):
 
 def read_both_ways(parts, path):
     pd.concat(parts).to_csv(path, index=False)
-    table, stream = read_table(path), TableStream(path, chunk_rows=100)
+    table = read_table(path)
+    stream = TableStream(path, chunk_rows=100)
     assert np.concatenate([chunk.lines for chunk in stream]).tolist() == table.lines.tolist()
     assert texts(stream.warnings) == texts(table.warnings)
     return table.frame["cost"].tolist(), texts(table.warnings)
@@ -36,7 +38,8 @@ def read_both_ways(parts, path):
 @pytest.mark.parametrize("sizes", [(3, 1, 5), (700, 20, 900)])
 def test_subtotals_are_left_out(label, sizes, tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 1)
-    rows, parts = visits(sizes), []
+    rows = visits(sizes)
+    parts = []
     for city, group in rows.groupby("city"):
         parts += [group, summary(group, label.format(city))]
     costs, [warning] = read_both_ways([*parts, summary(rows, "Grand Total")], tmp_path / "t")

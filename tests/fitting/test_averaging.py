@@ -27,7 +27,8 @@ def rows_of(task, count, rng):
 
 def set_up(task, group_size=1):
     """The target and the candidates of a fit, with every row counting fully."""
-    rng, fits = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    fits = []
     X, y = map(np.concatenate, zip(rows_of(task, 200, rng), rows_of(task, M, rng), strict=True))
     model = TransferRegressor(loss="poisson" if task == "count" else "squared")
     model = TransferClassifier() if task in CLASSES else model
@@ -73,10 +74,8 @@ def test_a_rows_own_label_leaves_its_shares_all_but_unchanged(task):
     target, candidates = set_up(task)
     labels = target.rows.labels.copy()
     labels[0] = (labels[0] + 1) % CLASSES[task] if task in CLASSES else labels[0] + 6
-    before, after = (
-        averaged(target, candidates),
-        averaged(replace(target, rows=replace(target.rows, labels=labels)), candidates),
-    )
+    before = averaged(target, candidates)
+    after = averaged(replace(target, rows=replace(target.rows, labels=labels)), candidates)
     moved = np.abs(after.row_shares - before.row_shares).sum(axis=0) / 2
     assert moved[0] < (0.03 if task in CLASSES else 0.01)  # the update is one Newton step
     pulled = np.abs(after.raw - before.raw)[0].max()
@@ -85,10 +84,12 @@ def test_a_rows_own_label_leaves_its_shares_all_but_unchanged(task):
 
 def test_evidence_equals_the_gaussian_marginal_integrated_over_the_noise():
     target, candidates = set_up("regression")
-    log_noise, gaps = np.linspace(-4, 4, 161), []
+    log_noise = np.linspace(-4, 4, 161)
+    gaps = []
     for candidate in [c for c in candidates if not c.own_intercept][::3]:
         features = np.hstack([part.block.features * scale for part, scale in candidate.parts])
-        mean, shape = (target.rows.inputs @ candidate.mean)[:, 0], np.eye(M) + features @ features.T
+        mean = (target.rows.inputs @ candidate.mean)[:, 0]
+        shape = np.eye(M) + features @ features.T
         density = [
             multivariate_normal(mean, np.exp(s) * shape).pdf(target.rows.labels) for s in log_noise
         ]

@@ -44,7 +44,8 @@ def test_independent_classes_give_nearly_the_exact_left_out_loss(classes, size):
 
 
 def test_an_update_by_class_agrees_with_a_refit():
-    head, groups = solve(clusters(200, 3, 10, rough=True)), np.arange(12).reshape(-1, 3)
+    head = solve(clusters(200, 3, 10, rough=True))
+    groups = np.arange(12).reshape(-1, 3)
     updated, refitted = (left_out.leave_out(head, groups, refit_above=x) for x in (np.inf, 0))
     assert updated.raw == pytest.approx(refitted.raw, abs=0.1)
     assert updated.covariance == pytest.approx(refitted.covariance, rel=0.15)
@@ -54,7 +55,8 @@ def test_an_update_by_class_agrees_with_a_refit():
 @pytest.mark.parametrize("width", [5, 200])
 def test_a_shared_decomposition_is_near_each_class_inverted_alone(width):
     head = solve(clusters(150, width, 60))
-    probability, features = SOFTMAX.mean(head.raw), head.problem.design.features
+    probability = SOFTMAX.mean(head.raw)
+    features = head.problem.design.features
     bends = probability * (1 - probability)
     precisions = np.eye(width) + features.T * bends.T[:, None, :] @ features
     variances = ((features @ np.linalg.inv(precisions)) * features).sum(axis=2).T
@@ -65,7 +67,8 @@ def test_a_shared_decomposition_is_near_each_class_inverted_alone(width):
 
 def test_the_precision_by_pairs_of_classes_is_the_sum_of_the_rows_hessians():
     problem = clusters(400, 110, 3)
-    head, features = solve(problem), problem.design.features
+    head = solve(problem)
+    features = problem.design.features
     hessians = head.factor.row_hessians(np.arange(400))
     precision = np.einsum("ip,ikl,iq->pkql", features, hessians, features, optimize=True)
     assert isinstance(head.factor, curvature.WeightFactor)
@@ -75,7 +78,8 @@ def test_the_precision_by_pairs_of_classes_is_the_sum_of_the_rows_hessians():
 
 
 def test_one_of_many_large_groups_is_updated_and_not_refitted(monkeypatch):
-    head, groups = solve(clusters(1400, 90, 3)), np.arange(280).reshape(-1, 140)
+    head = solve(clusters(1400, 90, 3))
+    groups = np.arange(280).reshape(-1, 140)
     refitted = left_out_loss(head, groups, refit_above=0)
     monkeypatch.delattr(left_out, "_refit")
     assert left_out_loss(head, groups) == pytest.approx(refitted, abs=0.002)
@@ -85,10 +89,11 @@ def test_one_of_many_large_groups_is_updated_and_not_refitted(monkeypatch):
 def categories(monkeypatch):
     """Twelve columns of ten levels, of which two matter, and a budget for three."""
     for module in (levels, pool):
-        monkeypatch.setattr(module, "MAX_SOURCE_LEVELS", BUDGET)
-    monkeypatch.setattr(fit, "MAX_TARGET_LEVELS", BUDGET)
+        monkeypatch.setattr(module, "MAX_SOURCE_CATEGORIES", BUDGET)
+    monkeypatch.setattr(fit, "MAX_TARGET_CATEGORIES", BUDGET)
     rng = np.random.default_rng(0)
-    codes, effects = rng.integers(10, size=(860, 12)), rng.standard_normal((2, 10))
+    codes = rng.integers(10, size=(860, 12))
+    effects = rng.standard_normal((2, 10))
     X = pd.DataFrame(np.array(list("abcdefghij"))[codes]).add_prefix("c")
     truth = effects[0, codes[:, 7]] + effects[1, codes[:, 11]]
     return X, truth + rng.standard_normal(860), truth

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from lautum import TransferRegressor
-from lautum.sources.departures import Pieces
+from lautum.sources.differences.random_effects import Pieces
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 SLOPES = np.array([1.0, -1.0, 1.0, 0.5])
@@ -27,10 +27,12 @@ def error(model, rows):
 
 
 def test_it_learns_which_slope_varies_between_sites():
-    rng, ratios = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    ratios = []
     for _ in range(3):
         own, *theirs = SLOPES + np.outer([1.5, *rng.normal(0, 1.5, 8)], [1, 0, 0, 0])
-        target, test = site(rng, 12, own), site(rng, 1000, own)
+        target = site(rng, 12, own)
+        test = site(rng, 1000, own)
         sources = [site(rng, 80, slopes) for slopes in theirs]
         learned, fixed = (fit(target, sources, first_stage=name) for name in ("auto", "trees"))
         ratios.append(error(learned, test) / error(fixed, test))
@@ -39,10 +41,12 @@ def test_it_learns_which_slope_varies_between_sites():
 
 def test_like_sources_narrow_the_interval_and_the_local_figure_is_kept():
     rng = np.random.default_rng(1)
-    target, sources = site(rng, 20), [site(rng, 120) for _ in range(6)]
+    target = site(rng, 20)
+    sources = [site(rng, 120) for _ in range(6)]
     model = fit(target, sources)
     assessment = model.assessment_
-    ours, local = assessment.metrics["squared_error"], assessment.left_out_metrics["squared_error"]
+    ours = assessment.metrics["squared_error"]
+    local = assessment.left_out_metrics["squared_error"]
     assert ours.low < error(model, site(rng, 2000)) < ours.high
     assert ours.high / ours.low < 0.7 * local.high / local.low
     rows = assessment.left_out
@@ -55,9 +59,12 @@ def test_like_sources_narrow_the_interval_and_the_local_figure_is_kept():
 
 @pytest.mark.parametrize("unlike", [{"noise": 3.0}, {"slopes": -SLOPES}], ids=["noise", "slopes"])
 def test_a_target_unlike_every_source_is_followed(unlike):
-    rng, misses, ratios = np.random.default_rng(2), [], []
+    rng = np.random.default_rng(2)
+    misses = []
+    ratios = []
     for _ in range(4):
-        target, test = site(rng, 40, **unlike), site(rng, 2000, **unlike)
+        target = site(rng, 40, **unlike)
+        test = site(rng, 2000, **unlike)
         model = fit(target, [site(rng, 80) for _ in range(4)])
         misses.append(model.assessment_.metrics["squared_error"].estimate / error(model, test))
         ratios.append(error(model, test) / error(fit(target, []), test))
@@ -67,7 +74,8 @@ def test_a_target_unlike_every_source_is_followed(unlike):
 
 def test_sources_that_found_nothing_are_not_called_worth_borrowing():
     """On a noisy target they seem to help, since they predict nothing but the level."""
-    rng, verdicts = np.random.default_rng(6), []
+    rng = np.random.default_rng(6)
+    verdicts = []
     for _ in range(12):
         target, *sources = (site(rng, rows, noise=30) for rows in (20, 300, 300))
         verdicts.append(fit(target, sources, first_stage="trees").assessment_.verdict)
@@ -77,7 +85,8 @@ def test_sources_that_found_nothing_are_not_called_worth_borrowing():
 def test_a_rows_label_has_no_part_in_its_left_out_prediction():
     """The trees that see the target would follow it."""
     rng = np.random.default_rng(3)
-    (X, y), sources = site(rng, 30), [site(rng, 100) for _ in range(3)]
+    X, y = site(rng, 30)
+    sources = [site(rng, 100) for _ in range(3)]
     moved = y + 2 * (np.arange(30) == 7)
     before, after = (fit((X, labels), sources) for labels in (y, moved))
     left_out = (model.assessment_.left_out["prediction"][7] for model in (before, after))
@@ -86,11 +95,13 @@ def test_a_rows_label_has_no_part_in_its_left_out_prediction():
 
 
 def test_the_rehearsals_gradient_is_that_of_its_evidence(monkeypatch):
-    seen, surprise = [], Pieces._surprise
+    seen = []
+    surprise = Pieces._surprise
     monkeypatch.setattr(Pieces, "_surprise", lambda *given: seen.append(given) or surprise(*given))
     rng = np.random.default_rng(4)
     fit(site(rng, 10), [site(rng, 60, SLOPES * rng.normal(1, 0.3)) for _ in range(3)])
-    pieces, logs = seen[0][0], rng.normal(0, 0.3, len(seen[0][1]))
+    pieces = seen[0][0]
+    logs = rng.normal(0, 0.3, len(seen[0][1]))
     numeric = approx_fprime(logs, lambda at: surprise(pieces, at)[0], 1e-3)
     assert surprise(pieces, logs)[1] == pytest.approx(numeric, abs=0.03)
 

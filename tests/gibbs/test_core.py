@@ -41,7 +41,8 @@ def dense_precision(head):
 @EVERY_LOSS
 def test_derivatives_equal_finite_differences(name):
     problem = make(name, 7, 3)
-    raw, (_, outputs) = problem.offset, problem.offset.shape
+    raw = problem.offset
+    _, outputs = problem.offset.shape
     gradient, hessians = problem.derivatives(raw)
     for k, step in enumerate(1e-6 * np.eye(outputs)):
         up, down = (problem.loss.value(problem.labels, raw + s) for s in (step, -step))
@@ -73,7 +74,8 @@ def test_leaving_out_equals_refitting(name, rows, width, size):
     problem = make(name, rows, width)
     head = solve(problem)
     groups = np.random.default_rng(1).permutation(rows).reshape(-1, size)
-    updated, refitted = leave_out(head, groups), leave_out(head, groups, refit_above=0)
+    updated = leave_out(head, groups)
+    refitted = leave_out(head, groups, refit_above=0)
     close = 1e-9 if name == "squared" else 0.15
     for i, group in enumerate(groups):
         rest = solve(problem.take(np.setdiff1d(np.arange(rows), group)))

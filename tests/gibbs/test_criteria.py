@@ -8,7 +8,8 @@ from lautum.support.errors import InputError
 
 
 def gaussian_divergence(mean, covariance, other_mean, other):
-    ratio, shift = np.linalg.solve(other, covariance), mean - other_mean
+    ratio = np.linalg.solve(other, covariance)
+    shift = mean - other_mean
     spread = np.trace(ratio) - len(mean) - np.linalg.slogdet(ratio)[1]
     return (spread + shift @ np.linalg.solve(other, shift)) / 2
 
@@ -40,7 +41,8 @@ def test_gibbs_criteria_equal_dense_gaussian_algebra(simulate, features):
 @pytest.mark.parametrize("loss", ["logistic", "softmax", "poisson"])
 def test_divergence_of_the_laplace_posterior_equals_dense_algebra(simulate, loss, rows):
     found = gibbs.information_criteria(simulate(loss, rows, 9), loss=loss, prior_variance=0.1)
-    mode, covariance = found.posterior.mode.ravel(), found.posterior.covariance
+    mode = found.posterior.mode.ravel()
+    covariance = found.posterior.covariance
     expected = gaussian_divergence(mode, covariance, 0, 0.1 * np.eye(len(mode)))
     assert found.kl_posterior_prior == pytest.approx(expected)
     assert found.bic_plus == pytest.approx(found.bic_minus, rel=0.03)
@@ -54,7 +56,8 @@ def test_classical_criteria_equal_statsmodels(simulate, loss):
         found = gibbs.information_criteria(data, noise_variance=peer.ssr / 60)
     else:
         model = {"logistic": sm.Logit, "softmax": sm.MNLogit, "poisson": sm.Poisson}[loss]
-        peer, found = model(y, X).fit(disp=0), gibbs.information_criteria(data, loss=loss)
+        peer = model(y, X).fit(disp=0)
+        found = gibbs.information_criteria(data, loss=loss)
     assert found.parameters == peer.params.size
     assert 120 * found.aic == pytest.approx(-2 * peer.llf + 2 * peer.params.size)
     assert 120 * found.bic == pytest.approx(-2 * peer.llf + np.log(60) * peer.params.size)
@@ -99,7 +102,8 @@ def teacher_rows(rows, seed):
 
 
 def test_bic_plus_prefers_the_overparameterised_model_and_bic_does_not():
-    train, (X, y) = teacher_rows(200, 1), teacher_rows(500, 2)
+    train = teacher_rows(200, 1)
+    X, y = teacher_rows(500, 2)
     options = {"widths": [10, 80, 200, 1000], "noise_variance": 0.1}
     wide, narrow = (gibbs.choose_width(train, criterion=c, **options) for c in ("bic_plus", "bic"))
     assert (wide.width, narrow.width) == (1000, 80)

@@ -21,7 +21,8 @@ def figures(post):
     ("rows", "features", "gamma"), [(40, 3, 40), (9, 14, 9), (40, 3, np.inf)], ids=str
 )
 def test_a_change_of_units_changes_nothing(simulate, loss, rows, features, gamma):
-    (X, y), unit = simulate(loss, rows, features), np.logspace(-12, 12, features)
+    X, y = simulate(loss, rows, features)
+    unit = np.logspace(-12, 12, features)
     prior = 0.05 + 0.1 * np.eye(features)
     plain = gibbs.posterior((X, y), loss=loss, gamma=gamma, prior_variance=prior)
     scaled = gibbs.posterior(
@@ -82,7 +83,8 @@ def test_cold_softmax_on_separable_classes_equals_logistic(simulate, gamma):
 @EVERY_LOSS
 @SHAPES
 def test_extreme_weights_approach_their_limits(simulate, loss, rows, features):
-    target, source = simulate(loss, rows, features), simulate(loss, 4, features, 1)
+    target = simulate(loss, rows, features)
+    source = simulate(loss, 4, features, 1)
     options = {"source": source, "loss": loss, "prior_variance": 0.1}
     for near, limit in [((1e-12, 9), (0, 9)), ((1 - 1e-12, 9), (1, 9)), ((0.5, 1e-12), (0.5, 0))]:
         one, other = (gibbs.weighted(target, alpha=a, gamma=g, **options) for a, g in (near, limit))

@@ -28,25 +28,29 @@ def refitted_gap(fit, X, y):
     ids=["long", "erm", "wide-prior", "wide"],
 )
 def test_leave_one_out_equals_refits(simulate, loss, features, gamma, variance):
-    target, source = simulate(loss, 16, features), simulate(loss, 30, features, 1, shift=0.5)
+    target = simulate(loss, 16, features)
+    source = simulate(loss, 30, features, 1, shift=0.5)
     options = {"loss": loss, "alpha": 0.6, "gamma": gamma, "prior_variance": variance}
 
     def fit(rows):
         return gibbs.weighted(rows, source=source, **options)
 
-    post, close = fit(target), 1e-9 if loss == "squared" else 0.02
+    post = fit(target)
+    close = 1e-9 if loss == "squared" else 0.02
     assert post.generalization_error() == pytest.approx(refitted_gap(fit, *target), rel=close)
     assert post.iskl() == pytest.approx(gamma * 0.6 * post.generalization_error())
 
 
 @EVERY_LOSS
 def test_two_stage_leave_one_out_equals_refits(simulate, loss):
-    target, source = simulate(loss, 14, 4), simulate(loss, 60, 4, 1, shift=0.5)
+    target = simulate(loss, 14, 4)
+    source = simulate(loss, 60, 4, 1, shift=0.5)
 
     def fit(rows):
         return gibbs.two_stage(rows, source=source, loss=loss, shared=[1, 2], gamma=14)
 
-    post, close = fit(target), 1e-9 if loss == "squared" else 0.02
+    post = fit(target)
+    close = 1e-9 if loss == "squared" else 0.02
     assert post.generalization_error() == pytest.approx(refitted_gap(fit, *target), rel=close)
     assert post.iskl() == pytest.approx(14 * post.generalization_error())
 
@@ -54,7 +58,9 @@ def test_two_stage_leave_one_out_equals_refits(simulate, loss):
 @pytest.mark.parametrize("shift", [0, 3])
 @pytest.mark.parametrize(("alpha", "gamma"), [(0.25, 60), (0.7, 2), (0.5, np.inf)])
 def test_mean_estimation_agrees_with_theorem_1(shift, alpha, gamma):
-    rng, m, n = np.random.default_rng(0), 30, 90
+    rng = np.random.default_rng(0)
+    m = 30
+    n = 90
     gaps = [
         gibbs.weighted(
             (np.ones((m, 1)), rng.normal(0, 1, m)),
@@ -72,7 +78,10 @@ def test_mean_estimation_agrees_with_theorem_1(shift, alpha, gamma):
 @pytest.mark.parametrize(("shift", "source_gamma"), [(0, np.inf), (3, 45)])
 def test_mean_estimation_agrees_with_theorem_2(shift, source_gamma):
     # The target's mean is the sum of a weight from the source and one of its own.
-    rng, m, n, gamma = np.random.default_rng(0), 30, 45, 3
+    rng = np.random.default_rng(0)
+    m = 30
+    n = 45
+    gamma = 3
     gaps = [
         gibbs.two_stage(
             (np.ones((m, 2)), rng.normal(0, 1, m)),
@@ -92,7 +101,8 @@ def test_mean_estimation_agrees_with_theorem_2(shift, source_gamma):
     ("rows", "variance", "ratio"), [(10, 1, 0.92), (40, 1, 0.95), (10, 100, 0.73), (40, 100, 0.87)]
 )
 def test_laplace_estimate_over_the_exact_posteriors_is_as_documented(rows, variance, ratio):
-    rng, gaps = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    gaps = []
     unit_grid = np.stack(np.meshgrid(*2 * [np.linspace(-12, 12, 37)])).reshape(2, -1)
     for _ in range(100):
         X = rng.normal(size=(rows, 2))
@@ -100,7 +110,8 @@ def test_laplace_estimate_over_the_exact_posteriors_is_as_documented(rows, varia
         post = gibbs.posterior((X, y), loss="logistic", gamma=rows, prior_variance=variance)
         grid = post.mode[:, None] + np.linalg.cholesky(post.covariance) @ unit_grid
         losses = np.logaddexp(0, (1 - 2 * y[:, None]) * (X @ grid))
-        total, log_prior = losses.sum(axis=0), -(grid**2).sum(axis=0) / (2 * variance)
+        total = losses.sum(axis=0)
+        log_prior = -(grid**2).sum(axis=0) / (2 * variance)
         without = softmax(log_prior - (total - losses) * rows / (rows - 1), axis=1)
         exact = ((without - softmax(log_prior - total)) * losses).sum(axis=1).mean()
         gaps.append([post.generalization_error(), exact])
@@ -127,7 +138,8 @@ def test_a_posterior_far_from_gaussian_warns(simulate):
 
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 def test_asymptotic_estimate_is_the_trace_with_centred_gradients(simulate, loss):
-    (X, y), source = simulate(loss, 50, 3), simulate(loss, 70, 3, 1, shift=2)
+    X, y = simulate(loss, 50, 3)
+    source = simulate(loss, 70, 3, 1, shift=2)
     post = gibbs.weighted((X, y), source=source, loss=loss, alpha=0.3, gamma=np.inf)
 
     def hessian(rows):
@@ -171,7 +183,8 @@ def test_expected_logistic_loss_equals_adaptive_quadrature(mean, deviation):
     expected, _ = quad(
         lambda z: np.logaddexp(0, mean + deviation * z) * np.exp(-z * z / 2), -12, 12, points=kink
     )
-    raw, covariance = np.array([[mean]]), np.array([[[deviation**2]]])
+    raw = np.array([[mean]])
+    covariance = np.array([[[deviation**2]]])
     assert expected_losses(LOGISTIC, np.zeros(1), raw, covariance) == pytest.approx(
         expected / np.sqrt(2 * np.pi)
     )

@@ -29,7 +29,8 @@ def scikit_learn_fit(loss, X, y, share, gamma, variance):
 
 
 def stacked(target, source, alpha):
-    m, n = len(target[1]), len(source[1])
+    m = len(target[1])
+    n = len(source[1])
     share = np.r_[np.full(m, alpha / m), np.full(n, (1 - alpha) / n)]
     return np.vstack([target[0], source[0]]), np.r_[target[1], source[1]], share
 
@@ -43,7 +44,8 @@ def random_covariance(size, seed=0):
 @pytest.mark.parametrize(("features", "gamma"), [(4, 30.0), (70, 30.0), (3, np.inf)])
 @pytest.mark.parametrize("alpha", [0, 0.3, 1])
 def test_mode_and_predictions_equal_scikit_learns(simulate, loss, features, gamma, alpha):
-    target, source = simulate(loss, 28, features), simulate(loss, 40, features, 1, shift=0.5)
+    target = simulate(loss, 28, features)
+    source = simulate(loss, 40, features, 1, shift=0.5)
     post = gibbs.weighted(
         target, source=source, loss=loss, alpha=alpha, gamma=gamma, prior_variance=0.7
     )
@@ -67,8 +69,10 @@ def test_mode_and_predictions_equal_scikit_learns(simulate, loss, features, gamm
     full=st.booleans(),
 )
 def test_squared_loss_equals_bayesian_linear_regression(simulate, m, features, alpha, gamma, full):
-    target, source = simulate("squared", m, features), simulate("squared", 6, features, 1)
-    mean, prior = np.linspace(-1, 2, features), random_covariance(features)
+    target = simulate("squared", m, features)
+    source = simulate("squared", 6, features, 1)
+    mean = np.linspace(-1, 2, features)
+    prior = random_covariance(features)
     prior = prior if full else np.diag(prior.diagonal())
     post = gibbs.weighted(
         target,
@@ -150,7 +154,8 @@ def test_the_prior_mean_can_add_a_class_that_the_rows_lack(simulate):
 
 @pytest.mark.parametrize("gamma", [20, np.inf])
 def test_two_stage_freezes_the_sources_fit_and_refits_the_rest(simulate, gamma):
-    (X, y), source = simulate("squared", 15, 4), simulate("squared", 50, 4, 1, shift=1)
+    X, y = simulate("squared", 15, 4)
+    source = simulate("squared", 50, 4, 1, shift=1)
     post = gibbs.two_stage((X, y), source=source, shared=[0, 2], gamma=gamma, prior_variance=0.5)
     frozen = np.linalg.lstsq(*source)[0][[0, 2]]
     rest = (X[:, [1, 3]], y - X[:, [0, 2]] @ frozen)
@@ -165,7 +170,8 @@ def test_two_stage_freezes_the_sources_fit_and_refits_the_rest(simulate, gamma):
 
 @EVERY_LOSS
 def test_two_stage_runs_from_sharing_nothing_to_sharing_all(simulate, loss):
-    target, source = simulate(loss, 15, 3), simulate(loss, 60, 3, 1)
+    target = simulate(loss, 15, 3)
+    source = simulate(loss, 60, 3, 1)
     nothing, some, everything = (
         gibbs.two_stage(target, source=source, loss=loss, shared=shared, gamma=9)
         for shared in ([], [False, True, False], range(3))
@@ -179,7 +185,8 @@ def test_two_stage_runs_from_sharing_nothing_to_sharing_all(simulate, loss):
 
 
 def test_source_gamma_freezes_a_gibbs_draw(simulate):
-    target, source = simulate("squared", 8, 6), simulate("squared", 4, 6, 1)
+    target = simulate("squared", 8, 6)
+    source = simulate("squared", 4, 6, 1)
     first = gibbs.posterior(source, gamma=3)
     for seed in (0, 1):
         post = gibbs.two_stage(
@@ -191,7 +198,8 @@ def test_source_gamma_freezes_a_gibbs_draw(simulate):
 
 
 def test_two_stage_conditions_a_full_prior_on_the_frozen_weights(simulate):
-    target, source = simulate("squared", 8, 4), simulate("squared", 30, 4, 1)
+    target = simulate("squared", 8, 4)
+    source = simulate("squared", 30, 4, 1)
     prior = random_covariance(4)
     post = gibbs.two_stage(
         target, source=source, shared=[0, 1], gamma=0, prior_variance=prior, prior_mean=1
@@ -214,7 +222,9 @@ def test_later_edits_of_the_data_change_nothing(simulate):
     X, y = simulate("squared", 10, 2)
     post, expected = (gibbs.posterior((X, y), gamma=4) for _ in range(2))
     gap = expected.generalization_error()
-    X[:], y[:], post.mode[:] = 0, 0, 0
+    X[:] = 0
+    y[:] = 0
+    post.mode[:] = 0
     assert post.generalization_error() == gap
     assert np.array_equal(post.mode, expected.mode)
 

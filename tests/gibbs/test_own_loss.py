@@ -28,7 +28,8 @@ def regression(rows, shift, seed):
     return X, X @ (np.array([1.0, -1.0, 0.5]) + shift) + 0.7 * rng.standard_normal(rows)
 
 
-TARGET, SOURCE = regression(30, 0.0, 0), regression(150, 1.0, 1)
+TARGET = regression(30, 0.0, 0)
+SOURCE = regression(150, 1.0, 1)
 START = np.zeros(3)
 
 
@@ -89,7 +90,8 @@ class TestAgainstQuadrature:
 
     target = np.random.default_rng(0).normal(0.0, 1.0, 8)
     source = np.random.default_rng(1).normal(3.0, 1.0, 40)
-    alpha, gamma = 0.4, 8.0
+    alpha = 0.4
+    gamma = 8.0
 
     @staticmethod
     def loss(w, z):

@@ -12,8 +12,10 @@ SHAPES = pytest.mark.parametrize("width", [3, 12, 40])
 
 def solved(width, rows=12):
     rng = np.random.default_rng(width)
-    X, Y = rng.normal(size=(rows, width)), rng.normal(size=(rows, 2))
-    X, Y = X - X.mean(axis=0), Y - Y.mean(axis=0)
+    X = rng.normal(size=(rows, width))
+    Y = rng.normal(size=(rows, 2))
+    X = X - X.mean(axis=0)
+    Y = Y - Y.mean(axis=0)
     return X, Y, ridge_path(X, Y, VARIANCES, free_outputs=2)
 
 

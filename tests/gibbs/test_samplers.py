@@ -44,7 +44,8 @@ def test_a_fixed_step_gives_the_oracles_stationary_law(sampler, law):
     cases = json.loads((Path(__file__).parents[1] / "oracles.json").read_text())
     case = next(case for case in cases if case["id"] == "langevin")
     rows, gamma, step = (case["inputs"][key] for key in ("rows", "gamma", "step"))
-    mean, ridge = np.mean(rows), 1 / (gamma * case["inputs"]["var_0"])
+    mean = np.mean(rows)
+    ridge = 1 / (gamma * case["inputs"]["var_0"])
 
     def energy(w):
         return (w - mean) ** 2 + ridge * w**2 / 2, 2 * (w - mean) + ridge * w
@@ -97,7 +98,8 @@ def test_scales_a_million_apart_are_undone_from_a_distant_start(sampler, toleran
 @settings(max_examples=8, derandomize=True, deadline=None)
 @given(st.floats(-6, 8), st.lists(st.floats(-3, 3), min_size=2, max_size=4))
 def test_mala_does_not_depend_on_gamma_or_the_units(log_gamma, log_scales):
-    gamma, whitening = 10**log_gamma, np.diag(10.0 ** np.array(log_scales))
+    gamma = 10**log_gamma
+    whitening = np.diag(10.0 ** np.array(log_scales))
     chain = gibbs.mala(normal(0.0, whitening), np.zeros(len(whitening)), gamma=gamma, draws=1500)
     assert_standard_normal(np.sqrt(gamma) * chain.draws @ whitening, 0.2)
     assert 0.45 < chain.acceptance_rate < 0.75
@@ -113,7 +115,8 @@ def test_many_weights_have_their_scales_learnt():
 
 
 def test_mala_is_exact_on_a_skewed_and_badly_scaled_density():
-    shape, scale = np.array([0.5, 1.0, 5.0]), np.array([1e-3, 1.0, 1e3])
+    shape = np.array([0.5, 1.0, 5.0])
+    scale = np.array([1e-3, 1.0, 1e3])
     chain = gibbs.mala(log_gamma(shape, scale), np.zeros(3), draws=6000, chains=2)
     for draws, k in zip((chain.draws / scale).T, shape, strict=True):
         assert stats.kstest(draws, stats.loggamma(k).cdf).statistic < 0.03

@@ -35,7 +35,8 @@ def test_derivatives_of_squared_loss_equal_finite_differences(simulate, features
 
 
 def test_laplace_derivatives_are_near_the_exact_posteriors(simulate):
-    train, test = simulate("logistic", 100, 1), simulate("logistic", 200, 1, 1)
+    train = simulate("logistic", 100, 1)
+    test = simulate("logistic", 200, 1, 1)
     grid = np.linspace(-3, 3, 601)
     own, other = (
         np.logaddexp(0, (1 - 2 * y[:, None]) * X * grid).mean(0) for X, y in (train, test)
@@ -63,10 +64,12 @@ def test_derivatives_vanish_at_erm_and_need_test_rows_for_the_test_loss(simulate
 
 @EVERY_LOSS
 def test_the_posterior_minimises_the_information_risk(simulate, loss):
-    target, source = simulate(loss, 40, 3), simulate(loss, 60, 3, 1)
+    target = simulate(loss, 40, 3)
+    source = simulate(loss, 60, 3, 1)
     prior = {"prior_mean": 0.1, "prior_variance": 0.2 + 0.3 * np.eye(3)}
     post = gibbs.weighted(target, source=source, loss=loss, alpha=0.6, gamma=100, **prior)
-    least, own = gibbs.information_risk(post), gibbs.information_risk(post, mean=post.mode)
+    least = gibbs.information_risk(post)
+    own = gibbs.information_risk(post, mean=post.mode)
     assert own == pytest.approx(least, abs=1e-12 if loss == "squared" else 1e-3)
     for scale in (0.7, 1.4):
         assert gibbs.information_risk(post, mean=scale * post.mode) > own
@@ -81,7 +84,8 @@ def test_information_risk_runs_from_the_priors_loss_to_the_least(simulate):
 
 
 def test_information_risk_is_infinite_off_the_priors_support(simulate):
-    target, source = simulate("squared", 9, 3), simulate("squared", 20, 3, 1)
+    target = simulate("squared", 9, 3)
+    source = simulate("squared", 20, 3, 1)
     post = gibbs.two_stage(target, source=source, shared=[0], gamma=4)
     assert gibbs.information_risk(post, mean=post.mode) == pytest.approx(-post.log_partition / 4)
     assert gibbs.information_risk(post, mean=post.mode + 1) == np.inf

@@ -27,9 +27,11 @@ FRAMES = ("strategies", "sources", "path", "columns", "calibration", "coefficien
 
 def keys(value, way="$"):
     """The keys of each object in a JSON value, by the way to it. A list's items count as one."""
-    found, parts = {}, []
+    found = {}
+    parts = []
     if isinstance(value, dict):
-        found[way], parts = sorted(value), [(f"{way}.{key}", value[key]) for key in sorted(value)]
+        found[way] = sorted(value)
+        parts = [(f"{way}.{key}", value[key]) for key in sorted(value)]
     elif isinstance(value, list):
         parts = [(f"{way}[]", item) for item in value if isinstance(item, dict | list)]
     for inner, part in parts:

@@ -14,7 +14,9 @@ from inspect import Parameter
 import pytest
 
 MODULES = ["lautum", "lautum.gibbs", "lautum.theory", "lautum.report", "lautum.deep"]
-INTERNAL = {f"SourceSummary.{name}" for name in ("columns", "named", "has_exposure", "content")}
+_OF_A_SUMMARY = ("columns", "named", "has_exposure", "content", "baseline", "sketch")
+INTERNAL = {"LearnedSources.parts", "Assessment.substitutes"}
+INTERNAL |= {f"SourceSummary.{name}" for name in _OF_A_SUMMARY}
 # Users receive these. Their constructors take internal parts.
 ONLY_RETURNED = {
     "Assessment",
@@ -62,7 +64,8 @@ def split(written):
 
 
 def broken_calls(was, now):
-    (old_places, old_names), (places, names) = split(was), split(now)
+    old_places, old_names = split(was)
+    places, names = split(now)
 
     def without_new_default(one):
         return name if (name := one.partition("=")[0]) in was else one
@@ -100,7 +103,8 @@ class Survey:
     """The names and calls that a module offers, and those of all that it returns."""
 
     def __init__(self, module):
-        self.names, self.calls = {"__all__": sorted(module.__all__)}, {}
+        self.names = {"__all__": sorted(module.__all__)}
+        self.calls = {}
         for name in self.names["__all__"]:
             thing = getattr(module, name)
             if inspect.isclass(thing):
@@ -123,7 +127,8 @@ class Survey:
 
     def add_class(self, way, kind, within):
         public = {k: v for k, v in members(kind).items() if f"{way}.{k}" not in INTERNAL}
-        self.names[way], within = list(public), (*within, kind)
+        self.names[way] = list(public)
+        within = (*within, kind)
         for name, member in public.items():
             if isinstance(member, property | cached_property):
                 getter = member.fget if isinstance(member, property) else member.func

@@ -7,7 +7,9 @@ import pytest
 from lautum import TransferClassifier, TransferRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
-TARGET, SOURCE, NEW = 30, 120, 600
+TARGET = 30
+SOURCE = 120
+NEW = 600
 COLUMNS = {
     "number": lambda rng, n: rng.normal(size=n),
     "skewed": lambda rng, n: rng.lognormal(0, 2, n),
@@ -36,7 +38,8 @@ def assert_not_hopeful(left_out, fresh):
 
 @pytest.mark.parametrize(("first_stage", "draws"), [("linear", 24), ("auto", 8)])
 def test_a_quantity_among_noise_of_every_type(first_stage, draws):
-    left_out, fresh = [], []
+    left_out = []
+    fresh = []
     for seed in range(draws):
         X, rng = noise(seed, TARGET + SOURCE + NEW)
         y = rng.normal(size=len(X))
@@ -50,7 +53,8 @@ def test_a_quantity_among_noise_of_every_type(first_stage, draws):
 
 
 def test_classes_among_noise_of_every_type():
-    left_out, fresh = [], []
+    left_out = []
+    fresh = []
     for seed in range(12):
         X, rng = noise(seed, TARGET + NEW)
         y = rng.integers(2, size=len(X))
@@ -63,7 +67,8 @@ def test_classes_among_noise_of_every_type():
 @pytest.mark.parametrize(("levels", "target", "source"), [(300, 40, 2000), (10, 45, 0)])
 def test_a_left_out_row_does_not_keep_a_level_that_it_alone_secures(levels, target, source):
     """Past a hundred levels some are dropped, and so is any that under five rows have."""
-    left_out, fresh = [], []
+    left_out = []
+    fresh = []
     for seed in range(8 if source else 30):
         rng = np.random.default_rng(seed)
         which = rng.integers(levels, size=target + source + NEW)

@@ -41,6 +41,7 @@ def test_the_order_of_the_rows_changes_no_prediction_or_estimate(task, grouped):
         predicted = getattr(model, "predict_proba", model.predict)(X)
         return predicted, [one.estimate for one in model.assessment_.metrics.values()]
 
-    as_given, shuffled = fitted(np.arange(rows)), fitted(rng.permutation(rows))
+    as_given = fitted(np.arange(rows))
+    shuffled = fitted(rng.permutation(rows))
     np.testing.assert_allclose(shuffled[0], as_given[0], rtol=1e-9)
     np.testing.assert_allclose(shuffled[1], as_given[1], rtol=1e-9)

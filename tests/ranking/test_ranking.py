@@ -25,7 +25,8 @@ def blobs(rng, y, width, distance):
 
 @pytest.mark.parametrize("classes", [2, 5])
 def test_signal_orders_the_representations_and_noise_is_told_from_the_best(classes):
-    rng, y = np.random.default_rng(1), np.arange(100) % classes
+    rng = np.random.default_rng(1)
+    y = np.arange(100) % classes
     strong = blobs(rng, y, 200, 4)
     features = {
         "noise": rng.normal(size=(100, 1000)),
@@ -44,7 +45,8 @@ def test_signal_orders_the_representations_and_noise_is_told_from_the_best(class
 
 
 def test_noise_scores_as_a_guess_whatever_its_width():
-    rng, y = np.random.default_rng(2), np.arange(20) % 2
+    rng = np.random.default_rng(2)
+    y = np.arange(20) % 2
     tables = [
         rank_features({width: rng.normal(size=(20, width)) for width in (1, 19, 256, 2000)}, y)
         for _ in range(30)
@@ -59,12 +61,14 @@ def test_noise_scores_as_a_guess_whatever_its_width():
 
 @pytest.mark.parametrize(("classes", "width"), [(2, 5), (2, 300), (4, 300)])
 def test_figures_match_the_heads_loss_on_new_rows(classes, width):
-    rng, found = np.random.default_rng(3), []
+    rng = np.random.default_rng(3)
+    found = []
     for _ in range(40):
         y = rng.integers(classes, size=1080)
         X = blobs(rng, y, width, 1.5 if width == 5 else 3)
         ranking = rank({"x": X[:80]}, read_labels(y[:80], "auto"), 0.9)
-        p, new = softmax(ranking.best.probe.raw(X[80:]), axis=1), y[80:]
+        p = softmax(ranking.best.probe.raw(X[80:]), axis=1)
+        new = y[80:]
         true = {"log_loss": log_loss(new, p), "error_rate": np.mean(p.argmax(axis=1) != new)}
         if classes == 2:
             true |= {"auc": roc_auc_score(new, p[:, 1]), "brier": brier_score_loss(new, p[:, 1])}
@@ -76,7 +80,9 @@ def test_figures_match_the_heads_loss_on_new_rows(classes, width):
 
 @pytest.mark.parametrize(("width", "distance"), [(300, 5.5), (5, 5)])
 def test_intervals_cover_where_classes_all_but_separate(width, distance):
-    rng, y, covered = np.random.default_rng(12), np.arange(4080) % 2, []
+    rng = np.random.default_rng(12)
+    y = np.arange(4080) % 2
+    covered = []
     new = blobs(rng, y[80:], width, distance)
     for _ in range(60):
         ranking = rank({"x": blobs(rng, y[:80], width, distance)}, read_labels(y[:80], "auto"), 0.9)
@@ -89,17 +95,17 @@ def test_intervals_cover_where_classes_all_but_separate(width, distance):
 
 @pytest.mark.parametrize("width", [5, 50, 300])
 def test_a_quantitys_interval_covers_and_its_dependence_is_that_between_samples(width):
-    rng, found = np.random.default_rng(13), []
-    weights, new = np.full(width, 3 / np.sqrt(width)), rng.normal(size=(1000, width))
+    rng = np.random.default_rng(13)
+    found = []
+    weights = np.full(width, 3 / np.sqrt(width))
+    new = rng.normal(size=(1000, width))
     for _ in range(150):
         X = rng.normal(size=(60, width))
         y = X @ weights + rng.normal(size=60)
         ranking = rank({"x": X}, read_labels(y, "auto"), 0.9)
         true = 1 + np.mean((ranking.best.probe.raw(new)[:, 0] - new @ weights) ** 2)
-        losses, figure = (
-            (ranking.best.left_out[:, 0] - y) ** 2,
-            ranking.figure("x", "squared_error"),
-        )
+        losses = (ranking.best.left_out[:, 0] - y) ** 2
+        figure = ranking.figure("x", "squared_error")
         variance = ranking.best.dependence * losses.var() / 60
         found.append((figure.low <= true <= figure.high, (figure.estimate - true) ** 2, variance))
     covered, miss, variance = np.mean(found, axis=0)
@@ -108,7 +114,8 @@ def test_a_quantitys_interval_covers_and_its_dependence_is_that_between_samples(
 
 
 def test_few_features_keep_the_interval_of_independent_rows():
-    rng, y = np.random.default_rng(14), np.arange(200) % 2
+    rng = np.random.default_rng(14)
+    y = np.arange(200) % 2
     found = rank({"x": blobs(rng, y, 5, 1.5)}, read_labels(y, "auto"), 0.9).figure(
         "x", "error_rate"
     )
@@ -117,7 +124,8 @@ def test_few_features_keep_the_interval_of_independent_rows():
 
 
 def test_of_two_equally_good_wide_representations_one_is_seldom_called_worse():
-    rng, y = np.random.default_rng(15), np.arange(80) % 4
+    rng = np.random.default_rng(15)
+    y = np.arange(80) % 4
     tables = [rank_features({name: blobs(rng, y, 300, 3) for name in "ab"}, y) for _ in range(150)]
     # Either may come first, so a one-sided test at 5% allows 10%.
     assert np.mean([table["versus_best"].iloc[1] == "worse" for table in tables]) <= 0.1
@@ -125,7 +133,8 @@ def test_of_two_equally_good_wide_representations_one_is_seldom_called_worse():
 
 @pytest.mark.parametrize("width", [4, 200])
 def test_regression_error_matches_that_on_new_rows(width):
-    rng, found = np.random.default_rng(4), []
+    rng = np.random.default_rng(4)
+    found = []
     for _ in range(40):
         factors = rng.normal(size=(1050, 3))
         X = factors[:, np.arange(width) % 3] + 0.5 * rng.normal(size=(1050, width))
@@ -140,15 +149,18 @@ def test_regression_error_matches_that_on_new_rows(width):
 
 
 def test_a_rows_own_label_does_not_reach_its_prediction():
-    rng, y = np.random.default_rng(5), np.arange(40) % 3
-    X, changed = blobs(rng, y, 100, 4), y.copy()
+    rng = np.random.default_rng(5)
+    y = np.arange(40) % 3
+    X = blobs(rng, y, 100, 4)
+    changed = y.copy()
     changed[7] = (y[7] + 1) % 3
     before, after = (fit_probe(X, labels, 3).left_out[7] for labels in (y, changed))
     np.testing.assert_allclose(np.exp(before), np.exp(after), atol=0.05)
 
 
 def test_a_clearly_higher_loss_overrules_the_score():
-    rng, y = np.random.default_rng(11), np.arange(400) % 2
+    rng = np.random.default_rng(11)
+    y = np.arange(400) % 2
     features = {
         "separates": (2 * y - 1) * (0.1 + rng.exponential(size=400)),
         "gaussian": 3.2 * y + rng.normal(size=400),
@@ -167,8 +179,10 @@ def test_one_feature_keeps_its_magnitude():
 @settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.integers(1, 60), st.integers(-8, 8), st.booleans(), st.integers(0, 99))
 def test_units_and_the_order_of_rows_change_nothing(width, power, is_quantity, seed):
-    rng, y = np.random.default_rng(seed), np.arange(30) % 3
-    X, order = blobs(rng, y, width, 2), rng.permutation(30)
+    rng = np.random.default_rng(seed)
+    y = np.arange(30) % 3
+    X = blobs(rng, y, width, 2)
+    order = rng.permutation(30)
     y = y + rng.normal(size=30) if is_quantity else y
     moved = (X[order] + 5) * 10.0**power
     pd.testing.assert_frame_equal(
@@ -205,7 +219,8 @@ def test_constant_features_come_last(y):
 
 
 def test_copies_and_unlabelled_rows_are_left_out_with_a_warning():
-    rng, y = np.random.default_rng(9), ["a", "b"] * 15
+    rng = np.random.default_rng(9)
+    y = ["a", "b"] * 15
     X = rng.normal(size=(30, 100))
     with pytest.warns(LautumWarning) as caught:
         table = rank_features({"x": np.vstack([X, X, X[:1]])}, [*y, *y, None])
@@ -255,7 +270,8 @@ def test_ranking_needs_no_torch():
 
 
 def test_unbalanced_classes_get_their_mean_recall():
-    rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], [170, 15, 15])
+    rng = np.random.default_rng(0)
+    y = np.repeat([0, 1, 2], [170, 15, 15])
     noise = rng.normal(size=(200, 3))
     table = rank_features({"noise": noise, "telling": noise + 8 * np.eye(3)[y]}, y)
     assert table["error_rate"]["noise"] < 0.2

@@ -77,7 +77,8 @@ def test_of_many_sources_the_one_that_hurts_is_still_drawn(fitted):
 def test_the_rows_drawn_average_to_the_bins_drawn(fitted, task):
     assessment = fitted(task).assessment_
     ax = drawn(report.plot_predictions, assessment)
-    points, bins = ax.collections[0].get_offsets(), line(ax, "Bin").get_xydata()
+    points = ax.collections[0].get_offsets()
+    bins = line(ax, "Bin").get_xydata()
     assert len(points) == 30
     means = np.average(bins, axis=0, weights=assessment.calibration["rows"])
     np.testing.assert_allclose(points.mean(axis=0), means)

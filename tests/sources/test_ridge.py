@@ -5,9 +5,9 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
 from lautum.outcomes import outcome_for
 from lautum.rows import Rows
-from lautum.sources import ridge
-from lautum.sources.moments import moments
-from lautum.sources.ridge import fit_linear
+from lautum.sources.linear import ridge
+from lautum.sources.linear.moments import moments
+from lautum.sources.linear.ridge import fit_linear
 
 TASKS = {
     "regression": outcome_for("regression"),
@@ -46,7 +46,8 @@ def test_slopes_equal_scikit_learns_at_the_chosen_penalty(name, rows, width, mon
 
 
 def test_each_domain_keeps_its_own_intercept():
-    first, second = draw("regression", 300, 3), draw("regression", 300, 3)
+    first = draw("regression", 300, 3)
+    second = draw("regression", 300, 3)
     second = Rows.of(second.inputs + 2, second.labels + 100)
     both, alone = (fit_linear(TASKS["regression"], d) for d in ([first, second], [first]))
     assert both.slopes == pytest.approx(alone.slopes, abs=0.02)
@@ -55,7 +56,8 @@ def test_each_domain_keeps_its_own_intercept():
 
 @pytest.mark.parametrize("name", TASKS)
 def test_moments_of_chunks_add_up_to_those_of_the_whole(name):
-    task, domain = TASKS[name], draw(name, 90, 4)
+    task = TASKS[name]
+    domain = draw(name, 90, 4)
     raw = np.random.default_rng(1).normal(size=(90, task.outputs))
     whole, *chunks = (
         moments(task, domain.take(rows), raw[rows])

@@ -18,7 +18,8 @@ START = struct.Struct("<8sIQQ")
 @pytest.fixture(scope="session")
 def wards():
     """Numbers, a gap, a date and a category, at two sites."""
-    rng, rows = np.random.default_rng(0), 200
+    rng = np.random.default_rng(0)
+    rows = 200
     X = pd.DataFrame(rng.normal(size=(rows, 2)), columns=["dose", "age"])
     X["ward"] = rng.choice(["north", "south", "east"], rows)
     X["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, rows), "D")

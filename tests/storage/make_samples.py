@@ -21,7 +21,8 @@ from lautum import TransferClassifier, TransferRegressor, TransferSurvival
 from lautum.storage.container import FORMAT_VERSION
 from lautum.storage.files import KINDS, kind_named
 
-ROWS, TARGET_ROWS = 160, 30
+ROWS = 160
+TARGET_ROWS = 30
 NEW_ROWS = {
     "dose": [0.3, -1.2, 9.0, 0.0],
     "age": [1.1, 0.2, -0.4, -0.8],

@@ -30,10 +30,10 @@ def main():
     folder = Path(__file__).parent / f"format_{FORMAT_VERSION}" / "summaries"
     folder.mkdir(parents=True, exist_ok=True)
     summary = summarize(*table(60, 1), task="regression", name="theirs", trees=True)
-    stage = summary.content.stage
+    stage = summary.content.boosted
     # Thirty rounds keep the file small, and are read just as five hundred are.
     few = tuple(replace(one, text=one.text.partition("\nTree=30\n")[0]) for one in stage.trees)
-    content = replace(summary.content, stage=replace(stage, trees=few))
+    content = replace(summary.content, boosted=replace(stage, trees=few))
     replace(summary, content=content).save(folder / "rows.lautum")
     SourceSummary.from_coefficients(
         PRINTED, task="classification", standard_errors={"dose": 0.1}, rows=900, label="y"

@@ -42,9 +42,11 @@ def test_a_saved_booster_predicts_as_its_library_does(library, task, native, tmp
     stage = FrozenEstimator(own)
     if native:
         stage = own.booster_ if library == "lightgbm" else own.get_booster()
-    model, method = lautum.TransferClassifier(), "predict_proba"
+    model = lautum.TransferClassifier()
+    method = "predict_proba"
     if isinstance(task, str):
-        model, method = lautum.TransferRegressor(loss=task), "predict"
+        model = lautum.TransferRegressor(loss=task)
+        method = "predict"
     model.set_params(first_stage=stage, strategies=["source_only"]).fit(X[:12], y[:12])
     model.save(tmp_path / "model")
     found = getattr(lautum.load(tmp_path / "model"), method)(X)

@@ -80,11 +80,16 @@ def test_the_trees_lose_their_extremes_and_counts(boosted):
 
 
 def test_warnings_lose_the_cells_that_they_quote(wards, tmp_path):
-    X, y = wards.numbers.copy(), wards.y.copy()
-    y[3], y[100], X.loc[5, "dose"], X.loc[120, "age"] = 7171.5, -8282.5, 9393.5, -6464.5
+    X = wards.numbers.copy()
+    y = wards.y.copy()
+    y[3] = 7171.5
+    y[100] = -8282.5
+    X.loc[5, "dose"] = 9393.5
+    X.loc[120, "age"] = -6464.5
     model = TransferRegressor(target_domain="ours", first_stage="linear")
     model.fit(X, y, sample_domain=wards.site).save(tmp_path / "model.lautum")
-    before, after = model.assessment_, lautum.load(tmp_path / "model.lautum").assessment_
+    before = model.assessment_
+    after = lautum.load(tmp_path / "model.lautum").assessment_
     cells = "7171|8282|9393|6464"
     assert len(set(re.findall(cells, " ".join(before.warnings)))) == 4
     assert not re.search(cells, " ".join(after.warnings))
@@ -94,9 +99,11 @@ def test_warnings_lose_the_cells_that_they_quote(wards, tmp_path):
 def test_the_readers_notes_lose_the_cells_that_they_quote(wards, tmp_path):
     table = pd.DataFrame({"dose": wards.X["dose"], "code": "012", "ward": "north", "y": wards.y})
     table = table[:30].astype(str)
-    table.loc[0, "code"], table.loc[2, "dose"] = "0451", "ask O'Hara"
+    table.loc[0, "code"] = "0451"
+    table.loc[2, "dose"] = "ask O'Hara"
     table.loc[4:7, "ward"] = ["Hidden", "HIDDEN", "Private", "Private."]
-    data, path = tmp_path / "data.csv", tmp_path / "model.lautum"
+    data = tmp_path / "data.csv"
+    path = tmp_path / "model.lautum"
     data.write_text("Secret study\n\n" + table.to_csv(index=False))
     arguments = f"fit {data} --label y --numeric dose --first-stage linear --json --save {path}"
     said = CliRunner().invoke(app, arguments.split()).stdout

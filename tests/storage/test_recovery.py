@@ -59,7 +59,9 @@ def search(features, weights, grids, steps):
         return row
 
     pool = np.column_stack([rng.choice(grid, 2000) for grid in grids])
-    of_pool, rows, residual = features(pool), pool[:0], weights
+    of_pool = features(pool)
+    rows = pool[:0]
+    residual = weights
     for _ in range(steps):
         starts = [*pool[np.argsort(-np.abs(of_pool @ residual))[:2]], *rng.permutation(rows)[:2]]
         rows = np.unique(np.vstack([rows, *(climb(row, residual) for row in starts)]), axis=0)
@@ -72,20 +74,21 @@ def search(features, weights, grids, steps):
 def grids_of(model):
     ranges = zip(model.columns, model.seen_low, model.seen_high, strict=True)
     return [
-        np.arange(len(c.levels)) if c.levels else np.arange(np.floor(low), high + 1)
+        np.arange(len(c.categories)) if c.categories else np.arange(np.floor(low), high + 1)
         for c, low, high in ranges
     ]
 
 
 def share_found(rows, found, model, slack):
-    slack = np.array([0 if column.levels else slack for column in model.columns])
+    slack = np.array([0 if column.categories else slack for column in model.columns])
     return (np.abs(rows[:, None] - found) <= slack).all(axis=2).any(axis=1).mean()
 
 
 def test_the_search_does_find_the_rows_behind_random_features(saved):
     """Those of format 1. This shows that the search has power."""
     model, rows, _ = saved
-    encoder, rng = model.maps[0], np.random.default_rng(0)
+    encoder = model.maps[0]
+    rng = np.random.default_rng(0)
     old = LocalFeatures(encoder, 0.6 * rng.standard_cauchy((encoder.width, 1024)))
     weights = old.features(rows[:10]).T @ rng.choice([-1, 1], 10)
     assert share_found(rows[:10], search(old.features, weights, grids_of(model), 8), model, 0) > 0.5

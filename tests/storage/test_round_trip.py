@@ -90,17 +90,22 @@ def test_any_model_round_trips(
     X = rng.normal(size=(rows, columns))
     site = np.arange(rows) < rows - source_rows
     signal = np.tanh(X[:, 0]) + rng.uniform(size=rows)
-    options, given = {"first_stage": first_stage, "target_domain": True}, {"sample_domain": site}
+    options = {"first_stage": first_stage, "target_domain": True}
+    given = {"sample_domain": site}
     if names:
         X = pd.DataFrame(X).add_prefix("number ").assign(domain=given.pop("sample_domain"))
-        X[names[0]], options["domain_column"] = rng.choice(names, rows), "domain"
+        X[names[0]] = rng.choice(names, rows)
+        options["domain_column"] = "domain"
     exposure = {"exposure": rng.uniform(1, 2, rows)} if task == "exposure" else {}
     if task in (2, 3):
-        model, y = TransferClassifier(**options), np.argsort(np.argsort(signal)) * task // rows
+        model = TransferClassifier(**options)
+        y = np.argsort(np.argsort(signal)) * task // rows
     elif task == "squared":
-        model, y = TransferRegressor(**options), signal
+        model = TransferRegressor(**options)
+        y = signal
     else:
-        model, y = TransferRegressor(loss="poisson", **options), rng.poisson(np.exp(signal))
+        model = TransferRegressor(loss="poisson", **options)
+        y = rng.poisson(np.exp(signal))
     model.fit(X, y, **given, **exposure)
     assert_same(model, reloaded(model, tmp_path_factory.mktemp("any")), X, **exposure)
 
@@ -119,7 +124,8 @@ def test_any_model_round_trips(
     ids=lambda classes: type(classes[0]).__name__,
 )
 def test_classes_keep_their_type(classes, wards, tmp_path):
-    X, y = wards.numbers[:20], classes[(wards.y[:20] > 0).astype(int)]
+    X = wards.numbers[:20]
+    y = classes[(wards.y[:20] > 0).astype(int)]
     model = TransferClassifier(first_stage="linear").fit(X, y)
     loaded = reloaded(model, tmp_path)
     assert_same(model, loaded, X)
@@ -127,7 +133,9 @@ def test_classes_keep_their_type(classes, wards, tmp_path):
 
 
 def test_parameters_survive_so_that_a_loaded_model_can_be_refitted(wards, tmp_path):
-    X, y, site = wards.numbers, wards.y, np.where(wards.site == "ours", 7, 8)
+    X = wards.numbers
+    y = wards.y
+    site = np.where(wards.site == "ours", 7, 8)
     model = TransferRegressor(
         target_domain=np.int64(7),
         strategies=["weighted", "two_stage"],
@@ -146,7 +154,9 @@ def test_parameters_survive_so_that_a_loaded_model_can_be_refitted(wards, tmp_pa
 
 
 def test_the_way_of_reading_lasts_until_a_refit(wards, tmp_path):
-    X, y, path = wards.numbers[:20], wards.y[:20], tmp_path / "model.lautum"
+    X = wards.numbers[:20]
+    y = wards.y[:20]
+    path = tmp_path / "model.lautum"
     reading = {"schema": {"dose": {"kind": "number", "percent": "number"}}, "exposure": None}
     model = TransferRegressor(first_stage="linear")
     fit_quietly(model, Given(X, y, reading=reading))
@@ -161,7 +171,9 @@ def test_what_cannot_be_saved_is_named_and_the_old_file_is_kept(wards, tmp_path)
     class Mine(TransferRegressor):
         pass
 
-    X, y, path = wards.numbers[:20], wards.y[:20], tmp_path / "model.lautum"
+    X = wards.numbers[:20]
+    y = wards.y[:20]
+    path = tmp_path / "model.lautum"
     path.write_bytes(b"earlier")
     model = TransferRegressor(first_stage="linear").fit(X, y)
     with pytest.raises(NotFittedError):

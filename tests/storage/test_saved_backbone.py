@@ -33,7 +33,8 @@ def network(tmp_path_factory):
 
 @pytest.mark.parametrize("frozen", [False, True])
 def test_a_model_of_texts_round_trips(network, tmp_path, frozen):
-    rng, path = np.random.default_rng(0), tmp_path / "model.lautum"
+    rng = np.random.default_rng(0)
+    path = tmp_path / "model.lautum"
     texts = [" ".join(rng.choice(WORDS, 4)) for _ in range(24)]
     folder = shutil.copytree(network, tmp_path / "network")
     stage = lautum.deep.Backbone(folder, layer=1, batch_size=5, cache=False)

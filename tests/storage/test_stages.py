@@ -35,7 +35,8 @@ def through_a_file(stage):
 
 @pytest.mark.parametrize("name", stages._PLAIN)
 def test_each_listed_class_gives_the_same_outputs(name, wards):
-    X, y = wards.numbers, (wards.y > 0).astype(int)
+    X = wards.numbers
+    y = (wards.y > 0).astype(int)
     stage = stages._plain_class(name)()
     stage.set_params(**{"PCA": {"whiten": True}, "MinMaxScaler": {"clip": True}}.get(name, {}))
     stage.set_params(**{"LogisticRegressionCV": {"Cs": 2, "cv": 2}}.get(name, {}))
@@ -57,7 +58,8 @@ def test_what_a_stage_knows_of_each_row_is_left_out(wards, tmp_path):
 
 @pytest.mark.parametrize("form", ["predictor", "frozen", "transformer"])
 def test_a_model_with_its_own_stage_round_trips(form, wards, tmp_path):
-    X, y = wards.numbers, np.where(wards.y > 0, "well", "ill")
+    X = wards.numbers
+    y = np.where(wards.y > 0, "well", "ill")
     steps = [("scale", StandardScaler()), ("skip", "passthrough"), ("turn", PCA(2))]
     stage = Pipeline(steps).set_output(transform="pandas")
     if form != "transformer":

@@ -19,9 +19,11 @@ FOLDERS = [HERE / f"format_{version}" / "summaries" for version in range(1, FORM
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.parent.name)
 def test_sample_summaries_still_mean_what_they_did(folder):
-    (X, y), (Xs, ys) = table(30, 0), table(60, 1)
+    X, y = table(30, 0)
+    Xs, ys = table(60, 1)
     summary = lautum.load(folder / "rows.lautum")
-    sums, encoder = summary.content.moments, summary.content.encoder
+    sums = summary.content.moments
+    encoder = summary.content.encoder
     slope = np.linalg.lstsq(sums.gram, sums.cross)[0][0, 0] / encoder.scale[0]
     design = np.column_stack([Xs["dose"], np.ones(60), Xs["ward"] == "south"])
     assert slope == pytest.approx(np.linalg.lstsq(design, ys)[0][0])
@@ -53,7 +55,8 @@ def test_sample_sources_still_give_their_model_and_forecast(folder):
 
 @pytest.mark.parametrize("task", ["regression", "classification", "count"])
 def test_a_loaded_summary_gives_the_same_fit(task, tmp_path):
-    (X, y), (Xs, ys) = table(20, 0), table(150, 1)
+    (X, y) = table(20, 0)
+    (Xs, ys) = table(150, 1)
     y, ys = (np.clip(np.round(each), 0, 2) for each in (y, ys))
     summary = lautum.summarize(Xs, ys, task=task, trees=True)
     summary.save(tmp_path / "file")
@@ -77,7 +80,8 @@ def test_a_cut_or_altered_summary_is_refused(tmp_path):
 
 def test_parts_that_do_not_fit_are_refused(tmp_path):
     summary = lautum.load(FOLDERS[0] / "rows.lautum")
-    content, sums = summary.content, summary.content.moments
+    content = summary.content
+    sums = summary.content.moments
     for changes in (
         {"columns": summary.columns[:1]},
         {"columns": summary.columns[::-1]},

@@ -54,7 +54,8 @@ def test_summaries_alone_or_beside_rows_predict_as_the_rows_do(site, fitted, tas
 
 @pytest.mark.parametrize(("task", "family"), [("classification", "Binomial"), ("count", "Poisson")])
 def test_the_mode_is_that_of_statsmodels(site, source_raw, task, family):
-    (X, y), (Xs, ys) = site(20, task), site(2000, task, seed=1)
+    X, y = site(20, task)
+    Xs, ys = site(2000, task, seed=1)
     expected = sm.GLM(ys, design(Xs), getattr(sm.families, family)()).fit().params.to_numpy()
     raw = source_raw(X, y, [summarize(Xs, ys, task=task)], task, penalty=NO_RIDGE)
     np.testing.assert_allclose(raw, design(X) @ expected, atol=2e-3)
@@ -64,7 +65,8 @@ def test_the_mode_is_that_of_statsmodels(site, source_raw, task, family):
 @given(seed=st.integers(0, 10**6), sites=st.integers(1, 3))
 def test_mapped_moments_are_those_of_the_rows_in_the_common_features(site, aligned, seed, sites):
     rng = np.random.default_rng(seed)
-    tables, summaries = [], []
+    tables = []
+    summaries = []
     for i in range(sites):
         X, y = site(120, seed=seed + i + 1)
         X["dose"] = X["dose"] * rng.uniform(0.3, 3) + rng.normal()
@@ -79,11 +81,12 @@ def test_mapped_moments_are_those_of_the_rows_in_the_common_features(site, align
     gram = cross = 0
     for X, y in tables:
         coded = X.assign(
-            ward=X["ward"].map({w.lower(): i for i, w in enumerate(data.columns[2].levels)})
+            ward=X["ward"].map({w.lower(): i for i, w in enumerate(data.columns[2].categories)})
         )
         features = sources.encoder.features(coded.to_numpy(float))
         features -= features.mean(axis=0)
-        gram, cross = gram + features.T @ features, cross + features.T @ y.to_numpy()
+        gram = gram + features.T @ features
+        cross = cross + features.T @ y.to_numpy()
     pooled = sources.pooled
     np.testing.assert_allclose(
         pooled.directions * pooled.curvatures @ pooled.directions.T, gram, atol=1e-7
@@ -92,7 +95,8 @@ def test_mapped_moments_are_those_of_the_rows_in_the_common_features(site, align
 
 
 def test_a_column_that_the_target_lacks_gives_the_refit_without_it(site, source_raw, aligned):
-    (X, y), (Xs, ys) = site(20), site(300, seed=1)
+    X, y = site(20)
+    Xs, ys = site(300, seed=1)
     summary = summarize(Xs.assign(lab=ys + Xs["age"]), ys, task="regression")
     raw = source_raw(X, y, [summary], penalty=NO_RIDGE)
     np.testing.assert_allclose(raw, least_squares(Xs, ys, X), atol=1e-7)
@@ -100,7 +104,8 @@ def test_a_column_that_the_target_lacks_gives_the_refit_without_it(site, source_
 
 
 def test_a_column_that_a_source_lacks_borrows_nothing(site, source_raw, aligned):
-    (X, y), (Xs, ys) = site(20), site(300, seed=1)
+    X, y = site(20)
+    Xs, ys = site(300, seed=1)
     summary = summarize(Xs.drop(columns="dose"), ys, task="regression", name="old")
     expected = least_squares(Xs.drop(columns="dose"), ys, X.drop(columns="dose"))
     np.testing.assert_allclose(source_raw(X, y, [summary], penalty=NO_RIDGE), expected, atol=1e-7)
@@ -108,7 +113,8 @@ def test_a_column_that_a_source_lacks_borrows_nothing(site, source_raw, aligned)
 
 
 def test_a_column_that_is_constant_in_the_target_is_kept_for_the_summary(site, fitted):
-    (X, y), source = site(20), site(300, seed=1)
+    X, y = site(20)
+    source = site(300, seed=1)
     model = fitted(X.assign(dose=1.0), y, [summarize(*source, task="regression")])
     assert model.coefficients_.loc["dose", "estimate"] < -0.1
 
@@ -116,22 +122,23 @@ def test_a_column_that_is_constant_in_the_target_is_kept_for_the_summary(site, f
 @pytest.mark.parametrize("numbered", ["target", "source"])
 def test_codes_match_whether_read_as_numbers_or_as_categories(site, source_raw, numbered):
     codes = {"north": 1, "south": 2, "east": 5}
-    (X, y), (Xs, ys) = site(30), site(300, seed=1)
+    X, y = site(30)
+    Xs, ys = site(300, seed=1)
     own, theirs = (table.assign(ward=table["ward"].map(codes)) for table in (X, Xs))
     if numbered == "target":
-        expected, theirs = least_squares(Xs, ys, X), theirs.astype({"ward": "category"})
+        expected = least_squares(Xs, ys, X)
+        theirs = theirs.astype({"ward": "category"})
     else:
         as_number = (table.rename(columns={"ward": "code"}) for table in (theirs, own))
-        expected, own = (
-            least_squares(next(as_number), ys, next(as_number)),
-            own.astype({"ward": "category"}),
-        )
+        expected = least_squares(next(as_number), ys, next(as_number))
+        own = own.astype({"ward": "category"})
     summary = summarize(theirs, ys, task="regression")
     np.testing.assert_allclose(source_raw(own, y, [summary], penalty=NO_RIDGE), expected, atol=1e-6)
 
 
 def test_other_kinds_and_categories_are_named(site, aligned):
-    (X, y), (Xs, ys) = site(30), site(300, seed=1)
+    X, y = site(30)
+    Xs, ys = site(300, seed=1)
     Xs = Xs.assign(dose=np.where(Xs["dose"] > 2, "high", "low"), ward=Xs["ward"].str[0])
     data, _ = aligned(X, y, [summarize(Xs, ys, task="regression")])
     assert said(data, "'dose'", "categories there and numbers in the target")
@@ -139,7 +146,8 @@ def test_other_kinds_and_categories_are_named(site, aligned):
 
 
 def test_classes_match_by_name_whatever_their_order(site, source_raw):
-    (X, y), (Xs, ys) = site(30, "classification"), site(300, "classification", seed=1)
+    X, y = site(30, "classification")
+    Xs, ys = site(300, "classification", seed=1)
     summary = summarize(Xs, ys.map({0: "alive", 1: "dead"}), task="classification")
     usual, reversed_ = (
         source_raw(X, y.map(names), [summary], "classification")
@@ -173,7 +181,8 @@ def test_a_two_class_source_speaks_only_of_its_own_classes(site, source_raw, ali
 
 @pytest.mark.parametrize("task", ["regression", "count"])
 def test_gross_changes_of_units_are_undone(site, source_raw, aligned, task):
-    (X, y), (Xs, ys) = site(30, task), site(300, task, seed=1)
+    X, y = site(30, task)
+    Xs, ys = site(300, task, seed=1)
     plain = summarize(Xs, ys, task=task)
     other = summarize(Xs.assign(age=Xs["age"] * 1000), ys * 1000, task=task)
     np.testing.assert_allclose(
@@ -185,7 +194,9 @@ def test_gross_changes_of_units_are_undone(site, source_raw, aligned, task):
 
 @pytest.mark.parametrize("spoil", [lambda y: -8 * y, lambda y: y + 1e6, lambda y: y * 1e-9])
 def test_a_spoilt_summary_is_no_worse_than_none(site, fitted, spoil):
-    (X, y), (Xs, ys), (new, truth) = site(30), site(300, seed=1), site(500, seed=2)
+    (X, y) = site(30)
+    (Xs, ys) = site(300, seed=1)
+    (new, truth) = site(500, seed=2)
     losses = [
         np.mean((fitted(X, y, summaries).predict(new) - truth) ** 2)
         for summaries in ([summarize(Xs, spoil(ys), task="regression")], [])
@@ -194,7 +205,8 @@ def test_a_spoilt_summary_is_no_worse_than_none(site, fitted, spoil):
 
 
 def test_an_exposure_counts_and_one_on_one_side_is_refused(site, source_raw, aligned):
-    (X, y), (Xs, _) = site(30, "count"), site(1500, "count", seed=1)
+    X, y = site(30, "count")
+    Xs, _ = site(1500, "count", seed=1)
     years = np.random.default_rng(0).uniform(1, 9, 1500)
     ys = np.random.default_rng(1).poisson(years * np.exp(-0.3 * Xs["dose"]))
     summary = summarize(Xs.assign(t=years), ys, task="count", exposure="t")
@@ -207,7 +219,8 @@ def test_an_exposure_counts_and_one_on_one_side_is_refused(site, source_raw, ali
 
 def test_a_wide_source_is_solved_within_the_span_of_its_rows(aligned):
     rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(60, 300)), rng.normal(size=60)
+    X = rng.normal(size=(60, 300))
+    y = rng.normal(size=60)
     domains = {"sample_domain": ["mine"] * 20 + ["theirs"] * 40}
     _, sources = aligned(X, y, [], fit_options=domains, target_domain="mine")
     features = sources.encoder.features(X[20:])
@@ -223,7 +236,9 @@ def test_trees_follow_the_targets_columns_and_survive_saving(site, fitted, tmp_p
         bump = np.where(X["ward"] == "south", 2, -2) * (abs(X["dose"] - 2) < 1)
         return X, bump + np.random.default_rng(seed).normal(0, 0.3, rows)
 
-    (X, y), (Xs, ys), (new, truth) = table(20, 0), table(800, 1), table(300, 2)
+    (X, y) = table(20, 0)
+    (Xs, ys) = table(800, 1)
+    (new, truth) = table(300, 2)
     theirs = Xs.assign(extra=np.arange(800) % 7)[["ward", "extra", "dose", "age"]]
     summary = summarize(theirs, ys, task="regression", trees=True)
     X.loc[:1, "ward"] = "annex"  # so that the codes differ
@@ -251,7 +266,8 @@ def test_what_cannot_be_the_same_problem_is_refused_with_the_reason(site, fitted
 
 
 def test_a_summarys_trees_set_the_columns_relevance_as_rows_do(site, aligned):
-    (X, y), (Xs, ys) = site(30), site(1500, seed=1)
+    X, y = site(30)
+    Xs, ys = site(1500, seed=1)
     X["noise"], Xs["noise"] = (np.random.default_rng(2).normal(size=n) for n in (30, 1500))
     summary = lautum.summarize(Xs[Xs.columns[::-1]], ys, task="regression", trees=True)
     data, summarized = aligned(X, y, [summary], first_stage="auto")

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import lautum
 from lautum.api import streams as entry
 from lautum.cli import app
-from lautum.sources.making import cluster, survey
+from lautum.sources.summaries import cluster, survey
 
 distributed = pytest.importorskip("distributed")
 dd = pytest.importorskip("dask.dataframe")
@@ -80,7 +80,8 @@ def test_the_command_gives_the_single_process_summary(
 def test_a_dask_frame_gives_it_too_and_again_when_a_worker_is_killed(
     client, table, assert_same_summary, tmp_path
 ):
-    expected, visits = lautum.summarize(table, "y", task="classification"), tmp_path / "visits"
+    expected = lautum.summarize(table, "y", task="classification")
+    visits = tmp_path / "visits"
     frame = dd.from_pandas(table, npartitions=6)
     assert_same_summary(lautum.summarize(frame, "y", task="classification"), expected)
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lautum import LautumWarning, summarize
-from lautum.sources.making.disclosure import all_but_constant, coarse_range
+from lautum.sources.summaries.disclosure import all_but_constant, coarse_range
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 
@@ -42,7 +42,9 @@ def test_a_mark_on_few_rows_leaves_no_trace_of_which_they_are(
 
 def test_rare_names_and_exact_extremes_are_not_in_the_file(site, tmp_path):
     X, y = site(200)
-    X.loc[:3, "ward"], X.loc[4:6, "ward"], X.loc[10:14, "ward"] = "leprosy", "rabies", "annex"
+    X.loc[:3, "ward"] = "leprosy"
+    X.loc[4:6, "ward"] = "rabies"
+    X.loc[10:14, "ward"] = "annex"
     X["patient"] = [f"Name{i}" for i in range(200)]
     summary = summarize(X, y, task="regression", trees=True)
     whole = saved(summary, tmp_path)
@@ -91,9 +93,9 @@ def test_small_sources(site):
 def test_trees_go_in_only_when_asked_and_no_leaf_speaks_for_few_rows(site):
     X, _ = site(1500)
     y = np.random.default_rng(0).random(1500) < np.where(X["age"] > 82, 0.6, 0.01)
-    assert summarize(X, y, task="classification").content.stage is None
+    assert summarize(X, y, task="classification").content.boosted is None
     small = 0
-    for trees in summarize(X, y, task="classification", trees=True).content.stage.trees:
+    for trees in summarize(X, y, task="classification", trees=True).content.boosted.trees:
         values, counts = (
             np.array(" ".join(re.findall(f"^{field}=(.*)$", trees.text, re.M)).split(), float)
             for field in ("leaf_value", "leaf_count")
@@ -128,7 +130,8 @@ def test_a_range_is_round_and_hides_an_outlier():
 def test_an_identifier_is_named_only_if_it_is_kept(site):
     X, y = site(120)
     X["patient_id"] = [f"P{i // 6}" for i in range(120)]
-    assert summarize(X, y, task="regression").columns[-1].levels == ()
+    assert summarize(X, y, task="regression").columns[-1].categories == ()
     assert (
-        len(summarize(X, y, task="regression", keep_columns="patient_id").columns[-1].levels) == 20
+        len(summarize(X, y, task="regression", keep_columns="patient_id").columns[-1].categories)
+        == 20
     )

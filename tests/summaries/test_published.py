@@ -48,7 +48,8 @@ def test_standard_errors_are_the_priors_spread(site, aligned):
 
 
 def test_a_miscalibrated_score_is_updated(site, fitted):
-    (X, y), (new, truth) = site(150, "classification"), site(2000, "classification", seed=1)
+    X, y = site(150, "classification")
+    new, truth = site(2000, "classification", seed=1)
     score = published(TABLE | {"intercept": -6.0}, task="classification", rows=5000)
     model, alone = (fitted(X, y, given, "classification") for given in ([score], []))
     assert model.assessment_.update_verdict == "update"

@@ -113,7 +113,7 @@ def test_statas_factors_are_levels_and_no_line_is_passed_over():
     factor = "       |\n stage |\n    I  |  1  (base)\n   II  |  2  .5  2.77  0.006  1.225  3.265\n"
     text = STATA_OUTPUT.replace("        dose |", f"{factor}        dose |")
     score = published(text, task="survival")
-    assert [column.levels for column in score.columns] == [(), (), ("I", "II"), ()]
+    assert [column.categories for column in score.columns] == [(), (), ("I", "II"), ()]
     np.testing.assert_allclose(score.content.standard_errors[2:4], [np.nan, 0.25])
     with pytest.raises(ValueError, match=r"The line 'nodes .* is not a term with 5 figures"):
         published(R_OUTPUT.replace("3.3201", ""), task="survival")

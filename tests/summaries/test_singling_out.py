@@ -8,7 +8,7 @@ import pytest
 
 import lautum
 from lautum.features.columns import code
-from lautum.sources.making import saved_sources, survey
+from lautum.sources.summaries import saved_sources, survey
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 ROADS = ["summary", "stream", "dask", "saved sources", "sampled sources"]

@@ -9,7 +9,7 @@ import statsmodels.api as sm
 from lautum import LautumWarning, summarize
 from lautum.files import streaming
 from lautum.outcomes import outcome_for
-from lautum.sources.making import parts, survey
+from lautum.sources.summaries import parts, survey
 
 NO_RIDGE = 1e-9
 
@@ -32,7 +32,8 @@ def design(X):
     [("regression", "Gaussian"), ("classification", "Binomial"), ("count", "Poisson")],
 )
 def test_a_sorted_source_gives_the_mode_of_all_its_rows(site, source_raw, task, family, rare):
-    (X, y), (Xs, ys) = site(20, task), site(12_000, task, seed=1)
+    X, y = site(20, task)
+    Xs, ys = site(12_000, task, seed=1)
     if rare:
         ys = ys.where(np.random.default_rng(0).random(len(ys)) < 0.01, 0)
     order = np.lexsort([Xs["age"], Xs["ward"], ys])
@@ -48,7 +49,8 @@ def test_a_sorted_source_gives_the_mode_of_all_its_rows(site, source_raw, task, 
 
 
 def test_many_classes_with_a_rare_one(site, source_raw):
-    (X, y), (Xs, ys) = site(30, "classification", 0, 3), site(12_000, "classification", 1, 3)
+    X, y = site(30, "classification", 0, 3)
+    Xs, ys = site(12_000, "classification", 1, 3)
     kept = (ys > 0) | (np.random.default_rng(0).random(len(ys)) < 0.05)
     summary = summarize(Xs[kept], ys[kept], task="classification")
     raw = source_raw(X, y, [summary], "classification")
@@ -78,7 +80,8 @@ def test_the_sample_stays_bounded(site):
 
 
 def test_a_folder_of_mixed_files_is_one_source(site, source_raw, tmp_path):
-    (X, y), (Xs, ys) = site(20), site(4000, seed=1)
+    X, y = site(20)
+    Xs, ys = site(4000, seed=1)
     table = Xs.assign(y=ys)
     table[:2500].to_csv(tmp_path / "a.csv.gz", index=False)
     table[2500:].iloc[:, ::-1].rename(columns=str.upper).to_parquet(tmp_path / "b.parquet")

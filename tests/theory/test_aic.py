@@ -17,7 +17,8 @@ def sample(rng, rows, shift=0.0, loss="squared"):
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 def test_the_penalties_are_the_traces_of_the_asymptotics(loss):
     rng = np.random.default_rng(0)
-    target, source = sample(rng, 120, loss=loss), sample(rng, 360, 0.3, loss)
+    target = sample(rng, 120, loss=loss)
+    source = sample(rng, 360, 0.3, loss)
     choice = theory.transfer_aic(target, source=source, shared=SLOPES, loss=loss)
     expected = {
         "target_only": theory.asymptotic_weighted(target, loss=loss),

@@ -15,7 +15,8 @@ from lautum.support.errors import ConvergenceError
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 
 POINTS = np.array([[-1, 1, 0], [0, 1, 1], [1, 1, -1], [2, 1, 2], [0.5, 1, 0]])
-X, Y = np.vstack([POINTS, POINTS]), np.repeat([1.0, 0.0], 5)
+X = np.vstack([POINTS, POINTS])
+Y = np.repeat([1.0, 0.0], 5)
 
 
 def law(chances, positive):
@@ -39,7 +40,10 @@ def fit_many(shares, start, free):
 
 @pytest.mark.parametrize("learner", ["weighted", "two_stage"])
 def test_lemmas_4_to_7_and_the_traces_match_simulated_fits(learner):
-    rng, m, n, every = np.random.default_rng(0), 4000, 6000, [0, 1, 2]
+    rng = np.random.default_rng(0)
+    m = 4000
+    n = 6000
+    every = [0, 1, 2]
     target, source = (
         rng.multinomial(rows, task[2], size=20_000) / rows
         for rows, task in [(m, TARGET), (n, SOURCE)]
@@ -72,7 +76,8 @@ def test_lemmas_4_to_7_and_the_traces_match_simulated_fits(learner):
 
 def test_table_1_for_one_correct_model():
     task = law([0.2] * 5, expit(POINTS @ [0.8, -1, 0.3]))
-    m, n = 100, 300
+    m = 100
+    n = 300
     problem = {"source": task, "loss": "logistic", "m": m, "n": n}
     for result, gap, variance in [
         (theory.asymptotic_weighted(task, **problem), 3 / m, 3 / m),
@@ -167,7 +172,8 @@ def test_bad_input_is_named(target, options, message):
 @given(st.integers(0, 2**32 - 1), st.floats(0, 1), st.sets(st.integers(0, 2)))
 def test_propositions_1_and_2(seed, alpha, shared):
     rng = np.random.default_rng(seed)
-    points, hessian = rng.normal(size=(4, 3)), np.cov(rng.normal(size=(3, 9)))
+    points = rng.normal(size=(4, 3))
+    hessian = np.cov(rng.normal(size=(3, 9)))
     dependent = theory.DependentRows(rng.dirichlet(np.ones(16)).reshape(4, 4))
     finite = theory.FiniteLaw(dependent, source=theory.IIDRows(rng.dirichlet(np.ones(4)), rows=3))
     weighted = theory.quadratic_erm(points, finite, hessian=hessian, alpha=alpha)
@@ -182,7 +188,8 @@ def test_propositions_1_and_2(seed, alpha, shared):
 
 def test_under_a_constant_hessian_the_two_stage_trace_is_exact():
     rng = np.random.default_rng(0)
-    points, root = rng.normal(size=(5, 3)), rng.normal(size=(3, 3))
+    points = rng.normal(size=(5, 3))
+    root = rng.normal(size=(3, 3))
     target, source = rng.dirichlet(np.ones(5), size=2)
 
     def loss(weights, X, y):
@@ -204,8 +211,12 @@ def normal_rows(rng, rows, weights, spread=1.0):
 
 @pytest.mark.parametrize(("shift", "spread"), [(0, 1), (0.25, 1.5)], ids=["equal", "shifted"])
 def test_table_1_from_samples_is_right_on_average(shift, spread):
-    rng, m, truth = np.random.default_rng(0), 60, np.ones(3)
-    reported, weights, targets = [], [], []
+    rng = np.random.default_rng(0)
+    m = 60
+    truth = np.ones(3)
+    reported = []
+    weights = []
+    targets = []
     for _ in range(120):
         targets.append(target := normal_rows(rng, m, truth))
         problem = {"source": normal_rows(rng, 4 * m, truth + shift, spread), "loss": "squared"}
@@ -231,7 +242,8 @@ def test_table_1_from_samples_is_right_on_average(shift, spread):
 @pytest.mark.parametrize("sampled", ["target", "source", "both"])
 def test_the_bias_of_a_weighted_mean_averages_to_its_true_value(sampled):
     """Over every sample of two-point rows, so that the average is exact."""
-    alpha, points = 0.4, {"target": (-1, 1), "source": (-1, 3)}
+    alpha = 0.4
+    points = {"target": (-1, 1), "source": (-1, 3)}
 
     def data_sets(name, rows):
         if sampled not in (name, "both"):
@@ -241,7 +253,8 @@ def test_the_bias_of_a_weighted_mean_averages_to_its_true_value(sampled):
             for k in range(rows + 1)
         ]
 
-    settings, bias = {"loss": half_squared_distance, "alpha": alpha, "m": 1000, "n": 1000}, 0
+    settings = {"loss": half_squared_distance, "alpha": alpha, "m": 1000, "n": 1000}
+    bias = 0
     for (p, target), (q, source) in itertools.product(
         data_sets("target", 8), data_sets("source", 10)
     ):

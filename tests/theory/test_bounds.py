@@ -31,7 +31,8 @@ def test_closed_forms_equal_lemma_2_minimised_numerically(variance, scale, y):
 @quick
 @given(sizes, sizes, st.floats(0.01, 0.99), st.floats(0, 3))
 def test_table_2_is_the_fixed_point_of_theorem_8(variance, scale, share, ratio):
-    m, alpha = 20, 0.4
+    m = 20
+    alpha = 0.4
     g = share * m / scale
     learner = {"gamma": g * (1 + ratio) / alpha, "alpha": alpha, "lautum_ratio": ratio, "m": m}
     for tail, cumulant in tails_and_cumulants(variance, scale):
@@ -50,7 +51,9 @@ def test_lemma_2_for_a_poisson_cumulant():
 def test_no_tails_bound_is_below_the_true_error(seed, alpha, gamma):
     """Each tail's constants are fitted to the exact cumulant function of a heavy-tailed loss."""
     rng = np.random.default_rng(seed)
-    loss, target, m = rng.exponential(size=(4, 3)) ** 2, rng.dirichlet([1, 1, 1]), 5
+    loss = rng.exponential(size=(4, 3)) ** 2
+    target = rng.dirichlet([1, 1, 1])
+    m = 5
     source = theory.IIDRows(rng.dirichlet([1, 1, 1]), rows=2)
     law = theory.FiniteLaw(theory.IIDRows(target, rows=m), source=source)
     truth = theory.finite_weighted(loss, law, alpha=alpha, gamma=gamma)

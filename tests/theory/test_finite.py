@@ -10,7 +10,8 @@ from lautum import theory
 from lautum.theory import DependentRows, FiniteLaw, IIDRows
 
 LOSS = np.array([[0, 1, 0.5], [1, 0, 0.8], [0.3, 0.6, 0], [0.9, 0.2, 0.4]])
-SOURCE, TARGET = [0.6, 0.3, 0.1], [0.2, 0.5, 0.3]
+SOURCE = [0.6, 0.3, 0.1]
+TARGET = [0.2, 0.5, 0.3]
 LAW = FiniteLaw(IIDRows(TARGET, rows=3), source=IIDRows(SOURCE, rows=2))
 NUMBERS = [
     "population_risk",
@@ -46,7 +47,8 @@ def random_law(rng, symbols, *, iid_target):
 
 def random_weighted(seed, alpha, gamma, *, iid_target):
     rng = np.random.default_rng(seed)
-    hypotheses, symbols = rng.integers(1, 6), rng.integers(2, 4)
+    hypotheses = rng.integers(1, 6)
+    symbols = rng.integers(2, 4)
     return theory.finite_weighted(
         rng.random((hypotheses, symbols)) ** 2 * 3,
         random_law(rng, symbols, iid_target=iid_target),
@@ -58,7 +60,9 @@ def random_weighted(seed, alpha, gamma, *, iid_target):
 
 def random_two_stage(seed, gamma, *, iid_target):
     rng = np.random.default_rng(seed)
-    parts, heads, symbols = rng.integers(1, 4), rng.integers(1, 5), rng.integers(2, 4)
+    parts = rng.integers(1, 4)
+    heads = rng.integers(1, 5)
+    symbols = rng.integers(2, 4)
     law = random_law(rng, symbols, iid_target=iid_target)
     first = [
         {"first_stage": [random_distribution(rng, parts) for _ in range(law.source.size)]},

@@ -36,7 +36,8 @@ def test_the_posterior_minimises_the_information_risk(seed, gamma):
 @quick
 @given(seeds, st.floats(0.01, 30))
 def test_derivatives_in_gamma_match_finite_differences(seed, gamma):
-    test, step = [0, 2, 2], 1e-5
+    test = [0, 2, 2]
+    step = 1e-5
     below, at, above = (random_posterior(seed, gamma + shift) for shift in (-step, 0, step))
 
     def slope(quantity):
@@ -51,7 +52,9 @@ def test_derivatives_in_gamma_match_finite_differences(seed, gamma):
 
 def test_both_bics_are_the_evidence_and_aic_plus_is_unbiased():
     rng = np.random.default_rng(0)
-    likelihood, prior, truth = rng.dirichlet([3, 3], size=3), np.array([0.5, 0.3, 0.2]), [0.3, 0.7]
+    likelihood = rng.dirichlet([3, 3], size=3)
+    prior = np.array([0.5, 0.3, 0.2])
+    truth = [0.3, 0.7]
     rows = theory.IIDRows(truth, rows=6)
     mean_aic = 0
     for data, log_chance in zip(rows.sets, rows.log_probabilities, strict=True):

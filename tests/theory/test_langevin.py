@@ -8,7 +8,8 @@ HESSIAN = np.array([[3.0, 1], [1, 0.8]])
 
 
 def test_the_covariance_is_the_fixed_point_of_a_step():
-    gamma, step = 4, 0.3
+    gamma = 4
+    step = 0.3
     expected = solve_discrete_lyapunov(np.eye(2) - step * HESSIAN, 2 * step / gamma * np.eye(2))
     found = theory.sgld_covariance(np.linalg.inv(gamma * HESSIAN), gamma=gamma, step=step)
     assert found == pytest.approx(expected)

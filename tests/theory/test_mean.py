@@ -19,7 +19,8 @@ PROBLEM = theory.MeanEstimation(**TARGET, **SOURCE, **PRIOR)
 
 def random_problem(seed):
     rng = np.random.default_rng(seed)
-    means, variances = rng.normal(size=(3, 3)) * rng.exponential(), rng.exponential(size=3) + 0.01
+    means = rng.normal(size=(3, 3)) * rng.exponential()
+    variances = rng.exponential(size=3) + 0.01
     return theory.MeanEstimation(
         target_mean=means[0],
         source_mean=means[1],
@@ -40,14 +41,16 @@ def random_problem(seed):
     ],
 )
 def test_closed_forms_match_draws_from_the_posterior_on_skewed_rows(learner, options):
-    rng, repeats = np.random.default_rng(0), 40_000
+    rng = np.random.default_rng(0)
+    repeats = 40_000
 
     def rows(mean, variance, count):  # each repeat is a further block of independent coordinates
         return np.tile(mean, repeats) + variance**0.5 * (
             rng.exponential(size=(count, 3 * repeats)) - 1
         )
 
-    target, source = rows(*TARGET.values()), rows(*SOURCE.values())
+    target = rows(*TARGET.values())
+    source = rows(*SOURCE.values())
     tiled = {"shared": np.arange(1, 3 * repeats, 3)} if "shared" in options else {}
     posterior = getattr(theory, f"mean_{learner}_posterior")(
         target,
@@ -65,7 +68,10 @@ def test_closed_forms_match_draws_from_the_posterior_on_skewed_rows(learner, opt
 
 
 def test_the_papers_settings_give_its_equations():
-    m, n, d, noise = 6, 12, 3, 0.8
+    m = 6
+    n = 12
+    d = 3
+    noise = 0.8
     gamma = (m + n) / (2 * noise)
     pooled = PROBLEM.weighted(alpha=m / (m + n), gamma=gamma)
     assert pooled.iskl == pytest.approx(m * d * 2 * 1.5 / (((m + n) * 2 + noise) * noise))  # 22
@@ -109,7 +115,9 @@ def test_the_individual_sample_bound_falls_as_the_root_of_m():
 
 def test_the_individual_sample_bound_of_the_sample_mean():
     """One row holds d log(m / (m - 1)) / 2 nats, and the loss is a central chi-square."""
-    d, variance, m = 3, 1.5, 6
+    d = 3
+    variance = 1.5
+    m = 6
     expected = variance * d * math.sqrt(2 * (m + 1) ** 2 / m**2 * math.log(m / (m - 1)))
     assert PROBLEM.weighted(gamma=math.inf).individual_sample_bound() == pytest.approx(expected)
 
@@ -117,7 +125,8 @@ def test_the_individual_sample_bound_of_the_sample_mean():
 @quick
 @given(seeds, st.floats(0, 1), st.floats(0.01, 100))
 def test_best_alpha_and_gammas_beat_a_grid(seed, alpha, gamma):
-    problem, gammas = random_problem(seed), [0, *np.geomspace(1e-3, 1e3, 25), math.inf]
+    problem = random_problem(seed)
+    gammas = [0, *np.geomspace(1e-3, 1e3, 25), math.inf]
 
     def risk(**options):
         learner = problem.two_stage if "shared" in options else problem.weighted
@@ -134,7 +143,8 @@ def test_best_alpha_and_gammas_beat_a_grid(seed, alpha, gamma):
 
 
 def test_the_limits_of_gamma():
-    erm, prior = PROBLEM.weighted(gamma=math.inf), PROBLEM.weighted(gamma=0)
+    erm = PROBLEM.weighted(gamma=math.inf)
+    prior = PROBLEM.weighted(gamma=0)
     assert (erm.excess_risk, erm.generalization_error) == pytest.approx((0.75, 1.5))
     assert erm.iskl == erm.lautum == math.inf
     assert (prior.variance, prior.generalization_error, prior.iskl) == (6, 0, 0)
@@ -142,7 +152,8 @@ def test_the_limits_of_gamma():
 
 @pytest.mark.parametrize("gamma", [0.2, 5, 60])
 def test_informations_for_discrete_rows_match_a_finite_problem_on_a_grid(gamma):
-    values, chances = np.array([-1, 0, 2.5]), np.array([0.3, 0.5, 0.2])
+    values = np.array([-1, 0, 2.5])
+    chances = np.array([0.3, 0.5, 0.2])
     mean = chances @ values
     result = theory.MeanEstimation(
         target_mean=mean,
@@ -170,7 +181,9 @@ def test_erm_on_discrete_rows_passes_the_entropy_of_their_mean():
 
 def test_lemma_1_matches_the_divergences_of_the_joint_gaussian():
     rng = np.random.default_rng(0)
-    A, Q, R = rng.normal(size=(2, 3)), np.cov(rng.normal(size=(3, 9))), [[1, 0.3], [0.3, 0.5]]
+    A = rng.normal(size=(2, 3))
+    Q = np.cov(rng.normal(size=(3, 9)))
+    R = [[1, 0.3], [0.3, 0.5]]
     joint = np.block([[Q, Q @ A.T], [A @ Q, A @ Q @ A.T + R]])
     product = joint.copy()
     product[:3, 3:] = product[3:, :3] = 0

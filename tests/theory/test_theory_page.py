@@ -14,7 +14,8 @@ PAGE = (ROOT / "docs" / "theory.md").read_text(encoding="utf-8")
 
 def test_the_examples_give_the_numbers_beside_them():
     code = "".join(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL))
-    names, checked = {}, 0
+    names = {}
+    checked = 0
     for statement in ast.parse(code).body:
         line = code.splitlines()[statement.end_lineno - 1]
         if shown := re.search(r"# (\d+\.\d+|inf)$", line):

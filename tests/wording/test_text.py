@@ -115,7 +115,8 @@ def test_a_model_that_was_told_not_to_borrow_says_so():
 
 
 def test_names_cannot_steer_the_terminal_or_start_a_line():
-    name, assessment = "\x1b[2J\nVerdict: x\u202e", assessed()
+    name = "\x1b[2J\nVerdict: x\u202e"
+    assessment = assessed()
     sources = assessment.sources.assign(source=[name, "[red]b"])
     text = screen(
         replace(assessment, label=name, target_domain=name, sources=sources, warnings=[name])

@@ -111,9 +111,13 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         return self
 
     def _adopt(self, predictor: Predictor, assessment: Assessment, reading: Reading | None) -> None:
-        self._predictor, self.assessment_, self._reading = predictor, assessment, reading
-        self.first_stage_, self.sources_ = predictor.estimator, None
-        signature, classes = predictor.signature, predictor.model.outcome.classes
+        self._predictor = predictor
+        self.assessment_ = assessment
+        self._reading = reading
+        self.first_stage_ = predictor.estimator
+        self.sources_ = None
+        signature = predictor.signature
+        classes = predictor.model.outcome.classes
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.pop("n_features_in_", None)
         if signature.names is not None:
@@ -136,7 +140,8 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
     def _predict(self, X: Any, exposure: Any = None, *, interval: bool = False) -> Prediction:
         """Predict, and warn of whatever was done to the rows or the result."""
         self._check_fitted()
-        model, exposed = self._predictor.model, self._predictor.signature.has_exposure
+        model = self._predictor.model
+        exposed = self._predictor.signature.has_exposure
         warn_of(misaligned(X=X, exposure=exposure), 2)
         if exposure is None:
             exposure = self._predictor.signature.exposure_name
@@ -148,7 +153,8 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
                 if exposed
                 else "This model was fitted without an exposure. Fit it with one, or leave it out."
             )
-        rows, doubts = self._rows(X, exposure), Doubts(model)
+        rows = self._rows(X, exposure)
+        doubts = Doubts(model)
         prediction = model.predict(rows, interval=interval)
         doubts.add(rows, prediction)
         warn_of(doubts.findings(), 2)
@@ -165,7 +171,7 @@ def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:
     """Fit, leaving the warnings in the assessment."""
     training = _training(estimator, given)
     had_sources = hasattr(estimator, "assessment_") and not estimator.assessment_.sources.empty
-    if had_sources and not (training.sources or training.stage.lender):
+    if had_sources and not (training.sources or training.first_stage.lender):
         training.target = training.target.warned(
             "sources lost",
             "This model had borrowed from sources, and was now fitted without any, so it has "
@@ -174,7 +180,8 @@ def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:
         )
     trained = training.finish()
     estimator._adopt(trained.predictor, trained.assessment, training.given.reading)
-    estimator.first_stage_, estimator.sources_ = trained.first_stage, trained.sources
+    estimator.first_stage_ = trained.first_stage
+    estimator.sources_ = trained.sources
     return trained.assessment
 
 
@@ -188,5 +195,6 @@ def learn_sources(
 
 
 def _training(estimator: TransferEstimator, given: Given) -> Training:
-    outcome, parameters = outcome_for(estimator._task()), estimator.get_params(deep=False)
+    outcome = outcome_for(estimator._task())
+    parameters = estimator.get_params(deep=False)
     return Training(given, outcome, parameters, type(estimator).__name__)

@@ -21,10 +21,10 @@ from lautum.files.cells.conversion import CODE, convert
 from lautum.files.cells.dialect import Dialect
 from lautum.files.cells.numbers import read_numbers
 from lautum.files.cells.zones import LOCAL
-from lautum.files.gaps import Gaps, is_usual_gap
+from lautum.files.missing_values import MissingMarks, is_missing_mark
 from lautum.files.options import ColumnType, ReadOptions, Schema
 from lautum.files.source import Block, Source, is_text
-from lautum.sources.making.parts import FramePart
+from lautum.sources.summaries.parts import FramePart
 from lautum.support.errors import listed
 from lautum.support.findings import Finding
 from lautum.support.names import NameIndex
@@ -77,7 +77,7 @@ def read_frame(
     for name, dtype in frame.dtypes.items():
         if isinstance(dtype, pd.CategoricalDtype) and typed_column(name, frame[name]).order:
             # For `lautum predict`, which would otherwise expect the positions.
-            real = [text for text in map(str, dtype.categories) if is_usual_gap(text)]
+            real = [text for text in map(str, dtype.categories) if is_missing_mark(text)]
             read.schema[name] = {"kind": "category", "not_missing": real}
     return read
 
@@ -166,7 +166,7 @@ def _holds_codes(cells: pa.Array) -> bool:
         return True
     if len(distinct) > min(MOST_CODES, len(cells) // 2):
         return False
-    numbers = read_numbers(distinct, Gaps({"kind": "number"}))
+    numbers = read_numbers(distinct, MissingMarks({"kind": "number"}))
     words = numbers.words & ~find_bounds(distinct, numbers.words, plus=True).rows
     return bool(words.any() and (numbers.values % 1 == 0).any())
 

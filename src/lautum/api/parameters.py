@@ -31,7 +31,8 @@ class Parameters:
 
 
 def settings_of(parameters: dict[str, Any]) -> Settings:
-    strategies, weight = _strategies(parameters["strategies"]), parameters["source_weight"]
+    strategies = _strategies(parameters["strategies"])
+    weight = parameters["source_weight"]
     if isinstance(weight, str) and weight == "auto":
         weight = None
     elif not _is_number(weight) or not 0 <= weight < math.inf:
@@ -41,14 +42,15 @@ def settings_of(parameters: dict[str, Any]) -> Settings:
             "A fixed source_weight fits the weighted strategy, which strategies leaves out. "
             "Set only one of the two."
         )
-    level, n_jobs = checked_level(parameters["level"]), parameters["n_jobs"]
+    level = checked_level(parameters["level"])
+    n_jobs = parameters["n_jobs"]
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
     return Settings(
         strategies=strategies if weight is None else ("weighted",),
         source_weight=None if weight is None else float(weight),
         threshold=checked_threshold(parameters.get("threshold")),
-        level=level,
+        confidence_level=level,
         seed=int(check_random_state(parameters["random_state"]).randint(2**31 - 1)),
         threads=thread_count(None if n_jobs is None else int(n_jobs)),
         verbose=bool(parameters["verbose"]),

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from lautum.storage.disclosure import refuse_tiny_model
-from lautum.storage.models import without_levels
+from lautum.storage.models import without_categories
 from lautum.storage.parts import with_bare_trees
 
 
@@ -16,7 +16,7 @@ def pickled_state(state: dict[str, Any]) -> dict[str, Any]:
     predictor = state["_predictor"]
     return state | {
         "_predictor": replace(predictor, model=with_bare_trees(predictor.model)),
-        "_reading": without_levels(state["_reading"]),
+        "_reading": without_categories(state["_reading"]),
         # Two fits' sources that differ by a small site would show that site's rows.
         "sources_": None,
     }

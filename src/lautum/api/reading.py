@@ -54,8 +54,10 @@ def with_spellings_merged(
 ) -> tuple[Given, pd.DataFrame, pd.Series]:
     """Return the three with one spelling for each category: the target's, where it has one."""
     sensitive = defaultdict[str, set[str]](set)
-    for column in (column for summary in summaries for column in summary.columns if column.levels):
-        sensitive[squeeze(column.name)] |= case_sensitive(column.levels)
+    for column in (
+        column for summary in summaries for column in summary.columns if column.categories
+    ):
+        sensitive[squeeze(column.name)] |= case_sensitive(column.categories)
     frame, notes = with_merged_spellings(frame, sites, sensitive)
     classes = case_sensitive(*(summary.classes or () for summary in summaries))
     labels, said = merge_spellings(labels, sites, classes)

@@ -24,7 +24,8 @@ def load(path: PathLike) -> Any:
     saved = read_file(path)
     if not isinstance(contents := saved.contents, SavedModel):
         return saved.kind.restore(contents)
-    kind, predictor = type(estimator_for(contents.model.outcome)), contents.predictor()
+    kind = type(estimator_for(contents.model.outcome))
+    predictor = contents.predictor()
     if not contents.parameters.keys() <= kind().get_params().keys():
         raise misfit(path, "the estimator has an unknown parameter")
     given = contents.parameters.get("first_stage", predictor.estimator)
@@ -36,14 +37,16 @@ def load(path: PathLike) -> Any:
 
 def save_estimator(estimator: TransferEstimator, path: PathLike) -> None:
     check_is_fitted(estimator)
-    predictor, assessment = estimator._predictor, estimator.assessment_
+    predictor = estimator._predictor
+    assessment = estimator.assessment_
     if type(estimator) is not type(estimator_for(predictor.model.outcome)):
         raise InputError(
             f"Cannot save a {type(estimator).__name__}: a file cannot hold a subclass's code. "
             "Fit and save one of Lautum's own estimators."
         )
     refuse_tiny_model(assessment)
-    stage, parameters = predictor.estimator, estimator.get_params(deep=False)
+    stage = predictor.estimator
+    parameters = estimator.get_params(deep=False)
     stored = None if stage is None else stored_estimator(stage)
     # Neither library may be needed to open the file, so a booster's settings are not kept.
     if parameters["first_stage"] is stage or (stored and any(one.boosted for one in stored.walk())):
@@ -52,7 +55,7 @@ def save_estimator(estimator: TransferEstimator, path: PathLike) -> None:
         parameters={name: _stored_parameter(name, value) for name, value in parameters.items()},
         model=predictor.model,
         assessment=assessment,
-        stage=stored,
+        estimator=stored,
         signature=predictor.signature,
         reading=estimator._reading,
     )

@@ -209,7 +209,8 @@ def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
     given = alike_at_every_site(given, codes, estimator.domain_column, own=own)
     firsts = np.unique(codes, return_index=True)[1]
     values = pd.Series(np.asarray(domains, dtype=object).ravel()[firsts]).infer_objects().tolist()
-    verbose, quiet = estimator.verbose, clone(estimator).set_params(verbose=False)
+    verbose = estimator.verbose
+    quiet = clone(estimator).set_params(verbose=False)
     sizes = np.bincount(codes)
     by_rows = len(names) <= _FOLDS or own
     fold = np.argsort(np.argsort(-sizes, kind="stable")) % (len(names) if by_rows else _FOLDS)

@@ -51,7 +51,8 @@ class TargetKFold(BaseCrossValidator):
             frame, _ = as_frame(X)
             sample_domain = frame[column_named(frame, self.domain_column, "domain_column")]
         elif sample_domain is None and self.target_domain is not None:
-            sample_domain, groups = groups, None
+            sample_domain = groups
+            groups = None
             if sample_domain is None:
                 raise InputError(
                     "TargetKFold needs each row's domain. Set its domain_column, pass the domains "

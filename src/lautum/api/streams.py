@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from lautum.files.streaming import Piece, TableStream
-from lautum.sources.making.cluster import Apart
-from lautum.sources.making.parts import Chunk, Here, Passes
-from lautum.sources.making.reduction import Request, summary_of
+from lautum.sources.summaries.cluster import Apart
+from lautum.sources.summaries.parts import Chunk, Here, Passes
+from lautum.sources.summaries.reduction import Request, summary_of
 from lautum.sources.summary import SourceSummary
 from lautum.support.errors import InputError
 from lautum.support.findings import Finding
@@ -66,7 +66,8 @@ def summarize_stream(
     client: Any = None,
 ) -> tuple[SourceSummary, list[Finding]]:
     """`client` is a `distributed.Client`."""
-    label, exposure = stream.column(label), exposure and stream.column(exposure)
+    label = stream.column(label)
+    exposure = exposure and stream.column(exposure)
     weight = weight and stream.column(weight)
     width = len(set(stream.schema) - {label, exposure, weight})
     if not width:

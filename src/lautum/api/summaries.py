@@ -17,9 +17,9 @@ from lautum.features.columns import by_position
 from lautum.files.options import Selection
 from lautum.files.streaming import TableStream
 from lautum.outcomes import outcome_for
-from lautum.sources.making import cluster
-from lautum.sources.making.parts import FramePart, Here, Passes
-from lautum.sources.making.reduction import Request, summary_of
+from lautum.sources.summaries import cluster
+from lautum.sources.summaries.parts import FramePart, Here, Passes
+from lautum.sources.summaries.reduction import Request, summary_of
 from lautum.sources.summary import SourceSummary
 from lautum.support.errors import InputError, checked_horizon
 from lautum.support.findings import warn_of
@@ -119,7 +119,8 @@ def _over_table(
     for role, value in given.items():
         if isinstance(value, str):
             column = names.pop(find_column(value, names, where="X"))
-            given[role], frame = frame[column], frame.drop(columns=column)
+            given[role] = frame[column]
+            frame = frame.drop(columns=column)
     y, exposure, weights = given.values()
     if not len(frame.columns):
         raise InputError("X has no column to predict the label from.")

@@ -123,7 +123,8 @@ class TransferSurvival(TransferEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Harrell's concordance, over all the follow-up."""
         warn_of(misaligned(X=X, y=y, sample_weight=sample_weight), 1)
-        scores, (events, times) = self._predict(X).raw[:, 0], events_and_times(y)
+        scores = self._predict(X).raw[:, 0]
+        events, times = events_and_times(y)
         outcome = self._predictor.model.outcome.about(self._fitted_pos_label)
         labels, _ = outcome.read(as_series(events, "y", len(scores)), by_position)
         known = ~np.isnan(labels)
@@ -153,7 +154,8 @@ class TransferSurvival(TransferEstimator):
         return replace(given, y=events, time=times)
 
     def _curves(self, prediction: Prediction, as_array: bool, *, is_survival: bool) -> Array:
-        model, times = self._predictor.model, self.unique_times_
+        model = self._predictor.model
+        times = self.unique_times_
         if as_array:
             hazards = model.hazards(prediction, times)
             return np.exp(-hazards) if is_survival else hazards

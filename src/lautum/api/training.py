@@ -21,7 +21,8 @@ from lautum.assessment.importance import explained
 from lautum.assessment.result import Assessment
 from lautum.assessment.subgroups import read_subgroups, subgroup_tables
 from lautum.assessment.tables import site_counts
-from lautum.data import gap_codes
+from lautum.data import missing_codes
+from lautum.data.categories import coded_as_new
 from lautum.data.dataset import Dataset
 from lautum.data.follow_up import read_times
 from lautum.data.follow_up_leaks import time_among_features
@@ -36,7 +37,6 @@ from lautum.data.frames import (
 )
 from lautum.data.horizon import with_follow_up
 from lautum.data.late_entry import refuse_late_entry
-from lautum.data.levels import coded_as_new
 from lautum.data.order import in_canonical_order
 from lautum.data.prepare import (
     domains_of,
@@ -55,15 +55,15 @@ from lautum.predicting.predictor import Predictor, Signature
 from lautum.sources.baseline import lent_baselines
 from lautum.sources.expansion import expand
 from lautum.sources.learned import LearnedSources
-from lautum.sources.lessons import Syllabus
-from lautum.sources.levels import too_many_levels
-from lautum.sources.making.saved_sources import saved_rows
+from lautum.sources.linear.categories import too_many_categories
 from lautum.sources.pooling.arrival import sites_of
 from lautum.sources.pooling.event import event_of, with_event
 from lautum.sources.pooling.matching import as_summaries, match
 from lautum.sources.pooling.mismatches import mismatches
 from lautum.sources.pooling.pool import Sources, pool
 from lautum.sources.pooling.printed import published_notes
+from lautum.sources.source_models import FitOptions
+from lautum.sources.summaries.saved_sources import saved_rows
 from lautum.sources.summary import SourceSummary
 from lautum.stages import stage_for
 from lautum.support.errors import InputError
@@ -89,10 +89,11 @@ class Training:
         self, given: Given, outcome: Outcome, parameters: dict[str, Any], owner: str
     ) -> None:
         """`owner` names the estimator."""
-        self.settings, self.stage = settings_of(parameters), stage_for(parameters["first_stage"])
+        self.settings = settings_of(parameters)
+        self.first_stage = stage_for(parameters["first_stage"])
         unpaired = misaligned(**given.for_each_row)
         self.given = given = given.weighed()
-        has_own = self.stage.estimator is not None
+        has_own = self.first_stage.estimator is not None
         frame, self.signature, given = _table_of(given, parameters["domain_column"], has_own)
         given, frame = with_text_read(given, frame, outcome, self.signature.exposure_name)
         data, summaries = self._screened(given, frame, outcome, parameters, owner)
@@ -103,8 +104,8 @@ class Training:
             data.outcome.need_two_classes("threshold (--threshold)")
         data = in_canonical_order(data)
         self.subgroups = read_subgroups(self.given.subgroups, len(frame), data)
-        self.data = self.stage.attach(given.X, data)
-        if not (data.is_target.any() or data.source_names or summaries or self.stage.lender):
+        self.data = self.first_stage.attach(given.X, data)
+        if not (data.is_target.any() or data.source_names or summaries or self.first_stage.lender):
             raise _no_labels(data)
         show = self.settings.verbose and bool(data.source_names)
         with single_threaded_algebra(), progress("Fitting the sources", show=show):
@@ -119,7 +120,10 @@ class Training:
         )
 
     def finish(self) -> Trained:
-        target, stage, settings, exposure = self.target, self.stage, self.settings, None
+        target = self.target
+        stage = self.first_stage
+        settings = self.settings
+        exposure = None
         with single_threaded_algebra():
             stage.fit(self.data, self.sources, settings)
             if len(target.rows):
@@ -130,8 +134,8 @@ class Training:
                 assessment = replace(assess(judged), coefficients=coefficients_of(fit))
                 subgroups, to_save = subgroup_tables(judged, self.subgroups)
             elif stage.has_model() and settings.strategies != ("target_only",):
-                fared = stage.unchanged(self.data, settings)
-                model, assessment = forecast(target, stage, fared, settings)
+                held_out = stage.unchanged(self.data, settings)
+                model, assessment = forecast(target, stage, held_out, settings)
                 subgroups = to_save = assessment.subgroups
             else:
                 raise _no_labels(target)
@@ -166,11 +170,11 @@ class Training:
     def _as_for_new_rows(self, fit: TargetFit) -> TargetFit:
         """Return the fit to assess: one in which no row has a level that it alone secures."""
         data = self.data
-        coded = coded_as_new(data.rows, data.columns, self.lent_levels)[data.is_target]
+        coded = coded_as_new(data.rows, data.columns, self.summary_categories)[data.is_target]
         if np.array_equal(coded, fit.data.rows.inputs, equal_nan=True):
             return fit
         target = replace(fit.data, rows=fit.data.rows.with_inputs(coded))
-        return TargetFit(target, self.stage, self.settings)
+        return TargetFit(target, self.first_stage, self.settings)
 
     def _screened(
         self,
@@ -180,7 +184,9 @@ class Training:
         parameters: dict[str, Any],
         owner: str,
     ) -> tuple[Dataset, Sequence[SourceSummary]]:
-        signature, stage, name_row = self.signature, self.stage, given.name_row
+        signature = self.signature
+        stage = self.first_stage
+        name_row = given.name_row
         summaries = as_summaries(given.summaries, tabular=signature.names is not None)
         unlabelled = given.y is None and (summaries or stage.lender)
         labels = labels_of(
@@ -190,8 +196,8 @@ class Training:
             refuse_label_in(frame, labels)
             if given.time is not None:
                 refuse_label_in(frame, as_series(given.time, "the time", len(frame)))
-        coded_labels = gap_codes.label_codes(outcome, labels, name_row)
-        labels = gap_codes.without_label_codes(labels, coded_labels.missing)
+        coded_labels = missing_codes.label_codes(outcome, labels, name_row)
+        labels = missing_codes.without_label_codes(labels, coded_labels.missing)
         target = parameters["target_domain"] if given.targets is None else None
         if given.targets is None:
             alone = bool(summaries or stage.lender)
@@ -206,7 +212,7 @@ class Training:
             summaries, outcome, frame, labels, named=signature.named, taken=names, target=target
         )
         more = matched.more_classes
-        self.lent_levels = matched.levels
+        self.summary_categories = matched.categories
         data = prepare(
             outcome.about(parameters["pos_label"]) if outcome.is_timed else outcome,
             frame,
@@ -233,10 +239,10 @@ class Training:
                 for one in matched.summaries:
                     refuse_reversed_source(labels, str(one.name), one.event)
                 self.given = replace(self.given, notes=[*self.given.notes, *words_read(labels)])
-        data = gap_codes.with_label_codes(data, coded_labels)
-        data = data.with_all_rows(lambda whole: gap_codes.read_column_codes(whole, kept))
+        data = missing_codes.with_label_codes(data, coded_labels)
+        data = data.with_all_rows(lambda whole: missing_codes.read_column_codes(whole, kept))
         data = screen(
-            data, frame, {*kept, *matched.needed(data.whole)}, matched.classes, matched.levels
+            data, frame, {*kept, *matched.needed(data.whole)}, matched.classes, matched.categories
         )
         return time_among_features(data, kept), matched.summaries
 
@@ -244,8 +250,13 @@ class Training:
         self, summaries: Sequence[SourceSummary]
     ) -> tuple[Dataset, Sources | None, LearnedSources | None]:
         """The target, with a warning for whatever did not match, and the sources in two forms."""
-        data, stage, settings, signature = self.data, self.stage, self.settings, self.signature
-        target, sites, parts = data.keeping(data.is_target), [], list(summaries)
+        data = self.data
+        stage = self.first_stage
+        settings = self.settings
+        signature = self.signature
+        target = data.keeping(data.is_target)
+        sites = []
+        parts = list(summaries)
         exposed = signature.has_exposure
         if summaries:
             sites = sites_of(summaries, target.whole, exposed)
@@ -253,17 +264,15 @@ class Training:
             target = target.with_warnings(found)
         if data.source_names:
             wanted = not len(target.rows) and stage.estimator is None
-            syllabus = Syllabus(stage.boosts, stage.learns, wanted, settings.verbose)
-            as_site = partial(
-                expand, syllabus=syllabus, seed=settings.seed, threads=settings.threads
-            )
+            options = FitOptions(stage.boosts, stage.learns, wanted, settings.verbose)
+            as_site = partial(expand, options=options, seed=settings.seed, threads=settings.threads)
             sites.insert(0, as_site(data))
             if signature.names is not None:
                 kept = saved_rows(
                     sites[0], data, as_site, named=signature.named, has_exposure=exposed
                 )
                 parts.insert(0, kept)
-        target = target.with_warnings(too_many_levels(data.columns, of_sources=bool(sites)))
+        target = target.with_warnings(too_many_categories(data.columns, of_sources=bool(sites)))
         if not sites:
             return target, None, None
         parts = [with_event(part, data.outcome) for part in parts]
@@ -283,7 +292,10 @@ def _table_of(
     given: Given, domain_column: Any, has_own: bool
 ) -> tuple[pd.DataFrame, Signature, Given]:
     """The features as a frame, and what was given with domains and exposure taken out of X."""
-    names, named, domain_name, exposure_name = None, False, None, None
+    names = None
+    named = False
+    domain_name = None
+    exposure_name = None
     if is_table(given.X) or not has_own:
         frame, named = as_frame(given.X)
         names = tuple(frame.columns)

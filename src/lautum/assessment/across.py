@@ -27,7 +27,8 @@ class Across:
 
 def across_sites(sites: Mapping[Any, Assessment], new_site: Assessment) -> Across:
     """Each site's figures are from its own rows: those drawn towards the others' would hide it."""
-    outcome, records = outcome_for(new_site.task, new_site.classes), []
+    outcome = outcome_for(new_site.task, new_site.classes)
+    records = []
     for site, one in sites.items():
         record: dict[str, Any] = {"site": site, "rows": one.target_rows}
         models = {

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.special import ndtr
 
 from lautum.features.columns import OTHER, Column
-from lautum.features.encoder import GAP, Encoder
+from lautum.features.encoder import MISSING, Encoder
 from lautum.fitting.averaging import Average, leading
 from lautum.fitting.model import Model
 from lautum.fitting.uncertainty import covariance_root
@@ -25,7 +25,8 @@ def coefficient_table(
     model: Model, average: Average, seed: int, place_of: Callable[[Column], int]
 ) -> pd.DataFrame:
     """Intervals are quantiles of the mixture of the candidates' posteriors."""
-    chosen, rng = leading(average.wary_shares), np.random.default_rng(seed)
+    chosen = leading(average.wary_shares)
+    rng = np.random.default_rng(seed)
     fitted = (average.fitted[i] for i in chosen)
     parts = ((one.weights, covariance_root(average, one, rng)) for one in fitted)
     return _of_mixture(model, average.wary_shares[chosen], parts, place_of)
@@ -35,7 +36,8 @@ def unchanged_coefficients(
     model: Model, sources: Sources, place_of: Callable[[Column], int]
 ) -> pd.DataFrame:
     """Those of the sources' linear model, with intervals for the sources and not for the target."""
-    pooled, outputs = sources.pooled, np.eye(model.outcome.outputs)
+    pooled = sources.pooled
+    outputs = np.eye(model.outcome.outputs)
     slopes = pooled.directions / np.sqrt(pooled.curvatures + pooled.penalty)
     level = np.eye(len(slopes) + 1, 1) / np.sqrt(pooled.weight)
     root = np.hstack([level, np.vstack([-pooled.centre @ slopes, slopes])])
@@ -58,16 +60,18 @@ def _of_mixture(
         if model.outcome.outputs > 1:  # only differences between classes mean anything
             root -= root.mean(axis=1, keepdims=True)
         in_terms = (matrix @ root.reshape(len(root), -1)).reshape(len(terms), *root.shape[1:])
-        means[i], errors[i] = (
-            matrix @ model.outcome.facing(weights),
-            np.linalg.norm(in_terms, axis=2),
-        )
+        means[i] = matrix @ model.outcome.facing(weights)
+        errors[i] = np.linalg.norm(in_terms, axis=2)
 
     estimate = matrix @ model.outcome.facing(model.weights)
     figures = {
         "estimate": estimate,
-        "low": np.minimum(estimate, _quantile(shares, means, errors, (1 - model.level) / 2)),
-        "high": np.maximum(estimate, _quantile(shares, means, errors, (1 + model.level) / 2)),
+        "low": np.minimum(
+            estimate, _quantile(shares, means, errors, (1 - model.confidence_level) / 2)
+        ),
+        "high": np.maximum(
+            estimate, _quantile(shares, means, errors, (1 + model.confidence_level) / 2)
+        ),
         "standard_error": np.sqrt((shares * (errors**2 + (means - estimate) ** 2)).sum(axis=0)),
     }
     if ratio := model.outcome.ratio:
@@ -99,7 +103,8 @@ def _terms(
     """
     entries: defaultdict[Term, list[tuple[int, float]]] = defaultdict(list)
     entries[_INTERCEPT].append((0, 1.0))
-    fills, place = _rules(encoders), 1
+    fills = _rules(encoders)
+    place = 1
     for encoder in encoders:
         for column, fill, centre, scale in zip(
             encoder.numbers, encoder.fill, encoder.centre, encoder.scale, strict=True
@@ -107,7 +112,7 @@ def _terms(
             entries[column, None].append((place, 1 / scale))
             entries[_INTERCEPT].append((place, -centre / scale))
             if fill != fills[column][2]:
-                entries[column, GAP].append((place, (fill - fills[column][2]) / scale))
+                entries[column, MISSING].append((place, (fill - fills[column][2]) / scale))
             place += 1
         for column, code, share in zip(
             encoder.indicators, encoder.codes, encoder.shares, strict=True
@@ -118,10 +123,10 @@ def _terms(
 
     # A category's first level is its reference: the intercept takes its effect.
     for i in sorted({i for i, code in entries if code is not None and code >= 0}):
-        codes = [float(code) for code in range(len(model.columns[i].levels))]
+        codes = [float(code) for code in range(len(model.columns[i].categories))]
         reference = list(entries[i, 0.0])
         entries[_INTERCEPT] += reference
-        for code in [*codes, OTHER, *([GAP] if (i, GAP) in entries else [])]:
+        for code in [*codes, OTHER, *([MISSING] if (i, MISSING) in entries else [])]:
             entries[i, code] += [(place, -value) for place, value in reference]
 
     terms = sorted(entries, key=lambda t: (t[0], t[1] is not None, (t[1] or 0) < 0, abs(t[1] or 0)))
@@ -143,13 +148,15 @@ def _rules(encoders: list[Encoder]) -> dict[int, tuple[float, float, float]]:
 
 
 def _quantile(shares: Array, means: Array, errors: Array, probability: float) -> Array:
-    low, high = (means - 9 * errors).min(axis=0), (means + 9 * errors).max(axis=0)
+    low = (means - 9 * errors).min(axis=0)
+    high = (means + 9 * errors).max(axis=0)
     for _ in range(30):
         middle = (low + high) / 2
         with np.errstate(over="ignore"):  # a candidate that fixes the term is a step
             scores = (middle - means) / np.maximum(errors, 1e-300)
         below = (shares * ndtr(scores)).sum(axis=0) < probability
-        low, high = np.where(below, middle, low), np.where(below, high, middle)
+        low = np.where(below, middle, low)
+        high = np.where(below, high, middle)
     return np.asarray((low + high) / 2)
 
 
@@ -159,7 +166,9 @@ def _table(
     terms: list[Term],
     figures: dict[str, Array],
 ) -> pd.DataFrame:
-    rules, present, lines = _rules(encoders), set(terms), []
+    rules = _rules(encoders)
+    present = set(terms)
+    lines = []
     for row, (i, code) in enumerate(terms):
         if code == OTHER:
             continue
@@ -173,15 +182,16 @@ def _table(
             line.update(zip(("at_least", "at_most", "if_missing"), rules[i], strict=True))
             line["term"] = "intercept (column)" if column.name == "intercept" else column.name
             line["rule"] = "per day since 1970-01-01" if column.kind == "date" else ""
-        elif code == GAP:
+        elif code == MISSING:
             line.update(term=f"{column.name}=(missing)", rule="added when the cell is empty")
         else:
-            line["term"] = f"{column.name}={column.levels[int(code)]}"
+            line["term"] = f"{column.name}={column.categories[int(code)]}"
         lines.append(line)
         if code == 0:
-            line.update(other=terms.index((i, OTHER), row), gap_listed=(i, GAP) in present)
+            line.update(other=terms.index((i, OTHER), row), gap_listed=(i, MISSING) in present)
 
-    records, named = [], model.outcome.classes
+    records = []
+    named = model.outcome.classes
     classes = named.tolist() if named is not None and model.outcome.outputs > 1 else []
     for k in range(model.outcome.outputs):
         for line in lines:

@@ -10,7 +10,7 @@ from lautum.assessment.coefficients import coefficient_table, unchanged_coeffici
 from lautum.assessment.guessing import Guess
 from lautum.assessment.path import alpha_of, path_table, split_risk
 from lautum.assessment.result import Assessment, UpdateVerdict, Verdict
-from lautum.assessment.sharpening import sharpened
+from lautum.assessment.shrinkage import shrunk_estimates
 from lautum.assessment.thresholds import threshold_table
 from lautum.assessment.verdicts import Scored, beats, surely_lower, worth_borrowing
 from lautum.data.dataset import FEWEST_FOR_VERDICT
@@ -40,18 +40,28 @@ def coefficients_of(fit: TargetFit) -> pd.DataFrame | None:
 
 class _Figures:
     def __init__(self, fit: TargetFit) -> None:
-        self.fit, self.every, self.model, self.unchanged = fit, fit.every, fit.chosen, fit.unchanged
-        self.target, self.sources, self.settings = fit.target, fit.sources, fit.settings
+        self.fit = fit
+        self.every = fit.every
+        self.model = fit.chosen
+        self.unchanged = fit.unchanged
+        self.target = fit.target
+        self.sources = fit.sources
+        self.settings = fit.settings
         self.outcome = fit.outcome_of(fit.chosen)
         self.alone = fit.every.only(fit.every.strategy == "target_only")
         self._alone_scored = self._scored(self.alone)
-        rows, doubtful = fit.target.rows, fit.data.labels_in_doubt
+        rows = fit.target.rows
+        doubtful = fit.data.labels_in_doubt
         self.can_judge = round(rows.units) >= FEWEST_FOR_VERDICT and np.ptp(rows.labels) > 0
         self.can_judge &= fit.can_estimate and not doubtful
 
     def whole(self) -> Assessment:
-        fit, data, rows, outcome = self.fit, self.fit.data, self.target.rows, self.outcome
-        alone, guess = self.alone if self.model.borrows else self.model, Guess(self.target)
+        fit = self.fit
+        data = self.fit.data
+        rows = self.target.rows
+        outcome = self.outcome
+        alone = self.alone if self.model.borrows else self.model
+        guess = Guess(self.target)
         models = {"model": self.model, "target_only": alone, "source_only": self.unchanged}
         local = {name: self._measures(average) for name, average in models.items()}
         losses = {
@@ -59,14 +69,14 @@ class _Figures:
             for name, average in models.items()
             if average
         }
-        guessed = guess.measures(self.settings.level) if fit.can_estimate else {}
-        local["constant"], losses["constant"] = self._by_name(guessed), guess.row_losses()
-        figures, verdict, raw = (
-            sharpened(fit, local, losses),
-            self._verdict(),
-            fit.left_out(self.model),
-        )
-        scores, judged = raw - rows.offset[:, None], losses["model"][outcome.measures[0]]
+        guessed = guess.measures(self.settings.confidence_level) if fit.can_estimate else {}
+        local["constant"] = self._by_name(guessed)
+        losses["constant"] = guess.row_losses()
+        figures = shrunk_estimates(fit, local, losses)
+        verdict = self._verdict()
+        raw = fit.left_out(self.model)
+        scores = raw - rows.offset[:, None]
+        judged = losses["model"][outcome.measures[0]]
         predicted = outcome.prediction(scores if outcome.is_timed else raw)
         labels = {"label": rows.labels if outcome.classes is None else outcome.as_given(rows)}
         if outcome.is_timed:
@@ -99,17 +109,20 @@ class _Figures:
         )
 
     def _thresholds(self, predicted: Array) -> pd.DataFrame | None:
-        outcome, rows, settings = self.target.outcome, self.target.rows, self.settings
+        outcome = self.target.outcome
+        rows = self.target.rows
+        settings = self.settings
         if outcome.positive_class is None or not self.fit.can_estimate:
             return None
         risks, events = outcome.calibration(rows, predicted)
-        return threshold_table(rows, events, risks, settings.level, settings.threshold)
+        return threshold_table(rows, events, risks, settings.confidence_level, settings.threshold)
 
     def _measures(self, average: Average | None) -> dict[str, Estimate]:
-        target, found = self.target, {}
+        target = self.target
+        found = {}
         if average and self.fit.can_estimate:
             raw = self.fit.left_out(average)
-            trial = Trial(target.rows, raw, target.worth, self.settings.level, average)
+            trial = Trial(target.rows, raw, target.worth, self.settings.confidence_level, average)
             found = self.fit.outcome_of(average).measure(trial)
         return self._by_name(found)
 
@@ -125,7 +138,8 @@ class _Figures:
             return "unclear"
         borrowers = self.every.only(self.every.strategy != "target_only")
         borrowers = self.model if self.model is self.unchanged else borrowers
-        borrowing, alone = self._scored(borrowers), self._alone_scored
+        borrowing = self._scored(borrowers)
+        alone = self._alone_scored
         rows = self.target.rows
         model = replace(self._scored(self.model), log_evidence=borrowing.log_evidence)
         if worth_borrowing(model, alone, rows, borrowers.trust):
@@ -136,18 +150,17 @@ class _Figures:
     def _update_verdict(self) -> UpdateVerdict:
         if not (self.can_judge and self.unchanged):
             return "unclear"
-        model, unchanged, rows = (
-            self._scored(self.every if self.model is self.unchanged else self.model),
-            self._scored(self.unchanged),
-            self.target.rows,
-        )
+        model = self._scored(self.every if self.model is self.unchanged else self.model)
+        unchanged = self._scored(self.unchanged)
+        rows = self.target.rows
         if beats(model, unchanged, rows):
             return "update"
         lost = beats(unchanged, model, rows) or surely_lower(unchanged.losses, model.losses, rows)
         return "source_only" if lost else "unclear"
 
     def _strategies(self) -> pd.DataFrame:
-        alone, records = self._alone_scored.losses, []
+        alone = self._alone_scored.losses
+        records = []
         fitted = {*self.every.strategy, *self.model.strategy}
         for name in filter(fitted.__contains__, (*STRATEGIES, SOURCE_ONLY)):
             whole = bool(np.all(self.model.strategy == name))
@@ -184,7 +197,8 @@ class _Figures:
         if "weighted" in used:
             on_path = weighted | ((self.every.strategy == "target_only") & ("target_only" in used))
             shares[on_path] = self.every.only(on_path).shares
-        found, effects = table["source_weight"].tolist(), table["effect"].tolist()
+        found = table["source_weight"].tolist()
+        effects = table["effect"].tolist()
         for i in range(count := len(self.sources.names)):
             found[i] = self.settings.source_weight
             if found[i] is None:
@@ -197,11 +211,9 @@ class _Figures:
         """A source helps if pooling it alone wins, and hurts if no weight suits it."""
         if not (self.can_judge and self.sources and own.any()):
             return "unclear"
-        alone, rows, compared = (
-            self._alone_scored,
-            self.target.rows,
-            len(self.sources.names),
-        )
+        alone = self._alone_scored
+        rows = self.target.rows
+        compared = len(self.sources.names)
         if compared > 1 and beats(
             self._scored(self.every.only(own)), alone, rows, compared=compared
         ):
@@ -212,7 +224,8 @@ class _Figures:
         return "hurts" if beats(alone, in_full, rows, compared=compared) else "unclear"
 
     def _calibration(self, predicted: Array) -> pd.DataFrame:
-        rows, records = self.target.rows, []
+        rows = self.target.rows
+        records = []
         count = (
             min(10, len(rows) // _FEWEST_IN_BIN, max(4, len(rows) // 10)) * self.fit.can_estimate
         )

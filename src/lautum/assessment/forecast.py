@@ -19,7 +19,7 @@ from lautum.fitting.unchanged import unchanged_model
 from lautum.outcomes.intervals import Estimate, conformal_quantile
 from lautum.outcomes.measures import Measure
 from lautum.outcomes.outcome import Noise, Outcome
-from lautum.sources.faring import FEWEST_FOR_FORECAST, Unchanged
+from lautum.sources.differences.site_metrics import FEWEST_FOR_FORECAST, SourceOnlyMetrics
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
 from lautum.support.findings import Finding
@@ -28,15 +28,20 @@ _MOST_CHECKED = 200  # rows
 
 
 def forecast(
-    data: Dataset, stage: FirstStage, fared: Unchanged | None, settings: Settings
+    data: Dataset, stage: FirstStage, held_out: SourceOnlyMetrics | None, settings: Settings
 ) -> tuple[Model, Assessment]:
-    outcome, departures = data.outcome, stage.rehearsal.departures if stage.rehearsal else None
-    quantile = conformal_quantile(fared.residuals, settings.level) if fared else math.nan
-    doubt = 0.0 if outcome.has_dispersion else departures.typical if departures else None
-    model = unchanged_model(data, stage, Noise(settings.level, 1.0, quantile), doubt)
+    outcome = data.outcome
+    random_effects = stage.cross_validation.random_effects if stage.cross_validation else None
+    quantile = (
+        conformal_quantile(held_out.residuals, settings.confidence_level) if held_out else math.nan
+    )
+    doubt = 0.0 if outcome.has_dispersion else random_effects.typical if random_effects else None
+    model = unchanged_model(data, stage, Noise(settings.confidence_level, 1.0, quantile), doubt)
     unknown = {one.name: Estimate() for one in outcome.measures}
-    metrics = unknown | (_forecasts(outcome, fared, settings.level) if fared else {})
-    data = data.with_warnings(_unlike_the_sources(data, stage, model) if fared else ())
+    metrics = unknown | (
+        _forecasts(outcome, held_out, settings.confidence_level) if held_out else {}
+    )
+    data = data.with_warnings(_unlike_the_sources(data, stage, model) if held_out else ())
     strategies = pd.DataFrame([{"strategy": SOURCE_ONLY, "share": 1.0}])
     assessment = replace(
         tables.described(data, stage, settings),
@@ -52,11 +57,11 @@ def forecast(
     return model, assessment
 
 
-def _forecasts(outcome: Outcome, fared: Unchanged, level: float) -> dict[str, Estimate]:
+def _forecasts(outcome: Outcome, held_out: SourceOnlyMetrics, level: float) -> dict[str, Estimate]:
     found = {
-        measure.name: _next_site(measure, fared.figures[measure.name], fared.sizes, level)
+        measure.name: _next_site(measure, held_out.figures[measure.name], held_out.sizes, level)
         for measure in outcome.measures
-        if measure.name in fared.figures and (outcome.predicts_likeliest or not measure.percent)
+        if measure.name in held_out.figures and (outcome.predicts_likeliest or not measure.percent)
     }
     first = vars(found[outcome.measures[0].name]).values()
     return found | {outcome.risk.name: Estimate(*(end**outcome.risk_power for end in first))}
@@ -65,7 +70,9 @@ def _forecasts(outcome: Outcome, fared: Unchanged, level: float) -> dict[str, Es
 def _next_site(measure: Measure, figures: Array, sizes: Array, level: float) -> Estimate:
     """The sites' mean, and Student's prediction interval on a log or logit scale."""
     known = np.isfinite(figures)
-    figures, sizes, count = figures[known], sizes[known], int(known.sum())
+    figures = figures[known]
+    sizes = sizes[known]
+    count = int(known.sum())
     if count < FEWEST_FOR_FORECAST or not figures.any():
         return Estimate()
     if is_share := measure.percent or measure.is_rank:

@@ -27,7 +27,8 @@ class Guess:
         self.rows = rows = target.rows.with_inputs(target.rows.inputs[:, :0])
         self.intercept = outcome.intercept(rows)
         self.fitted = self.intercept + rows.offset[:, None]
-        self.left_out, fold = self.fitted.copy(), rows.group % _MOST_FOLDS
+        self.left_out = self.fitted.copy()
+        fold = rows.group % _MOST_FOLDS
         for own in (fold == i for i in np.unique(fold) if fold.any()):
             self.left_out[own] += outcome.intercept(rows.take(~own)) - self.intercept
 
@@ -41,7 +42,8 @@ class Guess:
         return _mixed(*(self.target.outcome.row_losses(self.rows, raw) for raw in raws))
 
     def measures(self, level: float) -> dict[Measure, Estimate]:
-        raws, worth = (self.fitted, self.left_out), self.target.worth
+        raws = (self.fitted, self.left_out)
+        worth = self.target.worth
         trials = (Trial(self.rows, raw, worth, level, None) for raw in raws)
         return _mixed(*map(self.target.outcome.measure, trials))
 
@@ -51,7 +53,8 @@ class Guess:
         It must err less, and its predictions must go with the labels (a one-sided score test):
         merely to know the target's level, as a source may, is no use.
         """
-        rows, outcome = self.rows, self.target.outcome
+        rows = self.rows
+        outcome = self.target.outcome
         guessed = self.row_losses()[outcome.measures[0]]
         if rows.mean(losses) >= (1 - VERDICT_MARGIN) * rows.mean(guessed):
             return "no_better"

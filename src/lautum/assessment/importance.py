@@ -22,14 +22,18 @@ from lautum.support.arrays import Array
 
 _SHUFFLED_ROWS = 800  # for all the columns together
 _MOST_SHUFFLED = 32  # columns; the rest count for their linear terms alone
-_MOST_PROFILES, _POINTS, _PROFILE_ROWS = 4, 6, 10
+_MOST_PROFILES = 4
+_POINTS = 6
+_PROFILE_ROWS = 10
 
 
 class _Probe:
     """The model and the sources' model, on rows in which one column was changed."""
 
     def __init__(self, model: Model, data: Dataset, stage: FirstStage, rows: Rows) -> None:
-        self.model, self.data, self.stage = model, data, stage
+        self.model = model
+        self.data = data
+        self.stage = stage
         self.parts = [(model.maps, model.weights)]
         maps = stage.source_maps()
         if maps and (
@@ -71,12 +75,14 @@ class _Probe:
 
 def explained(model: Model, data: Dataset, stage: FirstStage) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The tables `importance` and `profiles`."""
-    rows, count = data.whole.rows, len(data.columns)
+    rows = data.whole.rows
+    count = len(data.columns)
     if len(rows) < FEWEST_ROWS_BEHIND or not count or not stage.can_restage:
         return pd.DataFrame(columns=["column", "importance", "change"]), pd.DataFrame(
             columns=PROFILES
         )
-    rng, probe = np.random.RandomState(0), _Probe(model, data, stage, rows)
+    rng = np.random.RandomState(0)
+    probe = _Probe(model, data, stage, rows)
     some = _drawn(rows, int(np.clip(2e6 // (count * model.outcome.outputs), 10, 200)), rng)
     figures = probe.linear_spreads(some)
     if not stage.is_linear:
@@ -116,8 +122,12 @@ def _drawn(rows: Rows, count: int, rng: np.random.RandomState) -> Rows:
 
 
 def _profile(probe: _Probe, rows: Rows, some: Rows, i: int) -> list[tuple[object, ...]]:
-    column, outcome, cells = probe.data.columns[i], probe.model.outcome, rows.inputs[:, i]
-    values = _grid(cells[cells >= 0 if column.levels else ~np.isnan(cells)], bool(column.levels))
+    column = probe.data.columns[i]
+    outcome = probe.model.outcome
+    cells = rows.inputs[:, i]
+    values = _grid(
+        cells[cells >= 0 if column.categories else ~np.isnan(cells)], bool(column.categories)
+    )
     if len(values) < 2:
         return []
     # A stage of the user's needs the cell as the user wrote it, so the nearest row lends its own.
@@ -131,7 +141,7 @@ def _profile(probe: _Probe, rows: Rows, some: Rows, i: int) -> list[tuple[object
     shown = outcome.event if outcome.outputs == 1 else int(np.ptp(means[0], axis=0).argmax())
     of = "" if outcome.classes is None else as_text(outcome.classes)[shown]
     sources = means[1, :, shown] if len(means) > 1 else np.full(len(values), np.nan)
-    places = [(np.nan, column.levels[int(v)]) if column.levels else (v, "") for v in values]
+    places = [(np.nan, column.categories[int(v)]) if column.categories else (v, "") for v in values]
     each = zip(places, means[0, :, shown], sources, strict=True)
     return [(column.name, *place, of, ours, theirs) for place, ours, theirs in each]
 

@@ -13,7 +13,7 @@ from lautum.engine.solve import Head
 from lautum.fitting.candidates import Candidate, Target
 from lautum.fitting.fit import TargetFit
 from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
-from lautum.sources.moments import working
+from lautum.sources.linear.moments import working
 from lautum.sources.pooling.pool import Sources
 from lautum.support.arrays import Array
 
@@ -21,14 +21,17 @@ _MOST_ROWS = 200  # at which the variance is worked out
 
 
 def path_table(fit: TargetFit) -> pd.DataFrame:
-    shared, own = fit.strategies.path(own=False), fit.strategies.path(own=True)
+    shared = fit.strategies.path(own=False)
+    own = fit.strategies.path(own=True)
     records = [{"alpha": alpha_of(fit, one), "source_weight": one.source_weight} for one in shared]
     if fit.can_estimate and fit.sources:
-        target, noise = fit.target, np.nan
+        target = fit.target
+        noise = np.nan
         for record, candidate, other in zip(records, shared, own, strict=True):
             found = fit.at_fixed_alpha(candidate)
             record |= split_risk(target, found.raw, _losses(fit, found.left_out), fit.sources)
-            scale, dispersion = _loss_of_a_nat(target, found.head.raw), found.dispersion
+            scale = _loss_of_a_nat(target, found.head.raw)
+            dispersion = found.dispersion
             variance, shrinkage = _spreads(target, candidate, found.head, fit.sources, dispersion)
             if not candidate.source_weight:  # the first, whose only bias is that of its prior
                 noise = record["risk"] - scale * (variance + shrinkage)
@@ -69,7 +72,8 @@ def _losses(fit: TargetFit, left_out: Array) -> Array:
 
 def _loss_of_a_nat(target: Target, raw: Array) -> float:
     """The risk's curvature over the negative log-likelihood's, at unit dispersion."""
-    outcome, rows = target.outcome, target.rows
+    outcome = target.outcome
+    rows = target.rows
     size = float(np.std(rows.labels)) if outcome.has_units else 0.1
     raws = [raw + sign * size * np.eye(1, outcome.outputs) for sign in (-1, 0, 1)]
     risks = [rows.mean(outcome.losses(rows, one)) for one in raws]
@@ -85,7 +89,9 @@ def _spreads(
 
     The target's part is the sandwich: each group's pull on the prediction, about their mean.
     """
-    outcome, rows, pooled = target.outcome, target.rows, sources.pooled
+    outcome = target.outcome
+    rows = target.rows
+    pooled = sources.pooled
     steps, weights = working(outcome, rows, head.raw - rows.offset[:, None])
     root = np.sqrt(weights * target.worth / rows.weight)[:, None]
     scaled = candidate.design().features * root
@@ -106,7 +112,8 @@ def _spreads(
         pulls = np.zeros((len(rows.folds), len(some)))
         np.add.at(pulls, rows.group, hat * residuals[:, None])
         sampling += pulls.var(axis=0) * len(pulls)
-    weight, free = candidate.source_weight, max(outcome.outputs - 1, 1)
+    weight = candidate.source_weight
+    free = max(outcome.outputs - 1, 1)
     # Of each direction's prior precision, the share that is the sources' rows.
     lent = np.zeros(len(moved))
     lent[0] = weight > 0

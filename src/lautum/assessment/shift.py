@@ -9,7 +9,7 @@ import pandas as pd
 
 from lautum.data.dataset import Dataset
 from lautum.features.columns import OTHER, Column, in_column
-from lautum.features.encoder import GAP
+from lautum.features.encoder import MISSING
 from lautum.sources.pooling.pool import Sources
 from lautum.sources.summary import FEWEST_ROWS_BEHIND
 from lautum.support.arrays import Array
@@ -21,13 +21,14 @@ Difference = tuple[float, str]  # its square, and in words
 
 
 def shift_table(data: Dataset, sources: Sources | None) -> pd.DataFrame:
-    records, rows = [], data.whole.rows
+    records = []
+    rows = data.whole.rows
     if sources and sources.labels_seen and len(rows) >= FEWEST_ROWS_BEHIND:
         coded = rows.sample(max(_MOST_CELLS // max(len(data.columns), 1), 200), 0).inputs
         spreads = np.zeros(len(data.columns))
-        if (site := sources.of_rows) and site.lessons:
+        if (site := sources.of_rows) and site.source_models:
             spreads = site.recoding.ours(
-                site.lessons.deviations / site.recoding.factors, len(spreads), 0
+                site.source_models.deviations / site.recoding.factors, len(spreads), 0
             )
         for i, column in enumerate(data.columns):
             found = [_of_shares(column, i, coded[:, i], sources)]
@@ -45,24 +46,27 @@ def shift_table(data: Dataset, sources: Sources | None) -> pd.DataFrame:
 def _of_numbers(
     column: Column, i: int, values: Array, sources: Sources, spread: float
 ) -> Difference:
-    encoder, values = sources.encoder, values[~np.isnan(values)]
-    centre, scale, limits = sources.value_range[0][i], 0.0, (-np.inf, np.inf)
+    encoder = sources.encoder
+    values = values[~np.isnan(values)]
+    centre = sources.value_range[0][i]
+    scale = 0.0
+    limits = (-np.inf, np.inf)
     for k in np.flatnonzero(encoder.numbers == i):
-        centre, scale, limits = (
-            encoder.centre[k],
-            encoder.scale[k],
-            (encoder.low[k], encoder.high[k]),
-        )
+        centre = encoder.centre[k]
+        scale = encoder.scale[k]
+        limits = (encoder.low[k], encoder.high[k])
     if len(values) < FEWEST_ROWS_BEHIND or np.isnan(centre):
         return 0.0, ""
     mean = float(values.mean())
     if limits[0] < np.median(values) < limits[1]:  # as the sources' were, or one cell would decide
         values = values.clip(*limits)
-    own, apart = float(values.std(ddof=1)), float(values.mean() - centre)
+    own = float(values.std(ddof=1))
+    apart = float(values.mean() - centre)
     unit = max(np.hypot(own, spread or scale) / np.sqrt(2), abs(apart) / 100)
     if not unit:
         return 0.0, ""
-    level, width = (apart / unit) ** 2, ((own - spread) / unit) ** 2 if spread else 0.0
+    level = (apart / unit) ** 2
+    width = ((own - spread) / unit) ** 2 if spread else 0.0
     said = f"mean {in_column(mean, column, 3)} against {in_column(centre, column, 3)}"
     if width > level:
         said = f"standard deviation {roughly(own, 3)} against {roughly(spread, 3)}"
@@ -71,20 +75,22 @@ def _of_numbers(
 
 def _of_shares(column: Column, i: int, values: Array, sources: Sources) -> Difference:
     """With two categories this is the usual standardized difference of proportions."""
-    encoder, named = sources.encoder, column.kind == "category"
-    codes = np.array([GAP, OTHER, *range(len(column.levels))])
-    cells = np.where(np.isnan(values), GAP, values if named else OTHER)
-    own = np.bincount((cells - GAP).astype(np.intp), minlength=len(codes)) / len(cells)
-    theirs, marks = np.zeros(len(codes)), encoder.indicators == i
-    theirs[(encoder.codes[marks] - GAP).astype(np.intp)] = encoder.shares[marks]
+    encoder = sources.encoder
+    named = column.kind == "category"
+    codes = np.array([MISSING, OTHER, *range(len(column.categories))])
+    cells = np.where(np.isnan(values), MISSING, values if named else OTHER)
+    own = np.bincount((cells - MISSING).astype(np.intp), minlength=len(codes)) / len(cells)
+    theirs = np.zeros(len(codes))
+    marks = encoder.indicators == i
+    theirs[(encoder.codes[marks] - MISSING).astype(np.intp)] = encoder.shares[marks]
     rest = sources.only_codes[i] if named and sources.only_codes[i] >= 0 else OTHER
-    theirs[int(rest - GAP)] += max(1 - theirs.sum(), 0)
+    theirs[int(rest - MISSING)] += max(1 - theirs.sum(), 0)
     if np.isnan(sources.value_range[0][i]) and not named:
-        theirs = 1.0 * (codes == GAP)
+        theirs = 1.0 * (codes == MISSING)
     seen = own + theirs > 0
     parts = np.divide(2 * (own - theirs) ** 2, own + theirs, np.zeros(len(codes)), where=seen)
     most = int(np.argmax(own - theirs)) if named and own[0] == theirs[0] else int(parts.argmax())
     most = most if named else 0
-    what = ("empty", "other categories", *map(repr, column.levels))[most]
+    what = ("empty", "other categories", *map(repr, column.categories))[most]
     said = f"{what} {own[most]:.0%} against {theirs[most]:.0%}"
     return float(parts.sum()) - (seen.sum() - 1) / len(cells), said

@@ -56,12 +56,17 @@ def subgroup_tables(fit: TargetFit, names: Array | None) -> tuple[pd.DataFrame, 
 
 
 def _record(fit: TargetFit, name: str, own: Array) -> dict[str, Any]:
-    target, outcome, found = fit.target, fit.outcome_of(fit.chosen), {}
+    target = fit.target
+    outcome = fit.outcome_of(fit.chosen)
+    found = {}
     rows = target.rows.take(own).regrouped()
     enough = round(rows.units) >= FEWEST_FOR_ESTIMATE and outcome.can_estimate(rows.labels)
     if fit.can_estimate and enough:
-        raw, model = fit.left_out(fit.chosen)[own], _Within(fit.chosen, own)
-        found = outcome.measure(Trial(rows, raw, target.worth[own], fit.settings.level, model))
+        raw = fit.left_out(fit.chosen)[own]
+        model = _Within(fit.chosen, own)
+        found = outcome.measure(
+            Trial(rows, raw, target.worth[own], fit.settings.confidence_level, model)
+        )
     record: dict[str, Any] = {"subgroup": name, "rows": len(own)}
     if (events := outcome.events(rows.labels)) is not None:
         record["events"] = int(events.sum())
@@ -90,7 +95,8 @@ class _Within:
 
     def without(self, folds: Folds) -> Array:
         """A group goes whole, with its rows in other subgroups."""
-        rows, wanted = self.whole.target.rows, [self.own[one] for one in folds.sets]
+        rows = self.whole.target.rows
+        wanted = [self.own[one] for one in folds.sets]
         members = rows.folds.sets
         wider = Folds([np.unique(np.hstack([members[g] for g in rows.group[w]])) for w in wanted])
         starts = np.cumsum(wider.sizes) - wider.sizes

@@ -17,7 +17,8 @@ CALIBRATION = ["rows", "predicted", "observed"]
 
 def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessment:
     """With no figure yet."""
-    outcome, events = data.outcome, data.outcome.events(data.rows.labels)
+    outcome = data.outcome
+    events = data.outcome.events(data.rows.labels)
     nothing = outcome.table(outcome.prediction(np.empty((0, outcome.outputs))))
     return Assessment(
         task=outcome.task,
@@ -31,7 +32,7 @@ def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessmen
         events=None if events is None else int(events.sum()),
         horizon=outcome.baseline.horizon if outcome.baseline else None,
         threshold=settings.threshold,
-        level=settings.level,
+        level=settings.confidence_level,
         verdict="unclear",
         update_verdict="unclear",
         metrics={},
@@ -50,11 +51,10 @@ def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessmen
 
 def site_counts(data: Dataset, sources: pd.DataFrame) -> pd.DataFrame:
     """`data` has the sources' rows. Of a summary, or a tiny source, only the rows are counted."""
-    events, gaps = (
-        data.outcome.events(data.rows.labels),
-        np.asarray(np.isnan(data.rows.inputs).any(axis=1)),
-    )
-    names, records = (data.target_domain or "target", *data.source_names), []
+    events = data.outcome.events(data.rows.labels)
+    gaps = np.asarray(np.isnan(data.rows.inputs).any(axis=1))
+    names = (data.target_domain or "target", *data.source_names)
+    records = []
     grouped = _group_count(data) is not None
     for i, (name, rows) in enumerate(zip(names, data.domain_rows, strict=True)):
         told = not i or len(rows) >= FEWEST_ROWS_BEHIND

@@ -21,10 +21,13 @@ def threshold_table(
     rows: Rows, events: Array, risks: Array, level: float, chosen: float | None
 ) -> pd.DataFrame:
     """Net benefit is Vickers and Elkin's: true positives, less false ones times the odds."""
-    rows, share, records = rows.with_inputs(rows.inputs[:, :0]), rows.mean(events), []
+    rows = rows.with_inputs(rows.inputs[:, :0])
+    share = rows.mean(events)
+    records = []
     ends = _SMALL[share / 10 <= _SMALL], 1 - _SMALL[(1 - share) / 10 <= _SMALL]
     for threshold in np.unique(np.hstack([_USUAL, *ends, [chosen] if chosen else []])).tolist():
-        flagged, odds = risks >= threshold, threshold / (1 - threshold)
+        flagged = risks >= threshold
+        odds = threshold / (1 - threshold)
         benefits = flagged * np.where(events, 1, -odds)
         benefit = rows.mean(benefits)
         half = multiplier(level, rows.units) * standard_error(benefits, rows)

@@ -28,7 +28,8 @@ class Summarized(NamedTuple):
 def check_class_codes(data: Dataset, summarized: Sequence[Summarized]) -> Dataset:
     if data.outcome.classes is None:
         return data
-    classes, labels = as_text(data.outcome.classes), data.rows.labels.astype(np.intp)
+    classes = as_text(data.outcome.classes)
+    labels = data.rows.labels.astype(np.intp)
     key_of = key_among(classes)
     keys = list(map(key_of, classes))
     names = [*data.source_names, *(site.name for site in summarized)]
@@ -74,7 +75,8 @@ def check_class_codes(data: Dataset, summarized: Sequence[Summarized]) -> Datase
 
 def _is_a_mask(counts: Array, mask: int) -> bool:
     """Beside one other class, or where the sources have it as often, -1 is a class."""
-    own, theirs = counts[0], counts[1:].sum(axis=0)
+    own = counts[0]
+    theirs = counts[1:].sum(axis=0)
     if len(own) < 3 or not own[mask]:
         return False
     if theirs.any() and not theirs[mask]:

@@ -15,7 +15,9 @@ from lautum.support.errors import listed
 from lautum.support.findings import Cell, Finding
 
 ROW_NUMBER = "looks like a row number"  # a reason to leave a column out
-FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT = 3, 10  # independent target rows
+# independent target rows
+FEWEST_FOR_ESTIMATE = 3
+FEWEST_FOR_VERDICT = 10
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,8 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
         named = list(X.columns) != list(range(X.shape[1]))
         frame = X.reset_index(drop=True)
     else:
-        named, matrix = False, _as_matrix(dense(X))
+        named = False
+        matrix = _as_matrix(dense(X))
         frame = pd.DataFrame(matrix, copy=False)
         if matrix.dtype.kind == "U":  # NumPy turns numbers into text when they are stacked with it
             frame = frame.apply(_numbers_if_all_are)
@@ -62,7 +63,8 @@ def dense(X: Any, what: str = "X") -> Any:
     """A sparse matrix as an array; anything else as it is."""
     if not sparse.issparse(X):
         return X
-    rows, columns = X.shape[0], X.shape[-1] if X.ndim > 1 else 1
+    rows = X.shape[0]
+    columns = X.shape[-1] if X.ndim > 1 else 1
     if rows * columns > MAX_SPARSE_CELLS or columns > MAX_COLUMNS:
         raise InputError(
             f"{what} is sparse, with {rows:,} rows and {columns:,} columns. It would be made "
@@ -180,7 +182,8 @@ def misaligned(**given: Any) -> list[Finding]:
     indexes = {
         name: one.index for name, one in given.items() if isinstance(one, pd.Series | pd.DataFrame)
     }
-    found, first = [], next(iter(indexes), "")
+    found = []
+    first = next(iter(indexes), "")
     for name, index in indexes.items():
         if len(index) != len(indexes[first]) or index.equals(indexes[first]):
             continue

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from lautum.data.categories import SummaryCategories
 from lautum.data.dataset import Dataset
 from lautum.data.detectors.identifiers import (
     Identifies,
@@ -17,9 +18,8 @@ from lautum.data.detectors.identifiers import (
 )
 from lautum.data.detectors.repeats import near_repeats, repeated_rows
 from lautum.data.detectors.sampling import some
-from lautum.data.levels import LentLevels
+from lautum.features.categories import is_pseudonym, pseudonym
 from lautum.features.columns import factorise
-from lautum.features.levels import is_pseudonym, pseudonym
 from lautum.rows import TARGET
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
@@ -59,7 +59,7 @@ def with_groups(data: Dataset, groups: pd.Series) -> Dataset:
 
 
 def with_identifiers(
-    data: Dataset, frame: pd.DataFrame, kept: Collection[str], lent: LentLevels
+    data: Dataset, frame: pd.DataFrame, kept: Collection[str], lent: SummaryCategories
 ) -> Dataset:
     """Return the data, which has all its rows, with an identifier of subjects as its groups.
 
@@ -94,14 +94,14 @@ def with_identifiers(
     return replace(data.without_columns(unused), identifiers=tuple(found))
 
 
-def with_pseudonyms(data: Dataset, lent: LentLevels) -> Dataset:
+def with_pseudonyms(data: Dataset, lent: SummaryCategories) -> Dataset:
     """Return the data with hashes for the levels of each identifier that stays a feature."""
     columns = list(data.columns)
     for i, column in enumerate(columns):
-        if column.name in data.identifiers or any(map(is_pseudonym, column.levels)):
+        if column.name in data.identifiers or any(map(is_pseudonym, column.categories)):
             named = lent.get(column.name, ())
-            levels = (one if key_of(one) in named else pseudonym(one) for one in column.levels)
-            columns[i] = replace(column, levels=tuple(levels))
+            levels = (one if key_of(one) in named else pseudonym(one) for one in column.categories)
+            columns[i] = replace(column, categories=tuple(levels))
     return replace(data, columns=tuple(columns))
 
 
@@ -129,7 +129,7 @@ def with_repeats_grouped(data: Dataset) -> Dataset:
 
 
 def _identified(
-    data: Dataset, frame: pd.DataFrame, place: int, lent: LentLevels
+    data: Dataset, frame: pd.DataFrame, place: int, lent: SummaryCategories
 ) -> Identifies | None:
     """Return what the column at this place identifies, if anything."""
     column = data.columns[place]
@@ -157,11 +157,11 @@ def _identified(
     return kind
 
 
-def _is_known_to_summaries(data: Dataset, place: int, lent: LentLevels) -> bool:
+def _is_known_to_summaries(data: Dataset, place: int, lent: SummaryCategories) -> bool:
     """Return whether a good part of the column's cells hold categories that a summary names."""
     column = data.columns[place]
     named = lent.get(column.name, ())
-    codes = [k for k, level in enumerate(column.levels) if key_of(level) in named]
+    codes = [k for k, level in enumerate(column.categories) if key_of(level) in named]
     return bool(np.isin(data.rows.inputs[:, place], codes).mean() > 0.1)
 
 

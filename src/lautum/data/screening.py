@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lautum.data import gap_codes
+from lautum.data import missing_codes
+from lautum.data.categories import without_rare_categories
 from lautum.data.class_codes import Summarized, check_class_codes
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT, Dataset
 from lautum.data.detectors.copies import copies_in_sources
 from lautum.data.detectors.scales import constant_sources, feature_factors, label_factor
 from lautum.data.detectors.tails import TOP, tail_share
 from lautum.data.detectors.wild import wild_cells, wild_labels
-from lautum.data.flattery import check_flattery
 from lautum.data.groups import with_identifiers, with_pseudonyms, with_repeats_grouped
-from lautum.data.levels import without_rare_levels
+from lautum.data.optimistic_bias import check_optimistic_bias
 from lautum.data.text_columns import unshared_categories
 from lautum.data.unlabelled import check_unlabelled
 from lautum.data.usable import unusable_columns
@@ -48,8 +48,8 @@ def screen(
     data = check_class_codes(_without_constant_sources(data), summarized)
     data = _without_copies(data.with_all_rows(lambda rows: _check_columns(rows, keep_columns)))
     data = with_repeats_grouped(data.with_all_rows(unshared_categories))
-    data = data.with_all_rows(lambda rows: without_rare_levels(rows, keep_columns, lent))
-    data = check_unlabelled(check_flattery(with_pseudonyms(data, lent), keep_columns))
+    data = data.with_all_rows(lambda rows: without_rare_categories(rows, keep_columns, lent))
+    data = check_unlabelled(check_optimistic_bias(with_pseudonyms(data, lent), keep_columns))
     return _check_target(_check_lone_classes(_check_tail(data)))
 
 
@@ -84,7 +84,9 @@ def _without_shared_groups(data: Dataset) -> Dataset:
 
 
 def _check_wild_labels(data: Dataset) -> Dataset:
-    labels, offset, least = data.rows.labels, data.rows.offset, data.outcome.ordinary_distance
+    labels = data.rows.labels
+    offset = data.rows.offset
+    least = data.outcome.ordinary_distance
     own, *others = (
         rows[wild_labels(labels[rows], offset[rows], least)] for rows in data.domain_rows
     )
@@ -97,7 +99,7 @@ def _check_wild_labels(data: Dataset) -> Dataset:
             f", is far from all the others{_and_more(len(own), 'label')}. It was kept and "
             "dominates the estimated error, so there is no verdict. If it is a mistake, correct "
             "it. If it is a code for a gap, ",
-            gap_codes.how_to_empty([labels[own[0]]]),
+            missing_codes.how_to_empty([labels[own[0]]]),
             ".",
         )
     if not sum(map(len, others)):
@@ -109,7 +111,7 @@ def _check_wild_labels(data: Dataset) -> Dataset:
         f"{data.name(wild[0])}, with ",
         Cell(f"{labels[wild[0]]:g}"),
         "). If it is a code for a gap, ",
-        gap_codes.how_to_empty([labels[wild[0]]]),
+        missing_codes.how_to_empty([labels[wild[0]]]),
         ".",
     )
 
@@ -172,7 +174,9 @@ def _rescale_features(data: Dataset) -> Dataset:
     factors = np.where(data.is_number, feature_factors(data.rows.inputs, target, sources), 1.0)
     if (factors == 1).all():
         return data
-    coded, said = data.rows.inputs.copy(), []  # the user's own array, perhaps
+    # the user's own array, perhaps
+    coded = data.rows.inputs.copy()
+    said = []
     for rows, divisors in zip(sources, factors, strict=True):
         coded[rows] /= divisors
     for factor in np.unique(factors[factors != 1]):
@@ -186,7 +190,8 @@ def _rescale_features(data: Dataset) -> Dataset:
 
 
 def _check_wild_cells(data: Dataset, wild: dict[int, Array]) -> Dataset:
-    coded, said = data.rows.inputs, []
+    coded = data.rows.inputs
+    said = []
     by_rows: dict[tuple[int, ...], list[int]] = {}
     for column, found in wild.items():
         by_rows.setdefault(tuple(found), []).append(column)
@@ -194,13 +199,12 @@ def _check_wild_cells(data: Dataset, wild: dict[int, Array]) -> Dataset:
         own = [row for row in rows if data.rows.domain[row] == TARGET]
         first = (own or rows)[0]
         where = "the target" if own else _sources(data, [data.rows.domain[first]])
-        done, value = "It was kept. If it is a mistake or marks a gap, ", coded[first, columns[0]]
+        done = "It was kept. If it is a mistake or marks a gap, "
+        value = coded[first, columns[0]]
         if not own:  # new target rows may have the same code, so the model must see it as they will
             coded = coded.copy() if coded is data.rows.inputs else coded
-            coded[np.ix_(rows, columns)], done = (
-                np.nan,
-                "It was read as a gap. To say so yourself, ",
-            )
+            coded[np.ix_(rows, columns)] = np.nan
+            done = "It was read as a gap. To say so yourself, "
         more = _and_more(len(rows) * len(columns), "cell")
         said.append(
             Finding(
@@ -208,7 +212,7 @@ def _check_wild_cells(data: Dataset, wild: dict[int, Array]) -> Dataset:
                 f"In {data.name_columns(columns)}, the value ",
                 Cell(f"{value:g}"),
                 f" ({data.name(first)}, {where}) is far from the others{more}. {done}",
-                gap_codes.how_to_empty([value]),
+                missing_codes.how_to_empty([value]),
                 ".",
             )
         )
@@ -253,7 +257,8 @@ def _check_target(data: Dataset) -> Dataset:
         )
     if not len(target):
         return data
-    labels, units = data.rows.labels[target], len(np.unique(data.rows.group[target]))
+    labels = data.rows.labels[target]
+    units = len(np.unique(data.rows.group[target]))
     has = f"The target has only {counted(units, 'row' if units == len(target) else 'group')}"
     if units < FEWEST_FOR_ESTIMATE:
         return data.warned(

@@ -34,7 +34,7 @@ def unshared_categories(data: Dataset) -> Dataset:
 def _unshared(data: Dataset) -> Iterator[tuple[int, int]]:
     target, *sources = data.domain_rows
     for i, column in enumerate(data.columns):
-        if not column.levels or len(target) < FEWEST_ROWS:
+        if not column.categories or len(target) < FEWEST_ROWS:
             continue
         own = _levels_among(data.rows.inputs[target, i])
         for source, rows in enumerate(sources if 2 <= len(own) <= MOST_CODES else ()):
@@ -56,11 +56,11 @@ def in_known_spellings(frame: pd.DataFrame, columns: Sequence[Column], coded: Ar
     for i, column in enumerate(columns):
         if column.order:
             _warn_of_unordered(frame[column.name], coded[:, i])
-        if not column.levels or not len(new := np.flatnonzero(coded[:, i] == OTHER)):
+        if not column.categories or not len(new := np.flatnonzero(coded[:, i] == OTHER)):
             continue
-        sensitive = case_sensitive(column.levels)
+        sensitive = case_sensitive(column.categories)
         codes: dict[str, float] = {}
-        for position, level in enumerate(column.levels):
+        for position, level in enumerate(column.categories):
             key = fold_unless(sensitive, level)
             codes[key] = OTHER if key in codes else position
         which, texts = pd.factorize(frame[column.name].iloc[new].astype(str))

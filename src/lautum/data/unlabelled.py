@@ -21,7 +21,8 @@ def check_unlabelled(data: Dataset) -> Dataset:
     kinds = 2 * rows.group + np.isnan(rows.labels)
     order = np.random.RandomState(0).permutation(len(rows))
     rows = rows.take(order[np.unique(kinds[order], return_index=True)[1]])
-    encoder, labelled = fit_encoder(rows.inputs, data.columns), ~np.isnan(rows.labels)
+    encoder = fit_encoder(rows.inputs, data.columns)
+    labelled = ~np.isnan(rows.labels)
     features = encoder.features(rows.inputs)
     ranks = stats.rankdata(features[:, : len(encoder.numbers)], axis=0)
     # A number may differ in its level or in its spread.
@@ -41,7 +42,8 @@ def check_unlabelled(data: Dataset) -> Dataset:
 
 def _compared(scores: Array, marked: Array) -> tuple[Array, Array]:
     """For each column: the chance of so large a difference of means, and its size."""
-    rows, count = len(marked), int(marked.sum())
+    rows = len(marked)
+    count = int(marked.sum())
     apart = np.abs(scores[marked].mean(axis=0) - scores[~marked].mean(axis=0))
     apart /= np.maximum(scores.std(axis=0), 1e-9)
     chances = 2 * stats.norm.sf(apart * np.sqrt(count * (rows - count) / rows))

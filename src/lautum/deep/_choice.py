@@ -68,7 +68,9 @@ def choose_settings(
             raise InputError("The choice needs the generalization error: leave out folds=None.")
         risk = fitted.train_loss + gap
         if all(risk < record["risk"] for record in records):  # the others' draws are let go
-            chosen, posterior, doubts = settings, fitted, caught
+            chosen = settings
+            posterior = fitted
+            doubts = caught
         records.append(
             {**settings, "train_loss": fitted.train_loss, "generalization_error": gap, "risk": risk}
         )

@@ -22,7 +22,8 @@ class TorchSpace(Space):
     """Positions as tensors on the module's device."""
 
     def __init__(self, dtype: torch.dtype, device: torch.device) -> None:
-        self.dtype, self.device = dtype, device
+        self.dtype = dtype
+        self.device = device
 
     def from_numpy(self, array: Array) -> Tensor:
         return torch.as_tensor(array, dtype=self.dtype, device=self.device)
@@ -146,7 +147,8 @@ class FlatNetwork:
         for layer in layers:
             layer.running_mean = self.space.from_numpy(np.zeros(layer.num_features))
             layer.running_var = self.space.from_numpy(np.ones(layer.num_features))
-            layer.track_running_stats, layer.momentum = True, 1.0
+            layer.track_running_stats = True
+            layer.momentum = 1.0
             layer.train()
         count = row_count(inputs)
         rows = np.linspace(0, count - 1, min(count, _ROWS_AT_ONCE)).astype(int)
@@ -169,7 +171,8 @@ class NetworkLoss:
             )
         if not isinstance(data, tuple | list) or len(data) != 2:
             raise InputError(f"The {owner} must be a pair (X, y), not {type(data).__name__}.")
-        self.network, self.loss = network, loss
+        self.network = network
+        self.loss = loss
         self.inputs = network.read_inputs(data[0], f"The {owner}'s X")
         self.labels = network.read_tensor(data[1], f"The {owner}'s y")
         if row_count(self.inputs) != len(self):
@@ -204,7 +207,8 @@ class NetworkLoss:
         count = min(len(self), 8)
         half = min(count, max(2, count // 2))
         try:
-            together, apart = self._losses(slice(count))[:half], self._losses(slice(half))
+            together = self._losses(slice(count))[:half]
+            apart = self._losses(slice(half))
         except (RuntimeError, IndexError) as error:
             raise InputError(
                 f"The module or the loss fails on the first rows: {error}. Check the shapes and "

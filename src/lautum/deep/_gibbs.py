@@ -107,7 +107,8 @@ class NetworkPosterior(LearnerDraws):
 
     def expected_loss(self, data: Pair) -> float:
         """A draw's expected mean loss on the rows `(X, y)`, such as a test set."""
-        rows, space = NetworkLoss(self._network, self._loss, data, "data"), self._network.space
+        rows = NetworkLoss(self._network, self._loss, data, "data")
+        space = self._network.space
         rows.network, rows.inputs = self._varying_part(rows.inputs)
         return float(np.mean([rows.each(space.from_numpy(w)).mean() for w in self.chain.draws]))
 
@@ -166,13 +167,15 @@ def weighted(
         many folds. "auto" reweights, and turns to five folds where that cannot be trusted.
         A mode cannot be reweighted: "auto" is five folds, and None saves the refits.
     """
-    alpha, gamma = read_alpha(alpha, source), read_gamma_or_erm(gamma, "gamma")
+    alpha = read_alpha(alpha, source)
+    gamma = read_gamma_or_erm(gamma, "gamma")
     if sampler == "exact":
         raise InputError("sampler='exact' is for two_stage's linear head. Use 'mode' here.")
     sampling = SamplerOptions(
         sampler, draws, chains, warmup, thin, step, batch_size, folds, random_state, verbose
     )
-    search, prior = ModeSearch(sampling, mode_steps), _read_prior(prior_mean, prior_variance)
+    search = ModeSearch(sampling, mode_steps)
+    prior = _read_prior(prior_mean, prior_variance)
     network, rows, others = _prepare(module, target, source, loss, sampling)
     learner = Learner(rows, _log_prior(network, *prior), gamma, network.space, others, alpha)
     if sampler == "mode" or gamma == math.inf:
@@ -229,7 +232,8 @@ def two_stage(
     sampling = SamplerOptions(
         sampler, draws, chains, warmup, thin, step, batch_size, folds, random_state, verbose
     )
-    search, prior = ModeSearch(sampling, mode_steps), _read_prior(prior_mean, prior_variance)
+    search = ModeSearch(sampling, mode_steps)
+    prior = _read_prior(prior_mean, prior_variance)
     network, rows, others = _prepare(module, target, source, loss, sampling)
     frozen = network.named(shared)
     head = LinearHead(rows, frozen) if sampler == "exact" else None

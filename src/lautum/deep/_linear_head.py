@@ -34,7 +34,8 @@ class LinearHead:
     """
 
     def __init__(self, rows: NetworkLoss, frozen: list[nn.Parameter]) -> None:
-        self._rows, self._network = rows, rows.network
+        self._rows = rows
+        self._network = rows.network
         left = set(self._network.sampled.values()) - set(frozen)
         layers = [
             layer
@@ -76,7 +77,8 @@ class LinearHead:
         self, gamma: float, prior_mean: float | None, prior_variance: float, options: SamplerOptions
     ) -> LearnerDraws:
         """Independent draws, once the rest is frozen. No `prior_mean` is the present weights."""
-        rows, mean = self._rows, self._matrix()
+        rows = self._rows
+        mean = self._matrix()
         features = np.c_[self.features(rows.inputs).double().numpy(), np.ones(len(rows))]
         labels = rows.labels.cpu().double().numpy().reshape(len(rows), -1)
         match = self._recognise_loss(features, labels)
@@ -91,7 +93,8 @@ class LinearHead:
                 prior_variance=prior_variance * self._free,
                 prior_mean=mean,
             )
-            train_loss, gap = posterior.train_loss, posterior.generalization_error()
+            train_loss = posterior.train_loss
+            gap = posterior.generalization_error()
         doubts = {str(warning.message): warning.category for warning in caught}
         for message, category in doubts.items():
             warnings.warn(message, category, stacklevel=3)
@@ -114,26 +117,30 @@ class LinearHead:
         )
 
     def _matrix(self) -> Array:
-        weight, bias = self.layer.weight, self.layer.bias
+        weight = self.layer.weight
+        bias = self.layer.bias
         biases = weight.new_zeros(len(weight)) if bias is None else bias
         return torch.vstack([weight.T, biases]).detach().cpu().double().numpy()
 
     def _vectors(self, matrices: Array) -> Tensor:
         """From (count, features + 1, outputs) to the network's vectors of sampled weights."""
-        weights, biases = matrices[:, :-1].swapaxes(1, 2), matrices[:, -1]
+        weights = matrices[:, :-1].swapaxes(1, 2)
+        biases = matrices[:, -1]
         parts = {self.layer.weight: weights.reshape(len(matrices), -1), self.layer.bias: biases}
         vectors = np.hstack([parts[parameter] for parameter in self._network.sampled.values()])
         return self._network.space.from_numpy(vectors)
 
     def _recognise_loss(self, features: Array, labels: Array) -> _Match:
         """Compare the losses at several weights, which tests all that follows the layer too."""
-        present, free = self._matrix(), self._free[:, None]
+        present = self._matrix()
+        free = self._free[:, None]
         longest = np.linalg.norm(features[:, self._free], axis=1).max() or 1.0
         sizes = np.array([0, 1, 2, 4, 4])[:, None, None] / longest  # so outputs are of these sizes
         noise = np.random.default_rng(0).normal(size=(len(sizes), *present.shape))
         probes = np.where(free, sizes * noise, present)
         theirs = np.array([self._rows.each(weights) for weights in self._vectors(probes)])
-        rises, outputs = theirs[1:] - theirs[0], present.shape[1]
+        rises = theirs[1:] - theirs[0]
+        outputs = present.shape[1]
         tolerance = 1e-3 * np.abs(rises).max() + 1e-6 * np.abs(theirs).max()
 
         losses = [SQUARED, LOGISTIC, POISSON] if outputs == 1 else [SOFTMAX]

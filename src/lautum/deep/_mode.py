@@ -36,7 +36,8 @@ class ModeSearch:
 
     def learn(self, learner: Learner, start: Tensor) -> LearnerDraws:
         """The mode as a single draw, with its generalization error from a refit for each fold."""
-        rng, folds = read_seed(self.sampling.random_state), self.sampling.folds
+        rng = read_seed(self.sampling.random_state)
+        folds = self.sampling.folds
         mode, doubts = self._find(learner, start, rng)
         train_loss = learner.target.each(mode).mean(keepdims=True)[None]
 
@@ -48,7 +49,8 @@ class ModeSearch:
 
         gap = math.nan
         if learner.alpha == 0:
-            gap, folds = 0.0, None
+            gap = 0.0
+            folds = None
         elif folds == "auto":
             folds = automatic_folds(learner)
         if folds:
@@ -80,9 +82,12 @@ class ModeSearch:
         self, learner: Learner, start: Tensor, rng: np.random.Generator, kept: Array | None = None
     ) -> tuple[Tensor, list[str]]:
         """The weights that the search ends at, and any reason to doubt that they are the mode."""
-        density, rng = learner.density(self.sampling.batch_size, kept), rng.spawn(1)[0]
+        density = learner.density(self.sampling.batch_size, kept)
+        rng = rng.spawn(1)[0]
         evaluate_start(density, start, density.draw_batch(rng))
-        rates, weights, halfway = self._rates(), start.clone(), start
+        rates = self._rates()
+        weights = start.clone()
+        halfway = start
         adam = torch.optim.Adam([weights], betas=_MEMORIES)
         with progress("Finding the mode", self.steps, show=self.sampling.verbose) as advance:
             for taken, rate in enumerate(rates):

@@ -35,7 +35,8 @@ class TextPooling:
 
 def _pool(mode: str, tokens: Tensor, places: Tensor) -> Tensor:
     """Places count from 1, and are 0 for a token that is left out, as all of a text's may be."""
-    mask, texts = places.sign(), torch.arange(len(tokens))
+    mask = places.sign()
+    texts = torch.arange(len(tokens))
     if mode == "cls":
         return tokens[texts, mask[..., 0].argmax(1)]
     if mode == "lasttoken":

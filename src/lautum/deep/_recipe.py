@@ -91,9 +91,12 @@ class RecipeReader:
         if self.exact:
             _check_modules(modules, pools_tokens)
 
-        modes, pools_prompt, steps = Recipe.modes, True, []
+        modes = Recipe.modes
+        pools_prompt = True
+        steps = []
         for module in modules:
-            kind, folder = _kind(module), module["path"]
+            kind = _kind(module)
+            folder = module["path"]
             if kind == "Pooling":
                 modes, pools_prompt = self._pooling(folder)
             elif kind == "Dense":
@@ -106,12 +109,15 @@ class RecipeReader:
                 raise ValueError(f"truncate_dim={kept!r} in its {_MODEL_FILE} is not supported")
             steps.append((f"first {kept}", lambda pooled: pooled[:, :kept]))
 
-        prompts, chosen = model.get("prompts") or {}, model.get("default_prompt_name")
+        prompts = model.get("prompts") or {}
+        chosen = model.get("default_prompt_name")
         if self.exact and chosen not in (None, "query", "document", *prompts):
             raise ValueError(f"its default_prompt_name {chosen!r} is not among its prompts")
-        prompt, lower = prompts.get(chosen) or "", inputs.get("do_lower_case", False)
+        prompt = prompts.get(chosen) or ""
+        lower = inputs.get("do_lower_case", False)
         prompt = prompt.lower() if lower and self.exact else prompt
-        longest, gives_types = inputs.get("max_seq_length"), self.exact and bool(modules)
+        longest = inputs.get("max_seq_length")
+        gives_types = self.exact and bool(modules)
         return Recipe(prompt, pools_prompt, lower, longest, modes, tuple(steps), gives_types)
 
     def _pooling(self, folder: str) -> tuple[tuple[str, ...], bool]:

@@ -86,7 +86,8 @@ class Backbone(TransformerMixin, BaseEstimator):
         repository = locate(os.fspath(self.name), self.revision)
         takes_images = _are_images(items, repository)
         network = load_network(repository, takes_images, choose_device(self.device), True)
-        self._repository, self._exact = repository, True
+        self._repository = repository
+        self._exact = True
         self.revision_ = repository.revision
         self.modality_ = "image" if takes_images else "text"
         self.pooling_ = network.pooling
@@ -120,7 +121,8 @@ def embed_layers(backbone: Backbone, X: Any, layers: Sequence[int]) -> list[Arra
     items = _as_items(X)
     if not hasattr(backbone, "revision_"):
         backbone.fit(items)
-    repository, takes_images = backbone._repository, backbone.modality_ == "image"
+    repository = backbone._repository
+    takes_images = backbone.modality_ == "image"
     if repository.is_folder:
         locate(repository.name, repository.revision)  # refuses files that changed since `fit`
     network = load_network(
@@ -188,8 +190,10 @@ def restored_backbone(parameters: dict[str, Any], fitted: dict[str, Any]) -> Bac
     if fitted:
         name = Path(backbone.name).expanduser().resolve() if fitted["folder"] else backbone.name
         backbone._repository = Repository(str(name), fitted["revision"], fitted["folder"])
-        backbone.revision_, backbone.modality_ = fitted["revision"], fitted["modality"]
-        backbone.pooling_, backbone._width = fitted["pooling"], fitted["width"]
+        backbone.revision_ = fitted["revision"]
+        backbone.modality_ = fitted["modality"]
+        backbone.pooling_ = fitted["pooling"]
+        backbone._width = fitted["width"]
         backbone._exact = fitted.get("exact", False)
     return backbone
 

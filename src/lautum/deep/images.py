@@ -70,7 +70,8 @@ def _eight_bits(pixels: Array) -> Array:
     """Pillow would clip 16-bit scans to white, and fractions to black."""
     if pixels.dtype == np.uint8:
         return pixels
-    low, high = pixels.min(), pixels.max()
+    low = pixels.min()
+    high = pixels.max()
     if not 0 <= low <= high <= 65535:
         raise InputError(
             f"Pixels must lie between 0 and 1, 255 or 65535, but run from {low:g} to {high:g}. "

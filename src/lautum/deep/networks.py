@@ -36,7 +36,8 @@ class TextNetwork:
         if self.tokenizer.pad_token is None:
             self.tokenizer.pad_token = self.tokenizer.eos_token or self.tokenizer.unk_token
 
-        self.prompt, self.lower = recipe.prompt, recipe.lower
+        self.prompt = recipe.prompt
+        self.lower = recipe.lower
         self.length = _longest_input(model, recipe.longest, self.tokenizer)
         takes_types = "token_type_ids" in inspect.signature(self.model.forward).parameters
         self.gives_types = recipe.gives_token_types and takes_types
@@ -65,7 +66,8 @@ class TextNetwork:
     ) -> list[Tensor]:
         # SigLIP pools its last position, and was trained with every text at full length.
         width = self.length if self.has_two_towers else max(map(len, ids))
-        pad, device = self.tokenizer.pad_token_id, self.model.device
+        pad = self.tokenizer.pad_token_id
+        device = self.model.device
         inputs = {
             name: torch.tensor([row + [fill] * (width - len(row)) for row in rows], device=device)
             for name, rows, fill in (("input_ids", ids, pad), ("token_type_ids", types, 0))
@@ -223,7 +225,8 @@ def _mean_over_places(hidden: Tensor) -> Tensor:
 def _quiet_loading() -> Iterator[None]:
     """Hold back transformers' report on unused weights; `_load` checks the missing ones."""
     logging = transformers.utils.logging
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    verbosity = logging.get_verbosity()
+    bars = logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     if bars and not sys.stderr.isatty():
         logging.disable_progress_bar()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from lautum.features.levels import chosen_levels, is_pseudonym, pseudonym
+from lautum.features.categories import chosen_categories, is_pseudonym, pseudonym
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.names import case_sensitive, fold_spacing, key_of, roughly
@@ -32,7 +32,7 @@ def by_position(row: int) -> str:
 class Column:
     name: str
     kind: Kind
-    levels: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
     # An ordered categorical is a number: the position here. These are digests of its categories,
     # since a saved file may not name a rare one.
     order: tuple[str, ...] = ()
@@ -207,14 +207,14 @@ def _levels(values: pd.Series, favoured: Array | None) -> tuple[str, ...]:
         if favoured is None
         else np.bincount(codes[favoured] + 1, minlength=len(texts) + 1)[1:]
     )
-    return chosen_levels(texts, counts, near)
+    return chosen_categories(texts, counts, near)
 
 
 def _code_column(values: pd.Series, column: Column, name_row: RowNamer) -> Array:
     if column.kind == "category":
         codes, texts = factorise(values)
-        position = {level: float(i) for i, level in enumerate(column.levels)}
-        if any(map(is_pseudonym, column.levels)):
+        position = {level: float(i) for i, level in enumerate(column.categories)}
+        if any(map(is_pseudonym, column.categories)):
             texts = [hashed if (hashed := pseudonym(one)) in position else one for one in texts]
         return np.array([position.get(text, OTHER) for text in texts] + [np.nan])[codes]
     if column.order:

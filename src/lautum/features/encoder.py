@@ -8,7 +8,7 @@ import numpy as np
 from lautum.features.columns import Column
 from lautum.support.arrays import Array
 
-GAP = -2.0  # stands for NaN among an indicator's codes
+MISSING = -2.0  # stands for NaN among an indicator's codes
 _SAMPLE_ROWS = 4000  # enough for a centre and a scale
 LEAST_SCALE = 1 / 6  # of a column's range, so that a rare 0/1 column is not blown up
 _CACHED_NUMBERS = 50_000
@@ -57,7 +57,7 @@ class Encoder:
         numbers -= self.centre
         numbers /= self.scale
         cells = coded[:, self.indicators]
-        cells[np.isnan(cells)] = GAP
+        cells[np.isnan(cells)] = MISSING
         features[:, len(self.numbers) :] = (cells == self.codes) - self.shares
 
 
@@ -78,7 +78,8 @@ def fit_encoder(coded: Array, columns: Sequence[Column]) -> Encoder:
     present = np.maximum(len(unit) - absent.sum(axis=0), 1)
     mean = unit.sum(axis=0) / present
     variance = np.einsum("ij,ij->j", unit, unit) / present - mean**2
-    centre, scale = bottom + mean * reach, np.sqrt(np.maximum(variance, LEAST_SCALE**2)) * reach
+    centre = bottom + mean * reach
+    scale = np.sqrt(np.maximum(variance, LEAST_SCALE**2)) * reach
     # Where all but a few rows are equal, the exact mean and scale would give those few away.
     few = np.minimum((unit > 0).sum(axis=0), present - (unit == 1).sum(axis=0)) < 5
     step = 10.0 ** (np.floor(np.log10(scale)) - 1)
@@ -86,7 +87,7 @@ def fit_encoder(coded: Array, columns: Sequence[Column]) -> Encoder:
 
     empty = np.isnan(coded)
     gaps = empty.mean(axis=0) if empty.any() else np.zeros(len(columns))
-    found = [(i, GAP, gaps[i]) for i in np.flatnonzero((gaps > 0) & (gaps < 1))]
+    found = [(i, MISSING, gaps[i]) for i in np.flatnonzero((gaps > 0) & (gaps < 1))]
     for i in np.flatnonzero(~is_number):
         codes, counts = np.unique(coded[coded[:, i] >= 0, i], return_counts=True)
         shares = counts / len(coded)
@@ -97,11 +98,11 @@ def fit_encoder(coded: Array, columns: Sequence[Column]) -> Encoder:
     )
 
 
-def fewer_levels(
+def fewer_categories(
     encoder: Encoder, columns: Sequence[Column], most: int, importance: Array | None = None
 ) -> Encoder:
     """Keep every gap, and the `most` levels of greatest share times their column's importance."""
-    levels = np.flatnonzero(encoder.codes != GAP)
+    levels = np.flatnonzero(encoder.codes != MISSING)
     if len(levels) <= most:
         return encoder
     origins = encoder.indicators[levels]
@@ -132,11 +133,14 @@ def rounded_outwards(low: Array, high: Array) -> tuple[Array, Array]:
 
 def _limits(sample: Array, least: Array, most: Array) -> tuple[Array, Array]:
     """The central 98% (less one value a side, at least), widened by its own width each way."""
-    ordered, present = np.sort(sample, axis=0), (~np.isnan(sample)).sum(axis=0)
+    ordered = np.sort(sample, axis=0)
+    present = (~np.isnan(sample)).sum(axis=0)
     trim = np.where(present >= 10, np.maximum(present // 100, 1), 0)
     every = np.arange(sample.shape[1])
-    low, high = ordered[trim, every], ordered[np.maximum(present - 1 - trim, 0), every]
+    low = ordered[trim, every]
+    high = ordered[np.maximum(present - 1 - trim, 0), every]
     sparse = ~(high > low)  # all but constant: its few other values are the signal
-    low, high = np.where(sparse, least, low), np.where(sparse, most, high)
+    low = np.where(sparse, least, low)
+    high = np.where(sparse, most, high)
     margin = high - low
     return rounded_outwards(low - margin, high + margin)

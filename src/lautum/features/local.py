@@ -66,7 +66,8 @@ def fit_local(encoder: Encoder, coded: Array, labels: int, reach: Array, seed: i
 def _made_up(encoder: Encoder, coded: Array, rng: np.random.Generator) -> Array:
     """Features of rows with the same means, spreads, leading correlations and shares."""
     shuffled = rng.permuted(coded[np.arange(_MADE_UP_ROWS) % len(coded)], axis=0)
-    rows, count = encoder.features(shuffled), len(encoder.numbers)
+    rows = encoder.features(shuffled)
+    count = len(encoder.numbers)
     if count:
         numbers = encoder.features(coded)[:, :count]
         centred = (numbers - numbers.mean(axis=0)) / np.sqrt(len(numbers))

@@ -23,7 +23,8 @@ class NetworkInputs:
 
     def features(self, coded: Array) -> Array:
         features = self.encoder.features(coded).astype(np.float32)
-        numbers, scores = features[:, : len(self.encoder.numbers)], ndtri(KNOTS)
+        numbers = features[:, : len(self.encoder.numbers)]
+        scores = ndtri(KNOTS)
         for values, knots in zip(numbers.T, self.quantiles.T, strict=True):
             # Tied knots share the mean of their scores.
             distinct, which, counts = np.unique(knots, return_inverse=True, return_counts=True)
@@ -51,10 +52,8 @@ class Networks:
 
     def features(self, coded: Array) -> Array:
         # In double precision, so that a row's result does not depend on the rows beside it.
-        inputs, total = (
-            self.inputs.features(coded).astype(float),
-            np.zeros((len(coded), self.width)),
-        )
+        inputs = self.inputs.features(coded).astype(float)
+        total = np.zeros((len(coded), self.width))
         for *hidden, (last, intercept) in self.members:
             values = inputs
             for weights, intercepts in hidden:

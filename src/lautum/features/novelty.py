@@ -31,8 +31,10 @@ class Novelty:
             noise = np.maximum((root**2).sum(axis=1) - components**2 @ values**2, 0)
             noise = np.sqrt(noise + 0.3 * np.median(noise) + _LEAST_VARIANCE)
             encoder = replace(encoder, scale=encoder.scale * noise)
-            centre, root = centre / noise, root / noise[:, None]
-        width, total = len(root), float(np.vdot(root, root))
+            centre = centre / noise
+            root = root / noise[:, None]
+        width = len(root)
+        total = float(np.vdot(root, root))
         components, values, _ = randomized_svd(root, count, random_state=0)
         rest = (total - values @ values) / max(width - count, 1)
         variances = np.append(values**2, max(rest, 0)) + _LEAST_VARIANCE * total / width + 1e-12

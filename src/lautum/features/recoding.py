@@ -24,13 +24,15 @@ class Recoding:
 
     def ours(self, theirs: Array, columns: int, lacking: float) -> Array:
         """From a figure for each of their columns to one for each of ours."""
-        shared, ours = self.positions >= 0, np.full(columns, lacking)
+        shared = self.positions >= 0
+        ours = np.full(columns, lacking)
         ours[self.positions[shared]] = theirs[shared]
         return ours
 
     def translated(self, encoder: Encoder) -> Encoder | None:
         """Their encoder in our columns and codes, if it gives the very same features there."""
-        numbers, codes = self.positions[encoder.numbers], encoder.codes.copy()
+        numbers = self.positions[encoder.numbers]
+        codes = encoder.codes.copy()
         if (self.positions[encoder.origins] < 0).any() or (self.factors != 1).any():
             return None
         if (np.diff(numbers) < 0).any() or any(self.tables[j] is not None for j in encoder.numbers):
@@ -88,16 +90,18 @@ class Recoded:
 def recoding_of(theirs: Sequence[Column], ours: Sequence[Column]) -> Recoding:
     """A column of another kind than ours is not shared, unless our categories are its numbers."""
     place = {column.name: i for i, column in enumerate(ours)}
-    positions, tables = np.full(len(theirs), -1), []
+    positions = np.full(len(theirs), -1)
+    tables = []
     for j, column in enumerate(theirs):
-        table, own = None, ours[place[column.name]] if column.name in place else None
+        table = None
+        own = ours[place[column.name]] if column.name in place else None
         if own and own.kind == "category":
-            keys = [key_of(level) for level in own.levels]
+            keys = [key_of(level) for level in own.categories]
             if column.kind == "category":
-                key = key_among(own.levels, column.levels)
-                codes = {key(level): float(i) for i, level in enumerate(column.levels)}
-                exact = {level: float(i) for i, level in enumerate(column.levels)}
-                found = (exact.get(name, codes.get(key(name), OTHER)) for name in own.levels)
+                key = key_among(own.categories, column.categories)
+                codes = {key(level): float(i) for i, level in enumerate(column.categories)}
+                exact = {level: float(i) for i, level in enumerate(column.categories)}
+                found = (exact.get(name, codes.get(key(name), OTHER)) for name in own.categories)
                 table = np.array([*found, OTHER])
             elif column.kind == "number" and not column.order:
                 values = [key if isinstance(key, float) else np.nan for key in keys]

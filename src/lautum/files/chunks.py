@@ -74,7 +74,8 @@ class FileReader:
 
         With `typed_kept`, the kept columns hold numbers and dates where the file does.
         """
-        source, names = self.source, self.header.names
+        source = self.source
+        names = self.header.names
         typed, kept, named = self.header.choose(self.selection)
         if not typed + kept:
             raise InputError(f"No column of {source.name} is left to read.")
@@ -159,7 +160,8 @@ class FileReader:
         self.source.record("kept {} with a gap in every column that is used", block.lines[empty])
 
     def _verbatim(self, block: Block, position: int) -> pd.Series:
-        name, dialect = self.header.names[position], Dialect(self.source, block)
+        name = self.header.names[position]
+        dialect = Dialect(self.source, block)
         text = Column(name, {"kind": "text"}, "request", self.source, dialect, Spellings())
         return convert(text, block.column(position), block.lines)
 
@@ -189,7 +191,8 @@ class FileReader:
             yield block
 
     def _start(self, positions: list[int], start: Block, shared: Shared) -> None:
-        dialect, requested = Dialect(self.source, start), self.requested_types()
+        dialect = Dialect(self.source, start)
+        requested = self.requested_types()
         options = self.source.options
         roles = self._roles()
         for position in positions:
@@ -202,7 +205,8 @@ class FileReader:
                 if name in requested and requested[name]["kind"] == known["kind"]:
                     known = requested[name] | known
             elif name in requested:
-                known, origin = requested[name].copy(), "request"
+                known = requested[name].copy()
+                origin = "request"
             if options.missing:
                 known["missing"] = sorted({*known.get("missing", ()), *options.missing})
             if options.not_missing:
@@ -222,9 +226,11 @@ class FileReader:
         return {name: role for role, names in named.items() for name in self.header.found(names)}
 
     def requested_types(self) -> Schema:
-        options, selection, found = self.source.options, self.selection, self.header.found
+        options = self.source.options
+        selection = self.selection
+        found = self.header.found
         requests: list[tuple[Iterable[str], ColumnType]] = [
-            (options.numeric, {"kind": "number", "words_are_gaps": True}),
+            (options.numeric, {"kind": "number", "words_are_missing": True}),
             ([*options.categorical, *selection.categories], {"kind": "category"}),
             (selection.domains, {"kind": "category", "not_missing": ["NA"]}),
             (selection.text, {"kind": "text"}),

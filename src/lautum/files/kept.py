@@ -9,7 +9,7 @@ import pyarrow as pa
 from lautum.files.cells.dates import read_dates
 from lautum.files.cells.dialect import Dialect
 from lautum.files.cells.numbers import Mark, read_number
-from lautum.files.gaps import Gaps, is_usual_gap
+from lautum.files.missing_values import MissingMarks, is_missing_mark
 from lautum.files.options import ReadOptions
 from lautum.files.source import ShownNumber, Source
 
@@ -28,7 +28,7 @@ class WrittenValues:
 
     def read(self, cells: Sequence[str | None], dialect: Dialect) -> list[object]:
         """Return each cell as a number or a date if the column holds those, and else as it is."""
-        filled = [cell for cell in cells if cell and not is_usual_gap(cell)]
+        filled = [cell for cell in cells if cell and not is_missing_mark(cell)]
         distinct = list(dict.fromkeys(filled))
         self._is_text |= any(map(_CODE.fullmatch, distinct))
         if self._is_text or not filled:
@@ -72,7 +72,7 @@ def _dates(cells: Sequence[str], dialect: Dialect, options: ReadOptions) -> dict
     cells = [cell for cell in cells if _is_written_in_full(cell)]
     if not cells:
         return {}
-    dates = read_dates(pa.array(cells, pa.string()), Gaps({"kind": "date"}))
+    dates = read_dates(pa.array(cells, pa.string()), MissingMarks({"kind": "date"}))
     orders = set(dates.proofs())
     if not orders:
         orders = {options.date_order} if options.date_order else dialect.date_orders

@@ -14,7 +14,7 @@ class ColumnType(TypedDict):
     missing: NotRequired[list[str]]  # words that are gaps here, beyond the usual ones
     not_missing: NotRequired[list[str]]  # usual gap words that are real categories here
     levels: NotRequired[list[str]]  # spellings for the categories to take; never set by reading
-    words_are_gaps: NotRequired[bool]
+    words_are_missing: NotRequired[bool]
     durations_as_stored: NotRequired[bool]  # in the file's own unit, as in format 1, and not days
     percent: NotRequired[str]  # "fraction" if 12% was read as 0.12, "number" if as 12
     durations: NotRequired[bool]  # written as text, as in "3 days 04:00:00"

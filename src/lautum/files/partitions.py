@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from lautum.files.cells.dates import is_date
 from lautum.files.cells.numbers import read_number
-from lautum.files.gaps import is_usual_gap
+from lautum.files.missing_values import is_missing_mark
 from lautum.files.paths import PathLike, list_files
 
 _MISSING = "__HIVE_DEFAULT_PARTITION__"
@@ -60,7 +60,7 @@ def _unescaped(text: str) -> str:
 def _column_type(values: list[str | None]) -> pa.DataType:
     """Return text, which is typed later, for numbers and dates; and else categories."""
     # One file shows a single value, so only the whole folder can tell `1, 2` from `1, 2a`.
-    filled = {value for value in values if value and not is_usual_gap(value)}
+    filled = {value for value in values if value and not is_missing_mark(value)}
     if all(map(read_number, filled)) or all(map(is_date, filled)):
         return pa.string()
     return pa.dictionary(pa.int32(), pa.string())

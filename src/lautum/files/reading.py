@@ -102,7 +102,8 @@ def _read_tables(
         known |= dict.fromkeys(readers[-1].header.names)
         if sheets and sheet is not None:
             source = readers[-1].source
-            source.name, source.form = f"{source.name}, {source.form}", "workbook"
+            source.name = f"{source.name}, {source.form}"
+            source.form = "workbook"
     check_names([reader.header for reader in readers], selection, options)
 
     tables: list[Table] = []
@@ -144,7 +145,7 @@ def _refuse_numbers_for_categories(table: Table, reader: FileReader, earlier: li
 
 def _in_agreement(tables: list[Table], settled: Schema, order: list[str]) -> list[Table]:
     # A column that is empty everywhere tells a model nothing, so nothing in it can matter later.
-    empty: ColumnType = {"kind": "number", "words_are_gaps": True}
+    empty: ColumnType = {"kind": "number", "words_are_missing": True}
     columns = [{name: series.array for name, series in table.frame.items()} for table in tables]
     for name in order:
         holders = [values for values in columns if name in values]

@@ -51,11 +51,13 @@ class TableStream:
         files = folder_files(path)
         self.files = [file.path for file in files]
         self._partitions = [file.partition for file in files]
-        self._options, self._selection = options or ReadOptions(), selection or Selection()
+        self._options = options or ReadOptions()
+        self._selection = selection or Selection()
         self._shared = Shared(schema, streamed=True)
         self.rows = 0  # read so far in the latest loop
         reader, first = self._settle(files, chunk_rows)
-        self._first_file, self._first_names = reader.source.path, reader.header.names
+        self._first_file = reader.source.path
+        self._first_names = reader.header.names
         # The loops will repeat the rest, but not what only typing a column brings to light.
         self._first_warnings = reader.column_warnings(kinds=("code", "unread", "twin", "percent"))
         self._shared.types = self.schema = first.schema
@@ -120,7 +122,8 @@ class TableStream:
         typed_kept: bool = False,
     ) -> Iterator[Table]:
         """One piece's chunks, with every column or `only` some. It adds to `warnings`."""
-        columns, file = list(only or self.schema), self.files[piece.file]
+        columns = list(only or self.schema)
+        file = self.files[piece.file]
         selection = replace(self._selection, only=columns, drop=(), keep=self.kept_columns)
         in_folder = FolderFile(file, self._partitions[piece.file])
         reader = FileReader(in_folder, self._options, selection, self._first_names)
@@ -141,7 +144,8 @@ class TableStream:
         return open_source(self.files[file], self._options, self._first_names).where(line)
 
     def _compare_with_first(self, file: Path, names: list[str], warnings: list[Finding]) -> None:
-        here, first = set(names), set(self._first_names)
+        here = set(names)
+        first = set(self._first_names)
         if absent := [name for name in (*self.schema, *self.kept_columns) if name not in here]:
             raise InputError(
                 f"{file} lacks {listed(absent)}, which {self._first_file} has. "

@@ -32,9 +32,9 @@ class Average:
         self.fitted = list(fitted)
         self.strategy = np.array([one.candidate.strategy for one in fitted])
         mass = np.array([one.candidate.mass for one in fitted], dtype=float)
-        rehearsed = np.array([one.candidate.rehearsed for one in fitted])
-        totals = {**tuning.STRATEGY_MASS, "rehearsed": tuning.REHEARSED_MASS}
-        families = np.where(rehearsed, "rehearsed", self.strategy)
+        random_effects = np.array([one.candidate.random_effects for one in fitted])
+        totals = {**tuning.STRATEGY_MASS, "random effects": tuning.RANDOM_EFFECTS_MASS}
+        families = np.where(random_effects, "random effects", self.strategy)
         for name in np.unique(families):  # so that a grid's size does not set its share
             mass[families == name] *= totals.get(name, 1) / mass[families == name].sum()
         trusts = [one.candidate.trust for one in fitted]
@@ -86,11 +86,13 @@ class Average:
 
         The mean of several log rates is below the log of their mean, most of all for rare events.
         """
-        outcome, offset = self.target.outcome, self.target.rows.offset[:, None]
+        outcome = self.target.outcome
+        offset = self.target.rows.offset[:, None]
         if outcome.loss.is_quadratic or outcome.outputs > 1:
             return 0.0
         raws = [one.raw + offset for one in self.fitted]
-        rows, raw = self.target.rows, self.mean(raws)
+        rows = self.target.rows
+        raw = self.mean(raws)
         wanted = self.mean([rows.mean(outcome.loss.mean(each)[:, 0]) for each in raws])
 
         def excess(lift: float) -> float:

@@ -14,17 +14,21 @@ from lautum import tuning
 from lautum.fitting.averaging import Average
 from lautum.fitting.stack import Stack
 from lautum.rows import Folds
-from lautum.sources.site_trees import PooledTrees
+from lautum.sources.members.site_trees import PooledTrees
 from lautum.support.arrays import Array
 
 
 class Blend(Average):
     def __init__(self, average: Average, trees: PooledTrees, stack: Stack, start: Array) -> None:
         super().__init__(average.target, average.fitted)
-        self._average, self._trees = average, trees.left_out
+        self._average = average
+        self._trees = trees.left_out
         self._trees_weights = stack.weights(trees.intercept, pooled=np.eye(stack.outputs))
-        target, rows, grid = self.target, self.target.rows, np.array(tuning.POOLED_TREES_SHARES)
-        energies, weight = [], target.worth * target.outcome.row_weight
+        target = self.target
+        rows = self.target.rows
+        grid = np.array(tuning.POOLED_TREES_SHARES)
+        energies = []
+        weight = target.worth * target.outcome.row_weight
         for share in grid:
             raw = average.left_out + share * (self._trees - average.left_out) + rows.offset[:, None]
             each = weight * (target.outcome.loss.value(rows.labels, raw) - target.least_losses)

@@ -48,7 +48,7 @@ class Candidate:
     source_weight: float = np.nan
     source: int | None = None  # the one source that it borrows from; None for all of them
     trust: float = 1.0  # multiplies its mass, after the strategy's has been shared out
-    rehearsed: bool = False  # whether its prior was learned from the sources
+    random_effects: bool = False  # whether its prior was learned from the sources
 
     @property
     def intercept_sd(self) -> float:
@@ -60,7 +60,8 @@ class Candidate:
 
     def lifted(self, steps: Array) -> Array:
         """From the engine's weights, (width, ...), to weights on the stacked features."""
-        lifted, start = np.zeros((len(self.mean), *steps.shape[1:])), 0
+        lifted = np.zeros((len(self.mean), *steps.shape[1:]))
+        start = 0
         for part, scale in self.parts:
             end = start + part.block.features.shape[1]
             flat = (steps[start:end].reshape(end - start, lifted[0].size).T * scale).T
@@ -117,7 +118,7 @@ class Omission:
 @dataclass(frozen=True)
 class Fitted:
     candidate: Candidate
-    level: Array  # (outputs,): added to the intercept of the candidate's mean
+    intercept_shift: Array  # (outputs,): added to the intercept of the candidate's mean
     in_rows: bool  # as its head's
     raw: Array  # (rows, outputs), without the offset
     energy: float
@@ -134,7 +135,7 @@ class Fitted:
         """(stacked features, outputs). Not kept: with many classes, they would fill the memory."""
         mode = self.candidate.design().transpose_times(self.state) if self.in_rows else self.state
         weights = self.candidate.mean + self.candidate.lifted(mode)
-        weights[0] += self.level
+        weights[0] += self.intercept_shift
         return weights
 
     @property
@@ -151,7 +152,8 @@ def solve_candidate(
     target: Target, candidate: Candidate, start: Array | None = None, boost: float = 1.0
 ) -> tuple[Head, Array]:
     """The head, and its prior mean. `boost` multiplies the rows' weight."""
-    outcome, mean = target.outcome, candidate.mean.copy()
+    outcome = target.outcome
+    mean = candidate.mean.copy()
     offset = target.rows.inputs @ mean + target.rows.offset[:, None]
     if candidate.own_intercept and not outcome.has_classes:
         # These labels have any scale, so the intercept's wide prior is centred where they lie.
@@ -167,7 +169,8 @@ def solve_candidate(
 def fold_out(target: Target, head: Head, folds: Folds) -> Omission:
     least = head.problem.weight * target.least_losses
     energy, log_det, rows = np.empty((3, len(folds)))
-    raw, variance = np.empty((len(folds.rows), head.raw.shape[1])), np.empty(len(folds.rows))
+    raw = np.empty((len(folds.rows), head.raw.shape[1]))
+    variance = np.empty(len(folds.rows))
     widening = 0.0
     for which, places in folds.by_size:
         groups = folds.rows[places]
@@ -175,7 +178,8 @@ def fold_out(target: Target, head: Head, folds: Folds) -> Omission:
         energy[which] = left.energy - (least.sum() - least[groups].sum(axis=1))
         log_det[which] = left.log_det
         rows[which] = target.worth.sum() - target.worth[groups].sum(axis=1)
-        raw[places], variance[places] = left.raw, left.covariance[:, :, 0]
+        raw[places] = left.raw
+        variance[places] = left.covariance[:, :, 0]
         widening += float(left.widening.sum())
     evidence, dispersion = target.log_evidence(energy, log_det, rows)
     raw -= target.rows.offset[folds.rows, None]
@@ -192,13 +196,14 @@ def fit_candidate(target: Target, candidate: Candidate) -> Fitted:
     back = np.argsort(target.rows.folds.rows)
     without = replace(folded, raw=folded.raw[back], variance=folded.variance[back])
     small = len(target) * head.problem.design.width * head.raw.shape[1] <= _KEPT_NUMBERS
-    loss, labels = target.outcome.loss, target.rows.labels
+    loss = target.outcome.loss
+    labels = target.rows.labels
     gap = loss.value(labels, without.raw + target.rows.offset[:, None]) - loss.value(
         labels, head.raw
     )
     return Fitted(
         candidate=candidate,
-        level=mean[0] - candidate.mean[0],
+        intercept_shift=mean[0] - candidate.mean[0],
         in_rows=head.in_rows,
         raw=head.raw - target.rows.offset[:, None],
         energy=energy,

@@ -15,22 +15,27 @@ from lautum.support.arrays import Array
 
 def with_dispersion_floor(target: Target, fitted: list[Fitted]) -> list[Fitted]:
     """The floor is the dispersion of the left-out rows of the candidate that predicts them best."""
-    outcome, rows, offset = target.outcome, target.rows, target.rows.offset[:, None]
+    outcome = target.outcome
+    rows = target.rows
+    offset = target.rows.offset[:, None]
     best = min(fitted, key=lambda one: rows.mean(outcome.losses(rows, one.without.raw + offset)))
     terms = outcome.dispersions(rows.labels, best.without.raw + offset, best.without.variance)
     terms *= rows.weight
     # Without each group in turn, and last without any.
     totals = terms.sum() - np.append(np.bincount(rows.group, terms), 0)
     sizes = rows.weight.sum() - np.append(np.bincount(rows.group, rows.weight), 0)
-    least, counts = totals / np.maximum(sizes, 1), sizes * target.worth.mean()
+    least = totals / np.maximum(sizes, 1)
+    counts = sizes * target.worth.mean()
     least = np.maximum(least, outcome.least_dispersion(rows.labels) + 1e-9 * terms.mean() + 1e-200)
 
     def by_deviance(one: Fitted) -> Array:
         return np.append(one.without.dispersion, one.dispersion)
 
     def rescored(one: Fitted) -> Fitted:
-        left, own = one.without, np.maximum(by_deviance(one), least)
-        energy, log_det = np.append(left.energy, one.energy), np.append(left.log_det, one.log_det)
+        left = one.without
+        own = np.maximum(by_deviance(one), least)
+        energy = np.append(left.energy, one.energy)
+        log_det = np.append(left.log_det, one.log_det)
         evidence = log_evidence(2 * energy / own + counts * np.log(own), log_det)
         # The deviance compares candidates well, but misjudges the spread of small counts.
         own = least * own / np.maximum(by_deviance(best), least)

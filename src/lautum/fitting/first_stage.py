@@ -15,11 +15,11 @@ from lautum.fitting.candidates import Candidate
 from lautum.fitting.settings import Settings
 from lautum.fitting.stack import FeatureMap, Stack
 from lautum.rows import Rows
-from lautum.sources.faring import Unchanged
-from lautum.sources.moments import Quadratic
+from lautum.sources.differences.cross_validation import SiteCrossValidation
+from lautum.sources.differences.site_metrics import SourceOnlyMetrics
+from lautum.sources.linear.moments import Quadratic
+from lautum.sources.members.site_trees import PooledTrees
 from lautum.sources.pooling.pool import Sources
-from lautum.sources.rehearsal import Rehearsal
-from lautum.sources.site_trees import PooledTrees
 from lautum.support.arrays import Array
 
 
@@ -46,7 +46,7 @@ class FirstStage:
     can_restage = True  # whether it can predict rows with one column changed
     fitted: Any = None  # the user's own, if any
     estimator: Any = None  # the same as it predicts and is saved
-    rehearsal: Rehearsal | None = None
+    cross_validation: SiteCrossValidation | None = None
     pooled_trees: PooledTrees | None = None  # stacked as "pooled", and blended with the average
 
     def __init__(self, given: Any) -> None:
@@ -69,19 +69,20 @@ class FirstStage:
         """Those that it predicts, if it is such a model."""
         return None
 
-    def unchanged(self, data: Dataset, settings: Settings) -> Unchanged | None:
+    def unchanged(self, data: Dataset, settings: Settings) -> SourceOnlyMetrics | None:
         """How the sources fare, each with the others' model. `data` is as for `fit`."""
-        return self.rehearsal.unchanged if self.rehearsal else None
+        return self.cross_validation.unchanged if self.cross_validation else None
 
     def fit(self, data: Dataset, sources: Sources | None, settings: Settings) -> None:
         """`data` still has the sources' rows, where they came as rows."""
-        self.sources, self.seed = sources, settings.seed
-        if sources and (site := sources.of_rows) and site.lessons:
-            self.rehearsal = site.lessons.rehearsal
+        self.sources = sources
+        self.seed = settings.seed
+        if sources and (site := sources.of_rows) and site.source_models:
+            self.cross_validation = site.source_models.cross_validation
             if (
-                self.rehearsal and not site.conversion.changes_nothing
+                self.cross_validation and not site.conversion.changes_nothing
             ):  # its losses are of another label
-                self.rehearsal = replace(self.rehearsal, losses=(), unchanged=None)
+                self.cross_validation = replace(self.cross_validation, losses=(), unchanged=None)
 
     def source_maps(self) -> dict[str, FeatureMap]:
         """The features that its predictions are made of. They owe nothing to the target."""
@@ -117,7 +118,7 @@ class FirstStage:
         """The last is the best, and stands for the sources' model unchanged."""
         return [linear_start(stack, "source", self.sources.pooled)] if self.sources else []
 
-    def rehearsed(self, stack: Stack, best: Start, free_intercept: float) -> list[Candidate]:
+    def random_effects(self, stack: Stack, best: Start, free_intercept: float) -> list[Candidate]:
         """Candidates whose priors were learned from the sources."""
         return []
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, Dataset
 from lautum.engine.solve import Head
-from lautum.features.encoder import fewer_levels, fit_encoder
+from lautum.features.encoder import fewer_categories, fit_encoder
 from lautum.fitting.averaging import Average
 from lautum.fitting.blend import Blend
 from lautum.fitting.candidates import (
@@ -35,7 +35,7 @@ from lautum.outcomes.outcome import Noise, Outcome
 from lautum.sources.pooling.pool import Sources
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
-from lautum.support.limits import MAX_TARGET_LEVELS
+from lautum.support.limits import MAX_TARGET_CATEGORIES
 from lautum.support.progress import progress
 from lautum.support.threads import in_parallel
 
@@ -58,8 +58,12 @@ class TargetFit:
 
     def __init__(self, data: Dataset, stage: FirstStage, settings: Settings) -> None:
         """`data` holds the target's rows alone."""
-        self.data, self.stage, self.sources, self.settings = data, stage, stage.sources, settings
-        rows, outcome = data.rows, data.outcome
+        self.data = data
+        self.stage = stage
+        self.sources = stage.sources
+        self.settings = settings
+        rows = data.rows
+        outcome = data.outcome
         seen = rows
         if data.unlabelled:  # shuffled, so that a file's order does not shape the local features
             seen = rows + data.unlabelled.sample(_MOST_UNLABELLED, settings.seed)
@@ -68,7 +72,7 @@ class TargetFit:
             own = stage.sources.encoder
         else:
             own = fit_encoder(seen.inputs, data.columns)
-            own = fewer_levels(own, data.columns, MAX_TARGET_LEVELS)
+            own = fewer_categories(own, data.columns, MAX_TARGET_CATEGORIES)
         self.encoder = own
         self.stack = stack = Stack(stage.maps(own, seen), rows, outcome.outputs)
         rows = rows.with_inputs(stack.features).regrouped()
@@ -89,7 +93,8 @@ class TargetFit:
         self.unchanged = Average(target, fitted[-1:]) if frozen else None
         if frozen and SOURCE_ONLY not in settings.fitted:
             fitted.pop()
-        self.target, self.every = target, Average(target, fitted)
+        self.target = target
+        self.every = Average(target, fitted)
         chosen = np.isin(self.every.strategy, settings.strategies)
         if self.unchanged and settings.strategies == (SOURCE_ONLY,):
             self.chosen = self.unchanged
@@ -109,7 +114,9 @@ class TargetFit:
 
     @cached_property
     def model(self) -> Model:
-        average, coded, level = self.chosen, self.data.rows.inputs, self.settings.level
+        average = self.chosen
+        coded = self.data.rows.inputs
+        level = self.settings.confidence_level
         maps = tuple(self.stack.maps.values())
         seen_low, seen_high = seen_range(self.data, self.sources, maps)
         quantile = np.nan
@@ -130,8 +137,8 @@ class TargetFit:
             raw_limits=raw_limits(self.target, self.range_sources(average)),
             seen_low=seen_low,
             seen_high=seen_high,
-            gap_shares=np.isnan(coded).mean(axis=0),
-            level=level,
+            missing_shares=np.isnan(coded).mean(axis=0),
+            confidence_level=level,
             dispersion=float(average.mean([one.dispersion for one in average.fitted])),
             residual_quantile=quantile,
             bounds=label_bounds(self.target, self.range_sources(average)),
@@ -167,10 +174,11 @@ class TargetFit:
 
     def _unchanged_model(self, quantile: float) -> Model:
         """The target's labels change no prediction, but they show how far off those are."""
-        updated, unchanged = self.every, self.chosen
+        updated = self.every
+        unchanged = self.chosen
         apart = updated.left_out_spread[1] + (updated.raw - unchanged.raw)[:, 0] ** 2
         doubt = 0.0 if self.data.outcome.has_dispersion else float(np.sqrt(apart.mean()))
-        noise = Noise(self.settings.level, unchanged.fitted[0].dispersion, quantile)
+        noise = Noise(self.settings.confidence_level, unchanged.fitted[0].dispersion, quantile)
         return unchanged_model(self.data, self.stage, noise, doubt)
 
     def range_sources(self, average: Average) -> Sources | None:
@@ -187,12 +195,16 @@ class TargetFit:
 
     def at_fixed_alpha(self, candidate: Candidate) -> AtFixedAlpha:
         """The other rows make up a left-out group's weight."""
-        target, folds, loss = self.target, self.target.rows.folds, self.target.outcome.loss
+        target = self.target
+        folds = self.target.rows.folds
+        loss = self.target.outcome.loss
         head, _ = solve_candidate(target, candidate)
         boost = len(folds) / max(len(folds) - 1, 1)
         heavier, _ = solve_candidate(target, candidate, head.state, boost)
-        without, offset = fold_out(target, heavier, folds), target.rows.offset[:, None]
-        left_out, dispersion = without.raw[np.argsort(folds.rows)], without.dispersion.mean()
+        without = fold_out(target, heavier, folds)
+        offset = target.rows.offset[:, None]
+        left_out = without.raw[np.argsort(folds.rows)]
+        dispersion = without.dispersion.mean()
         left, fitted = (loss.value(target.rows.labels, r) for r in (left_out + offset, head.raw))
         iskl = head.problem.weight @ (left - fitted) / dispersion + without.widening / boost
         return AtFixedAlpha(head, head.raw - offset, left_out, float(dispersion), float(iskl))

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from lautum.data.dataset import Dataset
 from lautum.data.detectors.certainty import far_limits
-from lautum.features.encoder import GAP, rounded_outwards, value_range
+from lautum.features.encoder import MISSING, rounded_outwards, value_range
 from lautum.fitting.model import Model
 from lautum.sources.pooling.pool import Sources
 from lautum.support.arrays import Array
@@ -48,7 +48,7 @@ def _never_missing(target: Dataset, sources: Sources | None) -> Array:
     """Unlabelled rows do not count: they teach nothing of what a missing value means."""
     complete = np.asarray(~np.isnan(target.rows.inputs).any(axis=0))
     if sources:
-        complete[sources.encoder.indicators[sources.encoder.codes == GAP]] = False
+        complete[sources.encoder.indicators[sources.encoder.codes == MISSING]] = False
     return complete
 
 
@@ -66,4 +66,6 @@ def _noise(model: Model) -> float:
     """Return a label's noise on the scale of the raw prediction; NaN if it is not known."""
     if not model.outcome.has_units:
         return 1.0
-    return float(model.dispersion**0.5 * model.residual_quantile / ndtri((1 + model.level) / 2))
+    return float(
+        model.dispersion**0.5 * model.residual_quantile / ndtri((1 + model.confidence_level) / 2)
+    )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lautum.data.detectors.certainty import far_codes
-from lautum.data.gap_codes import Codes, without_codes
+from lautum.data.missing_codes import Codes, without_codes
 from lautum.features.columns import OTHER, Column
 from lautum.features.novelty import Novelty
 from lautum.fitting.stack import FeatureMap, stacked
@@ -39,8 +39,8 @@ class Model:
     raw_limits: tuple[float, float]  # before the offset is added
     seen_low: Array  # of each column; NaN where there is no range
     seen_high: Array
-    gap_shares: Array  # of each column, among the target's rows
-    level: float
+    missing_shares: Array  # of each column, among the target's rows
+    confidence_level: float
     dispersion: float
     residual_quantile: float  # of the scaled left-out residuals; NaN with too few rows
     bounds: tuple[float, float] = (-math.inf, math.inf)  # that no label passes
@@ -53,8 +53,10 @@ class Model:
         """The rows' labels are not read."""
         if interval and (reason := self.why_no_interval()):
             raise InputError(reason)
-        count, step = len(rows), max(1, _CHUNK_NUMBERS // len(self.weights))
-        free, variance = np.empty((count, self.outcome.outputs)), np.zeros(count)
+        count = len(rows)
+        step = max(1, _CHUNK_NUMBERS // len(self.weights))
+        free = np.empty((count, self.outcome.outputs))
+        variance = np.zeros(count)
         rows = rows.with_inputs(without_codes(rows.inputs, self.codes_in(rows.inputs)))
         cells = self.odd_cells(rows.inputs) | self.lacking_cells(rows.inputs)
         odd = np.asarray(cells.any(axis=1))
@@ -70,7 +72,7 @@ class Model:
         raw = np.clip(free, *self.raw_limits)
         held = (raw != free).any(axis=1)
         raw += rows.offset[:, None]
-        noise = Noise(self.level, self.dispersion, self.residual_quantile)
+        noise = Noise(self.confidence_level, self.dispersion, self.residual_quantile)
         ends = self.outcome.interval(raw, variance, noise).clip(*self.bounds) if interval else None
         return Prediction(self.outcome.prediction(raw), held, held | odd, ends, raw)
 
@@ -89,8 +91,9 @@ class Model:
     def why_no_interval(self) -> str | None:
         if self.outcome.has_dispersion and math.isnan(self.residual_quantile):
             return (
-                f"An interval at level {self.level:g} needs at least {rows_needed(self.level)} "
-                "target rows whose labels vary. Label more rows, or fit with a lower level."
+                f"An interval at level {self.confidence_level:g} needs at least "
+                f"{rows_needed(self.confidence_level)} target rows whose labels vary. "
+                "Label more rows, or fit with a lower level."
             )
         if reason := self.outcome.why_no_interval():
             return reason
@@ -126,6 +129,6 @@ class Model:
 
     def odd_cells(self, coded: Array) -> Array:
         """Numbers beyond those that the model saw, and categories that it did not see."""
-        named = np.array([bool(column.levels) for column in self.columns], dtype=bool)
+        named = np.array([bool(column.categories) for column in self.columns], dtype=bool)
         beyond = (coded < self.seen_low) | (coded > self.seen_high)
         return np.asarray(beyond | (named & (coded == OTHER)))

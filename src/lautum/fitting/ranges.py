@@ -27,17 +27,22 @@ def label_bounds(target: Target, sources: Sources | None) -> tuple[float, float]
 
 def bounds_of(outcome: Outcome, labels: Array, sources: Sources | None) -> tuple[float, float]:
     """Bounds that all of many labels respect: 0, 1 or 100, or an end at which they pile up."""
-    low, high, rows = -np.inf, np.inf, len(labels)
-    least, most = labels.min(initial=np.inf), labels.max(initial=-np.inf)
+    low = -np.inf
+    high = np.inf
+    rows = len(labels)
+    least = labels.min(initial=np.inf)
+    most = labels.max(initial=-np.inf)
     piles = list(piled_ends(labels)) if rows else []
     if sources and sources.labels_seen:
-        least, most = np.fmin(least, sources.label_range[0]), np.fmax(most, sources.label_range[1])
+        least = np.fmin(least, sources.label_range[0])
+        most = np.fmax(most, sources.label_range[1])
         piles += sources.label_piles
         rows += sources.labels_seen
     if not outcome.has_units or rows < _MANY_LABELS or least == most:
         return low, high
     if least >= 0:
-        low, high = 0.0, 1.0 if most <= 1 else 100.0 if most <= 100 else np.inf
+        low = 0.0
+        high = 1.0 if most <= 1 else 100.0 if most <= 100 else np.inf
     elif most <= 0:
         high = 0.0
     return float(least if least in piles else low), float(most if most in piles else high)
@@ -46,7 +51,8 @@ def bounds_of(outcome: Outcome, labels: Array, sources: Sources | None) -> tuple
 def held_left_out(target: Target, raw: Array, sources: Sources | None) -> Array:
     """Hold each left-out prediction to the range that the other rows give, and add the offset."""
     if target.outcome.has_dispersion and len(target.rows.folds) > 1:
-        rates, ends = target.rows.rates, []
+        rates = target.rows.rates
+        ends = []
         for extreme in (np.argmin, np.argmax):
             own = target.rows.group == target.rows.group[extreme(rates)]
             ends.append(np.where(own, rates[~own][extreme(rates[~own])], rates[extreme(rates)]))
@@ -59,6 +65,7 @@ def _widened(
     target: Target, low: Array, high: Array, sources: Sources | None
 ) -> tuple[Array, Array]:
     if sources:
-        low, high = np.fmin(low, sources.label_range[0]), np.fmax(high, sources.label_range[1])
+        low = np.fmin(low, sources.label_range[0])
+        high = np.fmax(high, sources.label_range[1])
     margin = LABEL_MARGIN * (high - low)
     return target.outcome.raw_limits(*rounded_outwards(low - margin, high + margin), target.rows)

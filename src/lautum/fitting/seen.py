@@ -21,10 +21,12 @@ def seen_range(
     target: Dataset, sources: Sources | None, maps: tuple[FeatureMap, ...]
 ) -> tuple[Array, Array]:
     """A little beyond the training values, and never beyond a limit at which a number is held."""
-    columns, rows = target.columns, len(target.rows)
+    columns = target.columns
+    rows = len(target.rows)
     least, most = own = value_range(target.rows.inputs)
     if sources:
-        least, most = np.fmin(least, sources.value_range[0]), np.fmax(most, sources.value_range[1])
+        least = np.fmin(least, sources.value_range[0])
+        most = np.fmax(most, sources.value_range[1])
         rows += sources.labels_seen
     margin = (most - least) * max(
         tuning.FEATURE_MARGIN / max(rows, 1) ** 0.5, tuning.LEAST_FEATURE_MARGIN
@@ -38,17 +40,20 @@ def seen_range(
         held_low[encoder.numbers] = np.fmin(held_low[encoder.numbers], encoder.low)
         held_high[encoder.numbers] = np.fmax(held_high[encoder.numbers], encoder.high)
     numeric = np.array([column.kind != "category" for column in columns], dtype=bool)
-    low, high = np.fmax(low, held_low), np.fmin(high, held_high)
+    low = np.fmax(low, held_low)
+    high = np.fmin(high, held_high)
     return np.where(numeric, low, np.nan), np.where(numeric, high, np.nan)
 
 
 def fit_novelties(coded: Array, own: Encoder, sources: Sources | None) -> tuple[Novelty, ...]:
     """By the sources' components, and by the target's own where its rows are enough for a few."""
-    found, own = [], numbers_only(own)
+    found = []
+    own = numbers_only(own)
     if len(coded) < _FEWEST_ROWS:
         return ()
     if sources and sources.labels_seen > len(coded) and len(sources.pooled.curvatures):
-        encoder, pooled = numbers_only(sources.encoder), sources.pooled
+        encoder = numbers_only(sources.encoder)
+        pooled = sources.pooled
         root = pooled.directions[: encoder.width] * np.sqrt(pooled.curvatures / pooled.weight)
         if encoder.width > 1:
             one = Novelty.of(encoder, encoder.features(coded).mean(axis=0), root, MOST_COMPONENTS)

@@ -11,7 +11,7 @@ class Settings:
     strategies: tuple[str, ...] = STRATEGIES
     source_weight: float | None = None
     threshold: float | None = None
-    level: float = 0.9
+    confidence_level: float = 0.9
     seed: int = 0
     threads: int = 1
     verbose: bool = False

@@ -97,7 +97,8 @@ class Stack:
         `forward` multiplies features by a matrix on the right, and `back` multiplies steps by the
         same matrix on the left. The centre is the target's mean unless given.
         """
-        place, width = self.places[name], self.features.shape[1]
+        place = self.places[name]
+        width = self.features.shape[1]
         origin = self.of(name).mean(axis=0) if centre is None else centre
 
         def lift(steps: Array) -> Array:

@@ -12,7 +12,7 @@ from lautum.fitting.candidates import Candidate, Part, Target
 from lautum.fitting.first_stage import FirstStage, Start
 from lautum.fitting.settings import Settings
 from lautum.fitting.stack import Stack
-from lautum.sources.moments import Quadratic
+from lautum.sources.linear.moments import Quadratic
 from lautum.support.arrays import Array
 
 Freedom = tuple[tuple[Part, float | Array], ...]
@@ -20,7 +20,10 @@ Freedom = tuple[tuple[Part, float | Array], ...]
 
 class Strategies:
     def __init__(self, stack: Stack, target: Target, stage: FirstStage, settings: Settings) -> None:
-        self.stack, self.stage, self.sources, self.settings = stack, stage, stage.sources, settings
+        self.stack = stack
+        self.stage = stage
+        self.sources = stage.sources
+        self.settings = settings
         self.starts = stage.starts(stack)
         self.outcome = target.outcome
         self.unit = target.outcome.unit(target.rows.labels)
@@ -45,7 +48,7 @@ class Strategies:
                 candidates += self._heads_on_features(name, self.stack.within(self.stage.free_map))
         if "fine_tune" in self.settings.fitted and self.starts:
             best = self.starts[-1]
-            for one in self.stage.rehearsed(self.stack, best, self._intercept()[1]):
+            for one in self.stage.random_effects(self.stack, best, self._intercept()[1]):
                 assert best.judged_by
                 trust = self._by_strength(one.parts[1][0], best.judged_by)[1]
                 candidates.append(replace(one, trust=trust))
@@ -65,16 +68,21 @@ class Strategies:
         """
         if not self.sources:
             return []
-        pooled, chosen = self.sources.pooled, self.settings.source_weight
+        pooled = self.sources.pooled
+        chosen = self.settings.source_weight
         weights = sorted({0.0, *_source_weights(pooled), *([] if chosen is None else [chosen])})
         return [self._borrowed(pooled, self._pooled_parts, weight, own=own) for weight in weights]
 
     def _heads(
         self, strategy: str, priors: Sequence[tuning.Prior], start: Start | None
     ) -> Iterator[Candidate]:
-        slope, local, widening, trust = None, self.local, 1.0, 1.0
+        slope = None
+        local = self.local
+        widening = 1.0
+        trust = 1.0
         if start:
-            slope, local = self.stack.along(start.weights), self.correction
+            slope = self.stack.along(start.weights)
+            local = self.correction
             if start.judged_by:
                 widening, trust = self._by_strength(slope, start.judged_by)
         for prior in priors:
@@ -127,7 +135,8 @@ class Strategies:
     def _weighted(self) -> Iterator[Candidate]:
         if not self.sources:
             return
-        pooled, singly = self.sources.pooled, self.sources.singly
+        pooled = self.sources.pooled
+        singly = self.sources.singly
         chosen = self.settings.source_weight
         weights = _source_weights(pooled) if chosen is None else [chosen]
         for weight, own in product(weights, (True, False)):
@@ -139,7 +148,8 @@ class Strategies:
             parts = self._eigen_parts(one)
             for weight in tuning.SINGLE_SOURCE_WEIGHTS:
                 candidate = self._borrowed(one, parts, weight, own=True)
-                mass, trust = tuning.SINGLE_SOURCE_MASS / len(singly), _trust(one.strength)
+                mass = tuning.SINGLE_SOURCE_MASS / len(singly)
+                trust = _trust(one.strength)
                 yield replace(candidate, mass=mass, trust=trust, source=i)
 
     def _intercept(self, scale: float | None = None) -> tuple[Part, float]:
@@ -178,7 +188,8 @@ class Strategies:
         own: bool,
     ) -> Candidate:
         """The source's loss times `weight`, and its ridge, are the prior (the power prior)."""
-        (seen, unseen), own = parts, own or weight == 0
+        seen, unseen = parts
+        own = own or weight == 0
         slopes = quadratic.slopes(weight)
         level = self._intercept()[1] if own else (weight * quadratic.weight) ** -0.5
         freedom: Freedom = (

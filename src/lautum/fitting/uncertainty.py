@@ -21,7 +21,8 @@ def spread(average: Average, seed: int, level: float, *, is_linear: bool) -> Arr
 
     Draws, unlike a covariance, stay small for a wide model and do not spell out the target's rows.
     """
-    target, rng = average.target, np.random.default_rng(seed)
+    target = average.target
+    rng = np.random.default_rng(seed)
     if target.outcome.outputs > 1:
         return np.zeros((len(average.weights), 0), dtype=np.float32)
     # An interval for a label is calibrated afterwards; one for a probability cannot be.
@@ -68,7 +69,8 @@ def _credible_shares(average: Average, level: float) -> Array:
         np.mean(one.without.variance + (one.without.raw - average.left_out)[:, 0] ** 2)
         for one in average.fitted
     ]
-    order, kept = np.argsort(widths), max(1 - tuning.TRIMMED_TAILS * (1 - level), 0.5)
+    order = np.argsort(widths)
+    kept = max(1 - tuning.TRIMMED_TAILS * (1 - level), 0.5)
     shares = np.empty(len(order))
     shares[order] = np.diff(np.minimum(np.cumsum(average.posterior[order]), kept), prepend=0)
     return shares / kept

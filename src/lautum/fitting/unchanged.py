@@ -21,7 +21,8 @@ Range = tuple[float, float]
 
 def unchanged_model(data: Dataset, stage: FirstStage, noise: Noise, doubt: float | None) -> Model:
     """`doubt` is the standard error of a raw prediction at the target, if anything shows it."""
-    rows, maps = data.whole.rows, stage.source_maps()
+    rows = data.whole.rows
+    maps = stage.source_maps()
     weights = stage.starts(Stack(maps, rows.take(slice(1)), data.outcome.outputs))[-1].weights
     limits, bounds = unchanged_limits(data.outcome, stage.sources)
     seen_low, seen_high = seen_range(data, stage.sources, tuple(maps.values()))
@@ -34,8 +35,8 @@ def unchanged_model(data: Dataset, stage: FirstStage, noise: Noise, doubt: float
         raw_limits=limits,
         seen_low=seen_low,
         seen_high=seen_high,
-        gap_shares=np.isnan(rows.inputs).sum(axis=0) / max(len(rows), 1),
-        level=noise.level,
+        missing_shares=np.isnan(rows.inputs).sum(axis=0) / max(len(rows), 1),
+        confidence_level=noise.confidence_level,
         dispersion=noise.dispersion,
         residual_quantile=noise.quantile,
         bounds=bounds,
@@ -44,11 +45,13 @@ def unchanged_model(data: Dataset, stage: FirstStage, noise: Noise, doubt: float
 
 def unchanged_limits(outcome: Outcome, sources: Sources | None) -> tuple[Range, Range]:
     """The raw limits and the bounds that the sources' labels set, if any were seen."""
-    limits, bounds = (-math.inf, math.inf), bounds_of(outcome, np.empty(0), sources)
+    limits = (-math.inf, math.inf)
+    bounds = bounds_of(outcome, np.empty(0), sources)
     if sources and sources.labels_seen and outcome.has_dispersion:
         ends = np.array(sources.label_range)
         if np.isfinite(ends).all():
-            margin, rows = LABEL_MARGIN * np.ptp(ends), Rows.of(np.empty((2, 0)), ends)
+            margin = LABEL_MARGIN * np.ptp(ends)
+            rows = Rows.of(np.empty((2, 0)), ends)
             wide = rounded_outwards(ends[:1] - margin, ends[1:] + margin)
             low, high = outcome.raw_limits(*wide, rows)
             limits = float(low[0]), float(high[0])

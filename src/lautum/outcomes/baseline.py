@@ -15,8 +15,10 @@ from lautum.rows import Rows
 from lautum.support.arrays import Array
 
 FEWEST_BEHIND = 5  # subjects or events, behind each figure that a source keeps
-_MOST_STEPS, _EVENTS_A_STEP = 50, 3
-_EVENTS_AN_INTERVAL, _FEWEST_INTERVALS = 5, 3
+_MOST_STEPS = 50
+_EVENTS_A_STEP = 3
+_EVENTS_AN_INTERVAL = 5
+_FEWEST_INTERVALS = 3
 _LEAST_SHARE = 1e-9  # for a subject who was censored at once
 
 

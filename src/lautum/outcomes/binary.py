@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from lautum.engine.losses import LOGISTIC
 from lautum.features.columns import as_text
-from lautum.outcomes.calibration import SLOPE, slope_and_level
+from lautum.outcomes.calibration import SLOPE, slope_and_intercept
 from lautum.outcomes.classes import Classes
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import OVER_EXPECTED, Measure, Refittable, Trial
@@ -39,7 +39,8 @@ _FEWEST_FOR_AUC = 5  # of each class, at a source
 
 
 class Binary(Classes):
-    loss, tree_objective = LOGISTIC, "binary"
+    loss = LOGISTIC
+    tree_objective = "binary"
     measures = (*Classes.measures, AUC, SLOPE, INTERCEPT, OVER_EXPECTED)
     shown = (*Classes.shown, AUC, SLOPE, INTERCEPT, OVER_EXPECTED)
     ratio = "odds_ratio"
@@ -98,7 +99,7 @@ class Binary(Classes):
 
     def interval(self, raw: Array, variance: Array, noise: Noise) -> Array:
         """A credible interval for the event's probability."""
-        half = ndtri((1 + noise.level) / 2) * np.sqrt(variance)
+        half = ndtri((1 + noise.confidence_level) / 2) * np.sqrt(variance)
         return np.asarray(expit(self.facing(raw) + np.outer(half, [-1, 1])))
 
     def table(self, prediction: Array, interval: Array | None = None) -> dict[str, Array]:
@@ -122,7 +123,7 @@ class Binary(Classes):
         found[OVER_EXPECTED] = replace(trial, rows=events).over_expected(risks)
         if trial.model is None:
             return found | {AUC: Estimate(0.5, 0.5, 0.5)}
-        slope, level = slope_and_level(self.loss, trial, trial.model)
+        slope, level = slope_and_intercept(self.loss, trial, trial.model)
         if not self.event:
             level = Estimate(-level.estimate, -level.high, -level.low)
         return found | {AUC: _auc(trial, trial.model), SLOPE: slope, INTERCEPT: level}
@@ -147,8 +148,10 @@ def _auc(trial: Trial, model: Refittable) -> Estimate:
     A sample of pairs measures that bias, and corrects the pooled figure, which uses all pairs.
     """
     rows = trial.rows
-    scores, members = model.left_out[:, 0], rows.folds
-    cases, controls = np.flatnonzero(rows.labels == 1), np.flatnonzero(rows.labels == 0)
+    scores = model.left_out[:, 0]
+    members = rows.folds
+    cases = np.flatnonzero(rows.labels == 1)
+    controls = np.flatnonzero(rows.labels == 0)
     case, control = _pairs(cases, controls, pairs_wanted(rows))
     bias = pooling_bias(rows, model, case, control)
     auc = float(np.clip(_plain_auc(rows, scores) - bias, 0, 1))

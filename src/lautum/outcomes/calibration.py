@@ -19,9 +19,11 @@ SLOPE = Measure(
 _COEFFICIENT_SD = 10.0  # all but flat, yet finite when the predictions separate the labels
 
 
-def slope_and_level(loss: Loss, trial: Trial, model: Refittable) -> list[Estimate]:
+def slope_and_intercept(loss: Loss, trial: Trial, model: Refittable) -> list[Estimate]:
     """The slope of the label on the raw prediction, and the intercept when that slope is 1."""
-    rows, offset, found = trial.rows, trial.rows.offset[:, None], []
+    rows = trial.rows
+    offset = trial.rows.offset[:, None]
+    found = []
     # Leaving a row out moves the intercept away from its label, which would bias the slope low.
     gradient, curvature = loss.gradient_curvature(rows.labels, model.raw + offset)
     give = model.intercept_variance(float(trial.worth @ curvature[:, 0]))

@@ -34,7 +34,8 @@ _LEAST_PROBABILITY = 1e-3  # a forest's 0 or 1 would be an infinite logit
 class Classes(Outcome):
     classes: Array
 
-    task, tree_objective = "classification", "multiclass"
+    task = "classification"
+    tree_objective = "multiclass"
     loss: ClassVar[Loss] = SOFTMAX
     has_classes = True
     measures: ClassVar[tuple[Measure, ...]] = (LOG_LOSS, BRIER, ERROR_RATE)
@@ -118,7 +119,8 @@ class Classes(Outcome):
         return least, 1 - least
 
     def raw_of(self, predictor: Any, X: Any) -> Array:
-        known, own = as_text(self.classes), as_text(getattr(predictor, "classes_", ()))
+        known = as_text(self.classes)
+        own = as_text(getattr(predictor, "classes_", ()))
         key = key_among(known, own)
         position = {key(name): i for i, name in enumerate(known)}
         if not own or not set(map(key, own)) <= position.keys():
@@ -159,7 +161,8 @@ class Classes(Outcome):
 
     def conversion(self, theirs: Outcome, rows: int, label_factor: float) -> Conversion:
         places = self.places_of(theirs)
-        mixing, some = np.eye(self.outputs)[places], places if len(places) < self.outputs else None
+        mixing = np.eye(self.outputs)[places]
+        some = places if len(places) < self.outputs else None
         # A class that the site never saw is given half a row.
         offset = self.link(np.where(mixing.any(axis=0), 0.0, -np.log(2 * rows / len(places))))
         if len(places) == 2:  # a log odds is shared between its classes, at twice the curvature
@@ -196,9 +199,13 @@ class Classes(Outcome):
         }
 
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
-        rows, level, worst = trial.rows, trial.level, self.worst_brier
-        counts, losses = self._counts(rows.labels), self.row_losses(rows, trial.raw)
-        rare, rarest = counts.min() < 2, np.full(len(rows), counts.argmin())
+        rows = trial.rows
+        level = trial.confidence_level
+        worst = self.worst_brier
+        counts = self._counts(rows.labels)
+        losses = self.row_losses(rows, trial.raw)
+        rare = counts.min() < 2
+        rarest = np.full(len(rows), counts.argmin())
         missed = rows.mean(self.loss.value(rarest, trial.raw)) if rare else None
         brier = mean_loss(losses[BRIER], level, rows, unseen_loss=worst if rare else None)
         return {

@@ -23,14 +23,17 @@ _LEAST_RATE = 1e-3  # a rate of 0 would be an infinite log
 
 
 class Count(Scalar):
-    task, loss, tree_objective = "count", POISSON, "poisson"
+    task = "count"
+    loss = POISSON
+    tree_objective = "poisson"
     takes_exposure = can_be_memorised = True
     raw_scale = "the logarithm of the rate"
     fewest_for_trees = 1
     ordinary_distance = 2.0
     measures = (DEVIANCE, ABSOLUTE_ERROR, OVER_EXPECTED)
     shown = (ABSOLUTE_ERROR, DEVIANCE, OVER_EXPECTED)
-    risk, ratio = DEVIANCE, "rate_ratio"
+    risk = DEVIANCE
+    ratio = "rate_ratio"
 
     def faults(self, labels: Array) -> dict[str, Array]:
         mend = "Correct it, or use regression. If it marks a gap, make it NaN (--missing)"
@@ -41,7 +44,8 @@ class Count(Scalar):
         return f"Every count in the target is {label:g}. There is no verdict{widened}."
 
     def intercept(self, rows: Rows) -> Array:
-        top, total = rows.offset.max(), float(rows.weight @ rows.labels) or 0.5
+        top = rows.offset.max()
+        total = float(rows.weight @ rows.labels) or 0.5
         return np.array([np.log(total / (rows.weight @ np.exp(rows.offset - top))) - top])
 
     def unit(self, labels: Array) -> float:
@@ -102,8 +106,13 @@ class Count(Scalar):
         return {DEVIANCE: self.losses(rows, raw), ABSOLUTE_ERROR: errors}
 
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
-        labels, raw, rows, level = trial.rows.labels, trial.raw, trial.rows, trial.level
-        mean, deviances, rare = self.prediction(raw), self.losses(rows, raw), sum(labels > 0) < 2
+        labels = trial.rows.labels
+        raw = trial.raw
+        rows = trial.rows
+        level = trial.confidence_level
+        mean = self.prediction(raw)
+        deviances = self.losses(rows, raw)
+        rare = sum(labels > 0) < 2
         missed = rows.mean(self._deviances(np.ones(len(raw)), raw)) if rare else None
         # Counts that vary more than a Poisson's have a heavier tail too.
         tail = math.sqrt(2 * np.clip(rows.mean(deviances), 1, tuning.MOST_COUNT_TAIL))

@@ -13,7 +13,9 @@ from lautum.support.findings import Finding
 from lautum.support.names import fold, key_of
 
 _FLAG = "pos_label (--positive)"
-_YES, _NO, _CENSORED = "yes", "no", "censored"
+_YES = "yes"
+_NO = "no"
+_CENSORED = "censored"
 # Any other meaning is a kind of event, and two kinds in one column compete.
 _MEANINGS = {
     _YES: r"yes|y",

@@ -63,7 +63,8 @@ def mean_loss(
     row that the sample may have missed, such as one of a rare class.
     """
     rows = rows or _independent(losses)
-    units, mean = rows.units, rows.mean(losses)
+    units = rows.units
+    mean = rows.mean(losses)
     variation = standard_error(losses, rows) / mean if mean > 0 else 0.0
     width = multiplier(level, units) * max(variation, least_variation / math.sqrt(units))
     factor = math.exp(min(width, 50))
@@ -77,7 +78,8 @@ def mean_loss(
 def share_of_rows(marked: Array, level: float, among: Rows | None = None) -> Estimate:
     """Wilson's interval, widened."""
     among = among or _independent(marked)
-    rate, rows = among.mean(marked), among.units
+    rate = among.mean(marked)
+    rows = among.units
     if among.group.max() + 1 < len(among) and (error := standard_error(1.0 * marked, among)) > 0:
         rows = float(np.clip(rate * (1 - rate) / error**2, rows, len(among) * among.efficiency))
     z = WIDENING * float(ndtri((1 + level) / 2))
@@ -111,7 +113,8 @@ def _beta_bound(losses: Array, units: float, level: float) -> float:
     For losses of 0 and 1 this is the binomial bound.
     """
     top = float(losses.max())
-    mean, variance = float(losses.mean()) / top, float(losses.var()) / top**2 / (units + 1)
+    mean = float(losses.mean()) / top
+    variance = float(losses.var()) / top**2 / (units + 1)
     if variance <= 0:
         return top
     size = mean * (1 - mean) / variance - 1

@@ -59,11 +59,11 @@ class Trial:
     rows: Rows
     raw: Array  # the left-out predictions, as `predict` would give them
     worth: Array  # of each row, beside an independent one
-    level: float
+    confidence_level: float
     model: Refittable | None  # None for one that predicts the same for every row
 
     def around(self, value: float, error: float) -> Estimate:
-        half = multiplier(self.level, self.rows.units) * float(error)
+        half = multiplier(self.confidence_level, self.rows.units) * float(error)
         return Estimate(value, value - half, value + half)
 
     def around_log(self, value: float, error: float) -> Estimate:
@@ -76,7 +76,7 @@ class Trial:
         ratio = rows.mean(rows.labels) / rows.mean(expected)
         if ratio == 0:
             total = rows.mean(expected) * len(rows) * rows.efficiency
-            return Estimate(0.0, 0.0, -math.log((1 - self.level) / 2) / total)
+            return Estimate(0.0, 0.0, -math.log((1 - self.confidence_level) / 2) / total)
         error = standard_error(rows.labels - ratio * expected, rows) / rows.mean(rows.labels)
         alike = rows.labels.min() == rows.labels.max()  # then the next row may still differ
         return self.around_log(ratio, max(error, alike / len(rows)))

@@ -45,7 +45,7 @@ class Conversion(NamedTuple):
 class Noise(NamedTuple):
     """What a model knows of how far labels fall from its predictions."""
 
-    level: float
+    confidence_level: float
     dispersion: float
     quantile: float  # of the scaled left-out residuals
 

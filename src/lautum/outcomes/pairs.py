@@ -16,7 +16,8 @@ def pairs_wanted(rows: Rows) -> int:
 
 def pooling_bias(rows: Rows, model: Refittable, higher: Array, lower: Array) -> float:
     """The share of these pairs that single left-out rows order rightly, less what pairs do."""
-    scores, members = model.left_out[:, 0], rows.folds.sets
+    scores = model.left_out[:, 0]
+    members = rows.folds.sets
     if len(members) == len(rows):
         folds = Folds(list(np.column_stack([higher, lower])))
         paired = model.without(folds)[:, 0].reshape(-1, 2).T

@@ -26,12 +26,15 @@ R_SQUARED = Measure(
 
 
 class Quantity(Scalar):
-    task, loss, tree_objective = "regression", SQUARED, "l2"
+    task = "regression"
+    loss = SQUARED
+    tree_objective = "l2"
     row_weight = 0.5
     has_units = True
     measures = (SQUARED_ERROR, ROOT_ERROR, ABSOLUTE_ERROR, BIAS, R_SQUARED)
     shown = (ROOT_ERROR, ABSOLUTE_ERROR, BIAS, R_SQUARED, SQUARED_ERROR)
-    risk, risk_power = ROOT_ERROR, 0.5
+    risk = ROOT_ERROR
+    risk_power = 0.5
 
     def constant_label(self, label: float) -> str:
         return f"The target's label is constant, {label:g}, so no error is estimated."
@@ -64,7 +67,9 @@ class Quantity(Scalar):
         return {SQUARED_ERROR: errors**2, ABSOLUTE_ERROR: np.abs(errors)}
 
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
-        errors, rows, level = trial.raw[:, 0] - trial.rows.labels, trial.rows, trial.level
+        errors = trial.raw[:, 0] - trial.rows.labels
+        rows = trial.rows
+        level = trial.confidence_level
         squared = mean_loss(errors**2, level, rows)
         return {
             SQUARED_ERROR: squared,

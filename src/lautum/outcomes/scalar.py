@@ -18,7 +18,8 @@ class Scalar(Outcome):
     def read(
         self, y: pd.Series, name_row: RowNamer, more_classes: Array | None = None
     ) -> tuple[Array, None]:
-        labels, labelled = as_numbers(y), y.notna().to_numpy()
+        labels = as_numbers(y)
+        labelled = y.notna().to_numpy()
         for fault, found in self.faults(labels).items():
             for row in np.flatnonzero(found & labelled)[:1].tolist():
                 raise InputError(f"The label of {name_row(row)}, {shown(y.iloc[row])}, {fault}.")

@@ -32,7 +32,8 @@ class _Walk:
     def __init__(
         self, prior: Baseline, rows: Rows, scores: Array, worth: Array, scale: float
     ) -> None:
-        count, self.worth = len(prior.ends), worth[:, None]
+        count = len(prior.ends)
+        self.worth = worth[:, None]
         walk = _steps(int(np.count_nonzero(prior.ends)), scale)
         if prior.at_zero:  # events at once have causes of their own, so they are no step of it
             walk = block_diag(_AT_ZERO * scale, walk)
@@ -49,7 +50,8 @@ class _Walk:
 
     def terms(self, steps: Array) -> list[Array]:
         """(rows, intervals) each: the loss, its gradient and its curvature."""
-        labels, raw = 1.0 * self.events.ravel(), (self.offset + self.basis @ steps).reshape(-1, 1)
+        labels = 1.0 * self.events.ravel()
+        raw = (self.offset + self.basis @ steps).reshape(-1, 1)
         each = HAZARD.value(labels, raw), *HAZARD.gradient_curvature(labels, raw)
         return [one.reshape(self.lived.shape) * self.lived * self.worth for one in each]
 

@@ -14,7 +14,7 @@ from lautum.engine.losses import HAZARD, LINKS
 from lautum.features.columns import RowNamer, as_text, factorise
 from lautum.outcomes import censoring
 from lautum.outcomes.baseline import Baseline, even_baseline
-from lautum.outcomes.calibration import SLOPE, slope_and_level
+from lautum.outcomes.calibration import SLOPE, slope_and_intercept
 from lautum.outcomes.event_codes import read_events
 from lautum.outcomes.intervals import Estimate, mean_loss
 from lautum.outcomes.measures import OVER_EXPECTED, Measure, Refittable, Trial
@@ -39,7 +39,8 @@ CONCORDANCE = Measure(
 _TIMES = 20  # at which the Brier score is taken
 _FEW_EVENTS = 5
 _MOST_PAIRED = 2000  # subjects, since their pairs grow as the square
-_MOST_GROUPS, _FEWEST_IN_GROUP = 3, 15
+_MOST_GROUPS = 3
+_FEWEST_IN_GROUP = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +53,16 @@ class Survival(Outcome):
     left_out: tuple[Array, Array] | None = None
     seen: tuple[str, ...] = ()  # the event column's values, where it is read in parts
 
-    task, loss, tree_objective = "survival", HAZARD, "poisson"
+    task = "survival"
+    loss = HAZARD
+    tree_objective = "poisson"
     is_timed = True
     fewest_for_trees = 20
     measures = (INTEGRATED_BRIER, CONCORDANCE, SLOPE, OVER_EXPECTED)
     shown = (CONCORDANCE, INTEGRATED_BRIER, SLOPE, OVER_EXPECTED)
-    risk, ratio, raw_scale = INTEGRATED_BRIER, "hazard_ratio", "log hazard"
+    risk = INTEGRATED_BRIER
+    ratio = "hazard_ratio"
+    raw_scale = "log hazard"
 
     def about(self, positive: Any) -> "Survival":
         return replace(self, event_value=None if positive is None else as_text([positive])[0])
@@ -89,7 +94,8 @@ class Survival(Outcome):
         return self.events(labels)[:, None]
 
     def intercept(self, rows: Rows) -> Array:
-        top, events = rows.offset.max(), float(rows.weight @ (rows.labels > 0))
+        top = rows.offset.max()
+        events = float(rows.weight @ (rows.labels > 0))
         lived = rows.weight @ (np.exp(rows.offset - top) * (1 - rows.labels / 2))
         level = np.array([np.log((events or 0.5) / lived) - top])
         if events:  # one Newton step, for intervals in which an event is likely
@@ -113,7 +119,8 @@ class Survival(Outcome):
         """From a survival curve if it gives one; otherwise its prediction is a log hazard ratio."""
         if not hasattr(predictor, "predict_survival_function"):
             return np.asarray(predictor.predict(X), dtype=float)
-        curves, horizon = predictor.predict_survival_function(X), self.baseline.horizon
+        curves = predictor.predict_survival_function(X)
+        horizon = self.baseline.horizon
         survival = np.array([curve(min(horizon, curve.domain[1])) for curve in curves], dtype=float)
         return LINKS["cloglog"](np.clip(1 - survival, 1e-4, 1 - 1e-9))
 
@@ -136,14 +143,15 @@ class Survival(Outcome):
 
     def conversion(self, theirs: Outcome, rows: int, label_factor: float) -> Conversion:
         """Their risk is by their own horizon."""
-        lent, horizon = theirs.baseline, self.baseline.horizon
+        lent = theirs.baseline
+        horizon = self.baseline.horizon
         share = lent.by(horizon) if lent and lent.horizon != horizon else 1.0
         return Conversion(np.ones((1, 1)), np.log([share]))
 
     def interval(self, raw: Array, variance: Array, noise: Noise) -> Array:
         """A credible interval for the risk."""
         return HAZARD.mean(
-            raw + np.outer(ndtri((1 + noise.level) / 2) * np.sqrt(variance), [-1, 1])
+            raw + np.outer(ndtri((1 + noise.confidence_level) / 2) * np.sqrt(variance), [-1, 1])
         )
 
     def losses(self, rows: Rows, raw: Array) -> Array:
@@ -153,7 +161,8 @@ class Survival(Outcome):
         return np.asarray((briers[:, 1:] + briers[:, :-1]).mean(axis=1) / 2)
 
     def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
-        followed, some = self._is_followed(rows), _paired(rows)
+        followed = self._is_followed(rows)
+        some = _paired(rows)
         ranked = censoring.concordance(rows.take(some), (raw[:, 0] - rows.offset)[some])[0]
         return {
             INTEGRATED_BRIER: rows.mean(self.losses(rows, raw)) if followed else math.nan,
@@ -164,11 +173,14 @@ class Survival(Outcome):
         return bool(np.ptp(labels) > 0 and self.until > 0)
 
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
-        rows, found = trial.rows, {}
+        rows = trial.rows
+        found = {}
         if self._is_followed(rows):  # as a subgroup may not be
             missed = 0.5 if self.rare_rows(rows.labels) < _FEW_EVENTS else None
             losses = self.losses(rows, trial.raw)
-            brier = mean_loss(losses, trial.level, rows, least_variation=0.5, unseen_loss=missed)
+            brier = mean_loss(
+                losses, trial.confidence_level, rows, least_variation=0.5, unseen_loss=missed
+            )
             observed = replace(rows, labels=censoring.observed_risk(rows, self._times[-1:])[:, 0])
             found[INTEGRATED_BRIER] = replace(brier, high=min(brier.high, 1.0))
             found[OVER_EXPECTED] = replace(trial, rows=observed).over_expected(
@@ -176,7 +188,7 @@ class Survival(Outcome):
             )
         if trial.model is None:
             return found | {CONCORDANCE: Estimate(0.5, 0.5, 0.5)}
-        slope, _ = slope_and_level(HAZARD, trial, trial.model)
+        slope, _ = slope_and_intercept(HAZARD, trial, trial.model)
         return found | {CONCORDANCE: _concordance(trial, trial.model), SLOPE: slope}
 
     def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
@@ -185,8 +197,10 @@ class Survival(Outcome):
         return predicted, censoring.observed_risk(rows, last)[:, 0]
 
     def curves(self, rows: Rows, raw: Array) -> pd.DataFrame:
-        count, tables = int(np.clip(len(rows) // _FEWEST_IN_GROUP, 1, _MOST_GROUPS)), []
-        order, risks = np.argsort(raw[:, 0] - rows.offset, kind="stable"), self._risks(rows, raw)
+        count = int(np.clip(len(rows) // _FEWEST_IN_GROUP, 1, _MOST_GROUPS))
+        tables = []
+        order = np.argsort(raw[:, 0] - rows.offset, kind="stable")
+        risks = self._risks(rows, raw)
         for number, own in enumerate(np.array_split(order, count), 1):
             some = rows.take(own)
             each = risks[own], censoring.observed_risk(some, self._times)

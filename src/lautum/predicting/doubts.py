@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from lautum.data.detectors.columns import FEWEST_ROWS
-from lautum.data.gap_codes import column_warnings, new_codes, without_codes
+from lautum.data.missing_codes import column_warnings, new_codes, without_codes
 from lautum.data.text_columns import MOST_CODES
 from lautum.features.columns import OTHER, RowNamer, by_position
 from lautum.fitting.model import Model, Prediction
@@ -24,7 +24,8 @@ class Doubts:
         self, model: Model, table: object = "X", names: Mapping[str, str] | None = None
     ) -> None:
         """`names` are the table's own for the model's columns, where they differ."""
-        self.model, self.table = model, table
+        self.model = model
+        self.table = table
         self.names = [(names or {}).get(column.name, column.name) for column in model.columns]
         self.rows = self.held = self.marked = 0
         self.first_held = self.first_marked = ""
@@ -48,7 +49,8 @@ class Doubts:
             self.first_lacking = name_row(lacking[0])
         self.lacking += len(lacking)
         self.lacked |= cells.any(axis=0)
-        held, marked = np.flatnonzero(prediction.held), np.flatnonzero(prediction.extrapolated)
+        held = np.flatnonzero(prediction.held)
+        marked = np.flatnonzero(prediction.extrapolated)
         if len(held) and not self.held:
             self.first_held = name_row(held[0])
         if len(marked) and not self.marked:
@@ -67,7 +69,7 @@ class Doubts:
         """With `marks_shown`, the user gets a column that says which rows are extrapolated."""
         yield from self.read_codes
         yield from self.codes
-        few = np.array([2 <= len(one.levels) <= MOST_CODES for one in self.model.columns], bool)
+        few = np.array([2 <= len(one.categories) <= MOST_CODES for one in self.model.columns], bool)
         wholly_new = few & (self.unseen >= FEWEST_ROWS) & (self.unseen + self.gaps == self.rows)
         if names := self._named(wholly_new):
             yield Finding(
@@ -75,7 +77,7 @@ class Doubts:
                 f"No row of {self.table} has a category that fit saw in {names}. Expect larger "
                 "errors than were estimated, or write the categories as they were at fit.",
             )
-        unlikely = self.model.gap_shares**self.rows < 0.01
+        unlikely = self.model.missing_shares**self.rows < 0.01
         emptied = (self.gaps == self.rows) & unlikely
         if names := self._named(emptied):
             yield Finding(
@@ -109,7 +111,7 @@ class Doubts:
     def _lost_categories(self) -> str:
         """Return a hint if a lacking column has a category that pandas reads as missing."""
         columns = compress(self.model.columns, self.lacked)
-        if any(_READ_AS_MISSING.intersection(column.levels) for column in columns):
+        if any(_READ_AS_MISSING.intersection(column.categories) for column in columns):
             return " If pandas.read_csv took a category for missing, give it keep_default_na=False."
         return ""
 

@@ -52,7 +52,8 @@ class Predictor:
         owner: str = "the model",
         read: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
     ) -> Rows:
-        model, given = self.model, {}
+        model = self.model
+        given = {}
         if self.signature.names is not None:
             frame, X = self._as_fitted(X, self.signature.names, owner)
         if self.estimator is not None:
@@ -76,7 +77,8 @@ class Predictor:
 
     def _as_fitted(self, X: Any, names: Sequence[str], owner: str) -> tuple[pd.DataFrame, Any]:
         """The frame under the names that `fit` saw, and X as the first stage saw it."""
-        (frame, named), signature = as_frame(X), self.signature
+        frame, named = as_frame(X)
+        signature = self.signature
         labels = list(X.columns) if isinstance(X, pd.DataFrame) else list(frame.columns)
         given = list(map(str, labels))
         known = paired(given, names, one_spelling) if signature.named else {}
@@ -109,7 +111,9 @@ class Predictor:
 
     def _for_stage(self, X: Any, frame: pd.DataFrame, labels: list[Any]) -> Any:
         """X in the order of the fit, with numbers for names written as the stage saw them."""
-        stage, names, features = self.estimator, list(frame.columns), self.signature.features
+        stage = self.estimator
+        names = list(frame.columns)
+        features = self.signature.features
         if stage is None:
             return X
         wanted: list[Any] = names
@@ -123,7 +127,8 @@ class Predictor:
 
 
 def _check_names(given: list[str], fitted: Sequence[str], needed: Sequence[str]) -> None:
-    missing, unknown = set(needed) - set(given), set(given) - set(fitted)
+    missing = set(needed) - set(given)
+    unknown = set(given) - set(fitted)
     faults = []
     if missing:
         faults.append(f"it lacks {listed(name for name in needed if name in missing)}")

@@ -77,7 +77,8 @@ def _local(assessment: Assessment) -> list[tuple[str, str]]:
 
 
 def _title(assessment: Assessment) -> str:
-    label, domain = assessment.label, assessment.target_domain
+    label = assessment.label
+    domain = assessment.target_domain
     title = "A model" if label is None else f"A model of {phrases.short(label, 60)}"
     return title if domain is None else f"{title} for {phrases.short(domain, 60)}"
 
@@ -104,7 +105,8 @@ def _pictures(assessment: Assessment) -> dict[str, Any]:
     if assessment.curves is not None:
         found["survival"] = drawn(plot_survival, 3.2)
     if has_decisions(assessment):
-        found["roc"], found["decision"] = drawn(plot_roc, 3.1), drawn(plot_decision_curve, 3.1)
+        found["roc"] = drawn(plot_roc, 3.1)
+        found["decision"] = drawn(plot_decision_curve, 3.1)
     if not assessment.importance.empty:
         found["importance"] = drawn(
             plot_importance, 0.3 + _height(min(len(assessment.importance), MOST_COLUMNS))
@@ -152,7 +154,8 @@ def _subgroups(assessment: Assessment) -> dict[str, Any] | None:
 
 
 def _strategies(assessment: Assessment) -> list[tuple[str, ...]]:
-    frame, risks = assessment.strategies, phrases.strategy_risks(assessment)
+    frame = assessment.strategies
+    risks = phrases.strategy_risks(assessment)
     return [
         (name, phrases.STRATEGIES.get(name, ""), as_share(share), risk)
         for name, share, risk in zip(frame["strategy"], frame["share"], risks, strict=True)

@@ -20,11 +20,13 @@ _NOTHING = "This takes five target rows, and a column that is used."
 def plot_importance(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     """How far the leading columns move the prediction, and what the target changed in each."""
     check_assessment(assessment)
-    ax, every = style.axes(ax), assessment.importance
+    ax = style.axes(ax)
+    every = assessment.importance
     if every.empty:
         return style.nothing(ax, _NOTHING)
     shown = every.head(MOST_COLUMNS)
-    places, changed = np.arange(len(shown)), bool(every["change"].any())
+    places = np.arange(len(shown))
+    changed = bool(every["change"].any())
     ax.barh(
         places - 0.18 * changed, shown["importance"], 0.36, color=style.BLUE, label="In the model"
     )
@@ -45,7 +47,8 @@ def plot_profile(
     `column` is one of those in `assessment.profiles`; by default, the most important.
     """
     check_assessment(assessment)
-    ax, known = style.axes(ax), assessment.profiles["column"].unique()
+    ax = style.axes(ax)
+    known = assessment.profiles["column"].unique()
     if not len(known):
         return style.nothing(ax, _NOTHING)
     if (column := known[0] if column is None else column) not in known:
@@ -64,7 +67,8 @@ def plot_profile(
     elif (assessment.columns.set_index("column")["type"][column]) == "date":
         ax.xaxis.set_major_locator(MaxNLocator(3))
         ax.xaxis.set_major_formatter(lambda day, _: in_column(day, Column(column, "date")))
-    of, outcome = own["of"].iloc[0], phrases.outcome_of(assessment)
+    of = own["of"].iloc[0]
+    outcome = phrases.outcome_of(assessment)
     if not outcome.has_dispersion:
         ax.yaxis.set_major_formatter(style.as_percent)
     ax.set_xlabel(phrases.short(column, 40), **style.LITERAL)

@@ -25,10 +25,13 @@ def plot_roc(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     A loaded model keeps no rows, so its curve passes only through its `thresholds`.
     """
     check_assessment(assessment)
-    ax, table, rows = style.axes(ax), assessment.thresholds, assessment.left_out
+    ax = style.axes(ax)
+    table = assessment.thresholds
+    rows = assessment.left_out
     if table is None or not has_decisions(assessment):
         return style.nothing(ax, _NOTHING)
-    alarms, found = [1, *(1 - table["specificity"]), 0], [1, *table["sensitivity"], 0]
+    alarms = [1, *(1 - table["specificity"]), 0]
+    found = [1, *table["sensitivity"], 0]
     if rows is not None:
         event = assessment.positive_class
         alarms, found, _ = roc_curve(
@@ -50,12 +53,15 @@ def plot_roc(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
 def plot_decision_curve(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     """The net benefit of acting by the model at each threshold, beside acting on all or none."""
     check_assessment(assessment)
-    ax, table = style.axes(ax), assessment.thresholds
+    ax = style.axes(ax)
+    table = assessment.thresholds
     if table is None or not has_decisions(assessment):
         return style.nothing(ax, _NOTHING)
     table = table[table["threshold"] <= highest_threshold(assessment)]
-    at, top = table["threshold"], float(table[["net_benefit", "net_benefit_all"]].max(axis=None))
-    low, high = table["net_benefit_low"], table["net_benefit_high"]
+    at = table["threshold"]
+    top = float(table[["net_benefit", "net_benefit_all"]].max(axis=None))
+    low = table["net_benefit_low"]
+    high = table["net_benefit_high"]
     ax.fill_between(at, low, high, color=style.SKY, alpha=0.25, linewidth=0)
     ax.plot(at, table["net_benefit"], color=style.BLUE, label="By this model")
     ax.plot(at, table["net_benefit_all"], color=style.ORANGE, linestyle="--", label="Treat all")

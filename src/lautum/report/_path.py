@@ -15,7 +15,8 @@ def plot_path(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     ax, drawable = _along_alpha(assessment, ax, "risk")
     if not drawable:
         return ax
-    path, measure = assessment.path, phrases.outcome_of(assessment).measures[0]
+    path = assessment.path
+    measure = phrases.outcome_of(assessment).measures[0]
     alpha, train, risk = (path[name].to_numpy(float) for name in ("alpha", "train_loss", "risk"))
     ax.fill_between(alpha, 0, train, color=style.SKY, alpha=0.35, lw=0, label="Training loss")
     ax.fill_between(
@@ -38,7 +39,8 @@ def plot_bias_variance(assessment: Assessment, *, ax: Axes | None = None) -> Axe
     if not drawable:
         return ax
     path = assessment.path
-    bias, variance = path["squared_bias"].clip(lower=0), path["variance"]
+    bias = path["squared_bias"].clip(lower=0)
+    variance = path["variance"]
     ax.plot(path["alpha"], bias, "s-", color=style.RED, ms=3, label="Squared bias")
     ax.plot(path["alpha"], variance, "o-", color=style.BLUE, ms=3, label="Variance")
     ax.plot(path["alpha"], bias + variance, "--", color="black", lw=1, label="Their sum")
@@ -53,8 +55,10 @@ def trade_off(assessment: Assessment) -> str | None:
     path = assessment.path.sort_values("alpha")
     if path["variance"].isna().all():
         return None
-    pooled, alone = path.iloc[0], path.iloc[-1]
-    bias, saved = max(pooled["squared_bias"], 0), alone["variance"] - pooled["variance"]
+    pooled = path.iloc[0]
+    alone = path.iloc[-1]
+    bias = max(pooled["squared_bias"], 0)
+    saved = alone["variance"] - pooled["variance"]
     said = (
         f"Here, pooling every row takes the variance from {alone['variance']:.2g} to "
         f"{pooled['variance']:.2g}, and has a squared bias of about {bias:.2g}"
@@ -68,7 +72,8 @@ def trade_off(assessment: Assessment) -> str | None:
 
 def _along_alpha(assessment: Assessment, ax: Axes | None, needed: str) -> tuple[Axes, bool]:
     check_assessment(assessment)
-    ax, path = style.axes(ax), assessment.path
+    ax = style.axes(ax)
+    path = assessment.path
     if path.empty:
         return style.nothing(ax, "There are no source rows to pool."), False
     if path[needed].isna().all():

@@ -35,7 +35,8 @@ def plot_errors(
     if metric not in assessment.metrics:
         raise InputError(f"There is no metric {metric!r}. {nearest(metric, assessment.metrics)}")
     measure = next(one for one in outcome.measures if one.name == metric)
-    ax, models = style.axes(ax), phrases.compared(assessment)
+    ax = style.axes(ax)
+    models = phrases.compared(assessment)
     if np.isnan(assessment.metrics[metric].estimate):
         return style.nothing(ax, NO_ESTIMATE)
     written = side_by_side([model[metric] for model in models.values()], percent=measure.percent)
@@ -53,10 +54,12 @@ def plot_errors(
 def plot_sources(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     """Each source's weight and effect. Of many sources, the most notable are drawn."""
     check_assessment(assessment)
-    ax, sources = style.axes(ax), phrases.notable_sources(assessment, MOST_ROWS)
+    ax = style.axes(ax)
+    sources = phrases.notable_sources(assessment, MOST_ROWS)
     if sources.empty or not assessment.target_rows:
         return style.nothing(ax, "There is no source to weigh.")
-    weights, effects = sources["source_weight"].to_numpy(float), list(sources["effect"])
+    weights = sources["source_weight"].to_numpy(float)
+    effects = list(sources["effect"])
     colours = [_EFFECT_COLOURS[effect] for effect in effects]
     ax.hlines(range(len(sources)), 0, weights, colors=colours, linewidth=2)
     ax.scatter(weights, range(len(sources)), c=colours, s=30, clip_on=False, zorder=3)

@@ -47,9 +47,11 @@ def plot_survival(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     if assessment.curves is None:
         return style.nothing(ax, "This takes a time to an event, and some events.")
     groups = [curve for _, curve in assessment.curves.groupby("risk_group")]
-    names, colours = ["Lower", "Middle", "Higher"], [style.BLUE, style.ORANGE, style.RED]
+    names = ["Lower", "Middle", "Higher"]
+    colours = [style.BLUE, style.ORANGE, style.RED]
     for place, curve in zip(np.linspace(0, 2, len(groups)).astype(int), groups, strict=True):
-        times, colour = [0, *curve["time"]], colours[place]
+        times = [0, *curve["time"]]
+        colour = colours[place]
         named = f"{names[place]} risk" if len(groups) > 1 else "All subjects"
         ax.plot(times, [1, *curve["predicted"]], color=colour, label=named)
         ax.step(times, [1, *curve["observed"]], where="post", color=colour, lw=0.9, linestyle="--")
@@ -61,7 +63,8 @@ def plot_survival(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
 
 
 def _numbers(assessment: Assessment, ax: Axes) -> None:
-    rows, bins = assessment.left_out, assessment.calibration
+    rows = assessment.left_out
+    bins = assessment.calibration
     if rows is not None:
         _points(ax, rows["prediction"], rows["label"])
     if not bins.empty:
@@ -75,9 +78,12 @@ def _numbers(assessment: Assessment, ax: Axes) -> None:
 
 
 def _probabilities(assessment: Assessment, ax: Axes, what: str) -> None:
-    rows, bins, classes = assessment.left_out, assessment.calibration, assessment.classes or []
+    rows = assessment.left_out
+    bins = assessment.calibration
+    classes = assessment.classes or []
     if rows is not None and classes:
-        labels, given = pd.Index(classes).get_indexer(rows["label"]), rows.iloc[:, -len(classes) :]
+        labels = pd.Index(classes).get_indexer(rows["label"])
+        given = rows.iloc[:, -len(classes) :]
         _points(
             ax,
             *phrases.outcome_of(assessment).calibration(Rows.of(given, labels), given.to_numpy()),
@@ -110,7 +116,8 @@ def _root(shares: Any) -> Any:
 
 
 def _points(ax: Axes, predicted: object, observed: object) -> None:
-    x, y = np.asarray(predicted, float), np.asarray(observed, float)
+    x = np.asarray(predicted, float)
+    y = np.asarray(observed, float)
     ax.scatter(
         x,
         y,

@@ -6,14 +6,12 @@ from typing import Any
 from matplotlib.axes import Axes
 
 # Okabe and Ito's colours, which stay distinct to the colour-blind.
-BLUE, SKY, ORANGE, GREEN, RED, GREY = (
-    "#0072B2",
-    "#56B4E9",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#737B85",
-)
+BLUE = "#0072B2"
+SKY = "#56B4E9"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
+GREY = "#737B85"
 
 # For any text that holds a user's name: Matplotlib would read $...$ as a formula.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}

@@ -51,7 +51,8 @@ def sites_page(
 
 
 def _forest(across: Across, sites: pd.DataFrame, *, ax: Axes) -> None:
-    ax, places = style.axes(ax), np.arange(len(sites))
+    ax = style.axes(ax)
+    places = np.arange(len(sites))
     models = (
         ("source_only", "Others' model", style.GREY, -0.17),
         ("updated", "Updated", style.BLUE, 0.17),
@@ -67,14 +68,17 @@ def _forest(across: Across, sites: pd.DataFrame, *, ax: Axes) -> None:
     if not np.isnan(new.estimate):
         style.interval(ax, len(sites), new.estimate, new.low, new.high, style.ORANGE)
         ax.axvline(new.estimate, color=style.ORANGE, linewidth=0.8, linestyle="--", zorder=0)
-        names, rows = [*names, "A new site"], [*rows, "forecast"]
+        names = [*names, "A new site"]
+        rows = [*rows, "forecast"]
     style.name_rows(ax, names)
     style.annotate_rows(ax, rows)
     # Every part has the same scale, which a tiny site's interval does not stretch.
-    errors, tops = across.table[["source_only", "updated"]], across.table["source_only_high"]
+    errors = across.table[["source_only", "updated"]]
+    tops = across.table["source_only_high"]
     least = min(errors.min(axis=None), across.table["source_only_low"].quantile(0.1))
     most = max(errors.max(axis=None), tops.quantile(0.9))
-    least, most = np.fmin(least, new.low), np.fmin(np.fmax(most, new.high), 2 * most)
+    least = np.fmin(least, new.low)
+    most = np.fmin(np.fmax(most, new.high), 2 * most)
     if most > least:
         ax.set_xlim(max(least - (most - least) / 10, 0), most + (most - least) / 10)
     ax.set_xlabel(f"{across.measure.title}, with {phrases.level_name(across.new_site)} interval")

@@ -11,7 +11,7 @@ from lautum.outcomes import Outcome
 from lautum.outcomes.later_hazard import with_later_hazard
 from lautum.outcomes.shape import fit_shape
 from lautum.rows import Rows
-from lautum.sources.ridge import fit_linear
+from lautum.sources.linear.ridge import fit_linear
 from lautum.sources.site import Statistics
 from lautum.sources.summary import SourceSummary
 
@@ -25,7 +25,8 @@ def with_source_baseline(outcome: Outcome, rows: Rows, encoder: Encoder) -> Outc
         return outcome
     most = max(_MOST_ROWS, 300 * len(rows) // max(outcome.rare_rows(rows.labels), 1))
     rows = rows.sample(most, 0).renumbered()
-    rows, scores = rows.with_inputs(encoder.features(rows.inputs)), np.zeros(len(rows))
+    rows = rows.with_inputs(encoder.features(rows.inputs))
+    scores = np.zeros(len(rows))
     for remaining in reversed(range(_ROUNDS + 1)):
         baseline, _ = fit_shape(even, rows, scores, rows.weight, tuning.OWN_WALKS[-1:])
         if remaining:
@@ -44,4 +45,4 @@ def lent_baselines(summaries: Sequence[SourceSummary]) -> list[Lent]:
 def _typical_hazard(summary: SourceSummary) -> float | None:
     if not isinstance(summary.content, Statistics):
         return None
-    return float(np.exp(summary.content.moments.level[0]))
+    return float(np.exp(summary.content.moments.mean_response[0]))

@@ -6,30 +6,30 @@ from itertools import compress
 import numpy as np
 
 from lautum.data.dataset import Dataset
+from lautum.features.categories import FEWEST_ROWS_OF_A_CATEGORY
 from lautum.features.columns import Column
 from lautum.features.encoder import fit_encoder, value_range
-from lautum.features.levels import FEWEST_ROWS_OF_A_LEVEL
 from lautum.features.recoding import recoding_of
 from lautum.outcomes import Outcome, outcome_for
 from lautum.rows import Rows
 from lautum.sources.baseline import with_source_baseline
-from lautum.sources.boosting import Work, boost
-from lautum.sources.ensemble_level import with_ensemble_shift
-from lautum.sources.lessons import Syllabus, learn
-from lautum.sources.levels import telling_levels
-from lautum.sources.ridge import fit_linear
+from lautum.sources.linear.categories import informative_categories
+from lautum.sources.linear.ridge import fit_linear
+from lautum.sources.members.blend_intercept import with_ensemble_shift
+from lautum.sources.members.boosting import Work, boost
 from lautum.sources.site import Site, Statistics, piled_ends
+from lautum.sources.source_models import FitOptions, learn
 from lautum.support.errors import InputError
 from lautum.support.threads import in_parallel
 
 
-def expand(data: Dataset, syllabus: Syllabus, *, seed: int, threads: int) -> Site:
+def expand(data: Dataset, options: FitOptions, *, seed: int, threads: int) -> Site:
     outcome, rows = _own_classes(data.outcome, data.source_rows())
     columns = _own_levels(data.columns, rows)
     recoding = recoding_of(columns, data.columns)
     if columns != data.columns:
         rows = rows.with_inputs(recoding.recode(rows.inputs))
-    encoder = telling_levels(outcome, rows, columns, fit_encoder(rows.inputs, columns))
+    encoder = informative_categories(outcome, rows, columns, fit_encoder(rows.inputs, columns))
     _check_memory(len(rows), encoder.width)
     is_ours = columns == data.columns and outcome is data.outcome
     outcome = with_source_baseline(outcome, rows, encoder)
@@ -41,8 +41,9 @@ def expand(data: Dataset, syllabus: Syllabus, *, seed: int, threads: int) -> Sit
         members = in_parallel(lambda one: fit_linear(outcome, [one]), domains, threads)
     del domains  # their features take as much memory as the table
     work = Work(outcome, columns, seed, threads)
-    stage = boost(work, rows, encoder, pooled) if syllabus.trees else None
-    (low, high), rates = value_range(rows.inputs), rows.rates
+    stage = boost(work, rows, encoder, pooled) if options.trees else None
+    low, high = value_range(rows.inputs)
+    rates = rows.rates
     statistics = Statistics(
         encoder=encoder,
         moments=pooled.quadratic,
@@ -51,18 +52,18 @@ def expand(data: Dataset, syllabus: Syllabus, *, seed: int, threads: int) -> Sit
         value_range=(low, high),
         label_range=(float(rates.min()), float(rates.max())),
         label_spread=(float(rates.mean()), float(rates.std())),
-        stage=stage,
+        boosted=stage,
         label_piles=piled_ends(rates),
     )
-    lessons = learn(work, rows, encoder, stage, syllabus)
+    source_models = learn(work, rows, encoder, stage, options)
     return Site(
         data.source_names,
         columns,
         statistics,
         recoding,
         data.outcome.conversion(outcome, len(rows), 1.0),
-        members=tuple(fit.quadratic for fit in members),
-        lessons=with_ensemble_shift(lessons, work, rows, encoder, pooled, stage),
+        quadratics=tuple(fit.quadratic for fit in members),
+        source_models=with_ensemble_shift(source_models, work, rows, encoder, pooled, stage),
         is_ours=is_ours,
         baseline=outcome.baseline,
     )
@@ -81,12 +82,13 @@ def _own_levels(columns: tuple[Column, ...], rows: Rows) -> tuple[Column, ...]:
     """Without the categories that are levels only because the target or a summary has them."""
 
     def own(column: Column, codes: np.ndarray) -> Column:
-        counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=len(column.levels))
+        counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=len(column.categories))
         return replace(
-            column, levels=tuple(compress(column.levels, counts >= FEWEST_ROWS_OF_A_LEVEL))
+            column,
+            categories=tuple(compress(column.categories, counts >= FEWEST_ROWS_OF_A_CATEGORY)),
         )
 
-    return tuple(own(c, rows.inputs[:, i]) if c.levels else c for i, c in enumerate(columns))
+    return tuple(own(c, rows.inputs[:, i]) if c.categories else c for i, c in enumerate(columns))
 
 
 def _check_memory(rows: int, width: int) -> None:

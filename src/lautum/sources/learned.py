@@ -3,9 +3,9 @@
 import os
 from dataclasses import dataclass, replace
 
-from lautum.sources.lessons import Lessons
-from lautum.sources.moments import Quadratic
+from lautum.sources.linear.moments import Quadratic
 from lautum.sources.sketch import Sketch
+from lautum.sources.source_models import SourceModels
 from lautum.sources.summary import SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
@@ -13,12 +13,12 @@ from lautum.support.names import NameIndex
 
 
 @dataclass(frozen=True)
-class Member:
+class SiteModel:
     """One source, by its own linear model. Its sums would give its rarer rows away."""
 
     name: str
     rows: int
-    level: Array  # (outputs,): its prediction at the centre of all the sources
+    intercept: Array  # (outputs,): its prediction at the centre of all the sources
     slopes: Array  # (features, outputs)
     penalty: float
     dispersion: float
@@ -29,13 +29,13 @@ class Member:
 class LearnedRows(SourceSummary):
     """A summary of the sources that came as rows, with all that those rows taught."""
 
-    members: tuple[Member, ...]
-    lessons: Lessons
+    sites: tuple[SiteModel, ...]
+    source_models: SourceModels
     given_classes: Array | None  # in the type that the user gave them
 
     @property
     def source_names(self) -> tuple[str, ...]:
-        return tuple(member.name for member in self.members)
+        return tuple(member.name for member in self.sites)
 
     def refuse_member(self, target: str) -> None:
         if (name := NameIndex(self.source_names).get(target)) is not None:
@@ -48,10 +48,10 @@ class LearnedRows(SourceSummary):
     def quadratics(self) -> tuple[Quadratic, ...]:
         """Each member's loss: least at its own model, and curved as its share of the pool's."""
         pooled = getattr(self.content, "moments")  # noqa: B009
-        if len(self.members) == 1:
+        if len(self.sites) == 1:
             return (pooled,)
         found = []
-        for one in self.members:
+        for one in self.sites:
             share = one.rows / pooled.rows
             curvatures = share * pooled.curvatures
             pulls = (curvatures + one.penalty)[:, None] * (pooled.directions.T @ one.slopes)
@@ -60,7 +60,7 @@ class LearnedRows(SourceSummary):
                     pooled,
                     rows=one.rows,
                     weight=share * pooled.weight,
-                    level=one.level,
+                    mean_response=one.intercept,
                     curvatures=curvatures,
                     pulls=pulls,
                     squares=share * pooled.squares,

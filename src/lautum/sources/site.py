@@ -8,12 +8,12 @@ from lautum.features.encoder import Encoder
 from lautum.features.recoding import Recoding
 from lautum.outcomes.baseline import Baseline
 from lautum.outcomes.outcome import Conversion
-from lautum.sources.boosting import Boosted
-from lautum.sources.moments import Moments, Quadratic
+from lautum.sources.linear.moments import Moments, Quadratic
+from lautum.sources.members.boosting import Boosted
 from lautum.support.arrays import Array
 
 if TYPE_CHECKING:
-    from lautum.sources.lessons import Lessons
+    from lautum.sources.source_models import SourceModels
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Statistics:
     value_range: tuple[Array, Array]  # of each column
     label_range: tuple[float, float]  # for counts, of the rate
     label_spread: tuple[float, float]  # its mean and standard deviation, which show its units
-    stage: Boosted | None
+    boosted: Boosted | None
     label_piles: tuple[float, ...] = ()  # the ends of the labels' range that many rows lie at
 
 
@@ -40,8 +40,8 @@ class Site:
     statistics: Statistics
     recoding: Recoding
     conversion: Conversion
-    members: tuple[Quadratic, ...] = ()  # each of those sources alone
-    lessons: "Lessons | None" = None  # what else their rows taught
+    quadratics: tuple[Quadratic, ...] = ()  # each of those sources alone
+    source_models: "SourceModels | None" = None  # what else their rows taught
     is_ours: bool = False  # whether its columns, units and classes are exactly the fit's
     label_factor: float = 1.0  # what its labels are divided by
     baseline: Baseline | None = None

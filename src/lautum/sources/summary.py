@@ -20,7 +20,7 @@ class Coefficients:
 
     intercept: float  # NaN if none was printed
     columns: Array  # each term's position among the columns
-    codes: Array  # a level's position, GAP, or NaN for a slope
+    codes: Array  # a level's position, MISSING, or NaN for a slope
     estimates: Array
     standard_errors: Array  # NaN where unknown
     fills: Array  # what a slope takes for a gap; NaN where unknown
@@ -91,7 +91,7 @@ class SourceSummary:
                 the model subtracts a mean score, give that as a negative intercept.
             name: what the assessment calls this source.
         """
-        from lautum.sources.making.published import published_summary
+        from lautum.sources.published.summary import published_summary
 
         return published_summary(
             coefficients, task, standard_errors, rows, label, classes, baseline_survival, name

@@ -52,7 +52,8 @@ def native_classes(given: Any, labels: pd.Series) -> Array:
         count = int(
             json.loads(booster.save_config())["learner"]["learner_model_param"]["num_class"]
         )
-    seen, classes = set(as_text(labels.dropna().unique())), np.arange(max(count, 2))
+    seen = set(as_text(labels.dropna().unique()))
+    classes = np.arange(max(count, 2))
     if seen and seen <= {"False", "True"} and len(classes) == 2:
         return classes.astype(bool)
     if odd := sorted(seen.difference(as_text(classes))):

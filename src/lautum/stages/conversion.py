@@ -38,6 +38,10 @@ def input_for_library(X: Any, converted: BoostedModel) -> Any:
 
 def _is_as_trained(dtype: Any, column: Column) -> bool:
     if column.kind == "category":
-        same = isinstance(dtype, pd.CategoricalDtype) and tuple(dtype.categories) == column.levels
-        return same and "".join(column.levels).isascii()  # XGBoost misreads other names in pandas
+        same = (
+            isinstance(dtype, pd.CategoricalDtype) and tuple(dtype.categories) == column.categories
+        )
+        return (
+            same and "".join(column.categories).isascii()
+        )  # XGBoost misreads other names in pandas
     return isinstance(dtype, np.dtype) and dtype.kind in "fiub"

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lautum.features.encoder import GAP, Encoder
+from lautum.features.encoder import MISSING, Encoder
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.stack import FeatureMap
 from lautum.rows import Rows
@@ -30,6 +30,6 @@ def _same_rules(own: Encoder, borrowed: Encoder) -> tuple[Encoder, Encoder]:
     own.low[here] = borrowed.low[there] = np.minimum(own.low[here], borrowed.low[there])
     own.high[here] = borrowed.high[there] = np.maximum(own.high[here], borrowed.high[there])
     # Where the sources had gaps, their indicator was fitted beside their own fill.
-    free = ~np.isin(shared, borrowed.indicators[borrowed.codes == GAP])
+    free = ~np.isin(shared, borrowed.indicators[borrowed.codes == MISSING])
     borrowed.fill[there[free]] = own.fill[here[free]]
     return own, borrowed

@@ -62,7 +62,8 @@ class OwnStage(FirstStage):
 
     def attach(self, X: Any, data: Dataset) -> Dataset:
         """For texts or images, the outputs are the columns too."""
-        self.X, self.outcome = X, data.outcome
+        self.X = X
+        self.outcome = data.outcome
         self.can_restage = is_table(X) and isinstance(X, pd.DataFrame | np.ndarray)
         if not (self.is_frozen or data.source_names) and self.needs_labels():
             self.is_frozen = _is_fitted(self.given)

@@ -14,9 +14,9 @@ from lautum.fitting.settings import Settings
 from lautum.fitting.stack import FeatureMap, OwnOutputs, Stack
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
-from lautum.sources.boosting import Work
-from lautum.sources.faring import Unchanged, unchanged_of
-from lautum.sources.rehearsal import left_out
+from lautum.sources.differences.cross_validation import left_out
+from lautum.sources.differences.site_metrics import SourceOnlyMetrics, source_only_metrics
+from lautum.sources.members.boosting import Work
 from lautum.stages.boosters import is_native, last_step, library_of, native_classes
 from lautum.stages.inputs import in_fitted_order
 from lautum.stages.own import OwnStage, can, wants_labels
@@ -74,7 +74,7 @@ class OwnPredictor(OwnStage):
         # Otherwise they are written differently, which `raw_of` explains.
         return np.asarray(known) if known is not None and own < set(as_text(known)) else None
 
-    def unchanged(self, data: Dataset, settings: Settings) -> Unchanged | None:
+    def unchanged(self, data: Dataset, settings: Settings) -> SourceOnlyMetrics | None:
         """A frozen model may have been fitted to these very rows, so it is not tried on them."""
         if self.is_frozen or not data.source_names:
             return None
@@ -85,9 +85,10 @@ class OwnPredictor(OwnStage):
             refitted = OwnPredictor(self.fitted_to(others))
             return refitted.outputs(rows_of(self.X, tested.position), data.outcome)
 
-        rows, work = data.source_rows(), Work(data.outcome, data.columns, settings.seed, 1)
+        rows = data.source_rows()
+        work = Work(data.outcome, data.columns, settings.seed, 1)
         raw = left_out(work, rows, refit, np.random.RandomState(settings.seed))
-        return unchanged_of(data.outcome, rows, raw)
+        return source_only_metrics(data.outcome, rows, raw)
 
     def has_model(self) -> bool:
         return True

@@ -12,9 +12,9 @@ from lautum.fitting.first_stage import Start, linear_start
 from lautum.fitting.settings import Settings
 from lautum.fitting.stack import FeatureMap, OwnOutputs, Stack
 from lautum.outcomes import Outcome
-from lautum.sources.moments import Quadratic
+from lautum.sources.linear.moments import Quadratic
+from lautum.sources.linear.ridge import fit_linear
 from lautum.sources.pooling.pool import Sources
-from lautum.sources.ridge import fit_linear
 from lautum.stages.own import OwnStage, can
 from lautum.support.arrays import Array
 

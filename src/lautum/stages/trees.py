@@ -5,7 +5,7 @@ import numpy as np
 from lautum import tuning
 from lautum.fitting.first_stage import FirstStage, Start
 from lautum.fitting.stack import FeatureMap, Stack
-from lautum.sources.boosting import Boosted
+from lautum.sources.members.boosting import Boosted
 from lautum.support.arrays import Array
 
 

@@ -17,7 +17,10 @@ from lautum.stages.inputs import booster_columns
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 
-_GAP_IS_NAN, _GAP_GOES_LEFT, _ON_CATEGORY = 8, 2, 1  # the bits of LightGBM's decision_type
+# the bits of LightGBM's decision_type
+_GAP_IS_NAN = 8
+_GAP_GOES_LEFT = 2
+_ON_CATEGORY = 1
 _OBJECTIVES: dict[Link, str] = {
     "identity": "reg:squarederror reg:squaredlogerror reg:pseudohubererror reg:absoluteerror "
     "reg:quantileerror",
@@ -195,7 +198,9 @@ def _tree(tree: dict[str, Any], weight: float) -> str:
     number = {n: i for i, n in enumerate(splits)} | {n: ~i for i, n in enumerate(leaves)}
     parts = (tree[f"categories_{part}"] for part in ("nodes", "segments", "sizes"))
     sets = {n: tree["categories"][at : at + size] for n, at, size in zip(*parts, strict=True)}
-    rows, bounds, words = [], [0], list[int]()
+    rows = []
+    bounds = [0]
+    words = list[int]()
     for n in splits:
         if n in sets:  # XGBoost sends the set to the right, and LightGBM to the left
             bits = sum(2 << one for one in sets[n]) + (not tree["default_left"][n])

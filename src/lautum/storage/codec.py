@@ -70,7 +70,8 @@ class Writer:
         for record in self._records:
             if kind is record.type or isinstance(value, record.standing_for):
                 kept = record.scrub(value)
-                return {record.name: {key: self.write(getattr(kept, key)) for key in record.fields}}
+                fields = {key: getattr(kept, name) for key, name in record.fields.items()}
+                return {record.name: {key: self.write(item) for key, item in fields.items()}}
         if isinstance(value, np.generic) and value.dtype.name in _NUMPY_SCALARS:
             return {value.dtype.name: self.write(value.item())}
         for name, (own, as_text, _) in _AS_TEXT.items():

@@ -44,14 +44,14 @@ def check_model(model: Model) -> None:
     require_array(model.spread, (width, None), "Model.spread")
     require_array(model.seen_low, (len(names),), "Model.seen_low", finite=False)
     require_array(model.seen_high, (len(names),), "Model.seen_high", finite=False)
-    require_array(model.gap_shares, (len(names),), "Model.gap_shares")
+    require_array(model.missing_shares, (len(names),), "Model.missing_shares")
     if model.code_limits is not None:
         require_array(model.code_limits, (2, len(names)), "Model.code_limits", finite=False)
     if model.missing_costs is not None:
         require_array(model.missing_costs, (len(names),), "Model.missing_costs")
     low, high = model.raw_limits
     require(low <= high and low < math.inf and high > -math.inf, "the labels' range is empty")
-    require(0 < model.level < 1, "the intervals' level is not between 0 and 1")
+    require(0 < model.confidence_level < 1, "the intervals' level is not between 0 and 1")
     require(0 <= model.dispersion < math.inf, "the noise is negative or not finite")
     require(not model.residual_quantile < 0, "the intervals have a negative width")
     require(model.bounds[0] < model.bounds[1], "the labels' bounds are out of order")

@@ -60,7 +60,8 @@ def read_container(path: Path) -> Container:
         what = "a folder" if path.is_dir() else "a pipe or a device"
         raise InputError(f"{path} is {what}. Give a file that Lautum saved.")
     with path.open("rb") as file:
-        start, size = file.read(_START.size), os.fstat(file.fileno()).st_size
+        start = file.read(_START.size)
+        size = os.fstat(file.fileno()).st_size
         _check_start(path, start)
         _, version, document_bytes, array_bytes = _START.unpack(start)
         expected = _START.size + document_bytes + array_bytes + _CHECKSUM_BYTES
@@ -71,7 +72,9 @@ def read_container(path: Path) -> Container:
                 f"{_FRESH_COPY}"
             )
         _check_size(f"Cannot load {path}: it takes", document_bytes, array_bytes)
-        document, arrays, stored = file.read(document_bytes), file.read(array_bytes), file.read()
+        document = file.read(document_bytes)
+        arrays = file.read(array_bytes)
+        stored = file.read()
     checksum = hashlib.sha256(start + document)
     checksum.update(arrays)
     if checksum.digest() != stored:

@@ -52,7 +52,8 @@ def row_leak(model: Model) -> str | None:
 
 
 def describe_model(saved: "SavedModel") -> Iterator[str]:
-    model, assessment = saved.model, saved.assessment
+    model = saved.model
+    assessment = saved.assessment
     yield "It stores no table of rows, labels or left-out predictions. It discloses what follows."
     if leak := row_leak(model):
         yield leak
@@ -72,8 +73,8 @@ def describe_model(saved: "SavedModel") -> Iterator[str]:
     yield f"Target: {target}{counted(assessment.target_rows, 'row')}"
     for name, rows in zip(assessment.sources["source"], assessment.sources["rows"], strict=True):
         yield f"Source: {name!r}, {counted(rows, 'row') if rows else 'a model'}"
-    if saved.stage:
-        yield f"First stage, with all that it learned: {_stage(saved.stage)}"
+    if saved.estimator:
+        yield f"First stage, with all that it learned: {_stage(saved.estimator)}"
 
     yield ""
     if saved.signature.names is None:
@@ -128,7 +129,7 @@ def describe_model(saved: "SavedModel") -> Iterator[str]:
 
 def _column(column: Column, low: float, high: float) -> str:
     if column.kind == "category":
-        return ", ".join(map(repr, column.levels)) or "no category is named"
+        return ", ".join(map(repr, column.categories)) or "no category is named"
     if np.isnan(low) or np.isnan(high):
         return "empty"
     return f"{in_column(low, column, 6)} to {in_column(high, column, 6)}"

@@ -197,4 +197,7 @@ def _check_boosted(model: BoostedModel) -> None:
     require(model.aft_scale > 0, "the scale of its survival times is not positive")
 
 
-ESTIMATORS = (Record(StoredEstimator, _check), Record(BoostedModel, _check_boosted))
+ESTIMATORS = (
+    Record("StoredEstimator", StoredEstimator, _check),
+    Record("BoostedModel", BoostedModel, _check_boosted),
+)

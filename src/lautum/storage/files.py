@@ -148,7 +148,8 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _contents(
     kind: Kind, document: dict[str, Any], arrays: memoryview, version: int
 ) -> tuple[Any, Stored]:
-    records, earlier = {one.name: one for one in kind.records}, EARLIER_FORMATS[version - 1 :]
+    records = {one.name: one for one in kind.records}
+    earlier = EARLIER_FORMATS[version - 1 :]
     known: dict[str, Any] = {name: record.fields for name, record in records.items()}
     if earlier:
         known = {name: fields.split() for name, fields in earlier[0].FIELDS.items()}

@@ -40,7 +40,8 @@ _RENAMED = {"Staged": "OwnOutputs", "Stage": "StoredEstimator", "TreeStage": "Bo
 def upgrade(record: Stored) -> Stored:
     fields = dict(record.fields)
     if record.name == "SavedModel":
-        model, classes = dict(fields["model"].fields), fields.pop("classes")
+        model = dict(fields["model"].fields)
+        classes = fields.pop("classes")
         task = model.pop("task").fields
         count = 0 if classes is None else len(classes)
         require(task["classes"] == count, f"a {task['name']} task has {task['classes']} classes")

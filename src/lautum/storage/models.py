@@ -55,17 +55,19 @@ class SavedModel:
     parameters: dict[str, Any]  # the constructor's; without `first_stage` if it is `stage` itself
     model: Model
     assessment: Assessment
-    stage: StoredEstimator | None  # the user's own first stage, fitted
+    estimator: StoredEstimator | None  # the user's own first stage, fitted
     signature: Signature
     reading: Reading | None
 
     def predictor(self) -> Predictor:
         if leak := row_leak(self.model):
             warnings.warn(leak, LautumWarning, stacklevel=3)
-        return Predictor(self.model, self.signature, self.stage and restored_estimator(self.stage))
+        return Predictor(
+            self.model, self.signature, self.estimator and restored_estimator(self.estimator)
+        )
 
 
-def without_levels(reading: Reading | None) -> Reading | None:
+def without_categories(reading: Reading | None) -> Reading | None:
     """Return it without the reader's categories, which may be one row's. The model has its own."""
     if reading is None:
         return None
@@ -78,13 +80,14 @@ def without_levels(reading: Reading | None) -> Reading | None:
 
 def _scrubbed(saved: SavedModel) -> SavedModel:
     return replace(
-        saved, assessment=shareable(saved.assessment), reading=without_levels(saved.reading)
+        saved, assessment=shareable(saved.assessment), reading=without_categories(saved.reading)
     )
 
 
 def _restored_outcome(stored: StoredOutcome) -> Outcome:
     require(any(kind.task == stored.task for kind in KINDS), "its task is unknown")
-    outcome, classes = outcome_for(stored.task, stored.classes), stored.classes
+    outcome = outcome_for(stored.task, stored.classes)
+    classes = stored.classes
     count = 0 if classes is None else len(set(classes.tolist()))
     allowed = range(2, MAX_CLASSES + 1) if outcome.has_classes else (0,)
     distinct = classes is None or classes.shape == (count,) != (0,)
@@ -95,28 +98,30 @@ def _restored_outcome(stored: StoredOutcome) -> Outcome:
 
 
 def _check(saved: SavedModel) -> None:
-    model, signature, outcome = saved.model, saved.signature, saved.model.outcome
+    model = saved.model
+    signature = saved.signature
+    outcome = saved.model.outcome
     require(saved.assessment.task == outcome.task, "the assessment is of another task")
     classes = None if outcome.classes is None else outcome.classes.tolist()
     require(classes == saved.assessment.classes, "the classes do not match the model")
     require(outcome.positive_class == saved.assessment.positive_class, "it has two events")
     require(outcome.takes_exposure or not signature.has_exposure, "only counts have an exposure")
     if signature.names is None:
-        require(saved.stage and not (signature.named or signature.domain_name), "X has no columns")
-    else:
-        features, aside = (
-            set(signature.features),
-            {signature.domain_name, signature.exposure_name} - {None},
+        require(
+            saved.estimator and not (signature.named or signature.domain_name), "X has no columns"
         )
+    else:
+        features = set(signature.features)
+        aside = {signature.domain_name, signature.exposure_name} - {None}
         require(
             len(features) == len(signature.names) - len(aside)
             and features >= {column.name for column in model.columns},
             "the model's columns are not among X's",
         )
     staged = any(isinstance(map_, OwnOutputs) for map_ in model.maps)
-    require(staged == (saved.stage is not None), "the first stage does not match the model")
-    if saved.stage:
-        _try_stage(saved, saved.stage)
+    require(staged == (saved.estimator is not None), "the first stage does not match the model")
+    if saved.estimator:
+        _try_stage(saved, saved.estimator)
 
 
 def _try_stage(saved: SavedModel, stage: StoredEstimator) -> None:
@@ -136,20 +141,25 @@ def _try_stage(saved: SavedModel, stage: StoredEstimator) -> None:
 KIND = Kind(
     name="model",
     records=(
-        Record(SavedModel, _check, scrub=_scrubbed),
-        Record(Signature),
-        Record(Model, check_model),
-        Record(StoredOutcome, restore=_restored_outcome, standing_for=Outcome),
-        Record(Assessment, check_assessment, restore=with_every_measure),
-        Record(Estimate),
-        Record(Novelty),
+        Record("SavedModel", SavedModel, _check, scrub=_scrubbed, stored_as={"estimator": "stage"}),
+        Record("Signature", Signature),
+        Record(
+            "Model",
+            Model,
+            check_model,
+            stored_as={"confidence_level": "level", "missing_shares": "gap_shares"},
+        ),
+        Record("StoredOutcome", StoredOutcome, restore=_restored_outcome, standing_for=Outcome),
+        Record("Assessment", Assessment, check_assessment, restore=with_every_measure),
+        Record("Estimate", Estimate),
+        Record("Novelty", Novelty),
         # A new feature map needs only a line here: `check_model` tries it out.
-        Record(LocalFeatures),
-        Record(LocalBasis),
-        Record(Recoded, check_map_recoded),
-        Record(OwnOutputs),
-        Record(RecodedTrees, check_recoded),
-        Record(Recoding),
+        Record("LocalFeatures", LocalFeatures),
+        Record("LocalBasis", LocalBasis),
+        Record("Recoded", Recoded, check_map_recoded),
+        Record("OwnOutputs", OwnOutputs),
+        Record("RecodedTrees", RecodedTrees, check_recoded),
+        Record("Recoding", Recoding),
         *ESTIMATORS,
         *LEARNED,
         *PARTS,

@@ -39,7 +39,8 @@ def save_network(path: PathLike, backbone: Any, ranking: Ranking, column: str | 
     """Write the best of a ranking, whose features came from `backbone`."""
     stage = stored_estimator(backbone)
     stage.parameters["device"] = "auto"  # the reader may have another machine
-    labels, best = ranking.labels, ranking.table.index[0]
+    labels = ranking.labels
+    best = ranking.table.index[0]
     saved = SavedNetwork(
         network=stage,
         probe=ranking.best.probe,
@@ -58,12 +59,15 @@ def restore_network(saved: SavedNetwork) -> NetworkModel:
 
 
 def _check(saved: SavedNetwork) -> None:
-    network, probe, classes = saved.network, saved.probe, saved.classes
+    network = saved.network
+    probe = saved.probe
+    classes = saved.classes
     require(network.name == "Backbone" and network.fitted, "it names no network")
     require(network.output is None, "its network does not give plain features")
     require(network.fitted["modality"] in ("text", "image"), "it takes neither texts nor images")
     require(classes is None or (classes.ndim == 1 and len(classes) > 1), "it has too few classes")
-    width, outputs = network.fitted["width"], 1 if classes is None else len(classes)
+    width = network.fitted["width"]
+    outputs = 1 if classes is None else len(classes)
     require_array(probe.centre, (width,), "the head's centre")
     require_array(probe.scale, (width,), "the head's scale")
     require_array(probe.weights, (width, outputs), "the head's table of weights")
@@ -74,7 +78,8 @@ def _check(saved: SavedNetwork) -> None:
 
 
 def _describe(saved: SavedNetwork) -> Iterator[str]:
-    given, fitted = saved.network.parameters, saved.network.fitted
+    given = saved.network.parameters
+    fitted = saved.network.fitted
     inputs = f"{fitted['modality']}s"
     yield ""
     yield (
@@ -94,7 +99,12 @@ def _describe(saved: SavedNetwork) -> Iterator[str]:
 
 KIND = Kind(
     name="network model",
-    records=(Record(SavedNetwork, _check), Record(Probe), Record(Estimate), ESTIMATORS[0]),
+    records=(
+        Record("SavedNetwork", SavedNetwork, _check),
+        Record("Probe", Probe),
+        Record("Estimate", Estimate),
+        ESTIMATORS[0],
+    ),
     restore=restore_network,
     describe=_describe,
 )

@@ -30,8 +30,10 @@ def with_bare_trees(value: Value) -> Value:
 
 
 def _check_column(column: Column) -> None:
-    require(len(set(column.levels)) == len(column.levels), "a column repeats a category")
-    require(column.kind == "category" or not column.levels, "a column of numbers has categories")
+    require(len(set(column.categories)) == len(column.categories), "a column repeats a category")
+    require(
+        column.kind == "category" or not column.categories, "a column of numbers has categories"
+    )
 
 
 def _check_encoder(encoder: Encoder) -> None:
@@ -65,12 +67,16 @@ def _check_baseline(one: Baseline) -> None:
 
 
 PARTS = (
-    Record(Baseline, _check_baseline),
-    Record(Column, _check_column),
-    Record(Encoder, _check_encoder),
-    Record(Trees, _check_trees, scrub=with_bare_trees),
+    Record("Baseline", Baseline, _check_baseline),
+    Record("Column", Column, _check_column, stored_as={"categories": "levels"}),
+    Record("Encoder", Encoder, _check_encoder),
+    Record("Trees", Trees, _check_trees, scrub=with_bare_trees),
 )
 
 
 # Those of what is learned from rows.
-LEARNED = (Record(Networks), Record(NetworkInputs), Record(SiteTrees))
+LEARNED = (
+    Record("Networks", Networks),
+    Record("NetworkInputs", NetworkInputs),
+    Record("SiteTrees", SiteTrees),
+)

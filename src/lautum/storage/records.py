@@ -50,37 +50,42 @@ def require_fields(stored: Stored, known: Mapping[str, Iterable[str]]) -> Stored
 
 @dataclass(frozen=True)
 class Record:
-    """A dataclass that may be stored, under its class's name and field by field.
+    """A dataclass that may be stored field by field, under a name that never changes.
+
+    A field is stored under its own name, unless `stored_as` gives the one that files know it by.
+    So classes and fields can be renamed without touching the format.
 
     Loading holds each field to its annotation, and then calls `check`, which uses `require`.
     `scrub` returns the copy that is stored, without whatever must not be disclosed, and `restore`
     what is loaded in its place.
     """
 
+    name: str
     type: type
     check: Callable[[Any], None] = lambda value: None
     scrub: Callable[[Any], Any] = lambda value: value
     restore: Callable[[Any], Any] = lambda value: value
     standing_for: Any = ()  # a class whose objects `scrub` turns into this one's
-
-    @property
-    def name(self) -> str:
-        return self.type.__name__
+    stored_as: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     @cached_property
-    def fields(self) -> dict[str, Any]:
-        """Each field's annotation."""
-        hints = typing.get_type_hints(self.type)
-        return {f.name: hints[f.name] for f in dataclasses.fields(self.type) if f.init}
+    def fields(self) -> dict[str, str]:
+        """Return the attribute that each stored field fills, by the field's stored name."""
+        names = [field.name for field in dataclasses.fields(self.type) if field.init]
+        return {self.stored_as.get(name, name): name for name in names}
+
+    @cached_property
+    def annotations(self) -> dict[str, Any]:
+        return typing.get_type_hints(self.type)
 
     def build(self, values: dict[str, Any]) -> Any:
-        """A field that an older file lacks takes its default."""
+        """Return the checked object. A field that an older file lacks takes its default."""
         for name, value in values.items():
             require(
-                conforms(value, self.fields[name]),
+                conforms(value, self.annotations[self.fields[name]]),
                 f"{self.name}.{name} has the wrong type or value",
             )
-        built = self.type(**values)
+        built = self.type(**{self.fields[name]: value for name, value in values.items()})
         self.check(built)
         return self.restore(built)
 
@@ -88,7 +93,8 @@ class Record:
 def conforms(value: Any, hint: Any) -> bool:
     """Whether a value is what an annotation says."""
     hint = np.ndarray if hint == Array else hint  # NumPy's versions declare it in different ways
-    origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
+    origin = typing.get_origin(hint) or hint
+    parts = typing.get_args(hint)
     if hint is Any:
         return True
     if origin in (typing.Union, UnionType):

@@ -6,13 +6,13 @@ import numpy as np
 
 from lautum.features.columns import as_text
 from lautum.outcomes import outcome_for
-from lautum.sources.departures import Departures
-from lautum.sources.faring import Losses, Unchanged
-from lautum.sources.learned import LearnedRows, LearnedSources, Member
-from lautum.sources.lessons import Lessons
-from lautum.sources.moments import Quadratic
-from lautum.sources.rehearsal import Rehearsal
+from lautum.sources.differences.cross_validation import SiteCrossValidation
+from lautum.sources.differences.random_effects import RandomEffectsPrior
+from lautum.sources.differences.site_metrics import HeldOutLosses, SourceOnlyMetrics
+from lautum.sources.learned import LearnedRows, LearnedSources, SiteModel
+from lautum.sources.linear.moments import Quadratic
 from lautum.sources.site import Statistics
+from lautum.sources.source_models import SourceModels
 from lautum.storage import summaries
 from lautum.storage.consistency import try_map
 from lautum.storage.container import PathLike
@@ -28,28 +28,30 @@ def save_sources(sources: LearnedSources, path: PathLike) -> None:
 
 def _check_rows(learned: LearnedRows) -> None:
     summaries.check_summary(learned)
-    content, lessons, columns = learned.content, learned.lessons, len(learned.columns)
+    content = learned.content
+    source_models = learned.source_models
+    columns = len(learned.columns)
     require(isinstance(getattr(content, "moments", None), Quadratic), "it holds no statistics")
     assert isinstance(content, Statistics)
     outputs = outcome_for(learned.task, learned.classes).outputs
     given = None if learned.given_classes is None else tuple(as_text(learned.given_classes))
     require(given == learned.classes, "it has two lists of its classes")
-    require(sum(one.rows for one in learned.members) == learned.rows, "its sources do not add up")
-    for one in learned.members:
+    require(sum(one.rows for one in learned.sites) == learned.rows, "its sources do not add up")
+    for one in learned.sites:
         require_array(one.slopes, (content.encoder.width, outputs), "Member.slopes")
-        require_array(one.level, (outputs,), "Member.level")
+        require_array(one.intercept, (outputs,), "Member.level")
         summaries.require_sketched_columns(one.sketch, columns)
         _require_positive(one.rows, one.penalty, one.dispersion)
-    require_array(lessons.deviations, (columns,), "Lessons.deviations")
-    require_array(lessons.site_level, (outputs,), "Lessons.site_level")
-    if lessons.shift is not None:
-        require_array(lessons.shift, (outputs,), "Lessons.shift")
-    for map_ in (lessons.networks, lessons.site_trees):
+    require_array(source_models.deviations, (columns,), "SourceModels.deviations")
+    require_array(source_models.site_intercept, (outputs,), "SourceModels.site_intercept")
+    if source_models.shift is not None:
+        require_array(source_models.shift, (outputs,), "SourceModels.shift")
+    for map_ in (source_models.networks, source_models.site_trees):
         if map_:
             try_map(map_, columns)
-            require(content.stage and not map_.width % outputs, "its first stages do not fit")
-    if lessons.rehearsal and (found := lessons.rehearsal.departures):
-        require_array(np.array([found.linear, found.reach]), (2, 2, columns), "Departures")
+            require(content.boosted and not map_.width % outputs, "its first stages do not fit")
+    if source_models.cross_validation and (found := source_models.cross_validation.random_effects):
+        require_array(np.array([found.linear, found.reach]), (2, 2, columns), "RandomEffectsPrior")
         _require_positive(found.intercept, found.slope, found.local, found.typical)
 
 
@@ -58,21 +60,21 @@ def _check_quadratic(one: Quadratic) -> None:
     width, rank = one.directions.shape
     require_array(one.centre, (width,), "Quadratic.centre")
     require_array(one.curvatures, (rank,), "Quadratic.curvatures")
-    require_array(one.pulls, (rank, len(one.level)), "Quadratic.pulls")
+    require_array(one.pulls, (rank, len(one.mean_response)), "Quadratic.pulls")
     _require_positive(one.rows, one.weight, one.penalty, one.dispersion, *one.curvatures)
 
 
-def _check_losses(losses: Losses) -> None:
+def _check_losses(losses: HeldOutLosses) -> None:
     require_array(losses.relative, (None,), "Losses.relative")
     require_array(losses.sizes, losses.means.shape, "Losses.sizes")
     _require_positive(losses.labels, len(losses.relative), *losses.means, *losses.sizes)
 
 
-def _check_unchanged(fared: Unchanged) -> None:
-    require_array(fared.residuals, (None,), "Unchanged.residuals")
-    _require_positive(*fared.sizes)
-    for figures in fared.figures.values():
-        require_array(figures, fared.sizes.shape, "Unchanged.figures", finite=False)
+def _check_unchanged(held_out: SourceOnlyMetrics) -> None:
+    require_array(held_out.residuals, (None,), "Unchanged.residuals")
+    _require_positive(*held_out.sizes)
+    for figures in held_out.figures.values():
+        require_array(figures, held_out.sizes.shape, "Unchanged.figures", finite=False)
 
 
 def _require_positive(*values: float) -> None:
@@ -82,12 +84,28 @@ def _require_positive(*values: float) -> None:
 KIND = Kind(
     name="set of sources",
     records=(
-        Record(LearnedSources, lambda sources: require(sources.parts, "it holds no source")),
-        Record(LearnedRows, _check_rows),
-        Record(Quadratic, _check_quadratic),
-        Record(Losses, _check_losses),
-        Record(Unchanged, _check_unchanged),
-        *map(Record, (Member, Lessons, Rehearsal, Departures)),
+        Record(
+            "LearnedSources",
+            LearnedSources,
+            lambda sources: require(sources.parts, "it holds no source"),
+        ),
+        Record(
+            "LearnedRows",
+            LearnedRows,
+            _check_rows,
+            stored_as={"source_models": "lessons", "sites": "members"},
+        ),
+        Record("Quadratic", Quadratic, _check_quadratic, stored_as={"mean_response": "level"}),
+        Record("Losses", HeldOutLosses, _check_losses),
+        Record("Unchanged", SourceOnlyMetrics, _check_unchanged),
+        Record("Member", SiteModel, stored_as={"intercept": "level"}),
+        Record(
+            "Lessons",
+            SourceModels,
+            stored_as={"cross_validation": "rehearsal", "site_intercept": "site_level"},
+        ),
+        Record("Rehearsal", SiteCrossValidation, stored_as={"random_effects": "departures"}),
+        Record("Departures", RandomEffectsPrior),
         *LEARNED,
         *summaries.KIND.records,
     ),

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from lautum.features.columns import Column
-from lautum.features.encoder import GAP
+from lautum.features.encoder import MISSING
 from lautum.features.trees import Trees
 from lautum.outcomes import KINDS, outcome_for
-from lautum.sources.boosting import Boosted
-from lautum.sources.moments import Moments
+from lautum.sources.linear.moments import Moments
+from lautum.sources.members.boosting import Boosted
 from lautum.sources.site import Statistics
 from lautum.sources.sketch import MOST_MEANS, Sketch
 from lautum.sources.summary import (
@@ -37,7 +37,9 @@ def as_saved(summary: SourceSummary) -> SourceSummary:
 
 
 def check_summary(summary: SourceSummary) -> None:
-    columns, classes, content = summary.columns, summary.classes or (), summary.content
+    columns = summary.columns
+    classes = summary.classes or ()
+    content = summary.content
     require(len({column.name for column in columns}) == len(columns) > 0, "its columns are amiss")
     require(
         len(set(map(key_among(classes), classes))) == len(classes) <= MAX_CLASSES,
@@ -64,7 +66,8 @@ def check_summary(summary: SourceSummary) -> None:
 
 
 def _check_statistics(statistics: Statistics, columns: tuple[Column, ...], outputs: int) -> None:
-    encoder, stage = statistics.encoder, statistics.stage
+    encoder = statistics.encoder
+    stage = statistics.boosted
     slopes = np.full(len(encoder.numbers), np.nan)
     _check_terms(columns, encoder.origins, np.concatenate([slopes, encoder.codes]))
     require_array(statistics.moments.summed().cross, (encoder.width, outputs), "Moments.cross")
@@ -90,14 +93,16 @@ def _check_terms(columns: tuple[Column, ...], positions: Array, codes: Array) ->
         if math.isnan(code):
             require(columns[i].kind != "category", "a column of categories has a slope")
         else:
-            require(code == GAP or code in range(len(columns[i].levels)), "a level is unknown")
+            require(
+                code == MISSING or code in range(len(columns[i].categories)), "a level is unknown"
+            )
 
 
 def _check_moments(sums: Moments) -> None:
     require_array(sums.cross, (None, None), "Moments.cross")
     features, outputs = sums.cross.shape
     require_array(sums.centre, (features,), "Moments.centre")
-    require_array(sums.level, (outputs,), "Moments.level")
+    require_array(sums.mean_response, (outputs,), "Moments.level")
     require_array(sums.gram, (features, features), "Moments.gram")
     possible = 0 < sums.weight < math.inf and 0 <= sums.squares < math.inf
     require(possible and (np.diag(sums.gram) >= 0).all(), "its sums are impossible")
@@ -127,12 +132,12 @@ def _check_coefficients(table: Coefficients) -> None:
 KIND = Kind(
     name="summary",
     records=(
-        Record(SourceSummary, check_summary),
-        Record(Statistics),
-        Record(Moments, _check_moments),
-        Record(Boosted),
-        Record(Sketch, _check_sketch),
-        Record(Coefficients, _check_coefficients),
+        Record("SourceSummary", SourceSummary, check_summary),
+        Record("Statistics", Statistics, stored_as={"boosted": "stage"}),
+        Record("Moments", Moments, _check_moments, stored_as={"mean_response": "level"}),
+        Record("Boosted", Boosted),
+        Record("Sketch", Sketch, _check_sketch),
+        Record("Coefficients", Coefficients, _check_coefficients),
         *PARTS,
     ),
     describe=describe,

@@ -43,7 +43,8 @@ def bare_text(text: str) -> str:
 def text_shape(text: str) -> tuple[int, int]:
     """How many columns the trees take, and how many outputs they give."""
     head = _fields(text.partition("\nTree=")[0])
-    (last,), (outputs,) = _whole(head, "max_feature_idx", 1), _whole(head, "num_class", 1)
+    (last,) = _whole(head, "max_feature_idx", 1)
+    (outputs,) = _whole(head, "num_class", 1)
     require(len(head.get("feature_names", "").split()) == last + 1 > 0 and outputs > 0, _FAULT)
     return last + 1, outputs
 
@@ -65,7 +66,8 @@ def _fields(block: str) -> Fields:
 
 def _checked(tree: Fields, columns: int) -> list[str]:
     """The fields to keep."""
-    (leaves,), (sets,) = _whole(tree, "num_leaves", 1), _whole(tree, "num_cat", 1)
+    (leaves,) = _whole(tree, "num_leaves", 1)
+    (sets,) = _whole(tree, "num_cat", 1)
     require(leaves > 0 and 0 <= sets < leaves and tree.get("is_linear", "0") == "0", _FAULT)
     require(all(map(math.isfinite, _numbers(tree, "leaf_value", leaves))), _FAULT)
     if leaves == 1:
@@ -76,10 +78,8 @@ def _checked(tree: Fields, columns: int) -> list[str]:
     # Each leaf (negative) and each split but the root has one parent, so every walk ends.
     require(sorted(left + right) == [*range(-leaves, 0), *range(1, splits)], _FAULT)
     require(all(0 <= i < columns for i in _whole(tree, "split_feature", splits)), _FAULT)
-    decisions, thresholds = (
-        _whole(tree, "decision_type", splits),
-        _numbers(tree, "threshold", splits),
-    )
+    decisions = _whole(tree, "decision_type", splits)
+    thresholds = _numbers(tree, "threshold", splits)
     for decision, threshold in zip(decisions, thresholds, strict=True):
         # An odd decision is on a category, and its threshold picks one of the tree's sets.
         require(0 <= decision < 12 and (decision % 2 == 0 or 0 <= threshold <= sets - 1), _FAULT)

@@ -20,5 +20,5 @@ MAX_PACKING_RATIO = 200
 
 # Levels, of all categories together, that get an indicator. The target has more because its labels
 # may not choose among them.
-MAX_SOURCE_LEVELS = 2_500
-MAX_TARGET_LEVELS = 5_000
+MAX_SOURCE_CATEGORIES = 2_500
+MAX_TARGET_CATEGORIES = 5_000

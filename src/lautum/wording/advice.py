@@ -42,7 +42,8 @@ def _judgement(assessment: Assessment) -> str:
 
 
 def _comparison(assessment: Assessment) -> str:
-    measure, outcome = _plainest(assessment), phrases.outcome_of(assessment)
+    measure = _plainest(assessment)
+    outcome = phrases.outcome_of(assessment)
     figures = [assessment.metrics[measure.name], assessment.baselines["constant"][measure.name]]
     as_share = measure.percent or measure.is_rank
     ours, guessed = (ends[0] for ends in side_by_side(figures, percent=as_share))
@@ -59,7 +60,8 @@ def _comparison(assessment: Assessment) -> str:
 
 def _plainest(assessment: Assessment) -> Measure:
     """The first measure shown that points the way of the verdict."""
-    first, verdict = next(iter(phrases.measure_rows(assessment))), assessment.use_verdict
+    first = next(iter(phrases.measure_rows(assessment)))
+    verdict = assessment.use_verdict
     ours, guessed = (
         one[first.name].estimate for one in (assessment.metrics, assessment.baselines["constant"])
     )

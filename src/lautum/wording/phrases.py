@@ -10,7 +10,7 @@ from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT
 from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import Measure
-from lautum.sources.faring import FEWEST_FOR_FORECAST
+from lautum.sources.differences.site_metrics import FEWEST_FOR_FORECAST
 from lautum.support.inert import inert
 from lautum.support.names import counted, roughly
 from lautum.wording.rounding import NOTHING, as_share, last_place, rounded, side_by_side
@@ -101,7 +101,8 @@ def why_no_estimate(assessment: Assessment) -> str | None:
 
 def compared(assessment: Assessment) -> dict[str, dict[str, Estimate]]:
     """The measures of the model, and of each baseline that has any, under their titles."""
-    models, titles = {"This model": assessment.metrics}, {"constant": "Guessing"}
+    models = {"This model": assessment.metrics}
+    titles = {"constant": "Guessing"}
     if not assessment.sources.empty:
         titles["target_only"] = "Target only"
         titles |= {} if is_unchanged(assessment) else {"source_only": "Sources only"}
@@ -133,7 +134,8 @@ def meaningless(assessment: Assessment) -> list[Measure]:
 
 def measure_rows(assessment: Assessment) -> dict[Measure, list[list[str]]]:
     """For each measure worth showing, in order, the written figures of each model compared."""
-    models, measures = compared(assessment).values(), outcome_of(assessment).shown
+    models = compared(assessment).values()
+    measures = outcome_of(assessment).shown
     if is_rare(assessment):
         measures = tuple(sorted(measures, key=lambda one: one.percent - one.is_rank))
     return {
@@ -163,21 +165,21 @@ def outcome_of(assessment: Assessment) -> Outcome:
     return outcome_for(assessment.task, assessment.classes, assessment.positive_class)
 
 
-def is_sharpened(assessment: Assessment) -> bool:
+def is_shrunk(assessment: Assessment) -> bool:
     """Whether the losses shown draw on the sources, or on the target's left-out rows alone."""
     name = outcome_of(assessment).risk.name
-    shown, local = assessment.metrics[name], assessment.left_out_metrics[name]
+    shown = assessment.metrics[name]
+    local = assessment.left_out_metrics[name]
     return not math.isnan(shown.estimate + local.estimate) and shown != local
 
 
 def strategy_risks(assessment: Assessment) -> list[str]:
     """Moved as the model's own was, so that they can be read beside it."""
-    outcome, moved = outcome_of(assessment), 1.0
-    shown, risks = (
-        assessment.metrics[outcome.risk.name],
-        assessment.strategies["risk"].astype(float),
-    )
-    if is_sharpened(assessment):
+    outcome = outcome_of(assessment)
+    moved = 1.0
+    shown = assessment.metrics[outcome.risk.name]
+    risks = assessment.strategies["risk"].astype(float)
+    if is_shrunk(assessment):
         moved = shown.estimate / assessment.left_out_metrics[outcome.risk.name].estimate
     return [rounded(moved * risk**outcome.risk_power, last_place(shown)) for risk in risks]
 
@@ -228,7 +230,8 @@ def predicted(assessment: Assessment) -> str:
 
 def subject(assessment: Assessment) -> str:
     """What is predicted for whom, and from how many rows."""
-    rows, sources = assessment.target_rows, assessment.sources
+    rows = assessment.target_rows
+    sources = assessment.sources
     domain = assessment.target_domain
     words = f"Predicts {predicted(assessment)}"
     words += "" if domain is None else f" for '{short(domain)}'"

@@ -40,7 +40,8 @@ def written(ranking: Ranking, metric: str) -> tuple[Measure, list[Estimate], lis
     outcome = ranking.labels.outcome
     measure = next(one for one in (*outcome.measures, _RECALL) if one.name == metric)
     if measure is outcome.measures[0]:
-        measure, power = outcome.risk, outcome.risk_power
+        measure = outcome.risk
+        power = outcome.risk_power
         figures = [Estimate(*(end**power for end in vars(one).values())) for one in figures]
     return measure, figures, side_by_side(figures, percent=measure.percent)
 

@@ -74,7 +74,8 @@ def _details(assessment: Assessment) -> list[str | None]:
 
 
 def _subgroups(assessment: Assessment) -> str | None:
-    risk, frame = phrases.outcome_of(assessment).risk, assessment.subgroups
+    risk = phrases.outcome_of(assessment).risk
+    frame = assessment.subgroups
     if frame.empty:
         return None
     largest = frame.nlargest(_MOST_NAMED + 1, "rows").sort_index()
@@ -87,7 +88,8 @@ def _subgroups(assessment: Assessment) -> str | None:
 
 
 def _sources(assessment: Assessment) -> str | None:
-    sources, said = assessment.sources[assessment.sources["rows"] > 0], []
+    sources = assessment.sources[assessment.sources["rows"] > 0]
+    said = []
     most = max(_MOST_NAMED + 1 - sources["effect"].nunique(), 1)
     for effect, words in _EFFECTS.items():
         if len(own := sources[sources["effect"] == effect]):

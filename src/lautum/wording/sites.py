@@ -17,7 +17,8 @@ UPDATES = {"update": "yes", "source_only": "no", "unclear": "unclear"}
 
 
 def subject(across: Across) -> str:
-    rows, whole = across.table["rows"], across.new_site
+    rows = across.table["rows"]
+    whole = across.new_site
     return (
         f"Predicts {phrases.predicted(whole)} at {len(rows):,} sites, from "
         f"{counted(int(rows.sum()), 'row')}. Each site borrowed from the others."
@@ -68,7 +69,8 @@ def figures(site: pd.Series) -> list[list[str]]:
 
 
 def as_text(across: Across) -> str:
-    sites, whole = across.table, across.new_site
+    sites = across.table
+    whole = across.new_site
     shown = sites.loc[sorted(sites.nlargest(_MOST_SITES, "rows").index)]
     for intervals in (True, False):  # the first layout that fits
         rows = [["Site", "Rows", "Others' model", "Updated", "Borrow?", "Update?"]]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lautum.features.columns import Column, in_column
-from lautum.features.encoder import GAP
+from lautum.features.encoder import MISSING
 from lautum.sources.learned import LearnedRows, LearnedSources
 from lautum.sources.site import Statistics
 from lautum.sources.summary import (
@@ -83,12 +83,12 @@ def _statistics(summary: SourceSummary, statistics: Statistics) -> Iterator[str]
     yield wrapped(
         f"Boosted trees, with {thresholds}, and how much each column matters to them. They "
         "disclose more than the sums do."
-        if statistics.stage
+        if statistics.boosted
         else "No trees."
     )
     if isinstance(summary, LearnedRows):
         yield from map(wrapped, _lessons(summary))
-    if any(one.sketch for one in getattr(summary, "members", [summary])):
+    if any(one.sketch for one in getattr(summary, "sites", [summary])):
         yield "A rounded sketch of each whole site, by which it is known if it becomes the target."
     yield ""
     yield wrapped(
@@ -102,13 +102,13 @@ def _statistics(summary: SourceSummary, statistics: Statistics) -> Iterator[str]
 
 
 def _lessons(learned: LearnedRows) -> Iterator[str]:
-    sizes = (f"{one.name!r} ({one.rows:,})" for one in learned.members)
+    sizes = (f"{one.name!r} ({one.rows:,})" for one in learned.sites)
     yield f"Each source's name, rows and linear model: {', '.join(sizes)}."
-    if learned.lessons.networks:
+    if learned.source_models.networks:
         yield "Small networks, and rounded quantiles of the numbers."
-    if learned.lessons.site_trees:
+    if learned.source_models.site_trees:
         yield "Trees that tell the sources apart."
-    if learned.lessons.rehearsal:
+    if learned.source_models.cross_validation:
         yield (
             "How the sources differ, and how they fare when left out: each one's error, and the "
             f"rows' errors averaged in bins of {FEWEST_ROWS_BEHIND}."
@@ -116,14 +116,15 @@ def _lessons(learned: LearnedRows) -> Iterator[str]:
 
 
 def _column(i: int, column: Column, statistics: Statistics) -> str:
-    encoder, constant = statistics.encoder, statistics.constants[i]
+    encoder = statistics.encoder
+    constant = statistics.constants[i]
     own = encoder.indicators == i
     shares = dict(zip(encoder.codes[own], encoder.shares[own], strict=True))
     if column.kind == "category":
         shares.setdefault(constant, 1.0)
         told = [
             f"{level!r} {shares[code]:.0%}" if code in shares else repr(level)
-            for code, level in enumerate(column.levels)
+            for code, level in enumerate(column.categories)
         ] or ["no category is named"]
     elif (encoder.numbers == i).any():
         mean, low, high = (
@@ -136,7 +137,7 @@ def _column(i: int, column: Column, statistics: Statistics) -> str:
         told = [f"mean {mean}", f"{low} to {high}"]
     else:
         told = ["no value is told" if np.isnan(constant) else in_column(constant, column)]
-    return ", ".join([*told, *([f"empty {shares[GAP]:.0%}"] if GAP in shares else [])])
+    return ", ".join([*told, *([f"empty {shares[MISSING]:.0%}"] if MISSING in shares else [])])
 
 
 def _table(columns: tuple[Column, ...], table: Coefficients) -> Iterator[str]:
@@ -148,5 +149,5 @@ def _table(columns: tuple[Column, ...], table: Coefficients) -> Iterator[str]:
     ):
         term = columns[i].name
         if not np.isnan(code):
-            term += f"={'(missing)' if code == GAP else columns[i].levels[int(code)]}"
+            term += f"={'(missing)' if code == MISSING else columns[i].categories[int(code)]}"
         yield f"  {term!r}: {estimate:g}{'' if np.isnan(error) else f' ({error:g})'}"

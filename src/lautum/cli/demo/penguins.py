@@ -14,7 +14,9 @@ from lautum.api.estimators import TransferRegressor
 from lautum.wording.rounding import side_by_side, with_interval
 from lautum.wording.terminal import table, wrapped
 
-TARGET, LABEL, WEIGHED = "Gentoo", "body_mass_g", 15
+TARGET = "Gentoo"
+LABEL = "body_mass_g"
+WEIGHED = 15
 FEATURES = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "sex"]
 _ERROR = "root_mean_squared_error"
 _CREDIT = "Data: Palmer penguins, by K. Gorman and Palmer Station LTER (CC0)."

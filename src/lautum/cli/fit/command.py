@@ -81,7 +81,8 @@ def fit(
 
     Several:   lautum fit mine.csv --label y --source a.csv --source b.csv
     """
-    sources, sheets = source or [], source_sheet or []
+    sources = source or []
+    sheets = source_sheet or []
     if target_domain is not None and domain is None:
         raise InputError("--target-domain needs --domain, the column in which to look for it.")
     if save_sources is not None and not (sources or sheets) and domain is None:

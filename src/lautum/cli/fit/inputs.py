@@ -39,7 +39,8 @@ class Inputs:
 
 
 def assemble(files: Files, roles: Roles) -> Inputs:
-    tables, first = files.tables, files.tables[0]
+    tables = files.tables
+    first = files.tables[0]
     frame = pd.concat([table.frame for table in tables], ignore_index=True)
     if NameIndex(frame.columns).get(roles.label) is None:  # no file has a label, so none is needed
         for name in given_names(roles.label, roles.time, roles.weight):
@@ -95,12 +96,14 @@ def with_truths_as_numbers(inputs: Inputs, categorical: Sequence[str]) -> Inputs
     """True and False are 1 and 0, as from a frame, unless a flag or a summary has categories."""
     columns = (column for summary in inputs.summaries for column in summary.columns)
     kept = NameIndex([*categorical, *(each.name for each in columns if each.kind == "category")])
-    features, schema = inputs.features.copy(deep=False), dict(inputs.schema)
+    features = inputs.features.copy(deep=False)
+    schema = dict(inputs.schema)
     for name, values in inputs.features.items():
         if schema[name]["kind"] == "category" and kept.get(name) is None:
             numbers = values.map({"False": 0.0, "True": 1.0})
             if 0 < numbers.count() == values.count():
-                features[name], schema[name] = numbers, schema[name] | {"kind": "number"}
+                features[name] = numbers
+                schema[name] = schema[name] | {"kind": "number"}
     return replace(inputs, features=features, schema=schema)
 
 
@@ -108,7 +111,8 @@ def _domains(
     files: Files, column: str | None, wanted: str | None
 ) -> tuple[pd.Series | None, str | None]:
     """Each row's domain, and the target's. A file without the column is one domain."""
-    tables, first = files.tables, files.tables[0]
+    tables = files.tables
+    first = files.tables[0]
     if column is None and len(tables) == 1:
         return None, None
     parts = [
@@ -177,7 +181,9 @@ def _row_namer(tables: list[Table]) -> RowNamer:
 
 def _unshared_columns(tables: list[Table], features: list[str], others: list[str]) -> list[Finding]:
     """One warning for the columns that only sources have, and one for those that sources lack."""
-    target, sources, known = tables[0], tables[1:], {*features, *others}
+    target = tables[0]
+    sources = tables[1:]
+    known = {*features, *others}
     for table in sources:
         if not any(name in table.frame for name in features):
             raise InputError(

@@ -12,7 +12,7 @@ from lautum.files.reading import read_header
 from lautum.files.streaming import TableStream
 from lautum.outcomes import outcome_for
 from lautum.sources.learned import LearnedRows
-from lautum.sources.making.reduction import Request
+from lautum.sources.summaries.reduction import Request
 from lautum.sources.summary import SourceSummary
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
@@ -38,7 +38,9 @@ def with_streamed(
     inputs: Inputs, task: str, reading: ReadOptions, roles: Roles, trees: bool
 ) -> Inputs:
     """Summarize each source that is too large to load, in the target's columns."""
-    summaries, notes, warnings = [], list(inputs.notes), list(inputs.warnings)
+    summaries = []
+    notes = list(inputs.notes)
+    warnings = list(inputs.warnings)
     for source in inputs.summaries:
         if isinstance(source, Streamed):
             stream, doubts = _opened(source, list(inputs.features), task, reading, roles)
@@ -76,16 +78,14 @@ def _opened(
 ) -> tuple[TableStream, list[Finding]]:
     """The stream, and warnings of the columns that it leaves out."""
     header = read_header(folder_files(source.path)[0], reading)
-    index, ours = (
-        NameIndex(header),
-        Roles(
-            label=roles.label,
-            task=task,
-            exposure=roles.exposure,
-            time=roles.time,
-            positive=roles.positive,
-            weight=roles.weight,
-        ),
+    index = NameIndex(header)
+    ours = Roles(
+        label=roles.label,
+        task=task,
+        exposure=roles.exposure,
+        time=roles.time,
+        positive=roles.positive,
+        weight=roles.weight,
     )
     if not any(map(index.get, features)):
         raise InputError(

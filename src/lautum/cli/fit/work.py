@@ -73,7 +73,8 @@ def read_files(
 
     found = {"target_domain": inputs.target_domain, "keep_columns": tuple(inputs.keep_columns)}
     estimator = estimator_for(outcome_for(task))
-    own, parameters = estimator.get_params(), parameters | {"horizon": roles.horizon}
+    own = estimator.get_params()
+    parameters = parameters | {"horizon": roles.horizon}
     for name, flag in (("pos_label", "--positive"), ("threshold", "--threshold")):
         if name not in own and parameters[name] is not None:
             raise InputError(f"{flag} is for two classes, and the task is {task}. Leave it out.")

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from lautum.features.columns import Column
-from lautum.files.gaps import is_usual_gap
+from lautum.files.missing_values import is_missing_mark
 from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
 from lautum.files.partitions import folder_files
 from lautum.files.reading import read_header
@@ -42,7 +42,8 @@ class NewRows:
         keep: Sequence[str],
         exposure: str | None,
     ) -> None:
-        self._saved, self._data = saved, data
+        self._saved = saved
+        self._data = data
         self.notes: list[str] = []
         types = _types(saved)
         header = read_header(folder_files(data)[0], options, types)
@@ -61,7 +62,8 @@ class NewRows:
         self.stream = TableStream(data, options, selection, schema=schema)
 
     def features(self, chunk: Table) -> Any:
-        saved, frame = self._saved, chunk.frame
+        saved = self._saved
+        frame = chunk.frame
         found = {name: frame[column] for name, column in self.columns.items()}
         if saved.signature.names is None:
             return found[_INPUT].fillna("").tolist()
@@ -146,20 +148,20 @@ def _types(saved: SavedModel) -> Schema:
     if saved.signature.names is None:
         return {_INPUT: {"kind": "text"}}
     columns = {column.name: column for column in saved.model.columns}
-    if saved.stage:  # it sees even the columns that the rest of the model leaves out
+    if saved.estimator:  # it sees even the columns that the rest of the model leaves out
         features = saved.signature.features
-        for column in saved.stage.columns(features):
+        for column in saved.estimator.columns(features):
             known = columns.setdefault(column.name, column)
             if known.kind == column.kind == "category":
-                levels = dict.fromkeys([*column.levels, *known.levels])
-                columns[column.name] = replace(column, levels=tuple(levels))
+                levels = dict.fromkeys([*column.categories, *known.categories])
+                columns[column.name] = replace(column, categories=tuple(levels))
         columns = {name: columns[name] for name in features if name in columns}
     settled = saved.reading["schema"] if saved.reading else {}
     types: Schema = {}
     for name, column in columns.items():
         types[name] = settled[name].copy() if name in settled else _type_of(column)
         if types[name]["kind"] == "category":
-            types[name]["levels"] = list(column.levels)
+            types[name]["levels"] = list(column.categories)
     return types
 
 
@@ -167,7 +169,7 @@ def _type_of(column: Column) -> ColumnType:
     """For a model fitted in Python, whose categories are exactly as its user wrote them."""
     if column.kind != "category":
         return {"kind": column.kind}
-    twins = len(set(map(fold, column.levels))) < len(column.levels)
-    if twins or any(map(_RESPELLED.fullmatch, column.levels)):
+    twins = len(set(map(fold, column.categories))) < len(column.categories)
+    if twins or any(map(_RESPELLED.fullmatch, column.categories)):
         return {"kind": "text"}
-    return {"kind": "category", "not_missing": list(filter(is_usual_gap, column.levels))}
+    return {"kind": "category", "not_missing": list(filter(is_missing_mark, column.categories))}

@@ -43,7 +43,8 @@ def predict_rows(
     typed: bool,
 ) -> Generator[Part, None, None]:
     """Yield predictions and kept columns. Unless `typed`, classes and kept cells are text."""
-    model, predictor = saved.model, saved.predictor()
+    model = saved.model
+    predictor = saved.predictor()
     new = NewRows(saved, data, reading, wanted.keep, wanted.exposure)
     for line in (*texts(new.stream.notes), *new.notes):
         note(line)
@@ -61,7 +62,8 @@ def predict_rows(
         )
     if outcome.baseline:
         note(f"The prediction is the risk of the event by the time {outcome.baseline.horizon:g}.")
-    doubts, no_interval = Doubts(model, data, new.columns), model.why_no_interval()
+    doubts = Doubts(model, data, new.columns)
+    no_interval = model.why_no_interval()
 
     def predict(chunk: Table) -> pd.DataFrame:
         rows = _coded(predictor, new, chunk)

@@ -25,7 +25,9 @@ def predict_file(
 ) -> None:
     if is_saved_file(data):
         raise InputError(f"{data} is no table. Give the model first: lautum predict MODEL DATA.")
-    saved, rows, ends = read_file(model, models.KIND, networks.KIND).contents, 0, ""
+    saved = read_file(model, models.KIND, networks.KIND).contents
+    rows = 0
+    ends = ""
     tabular = isinstance(saved, models.SavedModel)
     if wanted.exposure is not None and not (tabular and saved.signature.has_exposure):
         raise InputError("This model was fitted without an exposure. Leave out --exposure.")
@@ -33,7 +35,7 @@ def predict_file(
         show = output is not None or not sys.stdout.isatty()  # a bar would garble rows on a screen
         parts = predict_rows(saved, data, reading, wanted, show=show, typed=is_workbook(output))
         if not saved.model.why_no_interval():
-            ends = f", with {100 * saved.model.level:g}% intervals,"
+            ends = f", with {100 * saved.model.confidence_level:g}% intervals,"
     elif wanted.threshold is not None or wanted.times:
         raise InputError("--threshold and --at are for a model from lautum fit. Leave them out.")
     else:

@@ -41,12 +41,15 @@ def rank_networks(
     for warning in examples.warnings:
         warn(inert(warning))
     layers = list(dict.fromkeys(layers))
-    backbones, features, failures = {}, {}, []
+    backbones = {}
+    features = {}
+    failures = []
     for model in dict.fromkeys(models):
         embedded, faults = _embed(model, layers, examples.inputs, options)
         for backbone, values in embedded:
             name = model if layers == [LAST] else f"{model}, layer {backbone.layer}"
-            backbones[name], features[name] = backbone, values
+            backbones[name] = backbone
+            features[name] = values
         for fault in faults:
             failures.append({"model": model, "reason": fault})
             warn(inert(fault))
@@ -99,7 +102,8 @@ def _embed(
     model: str, layers: Sequence[int], inputs: list[Any], options: dict[str, Any]
 ) -> tuple[list[tuple[Backbone, Array]], list[str]]:
     """The layers that could be had, and why the others could not."""
-    usable, faults = [], []
+    usable = []
+    faults = []
     try:
         revision = Backbone(model, **options).fit(inputs).revision_
         for layer in layers:

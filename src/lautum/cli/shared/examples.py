@@ -53,7 +53,8 @@ def read_examples(
 
 def find_images(folder: Path) -> tuple[list[Path], list[str]]:
     """Every image at any depth, in order, and a warning about the other files."""
-    files, seen = [], set()
+    files = []
+    seen = set()
     for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
         if Path(parent).resolve() in seen:  # a link back up the tree
             folders.clear()
@@ -88,7 +89,8 @@ def _labelled_texts(
     classes = [label] if task and outcome_for(task).has_classes else []
     selection = Selection(only=[label, text], text=[text], categories=classes)
     table = read_table(data, reading, selection)
-    column, y = table.column(text), merge_spellings(table.frame[table.column(label)])[0]
+    column = table.column(text)
+    y = merge_spellings(table.frame[table.column(label)])[0]
     task, why = settle_task(y, task, counts=False)
     labels = read_labels(as_labels(y, task), task, table.where)
     empty = table.frame[column].isna().to_numpy()

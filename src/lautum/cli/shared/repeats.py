@@ -28,7 +28,8 @@ class CheckedCommand(Command):
 
     def _single_flags(self, ctx: Any, args: list[str]) -> dict[str, list[str]]:
         """Parse again, keeping every value where the usual parser keeps the last."""
-        parser, flags = self.make_parser(ctx), []
+        parser = self.make_parser(ctx)
+        flags = []
         for option in self.get_params(ctx):
             if not (getattr(option, "is_flag", True) or option.multiple):
                 flags.append(option.opts[0])

@@ -30,7 +30,8 @@ def settle_task(
 def _task(
     labels: pd.Series, given: str | None, exposed: bool, counts: bool, or_more: str
 ) -> tuple[str, str]:
-    name, distinct = repr(labels.name), labels.dropna().unique()
+    name = repr(labels.name)
+    distinct = labels.dropna().unique()
     if not (len(distinct) or given or exposed):
         raise InputError(f"The label column {name} is empty. Give another --label.")
     if types.is_datetime64_any_dtype(labels):

@@ -8,9 +8,9 @@ import pandas as pd
 from lautum.cli.shared.terminal import tell
 from lautum.files.options import ReadOptions, Selection
 from lautum.files.reading import read_header, read_table
-from lautum.sources.making.published_columns import roles_of
-from lautum.sources.making.published_table import NO_FIGURE
-from lautum.sources.making.published_text import table_in_text
+from lautum.sources.published.columns import roles_of
+from lautum.sources.published.table import NO_FIGURE
+from lautum.sources.published.text import table_in_text
 
 _CONSOLE_OUTPUT = (".txt", ".log", ".out", ".rout")
 

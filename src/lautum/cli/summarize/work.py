@@ -13,8 +13,8 @@ from lautum.cli.shared.terminal import note, tell
 from lautum.cli.summarize.published import read_coefficients
 from lautum.files.options import ReadOptions
 from lautum.files.streaming import TableStream
-from lautum.sources.making.cluster import connected
-from lautum.sources.making.reduction import Request
+from lautum.sources.summaries.cluster import connected
+from lautum.sources.summaries.reduction import Request
 from lautum.sources.summary import SourceSummary
 from lautum.storage.container import is_saved_file
 from lautum.support.errors import InputError
@@ -91,7 +91,8 @@ def write_summary(summary: SourceSummary, output: Path) -> None:
 
 def _task_of(stream: TableStream, roles: Roles) -> tuple[str, Finding]:
     """The file may be sorted by its label, so read that column until it leaves no doubt."""
-    label, found = stream.column(roles.label), pd.Series()
+    label = stream.column(roles.label)
+    found = pd.Series()
     chunks = (chunk for piece in stream.pieces() for chunk in stream.read(piece, [], [label]))
     with progress("Reading the labels", stream.total_size) as advance:
         for chunk in chunks:

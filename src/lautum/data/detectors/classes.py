@@ -28,7 +28,8 @@ def recoded_sites(counts: Array, unnamed: Array) -> tuple[int, list[int]]:
     Each lacks a class of the other's, beyond chance, and no site has both of those classes. A site
     that merely lacks a class is honest. `unnamed` is how many rows of a class each site may hide.
     """
-    has, sizes = counts > 0, counts.sum(axis=1)
+    has = counts > 0
+    sizes = counts.sum(axis=1)
     never_meet = has.T.astype(float) @ has == 0
     bar = _BY_CHANCE / max(counts.shape[1] / 10, 1) ** 2
 

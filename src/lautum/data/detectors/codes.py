@@ -43,7 +43,8 @@ def codes_by_column(
     coded: Array, is_number: Array, is_date: Array, low: Array, high: Array
 ) -> dict[int, list[float]]:
     """`low` and `high` are the columns' extremes, which spare most columns a search."""
-    found, sampled = {}, some(np.arange(len(coded)), 1000)
+    found = {}
+    sampled = some(np.arange(len(coded)), 1000)
     for i in np.flatnonzero(is_number | is_date).tolist():
         ends = [end for end in (low[i], high[i]) if fewest_rows(end, is_date[i]) < np.inf]
         suspect = any(not _ends_a_run(end, coded[sampled, i]) for end in ends)
@@ -84,14 +85,16 @@ def _at_end(distinct: Array, counts: Array, is_date: bool) -> list[float]:
 
 def _is_apart(code: float, rows: int, rest: Array, counts: Array, is_date: bool) -> bool:
     others = int(counts.sum())
-    is_digit, is_lone_negative = abs(code) <= 9 and not is_date, code < 0 <= rest[0] and not is_date
+    is_digit = abs(code) <= 9 and not is_date
+    is_lone_negative = code < 0 <= rest[0] and not is_date
     if others < 5 or (len(rest) == 1 and abs(code) < 99):
         return False
     if is_digit and not (is_lone_negative or (code > rest[0] and rows >= others / 50)):
         return False
     if is_lone_negative and (code <= -9 or (len(rest) >= 20 and rows >= 5 * counts[:3].max())):
         return True
-    gap, steps = abs(code - rest[0]), np.abs(np.diff(rest[:6]))
+    gap = abs(code - rest[0])
+    steps = np.abs(np.diff(rest[:6]))
     # In an ordinary tail, the gap below the k last values is about its mean excess over k.
     tail = np.repeat(rest[:_TAIL_ROWS], counts[:_TAIL_ROWS].clip(max=_TAIL_ROWS))
     tail = tail[: min(_TAIL_ROWS, others // 2 + 1)]

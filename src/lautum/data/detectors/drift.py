@@ -15,7 +15,9 @@ _MOST_CLASSES = 5
 def chance_of_drift(dates: Array, labels: Array, others: Array, *, classes: bool) -> float:
     """The p-value of a trend or a bend, by an F test on ranks. `others` are scaled features."""
     known = ~np.isnan(dates)
-    dates, labels, others = dates[known], labels[known], others[known]
+    dates = dates[known]
+    labels = labels[known]
+    others = others[known]
     if len(dates) < FEWEST_DATES or not 0 < np.ptp(np.quantile(dates, [0.2, 0.8])) < _LONGEST_SPAN:
         return 1.0
     if classes:
@@ -34,13 +36,15 @@ def chance_of_drift(dates: Array, labels: Array, others: Array, *, classes: bool
         values = values - values.mean(axis=0)
         return np.asarray(values - explained @ (explained.T @ values))
 
-    trends, left = _basis(rest(np.column_stack([time, time**2]))), rest(responses)
+    trends = _basis(rest(np.column_stack([time, time**2])))
+    left = rest(responses)
     total = (left**2).sum(axis=0)
     varied = total > 1e-12 * ((responses - responses.mean(axis=0)) ** 2).sum(axis=0)
     if not (trends.shape[1] and varied.any()):
         return 1.0
     share = (((trends.T @ left) ** 2).sum(axis=0)[varied] / total[varied]).max()
-    terms, free = trends.shape[1], len(dates) - 1 - explained.shape[1] - trends.shape[1]
+    terms = trends.shape[1]
+    free = len(dates) - 1 - explained.shape[1] - trends.shape[1]
     ratio = share / terms / max(1 - share, 1e-12) * free
     return float(fdtrc(terms, free, ratio) * varied.sum()) if share >= _LEAST_SHARE else 1.0
 

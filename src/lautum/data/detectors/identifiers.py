@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import fdtrc, ndtri
 from scipy.stats import rankdata
 
-from lautum.features.levels import FEWEST_ROWS_OF_A_LEVEL
+from lautum.features.categories import FEWEST_ROWS_OF_A_CATEGORY
 from lautum.support.arrays import Array
 
 # Of subjects; of things or people that recur across sites; or of either, for all that one can tell.
@@ -83,7 +83,7 @@ def identifies(
         return "subjects"
     if (private or is_text) and _share_labels(which, sites, labels):
         # With too few rows each to get levels, the values could serve as nothing but groups.
-        return "subjects" if private or rows_each.max() < FEWEST_ROWS_OF_A_LEVEL else "either"
+        return "subjects" if private or rows_each.max() < FEWEST_ROWS_OF_A_CATEGORY else "either"
     changes = np.count_nonzero(np.diff(values))
     stand_together = changes < len(distinct) + 0.1 * (len(values) - len(distinct))
     return "either" if is_text and stand_together else None

@@ -10,7 +10,8 @@ from lautum.features.columns import OTHER
 from lautum.support.arrays import Array
 
 # The most of the label's variation that such a column leaves unexplained.
-_OF_NUMBERS, _OF_CLASSES = 0.01, 0.1
+_OF_NUMBERS = 0.01
+_OF_CLASSES = 0.1
 _FEWEST_ROWS = 8
 _UNLIKELY = -20.0  # a log probability
 _SAMPLE_CELLS = 100_000
@@ -23,7 +24,8 @@ def leaking_columns(
 
     Sites are judged apart, since a column may tell them apart, and their labels may differ.
     """
-    most, rng = int(np.clip(_SAMPLE_CELLS / coded.shape[1], 200, 1000)), np.random.default_rng(0)
+    most = int(np.clip(_SAMPLE_CELLS / coded.shape[1], 200, 1000))
+    rng = np.random.default_rng(0)
     # Shuffled, or ties would keep the order of a table that is sorted by its label.
     samples = [rng.permutation(some(rows, most)) for rows in sites]
     suspects = np.any([_suspects(coded[rows], labels[rows], classes) for rows in samples], axis=0)
@@ -47,10 +49,12 @@ def _suspects(coded: Array, labels: Array, classes: bool) -> Array:
     order = np.argsort(coded.T, axis=1)
     values = np.take_along_axis(coded.T, order, axis=1)
     if classes:
-        steps, usual = np.diff(labels[order]) != 0, _impurity(labels)
+        steps = np.diff(labels[order]) != 0
+        usual = _impurity(labels)
     else:
         ranks = rankdata(labels)
-        steps, usual = np.diff(ranks[order]) ** 2, 2 * float(ranks.var())
+        steps = np.diff(ranks[order]) ** 2
+        usual = 2 * float(ranks.var())
     pairs = [~np.isnan(values[:, 1:]), values[:, 1:] == values[:, :-1], np.ones(steps.shape, bool)]
     return np.any([(steps * p).sum(axis=1) < usual * p.sum(axis=1) / 2 for p in pairs], axis=0)
 
@@ -66,16 +70,20 @@ def _of_classes(values: Array, labels: Array, is_text: bool) -> tuple[float, flo
     A gap is a value too: a date of death is empty for the living.
     """
     order = np.argsort(values, kind="stable")
-    values, labels = np.nan_to_num(values[order], nan=np.inf), labels[order]
-    differ, same = np.diff(labels) != 0, values[1:] == values[:-1]
+    values = np.nan_to_num(values[order], nan=np.inf)
+    labels = labels[order]
+    differ = np.diff(labels) != 0
+    same = values[1:] == values[:-1]
     if is_text or same.sum() > 0.9 * len(same):
         # Each value's mistakes count twice, as they would among neighbours.
         _, which = np.unique(values, return_inverse=True)
         table = np.zeros((which[-1] + 1, int(labels.max()) + 1))
         np.add.at(table, (which, labels.astype(np.intp)), 1)
-        missed, pairs = 2 * (len(labels) - table.max(axis=1).sum()), same.sum()
+        missed = 2 * (len(labels) - table.max(axis=1).sum())
+        pairs = same.sum()
     else:
-        missed, pairs = differ.sum() - (len(np.unique(labels)) - 1), len(differ)
+        missed = differ.sum() - (len(np.unique(labels)) - 1)
+        pairs = len(differ)
         missed = max(missed, (differ & same).sum())
         pairs -= len(np.unique(labels))
     expected = _impurity(labels) * pairs
@@ -88,11 +96,13 @@ def _of_numbers(values: Array, labels: Array, is_text: bool) -> tuple[float, flo
     """The same for quantities and counts: by a line, by rank, by a curve or by category."""
     known = ~np.isnan(values) & ~(is_text & (values == OTHER))
     order = np.argsort(values[known], kind="stable")
-    values, labels = values[known][order], labels[known][order]
+    values = values[known][order]
+    labels = labels[known][order]
     telling = len(labels) - np.unique(labels, return_counts=True)[1].max(initial=0)
     if telling < _FEWEST_ROWS / 2:
         return 0.0, np.inf
-    ranks, same = rankdata(labels), values[1:] == values[:-1]
+    ranks = rankdata(labels)
+    same = values[1:] == values[:-1]
     steps = np.diff(ranks) ** 2 / (2 * ranks.var())
     doubt = _OF_NUMBERS * (_FEWEST_ROWS / (telling + 2)) ** 2
     by_value = 0.0 if not same.any() or _are_bands(values, labels) else steps[same].mean()
@@ -118,7 +128,8 @@ def _off_line(values: Array, labels: Array) -> float:
 def _are_bands(values: Array, labels: Array) -> bool:
     """Whether the values were made by cutting the label. A mere large effect leaves a gap."""
     order = np.argsort(labels, kind="stable")
-    cuts, steps = np.diff(values[order]) != 0, np.diff(labels[order])
+    cuts = np.diff(values[order]) != 0
+    steps = np.diff(labels[order])
     if not 0 < cuts.sum() == len(np.unique(values)) - 1 or steps[cuts].min() == 0:
         return False
     return bool(np.median(steps[cuts]) <= steps[~cuts].max())

@@ -35,7 +35,9 @@ class Matcher:
     def __init__(
         self, coded: Array, labels: Array, columns: Array, is_number: Array, pool: Array
     ) -> None:
-        self._coded, self._labels, self._pool = coded, labels, pool
+        self._coded = coded
+        self._labels = labels
+        self._pool = pool
         self._is_number = np.append(is_number, True)
         sampled = some(pool, 500)
         self._sample = np.sort(np.column_stack([coded[sampled], labels[sampled]]), axis=0)
@@ -62,7 +64,9 @@ class Matcher:
             chances[0] += np.log(share)
             chances[1] += np.log(share) * (share < 0.05) * self._is_number[column]
             if not (kept := reach >= 0).all():
-                rows, found, chances = rows[kept], found[kept], chances[:, kept]
+                rows = rows[kept]
+                found = found[kept]
+                chances = chances[:, kept]
         return Pairs(rows, found, *chances)
 
     def _values(self, rows: Array, column: int) -> Array:
@@ -84,7 +88,8 @@ class Matcher:
 
     def _reach(self, own: Array, other: Array, column: int) -> Array:
         """Half the step of the rounding that makes two cells equal; -1 where there is none."""
-        apart, slack = np.abs(own - other), self._slack(own, column)
+        apart = np.abs(own - other)
+        slack = self._slack(own, column)
         same = (apart <= slack) | (np.isnan(own) & np.isnan(other))
         step = 10 ** np.ceil(np.log10(np.where(apart > slack, 2 * (apart - slack), 1.0)) - 1e-9)
         rounded = self._is_rounded(own, step, column) | self._is_rounded(other, step, column)
@@ -92,22 +97,26 @@ class Matcher:
 
     def _share(self, values: Array, reach: Array, column: int) -> Array:
         """Of the pool, within `reach` of each value. Gaps sort last, and are equal."""
-        ordered, reach = self._sample[:, column], np.maximum(reach, 0)
+        ordered = self._sample[:, column]
+        reach = np.maximum(reach, 0)
         near = ordered.searchsorted(values + reach, "right") - ordered.searchsorted(values - reach)
         return np.asarray((near + 1) / (len(ordered) + 1))
 
     def _sieve(self, asked: Array) -> Array:
         """(2, pairs): every matching pair whose row is not a common one, and a few more."""
-        pairs, matches = [], np.zeros(len(asked), dtype=np.intp)
+        pairs = []
+        matches = np.zeros(len(asked), dtype=np.intp)
         for start in range(0, len(self._pool), _POOL_AT_ONCE):
-            pool, bits = self._pool[start : start + _POOL_AT_ONCE], None
+            pool = self._pool[start : start + _POOL_AT_ONCE]
+            bits = None
             for column in self._columns[:_SIEVE_COLUMNS]:
                 edges, table = self._lookup(self._values(asked, column), column)
                 allowed = table.take(edges.searchsorted(self._values(pool, column), "right"), 0)
                 bits = allowed if bits is None else np.bitwise_and(bits, allowed, out=allowed)
                 alive = np.flatnonzero(np.bitwise_or.reduce(np.asfortranarray(bits), axis=1))
                 if len(alive) < len(pool):
-                    pool, bits = pool[alive], bits.take(alive, axis=0)
+                    pool = pool[alive]
+                    bits = bits.take(alive, axis=0)
                 if len(pool) <= 2 * len(asked) and np.bitwise_count(bits).sum() <= 2 * len(asked):
                     break
             assert bits is not None
@@ -125,9 +134,11 @@ class Matcher:
 
         A value matches all that would round to it, and the few numbers that it would round to.
         """
-        steps, slack = self._coarsest[column] * _STEPS[:, None], self._slack(values, column)
+        steps = self._coarsest[column] * _STEPS[:, None]
+        slack = self._slack(values, column)
         reach = (steps * self._is_rounded(values, steps, column)).max(axis=0) * (0.5 + 1e-9)
-        low, high = values - reach - 2 * slack, values + reach + 2 * slack
+        low = values - reach - 2 * slack
+        high = values + reach + 2 * slack
         edges = np.unique(np.concatenate([low, np.nextafter(high, np.inf)]))
         cells = np.arange(len(edges) + 1, dtype=np.int16)[:, None]
         first, last = edges.searchsorted([low, high], "right").astype(np.int16)

@@ -16,6 +16,7 @@ def some(rows: Array, most: int) -> Array:
 
 def quantiles(values: Array, *shares: float) -> Array:
     """(shares, columns): the nearest order statistics, gaps aside. NaN for an empty column."""
-    ordered, present = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    ordered = np.sort(values, axis=0)
+    present = (~np.isnan(values)).sum(axis=0)
     places = np.rint(np.outer(shares, np.maximum(present - 1, 0))).astype(np.intp)
     return np.take_along_axis(ordered, places, axis=0)

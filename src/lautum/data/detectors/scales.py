@@ -62,7 +62,8 @@ def _size_and_spread(values: Array) -> tuple[Array, Array]:
     values = np.where(values == 0, np.nan, values)
     low, high = quantiles(values, 0.2, 0.8)
     rows = (~np.isnan(values)).sum(axis=0)
-    size, spread = np.abs(low) + np.abs(high), high - low
+    size = np.abs(low) + np.abs(high)
+    spread = high - low
     skewed = (np.sign(low) == np.sign(high)) & (spread > size / 3)
     least = np.select([rows < 5, skewed | (rows < 20)], [np.inf, SKEWED_MISMATCH], MISMATCH)
     return np.array([size, spread]), least

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lautum.files.cells.numbers import distinct_cells
-from lautum.files.gaps import Gaps
+from lautum.files.missing_values import MissingMarks
 from lautum.files.source import is_text
 from lautum.support.names import case_sensitive, fold, fold_spacing, fold_unless
 
@@ -79,9 +79,10 @@ class Spellings:
     def _key(self, text: str) -> str:
         return fold_spacing(text) if self._sensitive is None else fold_unless(self._sensitive, text)
 
-    def unify(self, cells: pa.Array, gaps: Gaps, *, semicolons: bool) -> pd.Series:
+    def unify(self, cells: pa.Array, gaps: MissingMarks, *, semicolons: bool) -> pd.Series:
         distinct, index = distinct_cells(cells)
-        chosen, new = self._chosen, []
+        chosen = self._chosen
+        new = []
         if self._bounded and len(chosen) + len(distinct) > _MOST_REMEMBERED:
             chosen = dict(chosen)
         spelled: list[str | None] = [None] * len(distinct)

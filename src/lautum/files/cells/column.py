@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from lautum.files.cells.categories import Spellings
 from lautum.files.cells.dialect import Dialect
-from lautum.files.gaps import Gaps
+from lautum.files.missing_values import MissingMarks
 from lautum.files.options import ColumnType, Kind
 from lautum.files.source import Lines, Mask, Source
 from lautum.support.errors import InputError
@@ -41,14 +41,15 @@ class Column:
     def __post_init__(self) -> None:
         self.options = self.source.options
         self.settled = self.origin != "cells"  # false until a cell that is no gap shows the kind
-        self.gaps = Gaps(self.type)
+        self.gaps = MissingMarks(self.type)
         self.currencies: set[str] = set()
         self.details: dict[Finding, None] = {}  # how the cells were written, for the notes
         self.warnings: dict[str, Finding] = {}  # by kind, so that a stream gives each once
         self.spellings.start_file(self.type.get("levels"), any_case=self.role == "domain")
 
     def settle(self, kind: Kind) -> None:
-        self.type["kind"], self.settled = kind, True
+        self.type["kind"] = kind
+        self.settled = True
 
     def note(self, *pieces: str | Cell) -> None:
         self.details[Finding("form", *pieces)] = None
@@ -77,8 +78,10 @@ class Column:
         """Refuse the first word in a column of numbers or dates, unless words are gaps there."""
         if not words.any():
             return
-        row, kind, name = int(words.argmax()), self.type["kind"], shell_word(self.name)
-        if self.type.get("words_are_gaps"):
+        row = int(words.argmax())
+        kind = self.type["kind"]
+        name = shell_word(self.name)
+        if self.type.get("words_are_missing"):
             self.warn("words", row, "was read as a gap, like any other word in this column.")
             return
         flags = [f"--missing {shell_word(self.cell(row)[:40])} if it marks a gap"]

@@ -20,7 +20,7 @@ from lautum.files.cells.numbers import Mark, Numbers, read_number, read_numbers
 from lautum.files.cells.option_lists import are_no_decimals, option_lists
 from lautum.files.cells.real_categories import settle_real_categories
 from lautum.files.cells.zones import stored_times
-from lautum.files.gaps import Gaps, is_usual_gap
+from lautum.files.missing_values import MissingMarks, is_missing_mark
 from lautum.files.source import Lines, Mask, mask
 from lautum.support.errors import InputError
 from lautum.support.findings import Cell
@@ -38,7 +38,8 @@ _NUMBER_TYPES = (
 
 def convert(column: Column, cells: pa.Array, lines: Lines) -> Any:
     """Return the cells as an array or a series of the column's kind."""
-    column.cells, column.lines = cells, lines
+    column.cells = cells
+    column.lines = lines
     try:
         return _convert(column, cells)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OverflowError) as error:
@@ -99,7 +100,7 @@ def _convert(column: Column, cells: pa.Array) -> Any:
 
 def _infer(column: Column, cells: pa.Array) -> Any:
     gaps = column.gaps
-    start = [cell for cell in cells[:8].to_pylist() if cell and not is_usual_gap(cell)]
+    start = [cell for cell in cells[:8].to_pylist() if cell and not is_missing_mark(cell)]
     dated = any(map(is_date, start))
     if dated and not (dates := read_dates(cells, gaps)).words.any():
         column.settle("date")
@@ -135,13 +136,15 @@ def _infer(column: Column, cells: pa.Array) -> Any:
 def _holds_option_lists(column: Column, numbers: Numbers) -> bool:
     if numbers.plain is Mark.POINT or column.options.decimal == "comma" or column.role == "label":
         return False
-    if column.type.get("words_are_gaps") or not (lists := option_lists(column.cells, column.gaps)):
+    if column.type.get("words_are_missing") or not (
+        lists := option_lists(column.cells, column.gaps)
+    ):
         return False
     return bool(numbers.words.any() or are_no_decimals(lists) or column.dialect.has_decimal_points)
 
 
 def _bounds(column: Column, numbers: Numbers) -> Bounds | None:
-    if not numbers.words.any() or column.type.get("words_are_gaps"):
+    if not numbers.words.any() or column.type.get("words_are_missing"):
         return None
     bounds = find_bounds(column.cells, numbers.words, plus=column.role != "label")
     return bounds if bounds.rows.any() else None
@@ -214,7 +217,7 @@ def _notice_codes(column: Column, cells: pa.Array) -> None:
             column.warn("code", row, f"was read as a number. {advice}")
 
 
-def _plainly_words(cells: pa.Array, gaps: Gaps) -> bool:
+def _plainly_words(cells: pa.Array, gaps: MissingMarks) -> bool:
     """Whether a spread of cells holds many words and no value, which spares reading them all."""
     spread = cells.take(np.arange(0, len(cells), max(len(cells) // 500, 1))).unique().to_pylist()
     words = [cell for cell in spread if cell and not gaps.among_values(cell)]

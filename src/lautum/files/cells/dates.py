@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
 from lautum.files.cells.numbers import distinct_cells, first_rows, plain_characters
-from lautum.files.gaps import Gaps
+from lautum.files.missing_values import MissingMarks
 from lautum.files.source import Mask
 
 Moments = NDArray[np.datetime64]
@@ -124,11 +124,12 @@ class Dates:
 
     def proofs(self) -> dict[str, int]:
         """For each order that some cell demands, the first such row."""
-        no_day_first, no_month_first = np.isnat(self.day_first), np.isnat(self.month_first)
+        no_day_first = np.isnat(self.day_first)
+        no_month_first = np.isnat(self.month_first)
         return first_rows(dmy=no_month_first & ~no_day_first, mdy=no_day_first & ~no_month_first)
 
 
-def read_dates(cells: pa.Array, gaps: Gaps) -> Dates:
+def read_dates(cells: pa.Array, gaps: MissingMarks) -> Dates:
     if not gaps.extra:
         try:
             cells[:64].cast(pa.timestamp("us"))

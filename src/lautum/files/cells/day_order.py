@@ -44,7 +44,8 @@ def _refuse_short_year_first(column: Column, row: int) -> None:
     """If the last part varies like a day and the first like a year, 25/04/03 may be in 2025."""
     cells = column.cells.drop_null()[:2000].to_pylist()
     parts = [match.groups() for cell in cells if (match := _ALL_SHORT.match(cell))]
-    firsts, lasts = {first for first, _ in parts}, {last for _, last in parts}
+    firsts = {first for first, _ in parts}
+    lasts = {last for _, last in parts}
     if len(lasts) > 2 * len(firsts) > 0 and min(lasts) >= "01" and max(lasts) <= "31":
         raise column.error(
             row,

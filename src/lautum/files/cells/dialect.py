@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from lautum.files.cells.dates import read_dates
 from lautum.files.cells.numbers import Mark, read_numbers
 from lautum.files.cells.option_lists import option_lists
-from lautum.files.gaps import Gaps
+from lautum.files.missing_values import MissingMarks
 from lautum.files.source import Block, Source, is_text
 
 _SAMPLE_ROWS = 2000
@@ -21,7 +21,7 @@ class Dialect:
     def __init__(self, source: Source, start: Block) -> None:
         self._source = source
         self._start = start.cells.slice(0, _SAMPLE_ROWS)
-        self._gaps = Gaps({"kind": "number", "missing": list(source.options.missing)})
+        self._gaps = MissingMarks({"kind": "number", "missing": list(source.options.missing)})
 
     def _texts(self) -> Iterator[pa.Array]:
         return (column.combine_chunks() for column in self._start.columns if is_text(column))
@@ -64,7 +64,8 @@ class Dialect:
 
     def decimal_for(self, doubt: Mark) -> str | None:
         """The decimal mark of a column that shows only doubtful ones, if the file tells."""
-        delimiter, shown = self._source.delimiter, self.decimals
+        delimiter = self._source.delimiter
+        shown = self.decimals
         if doubt is Mark.POINT_OR_THOUSANDS:
             if "comma" not in shown:
                 # Semicolons are the custom where 1.234 is a thousand and more.

@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from lautum.files.cells.numbers import distinct_cells
-from lautum.files.gaps import Gaps
+from lautum.files.missing_values import MissingMarks
 
 _DURATION = re.compile(
     r"(?:(-?\d{1,9}) days?,? ?\+?)?(?:(\d\d?):(\d\d):(\d\d(?:\.\d+)?))?", re.ASCII
@@ -15,7 +15,7 @@ _DURATION = re.compile(
 _SECONDS = np.array([86_400, 3_600, 60, 1])
 
 
-def written_days(cells: pa.Array, gaps: Gaps, *, known: bool) -> NDArray[np.float64] | None:
+def written_days(cells: pa.Array, gaps: MissingMarks, *, known: bool) -> NDArray[np.float64] | None:
     """Return the cells as days, or None unless all are durations.
 
     `4:00:00` may be a time of day, unless the column is `known` to hold durations.

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from lautum.files.gaps import USUAL_GAPS, Gaps
+from lautum.files.missing_values import MISSING_MARKS, MissingMarks
 from lautum.files.source import Mask, mask
 
 
@@ -57,7 +57,7 @@ _TYPOGRAPHY = str.maketrans(
     | dict.fromkeys("\u200b\u200e\u200f\u2060\ufeff")
 )
 _INFINITE = re.compile(r"[-+]?(inf|infinity|∞)", re.IGNORECASE)
-_USUAL_GAPS = pa.array(sorted(USUAL_GAPS))
+_MISSING_MARKS = pa.array(sorted(MISSING_MARKS))
 
 
 def plain_characters(cell: str) -> str:
@@ -144,12 +144,12 @@ class Numbers:
         )
 
 
-def read_numbers(cells: pa.Array, gaps: Gaps) -> Numbers:
+def read_numbers(cells: pa.Array, gaps: MissingMarks) -> Numbers:
     """Read a column at Arrow's speed if its numbers are bare, else each distinct cell in turn."""
     if not gaps.extra and (values := _cast(cells)) is not None:
         return Numbers(cells, values, np.zeros(len(cells), bool), Mark.POINT)
     bare = pc.ascii_trim_whitespace(cells)
-    gap = pc.is_in(bare, _USUAL_GAPS)
+    gap = pc.is_in(bare, _MISSING_MARKS)
     if gaps.extra:
         gap = pc.or_(gap, pc.is_in(pc.utf8_lower(bare), pa.array(sorted(gaps.extra))))
     bare = pc.if_else(gap, None, bare)
@@ -182,9 +182,10 @@ def distinct_cells(cells: pa.Array) -> tuple[list[str], NDArray[np.intp]]:
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.intp)
 
 
-def _read_each(cells: pa.Array, gaps: Gaps) -> Numbers:
+def _read_each(cells: pa.Array, gaps: MissingMarks) -> Numbers:
     distinct, index = distinct_cells(cells)
-    gap, word = Amount(np.nan, Mark.NONE, ""), Amount(np.nan, Mark.NONE, "")
+    gap = Amount(np.nan, Mark.NONE, "")
+    word = Amount(np.nan, Mark.NONE, "")
     read = [gap if gaps.among_values(cell) else read_number(cell) or word for cell in distinct]
     units = {number.unit for number in read}
     numbers = Numbers(

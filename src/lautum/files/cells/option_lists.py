@@ -6,13 +6,13 @@ from itertools import pairwise
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lautum.files.gaps import Gaps
+from lautum.files.missing_values import MissingMarks
 
 _LIST = re.compile(r"[1-9]\d?(?:[,;] ?[1-9]\d?)*|0", re.ASCII)
 _MOST_OPTIONS = 20
 
 
-def option_lists(cells: pa.Array, gaps: Gaps) -> list[list[int]]:
+def option_lists(cells: pa.Array, gaps: MissingMarks) -> list[list[int]]:
     """Return each distinct cell's options, or nothing if the cells cannot be such answers."""
     start = (cell.strip() for cell in cells[:8].to_pylist() if cell)
     if not all(_LIST.fullmatch(cell) or gaps.among_values(cell) for cell in start):

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lautum.files.cells.column import Column
-from lautum.files.gaps import Gaps
+from lautum.files.missing_values import MissingMarks
 
 _PLUSES = pa.array(["+", "++", "+++"])
 _REGIONS = pa.array(["EU", "EMEA", "APAC", "APJ", "LATAM", "MENA", "ANZ"])
@@ -37,7 +37,7 @@ def settle_real_categories(column: Column, cells: pa.Array) -> None:
 
 def _keep(column: Column, word: str) -> None:
     column.type["not_missing"] = [*column.type.get("not_missing", ()), word]
-    column.gaps = Gaps(column.type)
+    column.gaps = MissingMarks(column.type)
 
 
 def _may_be_a_class(column: Column, distinct: pa.Array) -> bool:

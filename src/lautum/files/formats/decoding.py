@@ -88,7 +88,8 @@ class TextFile:
 
     def read(self, characters: int) -> str:
         """About so many characters, up to the end of a line; 0 reads one line. "" at the end."""
-        waiting, self._waiting = self._waiting, ""
+        waiting = self._waiting
+        self._waiting = ""
         self.lines_read += waiting.count("\n")
         # Files that were joined end to end have a byte-order mark at each joint.
         text = self._take_lines(max(characters, len(waiting))).replace("\ufeff", "")

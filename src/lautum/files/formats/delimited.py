@@ -11,9 +11,9 @@ import numpy as np
 from lautum.files.cells.numbers import read_number
 from lautum.files.formats.decoding import TextFile, check_unpacked_size, is_gzip
 from lautum.files.formats.splitting import CLOSED, Record, Splitter
-from lautum.files.gaps import is_usual_gap
 from lautum.files.header.comments import starts_with_hash
 from lautum.files.header.layout import SAMPLE_ROWS, Row, find_layout
+from lautum.files.missing_values import is_missing_mark
 from lautum.files.options import ReadOptions
 from lautum.files.source import Block, Source
 from lautum.support.errors import InputError
@@ -80,7 +80,9 @@ class DelimitedSource(Source):
             yield Row(line, cells, line + filled[line].text.count("\r"))
 
     def blocks(self, positions: Sequence[int], rows: int) -> Iterator[Block]:
-        file, width, reported = self._file, len(self.header), 0
+        file = self._file
+        width = len(self.header)
+        reported = 0
         # Each column of a block has a fixed cost, so wide tables get larger blocks.
         characters = min(max(_BLOCK_CHARACTERS, 2048 * width), MAX_LINE_CHARACTERS)
         blank: list[int] = []
@@ -139,7 +141,8 @@ class DelimitedSource(Source):
     def _mend(self, record: str, count: int, line: int) -> str | None:
         """Fit a row with too many or too few cells to the header. None leaves it out."""
         self.check_width(count)
-        width, delimiter = len(self.header), self._splitter.delimiter
+        width = len(self.header)
+        delimiter = self._splitter.delimiter
         if line in self.skipped_lines or self._splitter.is_empty(record):
             return delimiter * (width - 1)
         start, *beyond = record.rsplit(delimiter, max(count - width, 0))
@@ -172,10 +175,12 @@ class DelimitedSource(Source):
         sample = lines[first : first + SAMPLE_ROWS]
         headed = not (self.options.no_header or self.options.columns)
         if headed and sample and not re.search("[,;|\t ]", sample[0].strip()):
-            below = [line for line in sample[1:] if not is_usual_gap(line)]
+            below = [line for line in sample[1:] if not is_missing_mark(line)]
             if all(map(read_number, below)) and any("," in line for line in below):
                 return ";"  # one column, whose commas belong to its numbers
-        best, most, text = ",", 0, "\n".join(sample) + "\n"
+        best = ","
+        most = 0
+        text = "\n".join(sample) + "\n"
         for delimiter in _DELIMITERS:
             splitter = Splitter(delimiter)
             records, unclosed = splitter.records(text)
@@ -193,7 +198,8 @@ class DelimitedSource(Source):
                 if most or not numbers or agreeing < len(rows):
                     continue
             if agreeing > most and (4 * widths.total() > len(rows) or rows[0] > 1):
-                best, most = delimiter, agreeing
+                best = delimiter
+                most = agreeing
         return best
 
 

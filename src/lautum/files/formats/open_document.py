@@ -48,7 +48,9 @@ def measured_sheets(path: Path) -> dict[str, Marks]:
 
 class _Survey:
     def __init__(self, path: Path) -> None:
-        self.path, self.sheets, self.marks = path, dict[str, Marks](), Marks()
+        self.path = path
+        self.sheets = dict[str, Marks]()
+        self.marks = Marks()
         self.row = self.next_row = self.next_column = self.width = 0
         self.copies = 1  # of the cell in hand
         self.characters = self.earlier_cells = self.cells = 0
@@ -66,14 +68,16 @@ class _Survey:
             self.earlier_cells += self.cells  # the loader holds every sheet at once
             self.next_row = self.width = self.cells = 0
         elif name == "table:table-row":
-            self.row, self.next_column = self.next_row, 0
+            self.row = self.next_row
+            self.next_column = 0
             self.next_row += count("table:number-rows-repeated")
         elif name in _CELLS:
             column = self.column = self.next_column
             self.next_column += count("table:number-columns-repeated")
             self.copies = (self.next_column - column) * (self.next_row - self.row)
             self._cell(attributes, column)
-            down, across = count("table:number-rows-spanned"), count("table:number-columns-spanned")
+            down = count("table:number-rows-spanned")
+            across = count("table:number-columns-spanned")
             if down * across > 1:
                 last = self.row + down - 1, column + across - 1
                 self.marks.merged.append(((self.row, column), last))

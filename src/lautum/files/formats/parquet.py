@@ -36,7 +36,8 @@ class ParquetSource(Source):
             self._rows: int = file.metadata.num_rows
             groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
             self._coded = _coded_texts(file.schema_arrow, groups)
-            self._categories, self._periods = _categories(file), _periods(file.schema_arrow)
+            self._categories = _categories(file)
+            self._periods = _periods(file.schema_arrow)
             self.group_rows: list[int] = [group.num_rows for group in groups]
             self.groups = range(len(groups))  # those to read
             unpacked = sum(group.total_byte_size for group in groups)

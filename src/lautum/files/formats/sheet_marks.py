@@ -33,7 +33,9 @@ class Marks:
 
 def unsaved_formulas(path: Path, sheet: str) -> list[Place]:
     """Of an .xlsx sheet. A program that cannot work formulas out leaves no result, or zeros."""
-    empty, zero, computed = [], [], False
+    empty = []
+    zero = []
+    computed = False
     with zipfile.ZipFile(path) as archive:
         book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
         for piece in pieces(archive, _part_of(archive, book, sheet)):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from lautum.files.cells.categories import cell_text
 from lautum.files.cells.numbers import read_number
-from lautum.files.gaps import Gaps
+from lautum.files.missing_values import MissingMarks
 from lautum.files.source import number_text
 from lautum.support.names import fold
 
@@ -32,7 +32,7 @@ def number_texts(
     texts = cell_texts(codes, labels)
     if all(map(read_number, texts.values())):
         return texts  # pandas stores the categories 10 and 20 as the codes 0 and 1
-    gaps = Gaps({"kind": "number", "missing": list(missing)})
+    gaps = MissingMarks({"kind": "number", "missing": list(missing)})
     outlying = _outlying_codes(codes, labels)
     return {
         code: text

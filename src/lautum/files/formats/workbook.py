@@ -17,8 +17,8 @@ from lautum.files.cells.categories import cell_text
 from lautum.files.formats.open_document import is_open_document, measured_sheets
 from lautum.files.formats.sheet_limits import check_unpacked, check_workbook_size
 from lautum.files.formats.sheet_marks import Marks, Place, percentage_cells, unsaved_formulas
-from lautum.files.gaps import is_usual_gap
 from lautum.files.header.layout import Row, find_layout
+from lautum.files.missing_values import is_missing_mark
 from lautum.files.options import ReadOptions
 from lautum.files.source import Block, ShownNumber, Source, number_text
 from lautum.support.errors import InputError, listed, nearest
@@ -82,8 +82,10 @@ class WorkbookSource(Source):
         for (first, column), (last, _) in merged:
             if not self._has(first, column):
                 continue
-            value, rows = self._rows[first][column], range(first, min(last + 1, len(filled)))
-            cells, characters = cells + len(rows), characters + len(rows) * len(str(value))
+            value = self._rows[first][column]
+            rows = range(first, min(last + 1, len(filled)))
+            cells = cells + len(rows)
+            characters = characters + len(rows) * len(str(value))
             if cells > MAX_SHEET_CELLS:
                 raise InputError(f"{self.path} has merged cells that overlap. Save it again.")
             check_unpacked(self.path, characters)
@@ -103,7 +105,8 @@ class WorkbookSource(Source):
         self.record(event, sorted(lines))
 
     def _name_unsaved_formulas(self, positions: Sequence[int], body: list[list[Any]]) -> None:
-        wanted, first_lines = set(positions), dict[int, int]()
+        wanted = set(positions)
+        first_lines = dict[int, int]()
         for row, column in self._unsaved:
             line = row + 1
             if column in wanted and line > self.last_line_above and line not in self.skipped_lines:
@@ -187,7 +190,7 @@ def _column(values: Sequence[Any]) -> pa.Array:
         return pa.array([None if value == "" else float(value) for value in values], pa.float64())
     if any(isinstance(value, timedelta) for value in values):
         values = [_as_duration(value) if isinstance(value, time) else value for value in values]
-        if all(isinstance(value, timedelta) or is_usual_gap(str(value)) for value in values):
+        if all(isinstance(value, timedelta) or is_missing_mark(str(value)) for value in values):
             spans = [value if isinstance(value, timedelta) else None for value in values]
             return pa.array(spans, pa.duration("us"))
     return pa.array([_among_text(value) or None for value in values], pa.string())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lautum.files.cells.dates import is_date
 from lautum.files.cells.numbers import read_number
-from lautum.files.gaps import is_usual_gap
+from lautum.files.missing_values import is_missing_mark
 
 Cells = Sequence[str]
 
@@ -13,7 +13,7 @@ _SAMPLE_COLUMNS = 64
 
 def starts_with_hash(text: str) -> bool:
     """Return whether a line or its first cell starts with `#`, and not as `#N/A` does."""
-    return text.lstrip(' "').startswith("#") and not is_usual_gap(text)
+    return text.lstrip(' "').startswith("#") and not is_missing_mark(text)
 
 
 def is_value(cell: str) -> bool:
@@ -51,11 +51,11 @@ def _is_header(cells: Cells, body: Sequence[Cells]) -> bool:
     over_categories = []
     for position, cell in enumerate(cells[:_SAMPLE_COLUMNS]):
         column = [row[position] for row in body[:30] if position < len(row)]
-        column = [other for other in column if not is_usual_gap(other)]
+        column = [other for other in column if not is_missing_mark(other)]
         if not column or not cell.strip():
             continue
         if 2 * sum(map(is_value, column)) > len(column):
-            over_values.append(not (is_value(cell) or is_usual_gap(cell)))
+            over_values.append(not (is_value(cell) or is_missing_mark(cell)))
         elif 4 * len(set(column)) <= len(column):
             over_categories.append(cell not in column)
     signs = over_values or over_categories

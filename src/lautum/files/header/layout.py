@@ -7,8 +7,8 @@ from statistics import median_high
 from typing import NamedTuple
 
 from lautum.files.cells.numbers import read_number
-from lautum.files.gaps import is_usual_gap
 from lautum.files.header.comments import count_comments, is_value, starts_with_hash
+from lautum.files.missing_values import is_missing_mark
 from lautum.files.source import Source
 from lautum.support.errors import InputError
 from lautum.support.findings import Cell, Finding
@@ -35,21 +35,25 @@ def find_layout(filled: Iterable[Row], source: Source) -> None:
     if not rows:
         raise InputError(f"{source.name} is empty.")
     if options.header_line is not None:
-        start, headed = 0, not options.no_header
+        start = 0
+        headed = not options.no_header
     elif options.no_header or options.columns:
         start = _first_broad(rows)
         # Files with and without a header may be read together.
         headed = bool(options.columns) and _repeats(rows[start].cells, options.columns)
     elif (known := _known_header(rows, source.expected)) is not None:
-        start, headed = known, True
+        start = known
+        headed = True
     else:
-        start, headed = _header_position(rows), True
+        start = _header_position(rows)
+        headed = True
         _refuse_data_as_header(rows[start], rows[start + 1 :], source)
     if above := [*comments, *rows[:start]]:
         passed = f"Passed over {counted(len(above), source.unit)} above the table, from "
         title = next(cell for cell in above[0].cells if cell.strip())
         source.notes.append(Finding("title", passed, Cell(quote(title)), "."))
-    top, body = rows[start], rows[start + headed :]
+    top = rows[start]
+    body = rows[start + headed :]
     names = _names_of(top.cells, body) if headed else [""] * _usual_width(body)
     if options.columns and (options.header_line is not None or not headed):
         names = _given_names(len(names), rows[start:], source)
@@ -156,7 +160,8 @@ def _first_broad(rows: Sequence[Row]) -> int:
 
 def _header_position(rows: Sequence[Row]) -> int:
     """Of the rows of words above the first row of values, the one with the most names."""
-    first, usual = _first_broad(rows), _usual_fill(rows)
+    first = _first_broad(rows)
+    usual = _usual_fill(rows)
     if usual <= 3:
         first = _below_preamble(rows, first)
     candidates = []
@@ -176,7 +181,7 @@ def _header_position(rows: Sequence[Row]) -> int:
     def names_in(position: int) -> int:
         cells = rows[position].cells
         # A row of units or of group names repeats itself; an index column has no name.
-        names = {cell.strip() for cell in cells if not is_usual_gap(cell)}
+        names = {cell.strip() for cell in cells if not is_missing_mark(cell)}
         return len(names) + (not cells[0].strip() and len(names) == usual - 1)
 
     best = max(candidates, key=names_in)
@@ -191,7 +196,7 @@ def _below_preamble(rows: Sequence[Row], first: int) -> int:
         if _filled(above) > 2:
             break
         if row.line > above.last_line + 1:
-            names = not any(is_value(cell) or is_usual_gap(cell) for cell in _trimmed(row.cells))
+            names = not any(is_value(cell) or is_missing_mark(cell) for cell in _trimmed(row.cells))
             again = _repeats(row.cells, rows[first].cells)
             return position if names and not again and any(map(is_value, below.cells)) else first
     return first
@@ -206,14 +211,15 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def _refuse_data_as_header(header: Row, body: Sequence[Row], source: Source) -> None:
     """A first row with a value atop every column of values is data, unless they form a scale."""
-    values, unlike_its_column = [], False
+    values = []
+    unlike_its_column = False
     width = len(header.cells)
     # The label's name is often the one word in a header of wavelengths, at either end.
     for position in sorted({*range(min(width, _SAMPLE_COLUMNS)), *range(max(width - 8, 0), width)}):
         cell = header.cells[position]
         below = [row.cells[position] for row in body[:30] if position < len(row.cells)]
-        below = [other for other in below if not is_usual_gap(other)]
-        if is_usual_gap(cell):
+        below = [other for other in below if not is_missing_mark(other)]
+        if is_missing_mark(cell):
             continue
         if is_value(cell):
             values.append(cell)

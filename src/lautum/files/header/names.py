@@ -52,7 +52,8 @@ class Header:
         self.index = NameIndex(self.names)
 
     def _respell(self, known: Sequence[str]) -> None:
-        own, theirs = NameIndex(self.names), NameIndex(known)
+        own = NameIndex(self.names)
+        theirs = NameIndex(known)
         for position, name in enumerate(self.names if known else ()):
             # Both ways, so that `a b` does not take the place of an `a_b` in the same file.
             if (match := theirs.get(name)) is not None and own.get(match) == name:
@@ -79,7 +80,8 @@ class Header:
         return typed, kept, named
 
     def _refuse_repeats(self, wanted: Iterable[int]) -> None:
-        source, wanted = self.source, set(wanted)
+        source = self.source
+        wanted = set(wanted)
         for position, earlier in self.repeats.items():
             if not source.options.rename_repeats and wanted & {position, earlier}:
                 raise InputError(
@@ -91,7 +93,8 @@ class Header:
 
     def spare(self, start: Block) -> set[int]:
         """The unnamed columns that hold nothing, or only an index."""
-        source, spare = self.source, set()
+        source = self.source
+        spare = set()
         leading = source.header_line is not None
         for position in self.unnamed:
             if str(position) not in start.cells.column_names:

@@ -86,11 +86,14 @@ def in_chunks(source: Source, blocks: Iterable[Block], rows: int | None) -> Iter
         held += block.cells.get_total_buffer_size()
         if source.typed and count:  # its blocks already have that size
             yield join(waiting)
-            waiting, count = [], 0
+            waiting = []
+            count = 0
         # A row is held back, to carry the size of any last blocks that have none.
         while count > 1 and (count > rows or held > _MOST_CHUNK_BYTES):
             chunk, rest = join(waiting).split(min(rows, count - 1))
-            waiting, count, held = [rest], len(rest), 0
+            waiting = [rest]
+            count = len(rest)
+            held = 0
             yield chunk
     if count:
         yield join(waiting)

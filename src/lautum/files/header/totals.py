@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from lautum.files.cells.numbers import Mark, read_numbers
-from lautum.files.gaps import Gaps
+from lautum.files.missing_values import MissingMarks
 from lautum.files.source import Block, Mask, Source, is_text, mask
 from lautum.support.findings import Finding
 from lautum.support.names import fold
@@ -78,7 +78,8 @@ class Totals:
         values, words = _numbers(block)
         spans = self._caught_up(values)
         # A category's row may add up by chance, so first see how each label fares as a whole.
-        balance, ordinary = Counter[str](), set()
+        balance = Counter[str]()
+        ordinary = set()
         for (_, label, _), verdict in self._judged(named, values, words, deepcopy(spans)):
             balance[label] += 1 if verdict == "total" else -1
             if label and verdict == "data":
@@ -103,7 +104,8 @@ class Totals:
         plain = np.setdiff1d(np.arange(len(values)), [each.row for each in named])
         usually_words = words[plain].sum(axis=0) > 0.9 * len(plain)
         foot = max(plain.max(initial=-1) + 1, len(values) - _MOST_ROWS_AT_FOOT)
-        done, last_total = 0, -2
+        done = 0
+        last_total = -2
         for each in named:
             row, label, names_group = each
             if row == last_total:
@@ -118,7 +120,8 @@ class Totals:
             if (apart or row >= foot or not mean) and spans.summed_up_by(
                 values[row], least, mean=mean, any_column=bare and not mean
             ):
-                last_total, done = row, row + 1
+                last_total = row
+                done = row + 1
                 spans.start()
                 yield each, "total"
             else:
@@ -136,7 +139,8 @@ class Totals:
                 for row in np.flatnonzero(
                     mask(pc.is_in(cells, pa.array(new, cells.type)))
                 ).tolist():
-                    label, above = fold(cells[row].as_py()), cells[max(row - 1, 0)].as_py()
+                    label = fold(cells[row].as_py())
+                    above = cells[max(row - 1, 0)].as_py()
                     group = above and above not in labels and f" {fold(above)} " in f" {label} "
                     named.append(_Named(row, label, bool(group)))
         if not block.cells.column(0)[-1].is_valid:  # a total at the foot may have no name
@@ -148,7 +152,8 @@ class Totals:
             self._spans = _Spans(values.shape[1:], whole=not self._missed_rows)
         if self._unread is not None:
             self._spans.add(_numbers(self._unread)[0])
-        self._unread, self._missed_rows = None, False
+        self._unread = None
+        self._missed_rows = False
         return self._spans
 
 
@@ -161,7 +166,8 @@ class _Spans:
 
     def start(self) -> None:
         fresh = np.zeros_like(self._running[:, :1])
-        first, later = self._running[:, :1], self._running[:, 1:]
+        first = self._running[:, :1]
+        later = self._running[:, 1:]
         self._running = np.concatenate([first, later[:, -_MOST_SPANS:], fresh], axis=1)
 
     def add(self, values: Values) -> None:
@@ -199,9 +205,12 @@ def _has_stem(cells: pa.Array) -> bool:
 
 def _numbers(block: Block) -> tuple[Values, Mask]:
     """Values by row, reading of `1,234` or `1.234`, and column; and which cells hold words."""
-    values, words = [], []
+    values = []
+    words = []
     for column in block.cells.itercolumns():
-        numbers = read_numbers(column.combine_chunks().cast(pa.string()), Gaps({"kind": "number"}))
+        numbers = read_numbers(
+            column.combine_chunks().cast(pa.string()), MissingMarks({"kind": "number"})
+        )
         groupings = (Mark.COMMA_OR_THOUSANDS, Mark.POINT_OR_THOUSANDS)
         with np.errstate(over="ignore"):
             values.append(

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from lautum.features.encoder import GAP, LEAST_SCALE, Encoder
+from lautum.features.encoder import LEAST_SCALE, MISSING, Encoder
 from lautum.outcomes.outcome import Conversion
-from lautum.sources.moments import Moments
+from lautum.sources.linear.moments import Moments
 from lautum.sources.site import Site
 from lautum.support.arrays import Array
 
@@ -43,15 +43,18 @@ class Terms:
         self.site = site
         self.numbers: dict[int, _Number] = {}
         self.indicators: dict[Feature, Form] = {}
-        encoder, recoding = site.statistics.encoder, site.recoding
+        encoder = site.statistics.encoder
+        recoding = site.recoding
         own_numbers = {int(j): k for k, j in enumerate(encoder.numbers)}
         marks: defaultdict[int, dict[float, Form]] = defaultdict(dict)
         for k, (j, code) in enumerate(zip(encoder.indicators, encoder.codes, strict=True)):
             marks[j][code] = {len(own_numbers) + k: 1.0, _ONE: encoder.shares[k]}
         for j in np.flatnonzero(recoding.positions >= 0).tolist():
-            i, table, gap = int(recoding.positions[j]), recoding.tables[j], marks[j].get(GAP, {})
+            i = int(recoding.positions[j])
+            table = recoding.tables[j]
+            gap = marks[j].get(MISSING, {})
             if gap:
-                self.indicators[i, GAP] = gap
+                self.indicators[i, MISSING] = gap
             if site.columns[j].kind == "category":
                 assert table is not None
                 self._add_levels(i, table, marks[j], site.statistics.constants[j])
@@ -62,11 +65,13 @@ class Terms:
                     self._add_numbered_levels(i, table, number, gap)
 
     def _number(self, j: int, k: int | None) -> _Number | None:
-        statistics, factor = self.site.statistics, self.site.recoding.factors[j]
+        statistics = self.site.statistics
+        factor = self.site.recoding.factors[j]
         if k is None:
             only = statistics.constants[j]
             return None if np.isnan(only) else _Number({_ONE: only}, only, only, only, only, 0, 0)
-        encoder, (least, most) = statistics.encoder, statistics.value_range
+        encoder = statistics.encoder
+        least, most = statistics.value_range
         low, high, fill, centre, scale = (
             each[k] / factor
             for each in (encoder.low, encoder.high, encoder.fill, encoder.centre, encoder.scale)
@@ -104,7 +109,7 @@ class Terms:
         centre = matrix @ own.centre + np.array([form.get(_ONE, 0.0) for form in forms])
         gram = matrix @ (matrix @ own.gram).T
         return Moments(
-            own.rows, own.weight, centre, own.level, gram, matrix @ own.cross, own.squares
+            own.rows, own.weight, centre, own.mean_response, gram, matrix @ own.cross, own.squares
         )
 
     def _forms(self, common: Encoder) -> Iterator[Form]:
@@ -112,7 +117,7 @@ class Terms:
             common.numbers.tolist(), common.fill, common.centre, common.scale, strict=True
         ):
             number = self.numbers.get(i)
-            gap = self.indicators.get((i, GAP), {})
+            gap = self.indicators.get((i, MISSING), {})
             refilled = [(number.form, 1.0), (gap, fill - number.fill)] if number else []
             yield _sum(
                 (_sum(*refilled, ({_ONE: 1.0}, (0 if number else fill) - centre)), 1 / scale)
@@ -123,7 +128,8 @@ class Terms:
 
 def common_encoder(every: Sequence[Terms]) -> Encoder:
     """Much what `fit_encoder` would give on the sites' rows together."""
-    numbers, shares = defaultdict(list), defaultdict[Feature, float](float)
+    numbers = defaultdict(list)
+    shares = defaultdict[Feature, float](float)
     # A published model has no scale of its own, so any site's rows come before it.
     sizes = [1e-9 if terms.site.printed else terms.site.statistics.moments.rows for terms in every]
     varying: set[Feature] = set()
@@ -155,7 +161,7 @@ def _converted(own: Moments, to: Conversion) -> Moments:
         own.rows,
         own.weight * to.curvature,
         own.centre,
-        own.level @ to.mixing + to.offset,
+        own.mean_response @ to.mixing + to.offset,
         own.gram if to.curvature == 1 else own.gram * to.curvature,
         own.cross @ to.mixing * to.curvature,
         own.squares * to.curvature * float((to.mixing[0] ** 2).sum()),

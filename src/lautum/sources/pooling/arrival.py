@@ -49,7 +49,8 @@ def _check_exposure(summary: SourceSummary, has_exposure: bool) -> None:
 
 
 def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: Encoder) -> Site:
-    recoding, encoder = recoding_of(summary.columns, target.columns), statistics.encoder
+    recoding = recoding_of(summary.columns, target.columns)
+    encoder = statistics.encoder
     defaults = statistics.constants.copy()
     defaults[encoder.numbers] = encoder.fill
     factors = _feature_factors(summary, encoder, recoding, target, own)
@@ -70,8 +71,8 @@ def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: 
     return replace(
         site,
         names=summary.source_names,
-        members=summary.quadratics(),
-        lessons=summary.lessons,
+        quadratics=summary.quadratics(),
+        source_models=summary.source_models,
         is_ours=bool(same and site.conversion.changes_nothing),
     )
 
@@ -79,11 +80,13 @@ def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: 
 def _feature_factors(
     summary: SourceSummary, encoder: Encoder, recoding: Recoding, target: Dataset, own: Encoder
 ) -> Array:
-    factors, places = np.ones(len(recoding.positions)), recoding.positions[encoder.numbers]
+    factors = np.ones(len(recoding.positions))
+    places = recoding.positions[encoder.numbers]
     theirs = np.flatnonzero(np.isin(places, own.numbers[target.is_number[own.numbers]]))
     ours = np.searchsorted(own.numbers, places[theirs])
     rows = (np.nan_to_num(target.rows.inputs[:, places[theirs]]) != 0).sum(axis=0)
-    centre, scale = encoder.centre[theirs], encoder.scale[theirs]
+    centre = encoder.centre[theirs]
+    scale = encoder.scale[theirs]
     # An amount that is mostly zero may honestly be tiny at one site.
     sparse = (centre > scale / 10) & (centre < scale) & (scale < own.scale[ours])
     least: Array | float = SKEWED_MISMATCH

@@ -12,6 +12,7 @@ import pandas as pd
 
 from lautum.data.class_codes import Summarized
 from lautum.data.dataset import Dataset
+from lautum.features.categories import MOST_CATEGORIES
 from lautum.features.columns import (
     Column,
     as_text,
@@ -21,11 +22,10 @@ from lautum.features.columns import (
     without_order,
 )
 from lautum.features.encoder import value_range
-from lautum.features.levels import MOST_LEVELS
 from lautum.outcomes import Outcome
 from lautum.sources.learned import LearnedRows, LearnedSources
-from lautum.sources.making.published import with_target_terms
 from lautum.sources.pooling.printed import ASSUMED_ROWS
+from lautum.sources.published.summary import with_target_terms
 from lautum.sources.summary import FEWEST_ROWS_BEHIND, Coefficients, SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
@@ -52,10 +52,10 @@ class Matched:
         ]
 
     @property
-    def levels(self) -> dict[str, set[Key]]:
+    def categories(self) -> dict[str, set[Key]]:
         found = defaultdict[str, set[Key]](set)
         for column in (column for summary in self.summaries for column in summary.columns):
-            found[column.name].update(map(key_of, column.levels))
+            found[column.name].update(map(key_of, column.categories))
             own = self.frame.get(column.name)
             if column.kind == "number" and own is not None and kind_of(own) == "category":
                 # A slope there speaks for each of the numbers that are text here, however rare.
@@ -65,12 +65,13 @@ class Matched:
 
     def widened(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
         """The target's columns, with the categories that only the summaries have."""
-        levels, numbers = defaultdict[str, list[str]](list), set()
+        levels = defaultdict[str, list[str]](list)
+        numbers = set()
         alike = defaultdict[str, list[Column]](list)
         for summary in self.summaries:
             for column in summary.columns:
                 alike[column.name].append(column)
-                levels[column.name] += column.levels
+                levels[column.name] += column.categories
                 if column.kind == "number" and not column.order:
                     numbers.add(column.name)
         widened = []
@@ -92,7 +93,8 @@ class Matched:
         if not self.summaries:
             return []
         low, high = value_range(data.rows.inputs)
-        used, printed = set(), set()
+        used = set()
+        printed = set()
         for summary in self.summaries:
             if isinstance(summary.content, Coefficients):
                 printed |= {column.name for column in summary.columns}
@@ -150,7 +152,9 @@ def match(
     """`taken` are the names of the sources that came as rows, and `target` the target's."""
     if not summaries:
         return Matched((), frame, None)
-    matched, names, index = [], set(taken), NameIndex(frame.columns)
+    matched = []
+    names = set(taken)
+    index = NameIndex(frame.columns)
     for number, summary in enumerate(summaries, 1):
         name = summary.name or ("summary" if len(summaries) == 1 else f"summary {number}")
         while name in names:
@@ -192,7 +196,8 @@ def _check_purpose(summary: SourceSummary, task: str, label: Any) -> None:
 def _renamed(
     summary: SourceSummary, frame: pd.DataFrame, index: NameIndex, *, named: bool
 ) -> tuple[Column, ...]:
-    own, columns = list(frame.columns), summary.columns
+    own = list(frame.columns)
+    columns = summary.columns
     # Beside an array, columns that are named by numbers can only go by position.
     numbered = not isinstance(summary.content, Coefficients) and all_numbers(
         own if named else [column.name for column in columns]
@@ -222,15 +227,16 @@ def _with_levels(
     column: Column, values: pd.Series, theirs: list[str], same: list[Column]
 ) -> Column:
     codes, texts = factorise(values)
-    key_of = key_among(texts, *(one.levels for one in same))
-    keys, offered = [key_of(text) for text in texts], Counter[Key]()
+    key_of = key_among(texts, *(one.categories for one in same))
+    keys = [key_of(text) for text in texts]
+    offered = Counter[Key]()
     spellings = defaultdict(list)
     for text, key in zip(texts, keys, strict=True):
         spellings[key].append(text)
     for level in theirs:
         offered[key_of(level)] += 1
         spellings.setdefault(key_of(level), [level])
-    levels = column.levels
+    levels = column.categories
     if column.kind != "category" and texts:
         # Codes that were read as numbers here, and as categories there.
         counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
@@ -242,7 +248,7 @@ def _with_levels(
             return column
         levels = tuple(text for text, count in zip(texts, counts, strict=True) if count > 1)
     more = (text for key, _ in offered.most_common() for text in spellings[key])
-    every = list(dict.fromkeys([*levels, *more]))[: 2 * MOST_LEVELS]
+    every = list(dict.fromkeys([*levels, *more]))[: 2 * MOST_CATEGORIES]
     return Column(column.name, "category", tuple(sorted(every)))
 
 
@@ -251,8 +257,8 @@ def _with_numbers(column: Column, values: pd.Series) -> Column:
     texts = factorise(values)[1]
     if len(texts) > _MOST_CODES and pd.to_numeric(pd.Series(texts), errors="coerce").notna().all():
         return Column(column.name, "number")
-    numbered = [text for text in texts if isinstance(key_of(text), float)][:MOST_LEVELS]
-    return replace(column, levels=tuple(sorted({*column.levels, *numbered})))
+    numbered = [text for text in texts if isinstance(key_of(text), float)][:MOST_CATEGORIES]
+    return replace(column, categories=tuple(sorted({*column.categories, *numbered})))
 
 
 def _more_classes(summaries: Sequence[SourceSummary], labels: pd.Series) -> Array | None:

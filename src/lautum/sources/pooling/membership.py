@@ -37,7 +37,7 @@ def refuse_own_rows(summaries: Sequence[SourceSummary], target: Dataset) -> None
 
 def _site_of_target(summary: SourceSummary, target: Dataset) -> str | None:
     """Return the name of the site whose sketch the target's rows match, if there is one."""
-    sites = summary.members if isinstance(summary, LearnedRows) else [summary]
+    sites = summary.sites if isinstance(summary, LearnedRows) else [summary]
     if not any(site.sketch for site in sites):
         return None
     rows = _as_coded_there(summary, target)

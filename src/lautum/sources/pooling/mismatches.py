@@ -56,7 +56,8 @@ def mismatches(
 
 
 def _of_columns(site: Site, target: Dataset) -> Iterator[Mismatch]:
-    ours, unused = {c.name: c for c in target.columns}, {c.name for c, _ in target.unused}
+    ours = {c.name: c for c in target.columns}
+    unused = {c.name for c, _ in target.unused}
     unshared = [c for c, i in zip(site.columns, site.recoding.positions, strict=True) if i < 0]
     ending = " So source_only is not the published model." if site.printed else ""
     retyped = [c for c in unshared if c.name in ours and ours[c.name].kind != c.kind]
@@ -89,14 +90,14 @@ def _of_levels(site: Site, target: Dataset) -> Iterator[Mismatch]:
     for column, i, table in zip(
         site.columns, site.recoding.positions, site.recoding.tables, strict=True
     ):
-        if table is None or len(column.levels) < (1 if site.printed else 2):
+        if table is None or len(column.categories) < (1 if site.printed else 2):
             continue
         codes = _codes_in(target, i)
         if len(codes) > (1 if site.printed else 0) and (table[codes] == OTHER).all():
-            own = listed(target.columns[i].levels[code] for code in codes)
+            own = listed(target.columns[i].categories[code] for code in codes)
             said = (
-                f"{column.name!r} has the categories {listed(column.levels)} there, and {own} in "
-                "the target. If they are the same, write yours as the source does."
+                f"{column.name!r} has the categories {listed(column.categories)} there, and "
+                f"{own} in the target. If they are the same, write yours as the source does."
             )
             yield "levels", said
 
@@ -106,11 +107,11 @@ def _unnamed_levels(sites: Sequence[Site], target: Dataset) -> list[Finding]:
     named = defaultdict[int, set[Key]](set)
     for site in (site for site in sites if not site.printed):
         for j, column in enumerate(site.columns):
-            if column.levels and site.recoding.positions[j] >= 0:
-                named[int(site.recoding.positions[j])] |= set(map(key_of, column.levels))
+            if column.categories and site.recoding.positions[j] >= 0:
+                named[int(site.recoding.positions[j])] |= set(map(key_of, column.categories))
     found = []
     for i, keys in sorted(named.items()):
-        own = [target.columns[i].levels[code] for code in _codes_in(target, i)]
+        own = [target.columns[i].categories[code] for code in _codes_in(target, i)]
         new = [f"{target.columns[i].name}={level}" for level in own if key_of(level) not in keys]
         found += new if len(new) < len(own) else []
     said = f"No summary names the target's {listed(found)}, so they lend nothing there."
@@ -126,7 +127,8 @@ def _of_labels(summary: SourceSummary, site: Site, target: Dataset) -> Iterator[
     if site.label_factor != 1:
         yield "labels", _rescaled("labels", site.label_factor)
     if summary.classes and target.outcome.classes is not None:
-        theirs, ours = set(map(key_of, summary.classes)), as_text(target.outcome.classes)
+        theirs = set(map(key_of, summary.classes))
+        ours = as_text(target.outcome.classes)
         if absent := [name for name in ours if key_of(name) not in theirs]:
             yield "classes", f"no class {listed(absent)} there."
         seen = {key_of(ours[int(label)]) for label in np.unique(target.parted().rows.labels)}
@@ -155,7 +157,7 @@ def _of_members(summary: SourceSummary, target: Dataset) -> Iterator[Mismatch]:
     if not isinstance(summary, LearnedRows) or target.target_domain is not None:
         return
     if same := [
-        one.name for one in summary.members if one.rows == len(target.rows) and not one.sketch
+        one.name for one in summary.sites if one.rows == len(target.rows) and not one.sketch
     ]:
         said = (
             f"{listed(same)} had as many rows as the target has labels. If the target is among "

@@ -8,17 +8,17 @@ from scipy.linalg import lapack, qr
 from scipy.sparse.linalg import LinearOperator, cg
 
 from lautum.features.columns import Column
-from lautum.features.encoder import Encoder, fewer_levels
+from lautum.features.encoder import Encoder, fewer_categories
 from lautum.features.recoding import RecodedTrees
 from lautum.features.trees import Trees
 from lautum.outcomes import Outcome
 from lautum.outcomes.baseline import Baseline
-from lautum.sources.boosting import Boosted, mean_of
-from lautum.sources.moments import Moments, Quadratic, diagonalise, side_by_side
+from lautum.sources.linear.moments import Moments, Quadratic, diagonalise, side_by_side
+from lautum.sources.members.boosting import Boosted, mean_of
 from lautum.sources.pooling.alignment import Terms, common_encoder
 from lautum.sources.site import Site
 from lautum.support.arrays import Array
-from lautum.support.limits import MAX_SOURCE_LEVELS
+from lautum.support.limits import MAX_SOURCE_CATEGORIES
 
 
 @dataclass(frozen=True)
@@ -38,16 +38,20 @@ class Sources:
 
 
 def pool(outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]) -> Sources:
-    ranges, stages, rows, width = [], [], [], len(columns)
+    ranges = []
+    stages = []
+    rows = []
+    width = len(columns)
     for site in sites:
-        recoding, statistics = site.recoding, site.statistics
+        recoding = site.recoding
+        statistics = site.statistics
         factors = np.where([table is None for table in recoding.tables], recoding.factors, np.nan)
         ranges += [recoding.ours(end / factors, width, np.nan) for end in statistics.value_range]
-        if statistics.stage:
-            stages.append(_in_our_columns(statistics.stage, site, width))
+        if statistics.boosted:
+            stages.append(_in_our_columns(statistics.boosted, site, width))
             rows.append(statistics.moments.rows)
     ends = [end / site.label_factor for site in sites for end in site.statistics.label_range]
-    learned = (site for site in sites if site.members)
+    learned = (site for site in sites if site.quadratics)
     return Sources(
         tuple(name for site in sites for name in site.names),
         *_aligned(outcome, sites, columns),
@@ -90,22 +94,25 @@ def _aligned(
     outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]
 ) -> tuple[Encoder, Quadratic, tuple[Quadratic, ...]]:
     """Common features, and in them the pool's loss and each source's."""
-    first, alone = sites[0], sites[0].statistics
+    first = sites[0]
+    alone = sites[0].statistics
     unconverted = len(sites) == 1 and first.conversion.changes_nothing
     same = first.recoding.translated(alone.encoder) if unconverted else None
     if same and isinstance(alone.moments, Quadratic):  # its features are the common ones
-        return same, alone.moments, first.members
+        return same, alone.moments, first.quadratics
     every = [Terms(site) for site in sites]
-    encoder = fewer_levels(common_encoder(every), columns, MAX_SOURCE_LEVELS)
-    total, singly, partial = None, list[Quadratic](), []
+    encoder = fewer_categories(common_encoder(every), columns, MAX_SOURCE_CATEGORIES)
+    total = None
+    singly = list[Quadratic]()
+    partial = []
     for site, terms in zip(sites, every, strict=True):
         own = terms.mapped(site.statistics.moments.summed(), encoder)
         total = own if total is None else side_by_side(total, len(singly), own)
-        for one in site.members:
+        for one in site.quadratics:
             mapped = _diagonal(outcome, terms.mapped(one.summed(), encoder))
             noise = one.dispersion * float(site.conversion.mixing[0, 0]) ** (2 * outcome.has_units)
             singly.append(replace(mapped, penalty=one.penalty, dispersion=noise))
-        if not site.members:
+        if not site.quadratics:
             singly.append(_alone(outcome, site, own))
         if site.conversion.classes is not None:
             partial.append((own.gram, site.conversion.classes))
@@ -154,19 +161,22 @@ def _without_absent_classes(
     pooled: Quadratic, total: Moments, partial: list[tuple[Array, Array]]
 ) -> Quadratic:
     """A site speaks only of the differences between its own classes, so it must pull no others."""
-    directions, shape = pooled.directions, pooled.pulls.shape
+    directions = pooled.directions
+    shape = pooled.pulls.shape
     precision = (pooled.curvatures + pooled.penalty)[:, None]
 
     def curvature_times(steps: Array) -> Array:
         steps = steps.reshape(shape)
-        slopes, unfounded = directions @ steps, np.zeros_like(total.cross)
+        slopes = directions @ steps
+        unfounded = np.zeros_like(total.cross)
         for gram, classes in partial:
             unseen = slopes.copy()
             unseen[:, classes] = slopes[:, classes].mean(axis=1, keepdims=True)
             unfounded += gram @ unseen
         return np.asarray(precision * steps - directions.T @ unfounded).ravel()
 
-    size, scaling = (pooled.pulls.size,) * 2, np.broadcast_to(precision, shape).ravel()
+    size = (pooled.pulls.size,) * 2
+    scaling = np.broadcast_to(precision, shape).ravel()
     steps, _ = cg(
         LinearOperator(size, curvature_times, dtype=float),
         pooled.pulls.ravel(),

@@ -10,11 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from lautum.data.dataset import Dataset
-from lautum.features.encoder import GAP, Encoder, rounded_outwards, value_range
+from lautum.features.encoder import MISSING, Encoder, rounded_outwards, value_range
 from lautum.features.recoding import recoding_of
 from lautum.outcomes import outcome_for
 from lautum.rows import Rows
-from lautum.sources.moments import Moments, moments
+from lautum.sources.linear.moments import Moments, moments
 from lautum.sources.site import Site, Statistics
 from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.arrays import Array
@@ -47,7 +47,7 @@ def printed_site(summary: SourceSummary, table: Coefficients, target: Dataset) -
 
     # The prediction at features of 0. A column that the target lacks is a gap, or else 0.
     at_zero = np.concatenate([encoder.centre / encoder.scale, encoder.shares]) @ slopes
-    lacking = np.where(table.codes == GAP, 1.0, np.nan_to_num(table.fills))
+    lacking = np.where(table.codes == MISSING, 1.0, np.nan_to_num(table.fills))
     level = table.intercept + at_zero + (table.estimates * lacking)[~shared[table.columns]].sum()
     raw = features @ slopes + np.nan_to_num(level)
     bare = Rows.of(features[:, :0], np.zeros(len(raw)), offset=target.rows.offset)
@@ -68,7 +68,7 @@ def printed_site(summary: SourceSummary, table: Coefficients, target: Dataset) -
         rows=rows,
         weight=weight,
         centre=np.zeros(encoder.width),
-        level=np.array([np.nan_to_num(level)]),
+        mean_response=np.array([np.nan_to_num(level)]),
         gram=np.diag(curvatures),
         cross=(curvatures * slopes)[:, None],
         squares=float(curvatures @ slopes**2) + noise * rows,
@@ -83,7 +83,7 @@ def printed_site(summary: SourceSummary, table: Coefficients, target: Dataset) -
         value_range=(unknown, unknown),
         label_range=(float(rates.min()), float(rates.max())),
         label_spread=(np.nan, np.nan),
-        stage=None,
+        boosted=None,
     )
     conversion = target.outcome.conversion(outcome, rows, 1.0)
     return Site(
@@ -99,7 +99,7 @@ def printed_site(summary: SourceSummary, table: Coefficients, target: Dataset) -
 
 def _refuse_incomplete(summary: SourceSummary, table: Coefficients, shared: Array) -> None:
     """Refuse a published model that cannot be worked out, where no label could make up for it."""
-    unknown = ~shared[table.columns] & (table.codes != GAP) & np.isnan(table.fills)
+    unknown = ~shared[table.columns] & (table.codes != MISSING) & np.isnan(table.fills)
     names = dict.fromkeys(summary.columns[i].name for i in table.columns[unknown])
     if names or np.isnan(table.intercept):
         lacks = f"the target has no {listed(names)}" if names else "it has no intercept or baseline"
@@ -112,20 +112,24 @@ def _refuse_incomplete(summary: SourceSummary, table: Coefficients, shared: Arra
 def _in_features(table: Coefficients, coded: Array, shared: Array) -> tuple[Encoder, Array, Array]:
     """Features that hold none of the target's values, and the estimates and errors in them."""
     usable = shared[table.columns]
-    slope, marks = usable & np.isnan(table.codes), usable & ~np.isnan(table.codes)
-    numbers, fills = table.columns[slope], table.fills[slope]
+    slope = usable & np.isnan(table.codes)
+    marks = usable & ~np.isnan(table.codes)
+    numbers = table.columns[slope]
+    fills = table.fills[slope]
     values = coded[:, numbers]
-    (least, most), centre = value_range(values), np.nanmean(values, axis=0)
+    least, most = value_range(values)
+    centre = np.nanmean(values, axis=0)
     reach = np.where(most > least, most - least, np.maximum(np.abs(most), 1.0))
     scale = np.where(most > least, np.nanstd(values, axis=0), reach / 4)
     low, high = rounded_outwards(least - 3 * reach, most + 3 * reach)
 
     # A printed fill needs an indicator of gaps, or it would give way to the target's own.
-    filled = np.setdiff1d(numbers[np.isfinite(fills)], table.columns[table.codes == GAP])
+    filled = np.setdiff1d(numbers[np.isfinite(fills)], table.columns[table.codes == MISSING])
     indicators = np.concatenate([table.columns[marks], filled])
-    codes = np.concatenate([table.codes[marks], np.full(len(filled), GAP)])
-    counts = (np.nan_to_num(coded[:, indicators], nan=GAP) == codes).sum(axis=0)
-    shares, fills = (counts + 0.5) / (len(coded) + 1), np.where(np.isnan(fills), centre, fills)
+    codes = np.concatenate([table.codes[marks], np.full(len(filled), MISSING)])
+    counts = (np.nan_to_num(coded[:, indicators], nan=MISSING) == codes).sum(axis=0)
+    shares = (counts + 0.5) / (len(coded) + 1)
+    fills = np.where(np.isnan(fills), centre, fills)
     slopes, errors = (
         np.concatenate([figures[slope] * scale, figures[marks], np.full(len(filled), unprinted)])
         for figures, unprinted in ((table.estimates, 0.0), (table.standard_errors, np.nan))

@@ -1,0 +1,148 @@
+"""A sharper estimate of each loss, from how the sources fared when they were left out.
+
+The sources' mean losses give a prior for the log of the target's. Their rows' losses show how far
+the mean of a few rows may stray, tail included, which the target's own few rows seldom do.
+"""
+
+import math
+
+import numpy as np
+from scipy import stats
+from scipy.ndimage import gaussian_filter1d
+
+from lautum import tuning
+from lautum.fitting.fit import TargetFit
+from lautum.outcomes.intervals import Estimate, multiplier, standard_error
+from lautum.outcomes.measures import Measure
+from lautum.rows import Rows
+from lautum.sources.differences.site_metrics import HeldOutLosses, variation
+from lautum.support.arrays import Array
+
+Figures = dict[str, Estimate]
+
+_SAMPLES = 400
+_LARGEST_SAMPLE = 200
+_GRID = np.linspace(-1, 1, 801)
+
+
+def shrunk_estimates(
+    fit: TargetFit, local: dict[str, Figures], losses: dict[str, dict[Measure, Array]]
+) -> dict[str, Figures]:
+    """`local` has each model's left-out measures, ours first; `losses`, its rows', if any.
+
+    The other models were scored on the same rows and share their luck, so they move with ours.
+    """
+    cross_validation = fit.stage.cross_validation
+    outcome = fit.target.outcome
+    rows = fit.target.rows
+    if not (
+        fit.stage.learns
+        and cross_validation
+        and fit.can_estimate
+        and "fine_tune" in fit.settings.strategies
+    ):
+        return local
+    ours = next(iter(local))
+    level = fit.settings.confidence_level
+    theirs = cross_validation.losses_at(len(rows))
+    found = {name: dict(figures) for name, figures in local.items()}
+    for measure, own in losses[ours].items():
+        if not ((lent := theirs.get(measure.name)) and (own.any() or measure.percent)):
+            continue
+        if measure.percent and not outcome.predicts_likeliest:  # as the sources' models did
+            continue
+        count = _independent_rows(own, rows)
+        ends = _posterior(rows.mean(own), count, lent, level, measure.percent)
+        # The sources may not show the target's tail, and a target without events shows none.
+        unlike = variation(own) > tuning.OWN_TAIL * lent.variation
+        rare = outcome.rare_rows(rows.labels) < 2 and not outcome.has_units
+        for name, others in losses.items():
+            before = local[name][measure.name]
+            moved = _alongside(ends, own, others[measure], rows, level)
+            if name == "constant":
+                moved = _of_a_guess(moved, before, ends)
+            low = min(moved.low, before.low) if unlike else moved.low
+            high = max(moved.high, before.high) if unlike or rare else moved.high
+            most = max(lent.most, before.high)  # some losses are bounded
+            found[name][measure.name] = Estimate(
+                *np.minimum([moved.estimate, low, high], most).tolist()
+            )
+    for name in losses:
+        first = vars(found[name][outcome.measures[0].name]).values()
+        found[name][outcome.risk.name] = Estimate(*(end**outcome.risk_power for end in first))
+    return found
+
+
+def _independent_rows(losses: Array, rows: Rows) -> float:
+    error = standard_error(losses, rows)
+    count = losses.var(ddof=1) / error**2 if error > 0 else 0.0
+    return float(np.clip(count, rows.units, len(rows) * rows.efficiency))
+
+
+def _posterior(
+    mean: float, count: float, theirs: HeldOutLosses, level: float, is_share: bool
+) -> Estimate:
+    """Its median and ends. A share of rows has the binomial likelihood."""
+    if is_share:
+        logs = np.linspace(-10, -1e-6, 2001)
+        likelihood = count * (mean * logs + (1 - mean) * np.log(-np.expm1(logs)))
+        likelihood = np.exp(likelihood - likelihood.max())
+    else:
+        size = round(min(count, _LARGEST_SAMPLE))
+        drawn = np.random.RandomState(0).choice(theirs.relative, (_SAMPLES, size)).mean(axis=1)
+        strays = np.log(drawn + 1e-9) * math.sqrt(size / count)
+        width = max(0.3 * float(strays.std()), 1e-3)
+        logs = math.log(mean) + _GRID * min(100 * width, 8)
+        apart = (math.log(mean) - logs[:, None] - strays) / max(width, logs[1] - logs[0])
+        likelihood = ((1 + apart**2 / 6) ** -3.5).mean(axis=1)  # Student's t as the kernel
+    weights = likelihood * _prior(
+        logs, theirs.means, np.log1p(min(theirs.variance, 30) / theirs.sizes)
+    )
+    luck = tuning.MODEL_LUCK * min(1, 80 / count) ** 0.5 / (logs[1] - logs[0])
+    weights = gaussian_filter1d(weights, min(luck, 100), mode="constant")
+    below = (np.cumsum(weights) - weights / 2) / weights.sum()
+    return Estimate(*np.exp(np.interp([0.5, (1 - level) / 2, (1 + level) / 2], below, logs)))
+
+
+def _prior(logs: Array, means: Array, errors: Array) -> Array:
+    """Student's t about the sites' log losses, whose sampling variances are `errors`."""
+    each = np.log(means) + errors / 2
+    count = len(means)
+    centre = each[0]
+    scale = tuning.ONE_SOURCE_APART
+    between = tuning.SITES_APART**2
+    for _ in range(5 if count > 1 else 0):
+        weights = 1 / (between + errors)
+        centre = np.average(each, weights=weights)
+        seen = count * max(np.average((each - centre) ** 2 - errors, weights=weights), 0)
+        guessed = tuning.SITES_APART_WORTH * tuning.SITES_APART**2
+        between = (guessed + seen) / (tuning.SITES_APART_WORTH + count - 1)
+        scale = math.sqrt(between + 1 / weights.sum())
+    return np.asarray(stats.t.pdf(logs, 4, centre, scale) + tuning.UNLIKE_EVERY_SOURCE / 10)
+
+
+def _alongside(ends: Estimate, own: Array, other: Array, rows: Rows, level: float) -> Estimate:
+    """Another model's figure, from ours and the ratio of their losses on the same rows."""
+    if other is own:
+        return ends
+    half = 0.5 * (not (own.all() and other.all())) * max(own.max(), other.max(), 1e-300) / len(own)
+    # half a row keeps a share's ratio finite
+    mine = rows.mean(own) + half
+    its = rows.mean(other) + half
+    error = standard_error(other / its - own / mine, rows) * multiplier(level, rows.units)
+    low, high = (math.hypot(math.log(end / ends.estimate), error) for end in (ends.low, ends.high))
+    estimate = ends.estimate * its / mine
+    return Estimate(estimate, estimate / math.exp(low), estimate * math.exp(high))
+
+
+def _of_a_guess(moved: Estimate, before: Estimate, ours: Estimate) -> Estimate:
+    """A guess shares only the noise's luck, so the more the model explains, the less it moves.
+
+    It keeps at least half its distance from the model, on the log scale.
+    """
+    if not (before.estimate > 0 and moved.estimate > ours.estimate):
+        return moved
+    shared = ours.estimate / moved.estimate
+    factor = (moved.estimate / before.estimate) ** shared**2
+    factor = max(factor, moved.estimate * math.sqrt(shared) / before.estimate)
+    return Estimate(before.estimate * factor, before.low * factor, before.high * factor)

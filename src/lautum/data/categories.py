@@ -1,0 +1,86 @@
+"""The levels of a fit's categories, once its rows are settled."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from lautum.data.dataset import Dataset
+from lautum.data.usable import unusable_columns
+from lautum.features.categories import FEWEST_ROWS_OF_A_CATEGORY, MOST_CATEGORIES, priority
+from lautum.features.columns import OTHER, Column
+from lautum.features.encoder import value_range
+from lautum.rows import TARGET, Rows
+from lautum.support.arrays import Array
+from lautum.support.names import Key, key_of
+
+SummaryCategories = Mapping[str, Collection[Key]]  # by column: the categories that summaries name
+
+
+def without_rare_categories(
+    data: Dataset, keep_columns: Collection[str], lent: SummaryCategories
+) -> Dataset:
+    """Return the data without the levels that under five labelled rows have, and no summary."""
+    labelled = ~np.isnan(data.rows.labels)
+    coded = data.rows.inputs
+    columns = list(data.columns)
+    for i, column in enumerate(data.columns):
+        if not column.categories:
+            continue
+        named = np.flatnonzero(coded[:, i] >= 0)
+        codes = coded[named, i].astype(np.intp)
+        counts = np.bincount(codes[labelled[named]], minlength=len(column.categories))
+        common = (counts >= FEWEST_ROWS_OF_A_CATEGORY) | _is_lent(column, lent)
+        if not common.all():
+            coded = coded.copy() if coded is data.rows.inputs else coded
+            coded[named, i] = np.where(common, np.cumsum(common) - 1, OTHER)[codes]
+            columns[i] = replace(column, categories=tuple(compress(column.categories, common)))
+    if coded is data.rows.inputs:
+        return data
+    data = replace(data, columns=tuple(columns), rows=data.rows.with_inputs(coded))
+    data, unusable = unusable_columns(data, *value_range(coded), keep_columns)
+    return data.without_columns(unusable)
+
+
+def coded_as_new(rows: Rows, columns: Collection[Column], lent: SummaryCategories) -> Array:
+    """Return the rows' inputs, each coded by the levels that the other groups' rows would give.
+
+    A category that has a level only thanks to a row is unknown to a model without that row. Left
+    out with its level, the row would be predicted better than a new row is. The array is
+    `rows.inputs` itself if no cell changes.
+    """
+    coded = rows.inputs
+    for i, column in enumerate(columns):
+        if column.categories and len(found := _rows_that_decide(rows, i, column, lent)):
+            coded = coded.copy() if coded is rows.inputs else coded
+            coded[found, i] = OTHER
+    return coded
+
+
+def _rows_that_decide(rows: Rows, place: int, column: Column, lent: SummaryCategories) -> Array:
+    """Return the rows whose level in this column would be lost without their group."""
+    own_levels = np.flatnonzero(~_is_lent(column, lent))
+    named = np.flatnonzero(np.isin(rows.inputs[:, place], own_levels))
+    if not len(named):
+        return named
+    codes = rows.inputs[named, place].astype(np.intp)
+    in_target = rows.domain[named] == TARGET
+    counts = np.bincount(codes)
+    target_counts = np.bincount(codes, in_target).astype(np.intp)
+    pair = np.unique_inverse(rows.group[named] * len(counts) + codes)[1]
+    others = counts[codes] - np.bincount(pair)[pair]
+    lost = others < FEWEST_ROWS_OF_A_CATEGORY
+    if len(column.categories) >= MOST_CATEGORIES:
+        names = column.categories
+        last = max(priority(counts[k], target_counts[k], names[k]) for k in set(codes.tolist()))
+        target_others = target_counts[codes] - np.bincount(pair, in_target).astype(np.intp)[pair]
+        cases, which = np.unique([others, target_others, codes], axis=1, return_inverse=True)
+        falls_out = [priority(total, own, names[k]) > last for total, own, k in cases.T.tolist()]
+        lost |= np.array(falls_out)[which.ravel()]
+    return np.asarray(named[lost])
+
+
+def _is_lent(column: Column, lent: SummaryCategories) -> Array:
+    named = lent.get(column.name, ())
+    return np.array([key_of(level) in named for level in column.categories], dtype=bool)

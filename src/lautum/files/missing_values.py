@@ -1,0 +1,36 @@
+"""The words that stand for a missing value."""
+
+from lautum.files.options import ColumnType
+from lautum.support.names import fold
+
+# Matched as written, since `Na` is sodium and `Nan` is a name. `None` is a real category.
+MISSING_MARKS = frozenset(
+    [
+        *("", "?", "-", "\N{EN DASH}", "\N{EM DASH}", "--", "\\N"),
+        *("NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>"),
+        *("NaN", "nan", "NAN", "NaT", "NULL", "null"),
+        *("#N/A", "#n/a", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+    ]
+)
+# Among numbers or dates, case cannot matter, and a lone point is how SAS and Stata write a gap.
+_GAPS_AMONG_VALUES = frozenset(fold(gap) for gap in MISSING_MARKS) | {"."}
+
+
+def is_missing_mark(cell: str) -> bool:
+    return cell.strip() in MISSING_MARKS
+
+
+class MissingMarks:
+    """Tells the gaps of one column."""
+
+    def __init__(self, column: ColumnType) -> None:
+        self.extra = frozenset(fold(word) for word in column.get("missing", ()))
+        self.real = frozenset(fold(word) for word in column.get("not_missing", ()))
+
+    def among_values(self, cell: str) -> bool:
+        folded = fold(cell)
+        return folded in _GAPS_AMONG_VALUES or folded in self.extra
+
+    def among_categories(self, trimmed: str, folded: str) -> bool:
+        usual = trimmed in MISSING_MARKS and folded not in self.real
+        return usual or not folded or folded in self.extra

@@ -1,0 +1,1 @@
+"""How sites differ, as leave-sites-out cross-validation shows it."""

@@ -1,0 +1,115 @@
+"""Each source plays the target in turn, which shows how sites differ and how well they fare."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from lautum.features.encoder import Encoder
+from lautum.rows import Rows
+from lautum.sources.differences.random_effects import PIECE_ROWS, Pieces, RandomEffectsPrior
+from lautum.sources.differences.site_metrics import (
+    HeldOutLosses,
+    SourceOnlyMetrics,
+    held_out_losses,
+    source_only_metrics,
+)
+from lautum.sources.linear.ridge import fit_linear
+from lautum.sources.members.boosting import FEWEST_ROWS, Boosted, Work, boost
+from lautum.sources.summary import FEWEST_ROWS_BEHIND
+from lautum.support.arrays import Array
+from lautum.support.threads import in_parallel
+
+_FOLDS = 4
+_MOST_PIECES = 64
+_SIZES = (8, 16, 32, 64)
+
+Refit = Callable[[Rows, Rows], Array]  # from rows to learn from, and others, to those others' raws
+
+
+@dataclass(frozen=True)
+class SiteCrossValidation:
+    random_effects: (
+        RandomEffectsPrior | None
+    )  # None with one source, which shows nothing of other sites
+    losses: tuple[HeldOutLosses, ...]  # of each measure, had a site a few labels of its own
+    unchanged: SourceOnlyMetrics | None  # how sites fare with none; None with too few of them
+
+    def losses_at(self, labels: int) -> dict[str, HeldOutLosses]:
+        sizes = {one.labels for one in self.losses}
+        nearest = min(sizes, key=lambda size: abs(np.log(size / labels)), default=0)
+        return {one.measure: one for one in self.losses if one.labels == nearest}
+
+
+def cross_validate(
+    work: Work, rows: Rows, encoder: Encoder, like: Boosted
+) -> SiteCrossValidation | None:
+    """`like` is the tree stage of all the sources. None if they are too small to leave any out."""
+    outcome = work.outcome
+    rng = np.random.RandomState(work.seed)
+    raw = left_out(work, rows, refitting(work, encoder, like), rng)
+    places = _pieces(np.where(np.isnan(raw[:, 0]), -1, rows.domain), rng)
+    if not len(places):
+        return None
+    used = places[places >= 0]
+    if not rows.domain.any():
+        if outcome.is_timed:
+            return None
+        return SiteCrossValidation(
+            None, tuple(held_out_losses(outcome, rows.take(used), raw[used], 1)), None
+        )
+    pieces = Pieces(outcome, rows, raw, places, encoder, like.relevance)
+    random_effects = pieces.likeliest()
+    tried = rows.take(used)
+    # A censored loss is weighted within its own site, so it sharpens no other site's estimate.
+    sizes = () if outcome.is_timed else _SIZES
+    each = (held_out_losses(outcome, tried, pieces.left_out(size), size) for size in sizes)
+    losses = tuple(one for found in each for one in found)
+    return SiteCrossValidation(random_effects, losses, source_only_metrics(outcome, rows, raw))
+
+
+def left_out(work: Work, rows: Rows, refit: Refit, rng: np.random.RandomState) -> Array:
+    """Each row's raw prediction by other sites, or by other rows of the only one. NaN for none."""
+    sizes = np.bincount(rows.domain)
+    fold = np.argsort(np.argsort(-sizes, kind="stable"))[rows.domain] % _FOLDS
+    if len(sizes) == 1:
+        fold = rows.dealt(_FOLDS, rng)
+    raw = np.full((len(rows), work.outcome.outputs), np.nan)
+
+    def predict(left: int) -> None:
+        tested = fold == left
+        others = rows.take(~np.isin(rows.group, rows.group[tested])).renumbered()
+        if len(others):
+            raw[tested] = refit(others, rows.take(tested))
+
+    in_parallel(predict, np.unique(fold).tolist(), work.threads)
+    return raw
+
+
+def refitting(work: Work, encoder: Encoder, like: Boosted | None) -> Refit:
+    """The sources' linear model, with trees if it is `like` some."""
+
+    def refit(others: Rows, tested: Rows) -> Array:
+        if like and len(others) < FEWEST_ROWS:
+            return np.full((len(tested), 1), np.nan)
+        domains = others.with_inputs(encoder.features(others.inputs)).by_domain()
+        linear = fit_linear(work.outcome, domains)
+        raw = encoder.features(tested.inputs) @ linear.slopes + linear.intercepts.mean(axis=0)
+        if not (like and (stage := boost(work._replace(threads=1), others, encoder, linear, like))):
+            return np.asarray(raw)
+        return stage.predict(linear, encoder, tested.inputs)
+
+    return refit
+
+
+def _pieces(domain: Array, rng: np.random.RandomState) -> Array:
+    """(pieces, rows): places of rows of one site each, padded with -1. Sites take turns."""
+    found = []
+    for site in np.unique(domain[domain >= 0]):
+        own = rng.permutation(np.flatnonzero(domain == site))
+        for turn, start in enumerate(range(0, len(own) - FEWEST_ROWS_BEHIND + 1, PIECE_ROWS)):
+            piece = own[start : start + PIECE_ROWS]
+            padded = np.pad(piece, (0, PIECE_ROWS - len(piece)), constant_values=-1)
+            found.append((turn, -len(piece), site, padded))
+    found.sort(key=lambda one: one[:3])
+    return np.array([one[3] for one in found[:_MOST_PIECES]], dtype=np.intp).reshape(-1, PIECE_ROWS)

@@ -1,0 +1,167 @@
+"""How far a site departs from the others' model: a Gaussian prior, learned from left-out sites.
+
+A piece of one site's rows has working residuals r with covariance I + D P D, in units of its own
+noise. D is the root of each row's curvature, and P the prior's covariance: a level, a slope on the
+others' prediction, a linear term for each column, and a local term exp(-distance).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
+
+from lautum import tuning
+from lautum.engine.evidence import log_evidence
+from lautum.features.encoder import Encoder
+from lautum.features.local import distance_weights
+from lautum.outcomes import Outcome
+from lautum.rows import Rows
+from lautum.sources.linear.moments import working
+from lautum.support.arrays import Array
+
+PIECE_ROWS = 64
+_MOST_COLUMNS = 100  # past this, the columns share one scale and one reach
+_STEPS = 25
+
+
+@dataclass(frozen=True)
+class RandomEffectsPrior:
+    """Prior deviations of the raw prediction, at unit dispersion.
+
+    A figure for each feature is kept as (2, columns): a column's number's, and its indicators'.
+    """
+
+    intercept: float
+    slope: float  # on the first stage's prediction
+    linear: Array  # on each feature
+    local: float
+    reach: Array  # each feature's weight in the local term's distance
+    typical: float  # of all those terms together
+
+
+def feature_places(encoder: Encoder) -> tuple[Array, Array]:
+    """Where each feature's figure lies among those of `RandomEffectsPrior`."""
+    return (np.arange(encoder.width) >= len(encoder.numbers)).astype(np.intp), encoder.origins
+
+
+class Pieces:
+    def __init__(
+        self,
+        outcome: Outcome,
+        rows: Rows,
+        raw: Array,
+        places: Array,
+        encoder: Encoder,
+        relevance: Array,
+    ) -> None:
+        """`raw` is each row's prediction by other sites, and `places` the rows of each piece."""
+        self.outcome = outcome
+        self.present = places >= 0
+        self.places = feature_places(encoder)
+        self.columns = rows.inputs.shape[1]
+        places = np.where(self.present, places, places[:, :1])
+        rows = rows.take(places.ravel())
+        raw = raw[places.ravel()]
+        shape = (*places.shape, -1)
+        step, weight = working(outcome, rows, raw, least=0.05)
+        self.root = np.sqrt(weight).reshape(places.shape) * self.present
+        self.residuals = step.reshape(shape) * self.root[:, :, None]
+        self.raw = raw.reshape(shape)
+        self.counts = self.present.sum(axis=1)
+        self.free = max(outcome.outputs - 1, 1)
+
+        features = encoder.features(rows.inputs).reshape(shape)
+        self.stage = self._centred(raw.reshape(shape))
+        self.features = self._centred(features)
+        columns, self.origins = np.unique_inverse(encoder.origins)
+        if len(columns) > _MOST_COLUMNS:
+            self.origins = np.zeros_like(self.origins)
+        self.weights = distance_weights(encoder, rows.inputs, relevance)
+        self.apart = np.array(
+            [
+                [
+                    cdist(piece, piece, "cityblock")
+                    for piece in features[:, :, own] * self.weights[own]
+                ]
+                for own in self.origins == np.arange(self.origins.max() + 1)[:, None]
+            ],
+            dtype=np.float32,
+        )
+        # The scales at which the search starts.
+        unit = outcome.unit(rows.labels)
+        usual = tuning.RANDOM_EFFECTS_START
+        spreads = (
+            np.sqrt((each**2).sum() / self.counts.sum()) for each in (self.stage, self.features)
+        )
+        sizes = np.maximum([1, *spreads, 1], 1e-100)
+        self.usual = (
+            unit * np.array([usual.intercept, usual.slope, usual.linear, usual.local]) / sizes
+        )
+        self.logs = np.zeros(5 + 2 * len(self.apart))
+
+    def likeliest(self) -> RandomEffectsPrior:
+        """Each log scale has a standard normal prior."""
+        options = {"maxiter": _STEPS}
+        bounds = [(-5, 5)] * len(self.logs)
+        self.logs = minimize(
+            self._surprise, self.logs, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        ).x
+        intercept, slope, linear, local, reach = self._scales(self.logs)
+        by_column = np.zeros((2, 2, self.columns))
+        by_column[:, *self.places] = linear, self.weights * reach[self.origins]
+        added = np.einsum("pii->", self._covariance(self.logs)[0]) - self.root.size
+        typical = float(np.sqrt(added / (self.root**2).sum()))
+        return RandomEffectsPrior(intercept, slope, by_column[0], local, by_column[1], typical)
+
+    def left_out(self, size: int) -> Array:
+        """Each row's raw prediction, corrected by the others among `size` rows of its piece."""
+        block = np.arange(PIECE_ROWS) // size
+        inverse = np.linalg.inv(self._covariance(self.logs)[0] * (block[:, None] == block))
+        unexplained = inverse @ self.residuals / np.einsum("pii->pi", inverse)[:, :, None]
+        moved = (self.residuals - unexplained)[self.present] / self.root[self.present, None]
+        return np.asarray(self.raw[self.present] + moved)
+
+    def _centred(self, values: Array) -> Array:
+        present = self.present[:, :, None]
+        return np.asarray((values - values.mean(axis=1, keepdims=True, where=present)) * present)
+
+    def _scales(self, logs: Array) -> tuple[float, float, Array, float, Array]:
+        intercept, slope, linear, local = self.usual * np.exp(logs[:4])
+        by_column, reach = np.exp(logs[5:].reshape(2, -1))
+        return intercept, slope, linear * by_column[self.origins], local, reach * np.exp(logs[4])
+
+    def _covariance(self, logs: Array) -> tuple[Array, Array, Array]:
+        """The residuals'; then the local term's in it, and the features of its linear terms."""
+        intercept, slope, linear, local, reach = self._scales(logs)
+        level = np.full((*self.root.shape, 1), intercept)
+        terms = (
+            np.dstack([level, slope * self.stage, linear * self.features]) * self.root[..., None]
+        )
+        near = local**2 * np.exp(-np.tensordot(reach.astype(np.float32), self.apart, 1))
+        near = near * self.root[:, :, None] * self.root[:, None]
+        return np.eye(PIECE_ROWS) + terms @ terms.transpose(0, 2, 1) + near, near, terms
+
+    def _surprise(self, logs: Array) -> tuple[float, Array]:
+        covariance, near, terms = self._covariance(logs)
+        inverse = np.linalg.inv(covariance)
+        pulls = inverse @ self.residuals
+        squares = np.maximum((pulls * self.residuals).sum(axis=(1, 2)), 1e-200)
+        log_det = self.free * np.linalg.slogdet(covariance)[1]
+        free = None
+        if self.outcome.has_dispersion:
+            free = self.counts
+            pulls = pulls * np.sqrt(free / squares)[:, None, None]
+        surprise = -float(log_evidence(squares, log_det, free).sum())
+
+        # Twice the derivative in the covariance.
+        slopes = self.free * inverse - pulls @ pulls.transpose(0, 2, 1)
+        by_term = (terms * (slopes @ terms)).sum(axis=(0, 1))
+        outputs = self.outcome.outputs
+        linear = np.bincount(self.origins, by_term[1 + outputs :])
+        near = slopes * near
+        reach = -self._scales(logs)[4] * np.tensordot(self.apart, near.astype(np.float32), 3) / 2
+        whole = [by_term[0], by_term[1 : 1 + outputs].sum(), linear.sum(), near.sum(), reach.sum()]
+        weight = tuning.SUBSAMPLE_EVIDENCE_WEIGHT
+        gradient = weight * np.concatenate([whole, linear, reach]) + logs
+        return weight * surprise + float(logs @ logs) / 2, gradient

@@ -1,0 +1,101 @@
+"""How the sources fared when they were left out, in figures that each rest on several rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from lautum.outcomes import Outcome
+from lautum.rows import Rows
+from lautum.sources.summary import FEWEST_ROWS_BEHIND
+from lautum.support.arrays import Array
+from lautum.tuning import LABEL_MARGIN
+
+FEWEST_FOR_FORECAST = 3  # sites
+
+
+@dataclass(frozen=True)
+class HeldOutLosses:
+    """The rows' losses in one measure, had their site so many labels of its own."""
+
+    measure: str
+    labels: int
+    means: Array  # of each site
+    sizes: Array
+    relative: Array  # to their site's mean, averaged in bins
+    variance: float  # of those, before the bins
+    variation: float  # the same about the mean of all sites
+    most: float  # the highest bin's loss
+
+
+@dataclass(frozen=True)
+class SourceOnlyMetrics:
+    """Each site's figures with the others' model as it is."""
+
+    figures: dict[str, Array]  # by measure; NaN where a site supports none
+    sizes: Array
+    residuals: Array  # their sizes, averaged in bins; none if the outcome's intervals need none
+
+
+def held_out_losses(
+    outcome: Outcome, rows: Rows, raw: Array, labels: int
+) -> Iterator[HeldOutLosses]:
+    """`raw` is without the offset."""
+    _, sites, sizes = np.unique(rows.domain, return_inverse=True, return_counts=True)
+    for measure, losses in outcome.row_losses(rows, _held(outcome, rows, raw)).items():
+        if losses.any():
+            losses = losses * rows.weight / (np.bincount(sites, rows.weight) / sizes)[sites]
+            means = (np.bincount(sites, losses) + losses.mean() / 2) / (sizes + 0.5)
+            relative = losses / means[sites]
+            relative /= relative.mean()
+            yield HeldOutLosses(
+                measure.name,
+                labels,
+                means,
+                sizes,
+                _binned(relative),
+                float(relative.var()),
+                variation(losses),
+                float(_binned(losses)[-1]),
+            )
+
+
+def source_only_metrics(outcome: Outcome, rows: Rows, raw: Array) -> SourceOnlyMetrics | None:
+    """`raw` is NaN for a row that no other site could predict."""
+    tried = ~np.isnan(raw[:, 0])
+    tried &= np.bincount(rows.domain, tried)[rows.domain] >= FEWEST_ROWS_BEHIND
+    sites, sizes = np.unique_counts(rows.domain[tried])
+    if len(sites) < FEWEST_FOR_FORECAST:
+        return None
+    raw = _held(outcome, rows, raw)[tried]
+    rows = rows.take(tried)
+    each = [outcome.site_figures(rows.take(at), raw[at]) for at in rows.domain == sites[:, None]]
+    figures = {measure.name: np.array([one[measure] for one in each]) for measure in each[0]}
+    residuals = outcome.residuals(rows.labels, raw, np.ones(len(rows)), np.zeros(len(rows)))
+    residuals = np.abs(residuals)
+    if len(residuals) and np.ptp(rows.weight):
+        shares = (np.arange(len(rows)) + 0.5) / len(rows)
+        residuals = np.quantile(residuals, shares, weights=rows.weight, method="inverted_cdf")
+    return SourceOnlyMetrics(figures, sizes, _binned(residuals))
+
+
+def variation(losses: Array) -> float:
+    """The square of their coefficient of variation."""
+    return float((losses / losses.mean()).var()) if losses.any() else 0.0
+
+
+def _held(outcome: Outcome, rows: Rows, raw: Array) -> Array:
+    """Much as a model would hold its predictions; with the offset."""
+    if outcome.has_dispersion:
+        low = rows.rates.min(keepdims=True)
+        high = rows.rates.max(keepdims=True)
+        margin = LABEL_MARGIN * (high - low) * (not outcome.has_units)
+        raw = raw.clip(*outcome.raw_limits(low - margin, high + margin, rows))
+    return np.asarray(raw + rows.offset[:, None])
+
+
+def _binned(values: Array) -> Array:
+    """In order, without the lowest few that would not fill a bin."""
+    ordered = np.sort(values)
+    spare = len(values) % FEWEST_ROWS_BEHIND
+    return np.asarray(ordered[spare:].reshape(-1, FEWEST_ROWS_BEHIND).mean(axis=1))

@@ -1,0 +1,188 @@
+"""A source's loss, expanded to second order: all that the weighted learner needs of its rows.
+
+Near a fitted point the loss is that of a weighted least-squares problem on a working response.
+Its sums are computed by chunk and added. The expansion is exact for squared loss. For softmax each
+row's Hessian is replaced by its mean eigenvalue, so that one matrix serves every class.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import eigh
+
+from lautum.engine.evidence import log_evidence, ridge_log_dets
+from lautum.outcomes import Outcome
+from lautum.rows import Rows
+from lautum.support.arrays import Array
+
+WIDE = 1500  # features
+_CACHED_NUMBERS = 50_000
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Curvature-weighted means, and sums of products about them."""
+
+    rows: int
+    weight: float  # the intercept's curvature
+    centre: Array  # (features,)
+    mean_response: Array  # (outputs,): the mean working response
+    gram: Array  # (features, features)
+    cross: Array  # (features, outputs)
+    squares: float  # of the working response
+
+    def summed(self) -> "Moments":
+        return self
+
+    def __add__(self, other: "Moments") -> "Moments":
+        weight = self.weight + other.weight
+        apart = other.centre - self.centre
+        above = other.mean_response - self.mean_response
+        share = other.weight / weight
+        between = self.weight * share
+        return Moments(
+            self.rows + other.rows,
+            weight,
+            self.centre + share * apart,
+            self.mean_response + share * above,
+            self.gram + other.gram + between * np.outer(apart, apart),
+            self.cross + other.cross + between * np.outer(apart, above),
+            self.squares + other.squares + between * float(above @ above),
+        )
+
+
+def working(outcome: Outcome, rows: Rows, raw: Array, least: float = 1e-6) -> tuple[Array, Array]:
+    """Each row's own Newton step, and its weight, which is at least that share of the mean."""
+    gradient, curvature = outcome.loss.gradient_curvature(rows.labels, raw + rows.offset[:, None])
+    if outcome.outputs > 1:
+        curvature = (1 - (curvature**2).sum(axis=1, keepdims=True)) / (outcome.outputs - 1)
+    curvature = np.maximum(curvature, least * curvature.mean() + 1e-300)
+    return -gradient / curvature, outcome.row_weight * rows.weight * curvature[:, 0]
+
+
+def moments(outcome: Outcome, rows: Rows, raw: Array) -> Moments:
+    """Expand the rows' loss about the raw predictions `raw`, which exclude the offset."""
+    features = rows.inputs
+    labels = rows.labels
+    own_step, weight = working(outcome, rows, raw)
+    response = raw + own_step
+    total = float(weight.sum())
+    centre = weight @ features / total
+    level = weight @ response / total
+    root = np.sqrt(weight)[:, None]
+    response = (response - level) * root
+    width = features.shape[1]
+    gram = np.zeros((width, width))
+    cross = np.zeros((width, outcome.outputs))
+    step = max(2 * width, _CACHED_NUMBERS // max(width, 1))
+    for start in range(0, len(labels), step):
+        scaled = features[start : start + step] - centre
+        scaled *= root[start : start + step]
+        gram += scaled.T @ scaled
+        cross += scaled.T @ response[start : start + step]
+    squares = float(np.vdot(response, response))
+    return Moments(len(labels), total, centre, level, gram, cross, squares)
+
+
+def side_by_side(domains: Moments, count: int, other: Moments) -> Moments:
+    """Pool one more domain with `count` others, each keeping an intercept of its own.
+
+    The pool's intercept is the domains' mean, a small domain counting as much as a large one.
+    """
+    share = 1 / (count + 1)
+    return Moments(
+        domains.rows + other.rows,
+        domains.weight + other.weight,
+        domains.centre + share * (other.centre - domains.centre),
+        domains.mean_response + share * (other.mean_response - domains.mean_response),
+        domains.gram + other.gram,
+        domains.cross + other.cross,
+        domains.squares + other.squares,
+    )
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """Moments in the basis that makes them diagonal, so that one decomposition serves a path."""
+
+    rows: int
+    weight: float
+    centre: Array
+    mean_response: Array
+    directions: Array  # (features, rank), orthonormal
+    curvatures: Array  # (rank,)
+    pulls: Array  # (rank, outputs): `cross` in that basis
+    squares: float
+    penalty: float  # the ridge that the source's own evidence favours
+    dispersion: float  # of the source's labels about its own fit
+
+    def slopes(self, source_weight: float = 1.0, penalty: float | None = None) -> Array:
+        """(features, outputs): the minimiser of source_weight x loss + the ridge."""
+        precision = source_weight * self.curvatures + (penalty or self.penalty)
+        return self.directions @ (source_weight * self.pulls / precision[:, None])
+
+    def intercept(self, slopes: Array) -> Array:
+        return self.mean_response - self.centre @ slopes
+
+    @property
+    def strength(self) -> float:
+        """The spread of the source's predictions on its own rows, in units of their noise."""
+        explained = self.curvatures @ (self.directions.T @ self.slopes()) ** 2
+        return float(np.sqrt(explained.sum() / self.rows / self.dispersion))
+
+    def summed(self) -> Moments:
+        basis = self.directions
+        gram = basis * self.curvatures @ basis.T
+        cross = basis @ self.pulls
+        return Moments(
+            self.rows, self.weight, self.centre, self.mean_response, gram, cross, self.squares
+        )
+
+    def lifted(self, basis: Array) -> "Quadratic":
+        """From features @ basis back to the features."""
+        return replace(self, centre=basis @ self.centre, directions=basis @ self.directions)
+
+
+def spectrum(gram: Array, scale: float = 0.0) -> tuple[Array, Array]:
+    """Eigenvalues and vectors, less those lost in rounding beside the largest or `scale`."""
+    if not len(gram):
+        return np.zeros(0), gram
+    values, vectors = eigh(gram, driver="evr" if len(gram) > WIDE else "evd")  # evr is leaner
+    first = np.searchsorted(values, 1e-11 * max(values[-1], scale), side="right")
+    return values[first:], vectors[:, first:]
+
+
+def diagonalise(outcome: Outcome, sums: Moments, intercepts: int = 1) -> Quadratic:
+    curvatures, directions = spectrum(sums.gram, sums.weight)
+    pulls = directions.T @ sums.cross
+    tuned = _best_penalty(outcome, sums, curvatures, pulls, max(sums.rows - intercepts, 1))
+    return Quadratic(
+        sums.rows,
+        sums.weight,
+        sums.centre,
+        sums.mean_response,
+        directions,
+        curvatures,
+        pulls,
+        sums.squares,
+        *tuned,
+    )
+
+
+def _best_penalty(
+    outcome: Outcome, sums: Moments, curvatures: Array, pulls: Array, free: int
+) -> tuple[float, float]:
+    """The penalty of most evidence, and the dispersion that goes with it.
+
+    The largest penalty tried still lets the target's rows be heard.
+    """
+    per_row = sums.weight / sums.rows if outcome.has_dispersion else 0.25
+    most = 30 * per_row * max(float(curvatures.sum()) / sums.weight, 1.0)
+    penalties = np.geomspace(per_row * (1e-4 if outcome.has_dispersion else 0.3), most, 60)
+    explained = ((pulls**2).sum(axis=1) / (curvatures + penalties[:, None])).sum(axis=1)
+    log_dets = max(outcome.outputs - 1, 1) * ridge_log_dets(curvatures, 1 / penalties)
+    if not outcome.has_dispersion:
+        return float(penalties[np.argmax(log_evidence(-explained, log_dets))]), 1.0
+    residual = np.maximum(sums.squares - explained, 1e-12 * sums.squares + 1e-300)
+    best = np.argmax(log_evidence(residual, log_dets, free))
+    return float(penalties[best]), float(residual[best] / free)

@@ -1,1 +1,0 @@
-"""Making a summary: from passes over a table's parts, or from printed coefficients."""

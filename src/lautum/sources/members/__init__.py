@@ -1,0 +1,1 @@
+"""The models of the sources that the first stage blends."""

@@ -1,0 +1,224 @@
+"""Boosted trees on a source's rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lautum import tuning
+from lautum.features.columns import Column
+from lautum.features.encoder import Encoder
+from lautum.features.recoding import RecodedTrees
+from lautum.features.trees import Trees, import_lightgbm
+from lautum.outcomes import Outcome
+from lautum.rows import Rows
+from lautum.sources.linear.ridge import LinearFit
+from lautum.sources.linear.site_intercepts import site_intercepts
+from lautum.sources.members.mean_calibration import optimism, sampled_shift, shift_to_labels
+from lautum.support.arrays import Array
+from lautum.support.threads import in_parallel
+
+FEWEST_ROWS = 50
+_CELL_VISITS = 2e8
+_IDLE_TREES = 750  # grown without a gain on held-out rows, before boosting stops
+_REFIT_BELOW = 10_000  # with more rows than this, the held-out ones are not missed
+_CALIBRATED_ROWS = 30_000
+
+
+@dataclass(frozen=True)
+class Boosted:
+    """A first stage: linear_share x the linear model + intercept + the sum of the trees."""
+
+    linear_share: float
+    intercept: Array  # (outputs,)
+    trees: tuple[Trees | RecodedTrees, ...]
+    relevance: Array  # of each column to the trees and the linear model; 1 on average
+    optimism: Array | None = None  # the part of the intercept that is for new rows alone
+
+    def predict(self, linear: LinearFit, encoder: Encoder, coded: Array) -> Array:
+        """Return the raw predictions at a new site."""
+        raw = encoder.features(coded) @ linear.slopes + linear.intercepts.mean(axis=0)
+        trees = sum(one.features(coded) for one in self.trees)
+        return np.asarray(self.linear_share * raw + self.intercept + trees)
+
+    @property
+    def rounds(self) -> list[int]:
+        return [one.rounds for one in self.trees if isinstance(one, Trees)]
+
+
+class Grown(NamedTuple):
+    trees: Trees
+    pilot: Trees | None  # grown without the held-out rows, where those chose the rounds
+
+
+class Work(NamedTuple):
+    """What every model of the same sources is fitted with."""
+
+    outcome: Outcome
+    columns: tuple[Column, ...]
+    seed: int
+    threads: int
+
+
+def mean_of(stages: Sequence[Boosted], shares: Array) -> Boosted:
+    each = list(zip(shares.tolist(), stages, strict=True))
+    return Boosted(
+        sum(share * stage.linear_share for share, stage in each),
+        shares @ [stage.intercept for stage in stages],
+        tuple(trees.times(share) for share, stage in each for trees in stage.trees),
+        shares @ [stage.relevance for stage in stages],
+    )
+
+
+def domain_intercepts(outcome: Outcome, rows: Rows) -> Array:
+    """(domains, outputs): each one's intercept."""
+    sites = rows.with_inputs(rows.inputs[:, :0]).by_domain()
+    own = np.array([outcome.intercept(site) for site in sites])
+    return site_intercepts(outcome, sites, [np.zeros((len(site), 1)) for site in sites], own)
+
+
+def boost(
+    work: Work, rows: Rows, encoder: Encoder, linear: LinearFit, like: Boosted | None = None
+) -> Boosted | None:
+    """The mean of trees on what `linear` leaves, and of trees alone. None with too little.
+
+    They take as many rounds as those of `like`, if it is given.
+    """
+    outcome, columns, seed, threads = work
+    rare = outcome.rare_rows(rows.labels) < outcome.fewest_for_trees
+    if len(rows) < FEWEST_ROWS or rare or not encoder.width:
+        return None
+    levels = domain_intercepts(outcome, rows)
+    fitted = encoder.features(rows.inputs) @ linear.slopes + linear.intercepts[rows.domain]
+    rounds = like.rounds if like else [0, 0]
+
+    def fit(i: int) -> Grown:
+        start = levels[rows.domain] if i else fitted
+        return fit_trees(outcome, rows, columns, start, extra=not i, seed=seed, rounds=rounds[i])
+
+    grown = in_parallel(fit, range(2), threads)
+    on_linear, alone = (one.trees for one in grown)
+    own = linear.quadratic
+    variances = own.directions**2 @ own.curvatures * (own.slopes() ** 2).sum(axis=1)
+    both = alone.gains(), np.bincount(encoder.origins, variances, len(columns))
+    relevance = np.mean([part / (part.mean() or 1.0) for part in both], axis=0)
+    trees = on_linear.times(0.5), alone.times(0.5)
+    intercept = levels.mean(axis=0) / 2
+    if outcome.loss.is_quadratic:
+        return Boosted(0.5, intercept, trees, relevance)
+    shift, excess = _corrections(work, rows, fitted, (fitted + levels[rows.domain]) / 2, grown)
+    return Boosted(0.5, intercept + shift + excess, trees, relevance, excess)
+
+
+def _corrections(
+    work: Work, rows: Rows, linear: Array, start: Array, grown: Sequence[Grown]
+) -> tuple[Array, Array]:
+    """Return the intercept's correction on these rows, and its further one for new rows."""
+    outcome = work.outcome
+    reference = linear + shift_to_labels(outcome, rows, linear)
+    order, held = _split(len(rows), work.seed)
+    chosen = order[:_CALIBRATED_ROWS]
+    sample = rows.take(chosen)
+
+    def raw_of(each: Sequence[Trees]) -> Array:
+        return np.asarray(start[chosen] + np.mean([one.features(sample.inputs) for one in each], 0))
+
+    raw = raw_of([one.trees for one in grown])
+    shift = sampled_shift(outcome, sample, raw, reference[chosen], len(rows))
+    if not (pilots := [one.pilot for one in grown if one.pilot]):
+        return shift, np.zeros(outcome.outputs)
+    is_held = np.arange(len(sample)) < held
+    return shift, optimism(outcome, sample, raw_of(pilots), reference[chosen], is_held)
+
+
+def _split(rows: int, seed: int) -> tuple[Array, int]:
+    """Return the rows in a random order, and how many of the first are held out."""
+    return np.random.RandomState(seed).permutation(rows), min(rows // 5, _REFIT_BELOW // 2)
+
+
+def fit_trees(
+    outcome: Outcome,
+    rows: Rows,
+    columns: tuple[Column, ...],
+    start: Array,
+    *,
+    extra: bool,
+    seed: int,
+    rounds: int = 0,
+) -> Grown:
+    """Boost from the raw predictions `start`, as many rounds as help on held-out rows, unless told.
+
+    `extra` draws the thresholds at random, which suits the small residue of a linear fit.
+    """
+    lightgbm = import_lightgbm()
+    labels, start, scale = outcome.tree_problem(rows.labels, start + rows.offset[:, None])
+    parameters = _parameters(outcome, *rows.inputs.shape, extra=extra, seed=seed)
+    categories = [i for i, column in enumerate(columns) if column.kind == "category"]
+    coded = rows.inputs
+    if categories:  # an unnamed category counts as a gap
+        coded = coded.copy()
+        coded[:, categories] = np.where(coded[:, categories] < 0, np.nan, coded[:, categories])
+    every = lightgbm.Dataset(
+        coded,
+        labels,
+        weight=rows.weight if np.ptp(rows.weight) else None,
+        init_score=start if outcome.outputs > 1 else start[:, 0],
+        categorical_feature=categories,
+        params=parameters,
+    )
+    if rounds:
+        booster = lightgbm.train(parameters, every, rounds)
+        return Grown(Trees(booster.model_to_string(), outcome.outputs, scale), None)
+    order, held = _split(len(rows), seed)
+    # A round is a tree for each class, so with very many its gain is steady and its cost high.
+    patience = int(np.clip(_IDLE_TREES // outcome.outputs, 3, tuning.PATIENCE))
+    booster = lightgbm.train(
+        parameters,
+        every.subset(sorted(order[held:].tolist())),
+        _most_rounds(outcome, *rows.inputs.shape),
+        valid_sets=[every.subset(sorted(order[:held].tolist()))],
+        callbacks=[lightgbm.early_stopping(patience, verbose=False)],
+    )
+    pilot = Trees(booster.model_to_string(), outcome.outputs, scale)
+    if len(rows) < _REFIT_BELOW:
+        booster = lightgbm.train(parameters, every, round(1.1 * max(booster.best_iteration, 1)))
+    return Grown(Trees(booster.model_to_string(), outcome.outputs, scale), pilot)
+
+
+def _parameters(
+    outcome: Outcome, rows: int, width: int, *, extra: bool, seed: int
+) -> dict[str, Any]:
+    rate = max(tuning.LEARNING_RATE, 25 / _most_rounds(outcome, rows, width))
+    return {
+        "objective": outcome.tree_objective,
+        "num_class": outcome.outputs,
+        "num_leaves": tuning.LEAVES if rows >= tuning.ROWS_FOR_LEAVES else tuning.FEW_LEAVES,
+        "min_data_in_leaf": tuning.ROWS_IN_LEAF,
+        "learning_rate": rate if outcome.outputs == 1 else tuning.MANY_CLASSES_RATE,
+        "lambda_l2": 1.0,
+        "feature_fraction_bynode": 0.5 if width < 100 else 1.0,
+        "feature_fraction": _feature_share(width),
+        "extra_trees": extra,
+        "max_bin": 255 if width < 40 else 63,
+        "bin_construct_sample_cnt": int(np.clip(5e6 / width, 1000, 10_000)),
+        "min_data_per_group": 10,
+        "feature_pre_filter": False,
+        "seed": seed,
+        "deterministic": True,
+        "force_col_wise": True,
+        "num_threads": 1,
+        "verbosity": -1,
+    }
+
+
+def _most_rounds(outcome: Outcome, rows: int, width: int) -> int:
+    """A large table gets fewer rounds, and a higher rate to match."""
+    cells = rows * width * _feature_share(width) * outcome.outputs
+    fewest = 100 if outcome.outputs == 1 else 30
+    return int(np.clip(min(_CELL_VISITS / cells, 1500 / outcome.outputs), fewest, 500))
+
+
+def _feature_share(width: int) -> float:
+    """Of the columns, for each tree. A narrow table is sampled at each node instead."""
+    return 1.0 if width < 100 else 0.15

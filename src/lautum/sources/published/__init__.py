@@ -1,0 +1,1 @@
+"""A published table of coefficients as a source."""

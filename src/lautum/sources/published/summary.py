@@ -1,0 +1,203 @@
+"""A published table of coefficients as a summary."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lautum.features.columns import Column, as_text
+from lautum.features.encoder import MISSING
+from lautum.outcomes import Outcome, outcome_for
+from lautum.outcomes.baseline import Baseline
+from lautum.sources.published.table import BASELINE_TERM, PublishedTable, numbers_of
+from lautum.sources.published.terms import in_our_notation
+from lautum.sources.summary import Coefficients, SourceSummary
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError, listed
+from lautum.support.names import Key, NameIndex, fold, key_of, one_spelling, paired, squeeze
+
+_INTERCEPTS = {"intercept", "(intercept)", "const", "constant", "(constant)", "_cons"}
+_BEFORE_LEVEL = re.compile(r"(?<![<>!=])=(?!=)")  # the sign in age>=65 is part of a name
+
+
+def published_summary(
+    coefficients: Any,
+    task: str,
+    standard_errors: Any,
+    rows: int | None,
+    label: str | None,
+    classes: Sequence[Any] | None,
+    baseline_survival: Any,
+    name: str | None,
+) -> SourceSummary:
+    names = _classes(classes, outcome_for(task))
+    if rows is not None and (not isinstance(rows, Integral) or int(rows) < 2):
+        raise InputError(f"rows is the study's size, a whole number from 2 up, not {rows!r}.")
+    printed = PublishedTable(coefficients, outcome_for(task, names).ratio)
+    table = printed.figures(errors_given=standard_errors is not None)
+    times = table.index.str.extract(BASELINE_TERM, expand=False)
+    survival = dict(zip(times.dropna(), table["estimate"][times.notna()], strict=True))
+    baseline, level = _baseline(outcome_for(task), survival | dict(baseline_survival or {}))
+    table = table[times.isna()].copy()
+    if standard_errors is not None:
+        table["error"] = _errors_by_term(standard_errors, table.index)
+    _check_figures(table)
+    is_intercept = table.index.map(fold).isin(_INTERCEPTS)
+    if is_intercept.sum() > 1 or is_intercept.all():
+        raise InputError("The table needs one intercept at most, and at least one other term.")
+    terms = table[~is_intercept]
+    intercept = float(table["estimate"][is_intercept].max())
+    if outcome_for(task).is_timed:
+        intercept = float(np.nan_to_num(intercept)) + level
+    columns, positions, codes = _columns_of(list(terms.index))
+    return SourceSummary(
+        name=None if name is None else str(name),
+        task=task,
+        label=None if label is None else str(label),
+        classes=names,
+        rows=None if rows is None else int(rows),
+        notes=(*printed.notes, *_without_errors(terms, rows)),
+        columns=columns,
+        named=True,
+        has_exposure=None,
+        baseline=baseline,
+        event=names[1] if names and classes is not None else None,
+        content=Coefficients(
+            intercept,
+            positions,
+            codes,
+            *(terms[figure].to_numpy(dtype=float) for figure in ("estimate", "error", "fill")),
+        ),
+    )
+
+
+def _without_errors(terms: pd.DataFrame, rows: int | None) -> list[str]:
+    """Return a note of the coefficients whose precision rests on the study's size alone."""
+    lacking = terms.index[terms["error"].isna() & (terms["estimate"] != 0)]
+    if lacking.empty or (rows is None and len(lacking) == len(terms)):  # a fit warns of the latter
+        return []
+    size = "the size that the other errors imply" if rows is None else f"its {rows:,} rows"
+    return [
+        f"The table has no standard error for {listed(lacking)}, so their precision is guessed "
+        f"from {size}, as if the columns were uncorrelated. Intervals for those coefficients may "
+        "be too narrow."
+    ]
+
+
+def _baseline(outcome: Outcome, survival: dict[Any, Any]) -> tuple[Baseline | None, float]:
+    """And the log of the cumulative hazard at its last time."""
+    if not survival:
+        return None, np.nan
+    if not outcome.is_timed:
+        raise InputError(f"A {outcome.task} model has no baseline survival. Leave it out.")
+    figures = pd.DataFrame(survival.items()).apply(pd.to_numeric, errors="coerce").sort_values(0)
+    times, chances = figures[~((figures[0] == 0) & (figures[1] == 1))].to_numpy(float).T
+    falling = (np.diff(chances, prepend=1) < 0).all() and (chances > 0).all()
+    rising = len(times) and times[0] >= 0 and (np.diff(times) > 0).all()
+    if not (rising and falling and 0 < times[-1] < np.inf):
+        raise InputError(
+            "The baseline survival must go from times above 0 to chances between 0 and 1 that fall "
+            f"with time, as {{365: 0.9, 1825: 0.7}} does, and is {survival}."
+        )
+    hazards = -np.log(chances)
+    return Baseline(float(times[-1]), times, hazards / hazards[-1]), float(np.log(hazards[-1]))
+
+
+def with_target_terms(summary: SourceSummary, frame: pd.DataFrame) -> SourceSummary:
+    """Return the summary with a published table's terms read against the target's columns.
+
+    `sex=male` is a column's name where the target has such a column and no `sex`, and R's
+    `sexmale` is a level where it has `sex`.
+    """
+    if not isinstance(table := summary.content, Coefficients):
+        return summary
+    columns = NameIndex(frame.columns)
+    names = [column.name for column in summary.columns]
+    terms = []
+    whole = set()
+    for i, code in zip(table.columns, table.codes, strict=True):
+        name = names[i]
+        levels = summary.columns[i].categories
+        level = (
+            "" if np.isnan(code) else f"={'(missing)' if code == MISSING else levels[int(code)]}"
+        )
+        term = in_our_notation(name + level, frame, names)
+        terms.append(term)
+        is_whole = not level or (columns.get(term) and not columns.get(name))
+        if is_whole and term == name + level:
+            whole.add(term)
+    own, positions, codes = _columns_of(terms, whole)
+    return replace(summary, columns=own, content=replace(table, columns=positions, codes=codes))
+
+
+def _errors_by_term(given: Any, terms: pd.Index) -> Array:
+    if not isinstance(given, Mapping | pd.Series):
+        raise InputError("Give the standard errors as a dict or a series, by their terms.")
+    errors = pd.Series(given, dtype=object).rename(lambda term: str(term).strip())
+    errors = errors.rename(paired(list(errors.index), list(terms), one_spelling))
+    if len(unknown := errors.index.difference(terms)):
+        raise InputError(f"There is a standard error but no coefficient for {listed(unknown)}.")
+    return numbers_of(errors.reindex(terms), list(terms))
+
+
+def _check_figures(table: pd.DataFrame) -> None:
+    estimates = table["estimate"]
+    errors = table["error"]
+    # A reference level is printed as 0, with an error of 0.
+    bad_errors = np.isinf(errors) | (errors < 0) | ((errors == 0) & (estimates != 0))
+    for bad, what in (
+        (~np.isfinite(estimates), "a finite coefficient (0 for a reference), or a positive ratio"),
+        (bad_errors, "a positive standard error, or none"),
+    ):
+        if bad.any():
+            raise InputError(f"Term {table.index[bad][0]!r} needs {what}.")
+    table["error"] = errors.where(errors > 0)
+
+
+def _columns_of(
+    terms: list[str], whole: Collection[str] = ()
+) -> tuple[tuple[Column, ...], Array, Array]:
+    """The columns, and each term's column and code. The terms in `whole` are columns' names."""
+    names: dict[str, str] = {}
+    levels: dict[str, list[str]] = {}
+    seen: dict[tuple[str, Key | None], float] = {}
+    for term in terms:
+        parts = [term] if term in whole else _BEFORE_LEVEL.split(term, maxsplit=1)
+        name, *level = (part.strip() for part in parts)
+        if not all([name, *level]):
+            raise InputError(
+                f"Cannot read the term {term!r}. A term is a column's name, or column=level."
+            )
+        name = names.setdefault(squeeze(one_spelling(name)), name)
+        own = levels.setdefault(name, [])
+        key = key_of(*level) if level else None
+        if (name, key) in seen:
+            raise InputError(f"The term {term!r} is given twice. Keep one.")
+        seen[name, key] = np.nan if key is None else MISSING if key == "(missing)" else len(own)
+        own += level if seen[name, key] >= 0 else []
+    if both := [name for name, key in seen if key is None and levels[name]]:
+        raise InputError(f"Column {both[0]!r} has both a slope and levels. Give one or the other.")
+    columns = tuple(
+        Column(name, "category" if own else "number", tuple(own)) for name, own in levels.items()
+    )
+    position = {name: i for i, name in enumerate(levels)}
+    return (
+        columns,
+        np.array([position[name] for name, _ in seen]),
+        np.array([*seen.values()], float),
+    )
+
+
+def _classes(given: Sequence[Any] | None, outcome: Outcome) -> tuple[str, ...] | None:
+    if not outcome.has_classes:
+        if given is not None:
+            raise InputError(f"A {outcome.task} model has no classes. Leave them out.")
+        return None
+    classes = ("0", "1") if given is None else tuple(as_text(given))
+    if isinstance(given, str) or len(classes) != 2 or len(set(map(key_of, classes))) != 2:
+        raise InputError(f"classes must be two different labels, the event second, not {given!r}.")
+    return classes

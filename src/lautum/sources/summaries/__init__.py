@@ -1,0 +1,1 @@
+"""From a source's rows to statistics that may be shared."""

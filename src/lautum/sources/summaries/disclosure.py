@@ -1,0 +1,232 @@
+"""What a summary may tell of each column: nothing that rests on fewer than five rows.
+
+An indicator's column of X'X is the sum of the rows that it marks. So a few rows must be marked
+neither by an indicator, nor by all the others being off, nor by a number that is all but constant.
+What holds in five rows of a sample holds in five rows of its source, so the sample settles this.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from lautum.data.detectors.identifiers import identifies
+from lautum.data.spellings import merge_spellings
+from lautum.features.categories import MOST_CATEGORIES
+from lautum.features.columns import (
+    OTHER,
+    Column,
+    RowNamer,
+    code,
+    factorise,
+    kind_of,
+    typed_column,
+)
+from lautum.features.encoder import Encoder, fit_encoder
+from lautum.features.trees import Trees
+from lautum.sources.members.boosting import Boosted
+from lautum.sources.summary import FEWEST_ROWS_BEHIND as FEWEST
+from lautum.support.arrays import Array
+from lautum.support.errors import listed
+from lautum.support.names import Key, NameIndex, key_among
+
+NO_STATISTIC = f"Fewer than {FEWEST} labels differ from the rest, so it holds no statistic."
+_LEAVES = re.compile(r"^leaf_value=(.*)\n(leaf_weight=.*\nleaf_count=(.*))$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Where one column's categories go."""
+
+    positions: dict[Key, float]
+    unnamed: float  # the code of any other category
+    gap: float
+
+
+@dataclass(frozen=True)
+class Coding:
+    columns: tuple[Column, ...]
+    pools: dict[int, Pool]
+
+    def code(self, frame: pd.DataFrame, name_row: RowNamer) -> Array:
+        if not self.pools:
+            return code(frame, self.columns, name_row)
+        coded = np.empty((len(frame), len(self.columns)))
+        numbers = [i for i in range(len(self.columns)) if i not in self.pools]
+        coded[:, numbers] = code(frame, [self.columns[i] for i in numbers], name_row)
+        for i, pool in self.pools.items():
+            codes, texts = factorise(frame[self.columns[i].name])
+            key_of = key_among(self.columns[i].categories)
+            found = [pool.positions.get(key_of(text), pool.unnamed) for text in texts]
+            coded[:, i] = np.array([*found, pool.gap])[codes]
+        return coded
+
+
+@dataclass(frozen=True)
+class Disclosure:
+    coding: Coding
+    encoder: Encoder
+    constants: Array
+    coded: Array  # the sample, without what is withheld
+    notes: tuple[str, ...]
+
+
+def identifiers_in(sample: pd.DataFrame, labels: Array, kept: Collection[str]) -> list[str]:
+    """Return the names of the columns of text that identify subjects, but for those `kept`."""
+    found = []
+    index = NameIndex(kept)
+    for name, values in sample.items():
+        if kind_of(values) != "category" or index.get(name):
+            continue
+        codes = factorise(values)[0]
+        present = codes >= 0
+        one_site = np.zeros(present.sum(), dtype=np.intp)
+        if identifies(name, codes[present], one_site, labels[present], is_text=True) == "subjects":
+            found.append(name)
+    return found
+
+
+def settle_disclosure(
+    sample: pd.DataFrame, name_row: RowNamer, identifiers: Collection[str]
+) -> Disclosure:
+    """Return what may be told of each column. No value of the `identifiers` is named."""
+    columns = []
+    pools = {}
+    pooled = []
+    for i, (name, values) in enumerate(sample.items()):
+        column = typed_column(name, values)
+        if column.kind == "category":
+            levels, pools[i], has_rare = _pool(
+                values, 0 if name in identifiers else MOST_CATEGORIES
+            )
+            column = replace(column, categories=levels)
+            pooled += [name] * (has_rare and name not in identifiers)
+        columns.append(column)
+    coding = Coding(tuple(columns), pools)
+    coded = coding.code(sample, name_row).copy()
+
+    flat, constants = all_but_constant(coded)
+    is_number = np.array([column.kind != "category" for column in columns])
+    constants[~is_number & (constants < 0)] = np.nan
+    present = ~np.isnan(coded)
+    hidden = flat & is_number & (present & (coded != constants)).any(axis=0)
+    coded[:, hidden] = np.where(present[:, hidden], constants[hidden], np.nan)
+    encoder = _without_rare_indicators(fit_encoder(coded, coding.columns), len(coded))
+    notes = []
+    if identifiers:
+        notes.append(
+            f"The values of {listed(identifiers)} identify subjects, so none is named. For a true "
+            "category, use keep_columns (--use)."
+        )
+    if pooled:
+        notes.append(f"Rare categories of {listed(pooled)} are pooled and not named.")
+    if hidden.any():
+        names = listed(columns[i].name for i in np.flatnonzero(hidden))
+        notes.append(f"Too few rows differ from the rest in {names}, so that is withheld.")
+    return Disclosure(coding, encoder, constants, coded, tuple(notes))
+
+
+def all_but_constant(values: Array) -> tuple[Array, Array]:
+    """For each column, whether too few rows differ from its usual value, and that value.
+
+    The value is NaN where the column varies, or where too few rows have it.
+    """
+    ordered = np.sort(values, axis=0)
+    present = (~np.isnan(values)).sum(axis=0)
+    every = np.arange(values.shape[1])
+    run = present - FEWEST + 1
+    flat = run <= 1
+    usual = np.full(len(every), np.nan)
+    for first in range(min(FEWEST, len(values))):
+        value = ordered[first]
+        found = value == ordered[np.clip(first + run - 1, first, len(values) - 1), every]
+        flat |= found
+        usual = np.where(found & ((values == value).sum(axis=0) >= FEWEST), value, usual)
+    return flat, usual
+
+
+def coarse_range(values: Array) -> tuple[Array, Array]:
+    """Each column's range, to one digit of its width, and with no far outlier's value in it."""
+    ordered = np.sort(values, axis=0)
+    present = (~np.isnan(values)).sum(axis=0)
+    every = np.arange(values.shape[1])
+    last = np.maximum(present - 1, 0)
+    trim = np.minimum(FEWEST - 1, last // 4)
+    inner_low = ordered[trim, every]
+    inner_high = ordered[last - trim, every]
+    low = np.maximum(ordered[0], inner_low - (inner_high - inner_low))
+    high = np.minimum(ordered[last, every], inner_high + (inner_high - inner_low))
+    step = 10.0 ** np.floor(np.log10(np.where(high > low, (high - low) / 2, np.nan)))
+    low, high = (
+        np.where(present < FEWEST, np.nan, np.where(high > low, outwards(end / step) * step, end))
+        for end, outwards in ((low, np.floor), (high, np.ceil))
+    )
+    return low, high
+
+
+def on_a_grid(disclosure: Disclosure) -> Array:
+    """The sample for trees, whose thresholds lie midway between values and so must be rounded."""
+    encoder = disclosure.encoder
+    coded = disclosure.coded.copy()
+    step = 10.0 ** (np.floor(np.log10(encoder.scale)) - 1)
+    numbers = np.clip(coded[:, encoder.numbers], encoder.low, encoder.high)
+    gaps_told = np.isin(encoder.numbers, encoder.indicators)
+    numbers = np.where(np.isnan(numbers) & ~gaps_told, encoder.fill, numbers)
+    coded[:, encoder.numbers] = np.round(numbers / step) * step
+    coded[:, np.setdiff1d(np.arange(coded.shape[1]), encoder.origins)] = 0.0
+    return coded
+
+
+def without_small_leaves(stage: Boosted) -> Boosted:
+    """LightGBM judges a leaf's size by its curvature, so a leaf may hold too few rows."""
+
+    def silenced(found: re.Match[str]) -> str:
+        leaves = zip(found[1].split(), found[3].split(), strict=False)
+        values = [value if int(rows) >= FEWEST else "0" for value, rows in leaves]
+        return f"leaf_value={' '.join(values or found[1].split())}\n{found[2]}"
+
+    trees = tuple(
+        replace(one, text=re.sub(r"(?m)^tree_sizes=.*\n", "", _LEAVES.sub(silenced, one.text)))
+        for one in stage.trees
+        if isinstance(one, Trees)
+    )
+    return replace(stage, trees=trees, relevance=stage.relevance.round(2))
+
+
+def _pool(values: pd.Series, most: int) -> tuple[tuple[str, ...], Pool, bool]:
+    codes, texts = factorise(merge_spellings(values)[0])
+    key_of = key_among(texts)
+    gaps, *found = np.bincount(codes + 1, minlength=len(texts) + 1).tolist()
+    counts: Counter[Key] = Counter()
+    spellings: dict[Key, str] = {}
+    for count, text in sorted(zip(found, texts, strict=True), key=lambda p: (-p[0], p[1])):
+        key = key_of(text)
+        counts[key] += count
+        spellings.setdefault(key, text)
+    named = [key for key, count in counts.most_common(most) if count >= FEWEST]
+    positions = {key: float(i) for i, key in enumerate(sorted(named, key=spellings.__getitem__))}
+    rare = len(codes) - gaps - sum(counts[key] for key in named)
+    tell_gaps = min(gaps, len(codes) - gaps) >= FEWEST
+    pool_rows = rare + (0 if tell_gaps else gaps)
+    # A pool of too few rows would show as what the named levels leave over, so it joins one.
+    unnamed = positions[named[0]] if named and pool_rows < FEWEST else OTHER
+    pool = Pool(positions, unnamed, np.nan if tell_gaps else unnamed)
+    return tuple(spellings[key] for key in positions), pool, rare > 0
+
+
+def _without_rare_indicators(encoder: Encoder, rows: int) -> Encoder:
+    kept = np.rint(np.minimum(encoder.shares, 1 - encoder.shares) * rows) >= FEWEST
+    return replace(
+        encoder,
+        scale=_three_digits(encoder.scale),  # it may be a share of the exact range
+        indicators=encoder.indicators[kept],
+        codes=encoder.codes[kept],
+        shares=encoder.shares[kept],
+    )
+
+
+def _three_digits(values: Sequence[float] | Array) -> Array:
+    return np.array([float(f"{value:.3g}") for value in values])

@@ -1,0 +1,89 @@
+"""Missing-value codes in a summarized source: found in its sample, emptied in every pass."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from lautum.data import missing_codes
+from lautum.features.columns import Column, code, kind_of
+from lautum.outcomes import Outcome
+from lautum.sources.summaries.parts import Advance, Chunk, Part, Passes, Result
+from lautum.sources.summaries.survey import Survey, take_survey
+from lautum.support.findings import Finding
+from lautum.support.names import find_column
+
+
+def survey_without_codes(
+    passes: Passes, outcome: Outcome, width: int, keep_columns: Collection[str]
+) -> tuple[Survey, Passes]:
+    """Return the source's survey, and passes over it, with its certain codes read as missing."""
+    survey = take_survey(passes, outcome, width)
+    if not survey.held:
+        return survey, passes
+    (sample,) = survey.held
+    name_row = sample.namer(passes.name_row)
+    every = (Column(name, kind_of(values)) for name, values in sample.frame.items())
+    columns = [column for column in every if column.kind != "category"]
+    coded = code(sample.frame, columns, name_row)
+    kept = [find_column(name, sample.frame.columns, where="the source") for name in keep_columns]
+    found, said = missing_codes.column_codes(coded, columns, name_row, kept)
+    labels = missing_codes.label_codes(outcome, sample.labels, name_row)
+    if found or labels.missing:
+        codes = _Codes({columns[i]: some for i, some in found.items()}, labels.missing)
+        passes = _EmptiedPasses(passes, codes, passes.apart)
+        survey = take_survey(passes, outcome, width)
+    survey.warnings += [*labels.findings, *said]
+    return survey, passes
+
+
+@dataclass(frozen=True)
+class _Codes:
+    columns: dict[Column, Sequence[float]]
+    labels: Sequence[float]
+
+
+@dataclass(frozen=True)
+class _EmptiedPart:
+    part: Part
+    codes: _Codes
+
+    @property
+    def size(self) -> float:
+        return self.part.size
+
+    @property
+    def warnings(self) -> Sequence[Finding]:
+        return self.part.warnings
+
+    def name_row(self, position: int) -> str:
+        return self.part.name_row(position)
+
+    def chunks(self, *, labels_only: bool = False) -> Iterator[Chunk]:
+        for chunk in self.part.chunks(labels_only=labels_only):
+            frame = chunk.frame.copy(deep=False)
+            for column, codes in () if labels_only else self.codes.columns.items():
+                cells = code(frame, [column], chunk.namer(self.name_row))[:, 0]
+                frame[column.name] = frame[column.name].mask(np.isin(cells, codes))
+            labels = missing_codes.without_label_codes(chunk.labels, self.codes.labels)
+            yield replace(chunk, frame=frame, labels=labels)
+
+
+@dataclass
+class _EmptiedPasses:
+    passes: Passes
+    codes: _Codes
+    apart: bool
+
+    def run(self, title: str, work: Callable[[Part, Advance], Result]) -> Iterator[Result]:
+        return self.passes.run(title, partial(_on_emptied, work, self.codes))
+
+    def name_row(self, position: int) -> str:
+        return self.passes.name_row(position)
+
+
+def _on_emptied(
+    work: Callable[[Part, Advance], Result], codes: _Codes, part: Part, advance: Advance
+) -> Result:
+    return work(_EmptiedPart(part, codes), advance)
