@@ -32,6 +32,6 @@ def test_every_page_with_an_example_is_run():
     assert {page.name for page in pages} - set(REFRESH["PAGES"]) == {"theory.md"}  # tested apart
 
 
-def test_the_changelog_begins_with_this_version():
+def test_the_changelogs_latest_release_is_this_version():
     changes = (ROOT / "CHANGELOG.md").read_text("utf-8")
-    assert re.findall(r"^## (\S+)", changes, re.MULTILINE)[0] == lautum.__version__
+    assert re.findall(r"^## (\d\S+)", changes, re.MULTILINE)[0] == lautum.__version__
