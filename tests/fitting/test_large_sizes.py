@@ -14,7 +14,7 @@ from lautum.engine.losses import SOFTMAX
 from lautum.engine.shared_curvature import shared_curvature
 from lautum.engine.solve import Problem, solve
 from lautum.fitting import fit
-from lautum.sources import levels
+from lautum.sources.linear import categories
 from lautum.sources.pooling import pool
 
 BUDGET = 30
