@@ -14,7 +14,7 @@ from lautum.engine.losses import SOFTMAX
 from lautum.engine.shared_curvature import shared_curvature
 from lautum.engine.solve import Problem, solve
 from lautum.fitting import fit
-from lautum.sources.linear import categories
+from lautum.sources.linear import categories as source_categories
 from lautum.sources.pooling import pool
 
 BUDGET = 30
@@ -88,7 +88,7 @@ def test_one_of_many_large_groups_is_updated_and_not_refitted(monkeypatch):
 @pytest.fixture
 def categories(monkeypatch):
     """Twelve columns of ten levels, of which two matter, and a budget for three."""
-    for module in (levels, pool):
+    for module in (source_categories, pool):
         monkeypatch.setattr(module, "MAX_SOURCE_CATEGORIES", BUDGET)
     monkeypatch.setattr(fit, "MAX_TARGET_CATEGORIES", BUDGET)
     rng = np.random.default_rng(0)
