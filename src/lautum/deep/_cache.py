@@ -21,6 +21,7 @@ _INSERT = "INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?)"
 
 
 def default_folder() -> Path:
+    """Return the cache's folder: $LAUTUM_CACHE, or `lautum` in the user's cache folder."""
     if chosen := os.environ.get("LAUTUM_CACHE"):
         return Path(chosen).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lautum"
@@ -33,6 +34,7 @@ class EmbeddingCache:
         self.path = path
 
     def read(self, keys: Iterable[Key]) -> dict[Key, Array]:
+        """Return the embedding of each of these keys that the cache has."""
         found = {}
 
         def select(database: sqlite3.Connection) -> None:
@@ -48,6 +50,7 @@ class EmbeddingCache:
         self._transact(lambda database: database.executemany(_INSERT, rows))
 
     def _transact(self, work: Callable[[sqlite3.Connection], object]) -> None:
+        """Run `work` in one transaction. If that fails, warn and stop using the cache."""
         if self.path is None:
             return
         try:

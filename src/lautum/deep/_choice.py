@@ -40,13 +40,14 @@ def choose_settings(
     random_state: Seed = 0,
     **options: Any,
 ) -> SettingsChoice:
-    """Fit `weighted` or `two_stage` at each combination of settings, and keep the best.
+    """Return the combination of settings of least estimated risk, with its posterior.
 
-    `grid` lists the values to try for any of the learner's keywords, such as {"alpha": [0.2, 0.5],
-    "prior_variance": [0.02, 0.2]}, and `options` are its other keywords. All combinations leave out
-    the same folds of the target's rows, and only the chosen one's warnings are raised. One that
-    does not converge is passed over, with a warning. The least of many estimates is hopeful, so
-    it understates the chosen posterior's risk.
+    The `learner`, `weighted` or `two_stage`, is fitted at each combination. `grid` lists the values
+    to try for any of its keywords, such as {"alpha": [0.2, 0.5], "prior_variance": [0.02, 0.2]},
+    and `options` are its other keywords. All combinations leave out the same folds of the target's
+    rows, and only the chosen one's warnings are raised. One that does not converge is passed over,
+    with a warning. The least of many estimates is optimistic, so it understates the chosen
+    posterior's risk.
     """
     if isinstance(learner, nn.Module) or not callable(learner):
         raise InputError("The first argument must be the learner: deep.weighted or deep.two_stage.")
@@ -85,6 +86,7 @@ def choose_settings(
 
 
 def _combinations(grid: Mapping[str, Iterable[Any]], fixed: Iterable[str]) -> list[dict[str, Any]]:
+    """Return every combination of the grid's values, as keywords."""
     example = "as in grid={'prior_variance': [0.02, 0.2]}"
     if not isinstance(grid, Mapping) or not grid:
         raise InputError(f"grid must give the values to try for one keyword or more, {example}.")

@@ -32,13 +32,17 @@ class TorchSpace(Space):
         return vector.cpu().numpy()
 
     def noise(self, size: int, rng: np.random.Generator) -> Callable[[], Tensor]:
+        """Return a function that draws a standard normal vector of this size."""
         generator = torch.Generator(self.device).manual_seed(int(rng.integers(2**63)))
         return lambda: torch.randn(size, generator=generator, dtype=self.dtype, device=self.device)
 
 
 class FlatNetwork:
-    """The copy is in evaluation mode: a Gibbs posterior needs each row's loss to depend on that
-    row and the weights alone, so dropout is off and batch normalisation keeps its statistics."""
+    """A copy of a module, whose sampled parameters are read and set as one vector.
+
+    The copy is in evaluation mode: a Gibbs posterior needs each row's loss to depend on that row
+    and the weights alone, so dropout is off and batch normalisation keeps its statistics.
+    """
 
     def __init__(self, module: nn.Module) -> None:
         if not isinstance(module, nn.Module):
@@ -60,6 +64,7 @@ class FlatNetwork:
 
     @property
     def sampled(self) -> dict[str, nn.Parameter]:
+        """Return the parameters that are not frozen, by name."""
         found = {name: p for name, p in self.module.named_parameters() if p.requires_grad}
         if not found:
             raise InputError(
@@ -68,7 +73,7 @@ class FlatNetwork:
         return found
 
     def named(self, names: str | Sequence[str]) -> list[nn.Parameter]:
-        """The parameters of these layers, or with these names."""
+        """Return the parameters of these layers, or with these names."""
         known = dict(self.module.named_parameters(remove_duplicate=False))
         layers = [name for name, _ in self.module.named_modules(remove_duplicate=False) if name]
         found = []
@@ -87,15 +92,18 @@ class FlatNetwork:
         self._parameters = list(self.sampled.values())
 
     def weights(self) -> Tensor:
+        """Return the sampled parameters as one vector."""
         return torch.cat([parameter.detach().reshape(-1) for parameter in self._parameters])
 
     def load(self, weights: Tensor) -> None:
+        """Set the sampled parameters from one vector."""
         pieces = weights.split([parameter.numel() for parameter in self._parameters])
         with torch.no_grad():
             for parameter, piece in zip(self._parameters, pieces, strict=True):
                 parameter.copy_(piece.view(parameter.shape))
 
     def gradient(self, value: Tensor) -> Tensor:
+        """Return the gradient of a scalar in the sampled parameters, as one vector."""
         if not value.requires_grad:
             raise InputError("The loss does not depend differentiably on the sampled parameters.")
         slopes = torch.autograd.grad(value, self._parameters, materialize_grads=True)
@@ -105,6 +113,7 @@ class FlatNetwork:
         return self.module(**inputs) if isinstance(inputs, dict) else self.module(inputs)
 
     def read_inputs(self, values: Any, name: str) -> Inputs:
+        """Return the user's X as a tensor, or as a dict of tensors with equally many rows."""
         if not isinstance(values, Mapping):
             return self.read_tensor(values, name)
         inputs = {key: self.read_tensor(part, f"{name}[{key!r}]") for key, part in values.items()}
@@ -113,7 +122,10 @@ class FlatNetwork:
         return inputs
 
     def read_tensor(self, values: Any, name: str) -> Tensor:
-        """Floats take the module's precision. Integers stay so: they may be classes or tokens."""
+        """Return the values as a tensor, or refuse them under this `name`.
+
+        Floats take the module's precision. Integers stay so: they may be classes or tokens.
+        """
         try:
             tensor = values.detach() if torch.is_tensor(values) else torch.tensor(np.array(values))
         except (TypeError, ValueError) as error:
@@ -129,7 +141,7 @@ class FlatNetwork:
         return tensor.to(self.space.dtype)
 
     def take(self, values: Any, rows: slice | Array) -> Any:
-        """Some rows, on the module's device; the rest of the data stays where it is."""
+        """Return some rows, on the module's device; the rest of the data stays where it is."""
         if isinstance(values, dict):
             return {key: self.take(part, rows) for key, part in values.items()}
         # Always a copy, since a first layer that works in place would change the user's data.
@@ -184,6 +196,7 @@ class NetworkLoss:
         return len(self.labels)
 
     def mean(self, weights: Tensor, batch: Array | None) -> tuple[float, Tensor]:
+        """Return the mean loss over the `batch`, or over all rows, and its gradient."""
         self.network.load(weights)
         count = len(self if batch is None else batch)
         total: float = 0.0
@@ -198,6 +211,7 @@ class NetworkLoss:
 
     @torch.no_grad()
     def each(self, weights: Tensor) -> Array:
+        """Return each row's loss at these weights."""
         self.network.load(weights)
         return torch.cat([self._losses(rows).cpu() for rows in chunks(len(self))]).double().numpy()
 
@@ -224,6 +238,7 @@ class NetworkLoss:
             )
 
     def _losses(self, rows: slice | Array) -> Tensor:
+        """Return the loss of each of these rows at the network's present weights."""
         network = self.network
         labels = network.take(self.labels, rows)
         losses = self.loss(network(network.take(self.inputs, rows)), labels)
@@ -241,4 +256,5 @@ def row_count(inputs: Inputs) -> int:
 
 
 def chunks(rows: int) -> Iterator[slice]:
+    """Yield slices that cover so many rows, a few hundred at a time."""
     return (slice(start, start + _ROWS_AT_ONCE) for start in range(0, rows, _ROWS_AT_ONCE))

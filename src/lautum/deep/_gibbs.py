@@ -47,14 +47,14 @@ class NetworkPosterior(LearnerDraws):
     _head: LinearHead | None = field(default=None, repr=False)
 
     def generalization_error(self) -> float:
-        """How far a draw's loss on new target rows exceeds `train_loss`, at fixed alpha."""
+        """Return how far a draw's loss on new target rows exceeds `train_loss`, at fixed alpha."""
         if math.isnan(self._gap):
             message = "A mode's generalization error needs refits. Fit again without folds=None."
             warnings.warn(message, LautumWarning, stacklevel=2)
         return self._gap
 
     def iskl(self) -> float:
-        """The symmetrized KL information between a draw and the target rows, in nats.
+        """Return the symmetrized KL information between a draw and the target rows, in nats.
 
         It is gamma * alpha * `generalization_error()`, by Theorem 1 or 2. Those are not about a
         mode or ERM, which the rows determine, and whose information is infinite.
@@ -65,7 +65,7 @@ class NetworkPosterior(LearnerDraws):
 
     @property
     def draws(self) -> dict[str, Tensor]:
-        """Each sampled parameter's draws by its name, with shape (chains * draws, *its shape)."""
+        """Return each sampled parameter's draws by name, as (chains * draws, *its shape)."""
         sampled = self._network.sampled
         pieces = torch.from_numpy(self.chain.draws).split([p.numel() for p in sampled.values()], 1)
         return {
@@ -74,13 +74,13 @@ class NetworkPosterior(LearnerDraws):
         }
 
     def module(self, draw: int = -1) -> nn.Module:
-        """A new copy of the module, in evaluation mode, with the weights of one draw."""
+        """Return a new copy of the module, in evaluation mode, with the weights of one draw."""
         self._network.load(self._network.space.from_numpy(self.chain.draws[draw]))
         return copy.deepcopy(self._network.module).eval()
 
     @torch.no_grad()
     def predict(self, X: Any, *, transform: Callable[[Any], Tensor] | None = None) -> Tensor:
-        """The module's outputs, averaged over the draws, on the CPU.
+        """Return the module's outputs, averaged over the draws, on the CPU.
 
         `transform` acts before the average: `torch.nn.Softmax(-1)` averages probabilities.
         """
@@ -106,14 +106,17 @@ class NetworkPosterior(LearnerDraws):
         return (total / len(draws)).to(network.space.dtype)
 
     def expected_loss(self, data: Pair) -> float:
-        """A draw's expected mean loss on the rows `(X, y)`, such as a test set."""
+        """Return a draw's expected mean loss on the rows `(X, y)`, such as a test set."""
         rows = NetworkLoss(self._network, self._loss, data, "data")
         space = self._network.space
         rows.network, rows.inputs = self._varying_part(rows.inputs)
         return float(np.mean([rows.each(space.from_numpy(w)).mean() for w in self.chain.draws]))
 
     def _varying_part(self, inputs: Inputs) -> tuple[FlatNetwork, Inputs]:
-        """What must be run for each draw, and on what. The body under an exact head runs once."""
+        """Return the part of the network that must run for each draw, and its inputs.
+
+        The body under an exact head runs only once.
+        """
         if self._head is not None and self._head.is_last:
             return FlatNetwork(self._head.layer), self._head.features(inputs)
         return self._network, inputs
@@ -141,7 +144,7 @@ def weighted(
     random_state: Seed = 0,
     verbose: bool = False,
 ) -> NetworkPosterior:
-    """Sample the alpha-weighted Gibbs algorithm of Theorem 1 over a module's parameters.
+    """Return draws of a module's weights by the alpha-weighted Gibbs algorithm of Theorem 1.
 
     Parameters
     ----------
@@ -209,7 +212,7 @@ def two_stage(
     random_state: Seed = 0,
     verbose: bool = False,
 ) -> NetworkPosterior:
-    """Sample the two-stage Gibbs algorithm of Theorem 2: freeze some layers, and sample the rest.
+    """Return draws by the two-stage Gibbs algorithm of Theorem 2, with some layers frozen.
 
     Parameters
     ----------
@@ -258,6 +261,7 @@ def two_stage(
 def _prepare(
     module: nn.Module, target: Pair, source: Pair | None, loss: Loss, sampling: SamplerOptions
 ) -> tuple[FlatNetwork, NetworkLoss, NetworkLoss | None]:
+    """Return a copy of the module, its loss on the target, and its loss on any source."""
     network = FlatNetwork(module)
     rows = NetworkLoss(network, loss, target, "target")
     others = None if source is None else NetworkLoss(network, loss, source, "source")
@@ -269,7 +273,7 @@ def _prepare(
 
 
 def _read_prior(mean: float | str, variance: float) -> tuple[float | None, float]:
-    """A mean of None stands for the weights at which a stage starts."""
+    """Return the checked mean and variance. A mean of None stands for the starting weights."""
     variance = read_positive(variance, "prior_variance")
     if isinstance(mean, str) and mean == "start":
         return None, variance
@@ -281,4 +285,5 @@ def _read_prior(mean: float | str, variance: float) -> tuple[float | None, float
 def _log_prior(
     network: FlatNetwork, mean: float | None, variance: float
 ) -> Callable[[Tensor], tuple[float, Tensor]]:
+    """Return a function that gives the normal log prior of the weights, and its gradient."""
     return gaussian_log_prior(network.weights() if mean is None else mean, variance)

@@ -54,7 +54,7 @@ class LinearHead:
 
     @torch.no_grad()
     def features(self, inputs: Inputs) -> Tensor:
-        """What the layer is given for each row."""
+        """Return the layer's input for each row, (rows, features)."""
         given: list[Tensor] = []
         made: list[Tensor] = []
 
@@ -76,7 +76,10 @@ class LinearHead:
     def solve(
         self, gamma: float, prior_mean: float | None, prior_variance: float, options: SamplerOptions
     ) -> LearnerDraws:
-        """Independent draws, once the rest is frozen. No `prior_mean` is the present weights."""
+        """Return independent draws of the layer's weights, once the rest is frozen.
+
+        A `prior_mean` of None centres the prior on the present weights.
+        """
         rows = self._rows
         mean = self._matrix()
         features = np.c_[self.features(rows.inputs).double().numpy(), np.ones(len(rows))]
@@ -117,13 +120,14 @@ class LinearHead:
         )
 
     def _matrix(self) -> Array:
+        """Return the layer's present weights, (features + 1, outputs)."""
         weight = self.layer.weight
         bias = self.layer.bias
         biases = weight.new_zeros(len(weight)) if bias is None else bias
         return torch.vstack([weight.T, biases]).detach().cpu().double().numpy()
 
     def _vectors(self, matrices: Array) -> Tensor:
-        """From (count, features + 1, outputs) to the network's vectors of sampled weights."""
+        """Return matrices, (count, features + 1, outputs), as vectors of sampled weights."""
         weights = matrices[:, :-1].swapaxes(1, 2)
         biases = matrices[:, -1]
         parts = {self.layer.weight: weights.reshape(len(matrices), -1), self.layer.bias: biases}
@@ -131,7 +135,10 @@ class LinearHead:
         return self._network.space.from_numpy(vectors)
 
     def _recognise_loss(self, features: Array, labels: Array) -> _Match:
-        """Compare the losses at several weights, which tests all that follows the layer too."""
+        """Return the engine's loss that the user's is a multiple of, or refuse it.
+
+        The two are compared at several weights, which tests all that follows the layer too.
+        """
         present = self._matrix()
         free = self._free[:, None]
         longest = np.linalg.norm(features[:, self._free], axis=1).max() or 1.0

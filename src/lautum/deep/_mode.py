@@ -28,6 +28,8 @@ _MEMORIES = 0.9, 0.99  # Adam's usual 0.999 would recall the first, large gradie
 
 @dataclass(frozen=True)
 class ModeSearch:
+    """The settings of a search for the posterior mode, by so many `steps` of Adam."""
+
     sampling: SamplerOptions
     steps: int
 
@@ -35,7 +37,7 @@ class ModeSearch:
         read_count(self.steps, "mode_steps")
 
     def learn(self, learner: Learner, start: Tensor) -> LearnerDraws:
-        """The mode as a single draw, with its generalization error from a refit for each fold."""
+        """Return the mode as a single draw, with its generalization error by cross-validation."""
         rng = read_seed(self.sampling.random_state)
         folds = self.sampling.folds
         mode, doubts = self._find(learner, start, rng)
@@ -72,7 +74,7 @@ class ModeSearch:
         )
 
     def first_stage(self, learner: Learner, start: Tensor) -> Tensor:
-        """The mode on the source, which is this learner's target."""
+        """Return the mode on the source, which is this learner's target."""
         mode, doubts = self._find(learner, start, read_seed(self.sampling.random_state))
         for message in doubts:
             warnings.warn(f"In the first stage: {message}", LautumWarning, stacklevel=3)
@@ -81,7 +83,10 @@ class ModeSearch:
     def _find(
         self, learner: Learner, start: Tensor, rng: np.random.Generator, kept: Array | None = None
     ) -> tuple[Tensor, list[str]]:
-        """The weights that the search ends at, and any reason to doubt that they are the mode."""
+        """Return the weights at which the search ends, and any warnings that it fell short.
+
+        With `kept`, only those rows of the target are used.
+        """
         density = learner.density(self.sampling.batch_size, kept)
         rng = rng.spawn(1)[0]
         evaluate_start(density, start, density.draw_batch(rng))
@@ -106,6 +111,7 @@ class ModeSearch:
         return weights.detach(), _doubts(density, (start, halfway, weights), reach)
 
     def _rates(self) -> list[float]:
+        """Return the learning rate of each step."""
         step = self.sampling.step
         if callable(step):
             return [read_positive(step(taken), f"step({taken})") for taken in range(self.steps)]
@@ -114,7 +120,11 @@ class ModeSearch:
 
 
 def _doubts(density: Density, path: tuple[Tensor, Tensor, Tensor], reach: float) -> list[str]:
-    """Adam moves a weight by about its rate at most, so `reach` is full speed since halfway."""
+    """Return a warning if the weights and the objective were still moving, and else none.
+
+    `path` has the weights at the start, halfway and the end. Adam moves a weight by about its rate
+    at most, so `reach` is the furthest that one could have gone since halfway.
+    """
     if (path[2] - path[1]).abs().max() < reach / 3:
         return []
     first, middle, last = (density.value_and_gradient(weights, None)[0] for weights in path)

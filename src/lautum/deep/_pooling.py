@@ -22,19 +22,26 @@ class TextPooling:
         return ", ".join([modes, *(name for name, _ in self.steps)])
 
     def pool(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        """Tokens are (texts, length, width) and the mask (texts, length), padded on the right."""
+        """Return each text's pooled vectors, side by side: (texts, modes * width).
+
+        Tokens are (texts, length, width) and the mask (texts, length), padded on the right.
+        """
         places = torch.arange(1, mask.shape[1] + 1, device=mask.device)
         places = (places * mask * (places > self.skipped))[..., None]
         return torch.cat([_pool(mode, tokens, places) for mode in self.modes], dim=1)
 
     def finish(self, pooled: Tensor) -> Tensor:
+        """Return the pooled vectors after each of the `steps`."""
         for _, step in self.steps:
             pooled = step(pooled)
         return pooled
 
 
 def _pool(mode: str, tokens: Tensor, places: Tensor) -> Tensor:
-    """Places count from 1, and are 0 for a token that is left out, as all of a text's may be."""
+    """Return the tokens pooled by one mode, (texts, width).
+
+    Places count from 1, and are 0 for a token that is left out, as all of a text's may be.
+    """
     mask = places.sign()
     texts = torch.arange(len(tokens))
     if mode == "cls":

@@ -55,7 +55,7 @@ _GIVES_PROJECTIONS = _GIVES_TOKENS | {
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults serve a model that has no such files."""
+    """How a model prepares a text and pools its tokens. The defaults serve one with no files."""
 
     prompt: str = ""
     pools_prompt: bool = True
@@ -68,14 +68,20 @@ class Recipe:
 
 @dataclass(frozen=True)
 class RecipeReader:
-    """Unless `exact`, it passes over the settings that the heads in format 1 files never saw."""
+    """Reads a model's `Recipe` from its sentence-transformers files.
+
+    Unless `exact`, it passes over the settings that the heads in format 1 files never saw.
+    """
 
     repository: Repository
     device: torch.device
     exact: bool
 
     def read(self, *, pools_tokens: bool) -> Recipe:
-        """Without `pools_tokens` the network has an output of its own, which nothing may alter."""
+        """Return the model's recipe, or raise ValueError for a setting that is not supported.
+
+        Without `pools_tokens` the network has an output of its own, which nothing may alter.
+        """
         modules = self.repository.settings("modules.json", certain=pools_tokens)
         certain = bool(modules)
         model = self.repository.settings(_MODEL_FILE, certain=certain)
@@ -121,6 +127,7 @@ class RecipeReader:
         return Recipe(prompt, pools_prompt, lower, longest, modes, tuple(steps), gives_types)
 
     def _pooling(self, folder: str) -> tuple[tuple[str, ...], bool]:
+        """Return a pooling module's modes, and whether it pools the prompt's tokens too."""
         settings = self._settings(f"{folder}/config.json", (*_POOLING_KEYS, *_FLAGS), {})
         modes = settings.get("pooling_mode") or [
             mode for flag, mode in _FLAGS.items() if settings.get(flag)
@@ -133,6 +140,7 @@ class RecipeReader:
         return modes, settings.get("include_prompt", True) or not self.exact
 
     def _dense(self, folder: str) -> Step:
+        """Return a dense module as a named step, with its weights loaded."""
         from safetensors.torch import load_file
 
         settings = self._settings(f"{folder}/config.json", _DENSE_KEYS, _ON_POOLED)
@@ -169,11 +177,16 @@ class RecipeReader:
     def _settings(
         self, file: str, known: Iterable[str], fixed: dict[str, Any], *, certain: bool = True
     ) -> dict[str, Any]:
+        """Return the settings in one of the model's JSON files, after `_checked`."""
         return self._checked(file, self.repository.settings(file, certain=certain), known, fixed)
 
     def _checked(
         self, file: str, settings: dict[str, Any], known: Iterable[str], fixed: dict[str, Any]
     ) -> dict[str, Any]:
+        """Return the settings, or if `exact` refuse one that would not be followed.
+
+        Each must be `known`, be empty, or have its value in `fixed`.
+        """
         for key, value in settings.items():
             if self.exact and key not in known and value not in (None, {}, [], fixed.get(key)):
                 raise ValueError(f"{key}={value!r} in its {file} is not supported")
@@ -181,11 +194,15 @@ class RecipeReader:
 
 
 def _kind(module: dict[str, Any]) -> str:
+    """Return the name of a module's class, such as "Pooling"."""
     return str(module["type"]).rpartition(".")[2]
 
 
 def _check_modules(modules: list[dict[str, Any]], pools_tokens: bool) -> None:
-    """A dropout does nothing to a frozen network."""
+    """Refuse modules of an unsupported kind, place or order.
+
+    Dropout is allowed, since it does nothing to a frozen network.
+    """
     for module in modules:
         if ".." in module["path"] or module["path"].startswith("/"):
             raise ValueError(f"its module {module['path']!r} lies outside its folder")

@@ -22,12 +22,12 @@ class Repository:
     is_folder: bool
 
     def load(self, kind: Any, **options: Any) -> Any:
-        """Call `kind.from_pretrained`, never with the repository's own code."""
+        """Return the result of `kind.from_pretrained`, never run with the repository's own code."""
         source = {"local_files_only": True} if self.is_folder else {"revision": self.revision}
         return kind.from_pretrained(self.name, trust_remote_code=False, **source, **options)
 
     def file(self, *names: str, certain: bool = True) -> Path | None:
-        """A local copy of the first of these files that the model has, or None.
+        """Return a local copy of the first of these files that the model has, or None.
 
         Offline, a file that is not cached may exist all the same. That is refused if `certain`.
         """
@@ -60,12 +60,15 @@ class Repository:
         return None
 
     def settings(self, name: str, *, certain: bool = True) -> Any:
-        """The contents of a JSON file, or an empty dict if the model has no such file."""
+        """Return the contents of a JSON file, or an empty dict if the model has no such file."""
         path = self.file(name, certain=certain)
         return {} if path is None else json.loads(path.read_text(encoding="utf-8"))
 
     def _note_absent(self, name: str) -> None:
-        """As the client does for the hub, but not for a mirror whose answer names no commit."""
+        """Record in Hugging Face's cache that the model lacks this file.
+
+        The client does so for the hub, but not for a mirror whose answer names no commit.
+        """
         from huggingface_hub.constants import HF_HUB_CACHE
 
         model = "--".join(["models", *self.name.split("/")])
@@ -76,7 +79,10 @@ class Repository:
 
 
 def locate(name: str, revision: str | None) -> Repository:
-    """Find a model. A hub model's revision is its commit; a folder's is a digest of its files."""
+    """Return the model's repository, fixed at one revision.
+
+    A hub model's revision is its commit, and a folder's is a digest of its files.
+    """
     folder = Path(name).expanduser()
     if folder.is_dir():
         return _locate_folder(folder.resolve(), revision)
@@ -101,6 +107,7 @@ def locate(name: str, revision: str | None) -> Repository:
 
 
 def _locate_folder(folder: Path, revision: str | None) -> Repository:
+    """Return a folder's repository, or refuse it if its digest is not the `revision` given."""
     if not (folder / "config.json").is_file():
         raise InputError(
             f"Cannot load the model {str(folder)!r}: the folder has no config.json. Give a folder "
@@ -124,6 +131,6 @@ def _locate_folder(folder: Path, revision: str | None) -> Repository:
 
 @lru_cache(maxsize=256)
 def _file_digest(path: Path, size: int, changed: int) -> bytes:
-    """The size and time are arguments so that a changed file is read again."""
+    """Return a file's SHA-256. The size and time are arguments so that a change is noticed."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()

@@ -77,7 +77,7 @@ class Backbone(TransformerMixin, BaseEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Load the network for the kind of input in `X`."""
+        """Load the network for the kind of input in `X`, and return this backbone."""
         if not isinstance(self.layer, Integral):
             raise InputError(f"layer must be a whole number such as -1, not {self.layer!r}.")
         if not isinstance(self.batch_size, Integral) or self.batch_size < 1:
@@ -95,7 +95,7 @@ class Backbone(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Array:
-        """A float32 row of features for each input.
+        """Return a float32 row of features for each input.
 
         `X` is a list, array, series or one-column frame. Texts may be empty or missing, and are
         cut to the model's longest input. Images are paths, Pillow images or arrays of pixels.
@@ -117,7 +117,10 @@ class Backbone(TransformerMixin, BaseEstimator):
 
 
 def embed_layers(backbone: Backbone, X: Any, layers: Sequence[int]) -> list[Array]:
-    """Several layers' features from one pass. Repeated and cached inputs are not run again."""
+    """Return (inputs, features) for each layer, from one pass through the network.
+
+    Repeated and cached inputs are not run again.
+    """
     items = _as_items(X)
     if not hasattr(backbone, "revision_"):
         backbone.fit(items)
@@ -162,7 +165,7 @@ def embed_layers(backbone: Backbone, X: Any, layers: Sequence[int]) -> list[Arra
 
 
 def stored_backbone(backbone: Backbone) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Its parameters and its fitted values, as plain values.
+    """Return a backbone's parameters and its fitted attributes, as plain values.
 
     The cache's folder is left out: a file must not choose where its reader writes.
     """
@@ -185,7 +188,10 @@ def stored_backbone(backbone: Backbone) -> tuple[dict[str, Any], dict[str, Any]]
 
 
 def restored_backbone(parameters: dict[str, Any], fitted: dict[str, Any]) -> Backbone:
-    """The reverse of `stored_backbone`. The network is not fetched until the first prediction."""
+    """Return the backbone that `stored_backbone` described.
+
+    The network is not fetched until the first prediction.
+    """
     backbone = Backbone(**parameters)
     if fitted:
         name = Path(backbone.name).expanduser().resolve() if fitted["folder"] else backbone.name
@@ -207,6 +213,7 @@ def pin_folder(backbone: Backbone) -> None:
 def _run(
     backbone: Backbone, network: Network, items: list[Any], layers: Sequence[int]
 ) -> list[Array]:
+    """Return (items, features) for each layer, or refuse a model that cannot be run."""
     try:
         with torch.inference_mode():
             # A copy, since a class token is a view that would keep every other token in memory.
@@ -219,6 +226,7 @@ def _run(
 
 
 def _cache_file(backbone: Backbone, network: Network) -> Path | None:
+    """Return the cache's file for this model, revision and pooling, or None for no cache."""
     if backbone.cache is False or backbone.cache is None:
         return None
     folder = default_folder() if backbone.cache is True else Path(backbone.cache).expanduser()
@@ -234,6 +242,7 @@ def _cache_file(backbone: Backbone, network: Network) -> Path | None:
 
 
 def _as_items(X: Any) -> list[Any]:
+    """Return the texts or images of a list, an array or a frame of one column, as a list."""
     if isinstance(X, str | bytes | os.PathLike) or not hasattr(X, "__len__"):
         raise InputError("Give a list of texts or images. Put a single one in a list of one.")
     if hasattr(X, "columns"):
@@ -251,7 +260,10 @@ def _as_items(X: Any) -> list[Any]:
 
 
 def _are_images(items: list[Any], repository: Repository) -> bool:
-    """Strings are texts, unless they name image files and the model has an image processor."""
+    """Return whether the items are images.
+
+    Strings are texts, unless they name image files and the model has an image processor.
+    """
     present = [item for item in items if not _is_missing(item)]
     if not all(isinstance(item, str) or np.isscalar(item) for item in present):
         return True
@@ -264,6 +276,7 @@ def _is_missing(item: Any) -> bool:
 
 
 def _as_text(item: Any, row: int) -> str:
+    """Return an item as text, and "" for a missing value."""
     if _is_missing(item):
         return ""
     if isinstance(item, bytes) or not np.isscalar(item):
@@ -272,4 +285,5 @@ def _as_text(item: Any, row: int) -> str:
 
 
 def _blank(is_image: bool) -> Any:
+    """Return a black image or an empty text, with which to measure the output's width."""
     return np.zeros((32, 32), dtype=np.uint8) if is_image else ""

@@ -12,6 +12,7 @@ class MissingExtraError(ImportError, InputError):
 
 
 def require_extra() -> None:
+    """Refuse, with how to install them, if packages of the `[deep]` extra are missing."""
     missing = [package for module, package in _PACKAGES.items() if find_spec(module) is None]
     if missing:
         raise MissingExtraError(

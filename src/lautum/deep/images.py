@@ -15,7 +15,7 @@ _UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBo
 
 
 def read_image(source: Any) -> Image.Image:
-    """A file, a Pillow image or an array of pixels, as the picture that a viewer would show."""
+    """Return a file, a Pillow image or an array of pixels as an upright RGB image."""
     if isinstance(source, Image.Image):
         return _upright_rgb(source)
     if not isinstance(source, str | os.PathLike):
@@ -28,7 +28,7 @@ def read_image(source: Any) -> Image.Image:
 
 
 def image_digest(source: Any) -> bytes:
-    """Identify an image by its content. A file is not decoded for this."""
+    """Return the SHA-256 of an image's content. A file is not decoded for this."""
     if isinstance(source, str | os.PathLike):
         try:
             with Path(source).open("rb") as file:
@@ -45,6 +45,7 @@ def has_image_suffix(name: str) -> bool:
 
 
 def _unreadable(source: Any, error: Exception) -> InputError:
+    """Return the error for an image that cannot be read."""
     if isinstance(error, Image.UnidentifiedImageError):
         reason = "it is damaged, or not in a known image format"
     else:
@@ -53,6 +54,7 @@ def _unreadable(source: Any, error: Exception) -> InputError:
 
 
 def _from_array(pixels: Array) -> Image.Image:
+    """Return the image of an array of pixels, whose channels may come first or last."""
     if pixels.ndim == 3 and pixels.shape[2] > 4 and pixels.shape[0] in (1, 3, 4):
         pixels = np.moveaxis(pixels, 0, 2)
     if pixels.ndim == 3 and pixels.shape[2] == 1:
@@ -67,7 +69,10 @@ def _from_array(pixels: Array) -> Image.Image:
 
 
 def _eight_bits(pixels: Array) -> Array:
-    """Pillow would clip 16-bit scans to white, and fractions to black."""
+    """Return the pixels scaled to 0-255.
+
+    Pillow would clip 16-bit scans to white, and fractions to black.
+    """
     if pixels.dtype == np.uint8:
         return pixels
     low = pixels.min()
@@ -83,6 +88,7 @@ def _eight_bits(pixels: Array) -> Array:
 
 
 def _upright_rgb(image: Image.Image) -> Image.Image:
+    """Return the image in RGB, turned by its EXIF tag, with any transparency laid on white."""
     image = ImageOps.exif_transpose(image)
     if image.mode == "F" or image.mode.startswith("I"):
         image = Image.fromarray(_eight_bits(np.asarray(image)))

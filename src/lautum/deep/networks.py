@@ -25,6 +25,8 @@ _TOKENS_PER_TEXT = 128  # a batch of longer texts is split, to bound its memory
 
 
 class TextNetwork:
+    """A text model with its tokenizer, prompt and pooling."""
+
     def __init__(self, repository: Repository, model: Any, reader: RecipeReader) -> None:
         self.has_two_towers = hasattr(model, "get_text_features")
         self.model = model.encoder if _has_both_halves(model) else model
@@ -49,6 +51,7 @@ class TextNetwork:
         self.pooling = "projection" if self.has_two_towers else str(self.text_pooling)
 
     def __call__(self, texts: Sequence[str], layers: Sequence[int]) -> list[Tensor]:
+        """Return (texts, features) for each of the layers."""
         texts = [self.prompt + (text.lower() if self.lower else text) for text in texts]
         encoded = self.tokenizer(texts, truncation=True, max_length=self.length)
         types = encoded.get("token_type_ids", []) if self.gives_types else []
@@ -64,6 +67,7 @@ class TextNetwork:
     def _run(
         self, ids: list[list[int]], types: list[list[int]], layers: Sequence[int]
     ) -> list[Tensor]:
+        """Return (texts, features) for each layer, from the texts' token ids and token types."""
         # SigLIP pools its last position, and was trained with every text at full length.
         width = self.length if self.has_two_towers else max(map(len, ids))
         pad = self.tokenizer.pad_token_id
@@ -89,6 +93,8 @@ class TextNetwork:
 
 
 class ImageNetwork:
+    """An image model with its processor and pooling."""
+
     def __init__(self, repository: Repository, model: Any, has_pooler: bool) -> None:
         self.model = model
         self.run = getattr(model, "get_image_features", model)
@@ -98,6 +104,7 @@ class ImageNetwork:
         self.pooling = "pooler" if has_pooler else "cls" if self.has_class_token else "mean"
 
     def __call__(self, images: Sequence[Any], layers: Sequence[int]) -> list[Tensor]:
+        """Return (images, features) for each of the layers."""
         # One at a time, so that no image is padded to its neighbour's size and only one
         # photograph is in memory at full size.
         pixels = [
@@ -112,6 +119,7 @@ class ImageNetwork:
         return [torch.cat(layer).cpu()[order] for layer in zip(*parts, strict=True)]
 
     def _run(self, pixels: Tensor, layers: Sequence[int]) -> list[Tensor]:
+        """Return (images, features) for each layer, from processed images of one size."""
         inner = any(layer != LAST for layer in layers)
         output = self.run(pixel_values=pixels.to(self.model.device), output_hidden_states=inner)
         if self.has_pooler and output.get("pooler_output") is not None:
@@ -132,7 +140,7 @@ Network = TextNetwork | ImageNetwork
 def load_network(
     repository: Repository, takes_images: bool, device: torch.device, exact: bool
 ) -> Network:
-    """Load a network for texts or for images, or say by name why it cannot be loaded."""
+    """Return a network for texts or for images, or refuse with why it cannot be loaded."""
     try:
         with _quiet_loading(), torch.random.fork_rng(devices=[]):
             return _load(repository, takes_images, device, exact)
@@ -148,6 +156,7 @@ def load_network(
 
 
 def _load(repository: Repository, takes_images: bool, device: torch.device, exact: bool) -> Network:
+    """Return the network, or raise ValueError if it takes other input or lacks weights."""
     if exact and not find_spec("peft") and repository.file("adapter_config.json", certain=False):
         raise ValueError("its adapter (adapter_config.json) needs the package peft")
     model, report = repository.load(
@@ -178,6 +187,7 @@ def _load(repository: Repository, takes_images: bool, device: torch.device, exac
 
 
 def choose_device(device: Any) -> torch.device:
+    """Return the device named, or for "auto" a GPU if there is one and else the CPU."""
     if device == "auto":
         accelerator = "cuda" if torch.cuda.is_available() else "cpu"
         return torch.device("mps" if torch.backends.mps.is_available() else accelerator)
@@ -192,11 +202,15 @@ def choose_device(device: Any) -> torch.device:
 
 
 def _has_both_halves(model: Any) -> bool:
-    """The config cannot tell: that of a T5 saved without its decoder denies having one."""
+    """Return whether the model has both an encoder and a decoder.
+
+    The config cannot tell: that of a T5 saved without its decoder denies having one.
+    """
     return hasattr(model, "encoder") and hasattr(model, "decoder")
 
 
 def _longest_input(model: Any, stated: int | None, tokenizer: Any) -> int:
+    """Return the most tokens that the model takes."""
     limits = [stated or tokenizer.model_max_length]
     positions = getattr(model.config.get_text_config(), "max_position_embeddings", None)
     if positions and positions > 0:
@@ -208,6 +222,7 @@ def _longest_input(model: Any, stated: int | None, tokenizer: Any) -> int:
 
 
 def _hidden(output: Any, layer: int) -> Tensor:
+    """Return the hidden state of one layer."""
     count = len(output.hidden_states)
     if not -count <= layer < count:
         raise IndexError(
@@ -217,7 +232,7 @@ def _hidden(output: Any, layer: int) -> Tensor:
 
 
 def _mean_over_places(hidden: Tensor) -> Tensor:
-    """Average a convolution's (images, channels, height, width), or a transformer's tokens."""
+    """Return (images, features): the mean over a convolution's pixels, or over the tokens."""
     return hidden.mean((2, 3)) if hidden.ndim == 4 else hidden.mean(1)
 
 

@@ -19,7 +19,7 @@ def priority(rows: int, target_rows: int, name: str) -> tuple[int, int, str]:
 
 
 def chosen_categories(names: Sequence[str], rows: Array, target_rows: Array) -> tuple[str, ...]:
-    """Return the categories that get a level, in order, given each one's counts of rows."""
+    """Return the categories that get a code of their own, sorted, given their counts of rows."""
     common = np.flatnonzero(rows >= FEWEST_ROWS_OF_A_CATEGORY).tolist()
     ranked = sorted(priority(rows[i], target_rows[i], names[i]) for i in common)
     return tuple(sorted({name for *_, name in ranked[:MOST_CATEGORIES]}))

@@ -25,11 +25,14 @@ RowNamer = Callable[[int], str]
 
 
 def by_position(row: int) -> str:
+    """Return a row's name for a message, as in "row 3"."""
     return f"row {row}"
 
 
 @dataclass(frozen=True)
 class Column:
+    """A column's name and kind, with the categories that have a code of their own."""
+
     name: str
     kind: Kind
     categories: tuple[str, ...] = ()
@@ -39,10 +42,12 @@ class Column:
 
 
 def unnamed_numbers(count: int) -> tuple[Column, ...]:
+    """Return so many columns of numbers, named x0, x1 and so on."""
     return tuple(Column(f"x{i}", "number") for i in range(count))
 
 
 def kind_of(values: pd.Series) -> Kind:
+    """Return whether a series holds numbers, dates or categories. Durations are numbers."""
     if types.is_complex_dtype(values.dtype):
         raise InputError(f"Complex data not supported, as in column {values.name!r}.")
     if types.is_numeric_dtype(values.dtype) or _is_duration(values):
@@ -56,7 +61,7 @@ def kind_of(values: pd.Series) -> Kind:
 
 
 def typed_column(name: str, values: pd.Series) -> Column:
-    """Return the column with its kind and any order, and no levels yet."""
+    """Return the column with its kind and any order, and no categories yet."""
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered and len(dtype.categories) > 2:
         return Column(name, "number", order=order_of(dtype))
@@ -95,12 +100,13 @@ def without_order(frame: pd.DataFrame, name: str) -> Column:
 
 
 def _digest(text: str, *, exact: bool) -> str:
+    """Return a hash of a category that ignores its spacing and, unless `exact`, its case."""
     key = f"={fold_spacing(text)}" if exact else f"~{key_of(text)}"
     return blake2b(key.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def infer_columns(frame: pd.DataFrame, favoured: Array | None = None) -> tuple[Column, ...]:
-    """Return each column's type and levels. Categories of the `favoured` rows come first."""
+    """Return each column's kind and categories. Those of the `favoured` rows have priority."""
     columns = []
     for name, dtype in frame.dtypes.items():
         column = Column(name, "number") if _is_plain(dtype) else typed_column(name, frame[name])
@@ -111,7 +117,11 @@ def infer_columns(frame: pd.DataFrame, favoured: Array | None = None) -> tuple[C
 
 
 def code(frame: pd.DataFrame, columns: Sequence[Column], name_row: RowNamer = by_position) -> Array:
-    """Numbers as they are, dates as days since 1970, and categories as positions in `levels`."""
+    """Return the frame as a matrix, (rows, columns), with NaN for a missing value.
+
+    Numbers stay as they are, dates are days since 1970, and a category is its position in the
+    column's `categories`, or `OTHER`.
+    """
     plain = {name for name, dtype in frame.dtypes.items() if _is_plain(dtype)}
     names = [column.name for column in columns]
     if all(one.kind == "number" and not one.order and one.name in plain for one in columns):
@@ -131,7 +141,7 @@ def code(frame: pd.DataFrame, columns: Sequence[Column], name_row: RowNamer = by
 
 
 def as_text(values: Collection[object]) -> list[str]:
-    """Categories as text, so that 1, 1.0 and "1" are the same one."""
+    """Return categories as text, so that 1, 1.0 and "1" are the same one."""
     return [
         str(int(value))
         if isinstance(value, float | np.floating) and value.is_integer()
@@ -141,7 +151,7 @@ def as_text(values: Collection[object]) -> list[str]:
 
 
 def as_numbers(values: pd.Series) -> Array:
-    """Durations as days. NaN for a gap, and for whatever is no number."""
+    """Return the values as floats, with durations in days, and NaN for anything else."""
     if _is_duration(values):
         return _days(values, "timedelta64[us]", lambda one: pd.Timedelta(one).to_timedelta64())
     if values.dtype.kind == "c":
@@ -153,19 +163,22 @@ def as_numbers(values: pd.Series) -> Array:
 
 
 def shown(value: object) -> str:
-    """A value in a message."""
+    """Return a value as a message shows it, and "nothing" for a missing one."""
     return "nothing" if pd.isna(value) else repr(value) if isinstance(value, str) else str(value)
 
 
 def in_column(value: float, column: Column, digits: int = 5) -> str:
-    """A number, or the date that it stands for."""
+    """Return a coded value for a message: a rounded number, or the date that it stands for."""
     if column.kind == "date" and abs(value) < _FAR_DAYS:
         return str(np.datetime64(int(value), "D"))
     return roughly(value, digits)
 
 
 def factorise(values: pd.Series) -> tuple[Array, list[str]]:
-    """Each row's position among the distinct texts, in order of appearance; -1 for a gap."""
+    """Return each row's code, or -1 if it is missing, and the distinct values as text.
+
+    A code is a position among those texts, which are in order of appearance.
+    """
     if values.dtype == object and types.infer_dtype(values) != "string":
         values = pd.Series(as_text(values), dtype=object).mask(values.isna().to_numpy())
     codes, distinct = pd.factorize(values)
@@ -173,6 +186,7 @@ def factorise(values: pd.Series) -> tuple[Array, list[str]]:
 
 
 def _is_plain(dtype: object) -> bool:
+    """Return whether a type is one of NumPy's own floats, integers or booleans."""
     return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
 
 
@@ -183,7 +197,10 @@ def _is_duration(values: pd.Series) -> bool:
 
 
 def _days(values: pd.Series, dtype: str, convert: Callable[[Any], Any]) -> Array:
-    """By microseconds, which reach every year; pandas' nanoseconds end at 1677 and 2262."""
+    """Return durations as days, or dates as days since 1970, with NaN for a missing value.
+
+    It counts in microseconds, which reach every year; pandas' nanoseconds end at 1677 and 2262.
+    """
     if values.dtype.kind in "mM" and not isinstance(values.dtype, pd.ArrowDtype):
         ticks = values.to_numpy(dtype=dtype)
     else:
@@ -193,13 +210,14 @@ def _days(values: pd.Series, dtype: str, convert: Callable[[Any], Any]) -> Array
 
 
 def _moment(date: Any) -> np.datetime64:
-    """In UTC."""
+    """Return a date, or the start of a period, in UTC."""
     if isinstance(date, pd.Period):
         return np.datetime64(int(date.asfreq("s", "start").ordinal), "s")
     return cast(np.datetime64, pd.Timestamp(date).to_datetime64())
 
 
 def _levels(values: pd.Series, favoured: Array | None) -> tuple[str, ...]:
+    """Return the column's categories that get a code of their own."""
     codes, texts = factorise(values)
     counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
     near = (
@@ -211,6 +229,7 @@ def _levels(values: pd.Series, favoured: Array | None) -> tuple[str, ...]:
 
 
 def _code_column(values: pd.Series, column: Column, name_row: RowNamer) -> Array:
+    """Return one column of `code`, or refuse a cell that is not of the column's kind."""
     if column.kind == "category":
         codes, texts = factorise(values)
         position = {level: float(i) for i, level in enumerate(column.categories)}

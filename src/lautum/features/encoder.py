@@ -16,10 +16,10 @@ _CACHED_NUMBERS = 50_000
 
 @dataclass(frozen=True)
 class Encoder:
-    """Maps coded rows to features: first the numbers, then the centred indicators.
+    """A map from coded rows to features: the scaled numbers, then the centred indicators.
 
-    A number is held within `low` and `high`, and its gap is filled with `fill`. An indicator is on
-    where its column has its code.
+    A number is clipped to `low` and `high`, and a missing one is replaced by `fill`. An indicator
+    is 1 where its column has its code, less its share of the fitted rows.
     """
 
     numbers: Array  # positions of columns
@@ -34,14 +34,16 @@ class Encoder:
 
     @property
     def width(self) -> int:
+        """Return the number of features."""
         return len(self.numbers) + len(self.indicators)
 
     @property
     def origins(self) -> Array:
-        """The column that each feature comes from."""
+        """Return the position of the column that each feature comes from."""
         return np.concatenate([self.numbers, self.indicators])
 
     def features(self, coded: Array) -> Array:
+        """Return the features of coded rows, (rows, width)."""
         features = np.empty((len(coded), self.width))
         step = max(1, _CACHED_NUMBERS // max(self.width, 1))
         for start in range(0, len(coded), step):
@@ -49,6 +51,7 @@ class Encoder:
         return features
 
     def _encode(self, coded: Array, features: Array) -> None:
+        """Write the features of these rows into `features`."""
         numbers = features[:, : len(self.numbers)]
         every = len(self.numbers) == coded.shape[1]
         np.maximum(coded if every else coded[:, self.numbers], self.low, out=numbers)
@@ -62,7 +65,11 @@ class Encoder:
 
 
 def fit_encoder(coded: Array, columns: Sequence[Column]) -> Encoder:
-    """Scale robustly, so that one wild cell neither sets a scale nor pulls a fit."""
+    """Return an encoder for these rows, scaled so that no one outlier sets a scale.
+
+    It has an indicator for each category and for each column's missing values, unless that would be
+    constant.
+    """
     is_number = np.array([column.kind != "category" for column in columns], dtype=bool)
     least, most = value_range(coded)
     numbers = np.flatnonzero(is_number & (least < most))
@@ -101,7 +108,11 @@ def fit_encoder(coded: Array, columns: Sequence[Column]) -> Encoder:
 def fewer_categories(
     encoder: Encoder, columns: Sequence[Column], most: int, importance: Array | None = None
 ) -> Encoder:
-    """Keep every gap, and the `most` levels of greatest share times their column's importance."""
+    """Return the encoder with indicators for only the `most` categories that matter most.
+
+    They are ranked by their share of rows times their column's importance. Every indicator of
+    missing values stays.
+    """
     levels = np.flatnonzero(encoder.codes != MISSING)
     if len(levels) <= most:
         return encoder
@@ -119,20 +130,23 @@ def fewer_categories(
 
 
 def value_range(coded: Array) -> tuple[Array, Array]:
-    """Each column's least and greatest value; NaN for an empty column."""
+    """Return each column's least and greatest value, or NaN for an empty column."""
     least, most = (end.reduce(coded, axis=0, initial=np.nan) for end in (np.fmin, np.fmax))
     return least, most
 
 
 def rounded_outwards(low: Array, high: Array) -> tuple[Array, Array]:
-    """Round a range to two digits of its width, so that it gives away no row's exact value."""
+    """Return a range rounded to two digits of its width, so that it shows no row's value."""
     width = np.where(high > low, high - low, np.maximum(np.abs(high), 1.0))
     step = 10.0 ** (np.floor(np.log10(width)) - 1)
     return np.floor(low / step) * step, np.ceil(high / step) * step
 
 
 def _limits(sample: Array, least: Array, most: Array) -> tuple[Array, Array]:
-    """The central 98% (less one value a side, at least), widened by its own width each way."""
+    """Return each column's lower and upper limits for clipping.
+
+    They are the central 98% (less one value a side, at least), widened by its own width each way.
+    """
     ordered = np.sort(sample, axis=0)
     present = (~np.isnan(sample)).sum(axis=0)
     trim = np.where(present >= 10, np.maximum(present // 100, 1), 0)

@@ -23,6 +23,8 @@ _ROWS_OF_A_COMPONENT = 5
 
 @dataclass(frozen=True)
 class LocalBasis:
+    """The kernel's leading eigenfunctions, each a combination of its values at the anchors."""
+
     encoder: Encoder
     reach: Array  # each feature's weight in the distance
     anchors: Array  # (made-up rows, features)
@@ -33,6 +35,7 @@ class LocalBasis:
         return int(self.functions.shape[1])
 
     def features(self, coded: Array) -> Array:
+        """Return each eigenfunction at the coded rows, (rows, width)."""
         apart = cdist(
             self.encoder.features(coded) * self.reach, self.anchors * self.reach, "cityblock"
         )
@@ -40,7 +43,10 @@ class LocalBasis:
 
 
 def distance_weights(encoder: Encoder, coded: Array, relevance: Array | None = None) -> Array:
-    """Such that two typical rows are `REACH` apart. A relevant column counts for more."""
+    """Return each feature's weight in the distance, so that rows average `REACH` apart.
+
+    A column of greater `relevance` counts for more.
+    """
     is_number = np.arange(encoder.width) < len(encoder.numbers)
     weights = np.where(is_number, 1.0, tuning.INDICATOR_DISTANCE)
     if relevance is not None:
@@ -52,7 +58,10 @@ def distance_weights(encoder: Encoder, coded: Array, relevance: Array | None = N
 
 
 def fit_local(encoder: Encoder, coded: Array, labels: int, reach: Array, seed: int) -> LocalBasis:
-    """`coded` has the target's rows, of which so many have labels."""
+    """Return the basis for the target's rows, `coded`, of which `labels` are labelled.
+
+    `reach` has each feature's weight in the distance.
+    """
     anchors = _made_up(encoder, coded[:4000], np.random.default_rng(seed)).astype(np.float32)
     kernel = np.exp(-cdist(anchors * reach, anchors * reach, "cityblock"))
     values, vectors = eigh(kernel, driver="evd")
@@ -64,7 +73,10 @@ def fit_local(encoder: Encoder, coded: Array, labels: int, reach: Array, seed: i
 
 
 def _made_up(encoder: Encoder, coded: Array, rng: np.random.Generator) -> Array:
-    """Features of rows with the same means, spreads, leading correlations and shares."""
+    """Return the features of synthetic rows, (rows, features).
+
+    They have the means, spreads, leading correlations and category shares of the real ones.
+    """
     shuffled = rng.permuted(coded[np.arange(_MADE_UP_ROWS) % len(coded)], axis=0)
     rows = encoder.features(shuffled)
     count = len(encoder.numbers)
@@ -92,5 +104,6 @@ class LocalFeatures:
         return 2 * self.frequencies.shape[1]
 
     def features(self, coded: Array) -> Array:
+        """Return the cosines and then the sines of the rows' projections, (rows, width)."""
         phase = self.encoder.features(coded) @ self.frequencies
         return np.hstack([np.cos(phase), np.sin(phase)]) / np.sqrt(phase.shape[1])

@@ -22,6 +22,7 @@ class NetworkInputs:
     frequencies: Array  # (count, numbers)
 
     def features(self, coded: Array) -> Array:
+        """Return (rows, inputs): the encoder's features, then the numbers' sines and cosines."""
         features = self.encoder.features(coded).astype(np.float32)
         numbers = features[:, : len(self.encoder.numbers)]
         scores = ndtri(KNOTS)
@@ -37,7 +38,7 @@ class NetworkInputs:
 
 @dataclass(frozen=True)
 class Networks:
-    """Each member predicts the label's mean. The feature is their mean, on the link scale."""
+    """An ensemble of networks with ReLU layers, each of which predicts the label's mean."""
 
     inputs: NetworkInputs
     members: tuple[tuple[tuple[Array, Array], ...], ...]  # each layer's weights and intercepts
@@ -51,6 +52,7 @@ class Networks:
         return len(self.centre)
 
     def features(self, coded: Array) -> Array:
+        """Return the members' mean prediction on the link scale, (rows, outputs)."""
         # In double precision, so that a row's result does not depend on the rows beside it.
         inputs = self.inputs.features(coded).astype(float)
         total = np.zeros((len(coded), self.width))

@@ -14,7 +14,7 @@ _LEAST_VARIANCE = 1e-5  # of the mean feature's, so that rounding is never unusu
 
 @dataclass(frozen=True)
 class Novelty:
-    """Mahalanobis's distance under a few principal components, and even noise about them."""
+    """Mahalanobis's distance under a few principal components plus isotropic noise."""
 
     encoder: Encoder  # of numbers only
     centre: Array  # (numbers,)
@@ -24,7 +24,7 @@ class Novelty:
 
     @classmethod
     def of(cls, encoder: Encoder, centre: Array, root: Array, count: int) -> "Novelty":
-        """The numbers' covariance is root @ root.T."""
+        """Return the distance with up to `count` components, for the covariance root @ root.T."""
         count = min(count, *root.shape)
         if count < len(root):  # columns differ in noise, so first scale each by its own
             components, values, _ = randomized_svd(root, count, random_state=0)
@@ -41,16 +41,19 @@ class Novelty:
         return cls(encoder, centre, components, variances)
 
     def distances(self, coded: Array) -> Array:
+        """Return each row's squared Mahalanobis distance from the centre."""
         apart = self.encoder.features(coded) - self.centre
         along = (apart @ self.components) ** 2
         across = np.maximum(np.einsum("ij,ij->i", apart, apart) - along.sum(axis=1), 0)
         return np.asarray(along @ (1 / self.variances[:-1]) + across / self.variances[-1])
 
     def marks(self, coded: Array) -> Array:
+        """Return which rows lie beyond the `limit`."""
         return np.asarray(self.distances(coded) > self.limit)
 
 
 def numbers_only(encoder: Encoder) -> Encoder:
+    """Return the encoder without its indicators."""
     none = slice(0)
     return replace(
         encoder,

@@ -15,7 +15,7 @@ from lautum.support.names import key_among, key_of
 
 @dataclass(frozen=True)
 class Recoding:
-    """An entry for each of the other site's columns."""
+    """How to code our rows as another site does, with an entry for each of its columns."""
 
     positions: Array  # of the same column here; -1 where there is none
     factors: Array  # from our units to theirs
@@ -23,14 +23,17 @@ class Recoding:
     defaults: Array  # their value for a column that we lack
 
     def ours(self, theirs: Array, columns: int, lacking: float) -> Array:
-        """From a figure for each of their columns to one for each of ours."""
+        """Return a figure for each of our `columns`, given one for each of theirs.
+
+        A column that they do not have gets `lacking`.
+        """
         shared = self.positions >= 0
         ours = np.full(columns, lacking)
         ours[self.positions[shared]] = theirs[shared]
         return ours
 
     def translated(self, encoder: Encoder) -> Encoder | None:
-        """Their encoder in our columns and codes, if it gives the very same features there."""
+        """Return their encoder in our columns and codes, or None if its features would differ."""
         numbers = self.positions[encoder.numbers]
         codes = encoder.codes.copy()
         if (self.positions[encoder.origins] < 0).any() or (self.factors != 1).any():
@@ -45,6 +48,7 @@ class Recoding:
         return replace(encoder, numbers=numbers, indicators=indicators, codes=codes)
 
     def recode(self, coded: Array) -> Array:
+        """Return our coded rows in their coding, (rows, their columns)."""
         shared = self.positions >= 0
         theirs = np.tile(self.defaults, (len(coded), 1))
         theirs[:, shared] = coded[:, self.positions[shared]] * self.factors[shared]
@@ -57,6 +61,8 @@ class Recoding:
 
 @dataclass(frozen=True)
 class RecodedTrees:
+    """Trees that were fitted at another site, with their outputs mapped to ours."""
+
     trees: Trees
     recoding: Recoding
     mixing: Array  # (their outputs, ours)
@@ -66,9 +72,11 @@ class RecodedTrees:
         return int(self.mixing.shape[1])
 
     def features(self, coded: Array) -> Array:
+        """Return the trees' raw outputs for our coded rows, (rows, our outputs)."""
         return np.asarray(self.trees.features(self.recoding.recode(coded)) @ self.mixing)
 
     def times(self, share: float) -> "RecodedTrees":
+        """Return the same trees with their outputs multiplied by `share`."""
         return replace(self, mixing=share * self.mixing)
 
 
@@ -84,11 +92,15 @@ class Recoded:
         return self.map.width
 
     def features(self, coded: Array) -> Array:
+        """Return the map's features for our coded rows, (rows, width)."""
         return self.map.features(self.recoding.recode(coded))
 
 
 def recoding_of(theirs: Sequence[Column], ours: Sequence[Column]) -> Recoding:
-    """A column of another kind than ours is not shared, unless our categories are its numbers."""
+    """Return the recoding from our columns to theirs, which are matched by name.
+
+    A column of another kind than ours is not shared, unless our categories are its numbers.
+    """
     place = {column.name: i for i, column in enumerate(ours)}
     positions = np.full(len(theirs), -1)
     tables = []

@@ -12,7 +12,10 @@ from lautum.support.errors import InputError
 
 
 def import_lightgbm() -> Any:
-    """Late, so that a linear fit needs neither LightGBM nor the OpenMP library that it loads."""
+    """Return the LightGBM module, or refuse with how to install it.
+
+    It is imported late, so that a linear fit needs neither it nor the OpenMP library that it loads.
+    """
     try:
         import lightgbm
     except (ImportError, OSError) as error:
@@ -41,6 +44,7 @@ class Trees:
         return import_lightgbm().Booster(model_str=self.text)
 
     def features(self, coded: Array) -> Array:
+        """Return the raw outputs times `scale`, (rows, outputs)."""
         if not len(coded):
             return np.zeros((0, self.outputs))
         raw = self._booster.predict(coded, raw_score=True, num_threads=1)
@@ -48,13 +52,15 @@ class Trees:
 
     @property
     def rounds(self) -> int:
+        """Return the number of boosting rounds."""
         return self.text.count("\nTree=") // self.outputs
 
     def times(self, share: float) -> "Trees":
+        """Return the same trees with their outputs multiplied by `share`."""
         return replace(self, scale=share * self.scale)
 
     def renumbered(self, positions: list[int]) -> "Trees":
-        """For rows that hold each of the columns at another position."""
+        """Return the same trees for rows that hold column j at `positions[j]`."""
 
         def moved(found: re.Match[str]) -> str:
             return " ".join(str(positions[int(column)]) for column in found[0].split())
@@ -63,7 +69,7 @@ class Trees:
         return replace(self, text=re.sub(r"(?m)^tree_sizes=.*\n", "", text))
 
     def gains(self) -> Array:
-        """What splitting on each column gained."""
+        """Return each column's total gain over the splits on it."""
         return np.asarray(self._booster.feature_importance("gain"), dtype=float)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -82,5 +88,6 @@ class SiteTrees:
         return len(self.sites) * self.trees.outputs
 
     def features(self, coded: Array) -> Array:
+        """Return the outputs as at each of the sites, side by side: (rows, sites * outputs)."""
         each = (np.column_stack([coded, np.full(len(coded), site)]) for site in self.sites)
         return np.hstack([self.trees.features(rows) for rows in each])

@@ -32,7 +32,7 @@ _PLURALS = {"number": "Numbers", "date": "Dates", "category": "Categories", "tex
 
 
 class Shared:
-    """What the files of one reading have in common."""
+    """The column types and the spellings of categories that the files of one reading share."""
 
     def __init__(self, schema: Schema | None, *, streamed: bool) -> None:
         self.types = dict(schema or {})  # grows as files settle their columns
@@ -42,6 +42,7 @@ class Shared:
 
 @contextmanager
 def named_failures(path: PathLike) -> Iterator[None]:
+    """Turn a lack of memory or an OSError in the block into an InputError that names the file."""
     try:
         yield
     except MemoryError as error:
@@ -123,10 +124,14 @@ class FileReader:
             yield replace(block, cells=cells)
 
     def no_rows(self) -> InputError:
+        """Return the error for a file with a header and no rows."""
         return InputError(f"{self.source.name} has a header but no rows.")
 
     def _table(self, whole: Block, kept: list[int], *, copy: bool, typed_kept: bool) -> Table:
-        """Without `copy`, the frame is a read-only view that the caller will rebuild."""
+        """Return a block as a typed table, with the columns at the positions `kept` copied.
+
+        Without `copy`, the frame is a read-only view that the caller will rebuild.
+        """
         skipped = whole.is_skipped()
         block = whole.without(skipped)
         values = {
@@ -151,7 +156,10 @@ class FileReader:
         )
 
     def _name_empty_rows(self, block: Block, columns: Iterable[Any]) -> None:
-        """Such as a row of units that has cells only in columns that are not used."""
+        """Warn of rows in which every column that is used is missing.
+
+        An example is a row of units that has cells only in the other columns.
+        """
         empty = np.ones(len(block), bool)
         for values in columns:
             empty &= np.asarray(pd.isna(values))
@@ -160,12 +168,14 @@ class FileReader:
         self.source.record("kept {} with a gap in every column that is used", block.lines[empty])
 
     def _verbatim(self, block: Block, position: int) -> pd.Series:
+        """Return a column's cells as text, without their outer spaces."""
         name = self.header.names[position]
         dialect = Dialect(self.source, block)
         text = Column(name, {"kind": "text"}, "request", self.source, dialect, Spellings())
         return convert(text, block.column(position), block.lines)
 
     def _typed_copy(self, block: Block, position: int) -> pd.Series:
+        """Return a kept column's cells as numbers and dates where they are so, else as text."""
         source = self.source
         texts = [
             cell if isinstance(cell, str) else None for cell in self._verbatim(block, position)
@@ -183,6 +193,7 @@ class FileReader:
         return pd.Series(values, dtype=object)
 
     def _within_limit(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """Yield the blocks, and refuse the file once they pass `MAX_CELLS` cells."""
         cells = 0
         for block in blocks:
             cells += len(block) * block.cells.num_columns
@@ -191,6 +202,7 @@ class FileReader:
             yield block
 
     def _start(self, positions: list[int], start: Block, shared: Shared) -> None:
+        """Make a `Column` for each position, with the type that is known or requested for it."""
         dialect = Dialect(self.source, start)
         requested = self.requested_types()
         options = self.source.options
@@ -218,6 +230,7 @@ class FileReader:
             )
 
     def _roles(self) -> dict[str, Role]:
+        """Return the role of each column that is not an ordinary feature, by name."""
         named: dict[Role, Iterable[str]] = {
             "category": self.source.options.categorical,
             "label": [*self.selection.required, *self.selection.categories],
@@ -226,6 +239,7 @@ class FileReader:
         return {name: role for role, names in named.items() for name in self.header.found(names)}
 
     def requested_types(self) -> Schema:
+        """Return the column types that the flags and the selection ask for, by name."""
         options = self.source.options
         selection = self.selection
         found = self.header.found
@@ -240,6 +254,10 @@ class FileReader:
         return {name: request for names, request in requests for name in found(names)}
 
     def notes(self, *, whole: bool) -> list[Finding]:
+        """Return notes on the file's form, its columns' types, and any merged spellings.
+
+        They count the rows only if the `whole` file was read.
+        """
         source = self.source
         size = counted(len(self.columns), "column")
         if whole:
@@ -269,7 +287,10 @@ class FileReader:
         return self.source.warnings + self.column_warnings()
 
     def column_warnings(self, kinds: Collection[str] | None = None) -> list[Finding]:
-        """Of each kind, the first few: a wide table may have the same in every column."""
+        """Return the columns' warnings, of these `kinds` or of all.
+
+        Only three of each kind are given in full, since a wide table may have one in every column.
+        """
         by_kind: dict[str, dict[str, Finding]] = defaultdict(dict)
         for column in self.columns.values():
             for kind, warning in column.warnings.items():

@@ -42,6 +42,7 @@ class WrittenValues:
 
 
 def _numbers(cells: Sequence[str], dialect: Dialect, source: Source) -> dict[str, object]:
+    """Return the value of each cell that is a finite number beyond doubt, by its text."""
     given = source.options.decimal
     values: dict[str, object] = {}
     for cell in cells:
@@ -69,6 +70,7 @@ def _is_written_in_full(date: str) -> bool:
 
 
 def _dates(cells: Sequence[str], dialect: Dialect, options: ReadOptions) -> dict[str, object]:
+    """Return the value of each cell that is a full date with only one reading, by its text."""
     cells = [cell for cell in cells if _is_written_in_full(cell)]
     if not cells:
         return {}

@@ -21,16 +21,18 @@ def is_missing_mark(cell: str) -> bool:
 
 
 class MissingMarks:
-    """Tells the gaps of one column."""
+    """The marks for a missing value in one column: the usual ones, and the user's changes."""
 
     def __init__(self, column: ColumnType) -> None:
         self.extra = frozenset(fold(word) for word in column.get("missing", ()))
         self.real = frozenset(fold(word) for word in column.get("not_missing", ()))
 
     def among_values(self, cell: str) -> bool:
+        """Return whether a cell is a missing value in a column of numbers or dates."""
         folded = fold(cell)
         return folded in _GAPS_AMONG_VALUES or folded in self.extra
 
     def among_categories(self, trimmed: str, folded: str) -> bool:
+        """Return whether a cell, given trimmed and folded, is missing among categories."""
         usual = trimmed in MISSING_MARKS and folded not in self.real
         return usual or not folded or folded in self.extra

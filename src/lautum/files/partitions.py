@@ -45,6 +45,7 @@ def folder_files(path: PathLike) -> list[FolderFile]:
 
 
 def _named_values(folders: Path) -> dict[str, str | None]:
+    """Return the value of each key in folders named `key=value`, or None if it is missing."""
     values = {}
     for name in folders.parts:
         key, equals, value = name.partition("=")
@@ -54,11 +55,15 @@ def _named_values(folders: Path) -> dict[str, str | None]:
 
 
 def _unescaped(text: str) -> str:
+    """Return the text with its percent-encoding undone."""
     return unquote(os.fsencode(text), errors="backslashreplace")
 
 
 def _column_type(values: list[str | None]) -> pa.DataType:
-    """Return text, which is typed later, for numbers and dates; and else categories."""
+    """Return Arrow's string type if all values are numbers or all dates, else a categorical.
+
+    Strings are typed later, as any other cells are.
+    """
     # One file shows a single value, so only the whole folder can tell `1, 2` from `1, 2a`.
     filled = {value for value in values if value and not is_missing_mark(value)}
     if all(map(read_number, filled)) or all(map(is_date, filled)):

@@ -30,17 +30,19 @@ def existing(path: PathLike) -> Path:
 
 
 def unrepeatable(what: str) -> InputError:
+    """Return the error for an input that can be read only once, such as a pipe."""
     return InputError(
         f"{what}, and Lautum reads its input more than once. Save it to a file, and give that."
     )
 
 
 def unreadable(path: Path, error: OSError) -> InputError:
+    """Return the error for a file that the system cannot read."""
     return InputError(f"Cannot read {path}: {error.strerror or error}.")
 
 
 def list_files(path: PathLike) -> list[Path]:
-    """The file itself, or every file in a folder and its subfolders, in order of name.
+    """Return the file itself, or every file in a folder and its subfolders, in order of name.
 
     Only hidden files and the markers and scratch folders of other programs are passed over.
     Anything else is listed, so that reading names it if it is no table.
@@ -67,10 +69,14 @@ def list_files(path: PathLike) -> list[Path]:
 
 
 def _is_scratch(folder: str) -> bool:
-    """Such as Spark's `_temporary`. A name like `_year=2025` is a partition."""
+    """Return whether a folder is a program's own, such as Spark's `_temporary`.
+
+    A name like `_year=2025` is a partition.
+    """
     return _is_marker(folder) or (folder.startswith("_") and "=" not in folder)
 
 
 def _is_marker(name: str) -> bool:
+    """Return whether a file is hidden, or is another program's marker such as `_SUCCESS`."""
     markers = ("_SUCCESS", "_metadata", "_common_metadata", "__MACOSX", "Thumbs.db", "desktop.ini")
     return name in markers or name.startswith((".", "~$", "_committed_", "_started_"))

@@ -26,12 +26,15 @@ from lautum.support.names import quote, shell_word
 def read_header(
     path: PathLike, options: ReadOptions | None = None, known: Iterable[str] = ()
 ) -> list[str]:
-    """A file's column names, from its start alone, spelled like the `known` ones they match."""
+    """Return a file's column names, spelled like the `known` ones that they match.
+
+    Only the start of the file is read.
+    """
     return FileReader(path, options or ReadOptions(), Selection(), known).header.names
 
 
 def cell_count(path: PathLike, options: ReadOptions | None = None) -> float:
-    """How many cells a file holds: exactly for Parquet, and otherwise as its size suggests."""
+    """Return the number of cells in a file: exact for Parquet, else guessed from its size."""
     file = existing(path)
     if file.suffix.lower() == ".parquet" and file.is_file():
         source = ParquetSource(file, options or ReadOptions(), ())
@@ -46,7 +49,7 @@ def read_table(
     *,
     schema: Schema | None = None,
 ) -> Table:
-    """Read one file. See `read_tables`."""
+    """Return one file's table. See `read_tables`."""
     return read_tables([path], options, selection, schema=schema)[0]
 
 
@@ -58,12 +61,13 @@ def read_tables(
     schema: Schema | None = None,
     sheets: Sequence[str | None] = (),
 ) -> list[Table]:
-    """Read files so that their names, categories and types agree, spelled as in the earliest.
+    """Return a table for each file, with names, categories and types that agree.
 
-    A column in `schema` takes its name and type from there; any other is typed by its cells.
-    Each frame has its own file's columns, in the order in which they were first met. Whole
-    numbers are int64 if no file has a gap or a fraction in the column, and float64 otherwise.
-    `sheets` has one for each path, in place of that of the options.
+    Spellings are those of the earliest file. A column in `schema` takes its name and type from
+    there; any other is typed by its cells. Each frame has its own file's columns, in the order in
+    which they were first met. Whole numbers are int64 if no file has a missing value or a fraction
+    in the column, and float64 otherwise. `sheets` has one for each path, in place of that of the
+    options.
     """
     options = options or ReadOptions()
     read = partial(_read_tables, paths, options, selection or Selection(), schema, sheets)
@@ -121,7 +125,7 @@ def _read_tables(
 
 
 def _refuse_numbers_for_categories(table: Table, reader: FileReader, earlier: list[Table]) -> None:
-    """One site writes male and female where another writes 1 and 0."""
+    """Refuse a column of numbers, such as 1 and 0, where an earlier file has male and female."""
     requested = reader.requested_types()
     for column in reader.columns.values():
         name = column.name
@@ -144,6 +148,7 @@ def _refuse_numbers_for_categories(table: Table, reader: FileReader, earlier: li
 
 
 def _in_agreement(tables: list[Table], settled: Schema, order: list[str]) -> list[Table]:
+    """Return the tables with their columns in `order`, and each column of one type in all."""
     # A column that is empty everywhere tells a model nothing, so nothing in it can matter later.
     empty: ColumnType = {"kind": "number", "words_are_missing": True}
     columns = [{name: series.array for name, series in table.frame.items()} for table in tables]
@@ -185,4 +190,5 @@ def _share_order(holders: list[dict[str, Any]], name: str) -> None:
 
 
 def _is_whole(values: np.ndarray) -> bool:
+    """Return whether all the values are whole numbers that a float holds exactly."""
     return bool(np.all((values == np.rint(values)) & (np.abs(values) <= 2**53)))

@@ -49,6 +49,7 @@ class Block:
         return len(self.lines)
 
     def column(self, position: int) -> pa.Array:
+        """Return the cells of the column at this position in the file."""
         cells = self.cells.column(str(position))
         return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()  # which copies
 
@@ -57,11 +58,13 @@ class Block:
         return np.isin(self.lines, self.skipped)
 
     def without(self, rows: Mask) -> "Block":
+        """Return the block without the rows that are marked."""
         if not rows.any():
             return self
         return replace(self, cells=self.cells.filter(pa.array(~rows)), lines=self.lines[~rows])
 
     def split(self, rows: int) -> tuple["Block", "Block"]:
+        """Return a block of the first `rows` rows, and a block of the rest."""
         share = self.size * rows / len(self)
         early = self.skipped < self.lines[rows]
         return (
@@ -71,6 +74,7 @@ class Block:
 
 
 def join(blocks: Sequence[Block]) -> Block:
+    """Return the blocks as one, in order."""
     if len(blocks) == 1:
         return blocks[0]
     return Block(
@@ -86,7 +90,7 @@ def is_text(cells: pa.Array) -> bool:
 
 
 def mask(truths: pa.Array) -> Mask:
-    """An Arrow array of truths as a NumPy one, in which null is false."""
+    """Return an Arrow array of booleans as a NumPy one, in which null is false."""
     return np.asarray(truths.fill_null(False).to_numpy(zero_copy_only=False))
 
 
@@ -128,13 +132,14 @@ class Source(ABC):
         return block.column(position).to_pylist() if self.typed else None
 
     def describe(self) -> str:
-        """The file's form, in a few words."""
+        """Return the file's form, in a few words."""
         return self.form
 
     def check_fits_in_memory(self) -> None:  # noqa: B027
         """Refuse a file that is past the limits on a table read whole, if opening it has not."""
 
     def where(self, line: int, column: str | None = None) -> str:
+        """Return a place for a message, as in "wine.csv, line 12, column 'acid'"."""
         place = f"{self.name}, {self.unit} {line}"
         return place if column is None else f"{place}, column {column!r}"
 
@@ -146,6 +151,7 @@ class Source(ABC):
 
     @property
     def warnings(self) -> list[Finding]:
+        """Return the `cautions`, and a warning for each event that `record` counted."""
         return self.cautions + [
             Finding(
                 "rows",
@@ -163,33 +169,39 @@ class Source(ABC):
             )
 
     def too_many_cells(self) -> InputError:
+        """Return the error for a table that is too large to hold in memory."""
         return InputError(
             f"{self.name} has more than {MAX_CELLS:,} cells, the limit for a table that is "
             "held in memory. Use fewer rows or columns, or summarize it."
         )
 
     def too_long(self, line: int) -> InputError:
+        """Return the error for a cell on this line that is longer than the limit."""
         return InputError(
             f"{self.where(line)}: a cell is longer than the limit of {MAX_FIELD_CHARACTERS:,} "
             "characters. Shorten it, or look there for a quote that is never closed."
         )
 
     def check_lengths(self, block: Block) -> Block:
+        """Return the block, or refuse it if a cell is longer than the limit."""
         for column in block.cells.columns:
             if is_text(column) and column.get_total_buffer_size() > MAX_FIELD_CHARACTERS:
                 self.refuse_long(pc.utf8_length(column), block.lines)
         return block
 
     def refuse_long(self, lengths: pa.Array, lines: Lines) -> None:
+        """Refuse the first cell whose length, in characters, is past the limit."""
         if (row := pc.index(pc.greater(lengths, MAX_FIELD_CHARACTERS), True).as_py()) >= 0:
             raise self.too_long(int(lines[row]))
 
 
 def too_large(path: Path, limit: int, advice: str) -> InputError:
+    """Return the error for a file that unpacks to more than `limit` bytes."""
     return InputError(f"{path} unpacks to more than the limit of {limit / 2**20:,.0f} MiB{advice}")
 
 
 def _lines_to_skip(path: Path, requests: Sequence[str]) -> set[int]:
+    """Return the lines of this file that the values of --skip-line name."""
     lines = set()
     for request in requests:
         file, _, line = str(request).rpartition(":")

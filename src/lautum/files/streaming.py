@@ -67,7 +67,7 @@ class TableStream:
         self.total_size = sum(existing(file).stat().st_size for file in self.files)
 
     def _settle(self, files: list[FolderFile], chunk_rows: int | None) -> tuple[FileReader, Table]:
-        """Type the columns by the start of the first file that has rows."""
+        """Return the reader and first chunk of the first file with rows, which set the types."""
         # A partition without a value cannot show its column's type.
         for file in sorted(files, key=lambda f: sum(v.null_count for v in f.partition.values())):
             reader = FileReader(file, self._options, self._selection, self._shared.types)
@@ -82,7 +82,7 @@ class TableStream:
         raise reader.no_rows()
 
     def column(self, name: str) -> str:
-        """The chunks' name for the column that the user calls `name`."""
+        """Return the chunks' name for the column that the user calls `name`."""
         return find_column(name, self.schema, where=self.path)
 
     def __iter__(self) -> Iterator[Table]:
@@ -98,7 +98,10 @@ class TableStream:
                 yield chunk
 
     def pieces(self, most_rows: int | None = None) -> list[Piece]:
-        """A piece for each file. `most_rows` cuts a Parquet file further, between row groups."""
+        """Return a piece for each file.
+
+        `most_rows` cuts a Parquet file further, between row groups.
+        """
         pieces = []
         for i, file in enumerate(self.files):
             size = existing(file).stat().st_size
@@ -121,7 +124,7 @@ class TableStream:
         *,
         typed_kept: bool = False,
     ) -> Iterator[Table]:
-        """One piece's chunks, with every column or `only` some. It adds to `warnings`."""
+        """Yield one piece's chunks, with every column or `only` some, and add to `warnings`."""
         columns = list(only or self.schema)
         file = self.files[piece.file]
         selection = replace(self._selection, only=columns, drop=(), keep=self.kept_columns)
@@ -140,10 +143,11 @@ class TableStream:
             warnings.append(Finding("no rows", str(reader.no_rows())))
 
     def where(self, file: int, line: int) -> str:
-        """Name a row in a message, by its file's position and its line."""
+        """Return a row's place for a message, given its file's position and its line."""
         return open_source(self.files[file], self._options, self._first_names).where(line)
 
     def _compare_with_first(self, file: Path, names: list[str], warnings: list[Finding]) -> None:
+        """Refuse a file that lacks a column of the first file, and warn of extra columns."""
         here = set(names)
         first = set(self._first_names)
         if absent := [name for name in (*self.schema, *self.kept_columns) if name not in here]:

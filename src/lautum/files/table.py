@@ -13,6 +13,8 @@ from lautum.support.names import find_column
 
 @dataclass(frozen=True)
 class Table:
+    """The typed rows of a file or of a chunk, with their lines and the types of their columns."""
+
     path: Path
     name: str  # in a message: the path, with the sheet if several are read
     frame: pd.DataFrame  # numbers, datetime64[us] dates, and str with NaN gaps; indexed from 0
@@ -28,9 +30,9 @@ class Table:
     warnings: list[Finding] = field(default_factory=list)  # rows left out, and doubtful cells
 
     def column(self, name: str) -> str:
-        """The frame's name for the column that the user calls `name`."""
+        """Return the frame's name for the column that the user calls `name`."""
         return find_column(name, self.frame.columns, where=self.path)
 
     def where(self, position: int) -> str:
-        """Name a row in a message, as in "wine.csv, line 12"."""
+        """Return a row's place for a message, as in "wine.csv, line 12"."""
         return f"{self.name}, {self.unit} {self.lines[position]}"

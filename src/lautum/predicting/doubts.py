@@ -20,6 +20,8 @@ _READ_AS_MISSING = {"None", "NA", "N/A", "n/a", "NULL", "null"}
 
 
 class Doubts:
+    """Counts of the new rows that are unlike those of the fit, with the first of each kind."""
+
     def __init__(
         self, model: Model, table: object = "X", names: Mapping[str, str] | None = None
     ) -> None:
@@ -38,6 +40,7 @@ class Doubts:
         self.gaps, self.unseen = np.zeros((2, len(model.columns)), dtype=np.intp)
 
     def add(self, rows: Rows, prediction: Prediction, name_row: RowNamer = by_position) -> None:
+        """Count a chunk of rows and its predictions."""
         model = self.model
         read = model.codes_in(rows.inputs)
         if not self.read_codes:
@@ -66,7 +69,10 @@ class Doubts:
         self.unseen += (rows.inputs == OTHER).sum(axis=0)
 
     def findings(self, *, marks_shown: bool = False) -> Iterator[Finding]:
-        """With `marks_shown`, the user gets a column that says which rows are extrapolated."""
+        """Yield the warnings about all the rows that were added.
+
+        With `marks_shown`, the user gets a column that says which rows are extrapolated.
+        """
         yield from self.read_codes
         yield from self.codes
         few = np.array([2 <= len(one.categories) <= MOST_CODES for one in self.model.columns], bool)
@@ -116,4 +122,5 @@ class Doubts:
         return ""
 
     def _named(self, marked: Array, most: int = 6) -> str:
+        """Return the names of the marked columns for a message, or "" if there are none."""
         return listed((self.names[i] for i in np.flatnonzero(marked)), most)

@@ -21,7 +21,7 @@ from lautum.support.names import all_numbers, number_in, one_spelling, paired
 
 @dataclass(frozen=True, kw_only=True)
 class Signature:
-    """What `fit` was given."""
+    """The columns that `fit` was given, and their roles."""
 
     names: tuple[str, ...] | None  # of X's columns; None for texts and images
     named: bool  # whether those names are the user's
@@ -32,6 +32,7 @@ class Signature:
 
     @property
     def features(self) -> list[str]:
+        """Return the names of the columns, without those of the domain and the exposure."""
         return [
             name for name in self.names or () if name not in (self.domain_name, self.exposure_name)
         ]
@@ -39,6 +40,8 @@ class Signature:
 
 @dataclass(frozen=True)
 class Predictor:
+    """A fitted model, with the columns that it expects and any first stage of the user's."""
+
     model: Model
     signature: Signature
     estimator: Any  # the user's own first stage, fitted; otherwise None
@@ -52,6 +55,11 @@ class Predictor:
         owner: str = "the model",
         read: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
     ) -> Rows:
+        """Return X coded as the fit's rows were, with offsets and any first stage's outputs.
+
+        `exposure` has values, or names a column. `owner` names the model in an error. `read` types
+        a frame's text, for a model that was fitted on text read so.
+        """
         model = self.model
         given = {}
         if self.signature.names is not None:
@@ -76,7 +84,7 @@ class Predictor:
         return Rows.of(coded, offset=offset, **given)
 
     def _as_fitted(self, X: Any, names: Sequence[str], owner: str) -> tuple[pd.DataFrame, Any]:
-        """The frame under the names that `fit` saw, and X as the first stage saw it."""
+        """Return the frame under the names that `fit` saw, and X as the first stage saw it."""
         frame, named = as_frame(X)
         signature = self.signature
         labels = list(X.columns) if isinstance(X, pd.DataFrame) else list(frame.columns)
@@ -110,7 +118,7 @@ class Predictor:
         ) if self.estimator is not None else X
 
     def _for_stage(self, X: Any, frame: pd.DataFrame, labels: list[Any]) -> Any:
-        """X in the order of the fit, with numbers for names written as the stage saw them."""
+        """Return X's features in the order of the fit, and named as the first stage saw them."""
         stage = self.estimator
         names = list(frame.columns)
         features = self.signature.features
@@ -127,6 +135,7 @@ class Predictor:
 
 
 def _check_names(given: list[str], fitted: Sequence[str], needed: Sequence[str]) -> None:
+    """Refuse columns that lack a `needed` name, or add one that was not `fitted`."""
     missing = set(needed) - set(given)
     unknown = set(given) - set(fitted)
     faults = []

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 
 class CopiedWhole:
-    """Without this, `copy` would go through `__getstate__`, as `pickle` does."""
+    """A mixin that copies every attribute. Otherwise `copy` would use `__getstate__`."""
 
     def __copy__(self) -> Self:
         other = object.__new__(type(self))

@@ -20,20 +20,21 @@ class LautumWarning(UserWarning):
 
 
 def checked_level(level: object, name: str = "level") -> float:
+    """Return a confidence level as a float, or refuse one that is not between 0 and 1."""
     if not is_probability(level):
         raise InputError(f"{name} must lie between 0 and 1, as 0.9 does, not {level!r}.")
     return float(level)
 
 
 def listed(names: Iterable[object], most: int = 6) -> str:
-    """Quote a few names, and count the rest."""
+    """Return the first `most` names, quoted, and a count of the rest."""
     quoted = [repr(str(name)) for name in names]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
 
 
 def nearest(name: object, known: Iterable[object]) -> str:
-    """A sentence that offers the real names closest to one that was not found."""
+    """Return a sentence that offers the real names closest to one that was not found."""
     names = [str(candidate) for candidate in known]
     by_folded = {candidate.casefold(): candidate for candidate in names}
     close = difflib.get_close_matches(str(name).casefold(), by_folded, n=3, cutoff=0.5)
@@ -43,10 +44,12 @@ def nearest(name: object, known: Iterable[object]) -> str:
 
 
 def is_probability(value: object) -> TypeGuard[float]:
+    """Return whether the value is a number strictly between 0 and 1."""
     return not isinstance(value, bool) and isinstance(value, Real) and 0 < float(value) < 1
 
 
 def checked_threshold(threshold: object, name: str = "threshold") -> float | None:
+    """Return a threshold as a float, or None for None. Refuse one not between 0 and 1."""
     if threshold is None:
         return None
     if not is_probability(threshold):
@@ -55,6 +58,7 @@ def checked_threshold(threshold: object, name: str = "threshold") -> float | Non
 
 
 def checked_horizon(horizon: object, name: str = "horizon") -> float | None:
+    """Return a horizon as a float, or None for None. Refuse one not positive and finite."""
     if horizon is None:
         return None
     if isinstance(horizon, bool) or not (

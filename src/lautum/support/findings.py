@@ -18,7 +18,7 @@ class Cell:
 
 @dataclass(frozen=True, init=False)
 class Finding:
-    """Something noticed, of a `kind`, in pieces that are joined to say it.
+    """A warning or a note of some `kind`, as the pieces of its message.
 
     Whatever comes from a row goes in a `Cell`, and never into a piece of plain text.
     """
@@ -30,6 +30,7 @@ class Finding:
         vars(self).update(kind=kind, pieces=pieces)
 
     def text(self, *, withhold: bool = False) -> str:
+        """Return the message. With `withhold`, each cell is replaced by `WITHHELD`."""
         def said(piece: str | Cell | Finding) -> str:
             if isinstance(piece, Cell):
                 return WITHHELD if withhold else piece.shown
@@ -49,7 +50,7 @@ class Finding:
 
 
 def texts(findings: Iterable[Finding]) -> list[str]:
-    """Each once, in order."""
+    """Return the findings' messages, each once and in order."""
     return list(dict.fromkeys(finding.text() for finding in findings))
 
 
@@ -60,6 +61,6 @@ def without_cells(said: Iterable[str], findings: Iterable[Finding]) -> list[str]
 
 
 def warn_of(findings: Iterable[Finding], stacklevel: int = 1) -> None:
-    """As Python warnings, which point `stacklevel` calls above the caller."""
+    """Raise each message as a Python warning that points `stacklevel` calls above the caller."""
     for text in texts(findings):
         warnings.warn(text, LautumWarning, stacklevel=stacklevel + 2)

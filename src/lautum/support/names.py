@@ -37,12 +37,12 @@ def fold_spacing(text: str) -> str:
 
 
 def squeeze(name: str) -> str:
-    """Fold a column's name further, so that `blood_pressure` equals `BloodPressure`."""
+    """Return a name folded further, so that `blood_pressure` equals `BloodPressure`."""
     return fold(name).replace(" ", "").replace("_", "")
 
 
 def number_in(name: str) -> float | None:
-    """The number that a column is named by, as a wavelength is, however it is written."""
+    """Return the number that a column is named by, such as a wavelength, or None."""
     if not _NUMBER.fullmatch(folded := fold(name)) or len(folded) > 30:
         return None
     if folded.isdigit():
@@ -52,16 +52,17 @@ def number_in(name: str) -> float | None:
 
 
 def all_numbers(names: Iterable[str]) -> bool:
+    """Return whether every name is a number."""
     return all(number_in(name) is not None for name in names)
 
 
 def one_spelling(name: str) -> str:
-    """The same for 1100 and 1100.0. A name that is no number stays as it is."""
+    """Return one spelling for names such as 1100 and 1100.0, and any other name as it is."""
     return name if (number := number_in(name)) is None else str(number)
 
 
 def by_name(names: Sequence[str]) -> list[int]:
-    """Positions in an order that depends on the names alone, with x2 before x10."""
+    """Return the positions that sort the names, with numbers first and x2 before x10."""
 
     def key(i: int) -> tuple[object, ...]:
         if (number := number_in(names[i])) is not None:
@@ -72,7 +73,10 @@ def by_name(names: Sequence[str]) -> list[int]:
 
 
 def key_of(text: str) -> Key:
-    """The form in which one class or category is equal at every site: 1, "1.0" and True are."""
+    """Return the form in which a class or category is equal at every site.
+
+    1, "1.0" and True have one key.
+    """
     folded = fold(text)
     try:
         number = float(_TRUTHS.get(folded, folded))
@@ -104,16 +108,18 @@ def key_among(*sites: Iterable[str]) -> Callable[[str], Key]:
 
 
 def _key_keeping_case(sensitive: set[str], text: str) -> Key:
+    """Return `key_of` the text, but with its case if that key is in `sensitive`."""
     key = key_of(text)
     return fold_spacing(text) if key in sensitive else key
 
 
 def in_order(key: Key) -> tuple[bool, Key]:
+    """Return a sorting key that puts numbers before words."""
     return isinstance(key, str), key
 
 
 def positional_name(position: int) -> str:
-    """The name of a column that has none, from its position counted from 0."""
+    """Return the name of a column that has none, from its position counted from 0."""
     return f"column_{position + 1}"
 
 
@@ -136,6 +142,7 @@ class NameIndex:
             self._spellings.append((respell, found))
 
     def get(self, name: str) -> str | None:
+        """Return the known name that this one means, or None if none or several do."""
         for respell, found in self._spellings:
             if (match := found.get(respell(name))) is not None:
                 return match
@@ -147,7 +154,7 @@ class NameIndex:
 def paired(
     names: Sequence[str], known: Sequence[str], *spellings: Callable[[str], str]
 ) -> dict[str, str]:
-    """From each name to the known one that it means, unless another name suits that one better."""
+    """Return the known name that each name means, unless another name suits that one better."""
     own, theirs = (NameIndex(each, spellings or _SPELLINGS) for each in (names, known))
     found = {name: theirs.get(name) for name in names}
     return {
@@ -165,20 +172,21 @@ def find_column(name: str, columns: Iterable[str], *, where: object = "the table
 
 
 def quote(cell: object, most: int = 40) -> str:
-    """Show a cell in a message: short, and with control characters escaped."""
+    """Return a cell for a message: quoted, shortened, and with control characters escaped."""
     text = str(cell)
     return repr(text if len(text) <= most else text[:most] + "...")
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, as in "1 row" or "1,200 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def roughly(value: float, digits: int = 2) -> str:
-    """As in 670 for 6.7e+02."""
+    """Return a number to so many significant digits, as in 670 and not 6.7e+02."""
     return f"{float(f'{value:.{digits}g}'):.9g}"
 
 
 def shell_word(text: str) -> str:
-    """A name or a cell as it would be typed after a flag."""
+    """Return a name or a cell as it would be typed after a flag."""
     return shlex.quote(text) if text.isprintable() else repr(text)

@@ -19,7 +19,10 @@ Result = TypeVar("Result")
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """None means every core, or as many as OMP_NUM_THREADS grants (joblib's workers set it)."""
+    """Return the number of threads for `n_jobs`, from 1 to the number of cores.
+
+    None means every core, or as many as OMP_NUM_THREADS grants (joblib's workers set it).
+    """
     cores = int(joblib.cpu_count())
     if n_jobs is None:
         granted = os.environ.get("OMP_NUM_THREADS", "")
@@ -28,6 +31,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def single_threaded_algebra() -> AbstractContextManager[Any]:
+    """Return a context in which BLAS uses one thread."""
     limit: AbstractContextManager[Any] = _controller().limit(limits=1, user_api="blas")
     return limit
 
@@ -35,6 +39,7 @@ def single_threaded_algebra() -> AbstractContextManager[Any]:
 def in_parallel(
     function: Callable[[Item], Result], items: Sequence[Item], threads: int
 ) -> list[Result]:
+    """Return the function's result for each item, in order, using so many threads."""
     if threads == 1 or len(items) < 2:
         return [function(item) for item in items]
     pool = ThreadPoolExecutor(threads)

@@ -13,7 +13,7 @@ from lautum.support.errors import InputError
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Open a temporary file that replaces `path` only if the block ends without an error."""
+    """Yield a temporary file that replaces `path` only if the block ends without an error."""
     path = Path(path)
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file to write.")

@@ -70,15 +70,18 @@ def judge(values: Array, codes: Sequence[float], is_date: bool) -> dict[float, V
 
 
 def _is_skewed(low: Array, high: Array, mean: Array) -> Array:
+    """Return which columns are skewed amounts: not negative, and with a low mean."""
     return np.asarray((low >= 0) & (high >= _LEAST_AMOUNT) & (mean <= low + (high - low) / 4))
 
 
 def _is_far(code: float, rest: Array, is_date: bool) -> bool:
+    """Return whether the code is at or beyond the `far_limits` of the other values, `rest`."""
     below, above = far_limits(rest.min(), rest.max(), rest.mean(), np.asarray(is_date))
     return not below < code < above
 
 
 def _of_number(code: float, rows: int, rest: Array) -> Verdict:
+    """Return the verdict on a number that so many `rows` hold, given the other values."""
     distinct = np.unique(rest)
     if len(distinct) < 2 and code > -99:
         return "value"  # such as a fee of 0 or 99
@@ -98,6 +101,7 @@ def _of_number(code: float, rows: int, rest: Array) -> Verdict:
 
 
 def _of_date(code: float, rows: int, rest: Array) -> Verdict:
+    """Return the verdict on a date that so many `rows` hold, given the other dates."""
     if _is_far(code, rest, True):
         return "missing"
     days = np.append(code, rest).astype(np.int64).astype("datetime64[D]")

@@ -11,7 +11,7 @@ _BY_CHANCE = 0.01
 
 
 def unrelated_sites(counts: Array) -> list[int]:
-    """Those that share no class with the target, not even by way of other sites."""
+    """Return the sites that share no class with the target, even by way of other sites."""
     has = counts > 0
     _, family = connected_components(has.astype(float) @ has.T)
     return [
@@ -23,7 +23,7 @@ def unrelated_sites(counts: Array) -> list[int]:
 
 
 def recoded_sites(counts: Array, unnamed: Array) -> tuple[int, list[int]]:
-    """A site, and those that seem to have one class in place of one of its own.
+    """Return a site, and the sites that seem to have another class in place of one of its own.
 
     Each lacks a class of the other's, beyond chance, and no site has both of those classes. A site
     that merely lacks a class is honest. `unnamed` is how many rows of a class each site may hide.
@@ -34,11 +34,16 @@ def recoded_sites(counts: Array, unnamed: Array) -> tuple[int, list[int]]:
     bar = _BY_CHANCE / max(counts.shape[1] / 10, 1) ** 2
 
     def chance_of_lacking(site: int, other: int) -> Array:
+        """Return, for each class that only `other` has, the chance that `site` shows none.
+
+        It is infinite for the other classes.
+        """
         share = sizes[site] / (sizes[site] + sizes[other])
         chance = bdtr(unnamed[site], counts[other] + unnamed[site], share)
         return np.where(has[other] & ~has[site], chance, np.inf) + 1e-100
 
     def recoded(one: int) -> list[int]:
+        """Return the sites that seem to write a class otherwise than site `one` does."""
         return [
             site
             for site in np.flatnonzero((has & ~has[one]).any(axis=1)).tolist()

@@ -17,11 +17,12 @@ _LEAP = 8.0
 
 
 def as_written(value: float, is_date: bool) -> str:
+    """Return a coded number or date as the user would write it."""
     return str(np.datetime64(int(value // 1), "D")) if is_date else f"{value:.10g}"
 
 
 def fewest_rows(value: float, is_date: bool) -> float:
-    """How many rows must hold the value for it to be taken for a code; infinite for most."""
+    """Return how many rows must hold the value for it to count as a code; for most, infinity."""
     if not np.isfinite(value):
         return np.inf
     if is_date:
@@ -32,7 +33,7 @@ def fewest_rows(value: float, is_date: bool) -> float:
 
 
 def codes_among(values: Array, is_date: bool = False) -> list[float]:
-    """The usual codes that lie at either end of the values, and apart from the rest."""
+    """Return the usual codes that lie at either end of the values, and apart from the rest."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     return sorted(
         {*_at_end(distinct, counts, is_date), *_at_end(distinct[::-1], counts[::-1], is_date)}
@@ -42,7 +43,10 @@ def codes_among(values: Array, is_date: bool = False) -> list[float]:
 def codes_by_column(
     coded: Array, is_number: Array, is_date: Array, low: Array, high: Array
 ) -> dict[int, list[float]]:
-    """`low` and `high` are the columns' extremes, which spare most columns a search."""
+    """Return the missing-value codes of each column that has any, by its position.
+
+    `low` and `high` are the columns' extremes, which spare most columns a search.
+    """
     found = {}
     sampled = some(np.arange(len(coded)), 1000)
     for i in np.flatnonzero(is_number | is_date).tolist():
@@ -54,7 +58,7 @@ def codes_by_column(
 
 
 def codes_outside(values: Array, is_date: bool, low: float, high: float) -> list[float]:
-    """The same for new rows, however few, by the range of the values that were seen before."""
+    """Return the usual codes among new values, however few, beyond the range seen before."""
     found = []
     for beyond, way in ((values[values < low], 1), (values[values > high], -1)):
         distinct, counts = (each[::way] for each in np.unique(beyond, return_counts=True))
@@ -66,13 +70,16 @@ def codes_outside(values: Array, is_date: bool, low: float, high: float) -> list
 
 
 def _ends_a_run(end: float, sample: Array) -> bool:
-    """Whether whole numbers lead up to it with no break, as they do to a score of 99."""
+    """Return whether whole numbers lead up to `end` with no break, as to a score of 99."""
     apart = np.abs(sample - end)
     return bool(end > 0 and np.isin(range(1, _MOST_AT_AN_END + 1), apart[apart < 10]).all())
 
 
 def _at_end(distinct: Array, counts: Array, is_date: bool) -> list[float]:
-    """The values run inwards from that end. Codes come in families, such as 97, 98 and 99."""
+    """Return the codes at the start of `distinct`, whose values run inwards from one end.
+
+    Codes come in families, such as 97, 98 and 99.
+    """
     needed = [fewest_rows(value, is_date) for value in distinct[:-1][:_MOST_AT_AN_END]]
     for run in range(int(np.isfinite(needed).cumprod().sum()), 0, -1):
         rows = int(counts[:run].sum())
@@ -84,6 +91,10 @@ def _at_end(distinct: Array, counts: Array, is_date: bool) -> list[float]:
 
 
 def _is_apart(code: float, rows: int, rest: Array, counts: Array, is_date: bool) -> bool:
+    """Return whether a code in so many `rows` lies too far out to be the values' own tail.
+
+    `rest` has the other distinct values, the nearest first, and `counts` their numbers of rows.
+    """
     others = int(counts.sum())
     is_digit = abs(code) <= 9 and not is_date
     is_lone_negative = code < 0 <= rest[0] and not is_date

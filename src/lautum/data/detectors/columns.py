@@ -11,19 +11,22 @@ _MOSTLY = 0.9
 
 
 def constant_columns(coded: Array, low: Array, high: Array) -> Array:
-    """Those with one value and no gap: where there are gaps, they may tell something."""
+    """Return the positions of the columns with one value and none missing.
+
+    Which values are missing may itself be informative.
+    """
     single = np.flatnonzero(low == high)
     return single[~np.isnan(coded[:, single]).any(axis=0)]
 
 
 def empty_columns(coded: Array, rows: Array) -> Array:
-    """Those with no value in any of the rows."""
+    """Return the positions of the columns with no value in any of the rows."""
     suspects = np.flatnonzero(np.isnan(coded[some(rows, 64)]).all(axis=0))
     return suspects[np.isnan(coded[np.ix_(rows, suspects)]).all(axis=0)]
 
 
 def is_free_text(codes: Array, target: Array) -> bool:
-    """Whether hardly any row of a text column, in the target or out of it, has a common value."""
+    """Return whether a text column has few common values, both overall and in the target."""
     return bool((codes == OTHER).any()) and all(
         np.count_nonzero(part == OTHER) >= _MOSTLY * np.count_nonzero(~np.isnan(part))
         for part in (codes, codes[target])

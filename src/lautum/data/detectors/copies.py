@@ -18,7 +18,7 @@ _BY_CHANCE = 1e-4
 def copies_in_sources(
     coded: Array, labels: Array, is_number: Array, target: Array, sources: Sequence[Array]
 ) -> tuple[Array, Array]:
-    """The source rows that copy a target row, and the target row that each copies.
+    """Return the source rows that copy a target row, and the target row that each copies.
 
     Coarse columns match by chance, and far more often when they depend on each other. So matches
     count only if they rest on several fine numbers, or if many more target rows have one than the
@@ -42,11 +42,15 @@ def copies_in_sources(
 
 
 def _is_unlikely(pairs: Pairs, pool_rows: int) -> Array:
+    """Return which pairs would have under a 1% chance of a match in a pool of this size."""
     return pairs.log_chances < math.log(0.01 / pool_rows)
 
 
 def _shared_columns(coded: Array, target: Array, sources: Sequence[Array]) -> Array:
-    """A copy may lack the columns that its whole source lacks."""
+    """Return the columns that no site lacks, or all columns if those are under half.
+
+    A copy may lack the columns that its whole source lacks.
+    """
     every = np.arange(coded.shape[1])
     lacking = [empty_columns(coded, some(rows, 64)) for rows in (target, *sources)]
     shared = np.setdiff1d(every, np.concatenate(lacking))

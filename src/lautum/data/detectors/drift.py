@@ -13,7 +13,11 @@ _MOST_CLASSES = 5
 
 
 def chance_of_drift(dates: Array, labels: Array, others: Array, *, classes: bool) -> float:
-    """The p-value of a trend or a bend, by an F test on ranks. `others` are scaled features."""
+    """Return the p-value of an F test for a linear or quadratic trend in the dates' ranks.
+
+    It adjusts for `others`, which are scaled features. It is multiplied by the number of responses
+    tested (Bonferroni), so it may exceed 1.
+    """
     known = ~np.isnan(dates)
     dates = dates[known]
     labels = labels[known]
@@ -33,6 +37,7 @@ def chance_of_drift(dates: Array, labels: Array, others: Array, *, classes: bool
     explained = _basis(others - others.mean(axis=0))[:, : len(dates) // 3]
 
     def rest(values: Array) -> Array:
+        """Return the residuals of the values, given an intercept and the other features."""
         values = values - values.mean(axis=0)
         return np.asarray(values - explained @ (explained.T @ values))
 
@@ -50,6 +55,6 @@ def chance_of_drift(dates: Array, labels: Array, others: Array, *, classes: bool
 
 
 def _basis(values: Array) -> Array:
-    """Orthonormal, the widest direction first."""
+    """Return an orthonormal basis of the columns, the direction of most variance first."""
     directions, sizes, _ = np.linalg.svd(values, full_matrices=False)
     return np.asarray(directions[:, sizes > 1e-6])

@@ -124,6 +124,7 @@ def numbered_afresh(numbers: Array, sites: Array, table: Array, labels: Array) -
 
 
 def _words(name: str) -> str:
+    """Return a name's words in lower case, as "patient id" for `PatientID`."""
     return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
 
 

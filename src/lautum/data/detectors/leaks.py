@@ -20,7 +20,9 @@ _SAMPLE_CELLS = 100_000
 def leaking_columns(
     coded: Array, labels: Array, is_text: Array, sites: Sequence[Array], *, classes: bool
 ) -> list[int]:
-    """Those that do so in the first site, or in the second while the first does not deny it.
+    """Return the positions of the columns that alone all but determine the label.
+
+    One must do so in the first site, or in the second while the first does not contradict it.
 
     Sites are judged apart, since a column may tell them apart, and their labels may differ.
     """
@@ -43,7 +45,7 @@ def leaking_columns(
 
 
 def _suspects(coded: Array, labels: Array, classes: bool) -> Array:
-    """The columns in whose order each row's label is much like the next one's."""
+    """Return which columns sort the rows so that neighbours have much the same label."""
     if len(labels) < _FEWEST_ROWS or np.ptp(labels) == 0:
         return np.zeros(coded.shape[1], dtype=bool)
     order = np.argsort(coded.T, axis=1)
@@ -60,14 +62,14 @@ def _suspects(coded: Array, labels: Array, classes: bool) -> Array:
 
 
 def _impurity(labels: Array) -> float:
-    """The chance that two rows differ in class."""
+    """Return the Gini impurity: the chance that two rows differ in class."""
     return float(1 - ((np.unique(labels, return_counts=True)[1] / len(labels)) ** 2).sum())
 
 
 def _of_classes(values: Array, labels: Array, is_text: bool) -> tuple[float, float]:
-    """The share left unexplained, and what must be added to it because the rows are few.
+    """Return the share of impurity that a column leaves, and a margin for having few rows.
 
-    A gap is a value too: a date of death is empty for the living.
+    Being missing counts as a value: a date of death is empty for the living.
     """
     order = np.argsort(values, kind="stable")
     values = np.nan_to_num(values[order], nan=np.inf)
@@ -93,7 +95,11 @@ def _of_classes(values: Array, labels: Array, is_text: bool) -> tuple[float, flo
 
 
 def _of_numbers(values: Array, labels: Array, is_text: bool) -> tuple[float, float]:
-    """The same for quantities and counts: by a line, by rank, by a curve or by category."""
+    """Return the share of variance that a column leaves, and a margin for having few rows.
+
+    The label is a quantity or a count. It is explained by a line, by rank, by a curve or by
+    category.
+    """
     known = ~np.isnan(values) & ~(is_text & (values == OTHER))
     order = np.argsort(values[known], kind="stable")
     values = values[known][order]
@@ -119,6 +125,7 @@ def _of_numbers(values: Array, labels: Array, is_text: bool) -> tuple[float, flo
 
 
 def _off_line(values: Array, labels: Array) -> float:
+    """Return 1 - R^2 of a straight line, or 1 if either side is constant."""
     if np.ptp(values) == 0 or np.ptp(labels) == 0:
         return 1.0
     values, labels = (each / np.abs(each).max() for each in (values, labels))
@@ -126,7 +133,10 @@ def _off_line(values: Array, labels: Array) -> float:
 
 
 def _are_bands(values: Array, labels: Array) -> bool:
-    """Whether the values were made by cutting the label. A mere large effect leaves a gap."""
+    """Return whether the values were made by cutting the label into bands.
+
+    A mere large effect would leave a wide space between the labels of two values.
+    """
     order = np.argsort(labels, kind="stable")
     cuts = np.diff(values[order]) != 0
     steps = np.diff(labels[order])

@@ -23,6 +23,8 @@ _STEPS = 10.0 ** -np.arange(9)
 
 @dataclass(frozen=True)
 class Pairs:
+    """Pairs of matching rows, with the log probability of each match by chance."""
+
     asked: Array  # rows
     found: Array  # rows of the pool
     log_chances: Array  # that any one row of the pool would match so, were the columns independent
@@ -52,6 +54,7 @@ class Matcher:
         self._columns = columns[np.argsort(-variety[columns], kind="stable")]
 
     def pairs(self, asked: Array) -> Pairs:
+        """Return the pairs of a row in `asked` and another row of the pool that matches it."""
         starts = range(0, len(asked), _ASKED_AT_ONCE)
         rows, found = np.hstack([self._sieve(asked[i : i + _ASKED_AT_ONCE]) for i in starts])
         chances = np.zeros((2, len(rows)))
@@ -70,15 +73,19 @@ class Matcher:
         return Pairs(rows, found, *chances)
 
     def _values(self, rows: Array, column: int) -> Array:
+        """Return a column's values in these rows. The column after the last is the label."""
         is_label = column == self._coded.shape[1]
         return np.asarray(self._labels[rows] if is_label else self._coded[:, column][rows])
 
     def _slack(self, values: Array, column: int) -> Array:
-        """What storage in single precision may have changed."""
+        """Return how much storage in single precision may have changed each value."""
         return np.asarray(np.minimum(_SINGLE_PRECISION * np.abs(values), self._range[column] / 1e3))
 
     def _is_rounded(self, values: Array, step: Array, column: int) -> Array:
-        """Zero fits every step, so it counts only for steps within the column's range."""
+        """Return which values are multiples of a `step` that the column could be rounded to.
+
+        Zero fits every step, so it counts only for steps within the column's range.
+        """
         off = np.abs(values - np.rint(values / step) * step)
         return np.asarray(
             (off <= self._slack(values, column) + 1e-15 * np.abs(values))
@@ -87,7 +94,7 @@ class Matcher:
         )
 
     def _reach(self, own: Array, other: Array, column: int) -> Array:
-        """Half the step of the rounding that makes two cells equal; -1 where there is none."""
+        """Return half the step of the rounding that makes two cells equal, or -1 if none does."""
         apart = np.abs(own - other)
         slack = self._slack(own, column)
         same = (apart <= slack) | (np.isnan(own) & np.isnan(other))
@@ -96,14 +103,17 @@ class Matcher:
         return np.where(same, np.nan_to_num(slack), np.where(rounded & (apart > 0), step / 2, -1.0))
 
     def _share(self, values: Array, reach: Array, column: int) -> Array:
-        """Of the pool, within `reach` of each value. Gaps sort last, and are equal."""
+        """Return the share of the pool within `reach` of each value.
+
+        Missing values sort last, and are equal.
+        """
         ordered = self._sample[:, column]
         reach = np.maximum(reach, 0)
         near = ordered.searchsorted(values + reach, "right") - ordered.searchsorted(values - reach)
         return np.asarray((near + 1) / (len(ordered) + 1))
 
     def _sieve(self, asked: Array) -> Array:
-        """(2, pairs): every matching pair whose row is not a common one, and a few more."""
+        """Return (2, pairs): every matching pair whose row is not a common one, and a few more."""
         pairs = []
         matches = np.zeros(len(asked), dtype=np.intp)
         for start in range(0, len(self._pool), _POOL_AT_ONCE):
@@ -130,7 +140,9 @@ class Matcher:
         return np.array([asked[which], found])[:, kept]
 
     def _lookup(self, values: Array, column: int) -> tuple[Array, Array]:
-        """Edges that cut the line into cells, and for each the bits of the values it may match.
+        """Return edges that cut the line into intervals, and a row of bits for each interval.
+
+        A bit is set for each of the `values` that a number in the interval may match.
 
         A value matches all that would round to it, and the few numbers that it would round to.
         """

@@ -15,7 +15,10 @@ _LARGEST_GROUP = 10
 
 
 def repeated_rows(coded: Array) -> Array | None:
-    """For each row, the first with the same features; None unless many repeat beyond chance."""
+    """Return, for each row, the first row with the same features.
+
+    It is None unless many rows repeat, and beyond chance.
+    """
     seen: dict[int, int] = {}
     first = np.array([seen.setdefault(hash(row.tobytes()), i) for i, row in enumerate(coded)])
     if len(coded) - len(seen) < max(2, _REPEATED_SHARE * len(coded)):

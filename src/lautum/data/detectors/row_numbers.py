@@ -54,7 +54,7 @@ def row_numbers(
 
 
 def _counts_up(parts: Sequence[Array]) -> bool:
-    """Whether the values fill their range, at each site or at all, without a tie by chance."""
+    """Return whether the values fill their range with no tie, at each site or overall."""
     if not all(map(_is_distinct, parts)):
         return False
     whole = np.concatenate(parts)
@@ -62,10 +62,12 @@ def _counts_up(parts: Sequence[Array]) -> bool:
 
 
 def _is_distinct(values: Array) -> bool:
+    """Return whether these whole numbers all differ."""
     return bool(np.ptp(values) + 1 >= len(values) and len(np.unique(values)) == len(values))
 
 
 def _fills_range(parts: Sequence[Array]) -> bool:
+    """Return whether the values are too dense in their ranges to lack a tie by chance."""
     spans = [np.ptp(part) + 1 for part in parts]
     each = zip(parts, spans, strict=True)
     no_tie = sum(np.log1p(-np.arange(len(part)) / span).sum() for part, span in each)
@@ -74,7 +76,7 @@ def _fills_range(parts: Sequence[Array]) -> bool:
 
 
 def _has_trend(coded: Array, column: int, labels: Array, sites: Sequence[Array]) -> bool:
-    """Whether the label moves with the column within sites, given the other columns.
+    """Return whether the label moves with the column within sites, given the other columns.
 
     The tests are of Spearman's correlation, and of the serial one, which a season shows in.
     """
@@ -97,7 +99,7 @@ def _has_trend(coded: Array, column: int, labels: Array, sites: Sequence[Array])
 
 
 def _is_sorted(labels: Array, others: Array) -> bool:
-    """Whether rows in this order are sorted by their label, or by a column of many values."""
+    """Return whether rows in this order are sorted by their label, or by a column of many values."""
     if np.count_nonzero(np.diff(labels)) < len(np.unique(labels)) <= len(labels) / 2:
         return True  # each class stands together, however the classes are coded
     steps = np.diff(np.column_stack([labels, others]), axis=0)
@@ -106,6 +108,7 @@ def _is_sorted(labels: Array, others: Array) -> bool:
 
 
 def _residuals(labels: Array, others: Array) -> Array:
+    """Return the labels less their linear fit on the complete columns, if those are few."""
     complete = others[:, ~np.isnan(others).any(axis=0)]
     if complete.shape[1] > min(len(labels) / 4, _MOST_COVARIATES):
         return labels

@@ -8,14 +8,20 @@ _GOLDEN = (5**0.5 - 1) / 2
 
 
 def some(rows: Array, most: int) -> Array:
-    """Up to `most` of the rows, always the same. No stride, which a periodic table would defeat."""
+    """Return up to `most` of the rows, always the same ones.
+
+    They are not evenly spaced, since a periodic table would defeat that.
+    """
     if len(rows) <= most:
         return rows
     return rows[np.unique((np.arange(most) * _GOLDEN % 1 * len(rows)).astype(np.intp))]
 
 
 def quantiles(values: Array, *shares: float) -> Array:
-    """(shares, columns): the nearest order statistics, gaps aside. NaN for an empty column."""
+    """Return (shares, columns): the nearest order statistics, ignoring missing values.
+
+    An empty column gives NaN.
+    """
     ordered = np.sort(values, axis=0)
     present = (~np.isnan(values)).sum(axis=0)
     places = np.rint(np.outer(shares, np.maximum(present - 1, 0))).astype(np.intp)

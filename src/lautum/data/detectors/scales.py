@@ -14,7 +14,7 @@ _SAMPLE_ROWS = 200
 
 
 def label_factor(source: Array, target: Array) -> float:
-    """What a source's labels seem to have been multiplied by; 1 unless the mismatch is gross."""
+    """Return what a source's labels seem to be multiplied by; 1 unless the mismatch is gross."""
     if min(len(source), len(target)) < 3:
         return 1.0
     own, other = (np.array([[np.abs(y).mean()], [y.std()]]) for y in (target, source))
@@ -23,7 +23,10 @@ def label_factor(source: Array, target: Array) -> float:
 
 
 def feature_factors(coded: Array, target: Array, sources: Sequence[Array]) -> Array:
-    """(sources, columns): the same, for each source's columns."""
+    """Return (sources, columns): the factor from the target's units to each source's.
+
+    It is 1 unless the mismatch is gross.
+    """
     own, own_least = _size_and_spread(coded[some(target, _SAMPLE_ROWS)])
     factors = np.ones((len(sources), coded.shape[1]))
     for i, rows in enumerate(sources):
@@ -33,18 +36,21 @@ def feature_factors(coded: Array, target: Array, sources: Sequence[Array]) -> Ar
 
 
 def summary_factors(source: Array, target: Array, least: Array | float) -> Array:
-    """The same from means and standard deviations alone, each side's being (2, columns)."""
+    """Return each column's factor from the target's units to the source's, or 1.
+
+    Each side gives its means and standard deviations, (2, columns). A mismatch must exceed `least`.
+    """
     other, own = (np.array([np.hypot(*side), side[1]]) for side in (source, target))
     return _factors(other, own, least)
 
 
 def least_gross(values: Array) -> Array:
-    """For each column of a site's rows, the least factor that cannot be an honest difference."""
+    """Return, for each column of a site, the least factor that suggests a change of units."""
     return _size_and_spread(values[some(np.arange(len(values)), _SAMPLE_ROWS)])[1]
 
 
 def constant_sources(labels: Array, sources: Sequence[Array]) -> list[int]:
-    """Those with one label throughout, unless it is so common elsewhere that chance would do it."""
+    """Return the sources with one label throughout, unless chance would explain that."""
     firsts = {i: labels[rows[0]] for i, rows in enumerate(sources) if np.ptp(labels[rows]) == 0}
     if len(firsts) == len(sources) and len(set(firsts.values())) == 1:
         return list(firsts) if sum(map(len, sources)) > 1 else []
@@ -58,7 +64,10 @@ def constant_sources(labels: Array, sources: Sequence[Array]) -> list[int]:
 
 
 def _size_and_spread(values: Array) -> tuple[Array, Array]:
-    """Each column's typical size and spread, zeros aside, and the least mismatch that is gross."""
+    """Return the typical sizes and spreads, (2, columns), and each `least_gross` factor.
+
+    Zeros are ignored.
+    """
     values = np.where(values == 0, np.nan, values)
     low, high = quantiles(values, 0.2, 0.8)
     rows = (~np.isnan(values)).sum(axis=0)
@@ -70,7 +79,11 @@ def _size_and_spread(values: Array) -> tuple[Array, Array]:
 
 
 def _factors(other: Array, own: Array, least: Array | float) -> Array:
-    """A change of units moves size and spread alike. A narrower population moves only one."""
+    """Return each column's rounded ratio of `other` to `own`, or 1 unless it shows other units.
+
+    Both hold sizes and spreads, (2, columns). A change of units moves the two alike, by a factor
+    beyond `least`. A narrower population moves only one.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
         size, spread = np.log10(other / own)
         found = np.minimum(np.abs(size), np.abs(spread)) > np.log10(least)

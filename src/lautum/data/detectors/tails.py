@@ -12,7 +12,10 @@ _FEWEST_ROWS = 15
 
 
 def tail_share(labels: Array, domains: Sequence[Array]) -> float:
-    """The furthest rows' share of the variance within sites, each site in its own scale."""
+    """Return the share of the within-site variance that the furthest `TOP` of rows hold.
+
+    Each site is scaled by its own variance.
+    """
     large = (labels[rows] for rows in domains if len(rows) >= _FEWEST_ROWS)
     squares = [(each - each.mean()) ** 2 for each in large]
     scaled = [each / each.mean() for each in squares if each.any()]

@@ -14,7 +14,7 @@ _MANY = 0.25  # when they are all one code
 
 
 def wild_values(values: Array, leap: float, least: float = 0.0) -> Array:
-    """Positions of a few values that are `leap` times further from the median than any other.
+    """Return the positions of a few values `leap` times further from the median than the rest.
 
     A long tail thins out by degrees, so it has no such leap. `least` is a distance that is
     ordinary even when the other values show none.
@@ -34,7 +34,10 @@ def wild_values(values: Array, leap: float, least: float = 0.0) -> Array:
 
 
 def wild_labels(labels: Array, offset: Array, least: float) -> Array:
-    """Labels that have an exposure must be wild both as they are and as rates."""
+    """Return the positions of the outlying labels.
+
+    With an exposure, a label must be an outlier both as it is and as a rate.
+    """
     found = wild_values(labels, LABEL_LEAP, least)
     if len(found) and offset.any():
         rates = labels / np.exp(offset - np.median(offset))
@@ -45,7 +48,7 @@ def wild_labels(labels: Array, offset: Array, least: float) -> Array:
 def wild_cells(
     coded: Array, is_number: Array, low: Array, high: Array, domains: Sequence[Array]
 ) -> dict[int, Array]:
-    """The rows of each column's wild cells. `low` and `high` are the columns' extremes."""
+    """Return the rows of each column's outliers. `low` and `high` are the columns' extremes."""
     sample = coded[some(np.arange(len(coded)), 256)]
     (middle,) = quantiles(sample, 0.5)
     # A leap in a whole column shows too in a sample that has the extremes.
@@ -62,6 +65,7 @@ def wild_cells(
 
 
 def _is_a_domains_level(values: Array, far: Array, domains: Sequence[Array]) -> bool:
+    """Return whether the `far` rows make up most of some domain's values."""
     is_far = np.zeros(len(values), dtype=bool)
     is_far[far] = True
     return any(2 * is_far[rows].sum() > max((~np.isnan(values[rows])).sum(), 2) for rows in domains)

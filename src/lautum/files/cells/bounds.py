@@ -18,6 +18,8 @@ _STRICT = {"<": -0.5, ">": 0.5}
 
 @dataclass(frozen=True)
 class Bounds:
+    """The rows of a column that hold a bound such as `>90`, and the numbers to read there."""
+
     rows: Mask
     cells: pa.Array  # the whole column, with each bound's limit in its place
     # Half of the last digit, so that `>2` stays apart from 2. It is 0 for `>=2`.

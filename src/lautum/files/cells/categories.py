@@ -22,7 +22,7 @@ _MOST_CHECKED_FOR_TWINS = 200  # beyond this they are names or sentences
 
 
 def as_text(cells: pa.Array) -> pa.Array:
-    """Write cells of any type as a CSV file would hold them."""
+    """Return cells of any type as the text that a CSV file would hold."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     if is_text(cells):
@@ -37,6 +37,7 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 
 def cell_text(value: object) -> str:
+    """Return a value as text: 3.0 as "3", NaN as "", and a midnight as its date alone."""
     if isinstance(value, float):
         whole = value.is_integer() and abs(value) < 1e16
         return str(int(value)) if whole else "" if value != value else repr(value)
@@ -45,18 +46,21 @@ def cell_text(value: object) -> str:
 
 
 def to_series(cells: pa.Array) -> pd.Series:
-    """Text with NaN gaps, in the type that this version of pandas gives to text."""
+    """Return Arrow's text as a series of pandas' own text type, with NaN where it is missing."""
     series = cells.to_pandas().astype(pd.Series([""]).dtype)  # older pyarrow may give objects
     return series.where(series.notna(), np.nan) if series.dtype == object else series
 
 
 def verbatim(cells: pa.Array) -> pd.Series:
+    """Return the cells as text without outer spaces. Only an empty cell is missing."""
     trimmed = pc.utf8_trim_whitespace(as_text(cells))
     return to_series(pc.if_else(pc.equal(trimmed, ""), None, trimmed))
 
 
 class Spellings:
-    """Gives each category of a column one spelling: the commonest where it first appears.
+    """The one spelling of each category of a column: the commonest where it first appears.
+
+    Case is left to the fit, which knows the sites, but for domains and a model's own categories.
 
     Case is left to the fit, which knows the sites, but for domains and a model's own levels.
     """
@@ -69,7 +73,7 @@ class Spellings:
         self.twin: str | None = None  # in the latest cells, both with and without a full stop
 
     def start_file(self, levels: Sequence[str] | None, *, any_case: bool) -> None:
-        """Take the spellings of these levels where none is chosen yet."""
+        """Take the spellings of these categories where none is chosen yet."""
         self.example = None
         if levels or any_case:
             self._sensitive = case_sensitive(levels or ())
@@ -77,9 +81,14 @@ class Spellings:
             self._chosen.setdefault(self._key(level), level)
 
     def _key(self, text: str) -> str:
+        """Return the form in which two spellings of one category are equal."""
         return fold_spacing(text) if self._sensitive is None else fold_unless(self._sensitive, text)
 
     def unify(self, cells: pa.Array, gaps: MissingMarks, *, semicolons: bool) -> pd.Series:
+        """Return the cells in their chosen spellings, with NaN for a missing value.
+
+        With `semicolons` as the file's separator, `2,5` is the category `2.5`.
+        """
         distinct, index = distinct_cells(cells)
         chosen = self._chosen
         new = []
@@ -104,6 +113,7 @@ class Spellings:
 
 
 def _tidy(cell: str, semicolons: bool) -> str:
+    """Return a category with single spaces, and one form for short decimals and booleans."""
     cell = " ".join(unicodedata.normalize("NFC", cell).split())
     if cell[-1:].isdigit() and (number := _SHORT_DECIMAL.fullmatch(cell)):
         if number[2] == "0" and (semicolons or "." in cell):

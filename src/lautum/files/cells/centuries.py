@@ -75,10 +75,12 @@ def _together(column: Column, moments: Moments, short: Mask) -> Moments:
 
 
 def _years(moments: Moments) -> NDArray[np.int64]:
+    """Return the calendar year of each date."""
     return moments.astype("datetime64[Y]").astype(np.int64) + 1970
 
 
 def _moved(moments: Moments, rows: Mask, centuries: int) -> Moments:
+    """Return the dates, with those in the marked rows moved by so many centuries."""
     months = moments.astype("datetime64[M]")
     moved = months + np.timedelta64(1200 * centuries, "M") + (moments - months)
     return np.where(rows, moved, moments)

@@ -23,6 +23,8 @@ Role = Literal["feature", "category", "label", "domain"]
 
 @dataclass
 class Column:
+    """One column of a file as it is read: its type so far, its current cells, and its warnings."""
+
     name: str
     type: ColumnType  # takes in what each chunk settles
     origin: Origin
@@ -48,20 +50,25 @@ class Column:
         self.spellings.start_file(self.type.get("levels"), any_case=self.role == "domain")
 
     def settle(self, kind: Kind) -> None:
+        """Fix the column's kind, so that later cells must fit it."""
         self.type["kind"] = kind
         self.settled = True
 
     def note(self, *pieces: str | Cell) -> None:
+        """Record how the cells were written, for the file's notes."""
         self.details[Finding("form", *pieces)] = None
 
     def cell(self, row: int) -> str:
+        """Return the text of a cell in the current chunk."""
         return str(self.cells[row].as_py()).strip()
 
     def _about(self, kind: str, row: int, text: str) -> Finding:
+        """Return a finding that names and quotes a cell, and then says `text` of it."""
         place = self.source.where(int(self.lines[row]), self.name)
         return Finding(kind, f"{place}: ", Cell(quote(self.cell(row))), f" {text}")
 
     def error(self, row: int, problem: str, remedy: str) -> InputError:
+        """Return the error that refuses a cell. The column's own `remedy` replaces this one."""
         return InputError(self._about("refusal", row, f"{problem} {self.remedy or remedy}").text())
 
     def about_flags(self, text: str) -> str:
@@ -69,9 +76,11 @@ class Column:
         return "" if self.remedy else text
 
     def warn(self, kind: str, row: int, text: str) -> None:
+        """Warn of a cell, unless the column already has a warning of this kind."""
         self.warnings.setdefault(kind, self._about(kind, row, text))
 
     def warn_of_column(self, kind: str, *pieces: str | Cell) -> None:
+        """Warn of the column as a whole, in place of any earlier warning of this kind."""
         self.warnings[kind] = Finding(kind, f"{self.source.name}, column {self.name!r}", *pieces)
 
     def refuse_words(self, words: Mask) -> None:

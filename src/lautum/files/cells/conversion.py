@@ -52,6 +52,7 @@ def convert(column: Column, cells: pa.Array, lines: Lines) -> Any:
 
 
 def _convert(column: Column, cells: pa.Array) -> Any:
+    """Return the cells in the column's kind, which they settle if nothing has yet."""
     stored = cells.type
     if pa.types.is_dictionary(stored) and not column.settled and cells.null_count < len(cells):
         column.settle("category")
@@ -99,6 +100,7 @@ def _convert(column: Column, cells: pa.Array) -> Any:
 
 
 def _infer(column: Column, cells: pa.Array) -> Any:
+    """Return cells of text as dates, numbers or categories, and settle the column's kind."""
     gaps = column.gaps
     start = [cell for cell in cells[:8].to_pylist() if cell and not is_missing_mark(cell)]
     dated = any(map(is_date, start))
@@ -134,6 +136,7 @@ def _infer(column: Column, cells: pa.Array) -> Any:
 
 
 def _holds_option_lists(column: Column, numbers: Numbers) -> bool:
+    """Return whether cells such as `1,3` are lists of ticked options, and not decimals."""
     if numbers.plain is Mark.POINT or column.options.decimal == "comma" or column.role == "label":
         return False
     if column.type.get("words_are_missing") or not (
@@ -144,6 +147,7 @@ def _holds_option_lists(column: Column, numbers: Numbers) -> bool:
 
 
 def _bounds(column: Column, numbers: Numbers) -> Bounds | None:
+    """Return the bounds, such as `>90`, among the cells that are no numbers; None if none."""
     if not numbers.words.any() or column.type.get("words_are_missing"):
         return None
     bounds = find_bounds(column.cells, numbers.words, plus=column.role != "label")
@@ -151,6 +155,7 @@ def _bounds(column: Column, numbers: Numbers) -> Bounds | None:
 
 
 def _numbers(column: Column, numbers: Numbers, bounds: Bounds | None) -> Any:
+    """Return the column's numbers, with a feature's bounds read at their limits."""
     if bounds is None or column.role == "label":  # a censored label is not its limit
         return written_numbers(column, numbers)
     column.note("a bound such as >90 at its limit")
@@ -158,6 +163,7 @@ def _numbers(column: Column, numbers: Numbers, bounds: Bounds | None) -> Any:
 
 
 def _holds_numbers(column: Column, numbers: Numbers, bounds: Bounds | None) -> bool:
+    """Return whether the column is one of numbers, though it may have some words in it."""
     cells = column.cells
     values = np.isfinite(numbers.values)
     words = numbers.words if bounds is None else numbers.words & ~bounds.rows
@@ -178,6 +184,7 @@ def _holds_numbers(column: Column, numbers: Numbers, bounds: Bounds | None) -> b
 
 
 def _ordered_categories(column: Column, cells: pa.DictionaryArray) -> pd.Series:
+    """Return an ordered Arrow categorical as a pandas one, with its spellings unified."""
     column.cells = names = as_text(cells.dictionary)
     spelled = _categories(column, names)
     categories = pd.Categorical(spelled, spelled.dropna().unique(), ordered=True)
@@ -187,6 +194,7 @@ def _ordered_categories(column: Column, cells: pa.DictionaryArray) -> pd.Series:
 
 
 def _categories(column: Column, cells: pa.Array) -> Any:
+    """Return the cells as a series of categories, each in one spelling."""
     settle_real_categories(column, cells)
     semicolons = column.source.delimiter == ";" and not column.type.get("option_lists")
     series = column.spellings.unify(cells, column.gaps, semicolons=semicolons)
@@ -198,7 +206,7 @@ def _categories(column: Column, cells: pa.Array) -> Any:
 
 
 def _notice_unread_values(column: Column, cells: pa.Array) -> None:
-    """Many categories that all start with a digit may be `5 kg`, or dates in another tongue."""
+    """Warn of many categories that start with a digit: they may be `5 kg`, or foreign dates."""
     distinct = cells[:1000].drop_null().unique()
     digit_first = pc.match_substring_regex(distinct, r"^\W{0,2}\d")
     if len(distinct) > 20 and pc.mean(digit_first).as_py() > 0.9:
@@ -211,6 +219,7 @@ def _notice_unread_values(column: Column, cells: pa.Array) -> None:
 
 
 def _notice_codes(column: Column, cells: pa.Array) -> None:
+    """Warn if a number near the top has leading zeros, as a code such as 007 does."""
     for row, cell in enumerate(cells[:32].to_pylist()):
         if cell and re.fullmatch(CODE, cell):
             advice = f"If it is a code, give --categorical {shell_word(column.name)}."
@@ -218,7 +227,10 @@ def _notice_codes(column: Column, cells: pa.Array) -> None:
 
 
 def _plainly_words(cells: pa.Array, gaps: MissingMarks) -> bool:
-    """Whether a spread of cells holds many words and no value, which spares reading them all."""
+    """Return whether a sample of cells has many words and no number or date.
+
+    That spares reading them all.
+    """
     spread = cells.take(np.arange(0, len(cells), max(len(cells) // 500, 1))).unique().to_pylist()
     words = [cell for cell in spread if cell and not gaps.among_values(cell)]
     bare = (cell.lstrip("<>=≤≥") for cell in words)
@@ -226,7 +238,7 @@ def _plainly_words(cells: pa.Array, gaps: MissingMarks) -> bool:
 
 
 def _values_prevail(cells: pa.Array, values: Mask, words: Mask) -> bool:
-    """Whether this is a column of values with some words in it, rather than one of categories."""
+    """Return whether this is a column of values with some words, and not one of categories."""
     if not words.any() or not values.any():
         return not words.any()
     if 4 * words.sum() <= values.sum():

@@ -44,6 +44,7 @@ def is_date(cell: str) -> bool:
 
 
 def _match(cell: str) -> re.Match[str] | None:
+    """Return the parts of a cell that has the form of a date, or None."""
     return _DATE.fullmatch(plain_characters(cell).lower()) if 6 <= len(cell) <= 60 else None
 
 
@@ -53,13 +54,14 @@ def offset_minutes(zone: str) -> float:
 
 
 def _offset(match: re.Match[str] | None) -> float:
+    """Return a matched time's offset from UTC in minutes, or NaN if it has no zone."""
     if match and match["zone"]:
         return offset_minutes(match["zone"])
     return 0.0 if match and match["utc"] else np.nan
 
 
 def _parse(cells: Sequence[re.Match[str] | None]) -> Moments:
-    """Two rows of moments: with days before months, and after. NaT where that gives no date."""
+    """Return (2, cells): the times read day first and month first, or NaT if invalid so."""
     found = {row: match for row, match in enumerate(cells) if match}
     days, index = np.unique([match["day"] for match in found.values()], return_inverse=True)
     moments = np.full((2, len(cells)), "NaT", UNIT)
@@ -71,6 +73,7 @@ def _parse(cells: Sequence[re.Match[str] | None]) -> Moments:
 
 
 def _days(days: Sequence[str]) -> Moments:
+    """Return (2, days): dates without times, read day first and month first, or NaT."""
     by_shape: dict[str, dict[int, str]] = defaultdict(dict)
     cycles = np.zeros(len(days), int)
     for row, day in enumerate(days):
@@ -98,6 +101,7 @@ def _days(days: Sequence[str]) -> Moments:
 
 
 def _iso_time(match: re.Match[str]) -> str:
+    """Return a matched time of day in ISO 8601, on 1 January 1970."""
     hour = int(match["hour"])
     if match["half"] and hour <= 12:
         hour = hour % 12 + 12 * (match["half"] == "pm")
@@ -105,6 +109,7 @@ def _iso_time(match: re.Match[str]) -> str:
 
 
 def _by_pandas(texts: list[str], form: str) -> Moments:
+    """Return the texts parsed in this format and moved to UTC, or NaT where they do not fit."""
     moments = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
     return np.asarray(moments.tz_localize(None), UNIT)
 
@@ -120,16 +125,18 @@ class Dates:
     offsets: NDArray[np.float64]  # from UTC, in minutes; NaN where a cell has no zone
 
     def in_order(self, order: str) -> Moments:
+        """Return the dates as read in the order "dmy" or "mdy"."""
         return self.day_first if order == "dmy" else self.month_first
 
     def proofs(self) -> dict[str, int]:
-        """For each order that some cell demands, the first such row."""
+        """Return, for each order, the first row that is a date in that order only, if any."""
         no_day_first = np.isnat(self.day_first)
         no_month_first = np.isnat(self.month_first)
         return first_rows(dmy=no_month_first & ~no_day_first, mdy=no_day_first & ~no_month_first)
 
 
 def read_dates(cells: pa.Array, gaps: MissingMarks) -> Dates:
+    """Return a column of text read as dates, both day first and month first."""
     if not gaps.extra:
         try:
             cells[:64].cast(pa.timestamp("us"))

@@ -12,12 +12,14 @@ _ALL_SHORT = re.compile(r"\s*(\d\d)[-/.]\d\d[-/.](\d\d)\b")
 
 
 def written_dates(column: Column, dates: Dates) -> Moments:
+    """Return the dates with their order of day and month, century and time zone settled."""
     column.refuse_words(dates.words)
     moments = in_likeliest_century(column, _in_settled_order(column, dates), dates.short_years)
     return written_times(column, moments, dates.offsets)
 
 
 def _in_settled_order(column: Column, dates: Dates) -> Moments:
+    """Return the dates in the column's order of day and month, or refuse a mix of orders."""
     shown = dates.proofs()
     if shown and column.order is None:
         if "dmy" in shown and not column.options.date_order:
@@ -41,7 +43,7 @@ def _in_settled_order(column: Column, dates: Dates) -> Moments:
 
 
 def _refuse_short_year_first(column: Column, row: int) -> None:
-    """If the last part varies like a day and the first like a year, 25/04/03 may be in 2025."""
+    """Refuse dates such as 25/04/03 if the last part varies like a day, and the first less."""
     cells = column.cells.drop_null()[:2000].to_pylist()
     parts = [match.groups() for cell in cells if (match := _ALL_SHORT.match(cell))]
     firsts = {first for first, _ in parts}
@@ -55,6 +57,10 @@ def _refuse_short_year_first(column: Column, row: int) -> None:
 
 
 def _order_from_outside(column: Column, dates: Dates, row: int) -> str:
+    """Return "dmy" or "mdy" for a column whose own dates fit both, or refuse the `row`.
+
+    It goes by the flag, the custom of points, the file's other columns, and then earlier data.
+    """
     if flag := column.options.date_order:
         return flag
     if re.match(r"\d+\.", column.cell(row)):  # with points, the custom is day first

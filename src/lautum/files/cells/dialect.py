@@ -16,7 +16,10 @@ _SAMPLE_ROWS = 2000
 
 
 class Dialect:
-    """What a file's columns show, taken together. It is worked out only if a doubt arises."""
+    """The decimal marks and orders of dates that a file's columns show, taken together.
+
+    They are worked out only if a cell is ambiguous.
+    """
 
     def __init__(self, source: Source, start: Block) -> None:
         self._source = source
@@ -24,11 +27,12 @@ class Dialect:
         self._gaps = MissingMarks({"kind": "number", "missing": list(source.options.missing)})
 
     def _texts(self) -> Iterator[pa.Array]:
+        """Yield the first rows of each column of text."""
         return (column.combine_chunks() for column in self._start.columns if is_text(column))
 
     @cached_property
     def _marks(self) -> dict[bool, set[str]]:
-        """The decimal marks of the columns that could be lists of options, and of the others."""
+        """Return the decimal marks shown, keyed by whether their column could list options."""
         shown: dict[bool, set[str]] = {True: set(), False: set()}
         for cells in self._texts():
             numbers = read_numbers(cells, self._gaps)
@@ -38,24 +42,26 @@ class Dialect:
 
     @property
     def has_decimal_points(self) -> bool:
-        """Whether the other decimals have points. So do stored numbers, as in Parquet."""
+        """Return whether the other decimals have points. So do stored numbers, as in Parquet."""
         shown = self._marks[False]
         return shown == {"point"} or (self._source.typed and not shown)
 
     @property
     def decimals(self) -> set[str]:
-        """The decimal marks that the file's columns of numbers show beyond doubt."""
+        """Return the decimal marks that the file's columns of numbers show beyond doubt."""
         if self._marks[False] == {"point"}:
             return {"point"}
         return self._marks[False] | self._marks[True]
 
     @cached_property
     def has_na_among_numbers(self) -> bool:
+        """Return whether a column of numbers writes a missing value as `NA`."""
         with_na = (cells for cells in self._texts() if pc.index(cells, "NA").as_py() >= 0)
         return any(not read_numbers(cells, self._gaps).words.any() for cells in with_na)
 
     @cached_property
     def date_orders(self) -> set[str]:
+        """Return the orders, "dmy" or "mdy", that the file's dates show beyond doubt."""
         shown: set[str] = set()
         for cells in self._texts():
             if read_dates(cells[:20], self._gaps).words.sum() <= 2:
@@ -63,7 +69,7 @@ class Dialect:
         return shown
 
     def decimal_for(self, doubt: Mark) -> str | None:
-        """The decimal mark of a column that shows only doubtful ones, if the file tells."""
+        """Return the decimal mark for a column of ambiguous ones, or None if nothing tells."""
         delimiter = self._source.delimiter
         shown = self.decimals
         if doubt is Mark.POINT_OR_THOUSANDS:

@@ -15,6 +15,7 @@ Values = NDArray[np.float64]
 
 
 def stored_numbers(column: Column, cells: pa.Array) -> Values:
+    """Return Arrow's numbers or durations as floats, with NaN for a missing value."""
     if pa.types.is_duration(cells.type) and not column.type.get("durations_as_stored"):
         column.note("durations in days")
         cells = pa.array(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D"))
@@ -44,13 +45,14 @@ def written_numbers(column: Column, numbers: Numbers, excess: Values | None = No
 
 
 def _without_gap_codes(column: Column, values: Values) -> Values:
-    """So that --missing -99 also finds -99.0."""
+    """Return the values with NaN for each number given to --missing, so -99 finds -99.0."""
     numbers = filter(None, map(read_number, column.gaps.extra))
     codes = [code.value for code in numbers if code.mark < Mark.POINT_OR_THOUSANDS]
     return np.where(np.isin(values, codes), np.nan, values) if codes else values
 
 
 def _checked(column: Column, values: Values, percent: Mask | None) -> Values:
+    """Return the values, or refuse an infinite one, or one above 1 that lacks its percent sign."""
     if (infinite := np.isinf(values)).any():
         row = int(infinite.argmax())
         flag = f"--missing {shell_word(column.cell(row)[:40])}"
@@ -68,6 +70,7 @@ def _checked(column: Column, values: Values, percent: Mask | None) -> Values:
 
 
 def _percent_reading(column: Column, percent: Mask) -> str:
+    """Return "fraction" if the column reads 12% as 0.12, and "number" if as 12."""
     reading = column.options.percent or column.type.get("percent")
     if reading is None and column.origin in ("earlier rows", "schema"):
         column.warn(
@@ -93,7 +96,10 @@ def _note_currencies(column: Column, signs: tuple[str, ...]) -> None:
 
 
 def _thousands(column: Column, numbers: Numbers) -> Mask | None:
-    """Settle the decimal mark, and return the cells whose one mark separates thousands."""
+    """Return which cells have one mark that separates thousands, or None if none does.
+
+    It also settles the column's decimal mark.
+    """
     if numbers.plain is not None:
         plain = numbers.plain.name.lower()
         if column.decimal == plain or (column.decimal is None and numbers.starts_with_proof()):
@@ -115,6 +121,7 @@ def _thousands(column: Column, numbers: Numbers) -> Mask | None:
 
 
 def _learn_decimal(column: Column, numbers: Numbers) -> None:
+    """Take the decimal mark that the cells show beyond doubt. Refuse a mix without --decimal."""
     if not (shown := numbers.proofs()):
         return
     usual = column.decimal or min(shown, key=shown.__getitem__)
@@ -129,6 +136,7 @@ def _learn_decimal(column: Column, numbers: Numbers) -> None:
 
 
 def _use_decimal(column: Column, decimal: str) -> None:
+    """Set the column's decimal mark, and keep it for later files if they could doubt it."""
     column.decimal = decimal
     if decimal == "comma":
         column.note("decimal commas")
@@ -142,6 +150,10 @@ def _remember_decimal(column: Column) -> None:
 
 
 def _decimal_from_outside(column: Column, numbers: Numbers, row: int) -> str:
+    """Return "point" or "comma" for a column whose own cells fit both, or refuse the `row`.
+
+    It goes by the flag, the file's other columns, and then earlier data.
+    """
     if (flag := column.options.decimal) is not None:
         if column.dialect.decimals - {flag}:
             column.warn("decimal", row, f"was read by --decimal {flag}, unlike other columns.")

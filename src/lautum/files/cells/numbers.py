@@ -28,6 +28,8 @@ class Mark(IntEnum):
 
 
 class Amount(NamedTuple):
+    """One cell read as a number, with the decimal mark and the unit that it shows."""
+
     value: float  # with a doubtful mark read as decimal, and 12% as 12
     mark: Mark
     unit: str  # "%", a currency, or ""
@@ -61,13 +63,14 @@ _MISSING_MARKS = pa.array(sorted(MISSING_MARKS))
 
 
 def plain_characters(cell: str) -> str:
-    """Replace full-width digits, no-break spaces and typographic signs, and trim."""
+    """Return a trimmed cell without full-width digits, no-break spaces or typographic signs."""
     if not cell.isascii() and not re.search("[²³¹\u2070-\u209f\u2460-\u24ff]", cell):
         cell = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY)
     return cell.strip()
 
 
 def read_number(cell: str) -> Amount | None:
+    """Return the number that a cell holds, or None if it holds none."""
     if len(cell) > 400:
         return None
     cell = plain_characters(cell)
@@ -101,7 +104,10 @@ def read_number(cell: str) -> Amount | None:
 
 
 def shift(values: NDArray[np.float64], places: int, *, where: Mask) -> NDArray[np.float64]:
-    """Move the decimal point, with the very result of writing the digits that way."""
+    """Return the values times 10**places in the rows marked `where`.
+
+    The result is exactly that of writing the digits with the decimal point moved.
+    """
     where = where & np.isfinite(values)
     distinct, index = np.unique(values[where], return_inverse=True)
     moved = [float(Decimal(repr(value)).scaleb(places)) for value in distinct.tolist()]
@@ -123,6 +129,7 @@ class Numbers:
 
     @cached_property
     def marks(self) -> NDArray[np.int8]:
+        """Return each cell's `Mark`."""
         assert self.plain is not None
         marked = mask(pc.match_substring(self.cells, "." if self.plain is Mark.POINT else ","))
         marks = marked * np.int8(self.plain)
@@ -132,11 +139,11 @@ class Numbers:
         return marks
 
     def proofs(self) -> dict[str, int]:
-        """For each decimal mark that some cell shows beyond doubt, the first such row."""
+        """Return the first row to show each decimal mark beyond doubt, by "point" or "comma"."""
         return first_rows(point=self.marks == Mark.POINT, comma=self.marks == Mark.COMMA)
 
     def starts_with_proof(self) -> bool:
-        """Whether the first few bare numbers show their mark, which spares a look at the rest."""
+        """Return whether the first few bare numbers show their decimal mark beyond doubt."""
         sign = "." if self.plain is Mark.POINT else ","
         return any(
             cell and sign in cell and not _DOUBTFUL_DIGITS.fullmatch(cell.lstrip("+-"))
@@ -145,7 +152,10 @@ class Numbers:
 
 
 def read_numbers(cells: pa.Array, gaps: MissingMarks) -> Numbers:
-    """Read a column at Arrow's speed if its numbers are bare, else each distinct cell in turn."""
+    """Return a column of text read as numbers.
+
+    Bare numbers are read at Arrow's speed, and otherwise each distinct cell in turn.
+    """
     if not gaps.extra and (values := _cast(cells)) is not None:
         return Numbers(cells, values, np.zeros(len(cells), bool), Mark.POINT)
     bare = pc.ascii_trim_whitespace(cells)
@@ -163,6 +173,7 @@ def read_numbers(cells: pa.Array, gaps: MissingMarks) -> Numbers:
 
 
 def _cast(cells: pa.Array) -> NDArray[np.float64] | None:
+    """Return the cells as floats, or None unless Arrow can read them all."""
     try:
         # A cast that fails is slow, as it words an error for every cell, so try a few first.
         if len(cells) > 256:
@@ -173,16 +184,18 @@ def _cast(cells: pa.Array) -> NDArray[np.float64] | None:
 
 
 def first_rows(**masks: Mask) -> dict[str, int]:
+    """Return the first marked row of each mask that has one, by the mask's name."""
     return {name: int(rows.argmax()) for name, rows in masks.items() if rows.any()}
 
 
 def distinct_cells(cells: pa.Array) -> tuple[list[str], NDArray[np.intp]]:
-    """The distinct cells, with "" for null, and each row's position among them."""
+    """Return the distinct cells, with "" for null, and each row's position among them."""
     encoded = cells.fill_null("").dictionary_encode()
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.intp)
 
 
 def _read_each(cells: pa.Array, gaps: MissingMarks) -> Numbers:
+    """Return the column as numbers, by reading each distinct cell in Python."""
     distinct, index = distinct_cells(cells)
     gap = Amount(np.nan, Mark.NONE, "")
     word = Amount(np.nan, Mark.NONE, "")

@@ -33,7 +33,7 @@ def option_lists(cells: pa.Array, gaps: MissingMarks) -> list[list[int]]:
 
 
 def are_no_decimals(lists: list[list[int]]) -> bool:
-    """Return whether the answers show that by themselves, whatever the other columns hold."""
+    """Return whether the lists cannot be decimals, whatever the other columns hold."""
     pairs = [one for one in lists if len(one) > 1]
     if any(len(one) > 2 for one in pairs):
         return True

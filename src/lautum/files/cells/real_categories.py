@@ -36,6 +36,7 @@ def settle_real_categories(column: Column, cells: pa.Array) -> None:
 
 
 def _keep(column: Column, word: str) -> None:
+    """Make a usual mark for a missing value a real category of this column."""
     column.type["not_missing"] = [*column.type.get("not_missing", ()), word]
     column.gaps = MissingMarks(column.type)
 

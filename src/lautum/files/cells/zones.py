@@ -60,6 +60,7 @@ def written_times(column: Column, moments: Moments, offsets: NDArray[np.float64]
 
 
 def _zone_of(offsets: NDArray[np.float64]) -> str:
+    """Return the zone for a column's distinct offsets: "local", "several", or as "+05:30"."""
     if len(offsets) != 1:
         return _SEVERAL if len(offsets) else LOCAL
     hours, minutes = divmod(abs(int(offsets[0])), 60)
@@ -67,6 +68,7 @@ def _zone_of(offsets: NDArray[np.float64]) -> str:
 
 
 def _to_utc(column: Column, local: Moments, zone: str, row: int) -> Moments:
+    """Return local times of this zone in UTC. An unknown zone is refused at the `row`."""
     if _OFFSET.fullmatch(zone):
         return local - int(offset_minutes(zone)) * _MINUTE
     try:

@@ -34,6 +34,7 @@ _OTHER_FORMATS = {
 
 
 def open_source(path: PathLike, options: ReadOptions, expected: Sequence[str]) -> Source:
+    """Return the open file, with any partition columns that its folders add."""
     source = _open_file(existing(path), options, expected)
     if isinstance(path, FolderFile):
         own = NameIndex(source.header)  # some writers keep a partition column in the files too
@@ -44,6 +45,7 @@ def open_source(path: PathLike, options: ReadOptions, expected: Sequence[str]) -
 
 
 def _open_file(path: Path, options: ReadOptions, expected: Sequence[str]) -> Source:
+    """Return the source for the format that a file's first bytes show, or refuse it by name."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give one of its files.")
     if not path.is_file():

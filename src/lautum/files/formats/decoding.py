@@ -43,7 +43,10 @@ def _unpacked(path: Path) -> Iterator[tuple[BinaryIO, Any]]:
 
 
 def check_unpacked_size(path: Path, *, streamed: bool) -> None:
-    """Unpack without keeping anything, since the size that an archive declares may be false."""
+    """Refuse a gzip file that unpacks to more than the limit.
+
+    It is unpacked without keeping anything, since the size that it declares may be false.
+    """
     if not is_gzip(path) or path.stat().st_size * _GZIP_BEST_RATIO <= MAX_ARCHIVE_BYTES:
         return
     size = 0
@@ -73,6 +76,7 @@ class TextFile:
 
     @contextmanager
     def open(self) -> Iterator[None]:
+        """Open the file at its start, for `read` to be called within the block."""
         self.lines_read = 0
         self.bytes_read = 0
         self._waiting = ""
@@ -87,7 +91,10 @@ class TextFile:
         self.lines_read -= lines.count("\n")
 
     def read(self, characters: int) -> str:
-        """About so many characters, up to the end of a line; 0 reads one line. "" at the end."""
+        """Return about so many characters, up to the end of a line, or "" at the file's end.
+
+        0 reads one line.
+        """
         waiting = self._waiting
         self._waiting = ""
         self.lines_read += waiting.count("\n")
@@ -134,6 +141,7 @@ class TextFile:
         yield line_ends.decode(self._strictly(decoder, b""), final=True)
 
     def _strictly(self, decoder: codecs.IncrementalDecoder, piece: bytes) -> str:
+        """Return the decoded bytes, or refuse by its line a byte that the encoding lacks."""
         try:
             return decoder.decode(piece, final=not piece)
         except UnicodeError as error:
@@ -178,11 +186,12 @@ class TextFile:
         return match.encoding.replace("_", "-").replace("cp", "windows-")
 
     def _where(self, text: str, offset: int) -> str:
+        """Return the file and line, for a message, of an offset in text that is not yet counted."""
         line = self.lines_read + text.count("\n", 0, offset) + 1
         return f"{self.path}, line {line}"
 
     def _without_padding(self, text: str) -> str:
-        """Drop the NULs that pad a fixed-width field. Any other means damage."""
+        """Return the text without the NULs that pad a fixed-width field. Any other means damage."""
         stray = re.search('\x00[^\x00\n\t,;|" ]|\x00{256}', text)
         if stray or _CONTROLS.search(text.replace("\x00", "")):
             raise InputError(
@@ -194,6 +203,7 @@ class TextFile:
 
 
 def _known(encoding: str | None) -> str | None:
+    """Return the encoding's name, or refuse one that Python does not know."""
     try:
         if encoding is not None:
             "a".encode(encoding)

@@ -28,6 +28,8 @@ _SAMPLE_CHARACTERS = 2**21
 
 
 class DelimitedSource(Source):
+    """An open CSV file, or one with another separator."""
+
     delimiter: str
 
     def __init__(self, path: Path, options: ReadOptions, expected: Sequence[str]) -> None:
@@ -59,6 +61,7 @@ class DelimitedSource(Source):
         check_unpacked_size(self.path, streamed=False)
 
     def _first_rows(self, text: str) -> Iterator[Row]:
+        """Yield a sample of the first rows that are not empty, starting with those in `text`."""
         filled: dict[int, Record] = {}
         start = self.options.header_line or 0
         characters = 0
@@ -103,7 +106,10 @@ class DelimitedSource(Source):
                 reported = file.bytes_read
 
     def _records(self, text: str) -> tuple[list[int], list[Record]]:
-        """The lines and records of the text just read. A row that runs past it is put back."""
+        """Return the lines and records of the text just read.
+
+        A row that runs past it is put back.
+        """
         records, unclosed = self._splitter.records(text)
         first = self._file.lines_read - text.count("\n") + 1
         *lines, line = accumulate((1 + row.text.count("\r") for row in records), initial=first)
@@ -139,7 +145,7 @@ class DelimitedSource(Source):
         return records
 
     def _mend(self, record: str, count: int, line: int) -> str | None:
-        """Fit a row with too many or too few cells to the header. None leaves it out."""
+        """Return a record of `count` cells fitted to the header's width, or None to skip it."""
         self.check_width(count)
         width = len(self.header)
         delimiter = self._splitter.delimiter
@@ -166,7 +172,7 @@ class DelimitedSource(Source):
         )
 
     def _guess_delimiter(self, text: str) -> str:
-        """The separator that gives the most rows one width."""
+        """Return the separator that gives the most rows one width."""
         above = (self.options.header_line or 1) - 1
         lines = [line[: 2**16] for line in text.split("\n")[above:] if line.strip()]
         # Comments are prose. The last may be the header, so it still counts.
@@ -204,6 +210,7 @@ class DelimitedSource(Source):
 
 
 def _given_delimiter(options: ReadOptions) -> str | None:
+    """Return the character that --delimiter names, or None without that flag."""
     if options.delimiter is None:
         return None
     by_name = {name: delimiter for delimiter, name in _DELIMITERS.items()} | {"\\t": "\t"}

@@ -32,6 +32,7 @@ def is_open_document(path: Path) -> bool:
 
 
 def measured_sheets(path: Path) -> dict[str, Marks]:
+    """Return each sheet's `Marks` by its name, or refuse a workbook that is past the limits."""
     survey = _Survey(path)
     with zipfile.ZipFile(path) as archive:
         check_unpacked(path, sum(member.file_size for member in archive.infolist()))
@@ -47,6 +48,8 @@ def measured_sheets(path: Path) -> dict[str, Marks]:
 
 
 class _Survey:
+    """The handlers of an XML parser, which measure an .ods workbook and collect its `Marks`."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.sheets = dict[str, Marks]()
@@ -59,6 +62,7 @@ class _Survey:
         self.shown: list[str] | None = None  # the text of a cell that may stand for an error
 
     def element(self, name: str, attributes: dict[str, str]) -> None:
+        """Handle an opening tag."""
         def count(attribute: str) -> int:
             return max(int(attributes.get(attribute, 1)), 1)
 
@@ -85,6 +89,7 @@ class _Survey:
             self._add_characters(count("text:c"))
 
     def end(self, name: str) -> None:
+        """Handle a closing tag, and empty a cell that turns out to show an error."""
         if self.shown is None:
             return
         if name == "office:annotation":
@@ -99,9 +104,11 @@ class _Survey:
         return product(range(self.row, self.next_row), range(self.column, self.next_column))
 
     def _correct(self, value: object) -> None:
+        """Record the value that replaces the loader's, in each copy of the cell in hand."""
         self.marks.corrected.update(dict.fromkeys(self._places(), value))
 
     def _mark_value(self, attributes: dict[str, str]) -> None:
+        """Record whether the cell in hand is an error, a percentage or a duration."""
         kind = attributes.get("office:value-type")
         if attributes.get("calcext:value-type") == "error":
             self._correct("")
@@ -118,6 +125,7 @@ class _Survey:
             self.shown = []
 
     def _cell(self, attributes: dict[str, str], column: int) -> None:
+        """Count a cell towards the limits, and record a formula that has no result."""
         valued = any(key.startswith("office:") for key in attributes)
         formula = attributes.get("table:formula", "")
         if valued or formula:
@@ -130,6 +138,7 @@ class _Survey:
             self.marks.unsaved.append((self.row, column))
 
     def text(self, text: str) -> None:
+        """Handle the text between tags."""
         self._add_characters(len(text))
         if self.shown is not None:
             self.shown.append(text)

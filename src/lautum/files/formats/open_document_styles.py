@@ -13,6 +13,7 @@ class ClockStyles:
         self._column_styles: list[str | None] = []
 
     def element(self, name: str, attributes: dict[str, str]) -> None:
+        """Record the style or the column that an opening tag declares."""
         if name in ("number:time-style", "number:date-style"):
             if attributes.get("number:truncate-on-overflow") != "false":  # as [HH]:MM has it
                 self._clocks.add(attributes.get("style:name", ""))

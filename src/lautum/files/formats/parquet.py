@@ -24,6 +24,8 @@ _TOO_TIGHT = ", and is packed tighter than any real table. Split it into smaller
 
 
 class ParquetSource(Source):
+    """An open Parquet file, of which `groups` are the row groups to read."""
+
     form = "Parquet"
     unit = "row"
     typed = True
@@ -50,6 +52,7 @@ class ParquetSource(Source):
 
     @contextmanager
     def _open(self, coded: Sequence[str] = ()) -> Iterator[pyarrow.parquet.ParquetFile]:
+        """Yield Arrow's file, which reads the `coded` columns as dictionaries. Refuse damage."""
         try:
             with pyarrow.parquet.ParquetFile(
                 self.path,
@@ -102,7 +105,7 @@ class ParquetSource(Source):
                 raise pa.ArrowInvalid(f"it holds {done} of its {self._rows} rows")
 
     def _as_written(self, column: pa.Array, name: str) -> pa.Array:
-        """Give back the types that Parquet itself lacks, and that the writer noted beside it."""
+        """Return a column in the type that its writer noted, where Parquet lacks that type."""
         if name in self._periods:
             periods = pd.api.types.pandas_dtype(self._periods[name]).__from_arrow__(column)
             return pa.array(
@@ -116,7 +119,10 @@ class ParquetSource(Source):
         return column.dictionary_encode() if name in self._categories else column
 
     def _spelled_out(self, column: pa.Array, name: str, lines: Lines) -> pa.Array:
-        """Measure text that is stored once for many rows, before it is copied into each."""
+        """Return a column as plain text if we asked for its dictionary, and else as it is.
+
+        Text that is stored once for many rows is measured before it is copied into each.
+        """
         if not (pa.types.is_dictionary(column.type) and is_text(column.dictionary)):
             return column
         lengths = pc.utf8_length(column.dictionary).take(column.indices)
@@ -127,20 +133,21 @@ class ParquetSource(Source):
 
 
 def _categories(file: pyarrow.parquet.ParquetFile) -> set[str]:
-    """Arrow restores only those whose levels are text."""
+    """Return the names of the categorical columns. Arrow restores only those of text."""
     written = (file.metadata.metadata or {}).get(b"ARROW:schema")
     fields = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(written))) if written else ()
     return {field.name for field in fields if pa.types.is_dictionary(field.type)}
 
 
 def _periods(schema: pa.Schema) -> dict[str, str]:
+    """Return the pandas type of each column of periods, by its name."""
     columns = (schema.pandas_metadata or {}).get("columns", ())
     types = {column.get("field_name"): str(column.get("numpy_type")) for column in columns}
     return {name: type_ for name, type_ in types.items() if type_.startswith("period[")}
 
 
 def _coded_texts(schema: pa.Schema, groups: Sequence[Any]) -> list[str]:
-    """The columns of text that are small enough on disk to read as codes and a dictionary."""
+    """Return the names of the text columns that are small enough to read as dictionaries."""
     texts = {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
     for group in groups if texts else ():
         chunks = (group.column(position) for position in range(group.num_columns))

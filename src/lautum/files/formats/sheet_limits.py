@@ -18,6 +18,7 @@ _MOST_BYTES_A_CHARACTER = 10  # as in &#1114111;
 
 
 def check_workbook_size(path: Path) -> None:
+    """Refuse an .xlsx workbook that is past the limits, and any other zip archive."""
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(
@@ -34,7 +35,7 @@ def check_workbook_size(path: Path) -> None:
 
 
 def pieces(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    """A part in pieces that end before a tag, and never between a cell and its value."""
+    """Yield a part in pieces that end before a tag, and never between a cell and its value."""
     rest = b""
     with archive.open(member) as part:
         while piece := part.read(2**20):
@@ -47,7 +48,10 @@ def pieces(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]
 
 
 def _shared_text_lengths(archive: zipfile.ZipFile, path: Path) -> list[int]:
-    """A workbook stores each text once, and the loader copies it into every cell that uses it."""
+    """Return the length in bytes of each shared text.
+
+    A workbook stores each text once, and the loader copies it into every cell that uses it.
+    """
     lengths = [0]
     for member in archive.infolist():
         if not member.filename.lower().endswith("sharedstrings.xml"):
@@ -68,6 +72,7 @@ def _shared_text_lengths(archive: zipfile.ZipFile, path: Path) -> list[int]:
 
 
 def _check_sheet(parts: Iterator[bytes], lengths: list[int], path: Path) -> None:
+    """Refuse a sheet whose extent, or whose text once copied, is past the limits."""
     rows = columns = text = 0
     for piece in parts:
         if not (cells := _CELL.findall(piece)):
@@ -96,6 +101,7 @@ def check_extent(path: Path, rows: int, columns: int, other_cells: int = 0) -> N
 
 
 def column_number(letters: bytes) -> int:
+    """Return the number of a sheet's column from its letters: 1 for A, and 27 for AA."""
     number = 0
     for letter in letters.upper()[:8]:
         number = 26 * number + letter - ord("A") + 1

@@ -25,6 +25,8 @@ _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')  # a percent sign here does n
 
 @dataclass
 class Marks:
+    """The places of a sheet's cells that need more than the loader tells."""
+
     unsaved: list[Place] = field(default_factory=list)  # formulas without results
     merged: list[tuple[Place, Place]] = field(default_factory=list)  # first and last cells
     percentages: list[Place] = field(default_factory=list)  # numbers shown as 35% for 0.35
@@ -32,7 +34,10 @@ class Marks:
 
 
 def unsaved_formulas(path: Path, sheet: str) -> list[Place]:
-    """Of an .xlsx sheet. A program that cannot work formulas out leaves no result, or zeros."""
+    """Return the cells of an .xlsx sheet that hold a formula without its result.
+
+    A program that cannot work formulas out leaves no result, or zeros.
+    """
     empty = []
     zero = []
     computed = False
@@ -68,6 +73,7 @@ def percentage_cells(path: Path, sheet: str) -> list[Place]:
 
 
 def _percentage_styles(archive: zipfile.ZipFile) -> set[int]:
+    """Return the positions of the cell styles that show a percentage."""
     part = next((name for name in archive.namelist() if name.lower() == "xl/styles.xml"), None)
     if part is None:
         return set()
@@ -84,6 +90,7 @@ def _percentage_styles(archive: zipfile.ZipFile) -> set[int]:
 
 
 def _part_of(archive: zipfile.ZipFile, book: ElementTree.Element, sheet: str) -> zipfile.ZipInfo:
+    """Return the member of the archive that holds this sheet."""
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = {link.get("Id"): link.get("Target", "") for link in links}
     entries = {entry.get("name"): entry for entry in book.iterfind(".//{*}sheet")}

@@ -18,11 +18,15 @@ _BLANK = re.compile(r'\s*+("\s*+"\s*+)?')
 
 
 class Record(NamedTuple):
+    """One row's text, and its number of cells."""
+
     text: str  # of one row, with a carriage return for each quoted line break
     width: int
 
 
 class Splitter:
+    """Splits text into records and cells, by one delimiter."""
+
     def __init__(self, delimiter: str) -> None:
         self._written = delimiter
         self.delimiter = delimiter if delimiter.isascii() else "\x1f"  # Arrow takes one byte
@@ -33,7 +37,7 @@ class Splitter:
         )
 
     def regular(self, text: str, width: int) -> pa.Table | None:
-        """The cells, if the text needs no tidying and each of its lines is one full row."""
+        """Return the cells, or None unless the text is tidy and each line is one full row."""
         if self._written == " " or not self._written.isascii() or width == 1:
             return None
         spaced = (f'{self.delimiter} "', '  "', '\n "')
@@ -48,7 +52,7 @@ class Splitter:
         return cells
 
     def records(self, text: str) -> tuple[list[Record], str]:
-        """The records up to any quote that is left open, and the text from that quote on."""
+        """Return the records up to any quote that is left open, and the text from that quote on."""
         parts = self._quoted.split(text) if '"' in text else [text]
         unclosed = "" if parts[-1] else parts[-2]
         outside = "\0".join(parts[::2])
@@ -62,21 +66,23 @@ class Splitter:
         return list(map(Record, "".join(parts).split("\n")[:-1], widths)), unclosed
 
     def split(self, texts: Iterable[str], width: int) -> pa.Table:
-        """The cells of records that all have this width."""
+        """Return the cells of records that all have this width."""
         lines = "\n".join([text or '""' for text in texts])
         return self._parse(lines.replace("\r", "\n") + "\n", width)
 
     def rows(self, records: Sequence[Record]) -> list[list[str]]:
-        """Each record's own cells, however many it has."""
+        """Return each record's own cells, however many it has."""
         most = max((record.width for record in records), default=1)
         cells = self.split((text + self.delimiter * (most - n) for text, n in records), most)
         columns = [column.to_pylist() for column in cells.columns]
         return [[column[i] or "" for column in columns[:n]] for i, (_, n) in enumerate(records)]
 
     def is_empty(self, text: str) -> bool:
+        """Return whether every cell of a record is blank."""
         return all(map(_BLANK.fullmatch, text.split(self.delimiter)))
 
     def _parse(self, text: str, width: int) -> pa.Table:
+        """Return the cells as text, with null for an empty one."""
         names = [str(position) for position in range(width)]
         content = text.encode()
         return pyarrow.csv.read_csv(

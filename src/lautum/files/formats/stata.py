@@ -24,6 +24,8 @@ _ADVICE = "Save it as CSV, with Stata's export delimited."
 
 
 class StataSource(Source):
+    """A Stata file, held in memory with its value labels and date formats."""
+
     form = "Stata"
     unit = "row"
     typed = True
@@ -81,6 +83,7 @@ class StataSource(Source):
         return texts.astype("category") if labels.keys() >= set(codes) else texts
 
     def _dates(self, values: pd.Series, unit: str) -> pd.Series:
+        """Return a column of Stata's counts of this `unit` as dates."""
         try:
             return pd.Series(stata_dates(values.to_numpy(float), unit))
         except OverflowError as error:

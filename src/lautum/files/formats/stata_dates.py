@@ -42,6 +42,7 @@ def stata_dates(stored: NDArray[np.float64], unit: str) -> Moments:
 
 
 def _moments(counts: NDArray[np.int64], unit: str) -> Moments:
+    """Return the times that lie so many of the `unit` after the start of 1960."""
     if unit in _MONTHS:
         return _EPOCH.astype("datetime64[M]") + _MONTHS[unit] * counts
     if unit == "w":  # every year has 52 weeks, and the first starts on 1 January

@@ -33,6 +33,8 @@ _DAMAGE = (
 
 
 class WorkbookSource(Source):
+    """One sheet of a workbook, held in memory."""
+
     unit = "row"
 
     def __init__(self, path: Path, options: ReadOptions, expected: Sequence[str]) -> None:
@@ -64,6 +66,7 @@ class WorkbookSource(Source):
         return [self._rows[line - 1][position] for line in block.lines]
 
     def _correct(self, marks: Marks) -> None:
+        """Replace the cells that the loader misreads, and give percentages their sign."""
         for (row, column), value in marks.corrected.items():
             if self._has(row, column):
                 self._rows[row][column] = value
@@ -73,10 +76,11 @@ class WorkbookSource(Source):
                 self._rows[row][column] = ShownNumber(float(percent), "%")
 
     def _has(self, row: int, column: int) -> bool:
+        """Return whether the sheet has a cell at this place, counted from 0."""
         return 0 <= row < len(self._rows) and column < len(self._rows[row])
 
     def _fill_down(self, merged: Sequence[tuple[Place, Place]]) -> None:
-        """A merged cell's value holds in each of its rows. An empty row stays empty."""
+        """Copy a merged cell's value into each of its rows. An empty row stays empty."""
         filled = [any(value != "" for value in row) for row in self._rows] if merged else []
         cells = characters = 0
         for (first, column), (last, _) in merged:
@@ -93,6 +97,7 @@ class WorkbookSource(Source):
                 self._rows[row][column] = value
 
     def _name_merged_across(self, merged: Sequence[tuple[Place, Place]]) -> None:
+        """Warn of numbers that are merged across columns."""
         lines = {
             row + 1
             for (row, first), (_, last) in merged
@@ -105,6 +110,7 @@ class WorkbookSource(Source):
         self.record(event, sorted(lines))
 
     def _name_unsaved_formulas(self, positions: Sequence[int], body: list[list[Any]]) -> None:
+        """Warn of formulas without results, and refuse a column that holds nothing else."""
         wanted = set(positions)
         first_lines = dict[int, int]()
         for row, column in self._unsaved:
@@ -123,6 +129,7 @@ class WorkbookSource(Source):
                 self.cautions.append(Finding("formula", f"{text}. Such cells were read as gaps."))
 
     def _load(self) -> tuple[list[list[Any]], Marks]:
+        """Return the chosen sheet's rows of values, and its marks."""
         try:
             if is_open_document(self.path):
                 sheets = measured_sheets(self.path)
@@ -144,6 +151,7 @@ class WorkbookSource(Source):
             ) from error
 
     def _chosen_sheet(self) -> Any:
+        """Return the sheet that --sheet names, or else the first visible one with a table."""
         with self.path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
         sheets = [
@@ -166,7 +174,7 @@ class WorkbookSource(Source):
         return sheet
 
     def _first_table(self, workbook: Any, names: list[str]) -> Any:
-        """The first sheet of several rows and columns, which a page of notes is not."""
+        """Return the first sheet of several rows and columns, which a page of notes is not."""
         fallback = None
         for name in names:
             sheet = workbook.get_sheet_by_name(name)
@@ -186,6 +194,7 @@ class WorkbookSource(Source):
 
 
 def _column(values: Sequence[Any]) -> pa.Array:
+    """Return a column as numbers or as durations if every cell allows, and else as text."""
     if all(type(value) in (float, int) or value == "" for value in values):
         return pa.array([None if value == "" else float(value) for value in values], pa.float64())
     if any(isinstance(value, timedelta) for value in values):
@@ -197,16 +206,19 @@ def _column(values: Sequence[Any]) -> pa.Array:
 
 
 def _as_duration(clock: time) -> timedelta:
+    """Return the time since midnight."""
     return datetime.combine(date.min, clock) - datetime.min
 
 
 def _shown(value: Any) -> str:
+    """Return a cell as text, with any percent sign."""
     return (
         cell_text(value.value) + value.unit if isinstance(value, ShownNumber) else cell_text(value)
     )
 
 
 def _among_text(value: Any) -> str:
+    """Return a cell as text in which no decimal point can be taken for a thousands mark."""
     if isinstance(value, ShownNumber):
         return number_text(value.value) + value.unit
     if isinstance(value, timedelta):

@@ -40,6 +40,7 @@ def count_comments(marked: Sequence[Cells], below: Sequence[Cells]) -> int:
 
 
 def _filled(cells: Cells) -> int:
+    """Return the number of cells that are not blank."""
     return sum(bool(cell.strip()) for cell in cells)
 
 

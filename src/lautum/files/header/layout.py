@@ -21,13 +21,18 @@ _SAMPLE_COLUMNS = 64
 
 
 class Row(NamedTuple):
+    """A row's cells as text, with its first and last lines in the file."""
+
     line: int
     cells: list[str]
     last_line: int
 
 
 def find_layout(filled: Iterable[Row], source: Source) -> None:
-    """Give a source its header, from its rows that are not empty, from --header-line on."""
+    """Set a source's header and where its data start.
+
+    `filled` has its rows that are not empty, from --header-line on.
+    """
     options = source.options
     comments, rows = _first_rows(filled, source)
     if options.header_line is not None and (not rows or rows[0].line != options.header_line):
@@ -91,10 +96,12 @@ def _first_rows(filled: Iterable[Row], source: Source) -> tuple[list[Row], list[
 
 
 def _usual_width(rows: Sequence[Row]) -> int:
+    """Return the commonest number of cells in a row, or 0 for no rows."""
     return Counter(len(row.cells) for row in rows).most_common(1)[0][0] if rows else 0
 
 
 def _names_of(header: list[str], body: Sequence[Row]) -> list[str]:
+    """Return the header's names, with "" added for the rows' names or empty last columns."""
     names = [" ".join(cell.split()) for cell in header]
     width = _usual_width(body)
     if width <= len(names):
@@ -107,7 +114,7 @@ def _names_of(header: list[str], body: Sequence[Row]) -> list[str]:
 
 
 def _has_row_names(body: Sequence[Row], width: int) -> bool:
-    """Whether each row starts with a name or a rising number, and not with a stray cell."""
+    """Return whether each row starts with a name or a rising number, and not a stray cell."""
     labels = [row.cells[0] for row in body if len(row.cells) == width]
     if not len(set(labels)) == len(body) > 1:
         return False
@@ -118,6 +125,7 @@ def _has_row_names(body: Sequence[Row], width: int) -> bool:
 
 
 def _given_names(width: int, rows: Sequence[Row], source: Source) -> list[str]:
+    """Return the names of --columns, padded with "" to `width`, or refuse a wrong count."""
     names = [" ".join(name.split()) for name in source.options.columns]
     spare = not any("".join(row.cells[len(names) : width]).strip() for row in rows)
     if len(names) > width or not spare:
@@ -129,26 +137,29 @@ def _given_names(width: int, rows: Sequence[Row], source: Source) -> list[str]:
 
 
 def _repeats(cells: Sequence[str], names: Sequence[str]) -> bool:
+    """Return whether the cells hold more than half of the names."""
     own, theirs = ({one_spelling(fold(text)) for text in each} for each in (cells, names))
     return 2 * len(own & theirs) > len(names)
 
 
 def _known_header(rows: Sequence[Row], expected: Sequence[str]) -> int | None:
-    """The first row down from any title, if it holds the names that we expect."""
+    """Return the position of the first row below any title, if it has the `expected` names."""
     first = _first_broad(rows)
     return first if expected and _repeats(rows[first].cells, expected) else None
 
 
 def _filled(row: Row) -> int:
+    """Return the number of the row's cells that are not blank."""
     return sum(bool(cell.strip()) for cell in row.cells)
 
 
 def _usual_fill(rows: Sequence[Row]) -> int:
+    """Return the median number of filled cells in the lower half of the rows."""
     return median_high(_filled(row) for row in rows[len(rows) // 2 :])
 
 
 def _first_broad(rows: Sequence[Row]) -> int:
-    """The first row that fills most of the table's width, which a title does not."""
+    """Return the position of the first row that fills most of the width, unlike a title."""
     usual = _usual_fill(rows)
     for position, row in enumerate(rows):
         # A header over an index and one column has a single name, but not at the left.
@@ -159,7 +170,10 @@ def _first_broad(rows: Sequence[Row]) -> int:
 
 
 def _header_position(rows: Sequence[Row]) -> int:
-    """Of the rows of words above the first row of values, the one with the most names."""
+    """Return the header's position.
+
+    Of the rows of words above the first row of values, it is the one with the most names.
+    """
     first = _first_broad(rows)
     usual = _usual_fill(rows)
     if usual <= 3:
@@ -179,6 +193,7 @@ def _header_position(rows: Sequence[Row]) -> int:
         return first if len(rows[first].cells) == usual - 1 else next(full, first)
 
     def names_in(position: int) -> int:
+        """Return the number of distinct names in a row."""
         cells = rows[position].cells
         # A row of units or of group names repeats itself; an index column has no name.
         names = {cell.strip() for cell in cells if not is_missing_mark(cell)}
@@ -190,7 +205,10 @@ def _header_position(rows: Sequence[Row]) -> int:
 
 
 def _below_preamble(rows: Sequence[Row], first: int) -> int:
-    """Over a narrow table, details of the export are as wide as a header. A gap sets them off."""
+    """Return the position of a header below details of the export, or else `first`.
+
+    Over a narrow table, such details are as wide as a header. A blank line sets them off.
+    """
     for position in range(first + 1, min(len(rows) - 1, 10)):
         above, row, below = rows[position - 1 : position + 2]
         if _filled(above) > 2:
@@ -203,6 +221,7 @@ def _below_preamble(rows: Sequence[Row], first: int) -> int:
 
 
 def _trimmed(cells: list[str]) -> list[str]:
+    """Return the cells without the blank ones at the end."""
     end = len(cells)
     while end and not cells[end - 1].strip():
         end -= 1
@@ -210,7 +229,7 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _refuse_data_as_header(header: Row, body: Sequence[Row], source: Source) -> None:
-    """A first row with a value atop every column of values is data, unless they form a scale."""
+    """Refuse a header with a value atop every column of values, unless those form a scale."""
     values = []
     unlike_its_column = False
     width = len(header.cells)

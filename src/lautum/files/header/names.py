@@ -52,6 +52,7 @@ class Header:
         self.index = NameIndex(self.names)
 
     def _respell(self, known: Sequence[str]) -> None:
+        """Give each column the spelling of the `known` name that it matches."""
         own = NameIndex(self.names)
         theirs = NameIndex(known)
         for position, name in enumerate(self.names if known else ()):
@@ -60,10 +61,11 @@ class Header:
                 self.names[position] = match
 
     def found(self, names: Iterable[str]) -> list[str]:
+        """Return the file's own names for those of these names that it has."""
         return [match for name in names if (match := self.index.get(name)) is not None]
 
     def choose(self, selection: Selection) -> tuple[list[int], list[int], set[str]]:
-        """The positions to type, those to keep as text, and the columns asked for by name."""
+        """Return the positions to type, those to keep as text, and the columns asked for by name."""
         special = (selection.required, selection.categories, selection.domains, selection.text)
         named = set(
             self.found(name for names in (*special, selection.only or ()) for name in names)
@@ -92,7 +94,7 @@ class Header:
                 )
 
     def spare(self, start: Block) -> set[int]:
-        """The unnamed columns that hold nothing, or only an index."""
+        """Return the positions of the unnamed columns that hold nothing, or only an index."""
         source = self.source
         spare = set()
         leading = source.header_line is not None
@@ -112,7 +114,10 @@ class Header:
 
 
 def _is_index(cells: pa.Array) -> bool:
-    """Whole numbers, which repeat where frames were stacked, or labels that all differ."""
+    """Return whether the cells are whole numbers, or row names that all differ.
+
+    The numbers may repeat, as they do where frames were stacked.
+    """
     written = pc.cast(cells, "string")
     if pc.all(pc.match_substring_regex(written, r"^\s*\d+\s*$")).as_py():
         return True
@@ -137,6 +142,7 @@ def check_names(headers: Sequence[Header], selection: Selection, options: ReadOp
 
 
 def _require(name: str, headers: Sequence[Header]) -> None:
+    """Refuse a name that none of these headers has."""
     if any(header.index.get(name) is not None for header in headers):
         return
     files = " or ".join(header.source.name for header in headers)

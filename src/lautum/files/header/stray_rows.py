@@ -30,6 +30,10 @@ def data_rows(source: Source, blocks: Iterable[Block], *, every_row: bool) -> It
 
 
 def _plain_rows(source: Source, block: Block, *, keep_empty: bool) -> Block:
+    """Return the block without skipped lines, repeated headers and empty rows.
+
+    With `keep_empty`, the empty rows stay.
+    """
     block = block.without(block.is_skipped())
     if source.skipped_lines:
         skipped = np.isin(block.lines, list(source.skipped_lines))
@@ -43,6 +47,7 @@ def _plain_rows(source: Source, block: Block, *, keep_empty: bool) -> Block:
 
 
 def _empty(block: Block) -> Mask:
+    """Return which rows have only blank cells."""
     empty = np.ones(len(block), bool)
     for column in block.cells.itercolumns():
         blank = pc.is_null(column)
@@ -55,7 +60,7 @@ def _empty(block: Block) -> Mask:
 
 
 def _header_again(block: Block, source: Source) -> Mask:
-    """Files that were joined end to end repeat their header."""
+    """Return which rows repeat the header, as happens in files joined end to end."""
     named = [(position, name) for position, name in enumerate(source.header) if name]
     if len(named) < 2 or not all(is_text(block.cells.column(position)) for position, _ in named):
         return np.zeros(len(block), bool)
@@ -75,7 +80,7 @@ def _header_again(block: Block, source: Source) -> Mask:
 
 
 def in_chunks(source: Source, blocks: Iterable[Block], rows: int | None) -> Iterator[Block]:
-    """Regroup blocks into chunks of `rows` rows, or into one."""
+    """Yield the blocks regrouped into chunks of at most `rows` rows, or with None as one."""
     waiting: list[Block] = []
     count = held = 0
     for block in blocks:

@@ -99,7 +99,10 @@ class Totals:
     def _judged(
         self, named: list[_Named], values: Values, words: Mask, spans: "_Spans"
     ) -> Iterator[tuple[_Named, str]]:
-        """Each as "total", "doubtful" or "data". The rows that are no total go into `spans`."""
+        """Yield each named row with its verdict: "total", "doubtful" or "data".
+
+        The rows that are no total are added to `spans`.
+        """
         named = [each for each in named if each.label not in self._categories]
         plain = np.setdiff1d(np.arange(len(values)), [each.row for each in named])
         usually_words = words[plain].sum(axis=0) > 0.9 * len(plain)
@@ -129,6 +132,7 @@ class Totals:
         spans.add(values[done:])
 
     def _named(self, block: Block) -> list[_Named]:
+        """Return the block's rows that are named like a total, in order."""
         named = []
         for chunks in block.cells.itercolumns():
             if is_text(chunks) and any(map(_has_stem, chunks.chunks)):
@@ -148,6 +152,7 @@ class Totals:
         return sorted(named, key=lambda each: each.row)
 
     def _caught_up(self, values: Values) -> "_Spans":
+        """Return the running sums, after adding the last block if it went unread."""
         if self._spans is None or self._missed_rows:
             self._spans = _Spans(values.shape[1:], whole=not self._missed_rows)
         if self._unread is not None:
@@ -165,12 +170,14 @@ class _Spans:
         self._running = np.zeros((5, 1, *shape))
 
     def start(self) -> None:
+        """Start a new span, as after a total."""
         fresh = np.zeros_like(self._running[:, :1])
         first = self._running[:, :1]
         later = self._running[:, 1:]
         self._running = np.concatenate([first, later[:, -_MOST_SPANS:], fresh], axis=1)
 
     def add(self, values: Values) -> None:
+        """Add rows to every span. `values` is (rows, 2 readings, columns)."""
         known = np.isfinite(values)
         values = np.where(known, values, 0)
         with np.errstate(all="ignore"):
@@ -178,7 +185,11 @@ class _Spans:
             self._running += np.array([part.sum(axis=0) for part in parts])[:, None]
 
     def summed_up_by(self, row: Values, least: int, *, mean: bool, any_column: bool) -> bool:
-        """Whether most of the row's numbers are the sums or the means of a span of `least` rows."""
+        """Return whether most of the row's numbers are the sums or the means of one span.
+
+        The span needs `least` values other than 0. At least one number must be a mean if `mean`,
+        and else a sum. With `any_column`, that one is enough.
+        """
         sums, squares, sizes, counts, nonzero = self._running
         enough = nonzero >= least
         with np.errstate(all="ignore"):
@@ -197,14 +208,17 @@ class _Spans:
 
 
 def _has_stem(cells: pa.Array) -> bool:
-    """A quick look at a column's bytes, which clears nearly every column."""
+    """Return whether a column's bytes hold a word such as "total". Few columns' do."""
     letters = bytes(cells.buffers()[2] or b"").translate(None, b"0123456789.,-+:/ ")
     text = letters.decode(errors="ignore").lower()
     return bool(text and pc.match_substring_regex(text, _STEMS).as_py())
 
 
 def _numbers(block: Block) -> tuple[Values, Mask]:
-    """Values by row, reading of `1,234` or `1.234`, and column; and which cells hold words."""
+    """Return the values, (rows, 2, columns), and which cells hold words, (rows, columns).
+
+    The two readings take the mark of `1,234`, and then that of `1.234`, to separate thousands.
+    """
     values = []
     words = []
     for column in block.cells.itercolumns():
