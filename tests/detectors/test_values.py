@@ -1,20 +1,20 @@
-"""Wild values and other units: found when they are there, and only then."""
+"""Outliers and other units: found when they are there, and only then."""
 
 import numpy as np
 import pytest
 
+from lautum.data.detectors.outliers import outlying_cells, outlying_labels
 from lautum.data.detectors.scales import constant_sources, feature_factors, label_factor
-from lautum.data.detectors.wild import wild_cells, wild_labels
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 @pytest.mark.parametrize(
-    "wild", [[999], [99], [-999, 9999], [999, 1200], [-999] * 7, [1e300]], ids=str
+    "outliers", [[999], [99], [-999, 9999], [999, 1200], [-999] * 7, [1e300]], ids=str
 )
-def test_wild_labels_are_found(wild):
-    labels = np.r_[wild, np.random.default_rng(0).integers(3, 9, 30)].astype(float)
-    assert list(wild_labels(labels, np.zeros(len(labels)), 0)) == list(range(len(wild)))
+def test_outlying_labels_are_found(outliers):
+    labels = np.r_[outliers, np.random.default_rng(0).integers(3, 9, 30)].astype(float)
+    assert list(outlying_labels(labels, np.zeros(len(labels)), 0)) == list(range(len(outliers)))
 
 
 @pytest.mark.parametrize(
@@ -26,23 +26,23 @@ def test_wild_labels_are_found(wild):
         (lambda rng, n: rng.poisson(rng.gamma(0.2, 5, n)), True),
     ],
 )
-def test_long_tails_are_seldom_called_wild(draw, counts):
+def test_long_tails_are_seldom_called_outliers(draw, counts):
     rng = np.random.default_rng(0)
     found = [
-        len(wild_labels(draw(rng, n).astype(float), np.zeros(n), 2 if counts else 0))
+        len(outlying_labels(draw(rng, n).astype(float), np.zeros(n), 2 if counts else 0))
         for n in [6, 20, 80, 1000] * 100
     ]
     assert np.count_nonzero(found) <= 8
 
 
-def test_a_count_is_not_wild_when_its_exposure_explains_it():
+def test_a_count_is_no_outlier_when_its_exposure_explains_it():
     counts = np.r_[50_000.0, np.arange(20) % 9]
     exposure = np.r_[1e4, np.ones(20)]
-    assert list(wild_labels(counts, np.zeros(21), 2)) == [0]
-    assert list(wild_labels(counts, np.log(exposure), 2)) == []
+    assert list(outlying_labels(counts, np.zeros(21), 2)) == [0]
+    assert list(outlying_labels(counts, np.log(exposure), 2)) == []
 
 
-def test_wild_cells_are_told_from_sparse_columns_and_a_domains_own_level():
+def test_outlying_cells_are_told_from_sparse_columns_and_a_domains_own_values():
     rng = np.random.default_rng(0)
     table = rng.normal(size=(2000, 5))
     table[:, 1] = rng.random(2000) < 0.1
@@ -52,7 +52,9 @@ def test_wild_cells_are_told_from_sparse_columns_and_a_domains_own_level():
     table[:, 2] = 1e6 * (rng.random(2000) < 0.002)
     table[:30, 3] += 1e5
     domains = np.split(np.arange(2000), [30])
-    found = wild_cells(table, np.ones(5, bool), np.nanmin(table, 0), np.nanmax(table, 0), domains)
+    found = outlying_cells(
+        table, np.ones(5, bool), np.nanmin(table, 0), np.nanmax(table, 0), domains
+    )
     assert {column: list(rows) for column, rows in found.items()} == {0: [5, 1234], 1: [77]}
 
 

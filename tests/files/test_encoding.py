@@ -11,7 +11,7 @@ def test_ordinary_numbers_are_standardised():
     assert features == pytest.approx((coded - coded.mean(axis=0)) / coded.std(axis=0))
 
 
-def test_one_wild_cell_does_not_set_the_scale():
+def test_one_outlier_does_not_set_the_scale():
     coded = np.random.default_rng(0).normal(size=(200, 1))
     coded[7] = 99_999
     assert fit_encoder(coded, unnamed_numbers(1)).scale[0] < 2

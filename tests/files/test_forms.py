@@ -30,10 +30,10 @@ EXPECTED["seen"] = EXPECTED["seen"].astype("datetime64[us]")
 SELECTION = Selection(domains=["site"])
 
 
-def cells(number=repr, date="%Y-%m-%d", gap="", **by_column):
+def cells(number=repr, date="%Y-%m-%d", mark="", **by_column):
     def written(name, value):
         if value is None:
-            return gap
+            return mark
         if name in by_column:
             return by_column[name](value)
         if isinstance(value, datetime):
@@ -120,7 +120,10 @@ FORMS = {
     "category in spaces": text(respelled(3, 6, " aspirin ")),
     "category in wide letters": text(respelled(3, 0, "\uff25\uff35")),
     "domain in small letters": text(respelled(2, 0, "na")),
-    **{f"gap {gap}": text(cells(gap=gap)) for gap in ("NA", "n/a", "?", "-", "#N/A", "NaN", " ")},
+    **{
+        f"mark {mark}": text(cells(mark=mark))
+        for mark in ("NA", "n/a", "?", "-", "#N/A", "NaN", " ")
+    },
     **{
         f"date {form}": text(cells(date=form))
         for form in (
@@ -156,7 +159,7 @@ def test_names_are_given_for_a_file_without_a_header(tmp_path):
 SHEETS = {
     "typed": [NAMES, *ROWS],
     "as text": cells(grouped(".", ","), "%d.%m.%Y"),
-    "gaps as words": [NAMES] + [["n/a" if cell is None else cell for cell in row] for row in ROWS],
+    "missing as n/a": [NAMES] + [["n/a" if cell is None else cell for cell in row] for row in ROWS],
     "offset, with a title": [[], [None, "Patients"], []] + [[None, *row] for row in [NAMES, *ROWS]],
     "with totals": [NAMES, *ROWS[:3], [], *ROWS[3:], ["Total", 354]],
 }
@@ -181,7 +184,7 @@ def test_workbook(form, tmp_path):
         EXPECTED.set_axis([5, 3, 9, 1, 0, 7]),
         EXPECTED.astype({"drug": "category", "age": "Int8", "seen": "datetime64[ns]"}),
         EXPECTED.assign(seen=EXPECTED["seen"].dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
-        pd.DataFrame(cells(gap="NA")[1:], columns=NAMES),
+        pd.DataFrame(cells(mark="NA")[1:], columns=NAMES),
     ],
     ids=["plain", "index", "other types", "time zone", "as text"],
 )

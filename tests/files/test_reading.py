@@ -194,11 +194,11 @@ def test_quotes_and_ragged_rows_under_any_separator(delimiter):
     assert table.lines.tolist() == [2, 3, 6, 7, 8]
 
 
-def test_a_code_for_a_gap_is_found_however_it_is_written():
+def test_a_missing_value_code_is_found_however_it_is_written():
     assert values(read("x,y\n-99.0,a\n-99,b\n1.5,c\n", missing=["-99"])) == [None, None, 1.5]
 
 
-def test_a_usual_gap_word_can_be_declared_real():
+def test_a_usual_missing_mark_can_be_declared_real():
     assert values(read("x,y\nNA,1\nEU,NA\n", not_missing=["NA"])) == ["NA", "EU"]
 
 

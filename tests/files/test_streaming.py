@@ -97,7 +97,7 @@ def test_a_kept_row_with_nothing_to_predict_from_is_named(tmp_path):
     (path := tmp_path / "t.csv").write_text("x,y\n,$\n1,2\n")
     stream = TableStream(path, selection=Selection(only=["x"], keep_empty_rows=True))
     assert sum(len(chunk.frame) for chunk in stream) == 2
-    assert "1 row with a gap in every column that is used (line 2)" in stream.warnings[0].text()
+    assert "1 row with no value in any column that is used (line 2)" in stream.warnings[0].text()
 
 
 def test_a_schema_and_kept_columns_serve_prediction(tmp_path):

@@ -100,9 +100,8 @@ class NetworkPosterior(LearnerDraws):
         total: Any = 0.0
         for weights in draws:
             network.load(network.space.from_numpy(weights))
-            total = (
-                total + torch.cat([outputs(rows) for rows in chunks(row_count(inputs))]).double()
-            )
+            parts = [outputs(rows) for rows in chunks(row_count(inputs))]
+            total = total + torch.cat(parts).double()
         return (total / len(draws)).to(network.space.dtype)
 
     def expected_loss(self, data: Pair) -> float:
@@ -110,7 +109,8 @@ class NetworkPosterior(LearnerDraws):
         rows = NetworkLoss(self._network, self._loss, data, "data")
         space = self._network.space
         rows.network, rows.inputs = self._varying_part(rows.inputs)
-        return float(np.mean([rows.each(space.from_numpy(w)).mean() for w in self.chain.draws]))
+        means = [rows.each(space.from_numpy(weights)).mean() for weights in self.chain.draws]
+        return float(np.mean(means))
 
     def _varying_part(self, inputs: Inputs) -> tuple[FlatNetwork, Inputs]:
         """Return the part of the network that must run for each draw, and its inputs.

@@ -48,7 +48,8 @@ class LinearHead:
                 "sampler='exact' needs shared to name all but the last torch.nn.Linear, but it "
                 f"leaves {listed(names)}. {_OTHERWISE}"
             )
-        self.layer = layer = layers[0]
+        layer = layers[0]
+        self.layer = layer
         self._free = np.array([layer.weight in left] * layer.in_features + [layer.bias in left])
         self.is_last = False  # whether its outputs are the module's own; `features` finds out
 
@@ -102,7 +103,8 @@ class LinearHead:
         for message, category in doubts.items():
             warnings.warn(message, category, stacklevel=3)
 
-        chains, draws = (options.chains, options.draws) if gamma < math.inf else (1, 1)
+        chains = options.chains if gamma < math.inf else 1
+        draws = options.draws if gamma < math.inf else 1
         matrices = posterior.sample(chains * draws, random_state=options.random_state)
         vectors = self._vectors(matrices.reshape(-1, *mean.shape)).cpu().numpy()
         return LearnerDraws(

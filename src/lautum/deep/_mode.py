@@ -23,7 +23,7 @@ from lautum.support.errors import ConvergenceError, LautumWarning
 from lautum.support.progress import progress
 
 _RATE = 0.01
-_MEMORIES = 0.9, 0.99  # Adam's usual 0.999 would recall the first, large gradients for a whole run
+_BETAS = 0.9, 0.99  # Adam's usual 0.999 would recall the first, large gradients for a whole run
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,11 @@ class ModeSearch:
         train_loss = learner.target.each(mode).mean(keepdims=True)[None]
 
         def chain_of(weights: Tensor) -> Chain:
+            """Return a chain whose only draw is these weights."""
             return without_steps(learner.space.to_numpy(weights)[None, None])
 
         def refit(kept: Array) -> Chain:
+            """Return the mode on the `kept` rows of the target, as a chain."""
             return chain_of(self._find(learner, start, rng, kept)[0])
 
         gap = math.nan
@@ -93,7 +95,7 @@ class ModeSearch:
         rates = self._rates()
         weights = start.clone()
         halfway = start
-        adam = torch.optim.Adam([weights], betas=_MEMORIES)
+        adam = torch.optim.Adam([weights], betas=_BETAS)
         with progress("Finding the mode", self.steps, show=self.sampling.verbose) as advance:
             for taken, rate in enumerate(rates):
                 if taken == self.steps // 2:

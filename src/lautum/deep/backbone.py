@@ -109,7 +109,8 @@ class Backbone(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
-        tags.input_tags.one_d_array = tags.input_tags.three_d_array = True
+        tags.input_tags.one_d_array = True
+        tags.input_tags.three_d_array = True
         tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = []
         tags.requires_fit = False

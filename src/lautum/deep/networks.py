@@ -46,7 +46,7 @@ class TextNetwork:
         skipped = 0
         if self.prompt and not recipe.pools_prompt:
             ids = self.tokenizer(self.prompt, truncation=True, max_length=self.length)["input_ids"]
-            skipped = len(ids) - (ids[-1] in self.tokenizer.all_special_ids)
+            skipped = len(ids) - 1 if ids[-1] in self.tokenizer.all_special_ids else len(ids)
         self.text_pooling = TextPooling(recipe.modes, recipe.steps, skipped)
         self.pooling = "projection" if self.has_two_towers else str(self.text_pooling)
 
@@ -101,7 +101,10 @@ class ImageNetwork:
         self.processor = repository.load(transformers.AutoImageProcessor)
         self.has_pooler = has_pooler
         self.has_class_token = hasattr(getattr(model, "embeddings", None), "cls_token")
-        self.pooling = "pooler" if has_pooler else "cls" if self.has_class_token else "mean"
+        if has_pooler:
+            self.pooling = "pooler"
+        else:
+            self.pooling = "cls" if self.has_class_token else "mean"
 
     def __call__(self, images: Sequence[Any], layers: Sequence[int]) -> list[Tensor]:
         """Return (images, features) for each of the layers."""
@@ -162,7 +165,8 @@ def _load(repository: Repository, takes_images: bool, device: torch.device, exac
     model, report = repository.load(
         transformers.AutoModel, dtype=torch.float32, weights_only=True, output_loading_info=True
     )
-    wanted, other = ("images", "texts") if takes_images else ("texts", "images")
+    wanted = "images" if takes_images else "texts"
+    other = "texts" if takes_images else "images"
     if not (
         model.main_input_name == ("pixel_values" if takes_images else "input_ids")
         or (hasattr(model, "get_image_features") and hasattr(model, "get_text_features"))

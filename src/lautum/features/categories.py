@@ -1,4 +1,4 @@
-"""Which of a column's categories get a level of their own, and how an identifier's are named."""
+"""Which of a column's categories get a code of their own, and how an identifier's are named."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,8 @@ _PSEUDONYM = re.compile(r"#[0-9a-f]{16}")
 
 def priority(rows: int, target_rows: int, name: str) -> tuple[int, int, str]:
     """Return a key that sorts first the categories that recur in the target, then the commonest."""
-    return -target_rows if target_rows > 1 else 0, -rows, name
+    recurring = target_rows if target_rows > 1 else 0
+    return -recurring, -rows, name
 
 
 def chosen_categories(names: Sequence[str], rows: Array, target_rows: Array) -> tuple[str, ...]:
@@ -30,5 +31,5 @@ def pseudonym(value: str) -> str:
     return "#" + blake2b(value.encode(errors="replace"), digest_size=8).hexdigest()
 
 
-def is_pseudonym(level: str) -> bool:
-    return _PSEUDONYM.fullmatch(level) is not None
+def is_pseudonym(category: str) -> bool:
+    return _PSEUDONYM.fullmatch(category) is not None

@@ -14,7 +14,7 @@ from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.names import case_sensitive, fold_spacing, key_of, roughly
 
-OTHER = -1.0  # the code of a category that is not among a column's levels; a gap is NaN
+OTHER = -1.0  # the code of any category outside a column's `categories`; a missing value is NaN
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"datetime", "datetime64", "date", "period"}
 _MICROSECONDS_A_DAY = 86_400e6
@@ -57,7 +57,9 @@ def kind_of(values: pd.Series) -> Kind:
     if values.dtype.kind == "M":
         return "date"
     found = types.infer_dtype(values, skipna=True)
-    return "number" if found in _NUMBERS else "date" if found in _DATES else "category"
+    if found in _NUMBERS:
+        return "number"
+    return "date" if found in _DATES else "category"
 
 
 def typed_column(name: str, values: pd.Series) -> Column:
@@ -111,7 +113,7 @@ def infer_columns(frame: pd.DataFrame, favoured: Array | None = None) -> tuple[C
     for name, dtype in frame.dtypes.items():
         column = Column(name, "number") if _is_plain(dtype) else typed_column(name, frame[name])
         if column.kind == "category":
-            column = Column(name, "category", _levels(frame[name], favoured))
+            column = Column(name, "category", _categories(frame[name], favoured))
         columns.append(column)
     return tuple(columns)
 
@@ -164,7 +166,9 @@ def as_numbers(values: pd.Series) -> Array:
 
 def shown(value: object) -> str:
     """Return a value as a message shows it, and "nothing" for a missing one."""
-    return "nothing" if pd.isna(value) else repr(value) if isinstance(value, str) else str(value)
+    if pd.isna(value):
+        return "nothing"
+    return repr(value) if isinstance(value, str) else str(value)
 
 
 def in_column(value: float, column: Column, digits: int = 5) -> str:
@@ -216,23 +220,21 @@ def _moment(date: Any) -> np.datetime64:
     return cast(np.datetime64, pd.Timestamp(date).to_datetime64())
 
 
-def _levels(values: pd.Series, favoured: Array | None) -> tuple[str, ...]:
+def _categories(values: pd.Series, favoured: Array | None) -> tuple[str, ...]:
     """Return the column's categories that get a code of their own."""
     codes, texts = factorise(values)
     counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
-    near = (
-        counts
-        if favoured is None
-        else np.bincount(codes[favoured] + 1, minlength=len(texts) + 1)[1:]
-    )
-    return chosen_categories(texts, counts, near)
+    favoured_counts = counts
+    if favoured is not None:
+        favoured_counts = np.bincount(codes[favoured] + 1, minlength=len(texts) + 1)[1:]
+    return chosen_categories(texts, counts, favoured_counts)
 
 
 def _code_column(values: pd.Series, column: Column, name_row: RowNamer) -> Array:
     """Return one column of `code`, or refuse a cell that is not of the column's kind."""
     if column.kind == "category":
         codes, texts = factorise(values)
-        position = {level: float(i) for i, level in enumerate(column.categories)}
+        position = {category: float(i) for i, category in enumerate(column.categories)}
         if any(map(is_pseudonym, column.categories)):
             texts = [hashed if (hashed := pseudonym(one)) in position else one for one in texts]
         return np.array([position.get(text, OTHER) for text in texts] + [np.nan])[codes]

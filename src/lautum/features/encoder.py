@@ -90,11 +90,13 @@ def fit_encoder(coded: Array, columns: Sequence[Column]) -> Encoder:
     # Where all but a few rows are equal, the exact mean and scale would give those few away.
     few = np.minimum((unit > 0).sum(axis=0), present - (unit == 1).sum(axis=0)) < 5
     step = 10.0 ** (np.floor(np.log10(scale)) - 1)
-    centre, scale = (np.where(few, np.round(each / step) * step, each) for each in (centre, scale))
+    centre = np.where(few, np.round(centre / step) * step, centre)
+    scale = np.where(few, np.round(scale / step) * step, scale)
 
     empty = np.isnan(coded)
-    gaps = empty.mean(axis=0) if empty.any() else np.zeros(len(columns))
-    found = [(i, MISSING, gaps[i]) for i in np.flatnonzero((gaps > 0) & (gaps < 1))]
+    missing_shares = empty.mean(axis=0) if empty.any() else np.zeros(len(columns))
+    partly_missing = np.flatnonzero((missing_shares > 0) & (missing_shares < 1))
+    found = [(i, MISSING, missing_shares[i]) for i in partly_missing]
     for i in np.flatnonzero(~is_number):
         codes, counts = np.unique(coded[coded[:, i] >= 0, i], return_counts=True)
         shares = counts / len(coded)
@@ -113,14 +115,15 @@ def fewer_categories(
     They are ranked by their share of rows times their column's importance. Every indicator of
     missing values stays.
     """
-    levels = np.flatnonzero(encoder.codes != MISSING)
-    if len(levels) <= most:
+    categories = np.flatnonzero(encoder.codes != MISSING)
+    if len(categories) <= most:
         return encoder
-    origins = encoder.indicators[levels]
-    worth = encoder.shares[levels] * (1 if importance is None else importance[origins])
+    origins = encoder.indicators[categories]
+    worth = encoder.shares[categories] * (1 if importance is None else importance[origins])
     # Ties go by name, so that the columns' order changes nothing.
     names = np.array([column.name for column in columns])[origins]
-    dropped = levels[np.lexsort((names, encoder.codes[levels], -worth))[most:]]
+    ranking = np.lexsort((names, encoder.codes[categories], -worth))
+    dropped = categories[ranking[most:]]
     return replace(
         encoder,
         indicators=np.delete(encoder.indicators, dropped),
@@ -131,7 +134,8 @@ def fewer_categories(
 
 def value_range(coded: Array) -> tuple[Array, Array]:
     """Return each column's least and greatest value, or NaN for an empty column."""
-    least, most = (end.reduce(coded, axis=0, initial=np.nan) for end in (np.fmin, np.fmax))
+    least = np.fmin.reduce(coded, axis=0, initial=np.nan)
+    most = np.fmax.reduce(coded, axis=0, initial=np.nan)
     return least, most
 
 

@@ -1,8 +1,8 @@
 """Features for a local correction: the leading eigenfunctions of the kernel exp(-distance).
 
 The distance is a weighted L1 distance between rows' features. The kernel itself would need the
-target's rows at prediction, and so would give them away. It is taken on made-up rows instead, and
-cut to too few functions for their weights to tell which rows were fitted.
+target's rows at prediction, and so would give them away. It is taken on synthetic rows instead,
+and cut to too few functions for their weights to tell which rows were fitted.
 """
 
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from lautum import tuning
 from lautum.features.encoder import Encoder
 from lautum.support.arrays import Array
 
-_MADE_UP_ROWS = 400
+_SYNTHETIC_ROWS = 400
 _MOST_FUNCTIONS = 300
 _ROWS_OF_A_COMPONENT = 5
 
@@ -27,11 +27,12 @@ class LocalBasis:
 
     encoder: Encoder
     reach: Array  # each feature's weight in the distance
-    anchors: Array  # (made-up rows, features)
-    functions: Array  # (made-up rows, count)
+    anchors: Array  # (synthetic rows, features)
+    functions: Array  # (synthetic rows, count)
 
     @property
     def width(self) -> int:
+        """Return the number of features."""
         return int(self.functions.shape[1])
 
     def features(self, coded: Array) -> Array:
@@ -62,22 +63,21 @@ def fit_local(encoder: Encoder, coded: Array, labels: int, reach: Array, seed: i
 
     `reach` has each feature's weight in the distance.
     """
-    anchors = _made_up(encoder, coded[:4000], np.random.default_rng(seed)).astype(np.float32)
+    anchors = _synthetic_rows(encoder, coded[:4000], np.random.default_rng(seed)).astype(np.float32)
     kernel = np.exp(-cdist(anchors * reach, anchors * reach, "cityblock"))
     values, vectors = eigh(kernel, driver="evd")
-    kept = np.flatnonzero(values > 1e-6 * values[-1])[
-        -min(tuning.FUNCTIONS_A_ROW * labels, _MOST_FUNCTIONS) :
-    ]
+    count = min(tuning.FUNCTIONS_A_ROW * labels, _MOST_FUNCTIONS)
+    kept = np.flatnonzero(values > 1e-6 * values[-1])[-count:]
     functions = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
     return LocalBasis(encoder, reach, anchors, functions)
 
 
-def _made_up(encoder: Encoder, coded: Array, rng: np.random.Generator) -> Array:
+def _synthetic_rows(encoder: Encoder, coded: Array, rng: np.random.Generator) -> Array:
     """Return the features of synthetic rows, (rows, features).
 
     They have the means, spreads, leading correlations and category shares of the real ones.
     """
-    shuffled = rng.permuted(coded[np.arange(_MADE_UP_ROWS) % len(coded)], axis=0)
+    shuffled = rng.permuted(coded[np.arange(_SYNTHETIC_ROWS) % len(coded)], axis=0)
     rows = encoder.features(shuffled)
     count = len(encoder.numbers)
     if count:
@@ -101,6 +101,7 @@ class LocalFeatures:
 
     @property
     def width(self) -> int:
+        """Return the number of features."""
         return 2 * self.frequencies.shape[1]
 
     def features(self, coded: Array) -> Array:

@@ -29,9 +29,8 @@ class NetworkInputs:
         for values, knots in zip(numbers.T, self.quantiles.T, strict=True):
             # Tied knots share the mean of their scores.
             distinct, which, counts = np.unique(knots, return_inverse=True, return_counts=True)
-            values[:] = values.clip(-_REACH, _REACH) / 2 + np.interp(
-                values, distinct, np.bincount(which, scores) / counts / 2
-            )
+            half_scores = np.interp(values, distinct, np.bincount(which, scores) / counts / 2)
+            values[:] = values.clip(-_REACH, _REACH) / 2 + half_scores
         phases = (numbers[:, None] * self.frequencies).reshape(len(numbers), self.frequencies.size)
         return np.hstack([features, np.sin(phases) / 4, np.cos(phases) / 4])
 
@@ -49,6 +48,7 @@ class Networks:
 
     @property
     def width(self) -> int:
+        """Return the number of features."""
         return len(self.centre)
 
     def features(self, coded: Array) -> Array:

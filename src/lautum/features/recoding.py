@@ -41,7 +41,8 @@ class Recoding:
         if (np.diff(numbers) < 0).any() or any(self.tables[j] is not None for j in encoder.numbers):
             return None
         for k in np.flatnonzero(codes >= 0):
-            if len(ours := np.flatnonzero(self.tables[encoder.indicators[k]] == codes[k])) != 1:
+            ours = np.flatnonzero(self.tables[encoder.indicators[k]] == codes[k])
+            if len(ours) != 1:
                 return None
             codes[k] = ours[0]
         indicators = self.positions[encoder.indicators]
@@ -69,6 +70,7 @@ class RecodedTrees:
 
     @property
     def width(self) -> int:
+        """Return the number of features."""
         return int(self.mixing.shape[1])
 
     def features(self, coded: Array) -> Array:
@@ -89,6 +91,7 @@ class Recoded:
 
     @property
     def width(self) -> int:
+        """Return the number of features."""
         return self.map.width
 
     def features(self, coded: Array) -> Array:
@@ -108,11 +111,11 @@ def recoding_of(theirs: Sequence[Column], ours: Sequence[Column]) -> Recoding:
         table = None
         own = ours[place[column.name]] if column.name in place else None
         if own and own.kind == "category":
-            keys = [key_of(level) for level in own.categories]
+            keys = [key_of(category) for category in own.categories]
             if column.kind == "category":
                 key = key_among(own.categories, column.categories)
-                codes = {key(level): float(i) for i, level in enumerate(column.categories)}
-                exact = {level: float(i) for i, level in enumerate(column.categories)}
+                codes = {key(category): float(i) for i, category in enumerate(column.categories)}
+                exact = {category: float(i) for i, category in enumerate(column.categories)}
                 found = (exact.get(name, codes.get(key(name), OTHER)) for name in own.categories)
                 table = np.array([*found, OTHER])
             elif column.kind == "number" and not column.order:

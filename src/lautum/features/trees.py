@@ -37,10 +37,12 @@ class Trees:
 
     @property
     def width(self) -> int:
+        """Return the number of features."""
         return self.outputs
 
     @cached_property
     def _booster(self) -> Any:
+        """Return LightGBM's Booster for the model's text."""
         return import_lightgbm().Booster(model_str=self.text)
 
     def features(self, coded: Array) -> Array:
@@ -85,6 +87,7 @@ class SiteTrees:
 
     @property
     def width(self) -> int:
+        """Return the number of features."""
         return len(self.sites) * self.trees.outputs
 
     def features(self, coded: Array) -> Array:

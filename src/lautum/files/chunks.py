@@ -165,7 +165,7 @@ class FileReader:
             empty &= np.asarray(pd.isna(values))
             if not empty.any():
                 return
-        self.source.record("kept {} with a gap in every column that is used", block.lines[empty])
+        self.source.record("kept {} with no value in any column that is used", block.lines[empty])
 
     def _verbatim(self, block: Block, position: int) -> pd.Series:
         """Return a column's cells as text, without their outer spaces."""
@@ -284,6 +284,7 @@ class FileReader:
 
     @property
     def warnings(self) -> list[Finding]:
+        """Return the warnings about the file, and then those about its columns."""
         return self.source.warnings + self.column_warnings()
 
     def column_warnings(self, kinds: Collection[str] | None = None) -> list[Finding]:

@@ -34,7 +34,8 @@ class WrittenValues:
         if self._is_text or not filled:
             return list(cells)
         values = _numbers(distinct, dialect, self._source)
-        values |= _dates([c for c in distinct if c not in values], dialect, self._source.options)
+        others = [cell for cell in distinct if cell not in values]
+        values |= _dates(others, dialect, self._source.options)
         words = sum(cell not in values for cell in filled)
         if _VALUES_PER_WORD * words > len(filled) - words:
             return list(cells)

@@ -12,8 +12,8 @@ MISSING_MARKS = frozenset(
         *("#N/A", "#n/a", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
     ]
 )
-# Among numbers or dates, case cannot matter, and a lone point is how SAS and Stata write a gap.
-_GAPS_AMONG_VALUES = frozenset(fold(gap) for gap in MISSING_MARKS) | {"."}
+# Among numbers or dates, case cannot matter, and a lone point is SAS's and Stata's missing value.
+_MARKS_AMONG_VALUES = frozenset(fold(mark) for mark in MISSING_MARKS) | {"."}
 
 
 def is_missing_mark(cell: str) -> bool:
@@ -30,7 +30,7 @@ class MissingMarks:
     def among_values(self, cell: str) -> bool:
         """Return whether a cell is a missing value in a column of numbers or dates."""
         folded = fold(cell)
-        return folded in _GAPS_AMONG_VALUES or folded in self.extra
+        return folded in _MARKS_AMONG_VALUES or folded in self.extra
 
     def among_categories(self, trimmed: str, folded: str) -> bool:
         """Return whether a cell, given trimmed and folded, is missing among categories."""

@@ -11,8 +11,8 @@ class ColumnType(TypedDict):
     """How one column is read. It holds plain JSON types only."""
 
     kind: Kind
-    missing: NotRequired[list[str]]  # words that are gaps here, beyond the usual ones
-    not_missing: NotRequired[list[str]]  # usual gap words that are real categories here
+    missing: NotRequired[list[str]]  # marks for a missing value here, beyond the usual ones
+    not_missing: NotRequired[list[str]]  # usual marks that are real categories here
     levels: NotRequired[list[str]]  # spellings for the categories to take; never set by reading
     words_are_missing: NotRequired[bool]
     durations_as_stored: NotRequired[bool]  # in the file's own unit, as in format 1, and not days
@@ -67,7 +67,7 @@ class Selection:
     domains: Sequence[str] = ()  # the same, and `NA` is a real value: a domain or a group
     numbers: Sequence[str] = ()  # where these have value labels, the stored numbers are read
     events: Mapping[str, str | None] = field(default_factory=dict)  # a survival event: --positive
-    text: Sequence[str] = ()  # as written but for outer spaces; only an empty cell is a gap
+    text: Sequence[str] = ()  # as written but for outer spaces; only an empty cell is missing
     keep: Sequence[str] = ()  # copied as text to `Table.kept`, whether or not also typed
     keep_empty_rows: bool = False  # for a row out for each row in
     allow_absent: bool = False

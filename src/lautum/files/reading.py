@@ -136,7 +136,8 @@ def _refuse_numbers_for_categories(table: Table, reader: FileReader, earlier: li
         ):
             continue
         cells = table.frame[name].dropna()
-        if cells.empty or not all(map(read_number, distinct := cells.unique())):
+        distinct = cells.unique()
+        if cells.empty or not all(map(read_number, distinct)):
             continue
         others = [other for other in earlier if name in other.frame]
         if others and not any(other.frame[name].isin(distinct).any() for other in others):

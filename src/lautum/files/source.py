@@ -191,7 +191,8 @@ class Source(ABC):
 
     def refuse_long(self, lengths: pa.Array, lines: Lines) -> None:
         """Refuse the first cell whose length, in characters, is past the limit."""
-        if (row := pc.index(pc.greater(lengths, MAX_FIELD_CHARACTERS), True).as_py()) >= 0:
+        row = pc.index(pc.greater(lengths, MAX_FIELD_CHARACTERS), True).as_py()
+        if row >= 0:
             raise self.too_long(int(lines[row]))
 
 

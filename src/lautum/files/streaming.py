@@ -60,7 +60,8 @@ class TableStream:
         self._first_names = reader.header.names
         # The loops will repeat the rest, but not what only typing a column brings to light.
         self._first_warnings = reader.column_warnings(kinds=("code", "unread", "twin", "percent"))
-        self._shared.types = self.schema = first.schema
+        self.schema = first.schema
+        self._shared.types = self.schema
         self.kept_columns: list[str] = list(first.kept.columns)
         self.notes = reader.notes(whole=False)
         self.warnings: list[Finding] = []  # complete once a loop has ended
@@ -72,9 +73,8 @@ class TableStream:
         for file in sorted(files, key=lambda f: sum(v.null_count for v in f.partition.values())):
             reader = FileReader(file, self._options, self._selection, self._shared.types)
             check_names([reader.header], self._selection, self._options)
-            usual_rows = max(
-                min(_CHUNK_ROWS, _CHUNK_CELLS // max(len(reader.header.names), 1)), 256
-            )
+            width = max(len(reader.header.names), 1)
+            usual_rows = max(min(_CHUNK_ROWS, _CHUNK_CELLS // width), 256)
             self._chunk_rows = chunk_rows or usual_rows
             with closing(reader.chunks(self._shared, max(self._chunk_rows, usual_rows))) as chunks:
                 for first in chunks:

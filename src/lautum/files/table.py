@@ -17,7 +17,7 @@ class Table:
 
     path: Path
     name: str  # in a message: the path, with the sheet if several are read
-    frame: pd.DataFrame  # numbers, datetime64[us] dates, and str with NaN gaps; indexed from 0
+    frame: pd.DataFrame  # numbers, datetime64[us] dates, and str with NaN if missing; from row 0
     lines: Lines  # where each row starts in the file, from 1
     unit: str  # what `lines` counts: "line", or "row" in a workbook or a Parquet file
     kept: pd.DataFrame  # the columns of `Selection.keep`, as text unless types are asked for

@@ -29,15 +29,20 @@ class Doubts:
         self.model = model
         self.table = table
         self.names = [(names or {}).get(column.name, column.name) for column in model.columns]
-        self.rows = self.held = self.marked = 0
-        self.first_held = self.first_marked = ""
+        self.rows = 0
+        self.held = 0  # predictions that were clipped to the range of the labels
+        self.first_held = ""
+        self.marked = 0  # rows that are extrapolated
+        self.first_marked = ""
         # Codes read as missing, and doubtful ones, each from the first chunk that has any.
         self.read_codes: list[Finding] = []
         self.codes: list[Finding] = []
-        self.lacking = 0
+        self.lacking = 0  # rows with a missing value that the model needs
         self.first_lacking = ""
         self.lacked = np.zeros(len(model.columns), dtype=bool)
-        self.gaps, self.unseen = np.zeros((2, len(model.columns)), dtype=np.intp)
+        # For each column, the rows with a missing value, and those with an unknown category.
+        self.missing = np.zeros(len(model.columns), dtype=np.intp)
+        self.unseen = np.zeros(len(model.columns), dtype=np.intp)
 
     def add(self, rows: Rows, prediction: Prediction, name_row: RowNamer = by_position) -> None:
         """Count a chunk of rows and its predictions."""
@@ -57,7 +62,8 @@ class Doubts:
         if len(held) and not self.held:
             self.first_held = name_row(held[0])
         if len(marked) and not self.marked:
-            odd = self._named(model.odd_cells(rows.inputs[marked[:1]])[0] | cells[marked[0]], 3)
+            unusual = model.odd_cells(rows.inputs[marked[:1]])[0]
+            odd = self._named(unusual | cells[marked[0]], 3)
             self.first_marked = name_row(marked[0]) + (f", in {odd}" if odd else "")
         if len(marked) and not self.codes:
             codes = new_codes(rows.inputs, model.columns, model.seen_low, model.seen_high)
@@ -65,7 +71,7 @@ class Doubts:
         self.rows += len(rows)
         self.held += len(held)
         self.marked += len(marked)
-        self.gaps += np.isnan(rows.inputs).sum(axis=0)
+        self.missing += np.isnan(rows.inputs).sum(axis=0)
         self.unseen += (rows.inputs == OTHER).sum(axis=0)
 
     def findings(self, *, marks_shown: bool = False) -> Iterator[Finding]:
@@ -76,7 +82,7 @@ class Doubts:
         yield from self.read_codes
         yield from self.codes
         few = np.array([2 <= len(one.categories) <= MOST_CODES for one in self.model.columns], bool)
-        wholly_new = few & (self.unseen >= FEWEST_ROWS) & (self.unseen + self.gaps == self.rows)
+        wholly_new = few & (self.unseen >= FEWEST_ROWS) & (self.unseen + self.missing == self.rows)
         if names := self._named(wholly_new):
             yield Finding(
                 "new categories",
@@ -84,12 +90,12 @@ class Doubts:
                 "errors than were estimated, or write the categories as they were at fit.",
             )
         unlikely = self.model.missing_shares**self.rows < 0.01
-        emptied = (self.gaps == self.rows) & unlikely
+        emptied = (self.missing == self.rows) & unlikely
         if names := self._named(emptied):
             yield Finding(
                 "emptied",
-                f"Every row of {self.table} is empty in {names}, which had values at fit. The gaps "
-                "were filled in, so expect larger errors than were estimated.",
+                f"Every row of {self.table} is empty in {names}, which had values at fit. The "
+                "missing values were filled in, so expect larger errors than were estimated.",
             )
         if names := self._named(self.lacked & ~emptied):
             yield Finding(

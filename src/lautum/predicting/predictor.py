@@ -113,9 +113,9 @@ class Predictor:
             )
             warn_of([Finding("unmatched columns", said)], 4)
         frame.columns = list(layout)
-        return frame, select_columns(
-            X, layout, signature.features
-        ) if self.estimator is not None else X
+        if self.estimator is None:
+            return frame, X
+        return frame, select_columns(X, layout, signature.features)
 
     def _for_stage(self, X: Any, frame: pd.DataFrame, labels: list[Any]) -> Any:
         """Return X's features in the order of the fit, and named as the first stage saw them."""
@@ -129,9 +129,8 @@ class Predictor:
             wanted = list(map(number_in, names)) if all_numbers(features) else labels
         elif not hasattr(stage, "feature_names_in_") and names == list(map(str, labels)):
             wanted = labels
-        return select_columns(
-            X if wanted == labels else frame.set_axis(wanted, axis=1), names, features
-        )
+        relabelled = X if wanted == labels else frame.set_axis(wanted, axis=1)
+        return select_columns(relabelled, names, features)
 
 
 def _check_names(given: list[str], fitted: Sequence[str], needed: Sequence[str]) -> None:

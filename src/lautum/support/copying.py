@@ -13,6 +13,7 @@ class CopiedWhole:
         return other
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        other = memo[id(self)] = object.__new__(type(self))
+        other = object.__new__(type(self))
+        memo[id(self)] = other
         vars(other).update(deepcopy(vars(self), memo))
         return other

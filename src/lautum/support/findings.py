@@ -31,6 +31,7 @@ class Finding:
 
     def text(self, *, withhold: bool = False) -> str:
         """Return the message. With `withhold`, each cell is replaced by `WITHHELD`."""
+
         def said(piece: str | Cell | Finding) -> str:
             if isinstance(piece, Cell):
                 return WITHHELD if withhold else piece.shown

@@ -18,7 +18,7 @@ MAX_MODEL_BYTES = 2**30
 # A streamed archive may pass MAX_ARCHIVE_BYTES, unless it is packed tighter than any real table.
 MAX_PACKING_RATIO = 200
 
-# Levels, of all categories together, that get an indicator. The target has more because its labels
+# Categories, of all columns together, that get an indicator. The target has more because its labels
 # may not choose among them.
 MAX_SOURCE_CATEGORIES = 2_500
 MAX_TARGET_CATEGORIES = 5_000

@@ -43,7 +43,8 @@ def squeeze(name: str) -> str:
 
 def number_in(name: str) -> float | None:
     """Return the number that a column is named by, such as a wavelength, or None."""
-    if not _NUMBER.fullmatch(folded := fold(name)) or len(folded) > 30:
+    folded = fold(name)
+    if not _NUMBER.fullmatch(folded) or len(folded) > 30:
         return None
     if folded.isdigit():
         return int(folded)
@@ -58,7 +59,8 @@ def all_numbers(names: Iterable[str]) -> bool:
 
 def one_spelling(name: str) -> str:
     """Return one spelling for names such as 1100 and 1100.0, and any other name as it is."""
-    return name if (number := number_in(name)) is None else str(number)
+    number = number_in(name)
+    return name if number is None else str(number)
 
 
 def by_name(names: Sequence[str]) -> list[int]:
@@ -155,7 +157,8 @@ def paired(
     names: Sequence[str], known: Sequence[str], *spellings: Callable[[str], str]
 ) -> dict[str, str]:
     """Return the known name that each name means, unless another name suits that one better."""
-    own, theirs = (NameIndex(each, spellings or _SPELLINGS) for each in (names, known))
+    own = NameIndex(names, spellings or _SPELLINGS)
+    theirs = NameIndex(known, spellings or _SPELLINGS)
     found = {name: theirs.get(name) for name in names}
     return {
         name: match for name, match in found.items() if match is not None and own.get(match) == name

@@ -1,13 +1,14 @@
 """Accidents in the data, found and named. Arrays go in and findings come out; nothing is changed.
 
-Tables are coded as `tables.columns.code` gives them, and a domain is the positions of its rows.
+Tables are coded as `features.columns.code` gives them, and a domain is the positions of its rows.
 
-- `columns`: columns that teach nothing, and row numbers.
+- `columns`, `row_numbers`: columns that are constant, empty or free text, or only number the rows.
 - `copies`: target rows that are also in a source, as `matching` finds them.
 - `repeats`: rows that repeat each other within the target.
-- `wild`: single values far from all the others.
+- `outliers`, `tails`: single values far from all the others, and heavy-tailed labels.
 - `scales`: sources in other units, or with one label.
-- `codes`: numbers and dates that stand for a gap.
+- `codes`, `certainty`: numbers and dates that stand for a missing value, and how surely.
+- `entry`: follow-up that does not start at time 0.
 - `classes`: sites that write the classes differently.
 - `identifiers`, `leaks`, `drift`: columns that name a patient, settle the label, or date its drift.
 """

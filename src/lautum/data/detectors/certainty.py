@@ -36,9 +36,8 @@ def far_limits(low: Array, high: Array, mean: Array, is_date: Array) -> Array:
 
 def far_codes(coded: Array, limits: Array, is_date: Array) -> dict[int, list[float]]:
     """Return each column's codes beyond its `far_limits`, of the kinds that one row shows."""
-    far = (coded <= limits[0]) | (
-        coded >= np.where(is_date, limits[1], limits[1].clip(min=_LEAST_UNSEEN))
-    )
+    above = np.where(is_date, limits[1], limits[1].clip(min=_LEAST_UNSEEN))
+    far = (coded <= limits[0]) | (coded >= above)
     found = {}
     for i in np.flatnonzero(far.any(axis=0)).tolist():
         values = np.unique(coded[far[:, i], i]).tolist()

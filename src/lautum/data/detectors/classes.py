@@ -57,4 +57,5 @@ def recoded_sites(counts: Array, unnamed: Array) -> tuple[int, list[int]]:
     if found := recoded(0):
         return 0, found
     largest = int(sizes.argmax())  # a target of one class, or of none, may agree with both codings
-    return largest, recoded(largest) if has[0].sum() <= 1 else []
+    found = recoded(largest) if has[0].sum() <= 1 else []
+    return largest, found

@@ -1,4 +1,4 @@
-"""Numbers and dates that stand for a gap, such as -99 or 9999-12-31."""
+"""Numbers and dates that stand for a missing value, such as -99 or 9999-12-31."""
 
 import re
 
@@ -29,15 +29,17 @@ def fewest_rows(value: float, is_date: bool) -> float:
         odd = not _LIKELY_DAYS[0] <= value < _LIKELY_DAYS[1]
         return 1 if odd or _ROUND_DAY.fullmatch(as_written(value, True)) else np.inf
     text = str(np.float32(value)) if value % 1 else as_written(value, False)
-    return 1 if _NINES.fullmatch(text) else 3 if _KIN.fullmatch(text) else np.inf
+    if _NINES.fullmatch(text):
+        return 1
+    return 3 if _KIN.fullmatch(text) else np.inf
 
 
 def codes_among(values: Array, is_date: bool = False) -> list[float]:
     """Return the usual codes that lie at either end of the values, and apart from the rest."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    return sorted(
-        {*_at_end(distinct, counts, is_date), *_at_end(distinct[::-1], counts[::-1], is_date)}
-    )
+    lowest = _at_end(distinct, counts, is_date)
+    highest = _at_end(distinct[::-1], counts[::-1], is_date)
+    return sorted({*lowest, *highest})
 
 
 def codes_by_column(
@@ -61,8 +63,9 @@ def codes_outside(values: Array, is_date: bool, low: float, high: float) -> list
     """Return the usual codes among new values, however few, beyond the range seen before."""
     found = []
     for beyond, way in ((values[values < low], 1), (values[values > high], -1)):
-        distinct, counts = (each[::way] for each in np.unique(beyond, return_counts=True))
-        for value, rows in zip(distinct[:_MOST_AT_AN_END].tolist(), counts, strict=False):
+        distinct, counts = np.unique(beyond, return_counts=True)
+        outermost = distinct[::way][:_MOST_AT_AN_END].tolist()
+        for value, rows in zip(outermost, counts[::way], strict=False):
             if rows < fewest_rows(value, is_date) or (abs(value) <= 9 and not is_date):
                 break
             found.append(value)
@@ -81,7 +84,8 @@ def _at_end(distinct: Array, counts: Array, is_date: bool) -> list[float]:
     Codes come in families, such as 97, 98 and 99.
     """
     needed = [fewest_rows(value, is_date) for value in distinct[:-1][:_MOST_AT_AN_END]]
-    for run in range(int(np.isfinite(needed).cumprod().sum()), 0, -1):
+    longest_run = int(np.isfinite(needed).cumprod().sum())
+    for run in range(longest_run, 0, -1):
         rows = int(counts[:run].sum())
         if rows >= min(needed[:run]) and _is_apart(
             distinct[run - 1], rows, distinct[run:], counts[run:], is_date
@@ -104,10 +108,10 @@ def _is_apart(code: float, rows: int, rest: Array, counts: Array, is_date: bool)
         return False
     if is_lone_negative and (code <= -9 or (len(rest) >= 20 and rows >= 5 * counts[:3].max())):
         return True
-    gap = abs(code - rest[0])
+    spacing = abs(code - rest[0])
     steps = np.abs(np.diff(rest[:6]))
-    # In an ordinary tail, the gap below the k last values is about its mean excess over k.
+    # In an ordinary tail, the spacing below the k last values is about its mean excess over k.
     tail = np.repeat(rest[:_TAIL_ROWS], counts[:_TAIL_ROWS].clip(max=_TAIL_ROWS))
     tail = tail[: min(_TAIL_ROWS, others // 2 + 1)]
     step = np.median(steps) if len(steps) else 0.0
-    return bool(gap >= 3 * step and rows * gap > _LEAP * np.abs(tail - tail[-1]).mean())
+    return bool(spacing >= 3 * step and rows * spacing > _LEAP * np.abs(tail - tail[-1]).mean())

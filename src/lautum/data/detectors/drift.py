@@ -28,7 +28,7 @@ def chance_of_drift(dates: Array, labels: Array, others: Array, *, classes: bool
         names, counts = np.unique(labels, return_counts=True)
         common = np.argsort(-counts, kind="stable")[: min(len(names) - 1, _MOST_CLASSES)]
         common = common[np.minimum(counts, len(labels) - counts)[common] >= 4]
-        responses = 1.0 * (labels[:, None] == names[common])
+        responses = (labels[:, None] == names[common]).astype(float)
     else:
         # Ranks tame a long tail, but bend a straight relation, which would pass for noise.
         tamed = np.clip(labels, *np.quantile(labels, [0.05, 0.95]))

@@ -82,7 +82,7 @@ def identifies(
     if private and is_text:
         return "subjects"
     if (private or is_text) and _share_labels(which, sites, labels):
-        # With too few rows each to get levels, the values could serve as nothing but groups.
+        # With too few rows each to be categories, the values could serve only as groups.
         return "subjects" if private or rows_each.max() < FEWEST_ROWS_OF_A_CATEGORY else "either"
     changes = np.count_nonzero(np.diff(values))
     stand_together = changes < len(distinct) + 0.1 * (len(values) - len(distinct))

@@ -31,13 +31,13 @@ def leaking_columns(
     # Shuffled, or ties would keep the order of a table that is sorted by its label.
     samples = [rng.permutation(some(rows, most)) for rows in sites]
     suspects = np.any([_suspects(coded[rows], labels[rows], classes) for rows in samples], axis=0)
-    judge, bar = (_of_classes, _OF_CLASSES) if classes else (_of_numbers, _OF_NUMBERS)
+    judge = _of_classes if classes else _of_numbers
+    bar = _OF_CLASSES if classes else _OF_NUMBERS
     found = []
     for i in np.flatnonzero(suspects).tolist():
-        (left, doubt), *other = (
-            judge(coded[rows, i], labels[rows], bool(is_text[i])) for rows in samples
-        )
-        theirs = min((sum(one) for one in other), default=np.inf)
+        by_site = [judge(coded[rows, i], labels[rows], bool(is_text[i])) for rows in samples]
+        left, doubt = by_site[0]
+        theirs = min((sum(one) for one in by_site[1:]), default=np.inf)
         denied = 1.5 * bar < theirs < np.inf
         if left + doubt * (3 if denied else 1) <= bar or (theirs <= bar and left <= 3 * bar):
             found.append(i)
@@ -128,7 +128,8 @@ def _off_line(values: Array, labels: Array) -> float:
     """Return 1 - R^2 of a straight line, or 1 if either side is constant."""
     if np.ptp(values) == 0 or np.ptp(labels) == 0:
         return 1.0
-    values, labels = (each / np.abs(each).max() for each in (values, labels))
+    values = values / np.abs(values).max()
+    labels = labels / np.abs(labels).max()
     return float(1 - np.corrcoef(values, labels)[0, 1] ** 2)
 
 

@@ -66,7 +66,8 @@ class Matcher:
             share = self._share(own, reach, column)
             chances[0] += np.log(share)
             chances[1] += np.log(share) * (share < 0.05) * self._is_number[column]
-            if not (kept := reach >= 0).all():
+            kept = reach >= 0
+            if not kept.all():
                 rows = rows[kept]
                 found = found[kept]
                 chances = chances[:, kept]
@@ -154,7 +155,8 @@ class Matcher:
         edges = np.unique(np.concatenate([low, np.nextafter(high, np.inf)]))
         cells = np.arange(len(edges) + 1, dtype=np.int16)[:, None]
         first, last = edges.searchsorted([low, high], "right").astype(np.int16)
-        table = np.zeros((len(cells), -(-len(values) // 64) * 64), dtype=bool)
+        words = (len(values) + 63) // 64  # of 64 bits
+        table = np.zeros((len(cells), 64 * words), dtype=bool)
         table[:, : len(values)] = (cells >= first) & (cells <= last)
         for tie in (-1e-6, 1e-6):  # a half may have been rounded either way
             rounded = np.rint(values / steps + tie) * steps

@@ -99,7 +99,7 @@ def _has_trend(coded: Array, column: int, labels: Array, sites: Sequence[Array])
 
 
 def _is_sorted(labels: Array, others: Array) -> bool:
-    """Return whether rows in this order are sorted by their label, or by a column of many values."""
+    """Return whether these rows are sorted by their label, or by a column of many values."""
     if np.count_nonzero(np.diff(labels)) < len(np.unique(labels)) <= len(labels) / 2:
         return True  # each class stands together, however the classes are coded
     steps = np.diff(np.column_stack([labels, others]), axis=0)

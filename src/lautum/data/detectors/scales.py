@@ -17,7 +17,8 @@ def label_factor(source: Array, target: Array) -> float:
     """Return what a source's labels seem to be multiplied by; 1 unless the mismatch is gross."""
     if min(len(source), len(target)) < 3:
         return 1.0
-    own, other = (np.array([[np.abs(y).mean()], [y.std()]]) for y in (target, source))
+    own = np.array([[np.abs(target).mean()], [target.std()]])
+    other = np.array([[np.abs(source).mean()], [source.std()]])
     least = MISMATCH * (5 if min(len(source), len(target)) < 10 else 1)
     return float(_factors(other, own, least)[0])
 
@@ -40,7 +41,8 @@ def summary_factors(source: Array, target: Array, least: Array | float) -> Array
 
     Each side gives its means and standard deviations, (2, columns). A mismatch must exceed `least`.
     """
-    other, own = (np.array([np.hypot(*side), side[1]]) for side in (source, target))
+    other = np.array([np.hypot(*source), source[1]])
+    own = np.array([np.hypot(*target), target[1]])
     return _factors(other, own, least)
 
 

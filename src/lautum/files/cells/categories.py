@@ -1,5 +1,6 @@
 """Categories and text: one spelling for each category, and typed cells written as text."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -39,8 +40,10 @@ def as_text(cells: pa.Array) -> pa.Array:
 def cell_text(value: object) -> str:
     """Return a value as text: 3.0 as "3", NaN as "", and a midnight as its date alone."""
     if isinstance(value, float):
+        if math.isnan(value):
+            return ""
         whole = value.is_integer() and abs(value) < 1e16
-        return str(int(value)) if whole else "" if value != value else repr(value)
+        return str(int(value)) if whole else repr(value)
     text = str(value)
     return text if isinstance(value, str) else text.removesuffix(" 00:00:00")
 
@@ -61,8 +64,6 @@ class Spellings:
     """The one spelling of each category of a column: the commonest where it first appears.
 
     Case is left to the fit, which knows the sites, but for domains and a model's own categories.
-
-    Case is left to the fit, which knows the sites, but for domains and a model's own levels.
     """
 
     def __init__(self, *, bounded: bool = False) -> None:
@@ -72,19 +73,19 @@ class Spellings:
         self.example: tuple[str, str] | None = None  # a spelling, and what it was changed to
         self.twin: str | None = None  # in the latest cells, both with and without a full stop
 
-    def start_file(self, levels: Sequence[str] | None, *, any_case: bool) -> None:
+    def start_file(self, categories: Sequence[str] | None, *, any_case: bool) -> None:
         """Take the spellings of these categories where none is chosen yet."""
         self.example = None
-        if levels or any_case:
-            self._sensitive = case_sensitive(levels or ())
-        for level in levels or ():
-            self._chosen.setdefault(self._key(level), level)
+        if categories or any_case:
+            self._sensitive = case_sensitive(categories or ())
+        for category in categories or ():
+            self._chosen.setdefault(self._key(category), category)
 
     def _key(self, text: str) -> str:
         """Return the form in which two spellings of one category are equal."""
         return fold_spacing(text) if self._sensitive is None else fold_unless(self._sensitive, text)
 
-    def unify(self, cells: pa.Array, gaps: MissingMarks, *, semicolons: bool) -> pd.Series:
+    def unify(self, cells: pa.Array, missing: MissingMarks, *, semicolons: bool) -> pd.Series:
         """Return the cells in their chosen spellings, with NaN for a missing value.
 
         With `semicolons` as the file's separator, `2,5` is the category `2.5`.
@@ -97,7 +98,7 @@ class Spellings:
         spelled: list[str | None] = [None] * len(distinct)
         for position in np.argsort(-np.bincount(index), kind="stable").tolist():
             tidy = _tidy(distinct[position], semicolons)
-            if gaps.among_categories(tidy, fold(tidy)):
+            if missing.among_categories(tidy, fold(tidy)):
                 continue
             key = self._key(tidy)
             if key not in chosen:
@@ -117,6 +118,6 @@ def _tidy(cell: str, semicolons: bool) -> str:
     cell = " ".join(unicodedata.normalize("NFC", cell).split())
     if cell[-1:].isdigit() and (number := _SHORT_DECIMAL.fullmatch(cell)):
         if number[2] == "0" and (semicolons or "." in cell):
-            return number[1]  # a gap in a column makes pandas write 3 as 3.0
+            return number[1]  # a missing value in a column makes pandas write 3 as 3.0
         return cell.replace(",", ".") if semicolons else cell
     return _TRUTHS.get(cell.lower(), cell)

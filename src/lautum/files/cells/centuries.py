@@ -28,7 +28,10 @@ def in_likeliest_century(column: Column, moments: Moments, short: Mask) -> Momen
 
 def remember_years(column: Column, moments: Moments) -> None:
     """Keep the span of the column's usual years, by which later two-digit years are read."""
-    if column.origin != "schema" and len(years := _years(moments[~np.isnat(moments)])):
+    if column.origin == "schema":
+        return
+    years = _years(moments[~np.isnat(moments)])
+    if len(years):
         usual = np.quantile(years, [0.05, 0.95], method="nearest") // _ROUNDING * _ROUNDING
         ends = [*usual.tolist(), *column.type.get("years", ())]
         column.type["years"] = [min(ends), max(ends)]

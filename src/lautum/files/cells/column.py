@@ -42,8 +42,8 @@ class Column:
 
     def __post_init__(self) -> None:
         self.options = self.source.options
-        self.settled = self.origin != "cells"  # false until a cell that is no gap shows the kind
-        self.gaps = MissingMarks(self.type)
+        self.settled = self.origin != "cells"  # false until a cell with a value shows the kind
+        self.missing = MissingMarks(self.type)
         self.currencies: set[str] = set()
         self.details: dict[Finding, None] = {}  # how the cells were written, for the notes
         self.warnings: dict[str, Finding] = {}  # by kind, so that a stream gives each once
@@ -84,18 +84,18 @@ class Column:
         self.warnings[kind] = Finding(kind, f"{self.source.name}, column {self.name!r}", *pieces)
 
     def refuse_words(self, words: Mask) -> None:
-        """Refuse the first word in a column of numbers or dates, unless words are gaps there."""
+        """Refuse the first word among numbers or dates, unless words count as missing there."""
         if not words.any():
             return
         row = int(words.argmax())
         kind = self.type["kind"]
         name = shell_word(self.name)
         if self.type.get("words_are_missing"):
-            self.warn("words", row, "was read as a gap, like any other word in this column.")
+            self.warn("words", row, "was read as missing, like any other word in this column.")
             return
-        flags = [f"--missing {shell_word(self.cell(row)[:40])} if it marks a gap"]
+        flags = [f"--missing {shell_word(self.cell(row)[:40])} if it marks a missing value"]
         if kind == "number":
-            flags.append(f"--numeric {name} to read every word there as a gap")
+            flags.append(f"--numeric {name} to read every word there as missing")
         if self.origin != "schema":
             flags.append(f"--categorical {name} if the column holds categories")
         if (line := int(self.lines[row])) == (self.source.header_line or 0) + 1:

@@ -58,7 +58,8 @@ def _convert(column: Column, cells: pa.Array) -> Any:
         column.settle("category")
     kind = column.type["kind"] if column.settled else None
     if pa.types.is_dictionary(stored) and kind in ("number", "date"):
-        column.cells = cells = cells.dictionary_decode()
+        cells = cells.dictionary_decode()
+        column.cells = cells
         stored = cells.type
     if kind in (None, "number") and any(is_type(stored) for is_type in _NUMBER_TYPES):
         values = stored_numbers(column, cells)
@@ -74,21 +75,23 @@ def _convert(column: Column, cells: pa.Array) -> Any:
         return verbatim(cells)
     if pa.types.is_dictionary(stored) and stored.ordered and column.role == "feature":
         return _ordered_categories(column, cells)
-    column.cells = cells = as_text(cells)
+    cells = as_text(cells)
+    column.cells = cells
     if kind is None:
         return _infer(column, cells)
     if kind == "date":
-        return written_dates(column, read_dates(cells, column.gaps))
+        return written_dates(column, read_dates(cells, column.missing))
     if kind == "category":
         return _categories(column, cells)
-    numbers = read_numbers(cells, column.gaps)
+    numbers = read_numbers(cells, column.missing)
     if numbers.words.any():  # True and False are 1 and 0, in a column known to hold numbers
         known = column.type.get("durations", False)
-        if (days := written_days(cells, column.gaps, known=known)) is not None:
+        if (days := written_days(cells, column.missing, known=known)) is not None:
             return days
         truths = pc.index_in(pc.ascii_lower(pc.ascii_trim_whitespace(cells)), _TRUTHS)
-        column.cells = cells = pc.coalesce(truths.cast(cells.type), cells)
-        numbers = read_numbers(cells, column.gaps)
+        cells = pc.coalesce(truths.cast(cells.type), cells)
+        column.cells = cells
+        numbers = read_numbers(cells, column.missing)
     if column.type.get("decimal") != "comma" and _holds_option_lists(column, numbers):
         raise column.error(
             int(mask(pc.match_substring_regex(cells, "[,;]")).argmax()),
@@ -101,14 +104,14 @@ def _convert(column: Column, cells: pa.Array) -> Any:
 
 def _infer(column: Column, cells: pa.Array) -> Any:
     """Return cells of text as dates, numbers or categories, and settle the column's kind."""
-    gaps = column.gaps
+    missing = column.missing
     start = [cell for cell in cells[:8].to_pylist() if cell and not is_missing_mark(cell)]
     dated = any(map(is_date, start))
-    if dated and not (dates := read_dates(cells, gaps)).words.any():
+    if dated and not (dates := read_dates(cells, missing)).words.any():
         column.settle("date")
         return written_dates(column, dates)
-    if dated or any(map(read_number, start)) or not _plainly_words(cells, gaps):
-        numbers = read_numbers(cells, gaps)
+    if dated or any(map(read_number, start)) or not _plainly_words(cells, missing):
+        numbers = read_numbers(cells, missing)
         if not numbers.words.any() and np.isnan(numbers.values).all():
             return numbers.values  # nothing yet shows the kind
         if _holds_option_lists(column, numbers):
@@ -121,11 +124,11 @@ def _infer(column: Column, cells: pa.Array) -> Any:
             column.settle("number")
             _notice_codes(column, cells)
             return _numbers(column, numbers, bounds)
-        dates = read_dates(cells, gaps)
+        dates = read_dates(cells, missing)
         if _values_prevail(cells, numbers.words & ~dates.words, dates.words):
             column.settle("date")
             return written_dates(column, dates)
-    if (days := written_days(cells, gaps, known=False)) is not None:
+    if (days := written_days(cells, missing, known=False)) is not None:
         column.settle("number")
         column.type["durations"] = True
         column.note("durations in days")
@@ -139,9 +142,10 @@ def _holds_option_lists(column: Column, numbers: Numbers) -> bool:
     """Return whether cells such as `1,3` are lists of ticked options, and not decimals."""
     if numbers.plain is Mark.POINT or column.options.decimal == "comma" or column.role == "label":
         return False
-    if column.type.get("words_are_missing") or not (
-        lists := option_lists(column.cells, column.gaps)
-    ):
+    if column.type.get("words_are_missing"):
+        return False
+    lists = option_lists(column.cells, column.missing)
+    if not lists:
         return False
     return bool(numbers.words.any() or are_no_decimals(lists) or column.dialect.has_decimal_points)
 
@@ -159,7 +163,7 @@ def _numbers(column: Column, numbers: Numbers, bounds: Bounds | None) -> Any:
     if bounds is None or column.role == "label":  # a censored label is not its limit
         return written_numbers(column, numbers)
     column.note("a bound such as >90 at its limit")
-    return written_numbers(column, read_numbers(bounds.cells, column.gaps), bounds.excess)
+    return written_numbers(column, read_numbers(bounds.cells, column.missing), bounds.excess)
 
 
 def _holds_numbers(column: Column, numbers: Numbers, bounds: Bounds | None) -> bool:
@@ -179,13 +183,15 @@ def _holds_numbers(column: Column, numbers: Numbers, bounds: Bounds | None) -> b
     if bounds is None or values.any():
         return _values_prevail(cells, values if bounds is None else values | bounds.rows, words)
     # Only bounds: >90 in every row is a number, but <50 and >=50 are two categories.
-    written, limits = (len(one.filter(bounds.rows).unique()) for one in (cells, bounds.cells))
+    written = len(cells.filter(bounds.rows).unique())
+    limits = len(bounds.cells.filter(bounds.rows).unique())
     return column.role != "label" and not words.any() and written == limits
 
 
 def _ordered_categories(column: Column, cells: pa.DictionaryArray) -> pd.Series:
     """Return an ordered Arrow categorical as a pandas one, with its spellings unified."""
-    column.cells = names = as_text(cells.dictionary)
+    names = as_text(cells.dictionary)
+    column.cells = names
     spelled = _categories(column, names)
     categories = pd.Categorical(spelled, spelled.dropna().unique(), ordered=True)
     positions = cells.indices.cast(pa.int64()).fill_null(-1).to_numpy()
@@ -197,7 +203,7 @@ def _categories(column: Column, cells: pa.Array) -> Any:
     """Return the cells as a series of categories, each in one spelling."""
     settle_real_categories(column, cells)
     semicolons = column.source.delimiter == ";" and not column.type.get("option_lists")
-    series = column.spellings.unify(cells, column.gaps, semicolons=semicolons)
+    series = column.spellings.unify(cells, column.missing, semicolons=semicolons)
     if (twin := column.spellings.twin) and "twin" not in column.warnings:
         both = Cell(f"{quote(twin)} and {quote(twin + '.')}")
         advice = " were read as two categories. If they are one, correct it."
@@ -226,13 +232,13 @@ def _notice_codes(column: Column, cells: pa.Array) -> None:
             column.warn("code", row, f"was read as a number. {advice}")
 
 
-def _plainly_words(cells: pa.Array, gaps: MissingMarks) -> bool:
+def _plainly_words(cells: pa.Array, missing: MissingMarks) -> bool:
     """Return whether a sample of cells has many words and no number or date.
 
     That spares reading them all.
     """
     spread = cells.take(np.arange(0, len(cells), max(len(cells) // 500, 1))).unique().to_pylist()
-    words = [cell for cell in spread if cell and not gaps.among_values(cell)]
+    words = [cell for cell in spread if cell and not missing.among_values(cell)]
     bare = (cell.lstrip("<>=≤≥") for cell in words)
     return len(words) > 10 and not any(read_number(cell) or is_date(cell) for cell in bare)
 
@@ -243,7 +249,8 @@ def _values_prevail(cells: pa.Array, values: Mask, words: Mask) -> bool:
         return not words.any()
     if 4 * words.sum() <= values.sum():
         return True
-    kinds_of_word, kinds_of_value = (len(cells.filter(rows).unique()) for rows in (words, values))
+    kinds_of_word = len(cells.filter(words).unique())
+    kinds_of_value = len(cells.filter(values).unique())
     if values.sum() >= words.sum():
         return kinds_of_word <= 10
     fractions = pc.any(pc.match_substring_regex(cells.filter(values), r"[.,]\d*[1-9]")).as_py()

@@ -50,7 +50,9 @@ def _match(cell: str) -> re.Match[str] | None:
 
 def offset_minutes(zone: str) -> float:
     """Return the minutes in an offset from UTC, such as `-08`, `+0530` or `+05:30`."""
-    return float(f"{zone[0]}{60 * int(zone[1:3]) + int(zone[3:].lstrip(':') or 0)}")
+    hours = int(zone[1:3])
+    minutes = int(zone[3:].lstrip(":") or 0)
+    return float(f"{zone[0]}{60 * hours + minutes}")
 
 
 def _offset(match: re.Match[str] | None) -> float:
@@ -104,7 +106,9 @@ def _iso_time(match: re.Match[str]) -> str:
     """Return a matched time of day in ISO 8601, on 1 January 1970."""
     hour = int(match["hour"])
     if match["half"] and hour <= 12:
-        hour = hour % 12 + 12 * (match["half"] == "pm")
+        hour %= 12
+        if match["half"] == "pm":
+            hour += 12
     return f"1970-01-01T{hour:02}{match['rest'].replace(',', '.')}{match['zone'] or 'Z'}"
 
 
@@ -135,9 +139,9 @@ class Dates:
         return first_rows(dmy=no_month_first & ~no_day_first, mdy=no_day_first & ~no_month_first)
 
 
-def read_dates(cells: pa.Array, gaps: MissingMarks) -> Dates:
+def read_dates(cells: pa.Array, missing: MissingMarks) -> Dates:
     """Return a column of text read as dates, both day first and month first."""
-    if not gaps.extra:
+    if not missing.extra:
         try:
             cells[:64].cast(pa.timestamp("us"))
             moments = cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
@@ -146,11 +150,11 @@ def read_dates(cells: pa.Array, gaps: MissingMarks) -> Dates:
         except pa.ArrowInvalid:
             pass  # not all in ISO form
     distinct, index = distinct_cells(cells)
-    gap = np.array([gaps.among_values(cell) for cell in distinct], bool)
+    is_missing = np.array([missing.among_values(cell) for cell in distinct], bool)
     matches = list(map(_match, distinct))
     moments = _parse(matches)
-    moments[:, gap] = "NaT"
-    words = np.isnat(moments).all(axis=0) & ~gap
+    moments[:, is_missing] = "NaT"
+    words = np.isnat(moments).all(axis=0) & ~is_missing
     short = np.array([bool(one and not _FULL_YEAR.search(one["day"])) for one in matches], bool)
     offsets = np.array(list(map(_offset, matches)), float)
     return Dates(moments[0, index], moments[1, index], words[index], short[index], offsets[index])

@@ -71,7 +71,8 @@ def _order_from_outside(column: Column, dates: Dates, row: int) -> str:
         flagged = column.about_flags(f", as by --date-order {before}")
         column.warn("order", row, f"was read like earlier data{flagged}.")
         return before
-    first, second = (f"{dates.in_order(order)[row].item():%d %B %Y}" for order in _ORDERS)
+    first = f"{dates.day_first[row].item():%d %B %Y}"
+    second = f"{dates.month_first[row].item():%d %B %Y}"
     raise column.error(
         row,
         f"could be {first.lstrip('0')} or {second.lstrip('0')}.",

@@ -24,7 +24,7 @@ class Dialect:
     def __init__(self, source: Source, start: Block) -> None:
         self._source = source
         self._start = start.cells.slice(0, _SAMPLE_ROWS)
-        self._gaps = MissingMarks({"kind": "number", "missing": list(source.options.missing)})
+        self._missing = MissingMarks({"kind": "number", "missing": list(source.options.missing)})
 
     def _texts(self) -> Iterator[pa.Array]:
         """Yield the first rows of each column of text."""
@@ -35,9 +35,9 @@ class Dialect:
         """Return the decimal marks shown, keyed by whether their column could list options."""
         shown: dict[bool, set[str]] = {True: set(), False: set()}
         for cells in self._texts():
-            numbers = read_numbers(cells, self._gaps)
+            numbers = read_numbers(cells, self._missing)
             if 10 * numbers.words.sum() <= len(cells):
-                shown[bool(option_lists(cells, self._gaps))].update(numbers.proofs())
+                shown[bool(option_lists(cells, self._missing))].update(numbers.proofs())
         return shown
 
     @property
@@ -57,15 +57,15 @@ class Dialect:
     def has_na_among_numbers(self) -> bool:
         """Return whether a column of numbers writes a missing value as `NA`."""
         with_na = (cells for cells in self._texts() if pc.index(cells, "NA").as_py() >= 0)
-        return any(not read_numbers(cells, self._gaps).words.any() for cells in with_na)
+        return any(not read_numbers(cells, self._missing).words.any() for cells in with_na)
 
     @cached_property
     def date_orders(self) -> set[str]:
         """Return the orders, "dmy" or "mdy", that the file's dates show beyond doubt."""
         shown: set[str] = set()
         for cells in self._texts():
-            if read_dates(cells[:20], self._gaps).words.sum() <= 2:
-                shown.update(read_dates(cells, self._gaps).proofs())
+            if read_dates(cells[:20], self._missing).words.sum() <= 2:
+                shown.update(read_dates(cells, self._missing).proofs())
         return shown
 
     def decimal_for(self, doubt: Mark) -> str | None:

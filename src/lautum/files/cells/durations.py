@@ -15,7 +15,9 @@ _DURATION = re.compile(
 _SECONDS = np.array([86_400, 3_600, 60, 1])
 
 
-def written_days(cells: pa.Array, gaps: MissingMarks, *, known: bool) -> NDArray[np.float64] | None:
+def written_days(
+    cells: pa.Array, missing: MissingMarks, *, known: bool
+) -> NDArray[np.float64] | None:
     """Return the cells as days, or None unless all are durations.
 
     `4:00:00` may be a time of day, unless the column is `known` to hold durations.
@@ -23,7 +25,7 @@ def written_days(cells: pa.Array, gaps: MissingMarks, *, known: bool) -> NDArray
     distinct, index = distinct_cells(cells)
     days = np.full(len(distinct), np.nan)
     for i, cell in enumerate(distinct):
-        if gaps.among_values(cell):
+        if missing.among_values(cell):
             continue
         if (match := _DURATION.fullmatch(cell.strip())) is None:
             return None

@@ -24,9 +24,9 @@ def stored_numbers(column: Column, cells: pa.Array) -> Values:
     elif pa.types.is_decimal(cells.type):
         cells = cells.cast(pa.string())  # the direct cast can miss the nearest float
     values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    if column.gaps.extra and np.isinf(values).any():
-        values = read_numbers(as_text(cells), column.gaps).values
-    return _checked(column, _without_gap_codes(column, values), percent=None)
+    if column.missing.extra and np.isinf(values).any():
+        values = read_numbers(as_text(cells), column.missing).values
+    return _checked(column, _without_missing_codes(column, values), percent=None)
 
 
 def written_numbers(column: Column, numbers: Numbers, excess: Values | None = None) -> Values:
@@ -35,7 +35,7 @@ def written_numbers(column: Column, numbers: Numbers, excess: Values | None = No
     values = numbers.values
     if (thousands := _thousands(column, numbers)) is not None:
         values = shift(values, 3, where=thousands)
-    values = _without_gap_codes(column, values)
+    values = _without_missing_codes(column, values)
     if excess is not None:
         values = values + excess
     if numbers.percent is not None and _percent_reading(column, numbers.percent) == "fraction":
@@ -44,9 +44,9 @@ def written_numbers(column: Column, numbers: Numbers, excess: Values | None = No
     return _checked(column, values, numbers.percent)
 
 
-def _without_gap_codes(column: Column, values: Values) -> Values:
+def _without_missing_codes(column: Column, values: Values) -> Values:
     """Return the values with NaN for each number given to --missing, so -99 finds -99.0."""
-    numbers = filter(None, map(read_number, column.gaps.extra))
+    numbers = filter(None, map(read_number, column.missing.extra))
     codes = [code.value for code in numbers if code.mark < Mark.POINT_OR_THOUSANDS]
     return np.where(np.isin(values, codes), np.nan, values) if codes else values
 
@@ -56,11 +56,13 @@ def _checked(column: Column, values: Values, percent: Mask | None) -> Values:
     if (infinite := np.isinf(values)).any():
         row = int(infinite.argmax())
         flag = f"--missing {shell_word(column.cell(row)[:40])}"
-        raise column.error(row, "is infinite.", f"Correct it, or give {flag} to read it as a gap.")
+        raise column.error(
+            row, "is infinite.", f"Correct it, or give {flag} to read it as missing."
+        )
     if column.type.get("percent") == "fraction" and not column.options.percent:
         bare = (np.abs(values) > 1) & (True if percent is None else ~percent)
         if bare.any():
-            other = ", or --percent number to read 12% as 12" * (column.origin != "schema")
+            other = "" if column.origin == "schema" else ", or --percent number to read 12% as 12"
             raise column.error(
                 int(bare.argmax()),
                 "has no percent sign, in a column where 12% is read as 0.12.",
@@ -79,7 +81,8 @@ def _percent_reading(column: Column, percent: Mask) -> str:
             "has a percent sign, which this column had not before, and was divided by 100."
             + column.about_flags(" If the column holds 12 for 12%, give --percent number."),
         )
-    column.type["percent"] = reading = reading or "fraction"
+    reading = reading or "fraction"
+    column.type["percent"] = reading
     column.note("12% as 0.12" if reading == "fraction" else "12% as 12")
     return reading
 
@@ -132,7 +135,10 @@ def _learn_decimal(column: Column, numbers: Numbers) -> None:
             f"has a decimal {odd}, but the cells above it have decimal {usual}s.",
             f"Correct it, or give --decimal {usual} to accept both.",
         )
-    _use_decimal(column, (odd in shown and column.options.decimal) or usual)
+    if odd in shown and column.options.decimal:
+        _use_decimal(column, column.options.decimal)
+    else:
+        _use_decimal(column, usual)
 
 
 def _use_decimal(column: Column, decimal: str) -> None:

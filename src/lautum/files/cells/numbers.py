@@ -121,7 +121,7 @@ class Numbers:
     """A column of text read as numbers, before the doubts about it are settled."""
 
     cells: pa.Array
-    values: NDArray[np.float64]  # NaN at gaps and at words
+    values: NDArray[np.float64]  # NaN at missing values and at words
     words: Mask
     plain: Mark | None = None  # the one mark that the cells may have, if they are bare numbers
     percent: Mask | None = None
@@ -151,25 +151,26 @@ class Numbers:
         )
 
 
-def read_numbers(cells: pa.Array, gaps: MissingMarks) -> Numbers:
+def read_numbers(cells: pa.Array, missing: MissingMarks) -> Numbers:
     """Return a column of text read as numbers.
 
     Bare numbers are read at Arrow's speed, and otherwise each distinct cell in turn.
     """
-    if not gaps.extra and (values := _cast(cells)) is not None:
+    if not missing.extra and (values := _cast(cells)) is not None:
         return Numbers(cells, values, np.zeros(len(cells), bool), Mark.POINT)
     bare = pc.ascii_trim_whitespace(cells)
-    gap = pc.is_in(bare, _MISSING_MARKS)
-    if gaps.extra:
-        gap = pc.or_(gap, pc.is_in(pc.utf8_lower(bare), pa.array(sorted(gaps.extra))))
-    bare = pc.if_else(gap, None, bare)
+    is_missing = pc.is_in(bare, _MISSING_MARKS)
+    if missing.extra:
+        is_extra = pc.is_in(pc.utf8_lower(bare), pa.array(sorted(missing.extra)))
+        is_missing = pc.or_(is_missing, is_extra)
+    bare = pc.if_else(is_missing, None, bare)
     if (values := _cast(bare)) is not None:
         return Numbers(bare, values, np.zeros(len(cells), bool), Mark.POINT)
     if not pc.any(pc.match_substring(bare, ".")).as_py():
         values = _cast(pc.replace_substring(bare, ",", "."))
         if values is not None:
             return Numbers(bare, values, np.zeros(len(cells), bool), Mark.COMMA)
-    return _read_each(bare, gaps)
+    return _read_each(bare, missing)
 
 
 def _cast(cells: pa.Array) -> NDArray[np.float64] | None:
@@ -194,12 +195,12 @@ def distinct_cells(cells: pa.Array) -> tuple[list[str], NDArray[np.intp]]:
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.intp)
 
 
-def _read_each(cells: pa.Array, gaps: MissingMarks) -> Numbers:
+def _read_each(cells: pa.Array, missing: MissingMarks) -> Numbers:
     """Return the column as numbers, by reading each distinct cell in Python."""
     distinct, index = distinct_cells(cells)
-    gap = Amount(np.nan, Mark.NONE, "")
+    empty = Amount(np.nan, Mark.NONE, "")
     word = Amount(np.nan, Mark.NONE, "")
-    read = [gap if gaps.among_values(cell) else read_number(cell) or word for cell in distinct]
+    read = [empty if missing.among_values(cell) else read_number(cell) or word for cell in distinct]
     units = {number.unit for number in read}
     numbers = Numbers(
         cells,

@@ -12,16 +12,16 @@ _LIST = re.compile(r"[1-9]\d?(?:[,;] ?[1-9]\d?)*|0", re.ASCII)
 _MOST_OPTIONS = 20
 
 
-def option_lists(cells: pa.Array, gaps: MissingMarks) -> list[list[int]]:
+def option_lists(cells: pa.Array, missing: MissingMarks) -> list[list[int]]:
     """Return each distinct cell's options, or nothing if the cells cannot be such answers."""
     start = (cell.strip() for cell in cells[:8].to_pylist() if cell)
-    if not all(_LIST.fullmatch(cell) or gaps.among_values(cell) for cell in start):
+    if not all(_LIST.fullmatch(cell) or missing.among_values(cell) for cell in start):
         return []
     if not any(pc.any(pc.match_substring(cells, mark)).as_py() for mark in ",;"):
         return []
     lists = []
     for cell in cells.drop_null().unique().to_pylist():
-        if gaps.among_values(cell):
+        if missing.among_values(cell):
             continue
         if not _LIST.fullmatch(cell.strip()):
             return []

@@ -18,9 +18,9 @@ _CODE = re.compile(r"[A-Z]{2,6}")
 def settle_real_categories(column: Column, cells: pa.Array) -> None:
     """Keep `-` beside `+` and `NA` beside `EU`, and refuse a label's `NA` that may be a class."""
     distinct = pc.utf8_trim_whitespace(cells.unique())
-    if "-" not in column.gaps.real and pc.any(pc.is_in(distinct, _PLUSES)).as_py():
+    if "-" not in column.missing.real and pc.any(pc.is_in(distinct, _PLUSES)).as_py():
         _keep(column, "-")
-    if column.origin == "schema" or "na" in column.gaps.real | column.gaps.extra:
+    if column.origin == "schema" or "na" in column.missing.real | column.missing.extra:
         return
     has_na = pc.index(distinct, "NA").as_py() >= 0
     if pc.any(pc.is_in(distinct, _REGIONS)).as_py():
@@ -38,12 +38,14 @@ def settle_real_categories(column: Column, cells: pa.Array) -> None:
 def _keep(column: Column, word: str) -> None:
     """Make a usual mark for a missing value a real category of this column."""
     column.type["not_missing"] = [*column.type.get("not_missing", ()), word]
-    column.gaps = MissingMarks(column.type)
+    column.missing = MissingMarks(column.type)
 
 
 def _may_be_a_class(column: Column, distinct: pa.Array) -> bool:
     """Return whether the other classes are codes or continents, and `NA` is missing nowhere."""
-    others = {cell for cell in distinct.to_pylist() if cell and not column.gaps.among_values(cell)}
+    others = {
+        cell for cell in distinct.to_pylist() if cell and not column.missing.among_values(cell)
+    }
     short = {cell for cell in others if len(cell) == 2} - _TWO_LETTER_WORDS
     codes = bool(short) and all(map(_CODE.fullmatch, others))
     names = {cell.lower() for cell in others}

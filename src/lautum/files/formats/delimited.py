@@ -55,7 +55,9 @@ class DelimitedSource(Source):
         form = [f"{_DELIMITERS.get(self.delimiter, repr(self.delimiter))}-separated"]
         if self._file.encoding not in (None, "utf-8"):
             form.append(str(self._file.encoding))
-        return ", ".join(form + ["gzipped"] * is_gzip(self.path))
+        if is_gzip(self.path):
+            form.append("gzipped")
+        return ", ".join(form)
 
     def check_fits_in_memory(self) -> None:
         check_unpacked_size(self.path, streamed=False)
@@ -76,7 +78,8 @@ class DelimitedSource(Source):
                     self.check_width(record.width)
                     filled[line] = record
                     characters += len(record.text)
-                    rows += not starts_with_hash(record.text)
+                    if not starts_with_hash(record.text):
+                        rows += 1
             enough = rows == SAMPLE_ROWS or characters > _SAMPLE_CHARACTERS
             text = "" if enough else self._file.read(_SAMPLE_CHARACTERS // 8)
         for line, cells in zip(filled, self._splitter.rows(list(filled.values())), strict=True):
@@ -160,12 +163,12 @@ class DelimitedSource(Source):
             self.record("left out {} with too many or too few cells", [line])
             return None
         if self.options.ragged == "pad" and not long:
-            self.record("filled {} that ended early with gaps", [line])
+            self.record("filled {} that ended early with empty cells", [line])
             return fitted
         if long:
             advice = "Put quotes round a cell that holds the separator, or give --ragged skip"
         else:
-            advice = "Give --ragged pad to fill short rows with gaps, or --ragged skip"
+            advice = "Give --ragged pad to fill short rows with empty cells, or --ragged skip"
         raise InputError(
             f"{self.where(line)} has {counted(count, 'cell')}, but the table has "
             f"{counted(self.least_width, 'column')}. {advice} to leave such rows out."
@@ -196,7 +199,7 @@ class DelimitedSource(Source):
             widths = Counter(width for width in rows if width > 1)
             agreeing = max(widths.values(), default=0)
             if any(len(line) == 2**16 for line in sample):  # cut lines have no common width
-                agreeing = sum(widths.values()) * (max(widths, default=0) > 8)
+                agreeing = sum(widths.values()) if max(widths, default=0) > 8 else 0
             if delimiter == " ":
                 # Spaces are also in any sentence or date, so they need rows of plain numbers.
                 cells = "".join(sample[-1:]).replace('"', "").split()

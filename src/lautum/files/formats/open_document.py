@@ -36,7 +36,8 @@ def measured_sheets(path: Path) -> dict[str, Marks]:
     survey = _Survey(path)
     with zipfile.ZipFile(path) as archive:
         check_unpacked(path, sum(member.file_size for member in archive.infolist()))
-        for name in ["styles.xml"] * ("styles.xml" in archive.namelist()) + ["content.xml"]:
+        styles = ["styles.xml"] if "styles.xml" in archive.namelist() else []
+        for name in [*styles, "content.xml"]:
             parser = expat.ParserCreate()
             parser.StartElementHandler = survey.element
             parser.EndElementHandler = survey.end
@@ -54,29 +55,39 @@ class _Survey:
         self.path = path
         self.sheets = dict[str, Marks]()
         self.marks = Marks()
-        self.row = self.next_row = self.next_column = self.width = 0
+        self.row = 0
+        self.next_row = 0
+        self.next_column = 0
+        self.width = 0
         self.copies = 1  # of the cell in hand
-        self.characters = self.earlier_cells = self.cells = 0
+        self.characters = 0
+        self.earlier_cells = 0
+        self.cells = 0
         self.column = 0
         self.styles = ClockStyles()
         self.shown: list[str] | None = None  # the text of a cell that may stand for an error
 
     def element(self, name: str, attributes: dict[str, str]) -> None:
         """Handle an opening tag."""
+
         def count(attribute: str) -> int:
             return max(int(attributes.get(attribute, 1)), 1)
 
         self.styles.element(name, attributes)
         if name == "table:table":
-            self.marks = self.sheets[attributes.get("table:name", "")] = Marks()
+            self.marks = Marks()
+            self.sheets[attributes.get("table:name", "")] = self.marks
             self.earlier_cells += self.cells  # the loader holds every sheet at once
-            self.next_row = self.width = self.cells = 0
+            self.next_row = 0
+            self.width = 0
+            self.cells = 0
         elif name == "table:table-row":
             self.row = self.next_row
             self.next_column = 0
             self.next_row += count("table:number-rows-repeated")
         elif name in _CELLS:
-            column = self.column = self.next_column
+            column = self.next_column
+            self.column = column
             self.next_column += count("table:number-columns-repeated")
             self.copies = (self.next_column - column) * (self.next_row - self.row)
             self._cell(attributes, column)

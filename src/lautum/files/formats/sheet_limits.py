@@ -73,7 +73,9 @@ def _shared_text_lengths(archive: zipfile.ZipFile, path: Path) -> list[int]:
 
 def _check_sheet(parts: Iterator[bytes], lengths: list[int], path: Path) -> None:
     """Refuse a sheet whose extent, or whose text once copied, is past the limits."""
-    rows = columns = text = 0
+    rows = 0
+    columns = 0
+    text = 0
     for piece in parts:
         if not (cells := _CELL.findall(piece)):
             continue

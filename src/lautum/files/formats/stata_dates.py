@@ -33,7 +33,8 @@ def date_unit(display_format: str) -> str | None:
 def stata_dates(stored: NDArray[np.float64], unit: str) -> Moments:
     """Return the start of each stored period, with NaT for a missing value."""
     missing = np.isnan(stored)
-    counts = np.floor(np.where(missing, 0, stored - 1960 * (unit == "y")))
+    since_epoch = stored - 1960 if unit == "y" else stored
+    counts = np.floor(np.where(missing, 0, since_epoch))
     if (np.abs(counts) > _MOST_YEARS * _PER_YEAR[unit]).any():
         raise OverflowError("holds a number too large to be such a date")
     moments = _moments(counts.astype(np.int64), unit).astype(UNIT)

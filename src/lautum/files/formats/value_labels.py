@@ -32,11 +32,11 @@ def number_texts(
     texts = cell_texts(codes, labels)
     if all(map(read_number, texts.values())):
         return texts  # pandas stores the categories 10 and 20 as the codes 0 and 1
-    gaps = MissingMarks({"kind": "number", "missing": list(missing)})
+    marks = MissingMarks({"kind": "number", "missing": list(missing)})
     outlying = _outlying_codes(codes, labels)
     return {
         code: text
-        if code in outlying or gaps.among_values(text) or _NO_ANSWER.search(text)
+        if code in outlying or marks.among_values(text) or _NO_ANSWER.search(text)
         else number_text(code)
         for code, text in texts.items()
     }

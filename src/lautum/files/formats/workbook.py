@@ -82,14 +82,15 @@ class WorkbookSource(Source):
     def _fill_down(self, merged: Sequence[tuple[Place, Place]]) -> None:
         """Copy a merged cell's value into each of its rows. An empty row stays empty."""
         filled = [any(value != "" for value in row) for row in self._rows] if merged else []
-        cells = characters = 0
+        cells = 0
+        characters = 0
         for (first, column), (last, _) in merged:
             if not self._has(first, column):
                 continue
             value = self._rows[first][column]
             rows = range(first, min(last + 1, len(filled)))
-            cells = cells + len(rows)
-            characters = characters + len(rows) * len(str(value))
+            cells += len(rows)
+            characters += len(rows) * len(str(value))
             if cells > MAX_SHEET_CELLS:
                 raise InputError(f"{self.path} has merged cells that overlap. Save it again.")
             check_unpacked(self.path, characters)
@@ -98,13 +99,12 @@ class WorkbookSource(Source):
 
     def _name_merged_across(self, merged: Sequence[tuple[Place, Place]]) -> None:
         """Warn of numbers that are merged across columns."""
+        # Words that are merged across are a heading or a note.
         lines = {
             row + 1
             for (row, first), (_, last) in merged
             if last > first and row >= self.last_line_above and self._has(row, first)
-            if isinstance(
-                self._rows[row][first], float | ShownNumber
-            )  # words are a heading or a note
+            if isinstance(self._rows[row][first], float | ShownNumber)
         }
         event = "found {} with a number merged across columns, and gave it to the first only"
         self.record(event, sorted(lines))
@@ -126,7 +126,9 @@ class WorkbookSource(Source):
             if all(values[column] == "" for values in body):
                 raise InputError(f"{text}, or give --drop {shell_word(name)} if it is not needed.")
             if count < 3:
-                self.cautions.append(Finding("formula", f"{text}. Such cells were read as gaps."))
+                self.cautions.append(
+                    Finding("formula", f"{text}. Such cells were read as missing.")
+                )
 
     def _load(self) -> tuple[list[list[Any]], Marks]:
         """Return the chosen sheet's rows of values, and its marks."""
@@ -140,7 +142,8 @@ class WorkbookSource(Source):
                 sheet = self._chosen_sheet()
                 marks = Marks(unsaved_formulas(self.path, sheet.name), sheet.merged_cell_ranges)
                 marks.percentages = percentage_cells(self.path, sheet.name)
-            return list(sheet.to_python(skip_empty_area=False)) if sheet.height else [], marks
+            rows = list(sheet.to_python(skip_empty_area=False)) if sheet.height else []
+            return rows, marks
         except BaseException as error:
             panic = type(error).__name__ == "PanicException"  # Rust's, which cannot be imported
             if isinstance(error, InputError) or not (panic or isinstance(error, _DAMAGE)):

@@ -58,7 +58,7 @@ def find_layout(filled: Iterable[Row], source: Source) -> None:
         title = next(cell for cell in above[0].cells if cell.strip())
         source.notes.append(Finding("title", passed, Cell(quote(title)), "."))
     top = rows[start]
-    body = rows[start + headed :]
+    body = rows[start + 1 :] if headed else rows[start:]
     names = _names_of(top.cells, body) if headed else [""] * _usual_width(body)
     if options.columns and (options.header_line is not None or not headed):
         names = _given_names(len(names), rows[start:], source)
@@ -138,7 +138,8 @@ def _given_names(width: int, rows: Sequence[Row], source: Source) -> list[str]:
 
 def _repeats(cells: Sequence[str], names: Sequence[str]) -> bool:
     """Return whether the cells hold more than half of the names."""
-    own, theirs = ({one_spelling(fold(text)) for text in each} for each in (cells, names))
+    own = {one_spelling(fold(cell)) for cell in cells}
+    theirs = {one_spelling(fold(name)) for name in names}
     return 2 * len(own & theirs) > len(names)
 
 
@@ -197,7 +198,8 @@ def _header_position(rows: Sequence[Row]) -> int:
         cells = rows[position].cells
         # A row of units or of group names repeats itself; an index column has no name.
         names = {cell.strip() for cell in cells if not is_missing_mark(cell)}
-        return len(names) + (not cells[0].strip() and len(names) == usual - 1)
+        has_index = not cells[0].strip() and len(names) == usual - 1
+        return len(names) + 1 if has_index else len(names)
 
     best = max(candidates, key=names_in)
     # A first row that is full and has a number for a name or two still is the header.

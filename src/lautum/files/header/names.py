@@ -43,7 +43,8 @@ class Header:
                     self.repeats[position] = first[fold(name)]
             stem = name
             while not fresh:
-                last_number[fold(stem)] = number = last_number.get(fold(stem), 1) + 1
+                number = last_number.get(fold(stem), 1) + 1
+                last_number[fold(stem)] = number
                 name = f"{stem}_{number}"
                 fresh = fold(name) not in taken
             taken.add(fold(name))
@@ -65,7 +66,7 @@ class Header:
         return [match for name in names if (match := self.index.get(name)) is not None]
 
     def choose(self, selection: Selection) -> tuple[list[int], list[int], set[str]]:
-        """Return the positions to type, those to keep as text, and the columns asked for by name."""
+        """Return the positions to type, those to keep as text, and the names asked for."""
         special = (selection.required, selection.categories, selection.domains, selection.text)
         named = set(
             self.found(name for names in (*special, selection.only or ()) for name in names)

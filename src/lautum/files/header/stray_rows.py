@@ -82,7 +82,8 @@ def _header_again(block: Block, source: Source) -> Mask:
 def in_chunks(source: Source, blocks: Iterable[Block], rows: int | None) -> Iterator[Block]:
     """Yield the blocks regrouped into chunks of at most `rows` rows, or with None as one."""
     waiting: list[Block] = []
-    count = held = 0
+    count = 0
+    held = 0
     for block in blocks:
         waiting.append(block)
         count += len(block)

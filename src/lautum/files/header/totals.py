@@ -77,7 +77,7 @@ class Totals:
             return found
         values, words = _numbers(block)
         spans = self._caught_up(values)
-        # A category's row may add up by chance, so first see how each label fares as a whole.
+        # A category's row may add up by chance, so first judge each label over all its rows.
         balance = Counter[str]()
         ordinary = set()
         for (_, label, _), verdict in self._judged(named, values, words, deepcopy(spans)):
@@ -119,7 +119,12 @@ class Totals:
             apart = bool(names_group or blanks or row == last_total + 1)
             bare = bool(row >= foot and re.fullmatch(rf"(grand )?{_WORD}:?", label))
             mean = re.search(_MEANS, label) is not None
-            least = _LEAST_ROWS_UNNAMED if not label else 1 if names_group or blanks else 2
+            if not label:
+                least = _LEAST_ROWS_UNNAMED
+            elif names_group or blanks:
+                least = 1
+            else:
+                least = 2
             if (apart or row >= foot or not mean) and spans.summed_up_by(
                 values[row], least, mean=mean, any_column=bare and not mean
             ):
@@ -140,9 +145,8 @@ class Totals:
                 distinct = cells.unique()
                 labels = distinct.filter(pc.match_substring_regex(distinct, _LABEL)).to_pylist()
                 new = [label for label in labels if fold(label) not in self._categories]
-                for row in np.flatnonzero(
-                    mask(pc.is_in(cells, pa.array(new, cells.type)))
-                ).tolist():
+                is_new = mask(pc.is_in(cells, pa.array(new, cells.type)))
+                for row in np.flatnonzero(is_new).tolist():
                     label = fold(cells[row].as_py())
                     above = cells[max(row - 1, 0)].as_py()
                     group = above and above not in labels and f" {fold(above)} " in f" {label} "

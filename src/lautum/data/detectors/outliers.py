@@ -1,4 +1,4 @@
-"""Single values far from all the others, such as 99999 for "not known"."""
+"""Outliers: single values far from all the others, such as 99999 for "not known"."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ _FEW = 0.05  # of the values
 _MANY = 0.25  # when they are all one code
 
 
-def wild_values(values: Array, leap: float, least: float = 0.0) -> Array:
+def outlying_values(values: Array, leap: float, least: float = 0.0) -> Array:
     """Return the positions of a few values `leap` times further from the median than the rest.
 
     A long tail thins out by degrees, so it has no such leap. `least` is a distance that is
@@ -25,7 +25,8 @@ def wild_values(values: Array, leap: float, least: float = 0.0) -> Array:
     distances = np.abs(values - np.median(present))
     ordered = np.sort(distances)[: len(present)][-int(_MANY * len(present)) - 1 :]
     inner = np.maximum(ordered[:-1], least)
-    leap *= 5 if len(present) < 10 else 1
+    if len(present) < 10:
+        leap *= 5
     for reach in inner[(inner > 0) & (ordered[1:] > leap * inner)]:
         far = np.flatnonzero(distances > reach)
         if len(far) <= max(2, _FEW * len(present)) or np.ptp(values[far]) == 0:
@@ -33,19 +34,19 @@ def wild_values(values: Array, leap: float, least: float = 0.0) -> Array:
     return np.empty(0, dtype=np.intp)
 
 
-def wild_labels(labels: Array, offset: Array, least: float) -> Array:
+def outlying_labels(labels: Array, offset: Array, least: float) -> Array:
     """Return the positions of the outlying labels.
 
     With an exposure, a label must be an outlier both as it is and as a rate.
     """
-    found = wild_values(labels, LABEL_LEAP, least)
+    found = outlying_values(labels, LABEL_LEAP, least)
     if len(found) and offset.any():
         rates = labels / np.exp(offset - np.median(offset))
-        found = np.intersect1d(found, wild_values(rates, LABEL_LEAP, least))
+        found = np.intersect1d(found, outlying_values(rates, LABEL_LEAP, least))
     return found
 
 
-def wild_cells(
+def outlying_cells(
     coded: Array, is_number: Array, low: Array, high: Array, domains: Sequence[Array]
 ) -> dict[int, Array]:
     """Return the rows of each column's outliers. `low` and `high` are the columns' extremes."""
@@ -58,13 +59,13 @@ def wild_cells(
     found = {}
     for column in np.flatnonzero(is_number & leaps.any(axis=0)):
         values = coded[:, column].copy()
-        rows = wild_values(values, CELL_LEAP)
-        if len(rows) and not _is_a_domains_level(values, rows, domains):
+        rows = outlying_values(values, CELL_LEAP)
+        if len(rows) and not _fill_a_domain(values, rows, domains):
             found[int(column)] = rows
     return found
 
 
-def _is_a_domains_level(values: Array, far: Array, domains: Sequence[Array]) -> bool:
+def _fill_a_domain(values: Array, far: Array, domains: Sequence[Array]) -> bool:
     """Return whether the `far` rows make up most of some domain's values."""
     is_far = np.zeros(len(values), dtype=bool)
     is_far[far] = True
