@@ -11,9 +11,9 @@ from lautum.data.categories import without_rare_categories
 from lautum.data.class_codes import Summarized, check_class_codes
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT, Dataset
 from lautum.data.detectors.copies import copies_in_sources
+from lautum.data.detectors.outliers import outlying_cells, outlying_labels
 from lautum.data.detectors.scales import constant_sources, feature_factors, label_factor
 from lautum.data.detectors.tails import TOP, tail_share
-from lautum.data.detectors.wild import wild_cells, wild_labels
 from lautum.data.groups import with_identifiers, with_pseudonyms, with_repeats_grouped
 from lautum.data.optimistic_bias import check_optimistic_bias
 from lautum.data.text_columns import unshared_categories
@@ -64,7 +64,7 @@ def _check_columns(data: Dataset, keep_columns: Collection[str]) -> Dataset:
         ],
         dtype=bool,
     )
-    wild = wild_cells(data.rows.inputs, wanted, low, high, data.domain_rows)
+    wild = outlying_cells(data.rows.inputs, wanted, low, high, data.domain_rows)
     return _check_wild_cells(data, wild).without_columns(unusable)
 
 
@@ -88,7 +88,7 @@ def _check_wild_labels(data: Dataset) -> Dataset:
     offset = data.rows.offset
     least = data.outcome.ordinary_distance
     own, *others = (
-        rows[wild_labels(labels[rows], offset[rows], least)] for rows in data.domain_rows
+        rows[outlying_labels(labels[rows], offset[rows], least)] for rows in data.domain_rows
     )
     if len(own):
         wild = np.union1d(data.wild_labels, data.rows.position[own])

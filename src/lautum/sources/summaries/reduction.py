@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from lautum.data.detectors.wild import LABEL_LEAP, wild_labels
+from lautum.data.detectors.outliers import LABEL_LEAP, outlying_labels
 from lautum.data.horizon import supported_horizon
 from lautum.data.late_entry import refuse_late_entry
 from lautum.data.optimistic_bias import leak_warning
@@ -299,7 +299,7 @@ def _label_rule(
             found.append(chosen)
         baseline = even_baseline(rows, horizon, fewest_at_zero=FEWEST)
         return LabelRule(outcome.having_seen(sample.labels).on(baseline))
-    wild = wild_labels(rows.labels, rows.offset, outcome.ordinary_distance)
+    wild = outlying_labels(rows.labels, rows.offset, outcome.ordinary_distance)
     if rows.offset.any() and not len(wild):  # a vast count may have a vast exposure
         return LabelRule(outcome)
     middle = float(np.median(rows.labels))
