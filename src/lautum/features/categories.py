@@ -1,4 +1,4 @@
-"""Which of a column's categories get a level of their own, and how an identifier's are named."""
+"""Which of a column's categories get a code of their own, and how an identifier's are named."""
 
 import re
 from collections.abc import Sequence
@@ -15,11 +15,12 @@ _PSEUDONYM = re.compile(r"#[0-9a-f]{16}")
 
 def priority(rows: int, target_rows: int, name: str) -> tuple[int, int, str]:
     """Return a key that sorts first the categories that recur in the target, then the commonest."""
-    return -target_rows if target_rows > 1 else 0, -rows, name
+    recurring = target_rows if target_rows > 1 else 0
+    return -recurring, -rows, name
 
 
 def chosen_categories(names: Sequence[str], rows: Array, target_rows: Array) -> tuple[str, ...]:
-    """Return the categories that get a level, in order, given each one's counts of rows."""
+    """Return the categories that get a code of their own, sorted, given their counts of rows."""
     common = np.flatnonzero(rows >= FEWEST_ROWS_OF_A_CATEGORY).tolist()
     ranked = sorted(priority(rows[i], target_rows[i], names[i]) for i in common)
     return tuple(sorted({name for *_, name in ranked[:MOST_CATEGORIES]}))
@@ -30,5 +31,5 @@ def pseudonym(value: str) -> str:
     return "#" + blake2b(value.encode(errors="replace"), digest_size=8).hexdigest()
 
 
-def is_pseudonym(level: str) -> bool:
-    return _PSEUDONYM.fullmatch(level) is not None
+def is_pseudonym(category: str) -> bool:
+    return _PSEUDONYM.fullmatch(category) is not None

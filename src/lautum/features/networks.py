@@ -22,22 +22,22 @@ class NetworkInputs:
     frequencies: Array  # (count, numbers)
 
     def features(self, coded: Array) -> Array:
+        """Return (rows, inputs): the encoder's features, then the numbers' sines and cosines."""
         features = self.encoder.features(coded).astype(np.float32)
         numbers = features[:, : len(self.encoder.numbers)]
         scores = ndtri(KNOTS)
         for values, knots in zip(numbers.T, self.quantiles.T, strict=True):
             # Tied knots share the mean of their scores.
             distinct, which, counts = np.unique(knots, return_inverse=True, return_counts=True)
-            values[:] = values.clip(-_REACH, _REACH) / 2 + np.interp(
-                values, distinct, np.bincount(which, scores) / counts / 2
-            )
+            half_scores = np.interp(values, distinct, np.bincount(which, scores) / counts / 2)
+            values[:] = values.clip(-_REACH, _REACH) / 2 + half_scores
         phases = (numbers[:, None] * self.frequencies).reshape(len(numbers), self.frequencies.size)
         return np.hstack([features, np.sin(phases) / 4, np.cos(phases) / 4])
 
 
 @dataclass(frozen=True)
 class Networks:
-    """Each member predicts the label's mean. The feature is their mean, on the link scale."""
+    """An ensemble of networks with ReLU layers, each of which predicts the label's mean."""
 
     inputs: NetworkInputs
     members: tuple[tuple[tuple[Array, Array], ...], ...]  # each layer's weights and intercepts
@@ -48,9 +48,11 @@ class Networks:
 
     @property
     def width(self) -> int:
+        """Return the number of features."""
         return len(self.centre)
 
     def features(self, coded: Array) -> Array:
+        """Return the members' mean prediction on the link scale, (rows, outputs)."""
         # In double precision, so that a row's result does not depend on the rows beside it.
         inputs = self.inputs.features(coded).astype(float)
         total = np.zeros((len(coded), self.width))

@@ -15,7 +15,7 @@ from lautum.support.names import key_among, key_of
 
 @dataclass(frozen=True)
 class Recoding:
-    """An entry for each of the other site's columns."""
+    """How to code our rows as another site does, with an entry for each of its columns."""
 
     positions: Array  # of the same column here; -1 where there is none
     factors: Array  # from our units to theirs
@@ -23,14 +23,17 @@ class Recoding:
     defaults: Array  # their value for a column that we lack
 
     def ours(self, theirs: Array, columns: int, lacking: float) -> Array:
-        """From a figure for each of their columns to one for each of ours."""
+        """Return a figure for each of our `columns`, given one for each of theirs.
+
+        A column that they do not have gets `lacking`.
+        """
         shared = self.positions >= 0
         ours = np.full(columns, lacking)
         ours[self.positions[shared]] = theirs[shared]
         return ours
 
     def translated(self, encoder: Encoder) -> Encoder | None:
-        """Their encoder in our columns and codes, if it gives the very same features there."""
+        """Return their encoder in our columns and codes, or None if its features would differ."""
         numbers = self.positions[encoder.numbers]
         codes = encoder.codes.copy()
         if (self.positions[encoder.origins] < 0).any() or (self.factors != 1).any():
@@ -38,13 +41,15 @@ class Recoding:
         if (np.diff(numbers) < 0).any() or any(self.tables[j] is not None for j in encoder.numbers):
             return None
         for k in np.flatnonzero(codes >= 0):
-            if len(ours := np.flatnonzero(self.tables[encoder.indicators[k]] == codes[k])) != 1:
+            ours = np.flatnonzero(self.tables[encoder.indicators[k]] == codes[k])
+            if len(ours) != 1:
                 return None
             codes[k] = ours[0]
         indicators = self.positions[encoder.indicators]
         return replace(encoder, numbers=numbers, indicators=indicators, codes=codes)
 
     def recode(self, coded: Array) -> Array:
+        """Return our coded rows in their coding, (rows, their columns)."""
         shared = self.positions >= 0
         theirs = np.tile(self.defaults, (len(coded), 1))
         theirs[:, shared] = coded[:, self.positions[shared]] * self.factors[shared]
@@ -57,18 +62,23 @@ class Recoding:
 
 @dataclass(frozen=True)
 class RecodedTrees:
+    """Trees that were fitted at another site, with their outputs mapped to ours."""
+
     trees: Trees
     recoding: Recoding
     mixing: Array  # (their outputs, ours)
 
     @property
     def width(self) -> int:
+        """Return the number of features."""
         return int(self.mixing.shape[1])
 
     def features(self, coded: Array) -> Array:
+        """Return the trees' raw outputs for our coded rows, (rows, our outputs)."""
         return np.asarray(self.trees.features(self.recoding.recode(coded)) @ self.mixing)
 
     def times(self, share: float) -> "RecodedTrees":
+        """Return the same trees with their outputs multiplied by `share`."""
         return replace(self, mixing=share * self.mixing)
 
 
@@ -81,14 +91,19 @@ class Recoded:
 
     @property
     def width(self) -> int:
+        """Return the number of features."""
         return self.map.width
 
     def features(self, coded: Array) -> Array:
+        """Return the map's features for our coded rows, (rows, width)."""
         return self.map.features(self.recoding.recode(coded))
 
 
 def recoding_of(theirs: Sequence[Column], ours: Sequence[Column]) -> Recoding:
-    """A column of another kind than ours is not shared, unless our categories are its numbers."""
+    """Return the recoding from our columns to theirs, which are matched by name.
+
+    A column of another kind than ours is not shared, unless our categories are its numbers.
+    """
     place = {column.name: i for i, column in enumerate(ours)}
     positions = np.full(len(theirs), -1)
     tables = []
@@ -96,11 +111,11 @@ def recoding_of(theirs: Sequence[Column], ours: Sequence[Column]) -> Recoding:
         table = None
         own = ours[place[column.name]] if column.name in place else None
         if own and own.kind == "category":
-            keys = [key_of(level) for level in own.categories]
+            keys = [key_of(category) for category in own.categories]
             if column.kind == "category":
                 key = key_among(own.categories, column.categories)
-                codes = {key(level): float(i) for i, level in enumerate(column.categories)}
-                exact = {level: float(i) for i, level in enumerate(column.categories)}
+                codes = {key(category): float(i) for i, category in enumerate(column.categories)}
+                exact = {category: float(i) for i, category in enumerate(column.categories)}
                 found = (exact.get(name, codes.get(key(name), OTHER)) for name in own.categories)
                 table = np.array([*found, OTHER])
             elif column.kind == "number" and not column.order:

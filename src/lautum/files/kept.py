@@ -34,7 +34,8 @@ class WrittenValues:
         if self._is_text or not filled:
             return list(cells)
         values = _numbers(distinct, dialect, self._source)
-        values |= _dates([c for c in distinct if c not in values], dialect, self._source.options)
+        others = [cell for cell in distinct if cell not in values]
+        values |= _dates(others, dialect, self._source.options)
         words = sum(cell not in values for cell in filled)
         if _VALUES_PER_WORD * words > len(filled) - words:
             return list(cells)
@@ -42,6 +43,7 @@ class WrittenValues:
 
 
 def _numbers(cells: Sequence[str], dialect: Dialect, source: Source) -> dict[str, object]:
+    """Return the value of each cell that is a finite number beyond doubt, by its text."""
     given = source.options.decimal
     values: dict[str, object] = {}
     for cell in cells:
@@ -69,6 +71,7 @@ def _is_written_in_full(date: str) -> bool:
 
 
 def _dates(cells: Sequence[str], dialect: Dialect, options: ReadOptions) -> dict[str, object]:
+    """Return the value of each cell that is a full date with only one reading, by its text."""
     cells = [cell for cell in cells if _is_written_in_full(cell)]
     if not cells:
         return {}

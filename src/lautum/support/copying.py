@@ -5,7 +5,7 @@ from typing import Any, Self
 
 
 class CopiedWhole:
-    """Without this, `copy` would go through `__getstate__`, as `pickle` does."""
+    """A mixin that copies every attribute. Otherwise `copy` would use `__getstate__`."""
 
     def __copy__(self) -> Self:
         other = object.__new__(type(self))
@@ -13,6 +13,7 @@ class CopiedWhole:
         return other
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        other = memo[id(self)] = object.__new__(type(self))
+        other = object.__new__(type(self))
+        memo[id(self)] = other
         vars(other).update(deepcopy(vars(self), memo))
         return other

@@ -28,7 +28,10 @@ def in_likeliest_century(column: Column, moments: Moments, short: Mask) -> Momen
 
 def remember_years(column: Column, moments: Moments) -> None:
     """Keep the span of the column's usual years, by which later two-digit years are read."""
-    if column.origin != "schema" and len(years := _years(moments[~np.isnat(moments)])):
+    if column.origin == "schema":
+        return
+    years = _years(moments[~np.isnat(moments)])
+    if len(years):
         usual = np.quantile(years, [0.05, 0.95], method="nearest") // _ROUNDING * _ROUNDING
         ends = [*usual.tolist(), *column.type.get("years", ())]
         column.type["years"] = [min(ends), max(ends)]
@@ -75,10 +78,12 @@ def _together(column: Column, moments: Moments, short: Mask) -> Moments:
 
 
 def _years(moments: Moments) -> NDArray[np.int64]:
+    """Return the calendar year of each date."""
     return moments.astype("datetime64[Y]").astype(np.int64) + 1970
 
 
 def _moved(moments: Moments, rows: Mask, centuries: int) -> Moments:
+    """Return the dates, with those in the marked rows moved by so many centuries."""
     months = moments.astype("datetime64[M]")
     moved = months + np.timedelta64(1200 * centuries, "M") + (moments - months)
     return np.where(rows, moved, moments)

@@ -23,6 +23,8 @@ Role = Literal["feature", "category", "label", "domain"]
 
 @dataclass
 class Column:
+    """One column of a file as it is read: its type so far, its current cells, and its warnings."""
+
     name: str
     type: ColumnType  # takes in what each chunk settles
     origin: Origin
@@ -40,28 +42,33 @@ class Column:
 
     def __post_init__(self) -> None:
         self.options = self.source.options
-        self.settled = self.origin != "cells"  # false until a cell that is no gap shows the kind
-        self.gaps = MissingMarks(self.type)
+        self.settled = self.origin != "cells"  # false until a cell with a value shows the kind
+        self.missing = MissingMarks(self.type)
         self.currencies: set[str] = set()
         self.details: dict[Finding, None] = {}  # how the cells were written, for the notes
         self.warnings: dict[str, Finding] = {}  # by kind, so that a stream gives each once
         self.spellings.start_file(self.type.get("levels"), any_case=self.role == "domain")
 
     def settle(self, kind: Kind) -> None:
+        """Fix the column's kind, so that later cells must fit it."""
         self.type["kind"] = kind
         self.settled = True
 
     def note(self, *pieces: str | Cell) -> None:
+        """Record how the cells were written, for the file's notes."""
         self.details[Finding("form", *pieces)] = None
 
     def cell(self, row: int) -> str:
+        """Return the text of a cell in the current chunk."""
         return str(self.cells[row].as_py()).strip()
 
     def _about(self, kind: str, row: int, text: str) -> Finding:
+        """Return a finding that names and quotes a cell, and then says `text` of it."""
         place = self.source.where(int(self.lines[row]), self.name)
         return Finding(kind, f"{place}: ", Cell(quote(self.cell(row))), f" {text}")
 
     def error(self, row: int, problem: str, remedy: str) -> InputError:
+        """Return the error that refuses a cell. The column's own `remedy` replaces this one."""
         return InputError(self._about("refusal", row, f"{problem} {self.remedy or remedy}").text())
 
     def about_flags(self, text: str) -> str:
@@ -69,24 +76,26 @@ class Column:
         return "" if self.remedy else text
 
     def warn(self, kind: str, row: int, text: str) -> None:
+        """Warn of a cell, unless the column already has a warning of this kind."""
         self.warnings.setdefault(kind, self._about(kind, row, text))
 
     def warn_of_column(self, kind: str, *pieces: str | Cell) -> None:
+        """Warn of the column as a whole, in place of any earlier warning of this kind."""
         self.warnings[kind] = Finding(kind, f"{self.source.name}, column {self.name!r}", *pieces)
 
     def refuse_words(self, words: Mask) -> None:
-        """Refuse the first word in a column of numbers or dates, unless words are gaps there."""
+        """Refuse the first word among numbers or dates, unless words count as missing there."""
         if not words.any():
             return
         row = int(words.argmax())
         kind = self.type["kind"]
         name = shell_word(self.name)
         if self.type.get("words_are_missing"):
-            self.warn("words", row, "was read as a gap, like any other word in this column.")
+            self.warn("words", row, "was read as missing, like any other word in this column.")
             return
-        flags = [f"--missing {shell_word(self.cell(row)[:40])} if it marks a gap"]
+        flags = [f"--missing {shell_word(self.cell(row)[:40])} if it marks a missing value"]
         if kind == "number":
-            flags.append(f"--numeric {name} to read every word there as a gap")
+            flags.append(f"--numeric {name} to read every word there as missing")
         if self.origin != "schema":
             flags.append(f"--categorical {name} if the column holds categories")
         if (line := int(self.lines[row])) == (self.source.header_line or 0) + 1:

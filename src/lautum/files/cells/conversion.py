@@ -52,12 +52,14 @@ def convert(column: Column, cells: pa.Array, lines: Lines) -> Any:
 
 
 def _convert(column: Column, cells: pa.Array) -> Any:
+    """Return the cells in the column's kind, which they settle if nothing has yet."""
     stored = cells.type
     if pa.types.is_dictionary(stored) and not column.settled and cells.null_count < len(cells):
         column.settle("category")
     kind = column.type["kind"] if column.settled else None
     if pa.types.is_dictionary(stored) and kind in ("number", "date"):
-        column.cells = cells = cells.dictionary_decode()
+        cells = cells.dictionary_decode()
+        column.cells = cells
         stored = cells.type
     if kind in (None, "number") and any(is_type(stored) for is_type in _NUMBER_TYPES):
         values = stored_numbers(column, cells)
@@ -73,21 +75,23 @@ def _convert(column: Column, cells: pa.Array) -> Any:
         return verbatim(cells)
     if pa.types.is_dictionary(stored) and stored.ordered and column.role == "feature":
         return _ordered_categories(column, cells)
-    column.cells = cells = as_text(cells)
+    cells = as_text(cells)
+    column.cells = cells
     if kind is None:
         return _infer(column, cells)
     if kind == "date":
-        return written_dates(column, read_dates(cells, column.gaps))
+        return written_dates(column, read_dates(cells, column.missing))
     if kind == "category":
         return _categories(column, cells)
-    numbers = read_numbers(cells, column.gaps)
+    numbers = read_numbers(cells, column.missing)
     if numbers.words.any():  # True and False are 1 and 0, in a column known to hold numbers
         known = column.type.get("durations", False)
-        if (days := written_days(cells, column.gaps, known=known)) is not None:
+        if (days := written_days(cells, column.missing, known=known)) is not None:
             return days
         truths = pc.index_in(pc.ascii_lower(pc.ascii_trim_whitespace(cells)), _TRUTHS)
-        column.cells = cells = pc.coalesce(truths.cast(cells.type), cells)
-        numbers = read_numbers(cells, column.gaps)
+        cells = pc.coalesce(truths.cast(cells.type), cells)
+        column.cells = cells
+        numbers = read_numbers(cells, column.missing)
     if column.type.get("decimal") != "comma" and _holds_option_lists(column, numbers):
         raise column.error(
             int(mask(pc.match_substring_regex(cells, "[,;]")).argmax()),
@@ -99,14 +103,15 @@ def _convert(column: Column, cells: pa.Array) -> Any:
 
 
 def _infer(column: Column, cells: pa.Array) -> Any:
-    gaps = column.gaps
+    """Return cells of text as dates, numbers or categories, and settle the column's kind."""
+    missing = column.missing
     start = [cell for cell in cells[:8].to_pylist() if cell and not is_missing_mark(cell)]
     dated = any(map(is_date, start))
-    if dated and not (dates := read_dates(cells, gaps)).words.any():
+    if dated and not (dates := read_dates(cells, missing)).words.any():
         column.settle("date")
         return written_dates(column, dates)
-    if dated or any(map(read_number, start)) or not _plainly_words(cells, gaps):
-        numbers = read_numbers(cells, gaps)
+    if dated or any(map(read_number, start)) or not _plainly_words(cells, missing):
+        numbers = read_numbers(cells, missing)
         if not numbers.words.any() and np.isnan(numbers.values).all():
             return numbers.values  # nothing yet shows the kind
         if _holds_option_lists(column, numbers):
@@ -119,11 +124,11 @@ def _infer(column: Column, cells: pa.Array) -> Any:
             column.settle("number")
             _notice_codes(column, cells)
             return _numbers(column, numbers, bounds)
-        dates = read_dates(cells, gaps)
+        dates = read_dates(cells, missing)
         if _values_prevail(cells, numbers.words & ~dates.words, dates.words):
             column.settle("date")
             return written_dates(column, dates)
-    if (days := written_days(cells, gaps, known=False)) is not None:
+    if (days := written_days(cells, missing, known=False)) is not None:
         column.settle("number")
         column.type["durations"] = True
         column.note("durations in days")
@@ -134,16 +139,19 @@ def _infer(column: Column, cells: pa.Array) -> Any:
 
 
 def _holds_option_lists(column: Column, numbers: Numbers) -> bool:
+    """Return whether cells such as `1,3` are lists of ticked options, and not decimals."""
     if numbers.plain is Mark.POINT or column.options.decimal == "comma" or column.role == "label":
         return False
-    if column.type.get("words_are_missing") or not (
-        lists := option_lists(column.cells, column.gaps)
-    ):
+    if column.type.get("words_are_missing"):
+        return False
+    lists = option_lists(column.cells, column.missing)
+    if not lists:
         return False
     return bool(numbers.words.any() or are_no_decimals(lists) or column.dialect.has_decimal_points)
 
 
 def _bounds(column: Column, numbers: Numbers) -> Bounds | None:
+    """Return the bounds, such as `>90`, among the cells that are no numbers; None if none."""
     if not numbers.words.any() or column.type.get("words_are_missing"):
         return None
     bounds = find_bounds(column.cells, numbers.words, plus=column.role != "label")
@@ -151,13 +159,15 @@ def _bounds(column: Column, numbers: Numbers) -> Bounds | None:
 
 
 def _numbers(column: Column, numbers: Numbers, bounds: Bounds | None) -> Any:
+    """Return the column's numbers, with a feature's bounds read at their limits."""
     if bounds is None or column.role == "label":  # a censored label is not its limit
         return written_numbers(column, numbers)
     column.note("a bound such as >90 at its limit")
-    return written_numbers(column, read_numbers(bounds.cells, column.gaps), bounds.excess)
+    return written_numbers(column, read_numbers(bounds.cells, column.missing), bounds.excess)
 
 
 def _holds_numbers(column: Column, numbers: Numbers, bounds: Bounds | None) -> bool:
+    """Return whether the column is one of numbers, though it may have some words in it."""
     cells = column.cells
     values = np.isfinite(numbers.values)
     words = numbers.words if bounds is None else numbers.words & ~bounds.rows
@@ -173,12 +183,15 @@ def _holds_numbers(column: Column, numbers: Numbers, bounds: Bounds | None) -> b
     if bounds is None or values.any():
         return _values_prevail(cells, values if bounds is None else values | bounds.rows, words)
     # Only bounds: >90 in every row is a number, but <50 and >=50 are two categories.
-    written, limits = (len(one.filter(bounds.rows).unique()) for one in (cells, bounds.cells))
+    written = len(cells.filter(bounds.rows).unique())
+    limits = len(bounds.cells.filter(bounds.rows).unique())
     return column.role != "label" and not words.any() and written == limits
 
 
 def _ordered_categories(column: Column, cells: pa.DictionaryArray) -> pd.Series:
-    column.cells = names = as_text(cells.dictionary)
+    """Return an ordered Arrow categorical as a pandas one, with its spellings unified."""
+    names = as_text(cells.dictionary)
+    column.cells = names
     spelled = _categories(column, names)
     categories = pd.Categorical(spelled, spelled.dropna().unique(), ordered=True)
     positions = cells.indices.cast(pa.int64()).fill_null(-1).to_numpy()
@@ -187,9 +200,10 @@ def _ordered_categories(column: Column, cells: pa.DictionaryArray) -> pd.Series:
 
 
 def _categories(column: Column, cells: pa.Array) -> Any:
+    """Return the cells as a series of categories, each in one spelling."""
     settle_real_categories(column, cells)
     semicolons = column.source.delimiter == ";" and not column.type.get("option_lists")
-    series = column.spellings.unify(cells, column.gaps, semicolons=semicolons)
+    series = column.spellings.unify(cells, column.missing, semicolons=semicolons)
     if (twin := column.spellings.twin) and "twin" not in column.warnings:
         both = Cell(f"{quote(twin)} and {quote(twin + '.')}")
         advice = " were read as two categories. If they are one, correct it."
@@ -198,7 +212,7 @@ def _categories(column: Column, cells: pa.Array) -> Any:
 
 
 def _notice_unread_values(column: Column, cells: pa.Array) -> None:
-    """Many categories that all start with a digit may be `5 kg`, or dates in another tongue."""
+    """Warn of many categories that start with a digit: they may be `5 kg`, or foreign dates."""
     distinct = cells[:1000].drop_null().unique()
     digit_first = pc.match_substring_regex(distinct, r"^\W{0,2}\d")
     if len(distinct) > 20 and pc.mean(digit_first).as_py() > 0.9:
@@ -211,27 +225,32 @@ def _notice_unread_values(column: Column, cells: pa.Array) -> None:
 
 
 def _notice_codes(column: Column, cells: pa.Array) -> None:
+    """Warn if a number near the top has leading zeros, as a code such as 007 does."""
     for row, cell in enumerate(cells[:32].to_pylist()):
         if cell and re.fullmatch(CODE, cell):
             advice = f"If it is a code, give --categorical {shell_word(column.name)}."
             column.warn("code", row, f"was read as a number. {advice}")
 
 
-def _plainly_words(cells: pa.Array, gaps: MissingMarks) -> bool:
-    """Whether a spread of cells holds many words and no value, which spares reading them all."""
+def _plainly_words(cells: pa.Array, missing: MissingMarks) -> bool:
+    """Return whether a sample of cells has many words and no number or date.
+
+    That spares reading them all.
+    """
     spread = cells.take(np.arange(0, len(cells), max(len(cells) // 500, 1))).unique().to_pylist()
-    words = [cell for cell in spread if cell and not gaps.among_values(cell)]
+    words = [cell for cell in spread if cell and not missing.among_values(cell)]
     bare = (cell.lstrip("<>=≤≥") for cell in words)
     return len(words) > 10 and not any(read_number(cell) or is_date(cell) for cell in bare)
 
 
 def _values_prevail(cells: pa.Array, values: Mask, words: Mask) -> bool:
-    """Whether this is a column of values with some words in it, rather than one of categories."""
+    """Return whether this is a column of values with some words, and not one of categories."""
     if not words.any() or not values.any():
         return not words.any()
     if 4 * words.sum() <= values.sum():
         return True
-    kinds_of_word, kinds_of_value = (len(cells.filter(rows).unique()) for rows in (words, values))
+    kinds_of_word = len(cells.filter(words).unique())
+    kinds_of_value = len(cells.filter(values).unique())
     if values.sum() >= words.sum():
         return kinds_of_word <= 10
     fractions = pc.any(pc.match_substring_regex(cells.filter(values), r"[.,]\d*[1-9]")).as_py()

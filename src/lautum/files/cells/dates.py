@@ -44,22 +44,26 @@ def is_date(cell: str) -> bool:
 
 
 def _match(cell: str) -> re.Match[str] | None:
+    """Return the parts of a cell that has the form of a date, or None."""
     return _DATE.fullmatch(plain_characters(cell).lower()) if 6 <= len(cell) <= 60 else None
 
 
 def offset_minutes(zone: str) -> float:
     """Return the minutes in an offset from UTC, such as `-08`, `+0530` or `+05:30`."""
-    return float(f"{zone[0]}{60 * int(zone[1:3]) + int(zone[3:].lstrip(':') or 0)}")
+    hours = int(zone[1:3])
+    minutes = int(zone[3:].lstrip(":") or 0)
+    return float(f"{zone[0]}{60 * hours + minutes}")
 
 
 def _offset(match: re.Match[str] | None) -> float:
+    """Return a matched time's offset from UTC in minutes, or NaN if it has no zone."""
     if match and match["zone"]:
         return offset_minutes(match["zone"])
     return 0.0 if match and match["utc"] else np.nan
 
 
 def _parse(cells: Sequence[re.Match[str] | None]) -> Moments:
-    """Two rows of moments: with days before months, and after. NaT where that gives no date."""
+    """Return (2, cells): the times read day first and month first, or NaT if invalid so."""
     found = {row: match for row, match in enumerate(cells) if match}
     days, index = np.unique([match["day"] for match in found.values()], return_inverse=True)
     moments = np.full((2, len(cells)), "NaT", UNIT)
@@ -71,6 +75,7 @@ def _parse(cells: Sequence[re.Match[str] | None]) -> Moments:
 
 
 def _days(days: Sequence[str]) -> Moments:
+    """Return (2, days): dates without times, read day first and month first, or NaT."""
     by_shape: dict[str, dict[int, str]] = defaultdict(dict)
     cycles = np.zeros(len(days), int)
     for row, day in enumerate(days):
@@ -98,13 +103,17 @@ def _days(days: Sequence[str]) -> Moments:
 
 
 def _iso_time(match: re.Match[str]) -> str:
+    """Return a matched time of day in ISO 8601, on 1 January 1970."""
     hour = int(match["hour"])
     if match["half"] and hour <= 12:
-        hour = hour % 12 + 12 * (match["half"] == "pm")
+        hour %= 12
+        if match["half"] == "pm":
+            hour += 12
     return f"1970-01-01T{hour:02}{match['rest'].replace(',', '.')}{match['zone'] or 'Z'}"
 
 
 def _by_pandas(texts: list[str], form: str) -> Moments:
+    """Return the texts parsed in this format and moved to UTC, or NaT where they do not fit."""
     moments = pd.to_datetime(texts, format=form, errors="coerce", utc=True)
     return np.asarray(moments.tz_localize(None), UNIT)
 
@@ -120,17 +129,19 @@ class Dates:
     offsets: NDArray[np.float64]  # from UTC, in minutes; NaN where a cell has no zone
 
     def in_order(self, order: str) -> Moments:
+        """Return the dates as read in the order "dmy" or "mdy"."""
         return self.day_first if order == "dmy" else self.month_first
 
     def proofs(self) -> dict[str, int]:
-        """For each order that some cell demands, the first such row."""
+        """Return, for each order, the first row that is a date in that order only, if any."""
         no_day_first = np.isnat(self.day_first)
         no_month_first = np.isnat(self.month_first)
         return first_rows(dmy=no_month_first & ~no_day_first, mdy=no_day_first & ~no_month_first)
 
 
-def read_dates(cells: pa.Array, gaps: MissingMarks) -> Dates:
-    if not gaps.extra:
+def read_dates(cells: pa.Array, missing: MissingMarks) -> Dates:
+    """Return a column of text read as dates, both day first and month first."""
+    if not missing.extra:
         try:
             cells[:64].cast(pa.timestamp("us"))
             moments = cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
@@ -139,11 +150,11 @@ def read_dates(cells: pa.Array, gaps: MissingMarks) -> Dates:
         except pa.ArrowInvalid:
             pass  # not all in ISO form
     distinct, index = distinct_cells(cells)
-    gap = np.array([gaps.among_values(cell) for cell in distinct], bool)
+    is_missing = np.array([missing.among_values(cell) for cell in distinct], bool)
     matches = list(map(_match, distinct))
     moments = _parse(matches)
-    moments[:, gap] = "NaT"
-    words = np.isnat(moments).all(axis=0) & ~gap
+    moments[:, is_missing] = "NaT"
+    words = np.isnat(moments).all(axis=0) & ~is_missing
     short = np.array([bool(one and not _FULL_YEAR.search(one["day"])) for one in matches], bool)
     offsets = np.array(list(map(_offset, matches)), float)
     return Dates(moments[0, index], moments[1, index], words[index], short[index], offsets[index])

@@ -15,6 +15,7 @@ Values = NDArray[np.float64]
 
 
 def stored_numbers(column: Column, cells: pa.Array) -> Values:
+    """Return Arrow's numbers or durations as floats, with NaN for a missing value."""
     if pa.types.is_duration(cells.type) and not column.type.get("durations_as_stored"):
         column.note("durations in days")
         cells = pa.array(cells.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D"))
@@ -23,9 +24,9 @@ def stored_numbers(column: Column, cells: pa.Array) -> Values:
     elif pa.types.is_decimal(cells.type):
         cells = cells.cast(pa.string())  # the direct cast can miss the nearest float
     values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    if column.gaps.extra and np.isinf(values).any():
-        values = read_numbers(as_text(cells), column.gaps).values
-    return _checked(column, _without_gap_codes(column, values), percent=None)
+    if column.missing.extra and np.isinf(values).any():
+        values = read_numbers(as_text(cells), column.missing).values
+    return _checked(column, _without_missing_codes(column, values), percent=None)
 
 
 def written_numbers(column: Column, numbers: Numbers, excess: Values | None = None) -> Values:
@@ -34,7 +35,7 @@ def written_numbers(column: Column, numbers: Numbers, excess: Values | None = No
     values = numbers.values
     if (thousands := _thousands(column, numbers)) is not None:
         values = shift(values, 3, where=thousands)
-    values = _without_gap_codes(column, values)
+    values = _without_missing_codes(column, values)
     if excess is not None:
         values = values + excess
     if numbers.percent is not None and _percent_reading(column, numbers.percent) == "fraction":
@@ -43,22 +44,25 @@ def written_numbers(column: Column, numbers: Numbers, excess: Values | None = No
     return _checked(column, values, numbers.percent)
 
 
-def _without_gap_codes(column: Column, values: Values) -> Values:
-    """So that --missing -99 also finds -99.0."""
-    numbers = filter(None, map(read_number, column.gaps.extra))
+def _without_missing_codes(column: Column, values: Values) -> Values:
+    """Return the values with NaN for each number given to --missing, so -99 finds -99.0."""
+    numbers = filter(None, map(read_number, column.missing.extra))
     codes = [code.value for code in numbers if code.mark < Mark.POINT_OR_THOUSANDS]
     return np.where(np.isin(values, codes), np.nan, values) if codes else values
 
 
 def _checked(column: Column, values: Values, percent: Mask | None) -> Values:
+    """Return the values, or refuse an infinite one, or one above 1 that lacks its percent sign."""
     if (infinite := np.isinf(values)).any():
         row = int(infinite.argmax())
         flag = f"--missing {shell_word(column.cell(row)[:40])}"
-        raise column.error(row, "is infinite.", f"Correct it, or give {flag} to read it as a gap.")
+        raise column.error(
+            row, "is infinite.", f"Correct it, or give {flag} to read it as missing."
+        )
     if column.type.get("percent") == "fraction" and not column.options.percent:
         bare = (np.abs(values) > 1) & (True if percent is None else ~percent)
         if bare.any():
-            other = ", or --percent number to read 12% as 12" * (column.origin != "schema")
+            other = "" if column.origin == "schema" else ", or --percent number to read 12% as 12"
             raise column.error(
                 int(bare.argmax()),
                 "has no percent sign, in a column where 12% is read as 0.12.",
@@ -68,6 +72,7 @@ def _checked(column: Column, values: Values, percent: Mask | None) -> Values:
 
 
 def _percent_reading(column: Column, percent: Mask) -> str:
+    """Return "fraction" if the column reads 12% as 0.12, and "number" if as 12."""
     reading = column.options.percent or column.type.get("percent")
     if reading is None and column.origin in ("earlier rows", "schema"):
         column.warn(
@@ -76,7 +81,8 @@ def _percent_reading(column: Column, percent: Mask) -> str:
             "has a percent sign, which this column had not before, and was divided by 100."
             + column.about_flags(" If the column holds 12 for 12%, give --percent number."),
         )
-    column.type["percent"] = reading = reading or "fraction"
+    reading = reading or "fraction"
+    column.type["percent"] = reading
     column.note("12% as 0.12" if reading == "fraction" else "12% as 12")
     return reading
 
@@ -93,7 +99,10 @@ def _note_currencies(column: Column, signs: tuple[str, ...]) -> None:
 
 
 def _thousands(column: Column, numbers: Numbers) -> Mask | None:
-    """Settle the decimal mark, and return the cells whose one mark separates thousands."""
+    """Return which cells have one mark that separates thousands, or None if none does.
+
+    It also settles the column's decimal mark.
+    """
     if numbers.plain is not None:
         plain = numbers.plain.name.lower()
         if column.decimal == plain or (column.decimal is None and numbers.starts_with_proof()):
@@ -115,6 +124,7 @@ def _thousands(column: Column, numbers: Numbers) -> Mask | None:
 
 
 def _learn_decimal(column: Column, numbers: Numbers) -> None:
+    """Take the decimal mark that the cells show beyond doubt. Refuse a mix without --decimal."""
     if not (shown := numbers.proofs()):
         return
     usual = column.decimal or min(shown, key=shown.__getitem__)
@@ -125,10 +135,14 @@ def _learn_decimal(column: Column, numbers: Numbers) -> None:
             f"has a decimal {odd}, but the cells above it have decimal {usual}s.",
             f"Correct it, or give --decimal {usual} to accept both.",
         )
-    _use_decimal(column, (odd in shown and column.options.decimal) or usual)
+    if odd in shown and column.options.decimal:
+        _use_decimal(column, column.options.decimal)
+    else:
+        _use_decimal(column, usual)
 
 
 def _use_decimal(column: Column, decimal: str) -> None:
+    """Set the column's decimal mark, and keep it for later files if they could doubt it."""
     column.decimal = decimal
     if decimal == "comma":
         column.note("decimal commas")
@@ -142,6 +156,10 @@ def _remember_decimal(column: Column) -> None:
 
 
 def _decimal_from_outside(column: Column, numbers: Numbers, row: int) -> str:
+    """Return "point" or "comma" for a column whose own cells fit both, or refuse the `row`.
+
+    It goes by the flag, the file's other columns, and then earlier data.
+    """
     if (flag := column.options.decimal) is not None:
         if column.dialect.decimals - {flag}:
             column.warn("decimal", row, f"was read by --decimal {flag}, unlike other columns.")

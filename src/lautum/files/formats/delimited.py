@@ -28,6 +28,8 @@ _SAMPLE_CHARACTERS = 2**21
 
 
 class DelimitedSource(Source):
+    """An open CSV file, or one with another separator."""
+
     delimiter: str
 
     def __init__(self, path: Path, options: ReadOptions, expected: Sequence[str]) -> None:
@@ -53,12 +55,15 @@ class DelimitedSource(Source):
         form = [f"{_DELIMITERS.get(self.delimiter, repr(self.delimiter))}-separated"]
         if self._file.encoding not in (None, "utf-8"):
             form.append(str(self._file.encoding))
-        return ", ".join(form + ["gzipped"] * is_gzip(self.path))
+        if is_gzip(self.path):
+            form.append("gzipped")
+        return ", ".join(form)
 
     def check_fits_in_memory(self) -> None:
         check_unpacked_size(self.path, streamed=False)
 
     def _first_rows(self, text: str) -> Iterator[Row]:
+        """Yield a sample of the first rows that are not empty, starting with those in `text`."""
         filled: dict[int, Record] = {}
         start = self.options.header_line or 0
         characters = 0
@@ -73,7 +78,8 @@ class DelimitedSource(Source):
                     self.check_width(record.width)
                     filled[line] = record
                     characters += len(record.text)
-                    rows += not starts_with_hash(record.text)
+                    if not starts_with_hash(record.text):
+                        rows += 1
             enough = rows == SAMPLE_ROWS or characters > _SAMPLE_CHARACTERS
             text = "" if enough else self._file.read(_SAMPLE_CHARACTERS // 8)
         for line, cells in zip(filled, self._splitter.rows(list(filled.values())), strict=True):
@@ -103,7 +109,10 @@ class DelimitedSource(Source):
                 reported = file.bytes_read
 
     def _records(self, text: str) -> tuple[list[int], list[Record]]:
-        """The lines and records of the text just read. A row that runs past it is put back."""
+        """Return the lines and records of the text just read.
+
+        A row that runs past it is put back.
+        """
         records, unclosed = self._splitter.records(text)
         first = self._file.lines_read - text.count("\n") + 1
         *lines, line = accumulate((1 + row.text.count("\r") for row in records), initial=first)
@@ -139,7 +148,7 @@ class DelimitedSource(Source):
         return records
 
     def _mend(self, record: str, count: int, line: int) -> str | None:
-        """Fit a row with too many or too few cells to the header. None leaves it out."""
+        """Return a record of `count` cells fitted to the header's width, or None to skip it."""
         self.check_width(count)
         width = len(self.header)
         delimiter = self._splitter.delimiter
@@ -154,19 +163,19 @@ class DelimitedSource(Source):
             self.record("left out {} with too many or too few cells", [line])
             return None
         if self.options.ragged == "pad" and not long:
-            self.record("filled {} that ended early with gaps", [line])
+            self.record("filled {} that ended early with empty cells", [line])
             return fitted
         if long:
             advice = "Put quotes round a cell that holds the separator, or give --ragged skip"
         else:
-            advice = "Give --ragged pad to fill short rows with gaps, or --ragged skip"
+            advice = "Give --ragged pad to fill short rows with empty cells, or --ragged skip"
         raise InputError(
             f"{self.where(line)} has {counted(count, 'cell')}, but the table has "
             f"{counted(self.least_width, 'column')}. {advice} to leave such rows out."
         )
 
     def _guess_delimiter(self, text: str) -> str:
-        """The separator that gives the most rows one width."""
+        """Return the separator that gives the most rows one width."""
         above = (self.options.header_line or 1) - 1
         lines = [line[: 2**16] for line in text.split("\n")[above:] if line.strip()]
         # Comments are prose. The last may be the header, so it still counts.
@@ -190,7 +199,7 @@ class DelimitedSource(Source):
             widths = Counter(width for width in rows if width > 1)
             agreeing = max(widths.values(), default=0)
             if any(len(line) == 2**16 for line in sample):  # cut lines have no common width
-                agreeing = sum(widths.values()) * (max(widths, default=0) > 8)
+                agreeing = sum(widths.values()) if max(widths, default=0) > 8 else 0
             if delimiter == " ":
                 # Spaces are also in any sentence or date, so they need rows of plain numbers.
                 cells = "".join(sample[-1:]).replace('"', "").split()
@@ -204,6 +213,7 @@ class DelimitedSource(Source):
 
 
 def _given_delimiter(options: ReadOptions) -> str | None:
+    """Return the character that --delimiter names, or None without that flag."""
     if options.delimiter is None:
         return None
     by_name = {name: delimiter for delimiter, name in _DELIMITERS.items()} | {"\\t": "\t"}

@@ -32,10 +32,12 @@ def is_open_document(path: Path) -> bool:
 
 
 def measured_sheets(path: Path) -> dict[str, Marks]:
+    """Return each sheet's `Marks` by its name, or refuse a workbook that is past the limits."""
     survey = _Survey(path)
     with zipfile.ZipFile(path) as archive:
         check_unpacked(path, sum(member.file_size for member in archive.infolist()))
-        for name in ["styles.xml"] * ("styles.xml" in archive.namelist()) + ["content.xml"]:
+        styles = ["styles.xml"] if "styles.xml" in archive.namelist() else []
+        for name in [*styles, "content.xml"]:
             parser = expat.ParserCreate()
             parser.StartElementHandler = survey.element
             parser.EndElementHandler = survey.end
@@ -47,32 +49,45 @@ def measured_sheets(path: Path) -> dict[str, Marks]:
 
 
 class _Survey:
+    """The handlers of an XML parser, which measure an .ods workbook and collect its `Marks`."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.sheets = dict[str, Marks]()
         self.marks = Marks()
-        self.row = self.next_row = self.next_column = self.width = 0
+        self.row = 0
+        self.next_row = 0
+        self.next_column = 0
+        self.width = 0
         self.copies = 1  # of the cell in hand
-        self.characters = self.earlier_cells = self.cells = 0
+        self.characters = 0
+        self.earlier_cells = 0
+        self.cells = 0
         self.column = 0
         self.styles = ClockStyles()
         self.shown: list[str] | None = None  # the text of a cell that may stand for an error
 
     def element(self, name: str, attributes: dict[str, str]) -> None:
+        """Handle an opening tag."""
+
         def count(attribute: str) -> int:
             return max(int(attributes.get(attribute, 1)), 1)
 
         self.styles.element(name, attributes)
         if name == "table:table":
-            self.marks = self.sheets[attributes.get("table:name", "")] = Marks()
+            self.marks = Marks()
+            self.sheets[attributes.get("table:name", "")] = self.marks
             self.earlier_cells += self.cells  # the loader holds every sheet at once
-            self.next_row = self.width = self.cells = 0
+            self.next_row = 0
+            self.width = 0
+            self.cells = 0
         elif name == "table:table-row":
             self.row = self.next_row
             self.next_column = 0
             self.next_row += count("table:number-rows-repeated")
         elif name in _CELLS:
-            column = self.column = self.next_column
+            column = self.next_column
+            self.column = column
             self.next_column += count("table:number-columns-repeated")
             self.copies = (self.next_column - column) * (self.next_row - self.row)
             self._cell(attributes, column)
@@ -85,6 +100,7 @@ class _Survey:
             self._add_characters(count("text:c"))
 
     def end(self, name: str) -> None:
+        """Handle a closing tag, and empty a cell that turns out to show an error."""
         if self.shown is None:
             return
         if name == "office:annotation":
@@ -99,9 +115,11 @@ class _Survey:
         return product(range(self.row, self.next_row), range(self.column, self.next_column))
 
     def _correct(self, value: object) -> None:
+        """Record the value that replaces the loader's, in each copy of the cell in hand."""
         self.marks.corrected.update(dict.fromkeys(self._places(), value))
 
     def _mark_value(self, attributes: dict[str, str]) -> None:
+        """Record whether the cell in hand is an error, a percentage or a duration."""
         kind = attributes.get("office:value-type")
         if attributes.get("calcext:value-type") == "error":
             self._correct("")
@@ -118,6 +136,7 @@ class _Survey:
             self.shown = []
 
     def _cell(self, attributes: dict[str, str], column: int) -> None:
+        """Count a cell towards the limits, and record a formula that has no result."""
         valued = any(key.startswith("office:") for key in attributes)
         formula = attributes.get("table:formula", "")
         if valued or formula:
@@ -130,6 +149,7 @@ class _Survey:
             self.marks.unsaved.append((self.row, column))
 
     def text(self, text: str) -> None:
+        """Handle the text between tags."""
         self._add_characters(len(text))
         if self.shown is not None:
             self.shown.append(text)

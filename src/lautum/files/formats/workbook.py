@@ -33,6 +33,8 @@ _DAMAGE = (
 
 
 class WorkbookSource(Source):
+    """One sheet of a workbook, held in memory."""
+
     unit = "row"
 
     def __init__(self, path: Path, options: ReadOptions, expected: Sequence[str]) -> None:
@@ -64,6 +66,7 @@ class WorkbookSource(Source):
         return [self._rows[line - 1][position] for line in block.lines]
 
     def _correct(self, marks: Marks) -> None:
+        """Replace the cells that the loader misreads, and give percentages their sign."""
         for (row, column), value in marks.corrected.items():
             if self._has(row, column):
                 self._rows[row][column] = value
@@ -73,19 +76,21 @@ class WorkbookSource(Source):
                 self._rows[row][column] = ShownNumber(float(percent), "%")
 
     def _has(self, row: int, column: int) -> bool:
+        """Return whether the sheet has a cell at this place, counted from 0."""
         return 0 <= row < len(self._rows) and column < len(self._rows[row])
 
     def _fill_down(self, merged: Sequence[tuple[Place, Place]]) -> None:
-        """A merged cell's value holds in each of its rows. An empty row stays empty."""
+        """Copy a merged cell's value into each of its rows. An empty row stays empty."""
         filled = [any(value != "" for value in row) for row in self._rows] if merged else []
-        cells = characters = 0
+        cells = 0
+        characters = 0
         for (first, column), (last, _) in merged:
             if not self._has(first, column):
                 continue
             value = self._rows[first][column]
             rows = range(first, min(last + 1, len(filled)))
-            cells = cells + len(rows)
-            characters = characters + len(rows) * len(str(value))
+            cells += len(rows)
+            characters += len(rows) * len(str(value))
             if cells > MAX_SHEET_CELLS:
                 raise InputError(f"{self.path} has merged cells that overlap. Save it again.")
             check_unpacked(self.path, characters)
@@ -93,18 +98,19 @@ class WorkbookSource(Source):
                 self._rows[row][column] = value
 
     def _name_merged_across(self, merged: Sequence[tuple[Place, Place]]) -> None:
+        """Warn of numbers that are merged across columns."""
+        # Words that are merged across are a heading or a note.
         lines = {
             row + 1
             for (row, first), (_, last) in merged
             if last > first and row >= self.last_line_above and self._has(row, first)
-            if isinstance(
-                self._rows[row][first], float | ShownNumber
-            )  # words are a heading or a note
+            if isinstance(self._rows[row][first], float | ShownNumber)
         }
         event = "found {} with a number merged across columns, and gave it to the first only"
         self.record(event, sorted(lines))
 
     def _name_unsaved_formulas(self, positions: Sequence[int], body: list[list[Any]]) -> None:
+        """Warn of formulas without results, and refuse a column that holds nothing else."""
         wanted = set(positions)
         first_lines = dict[int, int]()
         for row, column in self._unsaved:
@@ -120,9 +126,12 @@ class WorkbookSource(Source):
             if all(values[column] == "" for values in body):
                 raise InputError(f"{text}, or give --drop {shell_word(name)} if it is not needed.")
             if count < 3:
-                self.cautions.append(Finding("formula", f"{text}. Such cells were read as gaps."))
+                self.cautions.append(
+                    Finding("formula", f"{text}. Such cells were read as missing.")
+                )
 
     def _load(self) -> tuple[list[list[Any]], Marks]:
+        """Return the chosen sheet's rows of values, and its marks."""
         try:
             if is_open_document(self.path):
                 sheets = measured_sheets(self.path)
@@ -133,7 +142,8 @@ class WorkbookSource(Source):
                 sheet = self._chosen_sheet()
                 marks = Marks(unsaved_formulas(self.path, sheet.name), sheet.merged_cell_ranges)
                 marks.percentages = percentage_cells(self.path, sheet.name)
-            return list(sheet.to_python(skip_empty_area=False)) if sheet.height else [], marks
+            rows = list(sheet.to_python(skip_empty_area=False)) if sheet.height else []
+            return rows, marks
         except BaseException as error:
             panic = type(error).__name__ == "PanicException"  # Rust's, which cannot be imported
             if isinstance(error, InputError) or not (panic or isinstance(error, _DAMAGE)):
@@ -144,6 +154,7 @@ class WorkbookSource(Source):
             ) from error
 
     def _chosen_sheet(self) -> Any:
+        """Return the sheet that --sheet names, or else the first visible one with a table."""
         with self.path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
         sheets = [
@@ -166,7 +177,7 @@ class WorkbookSource(Source):
         return sheet
 
     def _first_table(self, workbook: Any, names: list[str]) -> Any:
-        """The first sheet of several rows and columns, which a page of notes is not."""
+        """Return the first sheet of several rows and columns, which a page of notes is not."""
         fallback = None
         for name in names:
             sheet = workbook.get_sheet_by_name(name)
@@ -186,6 +197,7 @@ class WorkbookSource(Source):
 
 
 def _column(values: Sequence[Any]) -> pa.Array:
+    """Return a column as numbers or as durations if every cell allows, and else as text."""
     if all(type(value) in (float, int) or value == "" for value in values):
         return pa.array([None if value == "" else float(value) for value in values], pa.float64())
     if any(isinstance(value, timedelta) for value in values):
@@ -197,16 +209,19 @@ def _column(values: Sequence[Any]) -> pa.Array:
 
 
 def _as_duration(clock: time) -> timedelta:
+    """Return the time since midnight."""
     return datetime.combine(date.min, clock) - datetime.min
 
 
 def _shown(value: Any) -> str:
+    """Return a cell as text, with any percent sign."""
     return (
         cell_text(value.value) + value.unit if isinstance(value, ShownNumber) else cell_text(value)
     )
 
 
 def _among_text(value: Any) -> str:
+    """Return a cell as text in which no decimal point can be taken for a thousands mark."""
     if isinstance(value, ShownNumber):
         return number_text(value.value) + value.unit
     if isinstance(value, timedelta):

@@ -77,7 +77,7 @@ class Totals:
             return found
         values, words = _numbers(block)
         spans = self._caught_up(values)
-        # A category's row may add up by chance, so first see how each label fares as a whole.
+        # A category's row may add up by chance, so first judge each label over all its rows.
         balance = Counter[str]()
         ordinary = set()
         for (_, label, _), verdict in self._judged(named, values, words, deepcopy(spans)):
@@ -99,7 +99,10 @@ class Totals:
     def _judged(
         self, named: list[_Named], values: Values, words: Mask, spans: "_Spans"
     ) -> Iterator[tuple[_Named, str]]:
-        """Each as "total", "doubtful" or "data". The rows that are no total go into `spans`."""
+        """Yield each named row with its verdict: "total", "doubtful" or "data".
+
+        The rows that are no total are added to `spans`.
+        """
         named = [each for each in named if each.label not in self._categories]
         plain = np.setdiff1d(np.arange(len(values)), [each.row for each in named])
         usually_words = words[plain].sum(axis=0) > 0.9 * len(plain)
@@ -116,7 +119,12 @@ class Totals:
             apart = bool(names_group or blanks or row == last_total + 1)
             bare = bool(row >= foot and re.fullmatch(rf"(grand )?{_WORD}:?", label))
             mean = re.search(_MEANS, label) is not None
-            least = _LEAST_ROWS_UNNAMED if not label else 1 if names_group or blanks else 2
+            if not label:
+                least = _LEAST_ROWS_UNNAMED
+            elif names_group or blanks:
+                least = 1
+            else:
+                least = 2
             if (apart or row >= foot or not mean) and spans.summed_up_by(
                 values[row], least, mean=mean, any_column=bare and not mean
             ):
@@ -129,6 +137,7 @@ class Totals:
         spans.add(values[done:])
 
     def _named(self, block: Block) -> list[_Named]:
+        """Return the block's rows that are named like a total, in order."""
         named = []
         for chunks in block.cells.itercolumns():
             if is_text(chunks) and any(map(_has_stem, chunks.chunks)):
@@ -136,9 +145,8 @@ class Totals:
                 distinct = cells.unique()
                 labels = distinct.filter(pc.match_substring_regex(distinct, _LABEL)).to_pylist()
                 new = [label for label in labels if fold(label) not in self._categories]
-                for row in np.flatnonzero(
-                    mask(pc.is_in(cells, pa.array(new, cells.type)))
-                ).tolist():
+                is_new = mask(pc.is_in(cells, pa.array(new, cells.type)))
+                for row in np.flatnonzero(is_new).tolist():
                     label = fold(cells[row].as_py())
                     above = cells[max(row - 1, 0)].as_py()
                     group = above and above not in labels and f" {fold(above)} " in f" {label} "
@@ -148,6 +156,7 @@ class Totals:
         return sorted(named, key=lambda each: each.row)
 
     def _caught_up(self, values: Values) -> "_Spans":
+        """Return the running sums, after adding the last block if it went unread."""
         if self._spans is None or self._missed_rows:
             self._spans = _Spans(values.shape[1:], whole=not self._missed_rows)
         if self._unread is not None:
@@ -165,12 +174,14 @@ class _Spans:
         self._running = np.zeros((5, 1, *shape))
 
     def start(self) -> None:
+        """Start a new span, as after a total."""
         fresh = np.zeros_like(self._running[:, :1])
         first = self._running[:, :1]
         later = self._running[:, 1:]
         self._running = np.concatenate([first, later[:, -_MOST_SPANS:], fresh], axis=1)
 
     def add(self, values: Values) -> None:
+        """Add rows to every span. `values` is (rows, 2 readings, columns)."""
         known = np.isfinite(values)
         values = np.where(known, values, 0)
         with np.errstate(all="ignore"):
@@ -178,7 +189,11 @@ class _Spans:
             self._running += np.array([part.sum(axis=0) for part in parts])[:, None]
 
     def summed_up_by(self, row: Values, least: int, *, mean: bool, any_column: bool) -> bool:
-        """Whether most of the row's numbers are the sums or the means of a span of `least` rows."""
+        """Return whether most of the row's numbers are the sums or the means of one span.
+
+        The span needs `least` values other than 0. At least one number must be a mean if `mean`,
+        and else a sum. With `any_column`, that one is enough.
+        """
         sums, squares, sizes, counts, nonzero = self._running
         enough = nonzero >= least
         with np.errstate(all="ignore"):
@@ -197,14 +212,17 @@ class _Spans:
 
 
 def _has_stem(cells: pa.Array) -> bool:
-    """A quick look at a column's bytes, which clears nearly every column."""
+    """Return whether a column's bytes hold a word such as "total". Few columns' do."""
     letters = bytes(cells.buffers()[2] or b"").translate(None, b"0123456789.,-+:/ ")
     text = letters.decode(errors="ignore").lower()
     return bool(text and pc.match_substring_regex(text, _STEMS).as_py())
 
 
 def _numbers(block: Block) -> tuple[Values, Mask]:
-    """Values by row, reading of `1,234` or `1.234`, and column; and which cells hold words."""
+    """Return the values, (rows, 2, columns), and which cells hold words, (rows, columns).
+
+    The two readings take the mark of `1,234`, and then that of `1.234`, to separate thousands.
+    """
     values = []
     words = []
     for column in block.cells.itercolumns():
