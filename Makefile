@@ -34,7 +34,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q tests/test_structure.py
+	$(BIN)/pytest -q tests/test_structure.py tests/test_import_circles.py
 
 # On the PATH is ruff, which lays out the reference's signatures.
 docs: $(VENV)/.installed-docs

@@ -9,15 +9,13 @@ from lautum.support.errors import LautumWarning
 if TYPE_CHECKING:
     from lautum import gibbs, theory
     from lautum.api.estimators import TransferClassifier, TransferRegressor
-    from lautum.api.saving import load
+    from lautum.api.loading import load
+    from lautum.api.results import Assessment, LearnedSources, SourceSummary
     from lautum.api.sites import SiteFits, fit_sites
     from lautum.api.splitter import TargetKFold
     from lautum.api.summaries import summarize
     from lautum.api.survival import TransferSurvival
-    from lautum.assessment.result import Assessment
     from lautum.ranking.comparison import rank_features
-    from lautum.sources.learned import LearnedSources
-    from lautum.sources.summary import SourceSummary
 
 __all__ = [
     "Assessment",
@@ -41,16 +39,16 @@ __all__ = [
 # Imported on first use, so that the command starts without the numerical libraries.
 _SUBMODULES = ("deep", "gibbs", "report", "theory")
 _HOMES = {
-    "Assessment": "assessment.result",
-    "LearnedSources": "sources.learned",
+    "Assessment": "api.results",
+    "LearnedSources": "api.results",
     "SiteFits": "api.sites",
-    "SourceSummary": "sources.summary",
+    "SourceSummary": "api.results",
     "TargetKFold": "api.splitter",
     "TransferClassifier": "api.estimators",
     "TransferRegressor": "api.estimators",
     "TransferSurvival": "api.survival",
     "fit_sites": "api.sites",
-    "load": "api.saving",
+    "load": "api.loading",
     "rank_features": "ranking.comparison",
     "summarize": "api.summaries",
 }

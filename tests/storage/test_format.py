@@ -14,7 +14,8 @@ import pytest
 
 import lautum
 from lautum.storage.container import FORMAT_VERSION
-from lautum.storage.files import EARLIER_FORMATS, read_file
+from lautum.storage.files import read_file
+from lautum.storage.kinds import EARLIER_FORMATS
 
 pytestmark = pytest.mark.filterwarnings("ignore:This model was fitted by Lautum 0.1")
 HERE = Path(__file__).parent

@@ -1,7 +1,6 @@
-"""What a fit says of itself."""
+"""The record of a fit's assessment, and its forms for sharing and for JSON."""
 
 import math
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
@@ -33,62 +32,9 @@ def _no_rows(*columns: str) -> Callable[[], pd.DataFrame]:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Assessment(CopiedWhole):
-    """How good the model will be on new target rows, and whether borrowing helped.
+    """A fit's figures, verdicts and tables.
 
-    Print it for a summary. No figure comes from a row that its model had seen.
-
-    Attributes:
-        advice: whether the model is of use, and what to do next.
-        use_verdict: "useful" when the model clearly beats a constant guess, "no_better" when it
-            gains nothing on that, otherwise "unclear".
-        positive_class: of two classes, the event, which every figure is about.
-        events: how many target rows have the event.
-        constant: the constant guess: the target's mean label or rate, or its commonest class.
-        target_rows: the labelled ones. With none, the model is the sources', and `metrics` is a
-            forecast from how they fare when left out.
-        unlabelled_rows: the target's other rows.
-        groups: how many groups, such as patients, the labelled rows form; None if each is its own.
-        verdict: "borrow" or "target_only" when one is clearly better, otherwise "unclear".
-        update_verdict: "update" when the model clearly beats the sources' model unchanged,
-            "source_only" when it clearly loses to it, otherwise "unclear".
-        metrics: each measure's `estimate`, `low` and `high`. Its losses also draw on how the
-            sources fare when they are left out.
-        left_out_metrics: the same, from the target's left-out rows alone.
-        baselines: as `metrics`, for "constant", "target_only" and "source_only".
-        left_out_baselines: the same, from the target's left-out rows alone.
-        horizon: for an event in time, the time by which its risk is predicted and counted.
-        curves: the same: `predicted` and `observed` survival at each `time` and `risk_group`.
-        threshold: the model's, if it has one.
-        thresholds: for two classes, a row per `threshold`: `sensitivity`, `specificity`, `ppv`,
-            `npv`, `error_rate` and `net_benefit`, each with `_low` and `_high`, and
-            `net_benefit_all`, that of acting on every row.
-        importance: a row per `column`, most important first. Its `importance` is how far it moves
-            the prediction, as a standard deviation on the scale of the label, its logarithm or
-            its log-odds. `change` is the same for what the target altered in the sources' model.
-        profiles: the mean prediction of this model (`target`) and the sources' (`sources`), as a
-            leading `column` is set to each `value` or `level`. Among many classes, it is the
-            probability `of` the class that moves most.
-        subgroups: a row per `subgroup`, with its `rows` and measures. A saved file pools those of
-            under five rows.
-        counts: a row per `site`, the target first: its `rows`, `groups`, `events` and
-            `rows_with_gaps`.
-        strategies: a row per strategy, with its share of the model and its risk. Its `iskl` is
-            the mean of its candidates' information, each by its share of the strategy.
-        sources: a row per source, with its weight and effect.
-        path: the paper's weighted learner as the sources' weight grows, with its `risk`, inverse
-            temperature `gamma` and information `iskl`. Its `squared_bias` and `variance` are what
-            they add to the risk; the bias is right on average, so it may fall below 0.
-            `risk_own_intercept` is the risk when the target keeps a level of its own.
-        columns: how each column was typed, and whether it was used.
-        shift: a row per column, largest first: how far the target's values lie from the sources',
-            in standard deviations, and in what way.
-        calibration: left-out predictions and labels, averaged in bins of five rows or more. For
-            many classes, the likeliest class's probability and how often it was right.
-        coefficients: the model's table, with `first_stage="linear"`.
-        left_out: each target row's label and left-out prediction. It is never saved.
-        warnings: what makes these figures less certain.
-        doubts: in a sentence each, the warnings to settle before relying on the figures.
-        inputs: what the command read, a line a file.
+    Users get its subclass in `api/results.py`, which prints, and which describes each field.
     """
 
     task: str
@@ -140,24 +86,6 @@ class Assessment(CopiedWhole):
         kept = {f.name: getattr(self, f.name) for f in fields(self)}
         del kept["left_out"], kept["substitutes"]
         return {"schema_version": SCHEMA_VERSION, **plain(kept)}
-
-    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The report, as one self-contained page. Given a path, it is also written there."""
-        from lautum.report import assessment_page
-
-        return assessment_page(self, path)
-
-    def _repr_html_(self) -> str:
-        from lautum.report import assessment_page
-
-        return assessment_page(self, fragment=True)
-
-    def __str__(self) -> str:
-        from lautum.wording.screen import as_text
-
-        return as_text(self)
-
-    __repr__ = __str__
 
 
 def shareable(assessment: Assessment) -> Assessment:

@@ -1,6 +1,5 @@
 """All that a fit keeps of its sources, for a later fit that has none of their rows."""
 
-import os
 from dataclasses import dataclass, replace
 
 from lautum.sources.linear.moments import Quadratic
@@ -73,24 +72,12 @@ class LearnedRows(SourceSummary):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LearnedSources:
-    """What a fit learned from its sources: a model's `sources_`.
+    """A fit's sources: one part for all that came as rows, and one for each summary.
 
-    Give it to a later fit, as in `fit(X, y, summaries=[sources])`, with all of the target's rows.
-    It holds no row, and nothing of the target. Print it to read what it discloses.
+    Users get its subclass in `api/results.py`, which prints and saves.
     """
 
     parts: tuple[SourceSummary | LearnedRows, ...]
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file for `lautum.load`, `lautum inspect` and `lautum fit --source`."""
-        from lautum.storage.sources import save_sources
-
-        save_sources(self, path)
-
-    def __str__(self) -> str:
-        from lautum.wording.summary import describe_sources
-
-        return "\n".join(describe_sources(self))
 
     def __repr__(self) -> str:
         names = (getattr(part, "source_names", [part.name]) for part in self.parts)

@@ -17,6 +17,7 @@ from lautum.storage.records import require, require_array
 from lautum.storage.tree_text import text_shape
 from lautum.support.limits import MAX_COLUMNS
 from lautum.wording.advice import advice
+from lautum.wording.screen import as_text
 
 # The columns of each table that the text and the report rely on: of any type, and of numbers.
 _TABLES = {
@@ -132,5 +133,5 @@ def with_every_measure(assessment: Assessment) -> Assessment:
         left_out_baselines=assessment.left_out_baselines or baselines,
     )
     assessment = replace(assessment, advice=assessment.advice or advice(assessment))
-    str(assessment)  # finds figures that cannot be shown
+    as_text(assessment)  # finds figures that cannot be shown
     return assessment

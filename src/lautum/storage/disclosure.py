@@ -1,7 +1,6 @@
 """What a model's file discloses, in words, for its owner to read before sending it."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,14 +11,13 @@ from lautum.features.networks import Networks
 from lautum.features.recoding import Recoded, RecodedTrees
 from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.model import Model
+from lautum.predicting.predictor import Signature
 from lautum.storage.estimators import StoredEstimator
 from lautum.storage.tree_text import split_counts
 from lautum.support.errors import InputError
 from lautum.support.inert import inert
 from lautum.support.names import counted
-
-if TYPE_CHECKING:
-    from lautum.storage.models import SavedModel
+from lautum.wording.screen import as_text
 
 FEW_ROWS = 5
 
@@ -51,9 +49,9 @@ def row_leak(model: Model) -> str | None:
     )
 
 
-def describe_model(saved: "SavedModel") -> Iterator[str]:
-    model = saved.model
-    assessment = saved.assessment
+def describe_model(
+    model: Model, assessment: Assessment, signature: Signature, estimator: StoredEstimator | None
+) -> Iterator[str]:
     yield "It stores no table of rows, labels or left-out predictions. It discloses what follows."
     if leak := row_leak(model):
         yield leak
@@ -73,20 +71,20 @@ def describe_model(saved: "SavedModel") -> Iterator[str]:
     yield f"Target: {target}{counted(assessment.target_rows, 'row')}"
     for name, rows in zip(assessment.sources["source"], assessment.sources["rows"], strict=True):
         yield f"Source: {name!r}, {counted(rows, 'row') if rows else 'a model'}"
-    if saved.estimator:
-        yield f"First stage, with all that it learned: {_stage(saved.estimator)}"
+    if estimator:
+        yield f"First stage, with all that it learned: {_stage(estimator)}"
 
     yield ""
-    if saved.signature.names is None:
+    if signature.names is None:
         yield f"Columns: the range of each of the first stage's {len(model.columns):,} outputs."
     else:
         yield "Columns, with their categories, or their range widened and rounded:"
-        place = {name: i for i, name in enumerate(saved.signature.names)}
+        place = {name: i for i, name in enumerate(signature.names)}
         ranges = zip(model.columns, model.seen_low, model.seen_high, strict=True)
         for column, low, high in sorted(ranges, key=lambda one: place[one[0].name]):
             yield f"  {column.name!r}: {_column(column, low, high)}"
         used = {column.name for column in model.columns}
-        yield from (f"  {name!r}: not used" for name in saved.signature.names if name not in used)
+        yield from (f"  {name!r}: not used" for name in signature.names if name not in used)
     yield "For the target and for the sources: each column's mean, spread and share of gaps,"
     yield "and each category's share."
     if not assessment.counts.empty:
@@ -124,7 +122,7 @@ def describe_model(saved: "SavedModel") -> Iterator[str]:
 
     yield ""
     yield "The assessment:"
-    yield from (f"  {line}".rstrip() for line in str(assessment).split("\n"))
+    yield from (f"  {line}".rstrip() for line in as_text(assessment).split("\n"))
 
 
 def _column(column: Column, low: float, high: float) -> str:

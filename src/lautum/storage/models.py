@@ -1,6 +1,7 @@
 """The kind of file that holds a fitted estimator."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NotRequired, TypedDict
 
@@ -27,7 +28,7 @@ from lautum.storage.consistency import (
 )
 from lautum.storage.disclosure import describe_model, row_leak
 from lautum.storage.estimators import ESTIMATORS, StoredEstimator, restored_estimator
-from lautum.storage.files import Kind
+from lautum.storage.kinds import Kind
 from lautum.storage.parts import LEARNED, PARTS
 from lautum.storage.records import Inconsistent, Record, require
 from lautum.support.arrays import Array
@@ -138,6 +139,10 @@ def _try_stage(saved: SavedModel, stage: StoredEstimator) -> None:
         raise Inconsistent("the first stage does not fit the rest of the model") from error
 
 
+def _describe(saved: SavedModel) -> Iterator[str]:
+    return describe_model(saved.model, saved.assessment, saved.signature, saved.estimator)
+
+
 KIND = Kind(
     name="model",
     records=(
@@ -150,7 +155,13 @@ KIND = Kind(
             stored_as={"confidence_level": "level", "missing_shares": "gap_shares"},
         ),
         Record("StoredOutcome", StoredOutcome, restore=_restored_outcome, standing_for=Outcome),
-        Record("Assessment", Assessment, check_assessment, restore=with_every_measure),
+        Record(
+            "Assessment",
+            Assessment,
+            check_assessment,
+            restore=with_every_measure,
+            standing_for=Assessment,
+        ),
         Record("Estimate", Estimate),
         Record("Novelty", Novelty),
         # A new feature map needs only a line here: `check_model` tries it out.
@@ -164,5 +175,5 @@ KIND = Kind(
         *LEARNED,
         *PARTS,
     ),
-    describe=describe_model,
+    describe=_describe,
 )

@@ -16,7 +16,7 @@ from lautum.storage.estimators import (
     restored_estimator,
     stored_estimator,
 )
-from lautum.storage.files import Kind, write_file
+from lautum.storage.kinds import Kind, write_file
 from lautum.storage.records import Record, require, require_array
 from lautum.support.arrays import Array
 from lautum.support.errors import listed

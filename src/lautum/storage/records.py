@@ -65,7 +65,7 @@ class Record:
     check: Callable[[Any], None] = lambda value: None
     scrub: Callable[[Any], Any] = lambda value: value
     restore: Callable[[Any], Any] = lambda value: value
-    standing_for: Any = ()  # a class whose objects `scrub` turns into this one's
+    standing_for: Any = ()  # a class whose instances, of any subclass, are stored as this record
     stored_as: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
     @cached_property

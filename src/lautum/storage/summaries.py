@@ -12,13 +12,10 @@ from lautum.sources.linear.moments import Moments
 from lautum.sources.members.boosting import Boosted
 from lautum.sources.site import Statistics
 from lautum.sources.sketch import MOST_MEANS, Sketch
-from lautum.sources.summary import (
-    Coefficients,
-    SourceSummary,
-)
+from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.storage.container import PathLike
-from lautum.storage.files import Kind, write_file
-from lautum.storage.parts import PARTS, with_bare_trees
+from lautum.storage.kinds import Kind, write_file
+from lautum.storage.parts import PARTS
 from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import text_shape
 from lautum.support.arrays import Array
@@ -29,11 +26,6 @@ from lautum.wording.summary import describe
 
 def save_summary(summary: SourceSummary, path: PathLike) -> None:
     write_file(path, KIND, summary)
-
-
-def as_saved(summary: SourceSummary) -> SourceSummary:
-    """Return the summary with no more than its file would hold."""
-    return with_bare_trees(summary)
 
 
 def check_summary(summary: SourceSummary) -> None:
@@ -132,7 +124,7 @@ def _check_coefficients(table: Coefficients) -> None:
 KIND = Kind(
     name="summary",
     records=(
-        Record("SourceSummary", SourceSummary, check_summary),
+        Record("SourceSummary", SourceSummary, check_summary, standing_for=SourceSummary),
         Record("Statistics", Statistics, stored_as={"boosted": "stage"}),
         Record("Moments", Moments, _check_moments, stored_as={"mean_response": "level"}),
         Record("Boosted", Boosted),

@@ -6,19 +6,12 @@ import numpy as np
 
 from lautum.features.columns import Column, in_column
 from lautum.features.encoder import MISSING
+from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.sources.learned import LearnedRows, LearnedSources
 from lautum.sources.site import Statistics
-from lautum.sources.summary import (
-    FEWEST_ROWS_BEHIND,
-    Coefficients,
-    SourceSummary,
-)
+from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.names import counted
 from lautum.wording.terminal import wrapped
-
-
-def as_text(summary: SourceSummary) -> str:
-    return "\n".join(describe(summary))
 
 
 def describe_sources(sources: LearnedSources) -> Iterator[str]:

@@ -1,0 +1,203 @@
+"""The results that users hold, which print and save.
+
+Each adds those methods to the plain record of the same name. The lower layers, which do the
+printing and saving, know only the records.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, overload
+
+from lautum.assessment import result
+from lautum.sources import learned, summary
+from lautum.sources.published.summary import published_summary
+from lautum.storage.parts import with_bare_trees
+from lautum.storage.sources import save_sources
+from lautum.storage.summaries import save_summary
+from lautum.wording import screen
+from lautum.wording.summary import describe, describe_sources
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Assessment(result.Assessment):
+    """How good the model will be on new target rows, and whether borrowing helped.
+
+    Print it for a summary. No figure comes from a row that its model had seen.
+
+    Attributes:
+        advice: whether the model is of use, and what to do next.
+        use_verdict: "useful" when the model clearly beats a constant guess, "no_better" when it
+            gains nothing on that, otherwise "unclear".
+        positive_class: of two classes, the event, which every figure is about.
+        events: how many target rows have the event.
+        constant: the constant guess: the target's mean label or rate, or its commonest class.
+        target_rows: the labelled ones. With none, the model is the sources', and `metrics` is a
+            forecast from their errors when each is left out.
+        unlabelled_rows: the target's other rows.
+        groups: how many groups, such as patients, the labelled rows form; None if each is its own.
+        verdict: "borrow" or "target_only" when one is clearly better, otherwise "unclear".
+        update_verdict: "update" when the model clearly beats the sources' model unchanged,
+            "source_only" when it clearly loses to it, otherwise "unclear".
+        metrics: each measure's `estimate`, `low` and `high`. Its losses also draw on the sources'
+            errors when each is left out.
+        left_out_metrics: the same, from the target's left-out rows alone.
+        baselines: as `metrics`, for "constant", "target_only" and "source_only".
+        left_out_baselines: the same, from the target's left-out rows alone.
+        horizon: for an event in time, the time by which its risk is predicted and counted.
+        curves: the same: `predicted` and `observed` survival at each `time` and `risk_group`.
+        threshold: the model's, if it has one.
+        thresholds: for two classes, a row per `threshold`: `sensitivity`, `specificity`, `ppv`,
+            `npv`, `error_rate` and `net_benefit`, each with `_low` and `_high`, and
+            `net_benefit_all`, that of acting on every row.
+        importance: a row per `column`, most important first. Its `importance` is how far it moves
+            the prediction, as a standard deviation on the scale of the label, its logarithm or
+            its log-odds. `change` is the same for what the target altered in the sources' model.
+        profiles: the mean prediction of this model (`target`) and the sources' (`sources`), as a
+            leading `column` is set to each `value` or `level`. Among many classes, it is the
+            probability `of` the class that moves most.
+        subgroups: a row per `subgroup`, with its `rows` and measures. A saved file pools those of
+            under five rows.
+        counts: a row per `site`, the target first: its `rows`, `groups`, `events` and
+            `rows_with_gaps`.
+        strategies: a row per strategy, with its share of the model and its risk. Its `iskl` is
+            the mean of its candidates' information, each by its share of the strategy.
+        sources: a row per source, with its weight and effect.
+        path: the paper's weighted learner as the sources' weight grows, with its `risk`, inverse
+            temperature `gamma` and information `iskl`. Its `squared_bias` and `variance` are what
+            they add to the risk; the bias is right on average, so it may fall below 0.
+            `risk_own_intercept` is the risk when the target keeps an intercept of its own.
+        columns: how each column was typed, and whether it was used.
+        shift: a row per column, largest first: how far the target's values lie from the sources',
+            in standard deviations, and in what way.
+        calibration: left-out predictions and labels, averaged in bins of five rows or more. For
+            many classes, the likeliest class's probability and how often it was right.
+        coefficients: the model's table, with `first_stage="linear"`.
+        left_out: each target row's label and left-out prediction. It is never saved.
+        warnings: what makes these figures less certain.
+        doubts: in a sentence each, the warnings to settle before relying on the figures.
+        inputs: what the command read, a line a file.
+    """
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return the report as one self-contained page. Given a path, also write it there."""
+        from lautum.report import assessment_page  # Matplotlib is slow to import
+
+        return assessment_page(self, path)
+
+    def _repr_html_(self) -> str:
+        from lautum.report import assessment_page
+
+        return assessment_page(self, fragment=True)
+
+    def __str__(self) -> str:
+        return screen.as_text(self)
+
+    __repr__ = __str__
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SourceSummary(summary.SourceSummary):
+    """A source without its rows, for `fit(..., summaries=[...])`.
+
+    Make one with `lautum.summarize` or `SourceSummary.from_coefficients`, or open one with
+    `lautum.load`. Print it to read what it discloses.
+
+    Attributes:
+        name: what an assessment calls it.
+        task: "regression", "classification", "count" or "survival".
+        label: the name of what it predicts, if known.
+        classes: their names, for classification.
+        event: of two classes, the one that was named as the event, if any.
+        rows: how many it stands for, if known.
+        notes: what was withheld or pooled.
+
+    The other fields are internal.
+    """
+
+    @classmethod
+    def from_coefficients(
+        cls,
+        coefficients: Any,
+        *,
+        task: str,
+        standard_errors: Any = None,
+        rows: int | None = None,
+        label: str | None = None,
+        classes: Sequence[Any] | None = None,
+        baseline_survival: Mapping[float, float] | None = None,
+        name: str | None = None,
+    ) -> "SourceSummary":
+        """Return a published linear, logistic, Poisson or Cox model as a source.
+
+        Args:
+            coefficients: from each term to its coefficient, in the data's own units, as a dict or
+                a series. A term is "intercept", a column's name, or "column=level". Or a frame
+                with the terms in its index or a `term` column, `estimate` (or `odds_ratio`,
+                `rate_ratio` or `hazard_ratio`), and optionally `standard_error`. Or the table
+                of lifelines, statsmodels, R or Stata, as a frame or as the text that it prints.
+            task: "regression", "classification" (two classes), "count" or "survival".
+            standard_errors: from each term to its coefficient's standard error, if known.
+            rows: the size of the study, if known.
+            label: the name of what the model predicts.
+            classes: the two classes as your labels write them, the event second. By default
+                0 and 1, or False and True.
+            baseline_survival: for a Cox model, from one or more times to the survival of a subject
+                whose terms add up to 0. Terms such as "baseline_survival(365)" say the same. If
+                the model subtracts a mean score, give that as a negative intercept.
+            name: what the assessment calls this source.
+        """
+        record = published_summary(
+            coefficients, task, standard_errors, rows, label, classes, baseline_survival, name
+        )
+        return public(record)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file for `lautum.load`, `lautum inspect` and `lautum fit --source`."""
+        save_summary(self, path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return the fields to pickle, which hold no more than the saved file."""
+        return vars(with_bare_trees(self))
+
+    def __str__(self) -> str:
+        return "\n".join(describe(self))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LearnedSources(learned.LearnedSources):
+    """What a fit learned from its sources: a model's `sources_`.
+
+    Give it to a later fit, as in `fit(X, y, summaries=[sources])`, with all of the target's rows.
+    It holds no row, and nothing of the target. Print it to read what it discloses.
+    """
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file for `lautum.load`, `lautum inspect` and `lautum fit --source`."""
+        save_sources(learned.LearnedSources(self.parts), path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Return the fields to pickle, which hold no more than the saved file."""
+        return vars(with_bare_trees(self))
+
+    def __str__(self) -> str:
+        return "\n".join(describe_sources(self))
+
+
+_PUBLIC_CLASSES: dict[type, type] = {
+    result.Assessment: Assessment,
+    summary.SourceSummary: SourceSummary,
+    learned.LearnedSources: LearnedSources,
+}
+
+
+@overload
+def public(record: result.Assessment) -> Assessment: ...
+@overload
+def public(record: summary.SourceSummary) -> SourceSummary: ...
+@overload
+def public(record: learned.LearnedSources | None) -> LearnedSources | None: ...
+def public(record: Any) -> Any:
+    """Return a plain record as its public class, with the same fields; anything else as it is."""
+    kind = _PUBLIC_CLASSES.get(type(record))
+    return record if kind is None else kind(**vars(record))
