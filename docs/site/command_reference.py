@@ -10,6 +10,7 @@ from lautum.cli import app
 
 
 def command_page():
+    """Return the Markdown of the command's reference page."""
     group = typer.main.get_command(app)
     root = group.context_class(group, info_name="lautum")
     parts = ["# The command", *described(group, root)]
@@ -22,6 +23,7 @@ def command_page():
 
 
 def described(command, context):
+    """Return the Markdown blocks for one command: its usage, help, flags and examples."""
     usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
     parts = [f"```text\n{usage}\n```", *paragraphs(command.help)]
     panels = {}
@@ -39,6 +41,7 @@ def described(command, context):
 
 
 def paragraphs(text):
+    """Return a help text's paragraphs as Markdown, with examples as code."""
     return [
         f"```text\n{part}\n```" if is_example(part) else as_markdown(part)
         for part in inspect.cleandoc(text or "").split("\n\n")
@@ -51,6 +54,6 @@ def is_example(paragraph):
 
 
 def as_markdown(text):
-    """Plain text, with its flags as code and nothing else taken for markup."""
+    """Return plain text as Markdown, with its flags as code and nothing else taken for markup."""
     text = re.sub(r"(?<!\\)([][*|])", r"\\\1", html.escape(" ".join(text.split()), quote=False))
     return re.sub(r"(?<![\w`])--\w[\w-]*", r"`\g<0>`", text)

@@ -25,6 +25,7 @@ _LINK = re.compile(
 
 
 def listed(entry):
+    """Return the paths of all the files under an entry of zensical.toml."""
     if isinstance(entry, str):
         return [ROOT / entry]
     parts = entry.values() if isinstance(entry, dict) else entry
@@ -32,7 +33,7 @@ def listed(entry):
 
 
 def with_links_followed(page, wanted):
-    """The page's text. The files that it links to are added to `wanted`."""
+    """Return the page's text, and add the files that it links to to `wanted`."""
 
     def follow(match):
         if not (link := match["link"] or match["image"]):
@@ -50,7 +51,7 @@ def with_links_followed(page, wanted):
 
 
 def with_plain_pipes(text):
-    """In a table, GitHub needs a pipe in code to be escaped. Here the backslash would show."""
+    """Return the text with bare pipes in its tables' code, which only GitHub needs escaped."""
 
     def in_row(row):
         return re.sub(r"`[^`]*`", lambda code: code[0].replace(r"\|", "|"), row[0])
@@ -59,6 +60,7 @@ def with_plain_pipes(text):
 
 
 def content(file, wanted):
+    """Return the bytes of a file as the site has it, generating it if it is a reference page."""
     if file.parent == GENERATED:
         return (command_page() if file.stem == "command" else module_page(file.stem)).encode()
     if not file.is_file():

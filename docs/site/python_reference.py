@@ -9,11 +9,13 @@ import griffe
 
 @cache
 def modules():
+    """Return the package's modules as griffe reads them from the source, by dotted path."""
     source = Path(__file__).parents[2] / "src"
     return griffe.load("lautum", search_paths=[source], allow_inspection=False).modules_collection
 
 
 def module_page(name):
+    """Return the Markdown of a module's reference page."""
     module = modules()[name]
     names = {f"{name}.{export}": module[export] for export in module.exports}
     parts = [f"# {name}", module.docstring.value]
@@ -30,14 +32,18 @@ def module_page(name):
 
 
 def entry(path, one, level):
+    """Return the mkdocstrings directive for one name, under a heading of this depth."""
     lines = [f"::: {path}", "    options:", f"      heading_level: {level}"]
     if one.is_class:
+        # An annotation that names the plain record under a public class links to that class.
+        records = [base.path for base in one.resolved_bases if base.name == one.name]
+        lines = [*(f"[](){{#{record}}}\n" for record in records), *lines]
         lines.append(f"      members: {[member.name for member in shown_members(one)]}")
     return "\n".join(lines)
 
 
 def shown_members(kind):
-    """An attribute with no docstring of its own is left to that of its class."""
+    """Return a class's public methods, and its attributes that have a docstring of their own."""
     return [
         member
         for name, member in kind.all_members.items()
@@ -46,6 +52,7 @@ def shown_members(kind):
 
 
 def unexported_results(exported):
+    """Return the classes that the exported functions and methods return, but no module exports."""
     functions = [one for one in exported if one.is_function]
     functions += [
         m for one in exported if one.is_class for m in shown_members(one) if m.is_function
@@ -57,6 +64,7 @@ def unexported_results(exported):
 
 @cache
 def all_exported():
+    """Return the path at which each exported name is defined."""
     package = modules()["lautum"]
     public = [package, *(one for one in package.modules.values() if one.exports)]
     return {module[name].canonical_path for module in public for name in module.exports}

@@ -9,7 +9,10 @@ from lautum.storage.parts import with_bare_trees
 
 
 def pickled_state(state: dict[str, Any]) -> dict[str, Any]:
-    """Return an estimator's attributes as a loaded one has them. Its assessment sees to itself."""
+    """Return an estimator's attributes as a loaded one has them.
+
+    The assessment is left as it is, since its own pickle withholds the rows.
+    """
     if "_predictor" not in state:
         return state
     refuse_tiny_model(state["assessment_"], "pickle")

@@ -40,6 +40,7 @@ def save_estimator(estimator: Any, path: PathLike) -> None:
 
 
 def _stored_parameter(name: str, value: Any) -> Any:
+    """Return a constructor's parameter in a type that a file can hold."""
     if name == "first_stage" and not isinstance(value, str):
         return stored_estimator(value)
     if isinstance(value, set | frozenset):

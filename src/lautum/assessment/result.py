@@ -26,7 +26,7 @@ UseVerdict = Literal["useful", "no_better", "unclear"]
 
 
 def _no_rows(*columns: str) -> Callable[[], pd.DataFrame]:
-    """For a table that an older file lacks."""
+    """Return a maker of an empty table with these columns, for a field's default."""
     return lambda: pd.DataFrame(columns=columns)
 
 
@@ -42,7 +42,7 @@ class Assessment(CopiedWhole):
     classes: list[Any] | None
     target_domain: str | None
     target_rows: int
-    level: float
+    level: float  # the confidence level
     verdict: Verdict
     update_verdict: UpdateVerdict
     metrics: dict[str, Estimate]
@@ -79,10 +79,11 @@ class Assessment(CopiedWhole):
     substitutes: dict[str, Any] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
+        """Return the fields to pickle, which hold no more than a saved file."""
         return vars(shareable(self))
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON types, with null for NaN and frames as lists of records."""
+        """Return plain JSON types, with null for NaN and frames as lists of records."""
         kept = {f.name: getattr(self, f.name) for f in fields(self)}
         del kept["left_out"], kept["substitutes"]
         return {"schema_version": SCHEMA_VERSION, **plain(kept)}
@@ -94,7 +95,7 @@ def shareable(assessment: Assessment) -> Assessment:
 
 
 def cut_short_at(assessment: Assessment) -> float | None:
-    """The time at which its figures stop, if the follow-up ends before the horizon."""
+    """Return the time at which the figures stop, or None unless that is before the horizon."""
     if assessment.curves is None:
         return None
     last = float(assessment.curves["time"].max())
@@ -102,7 +103,7 @@ def cut_short_at(assessment: Assessment) -> float | None:
 
 
 def plain(value: Any) -> Any:
-    """As JSON types."""
+    """Return the value as JSON types: a frame as its records, and None for NaN or infinity."""
     if isinstance(value, pd.DataFrame):
         value = value.reset_index(drop=value.index.name is None).to_dict("records")
     elif isinstance(value, Estimate):

@@ -31,6 +31,7 @@ _MOST_COLUMNS_NAMED = 60
 def assessment_page(
     assessment: Assessment, path: str | os.PathLike[str] | None = None, *, fragment: bool = False
 ) -> str:
+    """Return the report's HTML, also written to `path` if given. A fragment suits a notebook."""
     assessment = replace(shareable(assessment), left_out=assessment.left_out)  # for the plots
     outcome = phrases.outcome_of(assessment)
     page = render(
@@ -53,7 +54,7 @@ def assessment_page(
         subgroups=_subgroups(assessment),
         counts=assessment.counts.dropna(axis=1, how="all"),
         trade_off=trade_off(assessment),
-        local=_local(assessment),
+        local=_unshrunk_measures(assessment),
         risk_title=outcome.risk.title,
         strategies=_strategies(assessment),
         sources=_sources(assessment),
@@ -66,8 +67,8 @@ def assessment_page(
     return written(page, path)
 
 
-def _local(assessment: Assessment) -> list[tuple[str, str]]:
-    """Each measure that drew on the sources, as the target's left-out rows alone have it."""
+def _unshrunk_measures(assessment: Assessment) -> list[tuple[str, str]]:
+    """Return (title, figure) for each shrunk measure, from the target's left-out rows alone."""
     found = []
     for measure in phrases.measure_rows(assessment) if assessment.target_rows else ():
         if (own := assessment.left_out_metrics[measure.name]) != assessment.metrics[measure.name]:
@@ -84,7 +85,10 @@ def _title(assessment: Assessment) -> str:
 
 
 def _pictures(assessment: Assessment) -> dict[str, Any]:
-    """Each is half the page's width, which a phone can still read."""
+    """Return the plots that apply, by name: each an image's address, or a list of (title, address).
+
+    Each is half the page's width, which a phone can still read.
+    """
 
     def drawn(plot: Callable[..., object], height: float, **options: Any) -> str:
         return picture(partial(plot, assessment, **options), _WIDTH, height)
@@ -122,11 +126,15 @@ def _pictures(assessment: Assessment) -> dict[str, Any]:
 
 
 def _height(rows: int) -> float:
+    """Return the height in inches of a plot with this many rows."""
     return 0.7 + 0.22 * min(rows, plots.MOST_ROWS)
 
 
 def _thresholds(assessment: Assessment) -> list[tuple[str, list[list[str]]]]:
-    """A few that span the model's range, and the user's own."""
+    """Return a few thresholds that span the model's range, and the user's own.
+
+    Each comes with [estimate, low, high] as texts for the sensitivity, specificity, PPV and NPV.
+    """
     if (table := assessment.thresholds) is None or not has_decisions(assessment):
         return []
     useful = table[(table["threshold"] < highest_threshold(assessment)) & table["npv"].notna()]
@@ -142,6 +150,7 @@ def _thresholds(assessment: Assessment) -> list[tuple[str, list[list[str]]]]:
 
 
 def _subgroups(assessment: Assessment) -> dict[str, Any] | None:
+    """Return the measures' "titles", and "rows" of each subgroup with its figures; or None."""
     if assessment.subgroups.empty:
         return None
     shown = [one for one in phrases.measure_rows(assessment) if one.on_screen]
@@ -154,6 +163,7 @@ def _subgroups(assessment: Assessment) -> dict[str, Any] | None:
 
 
 def _strategies(assessment: Assessment) -> list[tuple[str, ...]]:
+    """Return (name, description, share, risk) as texts for each strategy."""
     frame = assessment.strategies
     risks = phrases.strategy_risks(assessment)
     return [
@@ -163,6 +173,7 @@ def _strategies(assessment: Assessment) -> list[tuple[str, ...]]:
 
 
 def _sources(assessment: Assessment) -> list[tuple[str, ...]]:
+    """Return (name, rows, weight, effect) as texts for each source that has rows."""
     return [
         (one.source, f"{one.rows:,}", as_weight(one.source_weight), one.effect)
         for one in assessment.sources.itertuples()
@@ -171,6 +182,7 @@ def _sources(assessment: Assessment) -> list[tuple[str, ...]]:
 
 
 def _coefficients(table: pd.DataFrame | None) -> dict[str, Any] | None:
+    """Return the table of coefficients for the template, cut to the surest terms; or None."""
     if table is None:
         return None
     terms = table.reset_index()
@@ -197,12 +209,14 @@ def _coefficients(table: pd.DataFrame | None) -> dict[str, Any] | None:
 
 
 def _written(estimate: float, low: float, high: float) -> str:
-    if not low < high:  # a reference level, or a baseline
+    """Return "estimate (low to high)", or the estimate alone if it has no interval."""
+    if not low < high:  # a reference category, or a baseline
         return "" if math.isnan(estimate) else f"{estimate:.4g}"
     return with_interval(side_by_side([Estimate(estimate, low, high)])[0])
 
 
 def _rule(term: dict[str, Any]) -> str:
+    """Return words for a term's own rule, its limits and what it takes for a missing value."""
     rules = [term["rule"]] if term["rule"] else []
     if not math.isnan(term["if_missing"]):
         rules.append(
@@ -212,7 +226,7 @@ def _rule(term: dict[str, Any]) -> str:
 
 
 def _columns(columns: pd.DataFrame) -> list[tuple[str, list[str], int]]:
-    """For each type and each reason to leave a column out: some names, and how many more."""
+    """Return (use, some names, how many more) for each type of column and reason to drop one."""
     groups = defaultdict(list)
     for one in columns.itertuples():
         use = f"Used as a {one.type}" if one.used else f"Left out ({one.note})"

@@ -18,7 +18,7 @@ _NOTHING = "This takes five target rows, and a column that is used."
 
 
 def plot_importance(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """How far the leading columns move the prediction, and what the target changed in each."""
+    """Plot how far the leading columns move the prediction, and the target's change to each."""
     check_assessment(assessment)
     ax = style.axes(ax)
     every = assessment.importance
@@ -27,11 +27,10 @@ def plot_importance(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     shown = every.head(MOST_COLUMNS)
     places = np.arange(len(shown))
     changed = bool(every["change"].any())
-    ax.barh(
-        places - 0.18 * changed, shown["importance"], 0.36, color=style.BLUE, label="In the model"
-    )
+    nudge = 0.18 if changed else 0
+    ax.barh(places - nudge, shown["importance"], 0.36, color=style.BLUE, label="In the model")
     if changed:
-        ax.barh(places + 0.18, shown["change"], 0.36, color=style.ORANGE, label="Changed here")
+        ax.barh(places + nudge, shown["change"], 0.36, color=style.ORANGE, label="Changed here")
         style.legend_above(ax)
     style.name_rows(ax, [phrases.short(name, 22) for name in shown["column"]])
     ax.locator_params(axis="x", nbins=5)
@@ -42,7 +41,7 @@ def plot_importance(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
 def plot_profile(
     assessment: Assessment, column: str | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """The mean prediction as one leading column is varied, here and by the sources' model.
+    """Plot the mean prediction as one leading column is varied, here and by the sources' model.
 
     `column` is one of those in `assessment.profiles`; by default, the most important.
     """
@@ -51,16 +50,19 @@ def plot_profile(
     known = assessment.profiles["column"].unique()
     if not len(known):
         return style.nothing(ax, _NOTHING)
-    if (column := known[0] if column is None else column) not in known:
+    if column is None:
+        column = known[0]
+    if column not in known:
         raise InputError(f"There is no profile of {column!r}. {nearest(column, known)}")
     own = assessment.profiles[assessment.profiles["column"] == column]
     is_category = bool(own["value"].isna().all())
-    at, line = (np.arange(len(own)), "none") if is_category else (own["value"], "-")
+    at = np.arange(len(own)) if is_category else own["value"]
+    line = "none" if is_category else "-"
     if assessment.target_rows and own["sources"].notna().all():
         ax.plot(at, own["sources"], "s", linestyle=line, ms=4, color=style.GREY, label="Sources")
     ax.plot(at, own["target"], "o", linestyle=line, ms=4, color=style.BLUE, label="This site")
     if is_category:
-        names = [phrases.short(level, 14) for level in own["level"]]
+        names = [phrases.short(category, 14) for category in own["level"]]
         tilt: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 30 else {}
         ax.set_xticks(at, names, **style.LITERAL | tilt)
         ax.set_xlim(-0.5, len(own) - 0.5)

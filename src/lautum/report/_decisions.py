@@ -14,13 +14,14 @@ _NOTHING = "This takes two classes, and target rows of both."
 
 
 def has_decisions(assessment: Assessment) -> bool:
+    """Return whether there is a table of thresholds, from rows with and without the event."""
     return (
         assessment.thresholds is not None and 0 < (assessment.events or 0) < assessment.target_rows
     )
 
 
 def plot_roc(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """Sensitivity against false alarms, from left-out predictions of two classes.
+    """Plot sensitivity against false alarms, from left-out predictions of two classes.
 
     A loaded model keeps no rows, so its curve passes only through its `thresholds`.
     """
@@ -51,7 +52,7 @@ def plot_roc(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_decision_curve(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """The net benefit of acting by the model at each threshold, beside acting on all or none."""
+    """Plot the net benefit of acting by the model at each threshold, beside all or none."""
     check_assessment(assessment)
     ax = style.axes(ax)
     table = assessment.thresholds
@@ -79,7 +80,7 @@ def plot_decision_curve(assessment: Assessment, *, ax: Axes | None = None) -> Ax
 
 
 def highest_threshold(assessment: Assessment) -> float:
-    """Past this, the model flags no row."""
+    """Return the first tabled threshold above the user's own at which no row is flagged, or 1."""
     table = assessment.thresholds
     assert table is not None
     last = np.fmax(table["threshold"][table["ppv"].notna()].max(), assessment.threshold or 0)

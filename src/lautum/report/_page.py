@@ -26,7 +26,7 @@ _NOT_XML = dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)
 
 
 def render(template: str, *, fragment: bool = False, **context: Any) -> str:
-    """Fill a template that extends base.html. A fragment is for a notebook's cell.
+    """Return the HTML of a template that extends base.html. A fragment is for a notebook's cell.
 
     Every value is escaped and has its control characters spelled out. The page is plain ASCII, so
     it survives being written in any encoding.
@@ -37,6 +37,7 @@ def render(template: str, *, fragment: bool = False, **context: Any) -> str:
 
 
 def written(page: str, path: str | os.PathLike[str] | None) -> str:
+    """Return the page, after writing it to `path` if one is given."""
     if path is not None:
         with atomic_write(path) as file:
             file.write(page.encode())
@@ -44,7 +45,7 @@ def written(page: str, path: str | os.PathLike[str] | None) -> str:
 
 
 def picture(draw: Callable[..., object], width: float, height: float) -> str:
-    """What `draw(ax=...)` plots, as an address for an <img>. A page's text is 8 inches wide."""
+    """Return what `draw(ax=...)` plots as an <img> address. Sizes are in inches, of a page's 8."""
     with matplotlib.style.context(["default", _PLOT_SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(width, height), layout="constrained")

@@ -11,7 +11,7 @@ from lautum.wording import phrases
 
 
 def plot_path(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """The weighted learner's risk along alpha, as training loss plus generalization error."""
+    """Plot the weighted learner's risk along alpha, as training loss plus generalization error."""
     ax, drawable = _along_alpha(assessment, ax, "risk")
     if not drawable:
         return ax
@@ -23,18 +23,20 @@ def plot_path(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
         alpha, train, risk, color=style.ORANGE, alpha=0.6, lw=0, label="Generalization error"
     )
     ax.plot(alpha, risk, "o-", color="black", markersize=3, lw=1.2, label="Risk: their sum")
-    if (levelled := path["risk_own_intercept"]).notna().any():
-        ax.plot(alpha, levelled, ":", color="black", lw=1.2, label="Risk, with its own level")
+    if (own_intercept := path["risk_own_intercept"]).notna().any():
+        ax.plot(
+            alpha, own_intercept, ":", color="black", lw=1.2, label="Risk, with its own intercept"
+        )
     own = assessment.left_out_metrics[measure.name].estimate
     ax.axhline(own, color=style.BLUE, linestyle="--", lw=1.2, label="This model's risk")
-    ax.set_ylim(0, 1.1 * np.nanmax([*risk, *train, *levelled, own]) or 1)
+    ax.set_ylim(0, 1.1 * np.nanmax([*risk, *train, *own_intercept, own]) or 1)
     ax.set_ylabel(measure.title)
     style.legend_above(ax, 2)
     return ax
 
 
 def plot_bias_variance(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """What the weighted learner's squared bias and variance add to its risk, along alpha."""
+    """Plot what the weighted learner's squared bias and variance add to its risk, along alpha."""
     ax, drawable = _along_alpha(assessment, ax, "variance")
     if not drawable:
         return ax
@@ -51,7 +53,7 @@ def plot_bias_variance(assessment: Assessment, *, ax: Axes | None = None) -> Axe
 
 
 def trade_off(assessment: Assessment) -> str | None:
-    """What that plot means for this target."""
+    """Return words on whether pooling saves more variance than it adds in bias; None if unknown."""
     path = assessment.path.sort_values("alpha")
     if path["variance"].isna().all():
         return None
@@ -66,11 +68,14 @@ def trade_off(assessment: Assessment) -> str | None:
     if bias - max(alone["squared_bias"], 0) <= saved:
         return f"{said}, so the sources are close enough for that to pay."
     if pooled["risk_own_intercept"] < alone["risk"]:
-        return f"{said}. That bias is mostly a difference of level, which the model allows for."
+        return (
+            f"{said}. That bias is mostly a difference of intercepts, which the model allows for."
+        )
     return f"{said}, so the sources are too different to be pooled in full."
 
 
 def _along_alpha(assessment: Assessment, ax: Axes | None, needed: str) -> tuple[Axes, bool]:
+    """Return axes with alpha on a log scale, and whether the `needed` column can be drawn."""
     check_assessment(assessment)
     ax = style.axes(ax)
     path = assessment.path

@@ -24,7 +24,7 @@ def check_assessment(given: object) -> None:
 def plot_errors(
     assessment: Assessment, *, metric: str | None = None, ax: Axes | None = None
 ) -> Axes:
-    """One measure with its interval, for the model and its baselines.
+    """Plot one measure with its interval, for the model and its baselines.
 
     `metric` is a key of `assessment.metrics`. By default it is the root mean squared error, the
     Poisson deviance or the log loss.
@@ -52,7 +52,7 @@ def plot_errors(
 
 
 def plot_sources(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """Each source's weight and effect. Of many sources, the most notable are drawn."""
+    """Plot each source's weight and effect. Of many sources, the most notable are drawn."""
     check_assessment(assessment)
     ax = style.axes(ax)
     sources = phrases.notable_sources(assessment, MOST_ROWS)
@@ -71,7 +71,7 @@ def plot_sources(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_coefficients(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """The coefficients that are most surely not zero.
+    """Plot the coefficients that are most surely not zero.
 
     Their units differ, so each is drawn in its own standard errors, with its value beside it.
     """
@@ -98,7 +98,10 @@ def plot_coefficients(assessment: Assessment, *, ax: Axes | None = None) -> Axes
 
 
 def by_certainty(coefficients: pd.DataFrame) -> pd.DataFrame:
-    """All but intercepts and reference levels, surest first, indexed by position in the table."""
+    """Return the terms by descending |estimate / standard error|, indexed by their positions.
+
+    Intercepts and reference categories are left out.
+    """
     terms = coefficients.reset_index()
     terms = terms[(terms["term"] != "intercept") & (terms["standard_error"] > 0)]
     certainty = (terms["estimate"] / terms["standard_error"]).abs()
@@ -106,4 +109,5 @@ def by_certainty(coefficients: pd.DataFrame) -> pd.DataFrame:
 
 
 def _some(shown: int, total: int, things: str) -> str:
+    """Return words such as " (15 of 40 terms)", or "" if all are shown."""
     return f" ({shown} of {total:,} {things})" if shown < total else ""

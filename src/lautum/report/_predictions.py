@@ -18,7 +18,7 @@ _MOST_DRAWN_SINGLY = 500  # more points go in as one image, which keeps a page s
 
 
 def plot_predictions(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """Each target row's label against its left-out prediction; for classes, the calibration.
+    """Plot each target row's label against its left-out prediction; for classes, the calibration.
 
     A loaded model keeps no rows, so only their binned averages are drawn.
     """
@@ -41,7 +41,7 @@ def plot_predictions(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_survival(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """Predicted survival beside Kaplan-Meier's, for the target's subjects in groups by risk."""
+    """Plot predicted survival beside Kaplan-Meier's, for the target's groups by risk."""
     check_assessment(assessment)
     ax = style.axes(ax)
     if assessment.curves is None:
@@ -63,6 +63,7 @@ def plot_survival(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
 
 
 def _numbers(assessment: Assessment, ax: Axes) -> None:
+    """Draw the labels against the left-out predictions, and their binned averages."""
     rows = assessment.left_out
     bins = assessment.calibration
     if rows is not None:
@@ -78,6 +79,7 @@ def _numbers(assessment: Assessment, ax: Axes) -> None:
 
 
 def _probabilities(assessment: Assessment, ax: Axes, what: str) -> None:
+    """Draw the calibration of the left-out probabilities, with Wilson intervals for the bins."""
     rows = assessment.left_out
     bins = assessment.calibration
     classes = assessment.classes or []
@@ -112,6 +114,7 @@ def _probabilities(assessment: Assessment, ax: Axes, what: str) -> None:
 
 
 def _root(shares: Any) -> Any:
+    """Return the signed square root."""
     return np.sign(shares) * np.sqrt(np.abs(shares))
 
 

@@ -18,7 +18,7 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 def axes(ax: Axes | None) -> Axes:
-    """The given axes, or those of a new figure."""
+    """Return the given axes, or those of a new figure, in the shared style."""
     if ax is None:
         import matplotlib.pyplot as plt  # it picks a backend, which a page does not need
 
@@ -29,6 +29,7 @@ def axes(ax: Axes | None) -> Axes:
 
 
 def nothing(ax: Axes, why: str) -> Axes:
+    """Return the axes, blank but for a text that says why."""
     ax.text(0.5, 0.5, why, ha="center", va="center", color=GREY, transform=ax.transAxes)
     ax.set_axis_off()
     return ax
@@ -68,4 +69,5 @@ def legend_above(ax: Axes, columns: int = 3) -> None:
 
 
 def as_percent(share: float, _: object) -> str:
+    """Return a share as a tick's label, such as "25%"."""
     return f"{100 * share:.3g}%"

@@ -24,7 +24,11 @@ def write_ranking_page(
     inputs: Sequence[str],
     files: Iterable[Path] = (),
 ) -> None:
-    """The table must have the columns `model`, `layer` and `revision`. `files` were read."""
+    """Write the report of a ranking, whose table must have `model`, `layer` and `revision`.
+
+    `inputs` are lines on what was read. The folders of `files` are removed from those and from the
+    warnings.
+    """
     without_folders = folder_remover(files)
     columns = [words.written(ranking, metric) for metric in ranking.metrics]
     height = 0.75 + 0.27 * len(ranking.table)

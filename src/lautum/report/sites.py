@@ -21,6 +21,7 @@ _SITES_IN_A_PLOT = 35  # which then fits on a page
 def sites_page(
     across: Across, path: str | os.PathLike[str] | None = None, *, fragment: bool = False
 ) -> str:
+    """Return the report's HTML, also written to `path` if given. A fragment suits a notebook."""
     whole = shareable(across.new_site)
     across = replace(
         across, new_site=whole, sites={k: shareable(v) for k, v in across.sites.items()}
@@ -51,6 +52,7 @@ def sites_page(
 
 
 def _forest(across: Across, sites: pd.DataFrame, *, ax: Axes) -> None:
+    """Draw a forest plot of the sites' errors, unchanged and updated, and of the forecast."""
     ax = style.axes(ax)
     places = np.arange(len(sites))
     models = (

@@ -13,7 +13,7 @@ from lautum.support.names import NameIndex
 
 @dataclass(frozen=True)
 class SiteModel:
-    """One source, by its own linear model. Its sums would give its rarer rows away."""
+    """One source's own linear model, kept in place of sums that would show its rarer rows."""
 
     name: str
     rows: int
@@ -26,7 +26,7 @@ class SiteModel:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LearnedRows(SourceSummary):
-    """A summary of the sources that came as rows, with all that those rows taught."""
+    """The pooled summary of the sources that came as rows, with the models fitted to them."""
 
     sites: tuple[SiteModel, ...]
     source_models: SourceModels
@@ -34,18 +34,23 @@ class LearnedRows(SourceSummary):
 
     @property
     def source_names(self) -> tuple[str, ...]:
-        return tuple(member.name for member in self.sites)
+        return tuple(site.name for site in self.sites)
 
     def refuse_member(self, target: str) -> None:
+        """Raise an InputError if the site named `target` is one of these sources."""
         if (name := NameIndex(self.source_names).get(target)) is not None:
             raise InputError(
                 f"The saved sources were learned from {name!r} too, so they have seen the "
-                "target's labels, which would flatter the estimate. Save the sources of a fit that "
-                "has that site as its target; or, if yours is another site, rename it."
+                "target's labels, which would make the estimate optimistic. Save the sources of a "
+                "fit that has that site as its target; or, if yours is another site, rename it."
             )
 
     def quadratics(self) -> tuple[Quadratic, ...]:
-        """Each member's loss: least at its own model, and curved as its share of the pool's."""
+        """Return a quadratic approximation to each site's loss, in the order of `sites`.
+
+        Its penalized minimum is the site's own linear model. Its curvature is the pooled one, times
+        the site's share of the rows.
+        """
         pooled = getattr(self.content, "moments")  # noqa: B009
         if len(self.sites) == 1:
             return (pooled,)

@@ -28,8 +28,10 @@ _SIGNS = 2.0 * np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) - 
 
 @dataclass(frozen=True)
 class Sketch:
+    """The means of random signs that a site's rows hash to."""
+
     columns: Array  # positions of those that were hashed with the label
-    means: Array
+    means: Array  # each sign's mean over the rows, rounded
 
     def chance(self, size: int, outcome: Outcome, rows: Rows) -> float:
         """Return the p-value of these rows being so like the site's, if they are a fresh sample.
@@ -78,6 +80,7 @@ def _telling_columns(outcome: Outcome, sample: Rows) -> Array:
 
 
 def _hashes(outcome: Outcome, rows: Rows, columns: Array) -> Array:
+    """Return each row's 64-bit hash of its label and these columns."""
     *_, hashes = _growing_hashes(outcome, rows, columns)
     return hashes
 
@@ -94,6 +97,7 @@ def _growing_hashes(outcome: Outcome, rows: Rows, columns: Array) -> Iterator[Ar
 
 
 def _mean_signs(hashes: Array, count: int) -> Array:
+    """Return (count,): the mean over the rows of each of `count` signs, drawn from their hashes."""
     octets = np.column_stack([hashes, pd.util.hash_array(hashes)]).astype("<u8").view(np.uint8)
     sums = [np.bincount(one, minlength=256) @ _SIGNS for one in octets.T[: -(-count // 8)]]
     return np.asarray(np.concatenate(sums)[:count] / len(hashes))

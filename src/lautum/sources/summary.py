@@ -12,14 +12,14 @@ from lautum.support.arrays import Array
 
 @dataclass(frozen=True)
 class Coefficients:
-    """A printed model. A term is a column's slope, or one of its codes."""
+    """A published model. Each array has an entry per term: a column's slope, or a category."""
 
-    intercept: float  # NaN if none was printed
+    intercept: float  # NaN if none was published
     columns: Array  # each term's position among the columns
-    codes: Array  # a level's position, MISSING, or NaN for a slope
+    codes: Array  # a category's position, MISSING, or NaN for a slope
     estimates: Array
     standard_errors: Array  # NaN where unknown
-    fills: Array  # what a slope takes for a gap; NaN where unknown
+    fills: Array  # what a slope takes for a missing value; NaN where unknown
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

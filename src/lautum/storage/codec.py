@@ -46,6 +46,7 @@ class Writer:
         self._offset = 0
 
     def write(self, value: Any) -> Any:
+        """Return the value as JSON types. Raise Unstorable for a type that no file may hold."""
         kind = type(value)
         if kind in (np.bool_, np.str_):
             return value.item()
@@ -57,9 +58,8 @@ class Writer:
             return {"tuple": self.write(list(value))}
         if kind is dict and all(isinstance(key, str) for key in value):
             return {"dict": {key: self.write(item) for key, item in value.items()}}
-        if kind is dict and all(
-            map(pd.api.types.is_scalar, value)
-        ):  # JSON's keys can only be texts
+        # JSON's keys can only be texts.
+        if kind is dict and all(map(pd.api.types.is_scalar, value)):
             return {"pairs": self.write([list(pair) for pair in value.items()])}
         if kind is np.ndarray:
             return self._array(value)
@@ -80,6 +80,7 @@ class Writer:
         raise Unstorable(kind.__name__)
 
     def _array(self, values: np.ndarray) -> dict[str, Any]:
+        """Return an array's JSON: its texts or objects, or else the place of its added bytes."""
         if values.dtype.kind in "OU" and values.ndim == 1:
             return {"objects" if values.dtype == object else "texts": self.write(values.tolist())}
         dtype = values.dtype.newbyteorder("<")
@@ -100,13 +101,13 @@ class Writer:
         }
 
     def _series(self, series: pd.Series | pd.Index) -> Any:
-        """A name and its values: an array, or a list from which pandas infers its own type."""
+        """Return [name, values] as JSON. For a pandas dtype, the values are a plain list."""
         plain = isinstance(series.dtype, np.dtype)
         return self.write([series.name, np.asarray(series) if plain else series.tolist()])
 
 
 class Reader:
-    """The reverse, as far as `Stored` records.
+    """Turns JSON types and arrays' bytes back into values, with each record as a `Stored`.
 
     Arrays must follow one another, so that none is read twice or hidden.
     """
@@ -117,6 +118,7 @@ class Reader:
         self._offset = 0
 
     def read_all(self, node: Any) -> Any:
+        """Return the value of a whole document, which must use every byte of the arrays."""
         value = self._read(node)
         require(self._offset == len(self._arrays), "it holds bytes that belong to no array")
         return value
@@ -173,6 +175,7 @@ class Reader:
 
 
 def _sequence(name: str, items: list[Any]) -> Any:
+    """Return the items as a tuple, an array of objects or an array of texts, as `name` says."""
     if name == "tuple":
         return tuple(items)
     if name == "objects":
@@ -197,5 +200,6 @@ def _random_state(state: Any) -> np.random.RandomState:
 
 
 def _of(value: Any, kind: Any) -> Any:
+    """Return the value, which must be an instance of `kind`."""
     require(isinstance(value, kind), "a value is not of the type that it names")
     return value

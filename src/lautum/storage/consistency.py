@@ -38,6 +38,7 @@ _TABLES = {
 
 
 def check_model(model: Model) -> None:
+    """Require that the model's arrays, limits and feature maps fit one another."""
     names = [column.name for column in model.columns]
     require(len(set(names)) == len(names), "the model repeats a column")
     width = 1 + sum(map_.width for map_ in model.maps)
@@ -87,6 +88,7 @@ def check_recoded(map_: RecodedTrees) -> None:
 
 
 def check_assessment(assessment: Assessment) -> None:
+    """Require the measures and the tables' columns that the text and the report rely on."""
     require(assessment.left_out is None, "the assessment holds rows")
     require(
         assessment.target_rows >= 0 and 0 < assessment.level < 1, "the assessment is impossible"
@@ -116,7 +118,10 @@ def check_assessment(assessment: Assessment) -> None:
 
 
 def with_every_measure(assessment: Assessment) -> Assessment:
-    """One that was added since the file was saved has no estimate."""
+    """Return a loaded assessment, completed with what was added since its file was saved.
+
+    A measure that the file lacks has NaN for its estimate.
+    """
     outcome = outcome_for(assessment.task, assessment.classes, assessment.positive_class)
     unknown = {one.name: Estimate() for one in outcome.measures}
     given = {"constant": {}, **assessment.baselines}

@@ -28,6 +28,8 @@ _FRESH_COPY = "Get a fresh copy, or save it again."
 
 @dataclass(frozen=True)
 class Container:
+    """A file's format version, JSON document, arrays' bytes and SHA-256 checksum in hex."""
+
     version: int
     document: bytes
     arrays: memoryview
@@ -35,7 +37,7 @@ class Container:
 
 
 def is_saved_file(path: PathLike) -> bool:
-    """Whether a path is a file that starts as Lautum's do. It may still be damaged."""
+    """Return whether a path is a file that starts as Lautum's do. It may still be damaged."""
     if not Path(path).is_file():
         return False
     with Path(path).open("rb") as file:
@@ -55,7 +57,10 @@ def write_container(path: PathLike, document: bytes, arrays: Sequence[bytes]) ->
 
 
 def read_container(path: Path) -> Container:
-    """Sizes are checked before anything is read, and the checksum before anything is parsed."""
+    """Return a file's parts, or refuse it as damaged, too large or of a newer format.
+
+    Sizes are checked before anything is read, and the checksum before anything is parsed.
+    """
     if not path.is_file():
         what = "a folder" if path.is_dir() else "a pipe or a device"
         raise InputError(f"{path} is {what}. Give a file that Lautum saved.")

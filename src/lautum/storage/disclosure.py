@@ -1,23 +1,10 @@
-"""What a model's file discloses, in words, for its owner to read before sending it."""
-
-from collections.abc import Iterator
-
-import numpy as np
+"""Which models would give their target rows away."""
 
 from lautum.assessment.result import Assessment
-from lautum.features.columns import Column, in_column
-from lautum.features.local import LocalBasis, LocalFeatures
-from lautum.features.networks import Networks
-from lautum.features.recoding import Recoded, RecodedTrees
-from lautum.features.trees import SiteTrees, Trees
+from lautum.features.local import LocalFeatures
 from lautum.fitting.model import Model
-from lautum.predicting.predictor import Signature
-from lautum.storage.estimators import StoredEstimator
-from lautum.storage.tree_text import split_counts
 from lautum.support.errors import InputError
-from lautum.support.inert import inert
 from lautum.support.names import counted
-from lautum.wording.screen import as_text
 
 FEW_ROWS = 5
 
@@ -41,105 +28,10 @@ def refuse_tiny_model(assessment: Assessment, verb: str = "save") -> None:
 
 
 def row_leak(model: Model) -> str | None:
+    """Return a warning if the model's weights can give its target rows away; otherwise None."""
     if not any(isinstance(map_, LocalFeatures) for map_ in model.maps):
         return None
     return (
         "This model was fitted by Lautum 0.1, and a search of its weights can recover its target "
         "rows, with their labels. Share its file only as you would those rows, or fit it again."
     )
-
-
-def describe_model(
-    model: Model, assessment: Assessment, signature: Signature, estimator: StoredEstimator | None
-) -> Iterator[str]:
-    yield "It stores no table of rows, labels or left-out predictions. It discloses what follows."
-    if leak := row_leak(model):
-        yield leak
-    if 0 < assessment.target_rows < FEW_ROWS:
-        yield f"With under {FEW_ROWS} target rows, its means come close to giving them away."
-
-    yield ""
-    yield f"Task: {model.outcome.task}"
-    if assessment.label is not None:
-        yield f"Label: {assessment.label!r}"
-    if assessment.classes:
-        yield f"Classes: {', '.join(map(repr, assessment.classes))}"
-    elif np.isfinite(model.raw_limits).all():
-        ends = model.outcome.prediction(np.array(model.raw_limits)[:, None])
-        yield "Labels' range, widened and rounded: {:.6g} to {:.6g}".format(*ends)
-    target = "" if assessment.target_domain is None else f"{assessment.target_domain!r}, "
-    yield f"Target: {target}{counted(assessment.target_rows, 'row')}"
-    for name, rows in zip(assessment.sources["source"], assessment.sources["rows"], strict=True):
-        yield f"Source: {name!r}, {counted(rows, 'row') if rows else 'a model'}"
-    if estimator:
-        yield f"First stage, with all that it learned: {_stage(estimator)}"
-
-    yield ""
-    if signature.names is None:
-        yield f"Columns: the range of each of the first stage's {len(model.columns):,} outputs."
-    else:
-        yield "Columns, with their categories, or their range widened and rounded:"
-        place = {name: i for i, name in enumerate(signature.names)}
-        ranges = zip(model.columns, model.seen_low, model.seen_high, strict=True)
-        for column, low, high in sorted(ranges, key=lambda one: place[one[0].name]):
-            yield f"  {column.name!r}: {_column(column, low, high)}"
-        used = {column.name for column in model.columns}
-        yield from (f"  {name!r}: not used" for name in signature.names if name not in used)
-    yield "For the target and for the sources: each column's mean, spread and share of gaps,"
-    yield "and each category's share."
-    if not assessment.counts.empty:
-        yield "For each site: how many rows have a gap, and how many have the event, if any."
-    if not assessment.subgroups.empty:
-        yield f"The name, size and errors of each subgroup of {FEW_ROWS} rows or more."
-    if assessment.curves is not None:
-        yield "The baseline hazard, and the survival at 20 times of up to three groups by risk."
-    if assessment.thresholds is not None:
-        yield "How many target rows of each class have a left-out risk above each threshold."
-    if model.novelties:
-        yield "The numbers' leading principal components, by which unusual rows are marked."
-
-    yield ""
-    yield f"The model: {counted(model.weights.size, 'weight')}, and how unsure it is of them."
-    maps = [map_.map if isinstance(map_, Recoded) else map_ for map_ in model.maps]
-    plain = (map_.trees if isinstance(map_, RecodedTrees | SiteTrees) else map_ for map_ in maps)
-    counts = [split_counts(map_.text) for map_ in plain if isinstance(map_, Trees)]
-    if counts:
-        fitted = "the sources"
-        fitted += " and the target" * any(
-            isinstance(m, SiteTrees) and len(m.sites) == 1 for m in model.maps
-        )
-        trees, splits = map(sum, zip(*counts, strict=True))
-        yield f"{counted(trees, 'tree')} fitted to {fitted}, with {counted(splits, 'split')}."
-        yield "A split's threshold lies between two neighbouring values of a column."
-    if any(isinstance(map_, Networks) for map_ in maps):
-        yield "Small networks fitted to the sources, and rounded quantiles of the sources' numbers."
-    if any(isinstance(map_, LocalBasis) for map_ in model.maps):
-        yield "Made-up rows, drawn from the target's means, spreads, correlations and shares."
-    if assessment.inputs:
-        yield ""
-        yield "What was read:"
-        yield from (f"  {inert(line)}" for line in assessment.inputs)
-
-    yield ""
-    yield "The assessment:"
-    yield from (f"  {line}".rstrip() for line in as_text(assessment).split("\n"))
-
-
-def _column(column: Column, low: float, high: float) -> str:
-    if column.kind == "category":
-        return ", ".join(map(repr, column.categories)) or "no category is named"
-    if np.isnan(low) or np.isnan(high):
-        return "empty"
-    return f"{in_column(low, column, 6)} to {in_column(high, column, 6)}"
-
-
-def _stage(stage: StoredEstimator) -> str:
-    if stage.name == "Backbone":
-        revision = stage.fitted.get("revision") or stage.parameters["revision"]
-        return f"Backbone({stage.parameters['name']!r} at revision {revision!r})"
-    if stage.boosted:
-        trees, splits = split_counts(stage.boosted.trees.text)
-        size = f"{counted(trees, 'tree')} with {counted(splits, 'split')}"
-        return f"{stage.boosted.made_from}, as {size}"
-    steps = ", ".join(_stage(step) for _, step in stage.steps if step)
-    return f"{stage.name}({steps})" if steps else stage.name

@@ -71,6 +71,8 @@ _BACKBONE_FITTED = {
 
 @dataclass(frozen=True)
 class StoredEstimator:
+    """A first stage as its class's name, its parameters and the attributes that predict."""
+
     name: str
     parameters: dict[str, Any] = field(default_factory=dict)
     fitted: dict[str, Any] = field(default_factory=dict)
@@ -80,6 +82,7 @@ class StoredEstimator:
     boosted: BoostedModel | None = None
 
     def walk(self) -> Iterator["StoredEstimator"]:
+        """Yield this estimator, and then every step nested in it, depth first."""
         yield self
         for _, step in self.steps:
             yield from step.walk() if step else ()
@@ -97,7 +100,10 @@ class StoredEstimator:
 
 
 def stored_estimator(stage: Any) -> StoredEstimator:
-    """Refuse by name whatever is not listed, a subclass too, since it may predict otherwise."""
+    """Return the first stage as plain values.
+
+    A class that is not listed is refused by name. So is a subclass, which may predict otherwise.
+    """
     name = type(stage).__name__
     if type(stage) is BoostedModel:
         return StoredEstimator(name, boosted=stage)
@@ -134,6 +140,7 @@ def stored_estimator(stage: Any) -> StoredEstimator:
 
 
 def restored_estimator(stage: StoredEstimator) -> Any:
+    """Return the live estimator that was stored, fitted if it was then."""
     if stage.boosted:
         return stage.boosted
     steps = [
@@ -151,10 +158,12 @@ def restored_estimator(stage: StoredEstimator) -> Any:
 
 
 def _plain_class(name: str) -> Any:
+    """Return the scikit-learn class of this name."""
     return getattr(import_module(f"sklearn.{_PLAIN[name][0]}"), name)
 
 
 def _restored_plain(stage: StoredEstimator) -> Any:
+    """Return the scikit-learn object with the stored parameters and fitted attributes."""
     kind = _plain_class(stage.name)
     known = inspect.signature(kind).parameters  # scikit-learn retires options of its solvers
     restored = kind(**{key: value for key, value in stage.parameters.items() if key in known})
@@ -165,6 +174,7 @@ def _restored_plain(stage: StoredEstimator) -> Any:
 
 
 def _backbones() -> Any:
+    """Return the module `lautum.deep.backbone`, or refuse if PyTorch is not installed."""
     require_extra()
     return import_module("lautum.deep.backbone")
 
@@ -187,6 +197,7 @@ def _check(stage: StoredEstimator) -> None:
 
 
 def _typed(values: dict[str, Any], hints: dict[str, Any]) -> bool:
+    """Return whether `values` has exactly the keys of `hints`, each with a value of that type."""
     return values.keys() == hints.keys() and all(conforms(values[k], hints[k]) for k in hints)
 
 

@@ -28,6 +28,8 @@ _MISFITS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError,
 
 @dataclass(frozen=True)
 class SavedFile:
+    """A file that was read and checked: its kind, its contents, and what wrote it."""
+
     kind: Kind
     contents: Any  # as today's classes
     stored: Stored  # as the file has them, in its own format version
@@ -37,7 +39,7 @@ class SavedFile:
 
 
 def read_file(path: PathLike, *wanted: Kind) -> SavedFile:
-    """Read and check a file, of a `wanted` kind, or of any if none is named."""
+    """Return a checked file, which must be of a `wanted` kind if any is named."""
     path = existing(path)
     try:
         container = read_container(path)
@@ -56,6 +58,7 @@ def read_file(path: PathLike, *wanted: Kind) -> SavedFile:
 
 
 def misfit(path: PathLike, fault: str) -> InputError:
+    """Return the error for a file whose checksum is right, but whose contents have a fault."""
     return InputError(
         f"{path} has a valid checksum, but is not as Lautum writes it: {fault}. Get a fresh copy, "
         "or save it again."
@@ -63,11 +66,13 @@ def misfit(path: PathLike, fault: str) -> InputError:
 
 
 def kind_named(name: str) -> Kind:
+    """Return the kind of file of this name, importing its module."""
     kind: Kind = import_module(KINDS[name]).KIND
     return kind
 
 
 def _kind(path: Path, name: str, wanted: tuple[Kind, ...]) -> Kind:
+    """Return the kind that a file names. Refuse one that is unknown or not wanted."""
     if name not in KINDS:
         raise InputError(
             f"{path} holds a {name[:40]!r}, a kind of file that this Lautum does not know. "

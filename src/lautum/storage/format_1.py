@@ -38,6 +38,7 @@ _RENAMED = {"Staged": "OwnOutputs", "Stage": "StoredEstimator", "TreeStage": "Bo
 
 
 def upgrade(record: Stored) -> Stored:
+    """Return a record of format 1 as format 2 has it."""
     fields = dict(record.fields)
     if record.name == "SavedModel":
         model = dict(fields["model"].fields)
@@ -57,7 +58,10 @@ def upgrade(record: Stored) -> Stored:
 
 
 def _share_of_splits(texts: list[str]) -> np.ndarray:
-    """The gains were not kept, so a column's relevance goes by how often it is split on."""
+    """Return (columns,): each column's count of splits plus one, scaled to a mean of 1.
+
+    It stands in for the columns' relevance, as format 1 did not keep the gains.
+    """
     columns = text_shape(texts[0])[0]
     found = Counter(" ".join(re.findall(r"(?m)^split_feature=(.*)$", "\n".join(texts))).split())
     splits = np.array([found[str(column)] for column in range(columns)]) + 1.0

@@ -14,7 +14,7 @@ _MOST_CHARACTERS = 60
 
 
 def everything(value: Any) -> Any:
-    """All of a value as plain JSON types. NaN is null, and an infinity is text."""
+    """Return all of a value as plain JSON types. NaN is null, and an infinity is text."""
     if isinstance(value, Stored):
         return {"type": value.name, **everything(value.fields)}
     if isinstance(value, pd.DataFrame):
@@ -34,7 +34,7 @@ def everything(value: Any) -> Any:
 
 
 def inventory(contents: Stored, indent: str = "") -> Iterator[str]:
-    """A line for each field: its value if that is short, and otherwise its size."""
+    """Yield a line for each field: its value if that is short, and otherwise its size."""
     for name, value in contents.fields.items():
         if isinstance(value, Stored):
             yield f"{indent}{inert(name)}:"
@@ -44,6 +44,7 @@ def inventory(contents: Stored, indent: str = "") -> Iterator[str]:
 
 
 def _brief(value: Any) -> str:
+    """Return a value as text if that is short, and otherwise its size in words."""
     if isinstance(value, pd.DataFrame):
         return "a table of {:,} by {:,}".format(*value.shape)
     if isinstance(value, np.ndarray) and value.size > 4:

@@ -64,6 +64,7 @@ def write_file(path: PathLike, kind: Kind, contents: Any) -> None:
 
 
 def parsed_document(text: bytes) -> dict[str, Any]:
+    """Return a file's JSON document, whose keys are "kind", "written_by" and "contents"."""
     document: dict[str, Any] = json.loads(text.decode("ascii"), object_pairs_hook=_unrepeated)
     require(
         isinstance(document, dict)
@@ -76,7 +77,7 @@ def parsed_document(text: bytes) -> dict[str, Any]:
 
 
 def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A repeated key would hide its first value from `lautum inspect`."""
+    """Return the pairs as a dict. Refuse a repeated key: it would hide a value from `inspect`."""
     found = dict(pairs)
     require(len(found) == len(pairs), "it repeats a field")
     return found
@@ -85,6 +86,7 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def checked_contents(
     kind: Kind, document: dict[str, Any], arrays: memoryview, version: int
 ) -> tuple[Any, Stored]:
+    """Return a file's contents twice: upgraded and checked as today's classes, and as stored."""
     records = {one.name: one for one in kind.records}
     earlier = EARLIER_FORMATS[version - 1 :]
     known: dict[str, Any] = {name: record.fields for name, record in records.items()}

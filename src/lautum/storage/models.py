@@ -26,9 +26,10 @@ from lautum.storage.consistency import (
     check_recoded,
     with_every_measure,
 )
-from lautum.storage.disclosure import describe_model, row_leak
+from lautum.storage.disclosure import row_leak
 from lautum.storage.estimators import ESTIMATORS, StoredEstimator, restored_estimator
 from lautum.storage.kinds import Kind
+from lautum.storage.model_description import describe_model
 from lautum.storage.parts import LEARNED, PARTS
 from lautum.storage.records import Inconsistent, Record, require
 from lautum.support.arrays import Array
@@ -45,15 +46,19 @@ class Reading(TypedDict):
 
 @dataclass(frozen=True)
 class StoredOutcome:
+    """The fields of an `Outcome` that a file keeps."""
+
     task: str
     classes: Array | None
-    event: int = -1
+    event: int = -1  # the event's position among the classes
     baseline: Baseline | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class SavedModel:
-    parameters: dict[str, Any]  # the constructor's; without `first_stage` if it is `stage` itself
+    """The contents of a fitted estimator's file."""
+
+    parameters: dict[str, Any]  # the constructor's; without `first_stage` if that is `estimator`
     model: Model
     assessment: Assessment
     estimator: StoredEstimator | None  # the user's own first stage, fitted
@@ -61,6 +66,7 @@ class SavedModel:
     reading: Reading | None
 
     def predictor(self) -> Predictor:
+        """Return what predicts new rows, with a warning if the model can give its rows away."""
         if leak := row_leak(self.model):
             warnings.warn(leak, LautumWarning, stacklevel=3)
         return Predictor(
@@ -80,12 +86,14 @@ def without_categories(reading: Reading | None) -> Reading | None:
 
 
 def _scrubbed(saved: SavedModel) -> SavedModel:
+    """Return the contents without the rows and cells that the assessment and the reader hold."""
     return replace(
         saved, assessment=shareable(saved.assessment), reading=without_categories(saved.reading)
     )
 
 
 def _restored_outcome(stored: StoredOutcome) -> Outcome:
+    """Return the `Outcome` of the stored task, with its classes, event and baseline checked."""
     require(any(kind.task == stored.task for kind in KINDS), "its task is unknown")
     outcome = outcome_for(stored.task, stored.classes)
     classes = stored.classes
@@ -122,10 +130,10 @@ def _check(saved: SavedModel) -> None:
     staged = any(isinstance(map_, OwnOutputs) for map_ in model.maps)
     require(staged == (saved.estimator is not None), "the first stage does not match the model")
     if saved.estimator:
-        _try_stage(saved, saved.estimator)
+        _try_first_stage(saved, saved.estimator)
 
 
-def _try_stage(saved: SavedModel, stage: StoredEstimator) -> None:
+def _try_first_stage(saved: SavedModel, stage: StoredEstimator) -> None:
     """Predict a row of zeros, which finds a first stage that does not fit the rest."""
     if saved.signature.names is None or any(part.name == "Backbone" for part in stage.walk()):
         return  # it would need a network

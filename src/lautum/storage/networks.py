@@ -25,24 +25,26 @@ from lautum.support.inert import inert
 
 @dataclass(frozen=True, kw_only=True)
 class SavedNetwork:
+    """The contents of a network model's file: the network's name, its head, and their metrics."""
+
     network: StoredEstimator
     probe: Probe
     classes: Array | None
     column: str | None  # that held the texts
     rows: int
-    level: float
-    radius: float | None  # of the interval for a number
+    level: float  # of the intervals
+    radius: float | None  # the half-width of the interval for a number
     metrics: dict[str, Estimate]
 
 
 def save_network(path: PathLike, backbone: Any, ranking: Ranking, column: str | None) -> None:
     """Write the best of a ranking, whose features came from `backbone`."""
-    stage = stored_estimator(backbone)
-    stage.parameters["device"] = "auto"  # the reader may have another machine
+    network = stored_estimator(backbone)
+    network.parameters["device"] = "auto"  # the reader may have another machine
     labels = ranking.labels
     best = ranking.table.index[0]
     saved = SavedNetwork(
-        network=stage,
+        network=network,
         probe=ranking.best.probe,
         classes=labels.outcome.classes,
         column=column,
@@ -78,6 +80,7 @@ def _check(saved: SavedNetwork) -> None:
 
 
 def _describe(saved: SavedNetwork) -> Iterator[str]:
+    """Yield the lines in which `lautum inspect` says what the file discloses."""
     given = saved.network.parameters
     fitted = saved.network.fitted
     inputs = f"{fitted['modality']}s"

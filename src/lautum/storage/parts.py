@@ -74,7 +74,7 @@ PARTS = (
 )
 
 
-# Those of what is learned from rows.
+# The feature maps that are learned from the sources' rows.
 LEARNED = (
     Record("Networks", Networks),
     Record("NetworkInputs", NetworkInputs),

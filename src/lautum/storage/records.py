@@ -18,20 +18,21 @@ class Inconsistent(ValueError):
 
 
 def require(condition: object, fault: str) -> None:
+    """Raise Inconsistent, with the clause `fault`, unless the condition holds."""
     if not condition:
         raise Inconsistent(fault)
 
 
 @dataclass(frozen=True)
 class Stored:
-    """A record as a file holds it, which owes nothing to the classes of today."""
+    """A record as a file holds it: its stored name and fields, independent of today's classes."""
 
     name: str
     fields: dict[str, Any]
 
 
 def each_record(value: Any, change: Callable[[Stored], Any]) -> Any:
-    """A copy of a value in which each record is changed, the innermost first."""
+    """Return a copy of a value with `change` applied to each record, the innermost first."""
     if isinstance(value, Stored):
         return change(Stored(value.name, each_record(value.fields, change)))
     if isinstance(value, dict):
@@ -42,6 +43,7 @@ def each_record(value: Any, change: Callable[[Stored], Any]) -> Any:
 
 
 def require_fields(stored: Stored, known: Mapping[str, Iterable[str]]) -> Stored:
+    """Return the record, which must have a known name and exactly that name's fields."""
     require(stored.name in known, f"it names an unknown type, {stored.name[:40]!r}")
     odd = sorted(set(stored.fields) ^ set(known[stored.name]))
     require(not odd, f"{stored.name} lacks or adds the fields {odd[:6]}")
@@ -76,6 +78,7 @@ class Record:
 
     @cached_property
     def annotations(self) -> dict[str, Any]:
+        """Return each field's type, by its attribute's name."""
         return typing.get_type_hints(self.type)
 
     def build(self, values: dict[str, Any]) -> Any:
@@ -91,7 +94,7 @@ class Record:
 
 
 def conforms(value: Any, hint: Any) -> bool:
-    """Whether a value is what an annotation says."""
+    """Return whether a value, with all that it contains, has the type that `hint` annotates."""
     hint = np.ndarray if hint == Array else hint  # NumPy's versions declare it in different ways
     origin = typing.get_origin(hint) or hint
     parts = typing.get_args(hint)

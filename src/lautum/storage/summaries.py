@@ -29,6 +29,7 @@ def save_summary(summary: SourceSummary, path: PathLike) -> None:
 
 
 def check_summary(summary: SourceSummary) -> None:
+    """Require that a summary's task, classes, columns and statistics fit one another."""
     columns = summary.columns
     classes = summary.classes or ()
     content = summary.content
@@ -59,7 +60,7 @@ def check_summary(summary: SourceSummary) -> None:
 
 def _check_statistics(statistics: Statistics, columns: tuple[Column, ...], outputs: int) -> None:
     encoder = statistics.encoder
-    stage = statistics.boosted
+    boosted = statistics.boosted
     slopes = np.full(len(encoder.numbers), np.nan)
     _check_terms(columns, encoder.origins, np.concatenate([slopes, encoder.codes]))
     require_array(statistics.moments.summed().cross, (encoder.width, outputs), "Moments.cross")
@@ -67,26 +68,27 @@ def _check_statistics(statistics: Statistics, columns: tuple[Column, ...], outpu
     require(np.isfinite([encoder.low, encoder.high]).all(), "its limits are not finite")
     for values in (statistics.constants, *statistics.value_range):
         require_array(values, (len(columns),), "a figure for each column", finite=False)
-    if stage:
-        require_array(stage.intercept, (outputs,), "Boosted.intercept")
-        require(0 <= stage.linear_share <= 1, "its trees' share is impossible")
-        require_array(stage.relevance, (len(columns),), "Boosted.relevance")
-        require((stage.relevance >= 0).all(), "a column's relevance is negative")
-        for trees in stage.trees:
+    if boosted:
+        require_array(boosted.intercept, (outputs,), "Boosted.intercept")
+        require(0 <= boosted.linear_share <= 1, "its trees' share is impossible")
+        require_array(boosted.relevance, (len(columns),), "Boosted.relevance")
+        require((boosted.relevance >= 0).all(), "a column's relevance is negative")
+        for trees in boosted.trees:
             assert isinstance(trees, Trees)  # this kind has no record of others
             fits = text_shape(trees.text) == (len(columns), outputs) and math.isfinite(trees.scale)
             require(fits, "its trees do not fit its columns")
 
 
 def _check_terms(columns: tuple[Column, ...], positions: Array, codes: Array) -> None:
-    """A code is NaN for a slope."""
+    """Require that each term's column and category exist. A slope has the code NaN."""
     for i, code in zip(positions.tolist(), codes.tolist(), strict=True):
         require(type(i) is int and 0 <= i < len(columns), "a feature has no column")
         if math.isnan(code):
             require(columns[i].kind != "category", "a column of categories has a slope")
         else:
             require(
-                code == MISSING or code in range(len(columns[i].categories)), "a level is unknown"
+                code == MISSING or code in range(len(columns[i].categories)),
+                "a category is unknown",
             )
 
 
@@ -94,7 +96,7 @@ def _check_moments(sums: Moments) -> None:
     require_array(sums.cross, (None, None), "Moments.cross")
     features, outputs = sums.cross.shape
     require_array(sums.centre, (features,), "Moments.centre")
-    require_array(sums.mean_response, (outputs,), "Moments.level")
+    require_array(sums.mean_response, (outputs,), "Moments.mean_response")
     require_array(sums.gram, (features, features), "Moments.gram")
     possible = 0 < sums.weight < math.inf and 0 <= sums.squares < math.inf
     require(possible and (np.diag(sums.gram) >= 0).all(), "its sums are impossible")

@@ -19,7 +19,7 @@ Fields = dict[str, str]
 
 
 def bare_text(text: str) -> str:
-    """The same trees, with the same raw predictions. Bare text is returned unchanged."""
+    """Return the text of the same trees with only what predicts. Bare text is unchanged."""
     head, trees = _blocks(text)
     columns, outputs = text_shape(text)
     require(trees and len(trees) % outputs == 0, _FAULT)
@@ -41,7 +41,7 @@ def bare_text(text: str) -> str:
 
 
 def text_shape(text: str) -> tuple[int, int]:
-    """How many columns the trees take, and how many outputs they give."""
+    """Return how many columns the trees take, and how many outputs they give."""
     head = _fields(text.partition("\nTree=")[0])
     (last,) = _whole(head, "max_feature_idx", 1)
     (outputs,) = _whole(head, "num_class", 1)
@@ -50,22 +50,24 @@ def text_shape(text: str) -> tuple[int, int]:
 
 
 def split_counts(text: str) -> tuple[int, int]:
-    """How many trees there are, and how many splits in all."""
+    """Return how many trees there are, and how many splits in all."""
     trees = _blocks(text)[1]
     return len(trees), sum(int(tree["num_leaves"]) - 1 for tree in trees)
 
 
 def _blocks(text: str) -> tuple[Fields, list[Fields]]:
+    """Return the fields of the text's header, and those of each tree."""
     head, *trees = map(_fields, text.partition("\nend of trees")[0].split("\nTree="))
     return head, trees
 
 
 def _fields(block: str) -> Fields:
+    """Return the lines "key=value" of a block as a dict."""
     return {key: value for key, _, value in (line.partition("=") for line in block.split("\n"))}
 
 
 def _checked(tree: Fields, columns: int) -> list[str]:
-    """The fields to keep."""
+    """Return the names of the tree's fields that predict. Refuse a malformed tree."""
     (leaves,) = _whole(tree, "num_leaves", 1)
     (sets,) = _whole(tree, "num_cat", 1)
     require(leaves > 0 and 0 <= sets < leaves and tree.get("is_linear", "0") == "0", _FAULT)
@@ -93,16 +95,19 @@ def _checked(tree: Fields, columns: int) -> list[str]:
 
 
 def _whole(fields: Fields, name: str, count: int) -> list[int]:
+    """Return a field's `count` whole numbers."""
     return [int(word) for word in _words(fields, name, count, _WHOLE)]
 
 
 def _numbers(fields: Fields, name: str, count: int) -> list[float]:
+    """Return a field's `count` real numbers. Only "inf" may be infinite."""
     words = _words(fields, name, count, _NUMBER)
     require(all(math.isfinite(float(word)) or word.endswith("inf") for word in words), _FAULT)
     return [float(word) for word in words]
 
 
 def _words(fields: Fields, name: str, count: int, form: re.Pattern[str]) -> list[str]:
+    """Return a field's words, which must number `count` and each match `form`."""
     words = fields.get(name, "").split(" ")
     require(len(words) == count and all(map(form.fullmatch, words)), _FAULT)
     return words

@@ -22,6 +22,7 @@ def advice(assessment: Assessment) -> str:
 
 
 def _judgement(assessment: Assessment) -> str:
+    """Return whether the model beats guessing and what to do next, or why that is unknown."""
     risk = phrases.outcome_of(assessment).risk.name
     if not assessment.target_rows:
         return (
@@ -42,6 +43,7 @@ def _judgement(assessment: Assessment) -> str:
 
 
 def _comparison(assessment: Assessment) -> str:
+    """Return a clause that sets the model's figure beside that of a constant guess."""
     measure = _plainest(assessment)
     outcome = phrases.outcome_of(assessment)
     figures = [assessment.metrics[measure.name], assessment.baselines["constant"][measure.name]]
@@ -59,12 +61,11 @@ def _comparison(assessment: Assessment) -> str:
 
 
 def _plainest(assessment: Assessment) -> Measure:
-    """The first measure shown that points the way of the verdict."""
+    """Return the first measure shown if it agrees with the verdict, and otherwise the risk."""
     first = next(iter(phrases.measure_rows(assessment)))
     verdict = assessment.use_verdict
-    ours, guessed = (
-        one[first.name].estimate for one in (assessment.metrics, assessment.baselines["constant"])
-    )
+    ours = assessment.metrics[first.name].estimate
+    guessed = assessment.baselines["constant"][first.name].estimate
     if first.is_rank:
         agrees = verdict == "useful" and ours > guessed
     else:
@@ -73,6 +74,7 @@ def _plainest(assessment: Assessment) -> Measure:
 
 
 def _next_step(assessment: Assessment) -> str:
+    """Return a sentence on what to do next, which puts doubts and warnings first."""
     if assessment.doubts:
         return "Settle that doubt, as the warnings describe, before you rely on these figures."
     first = "Read the warnings, then " if assessment.warnings else ""
@@ -81,9 +83,10 @@ def _next_step(assessment: Assessment) -> str:
 
 
 def _step(assessment: Assessment) -> str:
+    """Return what the verdicts call for, as a clause."""
     if assessment.use_verdict != "useful":
         if _rarer(assessment) < FEWEST_FOR_VERDICT:
-            others = " and as many do not" * (assessment.horizon is None)
+            others = " and as many do not" if assessment.horizon is None else ""
             return f"label more rows, until {FEWEST_FOR_VERDICT} have the event{others}"
         if assessment.use_verdict == "unclear":
             return f"label more rows, {_AT_RANDOM}, before you rely on it"
@@ -100,7 +103,7 @@ def _step(assessment: Assessment) -> str:
 
 
 def _rarer(assessment: Assessment) -> float:
-    """The number of events, or of the other class if that is fewer."""
+    """Return the size of the rarer class; for survival, the events; with no event, infinity."""
     if (events := assessment.events) is None:
         return math.inf
     return events if assessment.horizon else min(events, assessment.target_rows - events)

@@ -43,7 +43,7 @@ _UPDATES = {
 
 
 def verdict(assessment: Assessment) -> tuple[str, str]:
-    """The verdict in a word or two, and a sentence that explains it."""
+    """Return the verdict on borrowing in a word or two, and a sentence that explains it."""
     if assessment.sources.empty:
         return "nothing to borrow", "There is no source, so the target stands alone."
     if not assessment.target_rows:
@@ -60,7 +60,7 @@ def verdict(assessment: Assessment) -> tuple[str, str]:
 
 
 def update_verdict(assessment: Assessment) -> tuple[str, str] | None:
-    """The same for whether to update the sources' model, where there is one to judge."""
+    """Return the verdict on updating the sources' model, and why; None if none can be given."""
     unchanged = assessment.baselines["source_only"][outcome_of(assessment).risk.name]
     if math.isnan(unchanged.estimate) or assessment.target_rows < FEWEST_FOR_VERDICT:
         return None
@@ -71,6 +71,7 @@ def update_verdict(assessment: Assessment) -> tuple[str, str] | None:
 
 
 def is_unchanged(assessment: Assessment) -> bool:
+    """Return whether the model is the sources' model, unchanged."""
     strategies = assessment.strategies
     return bool((strategies["share"][strategies["strategy"] == "source_only"] == 1).any())
 
@@ -80,11 +81,12 @@ def has_source_rows(assessment: Assessment) -> bool:
 
 
 def shifted(assessment: Assessment, most: int) -> pd.DataFrame:
-    """The columns in which the target differs enough to matter."""
+    """Return the first `most` rows of `assessment.shift` whose shift is large enough to matter."""
     return assessment.shift[assessment.shift["shift"] >= _NOTABLE_SHIFT].head(most)
 
 
 def why_no_estimate(assessment: Assessment) -> str | None:
+    """Return sentences on why the error has no estimate, or None if it has one."""
     if not math.isnan(assessment.metrics[outcome_of(assessment).risk.name].estimate):
         return None
     if not assessment.target_rows:
@@ -100,13 +102,16 @@ def why_no_estimate(assessment: Assessment) -> str | None:
 
 
 def compared(assessment: Assessment) -> dict[str, dict[str, Estimate]]:
-    """The measures of the model, and of each baseline that has any, under their titles."""
+    """Return the measures of the model, and of each baseline that has any, by their titles."""
     models = {"This model": assessment.metrics}
+    if not assessment.target_rows:
+        return models
     titles = {"constant": "Guessing"}
     if not assessment.sources.empty:
         titles["target_only"] = "Target only"
-        titles |= {} if is_unchanged(assessment) else {"source_only": "Sources only"}
-    for name, title in titles.items() if assessment.target_rows else ():
+        if not is_unchanged(assessment):
+            titles["source_only"] = "Sources only"
+    for name, title in titles.items():
         figures = assessment.baselines[name]
         if not math.isnan(figures[outcome_of(assessment).risk.name].estimate):
             models[title] = figures
@@ -114,14 +119,17 @@ def compared(assessment: Assessment) -> dict[str, dict[str, Estimate]]:
 
 
 def is_rare(assessment: Assessment) -> bool:
-    """Whether nearly all rows are of one class."""
+    """Return whether nearly all rows are of one class, so that guessing it seldom errs."""
     guessed = assessment.baselines["constant"]
     shares = (guessed[one.name].estimate for one in outcome_of(assessment).shown if one.percent)
     return any(share < _RARE for share in shares)
 
 
 def meaningless(assessment: Assessment) -> list[Measure]:
-    """Of a model that is all but constant, these show only the noise of leaving rows out."""
+    """Return the measures to hide because the model is all but constant.
+
+    For such a model, they show only the noise of leaving rows out.
+    """
     if assessment.use_verdict == "useful" or not assessment.target_rows:
         return []
     measures = outcome_of(assessment).shown
@@ -133,7 +141,7 @@ def meaningless(assessment: Assessment) -> list[Measure]:
 
 
 def measure_rows(assessment: Assessment) -> dict[Measure, list[list[str]]]:
-    """For each measure worth showing, in order, the written figures of each model compared."""
+    """Return, for each measure to show, [estimate, low, high] as texts for each model compared."""
     models = compared(assessment).values()
     measures = outcome_of(assessment).shown
     if is_rare(assessment):
@@ -147,6 +155,7 @@ def measure_rows(assessment: Assessment) -> dict[Measure, list[list[str]]]:
 
 
 def at_threshold(assessment: Assessment) -> str | None:
+    """Return a sentence of the sensitivity, specificity, PPV and NPV at the threshold, or None."""
     table = assessment.thresholds
     if table is None or assessment.threshold is None:
         return None
@@ -166,7 +175,7 @@ def outcome_of(assessment: Assessment) -> Outcome:
 
 
 def is_shrunk(assessment: Assessment) -> bool:
-    """Whether the losses shown draw on the sources, or on the target's left-out rows alone."""
+    """Return whether the risk shown is a shrinkage estimate, which draws on the sources' losses."""
     name = outcome_of(assessment).risk.name
     shown = assessment.metrics[name]
     local = assessment.left_out_metrics[name]
@@ -174,18 +183,22 @@ def is_shrunk(assessment: Assessment) -> bool:
 
 
 def strategy_risks(assessment: Assessment) -> list[str]:
-    """Moved as the model's own was, so that they can be read beside it."""
+    """Return each strategy's risk as text, shrunk by the same factor as the model's own."""
     outcome = outcome_of(assessment)
-    moved = 1.0
+    shrinkage = 1.0
     shown = assessment.metrics[outcome.risk.name]
     risks = assessment.strategies["risk"].astype(float)
     if is_shrunk(assessment):
-        moved = shown.estimate / assessment.left_out_metrics[outcome.risk.name].estimate
-    return [rounded(moved * risk**outcome.risk_power, last_place(shown)) for risk in risks]
+        shrinkage = shown.estimate / assessment.left_out_metrics[outcome.risk.name].estimate
+    return [rounded(shrinkage * risk**outcome.risk_power, last_place(shown)) for risk in risks]
 
 
 def notable_sources(assessment: Assessment, most: int) -> pd.DataFrame:
-    """All the sources if they fit; else those that help or hurt by turns, then the weightiest."""
+    """Return at most `most` rows of `assessment.sources`, of the sources that have rows.
+
+    If there are more, those that help and those that hurt are taken by turns, and then the unclear
+    ones, each by descending weight.
+    """
     sources = assessment.sources[assessment.sources["rows"] > 0]
     if len(sources) <= most:
         return sources
@@ -198,7 +211,7 @@ def notable_sources(assessment: Assessment, most: int) -> pd.DataFrame:
 
 
 def tally(sources: pd.DataFrame) -> str:
-    """As in "2 help, 1 hurts, 30 unclear"."""
+    """Return the count of each effect, as in "2 help, 1 hurts, 30 unclear"."""
     counts = sources["effect"].value_counts().sort_index()
     return ", ".join(
         f"{count:,} {effect if count == 1 else effect.removesuffix('s')}"
@@ -207,7 +220,7 @@ def tally(sources: pd.DataFrame) -> str:
 
 
 def short(name: object, most: int = 30) -> str:
-    """A user's name on one line, cut in the middle, since numbered names differ at the end."""
+    """Return a name within `most` cells, cut in the middle, as names often differ at the end."""
     text = inert(name)
     if cell_len(text) <= most:
         return text
@@ -217,10 +230,12 @@ def short(name: object, most: int = 30) -> str:
 
 
 def label_name(assessment: Assessment) -> str:
+    """Return the label's name in quotes, or "the label" if it has none."""
     return "the label" if assessment.label is None else f"'{short(assessment.label)}'"
 
 
 def predicted(assessment: Assessment) -> str:
+    """Return what is predicted, as words to follow "Predicts"."""
     if assessment.horizon is not None:
         return f"the risk of {label_name(assessment)} by the time {assessment.horizon:g}"
     if (event := assessment.positive_class) is None:
@@ -229,7 +244,7 @@ def predicted(assessment: Assessment) -> str:
 
 
 def subject(assessment: Assessment) -> str:
-    """What is predicted for whom, and from how many rows."""
+    """Return a sentence on what is predicted for whom, and from how many rows."""
     rows = assessment.target_rows
     sources = assessment.sources
     domain = assessment.target_domain
@@ -245,10 +260,11 @@ def subject(assessment: Assessment) -> str:
 
 
 def cut_short(assessment: Assessment) -> str:
-    """Words for figures that stop before the horizon, as the follow-up does."""
+    """Return " up to the time T only" if the follow-up ends before the horizon; otherwise ""."""
     last = cut_short_at(assessment)
     return "" if last is None else f" up to the time {roughly(last)} only"
 
 
 def level_name(assessment: Assessment) -> str:
+    """Return the confidence level as a percentage, such as "90%"."""
     return f"{100 * assessment.level:.6g}%"

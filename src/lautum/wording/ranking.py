@@ -14,6 +14,7 @@ _RECALL = Measure(
 
 
 def subject(ranking: Ranking) -> str:
+    """Return the sentences that say what the table's figures are."""
     classes = ranking.labels.outcome.classes
     what = "a number" if classes is None else f"one of {len(classes):,} classes"
     return (
@@ -24,7 +25,7 @@ def subject(ranking: Ranking) -> str:
 
 
 def conclusion(ranking: Ranking) -> str:
-    """Whether the rows can tell the others from the best."""
+    """Return a sentence on whether the rows can tell the other networks from the best."""
     others = ranking.table["versus_best"].iloc[1:]
     unclear = int((others == "unclear").sum())
     if others.empty:
@@ -35,7 +36,10 @@ def conclusion(ranking: Ranking) -> str:
 
 
 def written(ranking: Ranking, metric: str) -> tuple[Measure, list[Estimate], list[list[str]]]:
-    """A metric's figures and their digits. A squared error is shown as its root."""
+    """Return the measure, each network's estimate of it, and [estimate, low, high] as texts.
+
+    A squared error is given as its root.
+    """
     figures = [ranking.figure(name, metric) for name in ranking.table.index]
     outcome = ranking.labels.outcome
     measure = next(one for one in (*outcome.measures, _RECALL) if one.name == metric)
@@ -47,6 +51,7 @@ def written(ranking: Ranking, metric: str) -> tuple[Measure, list[Estimate], lis
 
 
 def as_text(ranking: Ranking) -> str:
+    """Return the ranking as the terminal shows it: the best network, and a table of all."""
     names = [inert(name) for name in ranking.table.index]
     columns = [["Network", *names]]
     for metric in ranking.leading_metrics:

@@ -9,7 +9,10 @@ NOTHING = "-"
 
 
 def last_place(figure: Estimate) -> int:
-    """The power of ten of the last digit to show. The error keeps one digit, or two under 3."""
+    """Return the power of ten of the last digit to show.
+
+    The interval's half-width keeps one significant digit, or two if the first is under 3.
+    """
     size = abs(figure.estimate)
     sides = (figure.estimate - figure.low, figure.high - figure.estimate)
     errors = [side for side in sides if side > 1e-12 * size and side < math.inf]
@@ -22,6 +25,7 @@ def last_place(figure: Estimate) -> int:
 
 
 def rounded(value: float, place: int) -> str:
+    """Return the value as text, rounded to a multiple of 10**place; "-" for NaN."""
     if math.isnan(value):
         return NOTHING
     if math.isinf(value):
@@ -38,7 +42,10 @@ def rounded(value: float, place: int) -> str:
 
 
 def side_by_side(figures: Sequence[Estimate], *, percent: bool = False) -> list[list[str]]:
-    """Each figure's estimate, low and high, to the first one's digits unless far less sure."""
+    """Return [estimate, low, high] as texts for each figure.
+
+    All are rounded as the first is, but for one whose own precision differs by two digits or more.
+    """
     if percent:
         figures = [Estimate(*(100 * end for end in vars(one).values())) for one in figures]
     common = last_place(figures[0])
@@ -52,18 +59,20 @@ def side_by_side(figures: Sequence[Estimate], *, percent: bool = False) -> list[
 
 
 def with_interval(ends: Sequence[str], joint: str = " to ") -> str:
+    """Return [estimate, low, high] as "estimate (low to high)", or "-" with no estimate."""
     estimate, low, high = ends
     return estimate if estimate == NOTHING else f"{estimate} ({low}{joint}{high})"
 
 
 def as_share(share: float) -> str:
-    """A percentage that is 0% or 100% only when it is exactly so."""
+    """Return a percentage that is 0% or 100% only when it is exactly so."""
     if 0 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
 
 
 def as_weight(weight: float) -> str:
+    """Return a source's weight as text, to two or three significant digits; "-" for NaN."""
     if math.isnan(weight):
         return NOTHING
     if 0 < weight < 0.001:

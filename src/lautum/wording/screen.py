@@ -13,18 +13,22 @@ _EFFECTS = {"helps": "Pooling helps", "hurts": "Hurts at full weight", "unclear"
 
 
 def as_text(assessment: Assessment) -> str:
+    """Return the advice, verdicts and measures, the details that fit, and then the warnings."""
     parts = [[wrapped(assessment.advice), *_verdicts(assessment)], _measures(assessment)]
     room = _LINES - sum(text.count("\n") + 1 for lines in parts for text in lines) - len(parts)
     details = []
     for text in filter(None, _details(assessment)):
-        if (lines := (text := wrapped(text, "  ")).count("\n") + 1) <= room:
-            details.append(text)
+        paragraph = wrapped(text, "  ")
+        lines = paragraph.count("\n") + 1
+        if lines <= room:
+            details.append(paragraph)
             room -= lines
     parts += [details, [wrapped(f"Warning: {text}", "  ") for text in assessment.warnings]]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
 def _verdicts(assessment: Assessment) -> list[str]:
+    """Return a paragraph on borrowing, and one on updating if that was judged."""
     lines = [wrapped("Verdict: {}. {}".format(*phrases.verdict(assessment)))]
     if update := phrases.update_verdict(assessment):
         lines.append(wrapped("Updating: {}. {}".format(*update)))
@@ -32,6 +36,7 @@ def _verdicts(assessment: Assessment) -> list[str]:
 
 
 def _measures(assessment: Assessment) -> list[str]:
+    """Return what is predicted, and then the table of measures or why there is none."""
     subject = wrapped(phrases.subject(assessment))
     if reason := phrases.why_no_estimate(assessment):
         return [subject, wrapped(reason)]
@@ -45,17 +50,19 @@ def _measures(assessment: Assessment) -> list[str]:
         for measure in shown:
             ours, *others = measures[measure]
             rows.append([measure.title, with_interval(ours, joint), *(ends[0] for ends in others)])
-        if max(map(len, lines := table(rows, "<" * len(header)))) <= WIDTH:
+        lines = table(rows, "<" * len(header))
+        if max(map(len, lines)) <= WIDTH:
             break
     return [subject, wrapped(_heading(assessment)), *lines]
 
 
 def _heading(assessment: Assessment) -> str:
+    """Return the words above the table of measures."""
     intervals = f"with {phrases.level_name(assessment)} intervals"
     outcome = phrases.outcome_of(assessment)
     if not assessment.target_rows:
         return (
-            "This is a forecast, from how each source fares with the others' model. It holds "
+            "This is a forecast, from each source's error under the others' model. It holds "
             f"only if the target is like them ({intervals}):"
         )
     if outcome.has_units:
@@ -66,7 +73,7 @@ def _heading(assessment: Assessment) -> str:
 
 
 def _details(assessment: Assessment) -> list[str | None]:
-    """Most wanted first. The report has them all in full."""
+    """Return the optional paragraphs, most wanted first, with None for any that does not apply."""
     if not assessment.target_rows:
         return [_shift(assessment), _columns(assessment)]
     asked_for = [phrases.at_threshold(assessment), _subgroups(assessment)]
@@ -74,6 +81,7 @@ def _details(assessment: Assessment) -> list[str | None]:
 
 
 def _subgroups(assessment: Assessment) -> str | None:
+    """Return a sentence of the risk in the largest subgroups, or None if there are none."""
     risk = phrases.outcome_of(assessment).risk
     frame = assessment.subgroups
     if frame.empty:
@@ -88,6 +96,7 @@ def _subgroups(assessment: Assessment) -> str | None:
 
 
 def _sources(assessment: Assessment) -> str | None:
+    """Return sentences that name the sources of each effect, or None if none has rows."""
     sources = assessment.sources[assessment.sources["rows"] > 0]
     said = []
     most = max(_MOST_NAMED + 1 - sources["effect"].nunique(), 1)
@@ -100,6 +109,7 @@ def _sources(assessment: Assessment) -> str | None:
 
 
 def _columns(assessment: Assessment) -> str | None:
+    """Return a sentence naming the leading columns, or None unless the model may be of use."""
     frame = assessment.importance[assessment.importance["importance"] > 0]
     if frame.empty or (assessment.target_rows and assessment.use_verdict != "useful"):
         return None
@@ -108,12 +118,14 @@ def _columns(assessment: Assessment) -> str | None:
 
 
 def _strategies(assessment: Assessment) -> str | None:
+    """Return a sentence of each strategy's share, or None with no source."""
     frame = assessment.strategies.sort_values("share", ascending=False, kind="stable")
     each = (f"{one.strategy} {as_share(one.share)}" for one in frame.itertuples() if one.share)
     return None if assessment.sources.empty else f"Blend: {', '.join(each)}."
 
 
 def _shift(assessment: Assessment) -> str | None:
+    """Return a sentence on the columns most unlike the sources', or None if none differs much."""
     each = (
         f"{phrases.short(one.column, 24)} ({phrases.short(one.detail, 46)})"
         for one in phrases.shifted(assessment, _MOST_NAMED).itertuples()
@@ -122,4 +134,5 @@ def _shift(assessment: Assessment) -> str | None:
 
 
 def _more(count: int) -> str:
+    """Return " and N more", or "" for none."""
     return f" and {count:,} more" if count > 0 else ""

@@ -17,6 +17,7 @@ UPDATES = {"update": "yes", "source_only": "no", "unclear": "unclear"}
 
 
 def subject(across: Across) -> str:
+    """Return sentences on what is predicted, at how many sites and from how many rows."""
     rows = across.table["rows"]
     whole = across.new_site
     return (
@@ -26,21 +27,23 @@ def subject(across: Across) -> str:
 
 
 def overview(across: Across) -> str:
-    verdicts, updates = (
-        across.table[name].value_counts() for name in ("verdict", "update_verdict")
-    )
+    """Return sentences that count the sites where borrowing, and updating, clearly win or lose."""
+    verdicts = across.table["verdict"].value_counts()
+    updates = across.table["update_verdict"].value_counts()
     said = (
         f"Borrowing clearly beats a site's own rows at {verdicts.get('borrow', 0):,} of "
         f"{len(across.table):,} sites"
     )
-    said += f", and clearly loses at {lost:,}" if (lost := verdicts.get("target_only", 0)) else ""
+    if lost := verdicts.get("target_only", 0):
+        said += f", and clearly loses at {lost:,}"
     said += f". Updating clearly beats the others' model at {updates.get('update') or 'none'}"
-    said += f", and clearly loses at {lost:,}" if (lost := updates.get("source_only", 0)) else ""
+    if lost := updates.get("source_only", 0):
+        said += f", and clearly loses at {lost:,}"
     return f"{said}."
 
 
 def difference(across: Across) -> str:
-    """How much the sites differ."""
+    """Return sentences on how much the error of the others' model differs between sites."""
     typical, tau, share = across.heterogeneity.values()
     if math.isnan(tau):
         return "Too few sites have enough rows to say how much they differ."
@@ -54,6 +57,7 @@ def difference(across: Across) -> str:
 
 
 def forecast(across: Across) -> str:
+    """Return a sentence of the error forecast for a new site, or of why there is none."""
     whole = across.new_site
     if math.isnan((figure := whole.metrics[across.measure.name]).estimate):
         return "A forecast for a new site takes three sites of five labelled rows or more."
@@ -64,11 +68,12 @@ def forecast(across: Across) -> str:
 
 
 def figures(site: pd.Series) -> list[list[str]]:
-    """The unchanged and the updated model's error, each with its ends."""
+    """Return [estimate, low, high] as texts for a site's error, unchanged and then updated."""
     return side_by_side([from_columns(name, site) for name in ("source_only", "updated")])
 
 
 def as_text(across: Across) -> str:
+    """Return the overview, a table of the largest sites, and the warnings."""
     sites = across.table
     whole = across.new_site
     shown = sites.loc[sorted(sites.nlargest(_MOST_SITES, "rows").index)]
@@ -76,10 +81,13 @@ def as_text(across: Across) -> str:
         rows = [["Site", "Rows", "Others' model", "Updated", "Borrow?", "Update?"]]
         for _, site in shown.iterrows():
             errors = (with_interval(ends, ", ") if intervals else ends[0] for ends in figures(site))
-            name = phrases.short(site["site"], 20) + " *" * bool(site["note"])
+            name = phrases.short(site["site"], 20)
+            if site["note"]:
+                name += " *"
             judged = VERDICTS[site["verdict"]], UPDATES[site["update_verdict"]]
             rows.append([name, f"{site['rows']:,}", *errors, *judged])
-        if max(map(len, lines := table(rows, "<><<<<"))) <= WIDTH:
+        lines = table(rows, "<><<<<")
+        if max(map(len, lines)) <= WIDTH:
             break
     if rest := len(sites) - len(shown):
         lines.append(f"and {rest:,} smaller sites, which are in the report and the JSON")

@@ -15,6 +15,7 @@ from lautum.wording.terminal import wrapped
 
 
 def describe_sources(sources: LearnedSources) -> Iterator[str]:
+    """Yield the lines that say what a fit's saved sources disclose, part by part."""
     yield "What a fit learned from its sources. It holds nothing of that fit's target."
     for part in sources.parts:
         yield ""
@@ -22,12 +23,14 @@ def describe_sources(sources: LearnedSources) -> Iterator[str]:
 
 
 def describe(summary: SourceSummary) -> Iterator[str]:
+    """Yield the lines that say what a summary or a published model discloses."""
     content = summary.content
     what = "Published model" if isinstance(content, Coefficients) else "Summary"
     name = "" if summary.name is None else f" {summary.name!r}"
     rows = "" if summary.rows is None else f", of {counted(summary.rows, 'row')}"
     yield f"{what}{name}{rows}"
-    yield f"Task: {summary.task}{', with an exposure' * bool(summary.has_exposure)}"
+    exposure = ", with an exposure" if summary.has_exposure else ""
+    yield f"Task: {summary.task}{exposure}"
     if summary.label is not None:
         yield f"Label: {summary.label!r}"
     if summary.classes:
@@ -52,6 +55,7 @@ def describe(summary: SourceSummary) -> Iterator[str]:
 
 
 def _statistics(summary: SourceSummary, statistics: Statistics) -> Iterator[str]:
+    """Yield the lines on a summary's labels, columns, sums and trees."""
     if not (summary.classes or summary.baseline):
         yield "{}: mean {:.4g}, deviation {:.3g}, rounded range {:.6g} to {:.6g}".format(
             "Rates" if summary.has_exposure else "Labels",
@@ -80,7 +84,7 @@ def _statistics(summary: SourceSummary, statistics: Statistics) -> Iterator[str]
         else "No trees."
     )
     if isinstance(summary, LearnedRows):
-        yield from map(wrapped, _lessons(summary))
+        yield from map(wrapped, _source_models(summary))
     if any(one.sketch for one in getattr(summary, "sites", [summary])):
         yield "A rounded sketch of each whole site, by which it is known if it becomes the target."
     yield ""
@@ -94,7 +98,8 @@ def _statistics(summary: SourceSummary, statistics: Statistics) -> Iterator[str]
         yield wrapped("It has no more rows than features, so it may give its rows away.")
 
 
-def _lessons(learned: LearnedRows) -> Iterator[str]:
+def _source_models(learned: LearnedRows) -> Iterator[str]:
+    """Yield a sentence for each kind of model that was fitted to the sources' rows."""
     sizes = (f"{one.name!r} ({one.rows:,})" for one in learned.sites)
     yield f"Each source's name, rows and linear model: {', '.join(sizes)}."
     if learned.source_models.networks:
@@ -103,12 +108,13 @@ def _lessons(learned: LearnedRows) -> Iterator[str]:
         yield "Trees that tell the sources apart."
     if learned.source_models.cross_validation:
         yield (
-            "How the sources differ, and how they fare when left out: each one's error, and the "
+            "How the sources differ, and each one's error when it is left out, with the "
             f"rows' errors averaged in bins of {FEWEST_ROWS_BEHIND}."
         )
 
 
 def _column(i: int, column: Column, statistics: Statistics) -> str:
+    """Return column i's categories with their shares, or its mean and range, as text."""
     encoder = statistics.encoder
     constant = statistics.constants[i]
     own = encoder.indicators == i
@@ -116,8 +122,8 @@ def _column(i: int, column: Column, statistics: Statistics) -> str:
     if column.kind == "category":
         shares.setdefault(constant, 1.0)
         told = [
-            f"{level!r} {shares[code]:.0%}" if code in shares else repr(level)
-            for code, level in enumerate(column.categories)
+            f"{category!r} {shares[code]:.0%}" if code in shares else repr(category)
+            for code, category in enumerate(column.categories)
         ] or ["no category is named"]
     elif (encoder.numbers == i).any():
         mean, low, high = (
@@ -130,10 +136,13 @@ def _column(i: int, column: Column, statistics: Statistics) -> str:
         told = [f"mean {mean}", f"{low} to {high}"]
     else:
         told = ["no value is told" if np.isnan(constant) else in_column(constant, column)]
-    return ", ".join([*told, *([f"empty {shares[MISSING]:.0%}"] if MISSING in shares else [])])
+    if MISSING in shares:
+        told.append(f"empty {shares[MISSING]:.0%}")
+    return ", ".join(told)
 
 
 def _table(columns: tuple[Column, ...], table: Coefficients) -> Iterator[str]:
+    """Yield a line for each published coefficient, with its standard error."""
     yield ""
     yield "Coefficients, with their standard errors:"
     yield f"  intercept: {'not given' if np.isnan(table.intercept) else f'{table.intercept:g}'}"

@@ -11,9 +11,9 @@ WIDTH = 80
 
 
 def wrapped(text: str, indent: str = "") -> str:
-    """A paragraph within the width. A path or a flag is never split."""
+    """Return a paragraph wrapped to the width, later lines indented. A path or flag stays whole."""
     # A wide character takes two cells, so it is followed by a filler while the lines are cut.
-    padded = "".join(letter + "\0" * (cell_len(letter) > 1) for letter in inert(text))
+    padded = "".join(letter + "\0" if cell_len(letter) > 1 else letter for letter in inert(text))
     lines = textwrap.fill(
         padded, WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
     )
@@ -21,7 +21,7 @@ def wrapped(text: str, indent: str = "") -> str:
 
 
 def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
-    """`align` has "<" or ">" for each column."""
+    """Return the rows as aligned lines. `align` has "<" or ">" for each column."""
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:

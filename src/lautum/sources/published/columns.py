@@ -76,6 +76,7 @@ def role_of(heading: str) -> str:
 
 
 def _quantile(heading: str) -> float | None:
+    """Return the probability that a heading such as "[0.025" or "97.5 %" states, or None."""
     found = _QUANTILE.fullmatch(heading.strip())
     if found is None:
         return None

@@ -21,7 +21,7 @@ from lautum.support.errors import InputError, listed
 from lautum.support.names import Key, NameIndex, fold, key_of, one_spelling, paired, squeeze
 
 _INTERCEPTS = {"intercept", "(intercept)", "const", "constant", "(constant)", "_cons"}
-_BEFORE_LEVEL = re.compile(r"(?<![<>!=])=(?!=)")  # the sign in age>=65 is part of a name
+_BEFORE_CATEGORY = re.compile(r"(?<![<>!=])=(?!=)")  # the sign in age>=65 is part of a name
 
 
 def published_summary(
@@ -34,14 +34,15 @@ def published_summary(
     baseline_survival: Any,
     name: str | None,
 ) -> SourceSummary:
+    """Return a published model as a summary. The arguments are those of `from_coefficients`."""
     names = _classes(classes, outcome_for(task))
     if rows is not None and (not isinstance(rows, Integral) or int(rows) < 2):
         raise InputError(f"rows is the study's size, a whole number from 2 up, not {rows!r}.")
-    printed = PublishedTable(coefficients, outcome_for(task, names).ratio)
-    table = printed.figures(errors_given=standard_errors is not None)
+    published = PublishedTable(coefficients, outcome_for(task, names).ratio)
+    table = published.figures(errors_given=standard_errors is not None)
     times = table.index.str.extract(BASELINE_TERM, expand=False)
     survival = dict(zip(times.dropna(), table["estimate"][times.notna()], strict=True))
-    baseline, level = _baseline(outcome_for(task), survival | dict(baseline_survival or {}))
+    baseline, log_hazard = _baseline(outcome_for(task), survival | dict(baseline_survival or {}))
     table = table[times.isna()].copy()
     if standard_errors is not None:
         table["error"] = _errors_by_term(standard_errors, table.index)
@@ -52,7 +53,7 @@ def published_summary(
     terms = table[~is_intercept]
     intercept = float(table["estimate"][is_intercept].max())
     if outcome_for(task).is_timed:
-        intercept = float(np.nan_to_num(intercept)) + level
+        intercept = float(np.nan_to_num(intercept)) + log_hazard
     columns, positions, codes = _columns_of(list(terms.index))
     return SourceSummary(
         name=None if name is None else str(name),
@@ -60,7 +61,7 @@ def published_summary(
         label=None if label is None else str(label),
         classes=names,
         rows=None if rows is None else int(rows),
-        notes=(*printed.notes, *_without_errors(terms, rows)),
+        notes=(*published.notes, *_without_errors(terms, rows)),
         columns=columns,
         named=True,
         has_exposure=None,
@@ -89,7 +90,10 @@ def _without_errors(terms: pd.DataFrame, rows: int | None) -> list[str]:
 
 
 def _baseline(outcome: Outcome, survival: dict[Any, Any]) -> tuple[Baseline | None, float]:
-    """And the log of the cumulative hazard at its last time."""
+    """Return the baseline hazard's shape, and the log cumulative hazard at its last time.
+
+    `survival` maps times to the baseline survival. If it is empty, the result is (None, NaN).
+    """
     if not survival:
         return None, np.nan
     if not outcome.is_timed:
@@ -111,7 +115,7 @@ def with_target_terms(summary: SourceSummary, frame: pd.DataFrame) -> SourceSumm
     """Return the summary with a published table's terms read against the target's columns.
 
     `sex=male` is a column's name where the target has such a column and no `sex`, and R's
-    `sexmale` is a level where it has `sex`.
+    `sexmale` is a category where it has `sex`.
     """
     if not isinstance(table := summary.content, Coefficients):
         return summary
@@ -121,20 +125,21 @@ def with_target_terms(summary: SourceSummary, frame: pd.DataFrame) -> SourceSumm
     whole = set()
     for i, code in zip(table.columns, table.codes, strict=True):
         name = names[i]
-        levels = summary.columns[i].categories
-        level = (
-            "" if np.isnan(code) else f"={'(missing)' if code == MISSING else levels[int(code)]}"
-        )
-        term = in_our_notation(name + level, frame, names)
+        categories = summary.columns[i].categories
+        suffix = ""
+        if not np.isnan(code):
+            suffix = "=(missing)" if code == MISSING else f"={categories[int(code)]}"
+        term = in_our_notation(name + suffix, frame, names)
         terms.append(term)
-        is_whole = not level or (columns.get(term) and not columns.get(name))
-        if is_whole and term == name + level:
+        is_whole = not suffix or (columns.get(term) and not columns.get(name))
+        if is_whole and term == name + suffix:
             whole.add(term)
     own, positions, codes = _columns_of(terms, whole)
     return replace(summary, columns=own, content=replace(table, columns=positions, codes=codes))
 
 
 def _errors_by_term(given: Any, terms: pd.Index) -> Array:
+    """Return the given standard errors in the order of `terms`, with NaN for a term with none."""
     if not isinstance(given, Mapping | pd.Series):
         raise InputError("Give the standard errors as a dict or a series, by their terms.")
     errors = pd.Series(given, dtype=object).rename(lambda term: str(term).strip())
@@ -145,9 +150,10 @@ def _errors_by_term(given: Any, terms: pd.Index) -> Array:
 
 
 def _check_figures(table: pd.DataFrame) -> None:
+    """Refuse impossible estimates and errors, and set each error of 0 to NaN in place."""
     estimates = table["estimate"]
     errors = table["error"]
-    # A reference level is printed as 0, with an error of 0.
+    # A reference category is published as 0, with an error of 0.
     bad_errors = np.isinf(errors) | (errors < 0) | ((errors == 0) & (estimates != 0))
     for bad, what in (
         (~np.isfinite(estimates), "a finite coefficient (0 for a reference), or a positive ratio"),
@@ -161,30 +167,40 @@ def _check_figures(table: pd.DataFrame) -> None:
 def _columns_of(
     terms: list[str], whole: Collection[str] = ()
 ) -> tuple[tuple[Column, ...], Array, Array]:
-    """The columns, and each term's column and code. The terms in `whole` are columns' names."""
+    """Return the columns that the terms name, and each term's column position and code.
+
+    A code is a category's position, MISSING, or NaN for a slope. A term in `whole` is a column's
+    name, even if it holds "=".
+    """
     names: dict[str, str] = {}
-    levels: dict[str, list[str]] = {}
+    categories: dict[str, list[str]] = {}
     seen: dict[tuple[str, Key | None], float] = {}
     for term in terms:
-        parts = [term] if term in whole else _BEFORE_LEVEL.split(term, maxsplit=1)
-        name, *level = (part.strip() for part in parts)
-        if not all([name, *level]):
+        parts = [term] if term in whole else _BEFORE_CATEGORY.split(term, maxsplit=1)
+        name, *category = (part.strip() for part in parts)
+        if not all([name, *category]):
             raise InputError(
                 f"Cannot read the term {term!r}. A term is a column's name, or column=level."
             )
         name = names.setdefault(squeeze(one_spelling(name)), name)
-        own = levels.setdefault(name, [])
-        key = key_of(*level) if level else None
+        own = categories.setdefault(name, [])
+        key = key_of(*category) if category else None
         if (name, key) in seen:
             raise InputError(f"The term {term!r} is given twice. Keep one.")
-        seen[name, key] = np.nan if key is None else MISSING if key == "(missing)" else len(own)
-        own += level if seen[name, key] >= 0 else []
-    if both := [name for name, key in seen if key is None and levels[name]]:
+        if key is None:
+            seen[name, key] = np.nan
+        elif key == "(missing)":
+            seen[name, key] = MISSING
+        else:
+            seen[name, key] = len(own)
+            own += category
+    if both := [name for name, key in seen if key is None and categories[name]]:
         raise InputError(f"Column {both[0]!r} has both a slope and levels. Give one or the other.")
     columns = tuple(
-        Column(name, "category" if own else "number", tuple(own)) for name, own in levels.items()
+        Column(name, "category" if own else "number", tuple(own))
+        for name, own in categories.items()
     )
-    position = {name: i for i, name in enumerate(levels)}
+    position = {name: i for i, name in enumerate(categories)}
     return (
         columns,
         np.array([position[name] for name, _ in seen]),
@@ -193,6 +209,7 @@ def _columns_of(
 
 
 def _classes(given: Sequence[Any] | None, outcome: Outcome) -> tuple[str, ...] | None:
+    """Return the two classes as texts, the event second; None for an outcome without classes."""
     if not outcome.has_classes:
         if given is not None:
             raise InputError(f"A {outcome.task} model has no classes. Leave them out.")

@@ -1,4 +1,4 @@
-"""A published table's coefficients and standard errors, on whichever scale it prints them."""
+"""A published table's coefficients and standard errors, on whichever scale it gives them."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -16,7 +16,7 @@ from lautum.support.findings import Finding, warn_of
 from lautum.support.names import squeeze
 
 BASELINE_TERM = r"(?i)^baseline[ _]survival ?\((.*)\)$"
-NO_FIGURE = ("", ".", "(base)", "(omitted)", "(empty)")  # as Stata marks a reference level
+NO_FIGURE = ("", ".", "(base)", "(omitted)", "(empty)")  # as Stata marks a reference category
 _NUMBER = r"(-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
 _INTERVAL = rf"^[(\[]?\s*{_NUMBER}(?:\s*(?:[-\u2013,;]|to)\s*|\s+){_NUMBER}\s*[)\]]?$"
 _USUAL_LEVEL = 0.95
@@ -55,16 +55,17 @@ class PublishedTable:
         """Return the columns estimate, error and fill, indexed by term."""
         terms = pd.Index(self._terms, dtype=object)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            printed, are_ratios = self._printed()
+            published, are_ratios = self._published()
             # A survival among ratios is written as it is.
             logged = are_ratios & terms.str.extract(BASELINE_TERM, expand=False).isna()
-            estimates = np.where(logged, np.log(printed), printed)
+            estimates = np.where(logged, np.log(published), published)
             errors = self._errors(estimates, are_ratios)
         self._report_unknown(has_errors=errors_given or bool(np.isfinite(errors).any()))
         figures = {"estimate": estimates, "error": errors, "fill": self._column("fill")}
         return pd.DataFrame(figures, index=terms)
 
     def _read_terms(self) -> list[str]:
+        """Return each row's term, from a column of terms or else from the index."""
         frame = self._frame
         names = list(frame.index)
         numbered = names == list(range(len(names)))
@@ -89,7 +90,7 @@ class PublishedTable:
                 return numbers_of(self._frame[heading], self._terms)
         return np.full(len(self._terms), np.nan)
 
-    def _printed(self) -> tuple[Array, bool]:
+    def _published(self) -> tuple[Array, bool]:
         """Return the coefficients or their ratios, and whether they are ratios."""
         roles = self._roles
         ours = (self._ratio, "any_ratio") if self._ratio else ()
@@ -98,27 +99,27 @@ class PublishedTable:
                 f"The table has coefficients in {listed(roles['estimate'])}. Keep one."
             )
         if roles["estimate"]:
-            printed = self._column("estimate")
-            return printed, bool(ours) and self._are_exponentiated(printed)
+            published = self._column("estimate")
+            return published, bool(ours) and self._are_exponentiated(published)
         if any(roles[role] for role in ours):
             return self._column(*ours), True
         wanted = " or ".join(map(repr, ("estimate", *ours[:1])))
         raise InputError(f"The table needs a column {wanted}, and has {listed(self._frame, 12)}.")
 
-    def _are_exponentiated(self, printed: Array) -> bool:
+    def _are_exponentiated(self, published: Array) -> bool:
         """Return whether the estimates are ratios, as from broom's tidy(exponentiate = TRUE)."""
-        if any(self._roles[role] for role in RATIO_ROLES) or not (printed > 0).all():
+        if any(self._roles[role] for role in RATIO_ROLES) or not (published > 0).all():
             return False
         heading = self._roles["estimate"][0]
         errors = self._column("robust_error", "error")
         statistics = self._column("statistic")
-        as_ratios = _typical(np.log(printed) / errors - statistics)
-        if as_ratios < _typical(printed / errors - statistics):
+        as_ratios = _typical(np.log(published) / errors - statistics)
+        if as_ratios < _typical(published / errors - statistics):
             self.notes.append(f"By its test statistics, {heading!r} holds ratios, and was read so.")
             return True
         lower, upper, _ = self._limits()
-        asymmetry = _asymmetry(printed, lower, upper)
-        log_asymmetry = _asymmetry(np.log(printed), np.log(lower), np.log(upper))
+        asymmetry = _asymmetry(published, lower, upper)
+        log_asymmetry = _asymmetry(np.log(published), np.log(lower), np.log(upper))
         if np.isnan(as_ratios) and (lower > 0).all() and asymmetry > max(0.05, 5 * log_asymmetry):
             raise InputError(
                 f"By its confidence limits, {heading!r} holds ratios and not their logarithms. If "
@@ -127,7 +128,7 @@ class PublishedTable:
         return False
 
     def _limits(self) -> tuple[Array, Array, str]:
-        """Return the lower and upper confidence limits as printed, and a heading of them."""
+        """Return the lower and upper confidence limits as published, and a heading of them."""
         roles = self._roles
         if roles["lower"] and roles["upper"]:
             return self._column("lower"), self._column("upper"), roles["lower"][0]
@@ -141,7 +142,7 @@ class PublishedTable:
         return limits[:, 0], limits[:, 1], heading
 
     def _errors(self, estimates: Array, are_ratios: bool) -> Array:
-        """Return the printed standard errors; failing those, what the limits or z imply."""
+        """Return the published standard errors; failing those, what the limits or z imply."""
         implied, how = self._implied_errors(estimates)
         errors = self._column("robust_error", "error")
         if are_ratios and self._are_errors_of_ratios(errors, estimates, implied):
@@ -156,6 +157,7 @@ class PublishedTable:
         return np.where(lacking, implied, errors)
 
     def _implied_errors(self, estimates: Array) -> tuple[Array, str]:
+        """Return the standard errors that the limits or else z imply, and words saying which."""
         lower, upper, heading = self._limits()
         if not np.isfinite(upper - lower).any():
             null_values = np.nan_to_num(self._column("null_value"))
@@ -171,13 +173,15 @@ class PublishedTable:
         return np.where(errors > 0, errors, np.nan), f"the confidence limits, taken as {level:.0%}"
 
     def _are_errors_of_ratios(self, errors: Array, estimates: Array, implied: Array) -> bool:
-        as_printed = _typical(np.log(errors / implied))
-        if np.isfinite(as_printed):
-            return _typical(np.log(errors / implied) - estimates) < as_printed
+        """Return whether the standard errors are those of exp(coefficient), as Stata's are."""
+        as_published = _typical(np.log(errors / implied))
+        if np.isfinite(as_published):
+            return _typical(np.log(errors / implied) - estimates) < as_published
         headings = self._roles["robust_error"] or self._roles["error"]
         return any(squeeze(heading).endswith("std.err.") for heading in headings[:1])
 
     def _report_unknown(self, *, has_errors: bool) -> None:
+        """Warn of unread columns. Refuse one of numbers if the table has no standard errors."""
         roles = self._roles
         unread = [*roles["unknown"], *roles["unnamed"], *roles["term"][1:]]
         if not has_errors:
@@ -212,10 +216,12 @@ def _is_decoration(cells: pd.Series) -> bool:
 
 
 def _is_text(cells: pd.Series) -> bool:
+    """Return whether no cell is a number."""
     return bool(pd.to_numeric(cells.astype(object), errors="coerce").isna().all())
 
 
 def _plain_figure(cell: Any) -> Any:
+    """Return the cell with an ASCII minus sign, or None if it marks the lack of a figure."""
     if not isinstance(cell, str):
         return cell
     return None if cell.strip() in NO_FIGURE else cell.replace("\u2212", "-")
@@ -228,4 +234,5 @@ def _typical(differences: Array) -> float:
 
 
 def _asymmetry(estimates: Array, lower: Array, upper: Array) -> float:
+    """Return the mean of |lower + upper - 2 estimate| / (upper - lower); 0 for centred limits."""
     return _typical((lower + upper - 2 * estimates) / (upper - lower))

@@ -46,8 +46,9 @@ def _headings(line: str) -> list[str]:
 
 
 def _rows(lines: Sequence[str], width: int) -> Iterator[list[str]]:
+    """Yield each row under the headings as its term and `width` figures, until the table ends."""
     started = False
-    factor = ""  # Stata names a factor on a line of its own, above its levels
+    factor = ""  # Stata names a factor on a line of its own, above its categories
     for line in lines:
         if _END.fullmatch(line) and started:
             return
@@ -68,10 +69,12 @@ def _rows(lines: Sequence[str], width: int) -> Iterator[list[str]]:
 
 
 def _words(text: str) -> list[str]:
+    """Return the text split at spaces, keeping a figure such as "< 0.001" as one word."""
     return text.replace("< ", " <").split()
 
 
 def _checked(line: str, term: str, figures: list[str], width: int) -> list[str]:
+    """Return [term, *figures]. Refuse a line that is not a term with `width` figures."""
     one_too_many = re.search(r"\s-?\d*\.\d+$", term)
     if (
         not term
