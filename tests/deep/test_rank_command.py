@@ -17,7 +17,8 @@ from typer.testing import CliRunner
 import lautum
 from lautum.cli import app
 from lautum.deep import Backbone
-from lautum.storage.files import read_file, write_file
+from lautum.storage.files import read_file
+from lautum.storage.kinds import write_file
 from lautum.storage.networks import KIND
 
 SAMPLE = Path(__file__).parent / "format_1"

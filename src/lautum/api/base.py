@@ -11,10 +11,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from lautum.api import results
 from lautum.api.frame_cells import read_new_rows
 from lautum.api.given import Given
 from lautum.api.parameters import Parameters
 from lautum.api.pickling import pickled_state
+from lautum.api.saving import save_estimator
 from lautum.api.training import Training
 from lautum.assessment.result import Assessment
 from lautum.data.frames import misaligned
@@ -39,9 +41,9 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         "subgroups": True,
     }
 
-    assessment_: Assessment
+    assessment_: results.Assessment
     first_stage_: Any  # the user's own, fitted; otherwise None
-    sources_: LearnedSources | None  # None with no source, and in a loaded or unpickled model
+    sources_: results.LearnedSources | None  # None with no source, and once loaded or unpickled
 
     @property
     def coefficients_(self) -> pd.DataFrame:
@@ -72,8 +74,6 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model and its assessment, without any training row, for `lautum.load`."""
-        from lautum.api.saving import save_estimator
-
         self._check_fitted()
         save_estimator(self, path)
 
@@ -112,7 +112,7 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
 
     def _adopt(self, predictor: Predictor, assessment: Assessment, reading: Reading | None) -> None:
         self._predictor = predictor
-        self.assessment_ = assessment
+        self.assessment_ = results.public(assessment)
         self._reading = reading
         self.first_stage_ = predictor.estimator
         self.sources_ = None
@@ -181,7 +181,7 @@ def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:
     trained = training.finish()
     estimator._adopt(trained.predictor, trained.assessment, training.given.reading)
     estimator.first_stage_ = trained.first_stage
-    estimator.sources_ = trained.sources
+    estimator.sources_ = results.public(trained.sources)
     return trained.assessment
 
 

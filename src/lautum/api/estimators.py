@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 
 from lautum.api.base import TransferEstimator
 from lautum.api.given import Given
+from lautum.api.results import public
 from lautum.api.survival import TransferSurvival
 from lautum.assessment.decisions import at_threshold
 from lautum.data.frames import misaligned
@@ -177,7 +178,7 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
         # As scikit-learn has it, a bad parameter is refused when it is used, and not when set.
         if value != assessment.threshold and (value is None or is_probability(value)):
             assessment = at_threshold(assessment, checked_threshold(value))
-            self.assessment_ = replace(assessment, advice=advice(assessment))
+            self.assessment_ = public(replace(assessment, advice=advice(assessment)))
 
     def _check_fitted(self) -> None:
         super()._check_fitted()

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lautum.api.frame_cells import part_reader
+from lautum.api.results import SourceSummary, public
 from lautum.api.streams import summarize_stream
 from lautum.data.follow_up import events_and_times
 from lautum.data.frames import as_frame, as_series, misaligned
@@ -20,7 +21,6 @@ from lautum.outcomes import outcome_for
 from lautum.sources.summaries import cluster
 from lautum.sources.summaries.parts import FramePart, Here, Passes
 from lautum.sources.summaries.reduction import Request, summary_of
-from lautum.sources.summary import SourceSummary
 from lautum.support.errors import InputError, checked_horizon
 from lautum.support.findings import warn_of
 from lautum.support.names import find_column
@@ -103,7 +103,7 @@ def summarize(
             summary, said = summary_of(passes, request)
         said = [*misaligned(X=X, y=y, exposure=exposure, sample_weight=sample_weight), *said]
     warn_of(said, 1)
-    return summary
+    return public(summary)
 
 
 def _over_table(

@@ -1,7 +1,6 @@
 """All that is kept of a source, whether it came as rows, a stream, a summary or a printed table."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from lautum.features.columns import Column
 from lautum.features.encoder import Encoder
@@ -10,10 +9,8 @@ from lautum.outcomes.baseline import Baseline
 from lautum.outcomes.outcome import Conversion
 from lautum.sources.linear.moments import Moments, Quadratic
 from lautum.sources.members.boosting import Boosted
+from lautum.sources.source_models import SourceModels
 from lautum.support.arrays import Array
-
-if TYPE_CHECKING:
-    from lautum.sources.source_models import SourceModels
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ class Site:
     recoding: Recoding
     conversion: Conversion
     quadratics: tuple[Quadratic, ...] = ()  # each of those sources alone
-    source_models: "SourceModels | None" = None  # what else their rows taught
+    source_models: SourceModels | None = None  # what else their rows taught
     is_ours: bool = False  # whether its columns, units and classes are exactly the fit's
     label_factor: float = 1.0  # what its labels are divided by
     baseline: Baseline | None = None

@@ -16,7 +16,7 @@ from lautum.sources.source_models import SourceModels
 from lautum.storage import summaries
 from lautum.storage.consistency import try_map
 from lautum.storage.container import PathLike
-from lautum.storage.files import Kind, write_file
+from lautum.storage.kinds import Kind, write_file
 from lautum.storage.parts import LEARNED
 from lautum.storage.records import Record, require, require_array
 from lautum.wording.summary import describe_sources

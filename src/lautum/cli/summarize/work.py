@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from lautum.api.results import SourceSummary, public
 from lautum.api.streams import summarize_stream
 from lautum.cli.shared.roles import Roles
 from lautum.cli.shared.task import MOST_NUMBERED_CLASSES, settle_task
@@ -15,7 +16,6 @@ from lautum.files.options import ReadOptions
 from lautum.files.streaming import TableStream
 from lautum.sources.summaries.cluster import connected
 from lautum.sources.summaries.reduction import Request
-from lautum.sources.summary import SourceSummary
 from lautum.storage.container import is_saved_file
 from lautum.support.errors import InputError
 from lautum.support.findings import Finding, texts
@@ -54,7 +54,7 @@ def of_table(
             stream, roles.label, roles.beside, roles.weight, request, show=True, client=client
         )
     tell(one for one in warnings if one.text() not in summary.notes)  # those are shown later
-    return summary
+    return public(summary)
 
 
 def of_coefficients(

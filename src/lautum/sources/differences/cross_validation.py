@@ -7,6 +7,7 @@ import numpy as np
 
 from lautum.features.encoder import Encoder
 from lautum.rows import Rows
+from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.sources.differences.random_effects import PIECE_ROWS, Pieces, RandomEffectsPrior
 from lautum.sources.differences.site_metrics import (
     HeldOutLosses,
@@ -16,7 +17,6 @@ from lautum.sources.differences.site_metrics import (
 )
 from lautum.sources.linear.ridge import fit_linear
 from lautum.sources.members.boosting import FEWEST_ROWS, Boosted, Work, boost
-from lautum.sources.summary import FEWEST_ROWS_BEHIND
 from lautum.support.arrays import Array
 from lautum.support.threads import in_parallel
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
-from lautum.sources.summary import FEWEST_ROWS_BEHIND
+from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.support.arrays import Array
 from lautum.tuning import LABEL_MARGIN
 
