@@ -56,10 +56,10 @@ FINE_TUNE_OTHER = [
 ]
 ON_FEATURES = (0.4, 1, 2.5, 6, 20, 80)  # prior scales of a head on a transformer's features
 BESIDE_FEATURES = (0.5, 3)  # and of the linear correction beside it
-# the prior scale of an intercept of the target's own
+# The prior scale of an intercept of the target's own.
 FREE_INTERCEPT = 3.0
 FREE_LOGIT = 1.3
-# in log rate: what those scales multiply
+# For counts, what those scales multiply, in log rate: at most, and with no events.
 MOST_COUNT_UNIT = 1.0
 UNIT_WITHOUT_EVENTS = 0.3
 
@@ -71,21 +71,20 @@ SINGLE_SOURCE_MASS = 1.5  # shared among the sources, each pooled alone
 SINGLE_SOURCE_WEIGHTS = (1.0, 0.1)
 
 # Trust in a first stage goes by its spread, in units of the noise.
-# below the first it is doubted; above the second, corrections widen
-WEAK = 0.25
-STRONG = 1.75
+WEAK = 0.25  # below this it is doubted
+STRONG = 1.75  # above this, corrections widen
 LEAST_TRUST = 0.03
-AGREEMENT = 0.55  # a pool is doubted when weaker than this share of its median member
+AGREEMENT = 0.55  # a pool is doubted when weaker than this share of its median source
 
 # Averaging.
 STRATEGY_MASS = {"target_only": 0.1, "weighted": 0.22, "two_stage": 0.14, "fine_tune": 0.54}
 STRATEGY_MASS["source_only"] = 0.14  # when asked for beside others: as two_stage, and not tuned
 RANDOM_EFFECTS_MASS = 1.2  # beside those
 EVIDENCE_POWER = 0.45  # no candidate is exactly right, so the full evidence would be too sure
-# of the Occam factor, forgiven for a coefficient
+# The share of the Occam factor that is forgiven for a coefficient.
 WARY_RELIEF = 0.5
 WARY_LOGIT_RELIEF = 0.2
-# the same, as classes come to separate
+# How that share grows as classes come to separate, and its limit.
 SEPARABLE_SLOPE = 1.5
 MOST_SEPARABLE_RELIEF = 0.85
 
@@ -105,34 +104,30 @@ MANY_CLASSES_RATE = 0.15
 PATIENCE = 15  # rounds without a gain on held-out rows
 
 # The networks.
-# of each of two layers
-MEMBERS = 5
-UNITS = 96
+NETWORKS = 5
+UNITS = 96  # of each of two layers
 NETWORK_RATE = 0.003
 WEIGHT_DECAY = 0.03
 NETWORK_PATIENCE = 6
 FREQUENCIES = (0.3, 0.6, 0.6, 1.8)  # the deviations from which each number's are drawn
 
-# The rehearsal.
-RANDOM_EFFECTS_START = Prior(
-    1, 0.3, slope=0.1, linear=0.25, local=0.5
-)  # where each scale's search starts
+# The random-effects prior. The first is where the search for each scale starts.
+RANDOM_EFFECTS_START = Prior(1, 0.3, slope=0.1, linear=0.25, local=0.5)
 SUBSAMPLE_EVIDENCE_WEIGHT = 0.5  # of its evidence, since pieces of one site are not independent
 LADDER = ((0.5, 1), (1, 2), (2, 1.2), (4, 0.5), (10, 0.25))  # multiples of its prior, with masses
 OWN_INTERCEPT_SHARE = 0.15  # the part of each one's mass that leaves the intercept to the target
 
-# The mean of the first stages, and the trees that see the target.
-# among the trees; and beside all the trees
+# The share of the first stage that a member takes from those listed before it.
 SITE_TREES_SHARE = 1 / 3
 NETWORKS_SHARE = 0.6
-# on their left-out likelihood
+
+# The trees that see the target: the shares tried, and the power on their left-out likelihood.
 POOLED_TREES_SHARES = (0.0, 0.25, 0.5)
 POOLED_TREES_POWER = 1.5
 
 # The prior that the sources give for the target's loss, on its log.
-# a guess at their deviation, worth so many sites
-SITES_APART = 0.3
-SITES_APART_WORTH = 2
+SITES_APART = 0.3  # a guess at the standard deviation between sites
+SITES_APART_WORTH = 2  # the number of sites that this guess counts as
 ONE_SOURCE_APART = 0.6
 UNLIKE_EVERY_SOURCE = 0.02  # the chance that the target's loss could be anything
 OWN_TAIL = 2.0  # target losses that vary this many times more than the sources' are unlike them
@@ -153,9 +148,8 @@ NOVELTY_QUANTILE = 0.95
 NOVELTY_FACTOR = 3.0
 # A probability's interval; these were chosen on simulations, where the probability is known.
 TRIMMED_TAILS = 3.0  # times 1 - level: the share of the widest candidates that is left out
-# what no candidate sees, fading past so many rows
-UNMODELLED_LOGIT = 0.3
-UNMODELLED_ROWS = 300
+UNMODELLED_LOGIT = 0.3  # the error in log odds that no candidate sees
+UNMODELLED_ROWS = 300  # past which that error fades
 WIDENING = 1.25  # of a t interval for a risk
 MOST_COUNT_TAIL = 2.5  # the most that overdispersion multiplies a deviance's squared variation by
 VERDICT_MARGIN = 0.01  # of the other model's risk: a smaller gain is not worth a verdict

@@ -1,7 +1,7 @@
 """The average of the candidates, blended with trees that saw the target's labels.
 
-Those trees have no evidence to be weighed by, so their share goes by left-out losses. As with the
-candidates, a row's own group has no part in the share that predicts it. They stand in
+Those trees have no marginal likelihood to be weighed by, so their share goes by left-out losses.
+As with the candidates, a row's own group has no part in the share that predicts it. They stand in
 for the first stage, so they also lose their share as the candidates that start from it do.
 """
 
@@ -12,13 +12,15 @@ from scipy.special import softmax
 
 from lautum import tuning
 from lautum.fitting.averaging import Average
+from lautum.fitting.pooled_trees import PooledTrees
 from lautum.fitting.stack import Stack
 from lautum.rows import Folds
-from lautum.sources.members.site_trees import PooledTrees
 from lautum.support.arrays import Array
 
 
 class Blend(Average):
+    """(1 - trees_share) x the candidates' average + trees_share x the pooled trees."""
+
     def __init__(self, average: Average, trees: PooledTrees, stack: Stack, start: Array) -> None:
         super().__init__(average.target, average.fitted)
         self._average = average
@@ -42,24 +44,28 @@ class Blend(Average):
         self._row_shares = (shares[rows.group] * average.row_shares[like].sum(axis=0))[:, None]
 
     def share_of(self, strategy: str) -> float:
-        """Those trees pool the sources' rows, at a weight of 1."""
-        own = self.trees_share * (strategy == "weighted")
+        """Return a strategy's share. The trees count as `weighted`, since they pool the rows."""
+        own = self.trees_share if strategy == "weighted" else 0.0
         return own + (1 - self.trees_share) * self._average.share_of(strategy)
 
     @cached_property
     def weights(self) -> Array:
+        """Return the blend's weights, (stacked features, outputs)."""
         own = self._average.weights
         return own + self.trees_share * (self._trees_weights - own)
 
     @cached_property
     def raw(self) -> Array:
+        """Return the target rows' fitted raw predictions, without their offset."""
         return np.asarray(self.target.rows.inputs @ self.weights)
 
     @cached_property
     def left_out(self) -> Array:
+        """Return each target row's raw prediction by a fit without its group."""
         own = self._average.left_out
         return np.asarray(own + self._row_shares * (self._trees - own))
 
     def without(self, folds: Folds) -> Array:
+        """Return the raw predictions for the folds' rows, each by a fit without its fold."""
         own = self._average.without(folds)
         return np.asarray(own + self._row_shares[folds.rows] * (self._trees[folds.rows] - own))

@@ -12,13 +12,13 @@ from lautum.data.dataset import Dataset
 from lautum.features.encoder import Encoder
 from lautum.features.local import LocalBasis, distance_weights, fit_local
 from lautum.fitting.candidates import Candidate
+from lautum.fitting.pooled_trees import PooledTrees
 from lautum.fitting.settings import Settings
 from lautum.fitting.stack import FeatureMap, Stack
 from lautum.rows import Rows
 from lautum.sources.differences.cross_validation import SiteCrossValidation
 from lautum.sources.differences.site_metrics import SourceOnlyMetrics
 from lautum.sources.linear.moments import Quadratic
-from lautum.sources.members.site_trees import PooledTrees
 from lautum.sources.pooling.pool import Sources
 from lautum.support.arrays import Array
 
@@ -35,12 +35,12 @@ class FirstStage:
     """The sources' linear model, with a local correction. A kind overrides what it changes.
 
     One is made for each fit, which calls these methods in order. None of them may see the target's
-    labels, which would flatter its left-out rows.
+    labels, which would make its left-out losses optimistic.
     """
 
     name: ClassVar[str | None] = None  # by which the user asks for it
     boosts: ClassVar[bool] = False  # whether each source is to keep trees
-    learns: ClassVar[bool] = False  # whether networks and priors are learned from their rows
+    learns: ClassVar[bool] = False  # whether more members and a prior are learned from their rows
     is_linear: ClassVar[bool] = False  # then the model is a table of coefficients
     free_map: ClassVar[str | None] = None  # a map on whose features whole heads are trained
     can_restage = True  # whether it can predict rows with one column changed
@@ -54,42 +54,42 @@ class FirstStage:
 
     @classmethod
     def serves(cls, given: Any) -> bool:
+        """Return whether the user's `first_stage` asks for this kind."""
         return isinstance(given, str) and given == cls.name
 
     def attach(self, X: Any, data: Dataset) -> Dataset:
-        """Add to the rows whatever needs X as the user gave it."""
+        """Return the data with whatever needs X as the user gave it."""
         return data
 
     @property
     def lender(self) -> str | None:
-        """The name of a model of the user's that was fitted elsewhere, and so is a source."""
+        """Return the name of the user's model, if it was fitted elsewhere and so is a source."""
         return None
 
     def classes(self, labels: pd.Series) -> Array | None:
-        """Those that it predicts, if it is such a model."""
+        """Return the classes that such a model predicts, or None to go by the labels."""
         return None
 
     def unchanged(self, data: Dataset, settings: Settings) -> SourceOnlyMetrics | None:
-        """How the sources fare, each with the others' model. `data` is as for `fit`."""
+        """Return each source's metrics under the others' model. `data` is as for `fit`."""
         return self.cross_validation.unchanged if self.cross_validation else None
 
     def fit(self, data: Dataset, sources: Sources | None, settings: Settings) -> None:
-        """`data` still has the sources' rows, where they came as rows."""
+        """Learn from the sources. `data` still has their rows, where they came as rows."""
         self.sources = sources
         self.seed = settings.seed
         if sources and (site := sources.of_rows) and site.source_models:
             self.cross_validation = site.source_models.cross_validation
-            if (
-                self.cross_validation and not site.conversion.changes_nothing
-            ):  # its losses are of another label
+            if self.cross_validation and not site.conversion.changes_nothing:
+                # Its losses are of a label in other units or classes.
                 self.cross_validation = replace(self.cross_validation, losses=(), unchanged=None)
 
     def source_maps(self) -> dict[str, FeatureMap]:
-        """The features that its predictions are made of. They owe nothing to the target."""
+        """Return the maps that its predictions are made of, which owe nothing to the target."""
         return {"source": self.sources.encoder} if self.sources else {}
 
     def maps(self, own: Encoder, rows: Rows) -> dict[str, FeatureMap]:
-        """All the features to stack, given the target's encoder and rows, labelled or not."""
+        """Return all the maps to stack, given the target's encoder and rows, labelled or not."""
         maps: dict[str, FeatureMap] = {"target": own, **self.source_maps()}
         if own.width:
             # The target-only baseline must owe nothing to the sources, so it has its own features.
@@ -100,30 +100,33 @@ class FirstStage:
         return maps
 
     def local(self, encoder: Encoder, rows: Rows, reach: Array) -> LocalBasis:
+        """Return a Gaussian process's basis. `reach` weights each feature in its distance."""
         labels = int(np.count_nonzero(~np.isnan(rows.labels)))
         return fit_local(encoder, rows.inputs, labels, reach, self.seed)
 
     def has_model(self) -> bool:
+        """Return whether there is any prediction to start from."""
         return self.sources is not None
 
     def restaged(self, rows: Rows, place: int, donors: Rows) -> Array:
-        """`rows.staged`, had the rows their donors' cells in the column at that place in X."""
+        """Return `rows.staged` as it would be with the donors' cells in X's column `place`."""
         return rows.staged
 
     def relevance(self) -> Array | None:
-        """Of each column, to the local correction."""
+        """Return each column's relevance to the local correction, or None if all are alike."""
         return None
 
     def starts(self, stack: Stack) -> list[Start]:
-        """The last is the best, and stands for the sources' model unchanged."""
+        """Return the predictions to start from. The last is the best, and is `source_only`."""
         return [linear_start(stack, "source", self.sources.pooled)] if self.sources else []
 
     def random_effects(self, stack: Stack, best: Start, free_intercept: float) -> list[Candidate]:
-        """Candidates whose priors were learned from the sources."""
+        """Return the candidates whose priors were learned from the sources."""
         return []
 
 
 def linear_start(stack: Stack, name: str, fitted: Quadratic) -> Start:
+    """Return the start that is the linear model `fitted`, on the features of the map `name`."""
     slopes = fitted.slopes()
     weights = stack.weights(fitted.intercept(slopes), **{name: slopes})
     return Start(weights, tuning.FINE_TUNE_LINEAR, fitted)

@@ -7,11 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from lautum.engine.design import Block
+from lautum.features.column_map import ColumnMap
 from lautum.features.encoder import Encoder
-from lautum.features.local import LocalBasis, LocalFeatures
-from lautum.features.networks import Networks
-from lautum.features.recoding import Recoded, RecodedTrees
-from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.candidates import Part
 from lautum.rows import Rows
 from lautum.support.arrays import Array
@@ -28,21 +25,11 @@ class OwnOutputs:
         return staged if self.encoder is None else self.encoder.features(staged)
 
 
-FeatureMap = (
-    Encoder
-    | Trees
-    | Recoded
-    | RecodedTrees
-    | SiteTrees
-    | Networks
-    | LocalBasis
-    | LocalFeatures
-    | OwnOutputs
-)
+FeatureMap = ColumnMap | OwnOutputs  # the first reads `rows.inputs`, and the second `rows.staged`
 
 
 def stacked(maps: tuple[FeatureMap, ...], rows: Rows) -> Array:
-    """The constant 1, then each map's features."""
+    """Return (rows, stacked features): the constant 1, then each map's features."""
     each = [
         map_.features(rows.staged if isinstance(map_, OwnOutputs) else rows.inputs) for map_ in maps
     ]
@@ -60,10 +47,11 @@ class Stack:
         self.places = dict(zip(maps, map(slice, ends[:-1], ends[1:]), strict=True))
 
     def of(self, name: str) -> Array:
+        """Return one map's features, (rows, its width)."""
         return self.features[:, self.places[name]]
 
     def weights(self, intercept: Array | float = 0.0, **by_map: Array) -> Array:
-        """(stacked features, outputs), zero but for the maps named."""
+        """Return weights, (stacked features, outputs), that are zero but for the maps named."""
         weights = np.zeros((self.features.shape[1], self.outputs))
         weights[0] = intercept
         for name, values in by_map.items():
@@ -72,10 +60,14 @@ class Stack:
 
     @cached_property
     def intercept(self) -> Part:
+        """Return the part of a prior that moves the intercept alone."""
         return self.along(np.eye(self.features.shape[1], 1), centred=False)
 
     def along(self, directions: Array, *, centred: bool = True) -> Part:
-        """Freedom along a few sets of weights, (stacked features, count)."""
+        """Return the part of a prior that moves along `directions`, (stacked features, count).
+
+        If `centred`, a move leaves the target's mean raw prediction as it is.
+        """
         if centred:
             directions = directions.copy()
             directions[0] = 0
@@ -92,7 +84,7 @@ class Stack:
         forward: Callable[[Array], Array] = lambda features: features,
         back: Callable[[Array], Array] = lambda steps: steps,
     ) -> Part:
-        """Freedom in one map's weights that leaves the prediction at `centre` alone.
+        """Return the part of a prior that moves one map's weights, but no prediction at `centre`.
 
         `forward` multiplies features by a matrix on the right, and `back` multiplies steps by the
         same matrix on the left. The centre is the target's mean unless given.
@@ -102,6 +94,7 @@ class Stack:
         origin = self.of(name).mean(axis=0) if centre is None else centre
 
         def lift(steps: Array) -> Array:
+            """Return the change in all the stacked weights that these steps make."""
             weights = np.zeros((width, steps.shape[1]))
             weights[place] = back(steps)
             weights[0] = -origin @ weights[place]

@@ -15,17 +15,18 @@ from lautum.rows import Rows
 from lautum.sources.baseline import with_source_baseline
 from lautum.sources.linear.categories import informative_categories
 from lautum.sources.linear.ridge import fit_linear
-from lautum.sources.members.blend_intercept import with_ensemble_shift
 from lautum.sources.members.boosting import Work, boost
+from lautum.sources.members.member import BaseModels, SourceData
 from lautum.sources.site import Site, Statistics, piled_ends
-from lautum.sources.source_models import FitOptions, learn
+from lautum.sources.source_models import FitOptions, fit_source_models
 from lautum.support.errors import InputError
 from lautum.support.threads import in_parallel
 
 
 def expand(data: Dataset, options: FitOptions, *, seed: int, threads: int) -> Site:
+    """Return the statistics and models of the source rows, in their own categories and classes."""
     outcome, rows = _own_classes(data.outcome, data.source_rows())
-    columns = _own_levels(data.columns, rows)
+    columns = _own_categories(data.columns, rows)
     recoding = recoding_of(columns, data.columns)
     if columns != data.columns:
         rows = rows.with_inputs(recoding.recode(rows.inputs))
@@ -36,12 +37,12 @@ def expand(data: Dataset, options: FitOptions, *, seed: int, threads: int) -> Si
     rows = outcome.placed(rows)
     domains = rows.with_inputs(encoder.features(rows.inputs)).by_domain()
     pooled = fit_linear(outcome, domains)
-    members = [pooled]
+    each_site = [pooled]
     if len(domains) > 1:
-        members = in_parallel(lambda one: fit_linear(outcome, [one]), domains, threads)
+        each_site = in_parallel(lambda one: fit_linear(outcome, [one]), domains, threads)
     del domains  # their features take as much memory as the table
     work = Work(outcome, columns, seed, threads)
-    stage = boost(work, rows, encoder, pooled) if options.trees else None
+    boosted = boost(work, rows, encoder, pooled) if options.trees else None
     low, high = value_range(rows.inputs)
     rates = rows.rates
     statistics = Statistics(
@@ -52,34 +53,37 @@ def expand(data: Dataset, options: FitOptions, *, seed: int, threads: int) -> Si
         value_range=(low, high),
         label_range=(float(rates.min()), float(rates.max())),
         label_spread=(float(rates.mean()), float(rates.std())),
-        boosted=stage,
+        boosted=boosted,
         label_piles=piled_ends(rates),
     )
-    source_models = learn(work, rows, encoder, stage, options)
+    base = BaseModels.of_fit(encoder, pooled, boosted)
     return Site(
         data.source_names,
         columns,
         statistics,
         recoding,
         data.outcome.conversion(outcome, len(rows), 1.0),
-        quadratics=tuple(fit.quadratic for fit in members),
-        source_models=with_ensemble_shift(source_models, work, rows, encoder, pooled, stage),
+        quadratics=tuple(fit.quadratic for fit in each_site),
+        source_models=fit_source_models(SourceData(work, rows, base), options),
         is_ours=is_ours,
         baseline=outcome.baseline,
     )
 
 
 def _own_classes(outcome: Outcome, rows: Rows) -> tuple[Outcome, Rows]:
+    """Return both with only the classes that the rows have, if those are at least two."""
     if outcome.classes is None:
         return outcome, rows
     seen, labels = np.unique_inverse(rows.labels.astype(np.intp))
     if len(seen) in (1, len(outcome.classes)):
         return outcome, rows
-    return outcome_for(outcome.task, outcome.classes[seen]), replace(rows, labels=1.0 * labels)
+    return outcome_for(outcome.task, outcome.classes[seen]), replace(
+        rows, labels=labels.astype(float)
+    )
 
 
-def _own_levels(columns: tuple[Column, ...], rows: Rows) -> tuple[Column, ...]:
-    """Without the categories that are levels only because the target or a summary has them."""
+def _own_categories(columns: tuple[Column, ...], rows: Rows) -> tuple[Column, ...]:
+    """Return the columns without the categories that too few of these rows have."""
 
     def own(column: Column, codes: np.ndarray) -> Column:
         counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=len(column.categories))

@@ -1,4 +1,4 @@
-"""All that is kept of a source, whether it came as rows, a stream, a summary or a printed table."""
+"""All that is kept of a source, be it rows, a stream, a summary or a published table."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -41,7 +41,7 @@ class Site:
     recoding: Recoding
     conversion: Conversion
     quadratics: tuple[Quadratic, ...] = ()  # each of those sources alone
-    source_models: "SourceModels | None" = None  # what else their rows taught
+    source_models: "SourceModels | None" = None  # only of sources that came as rows
     is_ours: bool = False  # whether its columns, units and classes are exactly the fit's
     label_factor: float = 1.0  # what its labels are divided by
     baseline: Baseline | None = None
@@ -49,6 +49,6 @@ class Site:
 
 
 def piled_ends(labels: Array) -> tuple[float, ...]:
-    """Such as the ends of a rating scale, or a floor of detection."""
+    """Return the ends of the labels' range that many rows lie at, such as a floor of detection."""
     ends = (float(labels.min()), float(labels.max()))
     return tuple(end for end in ends if (labels == end).sum() >= max(5, len(labels) / 200))

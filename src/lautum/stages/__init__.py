@@ -14,6 +14,7 @@ KINDS: list[type[FirstStage]] = [Ensemble, Boosting, Linear, OwnPredictor, OwnTr
 
 
 def stage_for(given: Any) -> FirstStage:
+    """Return a new stage of the first kind that serves the user's `first_stage`."""
     for kind in KINDS:
         if kind.serves(given):
             return kind(given)

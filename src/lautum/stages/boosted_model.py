@@ -29,7 +29,7 @@ SurvivalKind = Literal["cox", "normal", "logistic", "extreme"]
 
 @dataclass(eq=False, repr=False)
 class BoostedModel(BaseEstimator):
-    """It predicts as the model that it was made from, and is never fitted again."""
+    """Trees that predict as the booster that they were made from, and are never fitted again."""
 
     made_from: str
     trees: Trees

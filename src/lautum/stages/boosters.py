@@ -45,6 +45,7 @@ def is_native(given: Any) -> bool:
 
 
 def native_classes(given: Any, labels: pd.Series) -> Array:
+    """Return a Booster's classes: 0, 1 and so on, or False and True. Refuse other labels."""
     booster = given.estimator if isinstance(given, FrozenEstimator) else given
     if library_of(booster) == "lightgbm":
         count = booster.num_model_per_iteration()
@@ -97,6 +98,7 @@ def library_of(model: Any) -> str | None:
 
 
 def _replaced(stage: Any, X: Any, classes: Array | None) -> Any:
+    """Return the stage with its last step converted to plain trees."""
     if isinstance(stage, FrozenEstimator):
         return _replaced(stage.estimator, X, classes)
     if not isinstance(stage, Pipeline):
@@ -111,6 +113,7 @@ def _replaced(stage: Any, X: Any, classes: Array | None) -> Any:
 
 
 def _converted(model: Any, X: Any, classes: Array | None) -> BoostedModel:
+    """Return the booster as plain trees, checked against its own predictions for X."""
     library = str(library_of(model))
     title = f"{library}.Booster"
     if not is_native(model):

@@ -37,11 +37,10 @@ def input_for_library(X: Any, converted: BoostedModel) -> Any:
 
 
 def _is_as_trained(dtype: Any, column: Column) -> bool:
+    """Return whether the library would read a column of this type as it did in training."""
     if column.kind == "category":
-        same = (
-            isinstance(dtype, pd.CategoricalDtype) and tuple(dtype.categories) == column.categories
-        )
-        return (
-            same and "".join(column.categories).isascii()
-        )  # XGBoost misreads other names in pandas
+        if not isinstance(dtype, pd.CategoricalDtype):
+            return False
+        # XGBoost misreads names in pandas that are not ASCII.
+        return tuple(dtype.categories) == column.categories and "".join(column.categories).isascii()
     return isinstance(dtype, np.dtype) and dtype.kind in "fiub"

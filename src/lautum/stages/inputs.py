@@ -49,11 +49,13 @@ def booster_columns(
 
 
 def _names_of(X: Any) -> list[str]:
+    """Return X's column names, or none if it has none."""
     # An Arrow table's `columns` are its values.
     names = X.schema.names if hasattr(type(X), "column_names") else getattr(X, "columns", ())
     return [str(name) for name in names]
 
 
 def _by_fitted_name(names: Sequence[str]) -> dict[str, str]:
+    """Return each of these names, by any name that a fitted model may know it by."""
     # LightGBM writes a space in a name as an underscore.
     return {name.replace(" ", "_"): name for name in names} | {name: name for name in names}

@@ -64,7 +64,7 @@ def lightgbm_predictions(model: Any, X: Any, converted: BoostedModel) -> Array:
 
 
 def _columns(frame: pd.DataFrame, categories: list[list[Any]], title: str) -> tuple[Column, ...]:
-    """LightGBM lists the categories of each such column in turn, without the column's name."""
+    """Return the booster's columns. LightGBM lists their categories in turn, without names."""
     names = [name for name, values in frame.items() if kind_of(values) == "category"]
     if len(names) != len(categories):
         raise InputError(
@@ -72,10 +72,10 @@ def _columns(frame: pd.DataFrame, categories: list[list[Any]], title: str) -> tu
             f"and X has {listed(names) or 'none'}. Give each column the type that it had then, as "
             'by astype("category").'
         )
-    levels = dict(zip(names, categories, strict=True))
+    by_name = dict(zip(names, categories, strict=True))
     return tuple(
-        Column(name, "category", tuple(as_text(levels[name])))
-        if name in levels
+        Column(name, "category", tuple(as_text(by_name[name])))
+        if name in by_name
         else Column(name, "number")
         for name in frame
     )

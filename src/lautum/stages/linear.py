@@ -21,7 +21,7 @@ class Linear(FirstStage):
 
 
 def _same_rules(own: Encoder, borrowed: Encoder) -> tuple[Encoder, Encoder]:
-    """Give a column one pair of limits and one fill, so that the model is one table."""
+    """Return both with the same limits and fill for a column, so that the model is one table."""
     shared, here, there = np.intersect1d(own.numbers, borrowed.numbers, return_indices=True)
     own, borrowed = (
         replace(e, low=e.low.copy(), high=e.high.copy(), fill=e.fill.copy())
@@ -29,7 +29,7 @@ def _same_rules(own: Encoder, borrowed: Encoder) -> tuple[Encoder, Encoder]:
     )
     own.low[here] = borrowed.low[there] = np.minimum(own.low[here], borrowed.low[there])
     own.high[here] = borrowed.high[there] = np.maximum(own.high[here], borrowed.high[there])
-    # Where the sources had gaps, their indicator was fitted beside their own fill.
+    # Where the sources had missing values, their indicator was fitted beside their own fill.
     free = ~np.isin(shared, borrowed.indicators[borrowed.codes == MISSING])
     borrowed.fill[there[free]] = own.fill[here[free]]
     return own, borrowed

@@ -29,13 +29,16 @@ from lautum.support.errors import InputError, listed
 
 
 class OwnStage(FirstStage):
+    """A stage that reads X as given, and whose outputs travel with the rows as `staged`."""
+
     def __init__(self, given: Any) -> None:
-        self.given = self.estimator = given
+        self.given = given
+        self.estimator = given
         self.is_frozen = isinstance(given, FrozenEstimator | BoostedModel) or is_native(given)
 
     @property
     def title(self) -> str:
-        """The class of the model itself, within whatever wraps it."""
+        """Return the class name of the model itself, within whatever wraps it."""
         model = last_step(self.given)
         return str(getattr(model, "made_from", type(model).__name__))
 
@@ -44,12 +47,15 @@ class OwnStage(FirstStage):
         return self.title if self.is_frozen else None
 
     def needs_labels(self) -> bool:
+        """Return whether the estimator is supervised."""
         return wants_labels(self.estimator)
 
     def unchecked_outputs(self, X: Any, outcome: Outcome) -> Array:
+        """Return the estimator's raw predictions or features for X, a row for each row."""
         raise NotImplementedError
 
     def outputs(self, X: Any, outcome: Outcome) -> Array:
+        """Return `unchecked_outputs` as (rows, width). Refuse any that is not finite."""
         with self._naming_absent_columns(self.estimator, X):
             outputs = self.unchecked_outputs(in_fitted_order(self.estimator, X), outcome)
         outputs = outputs.reshape(len(outputs), -1)
@@ -61,7 +67,7 @@ class OwnStage(FirstStage):
         return outputs
 
     def attach(self, X: Any, data: Dataset) -> Dataset:
-        """For texts or images, the outputs are the columns too."""
+        """Return the data with the outputs of the estimator, which is fitted unless frozen."""
         self.X = X
         self.outcome = data.outcome
         self.can_restage = is_table(X) and isinstance(X, pd.DataFrame | np.ndarray)
@@ -92,6 +98,7 @@ class OwnStage(FirstStage):
             raise
 
     def _staged(self, X: Any, data: Dataset) -> Dataset:
+        """Return the data with `staged` filled. For texts or images, it is the columns too."""
         rows = replace(data.rows, staged=self.outputs(X, data.outcome)[data.rows.position])
         if not is_table(X):
             columns = unnamed_numbers(rows.staged.shape[1])
@@ -111,9 +118,8 @@ class OwnStage(FirstStage):
         return replace(data, rows=rows)
 
     def fitted_to(self, rows: Rows) -> Any:
-        """Return a copy of the user's model, fitted to the rows in the order that X has them."""
+        """Return a copy of the user's model, fitted to the weighted rows in X's order."""
         rows = rows.take(np.argsort(rows.position))
-        """Return a copy of the user's estimator, fitted to these rows with their weights."""
         model = clone(self.given)
         X = rows_of(self.X, rows.position)
         y = self.labels_for(rows)
@@ -141,6 +147,7 @@ class OwnStage(FirstStage):
         return self.outcome.as_given(rows)
 
     def _fitted(self, X: Any, data: Dataset) -> Any:
+        """Return a copy fitted to the source rows; with none, to the target's X alone."""
         if len(borrowed := data.rows.take(~data.is_target)):
             return self.fitted_to(borrowed)
         if self.needs_labels():
@@ -152,10 +159,12 @@ class OwnStage(FirstStage):
 
 
 def can(given: Any, method: str) -> bool:
+    """Return whether it is an instance that has `fit` and this method."""
     return not isinstance(given, type) and hasattr(given, "fit") and hasattr(given, method)
 
 
 def wants_labels(estimator: Any) -> bool:
+    """Return whether its scikit-learn tags say that it is supervised."""
     if not hasattr(estimator, "__sklearn_tags__"):
         return False
     tags = estimator.__sklearn_tags__()

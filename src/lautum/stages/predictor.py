@@ -26,6 +26,8 @@ from lautum.support.errors import InputError
 
 
 class OwnPredictor(OwnStage):
+    """A stage whose one start is the estimator's prediction, on the link scale."""
+
     @classmethod
     def serves(cls, given: Any) -> bool:
         if is_native(given):
@@ -44,7 +46,7 @@ class OwnPredictor(OwnStage):
         return data
 
     def _require_probabilities(self, X: Any) -> None:
-        """A booster's `predict_proba` gives raw scores if its objective is the user's own."""
+        """Refuse a booster whose `predict_proba` gives raw scores, as under a custom objective."""
         if not library_of(last_step(self.estimator)):
             return
         found = np.asarray(self.estimator.predict_proba(in_fitted_order(self.estimator, X)))
@@ -75,11 +77,15 @@ class OwnPredictor(OwnStage):
         return np.asarray(known) if known is not None and own < set(as_text(known)) else None
 
     def unchanged(self, data: Dataset, settings: Settings) -> SourceOnlyMetrics | None:
-        """A frozen model may have been fitted to these very rows, so it is not tried on them."""
+        """Return each source's metrics under a refit to the others.
+
+        It is None for a frozen model, which may have been fitted to these very rows.
+        """
         if self.is_frozen or not data.source_names:
             return None
 
         def refit(others: Rows, tested: Rows) -> Array:
+            """Return the tested rows' raw predictions; NaN if the others have one class."""
             if data.outcome.has_classes and not np.ptp(others.labels):
                 return np.full((len(tested), 1), np.nan)
             refitted = OwnPredictor(self.fitted_to(others))

@@ -25,7 +25,7 @@ _MOST_LOG_HAZARD_RATIO = 30
 
 
 def log_cumulative_hazard(estimator: Any, X: Any, outcome: Outcome) -> Array:
-    """Return each row's at the horizon; or its log hazard ratio, if the model has no baseline."""
+    """Return each row's log cumulative hazard at the horizon, or with no baseline, log ratio."""
     kind, scale = _prediction_of(estimator)
     if kind == "curve":
         return outcome.raw_of(_best_of_search(estimator), X)

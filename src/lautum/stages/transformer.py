@@ -21,7 +21,7 @@ from lautum.support.arrays import Array
 
 class OwnTransformer(OwnStage):
     free_map = "staged"
-    head: Quadratic | None = None  # the sources', where they came as rows
+    head: Quadratic | None = None  # the sources' linear model of its features, if they came as rows
 
     @classmethod
     def serves(cls, given: Any) -> bool:

@@ -18,8 +18,8 @@ from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 
 # the bits of LightGBM's decision_type
-_GAP_IS_NAN = 8
-_GAP_GOES_LEFT = 2
+_MISSING_IS_NAN = 8
+_MISSING_GOES_LEFT = 2
 _ON_CATEGORY = 1
 _OBJECTIVES: dict[Link, str] = {
     "identity": "reg:squarederror reg:squaredlogerror reg:pseudohubererror reg:absoluteerror "
@@ -101,6 +101,7 @@ def survival_objective(model: Any) -> tuple[SurvivalKind | None, float]:
 
 
 def _objective(model: Any) -> Any:
+    """Return the objective's name and parameters, as XGBoost's configuration has them."""
     return json.loads(_booster_of(model).save_config())["learner"]["objective"]
 
 
@@ -111,13 +112,14 @@ def _booster_of(model: Any) -> Any:
 def _columns(
     frame: pd.DataFrame, types: list[str] | None, stored: list[Any] | None, title: str
 ) -> tuple[Column, ...]:
+    """Return the booster's columns, from its feature types and its stored categories."""
     columns = []
     for i, (name, values) in enumerate(frame.items()):
         is_category = kind_of(values) == "category"
         if not types or types[i] != "c":
             columns.append(Column(name, "number"))
         elif stored and stored[i]["values"]:
-            columns.append(Column(name, "category", _levels(stored[i], values, title)))
+            columns.append(Column(name, "category", _categories(stored[i], values, title)))
         elif is_category:
             raise InputError(
                 f"The first stage {title} does not name the categories of {name!r}, so they "
@@ -129,7 +131,7 @@ def _columns(
     return tuple(columns)
 
 
-def _levels(stored: dict[str, Any], values: pd.Series, title: str) -> tuple[str, ...]:
+def _categories(stored: dict[str, Any], values: pd.Series, title: str) -> tuple[str, ...]:
     """Return a column's categories in the order of the booster's codes.
 
     From pandas, XGBoost measures the names in characters but cuts their UTF-8 by bytes, so it
@@ -152,7 +154,7 @@ def _levels(stored: dict[str, Any], values: pd.Series, title: str) -> tuple[str,
                 "not ASCII. Train it with numbers or ASCII names for these categories."
             )
         return tuple(names)
-    foreign = {level.encode() for level in own if not level.isascii()}
+    foreign = {name.encode() for name in own if not name.isascii()}
     if text.isascii() or foreign.intersection(pieces):  # whole names, as from Arrow or polars
         return tuple(piece.decode(errors="replace") for piece in pieces)
     raise InputError(
@@ -188,6 +190,7 @@ def _trees(forest: dict[str, Any], weights: list[float], width: int) -> Trees:
 
 
 def _tree(tree: dict[str, Any], weight: float) -> str:
+    """Return one XGBoost tree in LightGBM's text format, with its leaves times `weight`."""
     left = tree["left_children"]
     right = tree["right_children"]
     values = tree["split_conditions"]
@@ -210,7 +213,7 @@ def _tree(tree: dict[str, Any], weight: float) -> str:
         else:  # XGBoost asks whether a float32 is below the threshold, and LightGBM if at or below
             at = np.float32(values[n])
             between = (float(at) + float(np.nextafter(at, np.float32(-np.inf)))) / 2
-            decision = _GAP_IS_NAN + _GAP_GOES_LEFT * tree["default_left"][n]
+            decision = _MISSING_IS_NAN + _MISSING_GOES_LEFT * tree["default_left"][n]
             rule = between, decision, number[left[n]], number[right[n]]  # type: ignore[assignment]
         rows.append((tree["split_indices"][n], *rule))
     names = ("split_feature", "threshold", "decision_type", "left_child", "right_child")

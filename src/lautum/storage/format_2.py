@@ -1,5 +1,7 @@
 """Format 2, frozen: its records' fields, and how they become those of format 3."""
 
+import numpy as np
+
 from lautum.storage.records import Stored
 
 FIELDS = {
@@ -53,5 +55,22 @@ FIELDS = {
 
 
 def upgrade(record: Stored) -> Stored:
-    """Return the record as it is: every field that format 3 adds has a default."""
-    return record
+    """Return the record in format 3. Any field that is not added here has a default."""
+    if record.name != "LearnedRows":
+        return record
+    lessons = dict(record.fields["lessons"].fields)
+    site_trees = {"trees": lessons.pop("site_trees"), "intercept": lessons.pop("site_level")}
+    networks = lessons.pop("networks")
+    members = [Stored("LinearMember", {})]
+    weights = np.ones(1)
+    # Each took a fixed share of the first stage from those before it.
+    for present, share, member in (
+        (record.fields["content"].fields["stage"], 1.0, Stored("TreesMember", {})),
+        (site_trees["trees"], 1 / 3, Stored("SiteTreesMember", site_trees)),
+        (networks, 0.6, Stored("NetworksMember", {"networks": networks})),
+    ):
+        if present is not None:
+            members.append(member)
+            weights = np.append((1 - share) * weights, share)
+    lessons["blend"] = Stored("WeightedMembers", {"members": tuple(members), "weights": weights})
+    return Stored(record.name, record.fields | {"lessons": Stored("Lessons", lessons)})

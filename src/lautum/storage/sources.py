@@ -11,13 +11,14 @@ from lautum.sources.differences.random_effects import RandomEffectsPrior
 from lautum.sources.differences.site_metrics import HeldOutLosses, SourceOnlyMetrics
 from lautum.sources.learned import LearnedRows, LearnedSources, SiteModel
 from lautum.sources.linear.moments import Quadratic
+from lautum.sources.members.blending import WeightedMembers
+from lautum.sources.members.member import BaseModels
 from lautum.sources.site import Statistics
 from lautum.sources.source_models import SourceModels
 from lautum.storage import summaries
-from lautum.storage.consistency import try_map
 from lautum.storage.container import PathLike
 from lautum.storage.files import Kind, write_file
-from lautum.storage.parts import LEARNED
+from lautum.storage.members import check_blend, member_records
 from lautum.storage.records import Record, require, require_array
 from lautum.wording.summary import describe_sources
 
@@ -43,13 +44,9 @@ def _check_rows(learned: LearnedRows) -> None:
         summaries.require_sketched_columns(one.sketch, columns)
         _require_positive(one.rows, one.penalty, one.dispersion)
     require_array(source_models.deviations, (columns,), "SourceModels.deviations")
-    require_array(source_models.site_intercept, (outputs,), "SourceModels.site_intercept")
-    if source_models.shift is not None:
-        require_array(source_models.shift, (outputs,), "SourceModels.shift")
-    for map_ in (source_models.networks, source_models.site_trees):
-        if map_:
-            try_map(map_, columns)
-            require(content.boosted and not map_.width % outputs, "its first stages do not fit")
+    assert isinstance(content.moments, Quadratic)
+    base = BaseModels.of_loss(content.encoder, content.moments, content.boosted)
+    check_blend(source_models.blend, base, columns)
     if source_models.cross_validation and (found := source_models.cross_validation.random_effects):
         require_array(np.array([found.linear, found.reach]), (2, 2, columns), "RandomEffectsPrior")
         _require_positive(found.intercept, found.slope, found.local, found.typical)
@@ -99,15 +96,12 @@ KIND = Kind(
         Record("Losses", HeldOutLosses, _check_losses),
         Record("Unchanged", SourceOnlyMetrics, _check_unchanged),
         Record("Member", SiteModel, stored_as={"intercept": "level"}),
-        Record(
-            "Lessons",
-            SourceModels,
-            stored_as={"cross_validation": "rehearsal", "site_intercept": "site_level"},
-        ),
+        Record("Lessons", SourceModels, stored_as={"cross_validation": "rehearsal"}),
+        Record("WeightedMembers", WeightedMembers),
         Record("Rehearsal", SiteCrossValidation, stored_as={"random_effects": "departures"}),
         Record("Departures", RandomEffectsPrior),
-        *LEARNED,
         *summaries.KIND.records,
     ),
+    registered=member_records,
     describe=describe_sources,
 )

@@ -1,4 +1,4 @@
-"""Each source plays the target in turn, which shows how sites differ and how well they fare."""
+"""Leave-sites-out cross-validation, which shows how sites differ and what loss to expect."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ from lautum.sources.differences.site_metrics import (
 )
 from lautum.sources.linear.ridge import fit_linear
 from lautum.sources.members.boosting import FEWEST_ROWS, Boosted, Work, boost
+from lautum.sources.members.member import BaseModels
+from lautum.sources.members.trees import TreesMember
 from lautum.sources.summary import FEWEST_ROWS_BEHIND
 from lautum.support.arrays import Array
 from lautum.support.threads import in_parallel
@@ -24,18 +26,20 @@ _FOLDS = 4
 _MOST_PIECES = 64
 _SIZES = (8, 16, 32, 64)
 
-Refit = Callable[[Rows, Rows], Array]  # from rows to learn from, and others, to those others' raws
+# From training rows and test rows to the test rows' raw predictions.
+Refit = Callable[[Rows, Rows], Array]
 
 
 @dataclass(frozen=True)
 class SiteCrossValidation:
-    random_effects: (
-        RandomEffectsPrior | None
-    )  # None with one source, which shows nothing of other sites
+    """What predicting each source from the others showed."""
+
+    random_effects: RandomEffectsPrior | None  # None with one source
     losses: tuple[HeldOutLosses, ...]  # of each measure, had a site a few labels of its own
-    unchanged: SourceOnlyMetrics | None  # how sites fare with none; None with too few of them
+    unchanged: SourceOnlyMetrics | None  # had it none; None with too few sites
 
     def losses_at(self, labels: int) -> dict[str, HeldOutLosses]:
+        """Return the losses by measure, at the number of own labels that is nearest in ratio."""
         sizes = {one.labels for one in self.losses}
         nearest = min(sizes, key=lambda size: abs(np.log(size / labels)), default=0)
         return {one.measure: one for one in self.losses if one.labels == nearest}
@@ -44,7 +48,7 @@ class SiteCrossValidation:
 def cross_validate(
     work: Work, rows: Rows, encoder: Encoder, like: Boosted
 ) -> SiteCrossValidation | None:
-    """`like` is the tree stage of all the sources. None if they are too small to leave any out."""
+    """Return what leaving sites out shows, or None if nothing. `like` is all the rows' trees."""
     outcome = work.outcome
     rng = np.random.RandomState(work.seed)
     raw = left_out(work, rows, refitting(work, encoder, like), rng)
@@ -53,23 +57,21 @@ def cross_validate(
         return None
     used = places[places >= 0]
     if not rows.domain.any():
-        if outcome.is_timed:
-            return None
-        return SiteCrossValidation(
-            None, tuple(held_out_losses(outcome, rows.take(used), raw[used], 1)), None
-        )
+        losses = tuple(held_out_losses(outcome, rows.take(used), raw[used], 1))
+        return SiteCrossValidation(None, losses, None) if losses else None
     pieces = Pieces(outcome, rows, raw, places, encoder, like.relevance)
-    random_effects = pieces.likeliest()
+    random_effects = pieces.most_probable()
     tried = rows.take(used)
-    # A censored loss is weighted within its own site, so it sharpens no other site's estimate.
-    sizes = () if outcome.is_timed else _SIZES
-    each = (held_out_losses(outcome, tried, pieces.left_out(size), size) for size in sizes)
+    each = (held_out_losses(outcome, tried, pieces.left_out(size), size) for size in _SIZES)
     losses = tuple(one for found in each for one in found)
     return SiteCrossValidation(random_effects, losses, source_only_metrics(outcome, rows, raw))
 
 
 def left_out(work: Work, rows: Rows, refit: Refit, rng: np.random.RandomState) -> Array:
-    """Each row's raw prediction by other sites, or by other rows of the only one. NaN for none."""
+    """Return each row's raw prediction by other sites, (rows, outputs); NaN where there is none.
+
+    With only one site, it is by that site's other rows.
+    """
     sizes = np.bincount(rows.domain)
     fold = np.argsort(np.argsort(-sizes, kind="stable"))[rows.domain] % _FOLDS
     if len(sizes) == 1:
@@ -87,23 +89,24 @@ def left_out(work: Work, rows: Rows, refit: Refit, rng: np.random.RandomState) -
 
 
 def refitting(work: Work, encoder: Encoder, like: Boosted | None) -> Refit:
-    """The sources' linear model, with trees if it is `like` some."""
+    """Return a refit of the linear model, with trees of as many rounds as `like` if it is given."""
 
     def refit(others: Rows, tested: Rows) -> Array:
         if like and len(others) < FEWEST_ROWS:
             return np.full((len(tested), 1), np.nan)
         domains = others.with_inputs(encoder.features(others.inputs)).by_domain()
         linear = fit_linear(work.outcome, domains)
-        raw = encoder.features(tested.inputs) @ linear.slopes + linear.intercepts.mean(axis=0)
-        if not (like and (stage := boost(work._replace(threads=1), others, encoder, linear, like))):
-            return np.asarray(raw)
-        return stage.predict(linear, encoder, tested.inputs)
+        trees = boost(work._replace(threads=1), others, encoder, linear, like) if like else None
+        return TreesMember().predictor(BaseModels.of_fit(encoder, linear, trees)).raw(tested.inputs)
 
     return refit
 
 
 def _pieces(domain: Array, rng: np.random.RandomState) -> Array:
-    """(pieces, rows): places of rows of one site each, padded with -1. Sites take turns."""
+    """Return row positions, (pieces, PIECE_ROWS), padded with -1. A piece is of one site.
+
+    Sites take turns to give a piece. Rows whose `domain` is -1 are not used.
+    """
     found = []
     for site in np.unique(domain[domain >= 0]):
         own = rng.permutation(np.flatnonzero(domain == site))

@@ -1,8 +1,8 @@
 """How far a site departs from the others' model: a Gaussian prior, learned from left-out sites.
 
 A piece of one site's rows has working residuals r with covariance I + D P D, in units of its own
-noise. D is the root of each row's curvature, and P the prior's covariance: a level, a slope on the
-others' prediction, a linear term for each column, and a local term exp(-distance).
+noise. D is the root of each row's curvature, and P the prior's covariance: an intercept, a slope on
+the others' prediction, a linear term for each column, and a local term exp(-distance).
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
 from lautum import tuning
-from lautum.engine.evidence import log_evidence
 from lautum.features.encoder import Encoder
 from lautum.features.local import distance_weights
 from lautum.outcomes import Outcome
@@ -41,11 +40,13 @@ class RandomEffectsPrior:
 
 
 def feature_places(encoder: Encoder) -> tuple[Array, Array]:
-    """Where each feature's figure lies among those of `RandomEffectsPrior`."""
+    """Return each feature's row and column in a (2, columns) array of `RandomEffectsPrior`."""
     return (np.arange(encoder.width) >= len(encoder.numbers)).astype(np.intp), encoder.origins
 
 
 class Pieces:
+    """Subsamples of one left-out site each, with the residuals that the prior is fitted to."""
+
     def __init__(
         self,
         outcome: Outcome,
@@ -72,7 +73,7 @@ class Pieces:
         self.free = max(outcome.outputs - 1, 1)
 
         features = encoder.features(rows.inputs).reshape(shape)
-        self.stage = self._centred(raw.reshape(shape))
+        self.predictions = self._centred(raw.reshape(shape))
         self.features = self._centred(features)
         columns, self.origins = np.unique_inverse(encoder.origins)
         if len(columns) > _MOST_COLUMNS:
@@ -92,7 +93,8 @@ class Pieces:
         unit = outcome.unit(rows.labels)
         usual = tuning.RANDOM_EFFECTS_START
         spreads = (
-            np.sqrt((each**2).sum() / self.counts.sum()) for each in (self.stage, self.features)
+            np.sqrt((each**2).sum() / self.counts.sum())
+            for each in (self.predictions, self.features)
         )
         sizes = np.maximum([1, *spreads, 1], 1e-100)
         self.usual = (
@@ -100,12 +102,17 @@ class Pieces:
         )
         self.logs = np.zeros(5 + 2 * len(self.apart))
 
-    def likeliest(self) -> RandomEffectsPrior:
-        """Each log scale has a standard normal prior."""
+    def most_probable(self) -> RandomEffectsPrior:
+        """Return the prior at the mode of its log scales, each standard normal a priori."""
         options = {"maxiter": _STEPS}
         bounds = [(-5, 5)] * len(self.logs)
         self.logs = minimize(
-            self._surprise, self.logs, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+            self._negative_log_posterior,
+            self.logs,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=bounds,
+            options=options,
         ).x
         intercept, slope, linear, local, reach = self._scales(self.logs)
         by_column = np.zeros((2, 2, self.columns))
@@ -115,7 +122,7 @@ class Pieces:
         return RandomEffectsPrior(intercept, slope, by_column[0], local, by_column[1], typical)
 
     def left_out(self, size: int) -> Array:
-        """Each row's raw prediction, corrected by the others among `size` rows of its piece."""
+        """Return the rows' raw predictions, each corrected by the rest of its block of `size`."""
         block = np.arange(PIECE_ROWS) // size
         inverse = np.linalg.inv(self._covariance(self.logs)[0] * (block[:, None] == block))
         unexplained = inverse @ self.residuals / np.einsum("pii->pi", inverse)[:, :, None]
@@ -123,36 +130,37 @@ class Pieces:
         return np.asarray(self.raw[self.present] + moved)
 
     def _centred(self, values: Array) -> Array:
+        """Return (pieces, rows, k) values less their piece's mean, with 0 for padding."""
         present = self.present[:, :, None]
         return np.asarray((values - values.mean(axis=1, keepdims=True, where=present)) * present)
 
     def _scales(self, logs: Array) -> tuple[float, float, Array, float, Array]:
+        """Return the intercept, slope, linear and local deviations, and each column's reach."""
         intercept, slope, linear, local = self.usual * np.exp(logs[:4])
         by_column, reach = np.exp(logs[5:].reshape(2, -1))
         return intercept, slope, linear * by_column[self.origins], local, reach * np.exp(logs[4])
 
     def _covariance(self, logs: Array) -> tuple[Array, Array, Array]:
-        """The residuals'; then the local term's in it, and the features of its linear terms."""
+        """Return each piece's covariance I + T T' + L, with its local part L and its terms T."""
         intercept, slope, linear, local, reach = self._scales(logs)
-        level = np.full((*self.root.shape, 1), intercept)
+        constant = np.full((*self.root.shape, 1), intercept)
         terms = (
-            np.dstack([level, slope * self.stage, linear * self.features]) * self.root[..., None]
+            np.dstack([constant, slope * self.predictions, linear * self.features])
+            * self.root[..., None]
         )
         near = local**2 * np.exp(-np.tensordot(reach.astype(np.float32), self.apart, 1))
         near = near * self.root[:, :, None] * self.root[:, None]
         return np.eye(PIECE_ROWS) + terms @ terms.transpose(0, 2, 1) + near, near, terms
 
-    def _surprise(self, logs: Array) -> tuple[float, Array]:
+    def _negative_log_posterior(self, logs: Array) -> tuple[float, Array]:
+        """Return the objective that the log scales minimise, and its gradient."""
         covariance, near, terms = self._covariance(logs)
         inverse = np.linalg.inv(covariance)
         pulls = inverse @ self.residuals
         squares = np.maximum((pulls * self.residuals).sum(axis=(1, 2)), 1e-200)
         log_det = self.free * np.linalg.slogdet(covariance)[1]
-        free = None
-        if self.outcome.has_dispersion:
-            free = self.counts
-            pulls = pulls * np.sqrt(free / squares)[:, None, None]
-        surprise = -float(log_evidence(squares, log_det, free).sum())
+        evidence, precision = self.outcome.evidence(squares, log_det, self.counts)
+        pulls = pulls * np.sqrt(precision)[:, None, None]
 
         # Twice the derivative in the covariance.
         slopes = self.free * inverse - pulls @ pulls.transpose(0, 2, 1)
@@ -164,4 +172,4 @@ class Pieces:
         whole = [by_term[0], by_term[1 : 1 + outputs].sum(), linear.sum(), near.sum(), reach.sum()]
         weight = tuning.SUBSAMPLE_EVIDENCE_WEIGHT
         gradient = weight * np.concatenate([whole, linear, reach]) + logs
-        return weight * surprise + float(logs @ logs) / 2, gradient
+        return -weight * float(evidence.sum()) + float(logs @ logs) / 2, gradient

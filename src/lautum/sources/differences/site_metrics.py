@@ -1,4 +1,4 @@
-"""How the sources fared when they were left out, in figures that each rest on several rows."""
+"""Held-out site metrics: left-out sources' losses, in figures that each rest on several rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +9,6 @@ from lautum.outcomes import Outcome
 from lautum.rows import Rows
 from lautum.sources.summary import FEWEST_ROWS_BEHIND
 from lautum.support.arrays import Array
-from lautum.tuning import LABEL_MARGIN
 
 FEWEST_FOR_FORECAST = 3  # sites
 
@@ -22,7 +21,7 @@ class HeldOutLosses:
     labels: int
     means: Array  # of each site
     sizes: Array
-    relative: Array  # to their site's mean, averaged in bins
+    relative: Array  # each loss over its site's mean, averaged in bins
     variance: float  # of those, before the bins
     variation: float  # the same about the mean of all sites
     most: float  # the highest bin's loss
@@ -34,15 +33,17 @@ class SourceOnlyMetrics:
 
     figures: dict[str, Array]  # by measure; NaN where a site supports none
     sizes: Array
-    residuals: Array  # their sizes, averaged in bins; none if the outcome's intervals need none
+    residuals: Array  # absolute, averaged in bins; empty if the outcome's intervals need none
 
 
 def held_out_losses(
     outcome: Outcome, rows: Rows, raw: Array, labels: int
 ) -> Iterator[HeldOutLosses]:
-    """`raw` is without the offset."""
+    """Yield the losses in each measure that sites can compare. `raw` is without the offset."""
     _, sites, sizes = np.unique(rows.domain, return_inverse=True, return_counts=True)
-    for measure, losses in outcome.row_losses(rows, _held(outcome, rows, raw)).items():
+    for measure, losses in outcome.comparable_losses(
+        rows, _as_predicted(outcome, rows, raw)
+    ).items():
         if losses.any():
             losses = losses * rows.weight / (np.bincount(sites, rows.weight) / sizes)[sites]
             means = (np.bincount(sites, losses) + losses.mean() / 2) / (sizes + 0.5)
@@ -61,13 +62,13 @@ def held_out_losses(
 
 
 def source_only_metrics(outcome: Outcome, rows: Rows, raw: Array) -> SourceOnlyMetrics | None:
-    """`raw` is NaN for a row that no other site could predict."""
+    """Return each site's metrics; None with too few sites. `raw` is NaN for an unpredicted row."""
     tried = ~np.isnan(raw[:, 0])
     tried &= np.bincount(rows.domain, tried)[rows.domain] >= FEWEST_ROWS_BEHIND
     sites, sizes = np.unique_counts(rows.domain[tried])
     if len(sites) < FEWEST_FOR_FORECAST:
         return None
-    raw = _held(outcome, rows, raw)[tried]
+    raw = _as_predicted(outcome, rows, raw)[tried]
     rows = rows.take(tried)
     each = [outcome.site_figures(rows.take(at), raw[at]) for at in rows.domain == sites[:, None]]
     figures = {measure.name: np.array([one[measure] for one in each]) for measure in each[0]}
@@ -80,22 +81,17 @@ def source_only_metrics(outcome: Outcome, rows: Rows, raw: Array) -> SourceOnlyM
 
 
 def variation(losses: Array) -> float:
-    """The square of their coefficient of variation."""
+    """Return the square of their coefficient of variation."""
     return float((losses / losses.mean()).var()) if losses.any() else 0.0
 
 
-def _held(outcome: Outcome, rows: Rows, raw: Array) -> Array:
-    """Much as a model would hold its predictions; with the offset."""
-    if outcome.has_dispersion:
-        low = rows.rates.min(keepdims=True)
-        high = rows.rates.max(keepdims=True)
-        margin = LABEL_MARGIN * (high - low) * (not outcome.has_units)
-        raw = raw.clip(*outcome.raw_limits(low - margin, high + margin, rows))
-    return np.asarray(raw + rows.offset[:, None])
+def _as_predicted(outcome: Outcome, rows: Rows, raw: Array) -> Array:
+    """Return the raw predictions clipped much as a model's are, plus the offset."""
+    return np.asarray(outcome.clipped(raw, rows) + rows.offset[:, None])
 
 
 def _binned(values: Array) -> Array:
-    """In order, without the lowest few that would not fill a bin."""
+    """Return the means of sorted bins of five, dropping the smallest leftovers."""
     ordered = np.sort(values)
     spare = len(values) % FEWEST_ROWS_BEHIND
     return np.asarray(ordered[spare:].reshape(-1, FEWEST_ROWS_BEHIND).mean(axis=1))

@@ -28,7 +28,7 @@ _CALIBRATED_ROWS = 30_000
 
 @dataclass(frozen=True)
 class Boosted:
-    """A first stage: linear_share x the linear model + intercept + the sum of the trees."""
+    """raw(x) = linear_share x the linear model + intercept + the sum of the trees."""
 
     linear_share: float
     intercept: Array  # (outputs,)
@@ -36,18 +36,15 @@ class Boosted:
     relevance: Array  # of each column to the trees and the linear model; 1 on average
     optimism: Array | None = None  # the part of the intercept that is for new rows alone
 
-    def predict(self, linear: LinearFit, encoder: Encoder, coded: Array) -> Array:
-        """Return the raw predictions at a new site."""
-        raw = encoder.features(coded) @ linear.slopes + linear.intercepts.mean(axis=0)
-        trees = sum(one.features(coded) for one in self.trees)
-        return np.asarray(self.linear_share * raw + self.intercept + trees)
-
     @property
     def rounds(self) -> list[int]:
+        """Return the number of boosting rounds of each set of trees that is not recoded."""
         return [one.rounds for one in self.trees if isinstance(one, Trees)]
 
 
 class Grown(NamedTuple):
+    """The result of one run of boosting."""
+
     trees: Trees
     pilot: Trees | None  # grown without the held-out rows, where those chose the rounds
 
@@ -61,18 +58,19 @@ class Work(NamedTuple):
     threads: int
 
 
-def mean_of(stages: Sequence[Boosted], shares: Array) -> Boosted:
-    each = list(zip(shares.tolist(), stages, strict=True))
+def mean_of(models: Sequence[Boosted], shares: Array) -> Boosted:
+    """Return the models' weighted mean. `shares` add up to 1."""
+    each = list(zip(shares.tolist(), models, strict=True))
     return Boosted(
-        sum(share * stage.linear_share for share, stage in each),
-        shares @ [stage.intercept for stage in stages],
-        tuple(trees.times(share) for share, stage in each for trees in stage.trees),
-        shares @ [stage.relevance for stage in stages],
+        sum(share * one.linear_share for share, one in each),
+        shares @ [one.intercept for one in models],
+        tuple(trees.times(share) for share, one in each for trees in one.trees),
+        shares @ [one.relevance for one in models],
     )
 
 
 def domain_intercepts(outcome: Outcome, rows: Rows) -> Array:
-    """(domains, outputs): each one's intercept."""
+    """Return each site's intercept in a model with no features, (sites, outputs)."""
     sites = rows.with_inputs(rows.inputs[:, :0]).by_domain()
     own = np.array([outcome.intercept(site) for site in sites])
     return site_intercepts(outcome, sites, [np.zeros((len(site), 1)) for site in sites], own)
@@ -81,20 +79,21 @@ def domain_intercepts(outcome: Outcome, rows: Rows) -> Array:
 def boost(
     work: Work, rows: Rows, encoder: Encoder, linear: LinearFit, like: Boosted | None = None
 ) -> Boosted | None:
-    """The mean of trees on what `linear` leaves, and of trees alone. None with too little.
+    """Return the mean of two models: trees boosted from `linear`, and trees alone.
 
-    They take as many rounds as those of `like`, if it is given.
+    It is None with too few rows, events or features. The trees take as many rounds as those of
+    `like`, if it is given.
     """
     outcome, columns, seed, threads = work
     rare = outcome.rare_rows(rows.labels) < outcome.fewest_for_trees
     if len(rows) < FEWEST_ROWS or rare or not encoder.width:
         return None
-    levels = domain_intercepts(outcome, rows)
+    intercepts = domain_intercepts(outcome, rows)
     fitted = encoder.features(rows.inputs) @ linear.slopes + linear.intercepts[rows.domain]
     rounds = like.rounds if like else [0, 0]
 
     def fit(i: int) -> Grown:
-        start = levels[rows.domain] if i else fitted
+        start = intercepts[rows.domain] if i else fitted
         return fit_trees(outcome, rows, columns, start, extra=not i, seed=seed, rounds=rounds[i])
 
     grown = in_parallel(fit, range(2), threads)
@@ -104,10 +103,10 @@ def boost(
     both = alone.gains(), np.bincount(encoder.origins, variances, len(columns))
     relevance = np.mean([part / (part.mean() or 1.0) for part in both], axis=0)
     trees = on_linear.times(0.5), alone.times(0.5)
-    intercept = levels.mean(axis=0) / 2
+    intercept = intercepts.mean(axis=0) / 2
     if outcome.loss.is_quadratic:
         return Boosted(0.5, intercept, trees, relevance)
-    shift, excess = _corrections(work, rows, fitted, (fitted + levels[rows.domain]) / 2, grown)
+    shift, excess = _corrections(work, rows, fitted, (fitted + intercepts[rows.domain]) / 2, grown)
     return Boosted(0.5, intercept + shift + excess, trees, relevance, excess)
 
 
@@ -147,7 +146,7 @@ def fit_trees(
     seed: int,
     rounds: int = 0,
 ) -> Grown:
-    """Boost from the raw predictions `start`, as many rounds as help on held-out rows, unless told.
+    """Return trees boosted from the raw `start`, for `rounds`, or as long as held-out rows gain.
 
     `extra` draws the thresholds at random, which suits the small residue of a linear fit.
     """
@@ -156,7 +155,7 @@ def fit_trees(
     parameters = _parameters(outcome, *rows.inputs.shape, extra=extra, seed=seed)
     categories = [i for i, column in enumerate(columns) if column.kind == "category"]
     coded = rows.inputs
-    if categories:  # an unnamed category counts as a gap
+    if categories:  # an unnamed category counts as a missing value
         coded = coded.copy()
         coded[:, categories] = np.where(coded[:, categories] < 0, np.nan, coded[:, categories])
     every = lightgbm.Dataset(
@@ -189,6 +188,7 @@ def fit_trees(
 def _parameters(
     outcome: Outcome, rows: int, width: int, *, extra: bool, seed: int
 ) -> dict[str, Any]:
+    """Return LightGBM's parameters for a table of this size."""
     rate = max(tuning.LEARNING_RATE, 25 / _most_rounds(outcome, rows, width))
     return {
         "objective": outcome.tree_objective,
@@ -213,12 +213,12 @@ def _parameters(
 
 
 def _most_rounds(outcome: Outcome, rows: int, width: int) -> int:
-    """A large table gets fewer rounds, and a higher rate to match."""
+    """Return the limit on rounds. A large table gets fewer, and a higher rate to match."""
     cells = rows * width * _feature_share(width) * outcome.outputs
     fewest = 100 if outcome.outputs == 1 else 30
     return int(np.clip(min(_CELL_VISITS / cells, 1500 / outcome.outputs), fewest, 500))
 
 
 def _feature_share(width: int) -> float:
-    """Of the columns, for each tree. A narrow table is sampled at each node instead."""
+    """Return the share of columns that a tree sees. A narrow table is sampled by node instead."""
     return 1.0 if width < 100 else 0.15

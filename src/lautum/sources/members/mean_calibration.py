@@ -51,7 +51,10 @@ def _terms(outcome: Outcome, rows: Rows, raw: Array) -> tuple[Array, Array]:
 
 
 def _solve(outcome: Outcome, rows: Rows, raw: Array, wanted: Array | float) -> Array:
-    """Newton's method, with a unit normal prior for classes that the model separates."""
+    """Return the shift at which the summed gradient is `wanted`, by Newton's method.
+
+    A unit normal prior keeps it finite for classes that the model separates.
+    """
     shift = np.zeros(outcome.outputs)
     for _ in range(_MOST_STEPS):
         gradient, curvature = (each.sum(axis=0) for each in _terms(outcome, rows, raw + shift))
@@ -70,4 +73,5 @@ def _variance(outcome: Outcome, rows: Rows, raw: Array, reference: Array) -> Arr
 
 
 def _shrunk(estimate: Array, variance: Array, deviation: Array | float) -> Array:
+    """Return the posterior mean under a normal prior about 0 with this standard deviation."""
     return np.asarray(estimate * deviation**2 / (deviation**2 + variance))

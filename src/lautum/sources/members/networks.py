@@ -1,6 +1,9 @@
 """Small networks on the sources' rows: the two-stage learner's first stage, as in the paper."""
 
 import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import stats
@@ -9,29 +12,65 @@ from sklearn.neural_network import MLPRegressor
 
 from lautum import tuning
 from lautum.features.encoder import Encoder
+from lautum.features.link_predictor import LinkPredictor, Term
 from lautum.features.networks import KNOTS, NetworkInputs, Networks
 from lautum.rows import Rows
 from lautum.sources.members.boosting import Work
+from lautum.sources.members.member import BaseModels, Member, SourceData, is_narrow
 from lautum.support.arrays import Array
 from lautum.support.threads import in_parallel
 
+_FEWEST_ROWS = 200
 _MOST_SITES = 60
 _MOST_PERIODIC = 130  # numbers; among more, no single one's curve matters enough
-_WEIGHT_VISITS = 2e10  # rows x weights x epochs, for all members together
+_WEIGHT_VISITS = 2e10  # rows x weights x epochs, for all the networks together
 _FEWEST_EPOCHS = 10
 _MOST_STEPS = 80  # in an epoch: a small batch's time goes to Python, and not to its sums
 
 
-def fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
-    """None if they found nothing: unlike trees, they would still predict their noise."""
+@dataclass(frozen=True)
+class NetworksMember(Member):
+    """The mean of a few networks, each fitted to the label's mean by squared error."""
+
+    networks: Networks
+
+    stored_name = "NetworksMember"
+    stored_parts: ClassVar[Mapping[str, type]] = {
+        "Networks": Networks,
+        "NetworkInputs": NetworkInputs,
+    }
+    disclosure = "Small networks, and rounded quantiles of the numbers."
+    share = tuning.NETWORKS_SHARE
+
+    @classmethod
+    def suits(cls, data: SourceData) -> bool:
+        """Return whether there are enough rows, and labels whose mean can be fitted."""
+        outcome = data.work.outcome
+        if len(data.rows) < _FEWEST_ROWS or not is_narrow(outcome, data.base.encoder):
+            return False
+        return outcome.least_squares_response(data.rows) is not None
+
+    @classmethod
+    def fit(cls, data: SourceData) -> Self | None:
+        networks = _fit_networks(data.work, data.rows, data.base.encoder)
+        return cls(networks) if networks else None
+
+    def predictor(self, base: BaseModels) -> LinkPredictor:
+        """Return the link of the networks' mean."""
+        outputs = self.networks.width
+        return LinkPredictor(np.zeros(outputs), (Term(self.networks, np.eye(outputs)),))
+
+
+def _fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
+    """Return None if they found nothing: unlike trees, they would still predict their noise."""
     outcome, _, seed, threads = work
     rng = np.random.default_rng(seed)
     numbers = len(encoder.numbers)
     periodic = tuning.FREQUENCIES if numbers * max(len(rows) / 5000, 1) <= _MOST_PERIODIC else ()
     width = encoder.width + 2 * numbers * len(periodic)
     size = (width + tuning.UNITS + outcome.outputs) * tuning.UNITS
-    members = tuning.MEMBERS if size * len(rows) < 2.5e8 else 2
-    rows = rows.sample(int(_WEIGHT_VISITS / (size * members * _FEWEST_EPOCHS)), seed)
+    count = tuning.NETWORKS if size * len(rows) < 2.5e8 else 2
+    rows = rows.sample(int(_WEIGHT_VISITS / (size * count * _FEWEST_EPOCHS)), seed)
     sample = encoder.features(rows.sample(4000, seed).inputs)[:, :numbers]
     frequencies = np.array(periodic)[:, None] * rng.normal(size=(len(periodic), numbers))
     quantiles = np.quantile(sample, KNOTS, axis=0).round(2)
@@ -41,15 +80,17 @@ def fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
     features = np.hstack(
         [inputs.features(rows.inputs), sites - 1 / len(np.unique(rows.domain))], dtype=np.float32
     )
-    observed = outcome.observed(rows.rates).astype(float)
+    observed = outcome.least_squares_response(rows)
+    assert observed is not None
     weights = {"sample_weight": rows.weight} if np.ptp(rows.weight) else {}
     centre = np.average(observed, axis=0, weights=rows.weight)
     scale = float(np.sqrt(rows.mean(((observed - centre) ** 2).mean(axis=1)))) or 1.0
     labels = ((observed - centre) / scale).astype(np.float32).squeeze()
-    epochs = int(np.clip(_WEIGHT_VISITS / (size * members * len(rows)), _FEWEST_EPOCHS, 100))
+    epochs = int(np.clip(_WEIGHT_VISITS / (size * count * len(rows)), _FEWEST_EPOCHS, 100))
     batch = max(min(128, len(rows) // 8), len(rows) // _MOST_STEPS)
 
-    def fit(member: int) -> tuple[tuple[tuple[Array, Array], ...], float]:
+    def fit(number: int) -> tuple[tuple[tuple[Array, Array], ...], float]:
+        """Return one network's weights and intercepts by layer, and its held-out R squared."""
         network = MLPRegressor(
             hidden_layer_sizes=(tuning.UNITS,) * 2,
             alpha=tuning.WEIGHT_DECAY,
@@ -59,7 +100,7 @@ def fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
             early_stopping=True,
             validation_fraction=1 / 8,
             n_iter_no_change=tuning.NETWORK_PATIENCE,
-            random_state=(seed + member) % 2**32,
+            random_state=(seed + number) % 2**32,
         ).fit(features, labels, **weights)
         layers = [network.coefs_[0][:width], *network.coefs_[1:]]
         return tuple(zip(layers, network.intercepts_, strict=True)), network.best_validation_score_
@@ -68,12 +109,12 @@ def fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
         warnings.simplefilter("ignore", ConvergenceWarning)  # the epochs are a budget
         warnings.filterwarnings("error", "Training interrupted")  # scikit-learn would carry on
         try:
-            fitted, explained = zip(*in_parallel(fit, range(members), threads), strict=True)
+            fitted, explained = zip(*in_parallel(fit, range(count), threads), strict=True)
         except UserWarning as warning:
             if isinstance(warning.__context__, KeyboardInterrupt):
                 raise warning.__context__ from None
             raise
-    # Surely more than one held-out row's worth, which choosing the best epoch gives by chance.
+    # R squared must clearly exceed one held-out row's worth, which the best epoch has by chance.
     if np.mean(explained) - 2 * stats.sem(explained) < 8 / len(rows):
         return None
     limits = outcome.mean_limits(rows.rates)

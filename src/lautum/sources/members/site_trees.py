@@ -1,54 +1,66 @@
-"""Trees that see which site a row is from: among the sources, or with the target beside them."""
+"""Trees that see which source a row is from, as a member of the first stage."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 
+from lautum import tuning
 from lautum.features.columns import Column
+from lautum.features.link_predictor import LinkPredictor, Term
 from lautum.features.trees import SiteTrees
 from lautum.rows import Rows
 from lautum.sources.members.boosting import Work, domain_intercepts, fit_trees
+from lautum.sources.members.member import BaseModels, Member, SourceData, is_narrow
 from lautum.support.arrays import Array
-from lautum.support.threads import in_parallel
 
 _MOST_SITES = 12  # each costs a pass through the trees at prediction
-_FOLDS = 4
 
 
 @dataclass(frozen=True)
-class PooledTrees:
-    """Boosting on the sources and the target together."""
+class SiteTreesMember(Member):
+    """Boosted trees with the site as one more column."""
 
-    map: SiteTrees
-    intercept: Array  # (outputs,)
-    left_out: Array  # for each target row, the raw prediction of a refit without its fold
+    trees: SiteTrees  # which predict for each of the largest sites
+    intercept: Array  # (outputs,): the mean of the sites'
+
+    stored_name = "SiteTreesMember"
+    stored_parts: ClassVar[Mapping[str, type]] = {"SiteTrees": SiteTrees}
+    disclosure = "Trees that tell the sources apart."
+    share = tuning.SITE_TREES_SHARE
+    has_tree_optimism = True
+
+    @classmethod
+    def suits(cls, data: SourceData) -> bool:
+        """Return whether there are several sites, and at least half the rows can be used.
+
+        Trees on a small part of the rows would only weaken the other members.
+        """
+        sample = data.refit_sample
+        has_most_rows = len(sample) >= len(data.rows) / 2
+        narrow = is_narrow(data.work.outcome, data.base.encoder)
+        return bool(narrow and sample.domain.any() and has_most_rows)
+
+    @classmethod
+    def fit(cls, data: SourceData) -> Self:
+        assert data.base.boosted
+        rows = data.refit_sample
+        intercepts = domain_intercepts(data.work.outcome, rows)
+        largest = np.argsort(-np.bincount(rows.domain), kind="stable")[:_MOST_SITES]
+        rounds = data.base.boosted.rounds[-1]
+        trees = fit_site_trees(data.work, rows, intercepts[rows.domain], rounds, largest)
+        return cls(trees, intercepts.mean(axis=0))
+
+    def predictor(self, base: BaseModels) -> LinkPredictor:
+        """Return the intercept plus the mean over the sites of the trees' outputs."""
+        count = len(self.trees.sites)
+        mean = np.tile(np.eye(len(self.intercept)), (count, 1)) / count
+        return LinkPredictor(self.intercept, (Term(self.trees, mean),))
 
 
-def fit_site_trees(work: Work, rows: Rows, rounds: int) -> tuple[SiteTrees, Array]:
-    """The trees for the largest sites, and the mean site's intercept."""
-    levels = domain_intercepts(work.outcome, rows)
-    largest = np.argsort(-np.bincount(rows.domain), kind="stable")[:_MOST_SITES]
-    return _fit(work, rows, levels[rows.domain], rounds, largest), levels.mean(axis=0)
-
-
-def fit_pooled_trees(work: Work, sources: Rows, target: Rows, rounds: int) -> PooledTrees:
-    target = replace(target, domain=np.full(len(target), sources.domain.max() + 1))
-    rows = sources + target
-    fold = target.dealt(_FOLDS, np.random.RandomState(work.seed))
-
-    def without(left: int) -> tuple[SiteTrees, Array]:
-        kept = rows.take(np.append(np.ones(len(sources), dtype=bool), fold != left))
-        level = work.outcome.intercept(kept)
-        return _fit(work, kept, np.tile(level, (len(kept), 1)), rounds, target.domain[:1]), level
-
-    *refits, whole = in_parallel(without, range(_FOLDS + 1), work.threads)
-    left_out = np.empty((len(target), work.outcome.outputs))
-    for left, (trees, level) in enumerate(refits):
-        left_out[fold == left] = trees.features(target.inputs[fold == left]) + level
-    return PooledTrees(*whole, left_out)
-
-
-def _fit(work: Work, rows: Rows, start: Array, rounds: int, sites: Array) -> SiteTrees:
+def fit_site_trees(work: Work, rows: Rows, start: Array, rounds: int, sites: Array) -> SiteTrees:
+    """Return trees that see the site, boosted from the raw `start`, to predict for `sites`."""
     rows = rows.with_inputs(np.column_stack([rows.inputs, rows.domain]))
     columns = (*work.columns, Column("site", "category"))
     grown = fit_trees(
