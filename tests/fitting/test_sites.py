@@ -96,14 +96,16 @@ def test_a_rows_label_has_no_part_in_its_left_out_prediction():
 
 def test_the_rehearsals_gradient_is_that_of_its_evidence(monkeypatch):
     seen = []
-    surprise = Pieces._surprise
-    monkeypatch.setattr(Pieces, "_surprise", lambda *given: seen.append(given) or surprise(*given))
+    objective = Pieces._negative_log_posterior
+    monkeypatch.setattr(
+        Pieces, "_negative_log_posterior", lambda *given: seen.append(given) or objective(*given)
+    )
     rng = np.random.default_rng(4)
     fit(site(rng, 10), [site(rng, 60, SLOPES * rng.normal(1, 0.3)) for _ in range(3)])
     pieces = seen[0][0]
     logs = rng.normal(0, 0.3, len(seen[0][1]))
-    numeric = approx_fprime(logs, lambda at: surprise(pieces, at)[0], 1e-3)
-    assert surprise(pieces, logs)[1] == pytest.approx(numeric, abs=0.03)
+    numeric = approx_fprime(logs, lambda at: objective(pieces, at)[0], 1e-3)
+    assert objective(pieces, logs)[1] == pytest.approx(numeric, abs=0.03)
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ NEW_ROWS = {
 def stored_fields():
     """Of each kind, each stored type's fields."""
     return {
-        name: {record.name: sorted(record.fields) for record in kind_named(name).records}
+        name: {record.name: sorted(record.fields) for record in kind_named(name).every_record()}
         for name in KINDS
     }
 

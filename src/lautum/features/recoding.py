@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lautum.features.column_map import ColumnMap
 from lautum.features.columns import OTHER, Column
 from lautum.features.encoder import Encoder
-from lautum.features.networks import Networks
-from lautum.features.trees import SiteTrees, Trees
+from lautum.features.trees import Trees
 from lautum.support.arrays import Array
 from lautum.support.names import key_among, key_of
 
@@ -76,7 +76,7 @@ class RecodedTrees:
 class Recoded:
     """A map that was learned on another coding of the columns."""
 
-    map: Networks | SiteTrees
+    map: ColumnMap
     recoding: Recoding
 
     @property

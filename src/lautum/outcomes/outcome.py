@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
+from lautum.engine.evidence import log_evidence
 from lautum.engine.losses import Loss
 from lautum.features.columns import RowNamer
 from lautum.outcomes.baseline import Baseline
@@ -160,6 +161,14 @@ class Outcome(ABC):
         """For a mean that was fitted by squared error, so that its link is finite."""
         return -np.inf, np.inf
 
+    def least_squares_response(self, rows: Rows) -> Array | None:
+        """Return (rows, outputs) whose conditional mean is `loss.mean`; None if there is none."""
+        return self.observed(rows.rates).astype(float)
+
+    def evidence(self, deviance: Array, log_det: Array, rows: Array) -> tuple[Array, Array]:
+        """Return the log marginal likelihood of so many rows, and the likeliest 1 / dispersion."""
+        return log_evidence(deviance, log_det), np.ones_like(deviance)
+
     def tamed(self, labels: Array, offset: Array) -> Array:
         """A start from which the solver cannot overflow."""
         return offset
@@ -211,6 +220,10 @@ class Outcome(ABC):
         """From limits on the rates to limits on the raw prediction."""
         return low, high
 
+    def clipped(self, raw: Array, rows: Rows) -> Array:
+        """Return raw predictions held near the range of these rows' labels, if they have one."""
+        return raw
+
     def decided(self, prediction: Array, threshold: float | None) -> Array:
         """What `predict` gives."""
         if threshold is not None:
@@ -245,6 +258,10 @@ class Outcome(ABC):
     def row_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
         """For each measure that is the mean of a loss."""
         return {self.measures[0]: self.losses(rows, raw)}
+
+    def comparable_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
+        """Return those of `row_losses` by which one site's rows inform another's estimate."""
+        return self.row_losses(rows, raw)
 
     def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
         """Of one site's rows: the measures that can be forecast for another site. NaN for none."""

@@ -50,6 +50,9 @@ class Quantity(Scalar):
         scale = float(np.std(labels - start[:, 0])) or 1.0
         return (labels - start[:, 0]) / scale, np.zeros_like(start), scale
 
+    def clipped(self, raw: Array, rows: Rows) -> Array:
+        return np.asarray(raw.clip(rows.rates.min(), rows.rates.max()))
+
     def raw_of(self, predictor: Any, X: Any) -> Array:
         return np.asarray(predictor.predict(X), dtype=float)
 

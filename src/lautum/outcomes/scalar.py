@@ -5,6 +5,8 @@ from abc import abstractmethod
 import numpy as np
 import pandas as pd
 
+from lautum import tuning
+from lautum.engine.evidence import log_evidence
 from lautum.features.columns import RowNamer, as_numbers, shown
 from lautum.outcomes.outcome import Noise, Outcome, Strata
 from lautum.rows import Rows
@@ -38,6 +40,15 @@ class Scalar(Outcome):
         """Zero, and any other number."""
         labels, _ = self.read(y, name_row)
         return Strata(np.where(np.isnan(labels), -1, labels != 0), [0.0, 1.0])
+
+    def evidence(self, deviance: Array, log_det: Array, rows: Array) -> tuple[Array, Array]:
+        return log_evidence(deviance, log_det, rows), rows / deviance
+
+    def clipped(self, raw: Array, rows: Rows) -> Array:
+        low = rows.rates.min(keepdims=True)
+        high = rows.rates.max(keepdims=True)
+        margin = tuning.LABEL_MARGIN * (high - low)
+        return raw.clip(*self.raw_limits(low - margin, high + margin, rows))
 
     def evened(self, labels: Array) -> Array:
         """On a scale where the noise is the same at every level."""

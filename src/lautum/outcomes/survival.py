@@ -115,6 +115,13 @@ class Survival(Outcome):
         """A count of one or none, for a subject who lived through half its last interval."""
         return 1.0 * (labels > 0), start + np.log(1 - labels / 2)[:, None], 1.0
 
+    def least_squares_response(self, rows: Rows) -> None:
+        """Return None: a censored time is no estimate of a mean."""
+
+    def comparable_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
+        """Return none: a censored loss is weighted within its own site."""
+        return {}
+
     def raw_of(self, predictor: Any, X: Any) -> Array:
         """From a survival curve if it gives one; otherwise its prediction is a log hazard ratio."""
         if not hasattr(predictor, "predict_survival_function"):

@@ -12,6 +12,7 @@ from lautum.features.networks import Networks
 from lautum.features.recoding import Recoded, RecodedTrees
 from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.model import Model
+from lautum.sources.members.member import Member
 from lautum.storage.estimators import StoredEstimator
 from lautum.storage.tree_text import split_counts
 from lautum.support.errors import InputError
@@ -115,6 +116,7 @@ def describe_model(saved: "SavedModel") -> Iterator[str]:
         yield "A split's threshold lies between two neighbouring values of a column."
     if any(isinstance(map_, Networks) for map_ in maps):
         yield "Small networks fitted to the sources, and rounded quantiles of the sources' numbers."
+    yield from (map_.disclosure for map_ in maps if isinstance(map_, Member) and map_.disclosure)
     if any(isinstance(map_, LocalBasis) for map_ in model.maps):
         yield "Made-up rows, drawn from the target's means, spreads, correlations and shares."
     if assessment.inputs:

@@ -45,6 +45,7 @@ class Kind:
         name: its key in `KINDS`, which also names it in messages.
         records: every dataclass that it may hold. The first is the whole file's contents.
             `parts.PARTS` has the records of columns, encoders and trees.
+        registered: gives more records, which a registry declares: the first stage's members.
         restore: from the contents to what `lautum.load` returns, but for an estimator.
         describe: from the contents to the lines that `lautum inspect` prints, which should say in
             words what the file discloses. A list of all its fields is added after them.
@@ -52,8 +53,12 @@ class Kind:
 
     name: str
     records: tuple[Record, ...]
+    registered: Callable[[], Iterable[Record]] = tuple
     restore: Callable[[Any], Any] = lambda contents: contents
     describe: Callable[[Any], Iterable[str]] = lambda contents: ()
+
+    def every_record(self) -> tuple[Record, ...]:
+        return (*self.records, *self.registered())
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ class SavedFile:
 
 def write_file(path: PathLike, kind: Kind, contents: Any) -> None:
     """Write a whole file or none. Contents that could not be loaded again are refused."""
-    writer = Writer(kind.records)
+    writer = Writer(kind.every_record())
     try:
         node = writer.write(contents)
         document = {"kind": kind.name, "written_by": __version__, "contents": node}
@@ -148,7 +153,7 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _contents(
     kind: Kind, document: dict[str, Any], arrays: memoryview, version: int
 ) -> tuple[Any, Stored]:
-    records = {one.name: one for one in kind.records}
+    records = {one.name: one for one in kind.every_record()}
     earlier = EARLIER_FORMATS[version - 1 :]
     known: dict[str, Any] = {name: record.fields for name, record in records.items()}
     if earlier:

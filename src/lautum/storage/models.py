@@ -28,7 +28,8 @@ from lautum.storage.consistency import (
 from lautum.storage.disclosure import describe_model, row_leak
 from lautum.storage.estimators import ESTIMATORS, StoredEstimator, restored_estimator
 from lautum.storage.files import Kind
-from lautum.storage.parts import LEARNED, PARTS
+from lautum.storage.members import member_records
+from lautum.storage.parts import PARTS
 from lautum.storage.records import Inconsistent, Record, require
 from lautum.support.arrays import Array
 from lautum.support.errors import LautumWarning
@@ -161,8 +162,8 @@ KIND = Kind(
         Record("RecodedTrees", RecodedTrees, check_recoded),
         Record("Recoding", Recoding),
         *ESTIMATORS,
-        *LEARNED,
         *PARTS,
     ),
+    registered=member_records,
     describe=describe_model,
 )

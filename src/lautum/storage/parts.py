@@ -7,8 +7,7 @@ import numpy as np
 
 from lautum.features.columns import Column
 from lautum.features.encoder import Encoder
-from lautum.features.networks import NetworkInputs, Networks
-from lautum.features.trees import SiteTrees, Trees
+from lautum.features.trees import Trees
 from lautum.outcomes.baseline import Baseline
 from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import bare_text, text_shape
@@ -71,12 +70,4 @@ PARTS = (
     Record("Column", Column, _check_column, stored_as={"categories": "levels"}),
     Record("Encoder", Encoder, _check_encoder),
     Record("Trees", Trees, _check_trees, scrub=with_bare_trees),
-)
-
-
-# Those of what is learned from rows.
-LEARNED = (
-    Record("Networks", Networks),
-    Record("NetworkInputs", NetworkInputs),
-    Record("SiteTrees", SiteTrees),
 )

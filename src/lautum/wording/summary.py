@@ -104,10 +104,7 @@ def _statistics(summary: SourceSummary, statistics: Statistics) -> Iterator[str]
 def _lessons(learned: LearnedRows) -> Iterator[str]:
     sizes = (f"{one.name!r} ({one.rows:,})" for one in learned.sites)
     yield f"Each source's name, rows and linear model: {', '.join(sizes)}."
-    if learned.source_models.networks:
-        yield "Small networks, and rounded quantiles of the numbers."
-    if learned.source_models.site_trees:
-        yield "Trees that tell the sources apart."
+    yield from learned.source_models.blend.disclosures()
     if learned.source_models.cross_validation:
         yield (
             "How the sources differ, and how they fare when left out: each one's error, and the "
