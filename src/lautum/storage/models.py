@@ -29,8 +29,9 @@ from lautum.storage.consistency import (
 from lautum.storage.disclosure import row_leak
 from lautum.storage.estimators import ESTIMATORS, StoredEstimator, restored_estimator
 from lautum.storage.kinds import Kind
+from lautum.storage.members import member_records
 from lautum.storage.model_description import describe_model
-from lautum.storage.parts import LEARNED, PARTS
+from lautum.storage.parts import PARTS
 from lautum.storage.records import Inconsistent, Record, require
 from lautum.support.arrays import Array
 from lautum.support.errors import LautumWarning
@@ -180,8 +181,8 @@ KIND = Kind(
         Record("RecodedTrees", RecodedTrees, check_recoded),
         Record("Recoding", Recoding),
         *ESTIMATORS,
-        *LEARNED,
         *PARTS,
     ),
     describe=_describe,
+    registered=member_records,
 )

@@ -102,10 +102,7 @@ def _source_models(learned: LearnedRows) -> Iterator[str]:
     """Yield a sentence for each kind of model that was fitted to the sources' rows."""
     sizes = (f"{one.name!r} ({one.rows:,})" for one in learned.sites)
     yield f"Each source's name, rows and linear model: {', '.join(sizes)}."
-    if learned.source_models.networks:
-        yield "Small networks, and rounded quantiles of the numbers."
-    if learned.source_models.site_trees:
-        yield "Trees that tell the sources apart."
+    yield from learned.source_models.blend.disclosures()
     if learned.source_models.cross_validation:
         yield (
             "How the sources differ, and each one's error when it is left out, with the "
