@@ -1,18 +1,26 @@
-"""A new outcome and a new first stage, each written here as it would be in a file of its own."""
+"""New outcomes and a new first stage, each written here as it would be in a file of its own."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from sklearn.linear_model import GammaRegressor
+from scipy.special import expit, logit, ndtri
+from sklearn.linear_model import GammaRegressor, LogisticRegression
+from typer.testing import CliRunner
 
 import lautum
-from lautum import outcomes, stages, tuning
+from lautum import stages, tuning
+from lautum.cli import make_app
 from lautum.engine.losses import Loss
+from lautum.features.columns import as_numbers
 from lautum.features.encoder import fit_encoder
 from lautum.fitting.first_stage import FirstStage, Start
 from lautum.outcomes.intervals import mean_loss
 from lautum.outcomes.measures import Measure
-from lautum.outcomes.outcome import Conversion
+from lautum.outcomes.outcome import Conversion, Outcome, Strata
 from lautum.outcomes.scalar import Scalar
+from lautum.outcomes.tasks import TASKS, LabelColumn, Task
+from lautum.rows import RESPONSE, Labels
+from lautum.support.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 DEVIANCE = Measure("gamma_deviance", "Gamma deviance", "Lower is better.")
@@ -76,6 +84,92 @@ class Amount(Scalar):
         }
 
 
+class BinomialLoss(Loss):
+    """The negative log-likelihood of a share of so many trials, where raw is the log odds."""
+
+    name = "binomial"
+    link = "logit"
+    columns = (RESPONSE, "trials")
+
+    def mean(self, raw):
+        return expit(raw)
+
+    def value(self, labels, raw):
+        share, trials = labels.T
+        return trials * (np.logaddexp(0, raw[:, 0]) - share * raw[:, 0])
+
+    def gradient_curvature(self, labels, raw):
+        share, trials = np.hsplit(labels, 2)
+        chance = expit(raw)
+        return trials * (chance - share), trials * chance * (1 - chance)
+
+
+class Proportion(Outcome):
+    """Successes of trials. A prediction is the chance of success."""
+
+    task = "proportion"
+    loss = BinomialLoss()
+    tree_objective = "cross_entropy"
+    risk = Measure("binomial_loss", "Binomial loss", "Lower is better.")
+    measures = shown = (risk,)
+
+    def read(self, y, name_row, more_classes=None):
+        return as_numbers(y), None
+
+    def coded(self, first, y, name_row):
+        trials = np.where(np.isnan(first), 1, as_numbers(y["trials"]))
+        for row in np.flatnonzero((first < 0) | (first > trials) | ~(trials > 0)):
+            raise InputError(f"The successes of {name_row(row)} do not fit its trials.")
+        return Labels({RESPONSE: first / trials, "trials": trials})
+
+    def as_given(self, rows):
+        return rows.labels
+
+    def strata(self, y, name_row):
+        return Strata(np.where(y.isna(), -1, 0), [0.0])
+
+    def constant_label(self, label):
+        return "Every share is the same."
+
+    def intercept(self, rows):
+        trials = rows.weight * rows.y["trials"]
+        share = (trials @ rows.labels + 0.5) / (trials.sum() + 1)
+        return logit([share]) - rows.mean(rows.offset)
+
+    def unit(self, labels):
+        return 2.0
+
+    def mean_limits(self, rates):
+        return 0.01, 0.99
+
+    def raw_of(self, predictor, X):
+        return logit(np.clip(predictor.predict(X), 0.01, 0.99))
+
+    def conversion(self, theirs, rows, label_factor):
+        return Conversion(np.ones((1, 1)), np.zeros(1))
+
+    def interval(self, raw, variance, noise):
+        half = ndtri((1 + noise.confidence_level) / 2) * np.sqrt(variance)
+        return expit(raw + np.outer(half, [-1, 1]))
+
+    def measure(self, trial):
+        losses = self.losses(trial.rows, trial.raw)
+        return {self.risk: mean_loss(losses, trial.confidence_level, trial.rows)}
+
+
+PROPORTION = Task(
+    "proportion",
+    (f"{__name__}:Proportion",),
+    (
+        LabelColumn("successes", "number", "How many of the trials succeeded."),
+        LabelColumn("trials", "number", "How many there were."),
+    ),
+    title="Proportion",
+)
+FEATURES = ["a", "b", "c"]
+COUNTS = ["successes", "trials"]
+
+
 class Stumps(FirstStage):
     """The sources' mean label on each side of the first column's median."""
 
@@ -102,8 +196,8 @@ class Stumps(FirstStage):
 
 
 def test_a_new_outcome_is_fitted_summarized_shown_and_saved(request, tmp_path):
-    outcomes.KINDS.append(Amount)
-    request.addfinalizer(outcomes.KINDS.pop)
+    TASKS.append(Task("amount", (f"{__name__}:Amount",), checks="numbers"))
+    request.addfinalizer(TASKS.pop)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1040, 3))
     y = rng.gamma(4, np.exp(X[:, 0] / 2 - X[:, 1] / 4) / 4)
@@ -119,6 +213,79 @@ def test_a_new_outcome_is_fitted_summarized_shown_and_saved(request, tmp_path):
     assert "Gamma deviance" in model.assessment_.to_html()
     model.save(tmp_path / "model")
     np.testing.assert_array_equal(lautum.load(tmp_path / "model").predict(X), model.predict(X))
+
+
+@pytest.fixture
+def batches(request, tmp_path, monkeypatch):
+    """Rows whose large batches follow another slope, so a fit that ignored the trials would err."""
+    TASKS.append(PROPORTION)
+    request.addfinalizer(TASKS.pop)
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(660, 3)), columns=FEATURES)
+    trials = rng.choice([2, 30], len(table))
+    chance = expit(np.where(trials == 30, 1.0, -0.5) * table["a"] - table["b"] / 2)
+    return table.assign(successes=rng.binomial(trials, chance), trials=trials)
+
+
+def error_from_logistic_regression(predicted, table):
+    """Return the mean distance from scikit-learn's fit to the single trials."""
+    X = table[FEATURES].to_numpy()
+    weights = np.r_[table["successes"], table["trials"] - table["successes"]]
+    peer = LogisticRegression(C=1e6).fit(np.r_[X, X], np.repeat([1, 0], len(X)), weights)
+    return np.abs(predicted - peer.predict_proba(X)[:, 1]).mean()
+
+
+def test_a_label_of_two_columns_agrees_with_an_independent_fit(batches):
+    model = lautum.TransferRegressor(loss="binomial", first_stage="linear")
+    model.fit(batches[FEATURES], batches[COUNTS])
+    assert error_from_logistic_regression(model.predict(batches[FEATURES]), batches) < 0.005
+
+    unweighted = batches.assign(successes=batches["successes"] / batches["trials"], trials=1)
+    assert error_from_logistic_regression(model.predict(batches[FEATURES]), unweighted) > 0.05
+    with pytest.raises(ValueError, match="successes of row 0 do not fit"):
+        model.fit(batches[FEATURES], batches[COUNTS].assign(successes=31))
+    with pytest.raises(ValueError, match="only the columns 'successes'"):
+        model.fit(batches[FEATURES], batches["successes"])
+
+
+def test_a_label_of_two_columns_goes_through_saved_sources_and_models(batches):
+    X = batches[FEATURES]
+    own = batches[:60]
+    model = lautum.TransferRegressor(loss="binomial", target_domain=0)
+    model.fit(X, batches[COUNTS], sample_domain=(np.arange(660) + 140) // 200)
+    model.sources_.save("sources.lautum")
+    model.save("model.lautum")
+    np.testing.assert_array_equal(lautum.load("model.lautum").predict(X), model.predict(X))
+    assert error_from_logistic_regression(model.predict(X), batches) < 0.05
+    assert "Binomial loss" in model.assessment_.to_html()
+
+    summary = lautum.summarize(batches[60:], COUNTS, task="proportion")
+    for source in (lautum.load("sources.lautum"), summary):
+        later = lautum.TransferRegressor(loss="binomial", first_stage="linear")
+        later.fit(own[FEATURES], own[COUNTS], summaries=[source])
+        assert later.assessment_.sources["rows"].sum() == 600
+        assert error_from_logistic_regression(later.predict(X), batches) < 0.03
+
+
+def test_a_label_of_two_columns_has_flags_in_the_command(batches):
+    def run(words, code=0):
+        result = CliRunner().invoke(make_app(), words.split(), catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result.output
+
+    batches[:60].to_csv("own.csv", index=False)
+    batches[60:].to_csv("other.csv", index=False)
+    batches[FEATURES].to_csv("new.csv", index=False)
+    label = "--successes successes --trials trials"
+    assert "How many there were." in run("sites --help")
+    assert "takes --trials and --successes" in run("fit own.csv --trials trials", 2)
+    assert "Task: proportion" in run(f"summarize other.csv {label} --output other.lautum")
+    fit = f"fit own.csv {label} --task proportion --source other.lautum --first-stage linear"
+    assert "Binomial loss" in run(f"{fit} --save model.lautum")
+    run("predict model.lautum new.csv --output predicted.csv")
+    predicted = pd.read_csv("predicted.csv")["prediction"]
+    assert error_from_logistic_regression(predicted, batches) < 0.03
 
 
 def test_a_new_first_stage_is_borrowed_from_and_saved(request, tmp_path):

@@ -1,23 +1,74 @@
-"""The one type for rows, from the user's table down to the solver."""
+"""The one type for rows, and the one for their labels, from the user's table down to the solver."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lautum.support.arrays import Array
 
 TARGET = -1  # the domain code of a target row
+RESPONSE = "label"  # the first column of coded labels
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Named columns with one entry a row, whose meaning only their `Outcome` knows.
+
+    As given, they are the columns that its task declares. Once coded they are arrays of numbers,
+    and the first is `RESPONSE`. A row is unlabelled if its entry in the first column is missing.
+    """
+
+    columns: Mapping[str, Any]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.columns[name]
+
+    @property
+    def first(self) -> Any:
+        return next(iter(self.columns.values()))
+
+    @property
+    def by_argument(self) -> dict[str, Any]:
+        """Return the columns by the names that messages use, in which the first is "y"."""
+        _, *others = self.columns
+        return {"y": self.first} | {name: self[name] for name in others}
+
+    def with_first(self, values: Any) -> "Labels":
+        return self.with_columns(**{next(iter(self.columns)): values})
+
+    def with_columns(self, **columns: Any) -> "Labels":
+        return Labels({**self.columns, **columns})
+
+    def map(self, change: Callable[[Any], Any]) -> "Labels":
+        """Return the labels with `change` applied to each column."""
+        return Labels({name: change(values) for name, values in self.columns.items()})
+
+    def take(self, rows: Array | slice) -> "Labels":
+        """Return those rows. A series is numbered from 0 again."""
+        if isinstance(self.first, pd.Series):
+            return self.map(lambda values: values.iloc[rows].reset_index(drop=True))
+        return self.map(lambda values: values[rows])
+
+    @staticmethod
+    def concat(parts: Sequence["Labels"]) -> "Labels":
+        """Return the rows of all the parts, in order."""
+        each = Labels({name: [part[name] for part in parts] for name in parts[0].columns})
+        if isinstance(parts[0].first, pd.Series):
+            return each.map(lambda pieces: pd.concat(pieces, ignore_index=True))
+        return each.map(np.concatenate)
 
 
 @dataclass(frozen=True)
 class Rows:
+    """Rows as numbers: each field has one entry a row."""
+
     inputs: Array  # (rows, any): coded columns, or the features made of them
-    labels: Array  # classes are coded 0..k-1
+    y: Labels  # coded
     offset: Array  # added to every raw prediction: the log of an exposure
-    time: Array  # for which it was followed, where the label is an event in time; otherwise 0
-    event: Array  # whether that time ended in the event, even after the horizon; once placed
     weight: Array  # how much of its population it stands for; 1 on average in each domain
     staged: Array  # (rows, any): the outputs of the user's own first stage
     domain: Array  # TARGET, or a source's number
@@ -25,46 +76,59 @@ class Rows:
     position: Array  # in the user's X
 
     @classmethod
-    def of(cls, inputs: Array, labels: Array | None = None, **given: Array) -> "Rows":
-        """Unless `given`, independent rows of one source, with no offset."""
+    def of(cls, inputs: Array, labels: Labels | Array | None = None, **given: Array) -> "Rows":
+        """Return the rows. Unless `given`, they are independent, of one source, with no offset."""
         count = len(inputs)
         usual = {
             "offset": np.zeros(count),
-            "time": np.zeros(count),
-            "event": np.zeros(count, dtype=bool),
             "weight": np.ones(count),
             "staged": np.empty((count, 0)),
             "domain": np.zeros(count, dtype=np.intp),
             "group": np.arange(count),
             "position": np.arange(count),
         }
-        return cls(inputs, np.full(count, np.nan) if labels is None else labels, **usual | given)
+        if not isinstance(labels, Labels):
+            labels = Labels({RESPONSE: np.full(count, np.nan) if labels is None else labels})
+        return cls(inputs, labels, **usual | given)
+
+    @property
+    def labels(self) -> Array:
+        """Return the response, (rows,): the first label column, with classes coded 0..k-1."""
+        response: Array = self.y[RESPONSE]
+        return response
+
+    def with_labels(self, labels: Array) -> "Rows":
+        """Return the rows with another response, and any other label columns as they are."""
+        return replace(self, y=self.y.with_first(labels))
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __add__(self, other: "Rows") -> "Rows":
-        return Rows(*map(np.concatenate, zip(self.arrays(), other.arrays(), strict=True)))
+        theirs = other._arrays()
+        both = {name: np.concatenate([own, theirs[name]]) for name, own in self._arrays().items()}
+        return Rows(y=Labels.concat([self.y, other.y]), **both)
 
-    def arrays(self) -> list[Array]:
-        return [getattr(self, name) for name in self.__dataclass_fields__]
+    def _arrays(self) -> dict[str, Array]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__ if name != "y"}
 
     def take(self, rows: Array | slice) -> "Rows":
-        return Rows(*(values[rows] for values in self.arrays()))
+        some = {name: values[rows] for name, values in self._arrays().items()}
+        return Rows(y=self.y.take(rows), **some)
 
     def sample(self, most: int, seed: int) -> "Rows":
-        """Up to so many, in their order."""
+        """Return up to `most` rows drawn at random, in their order."""
         if len(self) <= most:
             return self
         return self.take(np.sort(np.random.RandomState(seed).permutation(len(self))[:most]))
 
     def dealt(self, folds: int, rng: np.random.RandomState) -> Array:
-        """Each row's fold, when whole groups are dealt out at random."""
+        """Return each row's fold, when whole groups are dealt out at random."""
         groups = np.unique_inverse(self.group)[1]
         return np.asarray(rng.permutation(groups.max() + 1)[groups] % folds)
 
     def renumbered(self) -> "Rows":
-        """With domains from 0 up, as `by_domain` needs them after some were left out."""
+        """Return the rows with domains from 0 up, as `by_domain` needs them."""
         return replace(self, domain=np.unique_inverse(self.domain)[1])
 
     def with_inputs(self, inputs: Array) -> "Rows":
@@ -72,35 +136,35 @@ class Rows:
 
     @property
     def rates(self) -> Array:
-        """The labels for a unit of exposure."""
+        """Return the labels for a unit of exposure."""
         return np.asarray(self.labels / np.exp(self.offset))
 
     def mean(self, values: Array) -> float:
-        """Of a figure for each row, in the population that the rows stand for."""
+        """Return the weighted mean of a figure for each row."""
         return float(np.average(values, weights=self.weight))
 
     @cached_property
     def efficiency(self) -> float:
-        """Kish's effective number of rows, over their number."""
+        """Return Kish's effective number of rows, over their number."""
         return float(self.weight.mean() ** 2 / (self.weight**2).mean())
 
     @cached_property
     def units(self) -> float:
-        """How many independent rows of equal weight these are worth."""
+        """Return how many independent rows of equal weight these are worth."""
         return len(np.unique(self.group)) * self.efficiency
 
     def regrouped(self) -> "Rows":
-        """With groups from 0 up, as `folds` needs them."""
+        """Return the rows with groups from 0 up, as `folds` needs them."""
         return replace(self, group=np.unique_inverse(self.group)[1])
 
     def by_domain(self) -> list["Rows"]:
-        """Views of each source's rows, which must stand in the order of their domains."""
+        """Return views of each source's rows, which must stand in the order of their domains."""
         ends = np.searchsorted(self.domain, np.arange(self.domain[-1] + 2))
         return [self.take(part) for part in map(slice, ends[:-1], ends[1:])]
 
     @cached_property
     def folds(self) -> "Folds":
-        """A fold for each group. The groups must be numbered from 0."""
+        """Return a fold for each group. The groups must be numbered from 0."""
         order = np.argsort(self.group, kind="stable")
         return Folds(np.split(order, np.cumsum(np.bincount(self.group))[:-1]))
 
@@ -124,7 +188,7 @@ class Folds:
 
     @cached_property
     def by_size(self) -> list[tuple[Array, Array]]:
-        """For each size: which sets have it, and their rows' places in `rows`."""
+        """Return for each size which sets have it, and their rows' places in `rows`."""
         starts = np.cumsum(self.sizes) - self.sizes
         found = [np.flatnonzero(self.sizes == size) for size in np.unique(self.sizes)]
         return [(which, starts[which, None] + np.arange(self.sizes[which[0]])) for which in found]

@@ -7,9 +7,9 @@ import pytest
 from typer.testing import CliRunner
 
 import lautum
+from lautum.api.from_files.sources import domain_names
+from lautum.api.from_files.task import as_labels, settle_task
 from lautum.cli import app
-from lautum.cli.fit.sources import domain_names
-from lautum.cli.shared.task import as_labels, settle_task
 
 ONE_FILE = "all.csv --label y --domain site --target-domain mine --first-stage linear"
 SEVERAL = "mine.csv --label y --source east.csv --source west.csv --first-stage linear"
@@ -136,7 +136,7 @@ def test_columns_that_the_files_do_not_share_are_named(table):
     found = assessed(SEVERAL)
     assert [one["column"] for one in found["columns"]] == ["x", "kind", "years"]
     assert "Left out 'extra', which mine.csv does not have." in found["warnings"]
-    assert "east.csv lacks 'years', read there as gaps." in found["warnings"]
+    assert "east.csv lacks 'years', read there as missing." in found["warnings"]
 
 
 def test_a_file_alone_is_fitted_without_borrowing():

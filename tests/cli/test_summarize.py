@@ -9,8 +9,8 @@ from sklearn.metrics import log_loss
 from typer.testing import CliRunner
 
 import lautum
+from lautum.api.from_files import sources as _sources
 from lautum.cli import app
-from lautum.cli.fit import sources as _sources
 from lautum.files import streaming
 
 FIT = "fit mine.csv --label y --first-stage linear --json --source "

@@ -252,7 +252,7 @@ def test_a_source_feature_on_another_scale_is_rescaled(sites, warning):
     np.testing.assert_array_equal(s.X, given)
 
 
-@pytest.mark.parametrize(("row", "done"), [(7, "read as a gap"), (307, "was kept")])
+@pytest.mark.parametrize(("row", "done"), [(7, "read as missing"), (307, "was kept")])
 def test_one_wild_cell_does_no_harm(sites, warning, row, done):
     s = sites()
     clean = s.loss(s.fit())

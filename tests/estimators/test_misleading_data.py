@@ -11,7 +11,7 @@ from scipy.special import expit
 from typer.testing import CliRunner
 
 from lautum import SourceSummary, TransferClassifier, TransferRegressor, summarize
-from lautum.api import training
+from lautum.api import preparing
 from lautum.cli import app
 from lautum.data.missing_codes import column_warnings, new_codes
 from lautum.features.columns import Column, by_position
@@ -51,7 +51,7 @@ def screened(monkeypatch):
     """Like `fit`, but stops early and gives the screened data."""
 
     def run(*arguments, **options):
-        screen = training.screen
+        screen = preparing.screen
         found = []
 
         def stop(*given):
@@ -59,7 +59,7 @@ def screened(monkeypatch):
             raise StopIteration
 
         with monkeypatch.context() as patch, suppress(StopIteration):
-            patch.setattr(training, "screen", stop)
+            patch.setattr(preparing, "screen", stop)
             fit(*arguments, **options)
         return found[0]
 

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 import lautum
 from lautum import LautumWarning, SourceSummary, TransferSurvival
+from lautum.api.from_files import sources
 from lautum.cli import app
-from lautum.cli.fit import sources
 from lautum.sources.summaries import parts, survey
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")

@@ -22,7 +22,7 @@ from lautum.fitting.model import Prediction
 from lautum.outcomes import outcome_for
 from lautum.predicting.doubts import Doubts
 from lautum.predicting.predictor import Predictor
-from lautum.rows import Rows
+from lautum.rows import Labels, Rows
 from lautum.sources.learned import LearnedSources
 from lautum.storage.models import Reading
 from lautum.support.arrays import Array
@@ -45,7 +45,7 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
 
     @property
     def coefficients_(self) -> pd.DataFrame:
-        """The model as one table in the data's own units; see `first_stage="linear"`."""
+        """Return the model as one table in the data's own units; see `first_stage="linear"`."""
         self._check_fitted()
         if self.assessment_.coefficients is None:
             raise AttributeError(
@@ -66,7 +66,7 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         return hasattr(self, "_predictor")
 
     def extrapolated(self, X: Any) -> Array:
-        """Mark each row that lies outside what the model saw, or whose prediction was held."""
+        """Return a mask of the rows outside what the model saw, or whose prediction was clipped."""
         rows = self._rows(X)
         return self._predictor.model.predict(rows).extrapolated
 
@@ -101,12 +101,12 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
     def _task(self) -> str:
         raise NotImplementedError
 
-    def _labelled(self, given: Given) -> Given:
-        """With `y` as one value a row."""
-        return given
+    def _labels(self, y: Any) -> Labels:
+        """Return `y` as the columns that the estimator's task declares."""
+        return outcome_for(self._task()).split(y)
 
     def _fit(self, given: Given) -> Self:
-        for warning in fit_quietly(self, self._labelled(given)).warnings:
+        for warning in fit_quietly(self, given).warnings:
             warnings.warn(warning, LautumWarning, stacklevel=3)
         return self
 
@@ -138,7 +138,7 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         return read.frame
 
     def _predict(self, X: Any, exposure: Any = None, *, interval: bool = False) -> Prediction:
-        """Predict, and warn of whatever was done to the rows or the result."""
+        """Return the prediction, and warn of whatever was done to the rows or the result."""
         self._check_fitted()
         model = self._predictor.model
         exposed = self._predictor.signature.has_exposure
@@ -168,7 +168,7 @@ def _called_by_a_scorer() -> bool:
 
 
 def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:
-    """Fit, leaving the warnings in the assessment."""
+    """Fit the estimator, and return its assessment. The warnings are in that, and not raised."""
     training = _training(estimator, given)
     had_sources = hasattr(estimator, "assessment_") and not estimator.assessment_.sources.empty
     if had_sources and not (training.sources or training.first_stage.lender):
@@ -188,7 +188,7 @@ def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:
 def learn_sources(
     estimator: TransferEstimator, given: Given
 ) -> tuple[LearnedSources | None, list[Finding]]:
-    """The `sources_` of such a fit, without the rest of it; and which source rows were left out."""
+    """Return the `sources_` of such a fit, and warnings of the source rows left out."""
     training = _training(estimator, given)
     said = [one for one in training.target.warnings if one.kind in ("shared group", "copies")]
     return training.learned, said

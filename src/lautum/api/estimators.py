@@ -1,6 +1,6 @@
 """The scikit-learn estimators."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
@@ -14,7 +14,8 @@ from lautum.api.given import Given
 from lautum.api.survival import TransferSurvival
 from lautum.assessment.decisions import at_threshold
 from lautum.data.frames import misaligned
-from lautum.outcomes import KINDS, Outcome
+from lautum.outcomes import Outcome, outcome_for
+from lautum.outcomes.tasks import TASKS
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, checked_threshold, is_probability
 from lautum.support.findings import warn_of
@@ -72,7 +73,7 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
         """Fit the model and assess it.
 
         Args:
-            X: an array, a sparse matrix, or a pandas or polars frame; text and gaps as they come.
+            X: an array, a sparse matrix, or a pandas or polars frame; text and missing values too.
             y: the labels, with NaN or None for none. Target rows without one are used for their
                 columns. If none has a label, the model is the sources'.
             sample_domain: each row's domain.
@@ -85,19 +86,21 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
                 weight 0 is absent. They are not repeat counts, as scikit-learn's are.
             subgroups: a label for each row, such as its sex, to get `assessment_.subgroups`.
         """
-        given = Given(X, y, sample_domain, groups, summaries, exposure, sample_weight, subgroups)
+        given = Given(
+            X, self._labels(y), sample_domain, groups, summaries, exposure, sample_weight, subgroups
+        )
         return self._fit(given)
 
     def predict(self, X: Any, *, exposure: Any = None) -> Array:
-        """Each row's expected label. After a fit with an exposure, `exposure=1` gives rates."""
+        """Return each row's expected label. Fitted with an exposure, `exposure=1` gives rates."""
         return self._predict(X, exposure).values
 
     def predict_interval(self, X: Any, *, exposure: Any = None) -> Array:
-        """(rows, 2): an interval that holds a new row's label with probability `level`."""
+        """Return an interval that holds a new row's label with probability `level`, (rows, 2)."""
         return np.asarray(self._predict(X, exposure, interval=True).interval)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
-        """R squared."""
+        """Return R squared."""
         self._check_fitted()
         warn_of(misaligned(X=X, y=y, sample_weight=sample_weight), 1)
         if exposure is None:
@@ -110,7 +113,8 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
         return tags
 
     def _task(self) -> str:
-        tasks = {kind.loss.name: kind.task for kind in KINDS if kind.has_dispersion}
+        served = [task.name for task in TASKS if task.estimator == "regressor"]
+        tasks = {outcome_for(name).loss.name: name for name in served}
         if not isinstance(self.loss, str) or self.loss not in tasks:
             raise InputError(f"loss must be {' or '.join(map(repr, tasks))}, not {self.loss!r}.")
         return tasks[self.loss]
@@ -145,26 +149,28 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
         subgroups: Any = None,
     ) -> Self:
         """Fit the model and assess it. The arguments are those of `TransferRegressor.fit`."""
-        given = Given(X, y, sample_domain, groups, summaries, None, sample_weight, subgroups)
+        given = Given(
+            X, self._labels(y), sample_domain, groups, summaries, None, sample_weight, subgroups
+        )
         return self._fit(given)
 
     def predict_proba(self, X: Any) -> Array:
-        """(rows, classes), in the order of `classes_`."""
+        """Return probabilities, (rows, classes), in the order of `classes_`."""
         return self._predict(X).values
 
     def predict(self, X: Any) -> Array:
-        """Each row's likeliest class, or its class by `threshold`."""
+        """Return each row's likeliest class, or its class by `threshold`."""
         probabilities = self._predict(X).values
         return self._predictor.model.outcome.decided(
             probabilities, checked_threshold(self.threshold)
         )
 
     def predict_interval(self, X: Any) -> Array:
-        """(rows, 2): for two classes, a credible interval for the event's probability."""
+        """Return for two classes, a credible interval for the event's probability, (rows, 2)."""
         return np.asarray(self._predict(X, interval=True).interval)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows whose class is predicted."""
+        """Return the share of rows whose class is predicted."""
         warn_of(misaligned(X=X, y=y, sample_weight=sample_weight), 1)
         return float(super().score(X, y, sample_weight))
 
@@ -194,8 +200,10 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
 
 
 def estimator_for(outcome: Outcome) -> TransferEstimator:
-    if outcome.has_classes:
-        return TransferClassifier()
-    if outcome.is_timed:
-        return TransferSurvival()
-    return TransferRegressor().set_params(loss=outcome.loss.name)
+    """Return an unfitted estimator of the class that the outcome's task declares."""
+    makers: dict[str, Callable[[], TransferEstimator]] = {
+        "regressor": lambda: TransferRegressor().set_params(loss=outcome.loss.name),
+        "classifier": TransferClassifier,
+        "survival": TransferSurvival,
+    }
+    return makers[outcome.declared.estimator]()

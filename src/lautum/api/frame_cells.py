@@ -24,6 +24,8 @@ from lautum.files.cells.zones import LOCAL
 from lautum.files.missing_values import MissingMarks, is_missing_mark
 from lautum.files.options import ColumnType, ReadOptions, Schema
 from lautum.files.source import Block, Source, is_text
+from lautum.outcomes.tasks import Task
+from lautum.rows import Labels
 from lautum.sources.summaries.parts import FramePart
 from lautum.support.errors import listed
 from lautum.support.findings import Finding
@@ -83,15 +85,13 @@ def read_frame(
 
 
 def part_reader(
-    sample: pd.DataFrame, name_row: RowNamer, *, numeric_label: bool
+    sample: pd.DataFrame, name_row: RowNamer, *, task: Task
 ) -> Callable[[FramePart], FramePart]:
     """Return what reads each part of a table by the types that a sample of its rows shows."""
-    return partial(
-        _read_part, schema=read_frame(sample, name_row).schema, numeric_label=numeric_label
-    )
+    return partial(_read_part, schema=read_frame(sample, name_row).schema, task=task)
 
 
-def _read_part(part: FramePart, *, schema: Schema, numeric_label: bool) -> FramePart:
+def _read_part(part: FramePart, *, schema: Schema, task: Task) -> FramePart:
     def name_row(row: int) -> str:
         return by_position(part.start + row)
 
@@ -101,7 +101,7 @@ def _read_part(part: FramePart, *, schema: Schema, numeric_label: bool) -> Frame
     return replace(
         part,
         frame=read.frame,
-        labels=numbers_if_text(part.labels, "y", name_row) if numeric_label else part.labels,
+        labels=labels_read(part.labels, task, name_row),
         exposure=numbers_if_text(part.exposure, "exposure", name_row),
         warnings=read.warnings,
     )
@@ -123,6 +123,16 @@ def read_new_rows(frame: pd.DataFrame, schema: Schema, columns: Sequence[ModelCo
         if stored and (local or known[name]["kind"] != "date"):
             del known[name]
     return _read(frame, _cells_of(frame, known), known, "schema", by_position)
+
+
+def labels_read(y: Labels, task: Task, name_row: RowNamer) -> Labels:
+    """Return the labels with text read as numbers, in the columns that are declared as numbers."""
+    read = {
+        column.name: numbers_if_text(values, argument, name_row)
+        for column, (argument, values) in zip(task.columns, y.by_argument.items(), strict=True)
+        if column.read_as == "number"
+    }
+    return y.with_columns(**read)
 
 
 def numbers_if_text(values: Any, name: str, name_row: RowNamer = by_position) -> Any:

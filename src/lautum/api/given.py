@@ -10,21 +10,13 @@ import pandas as pd
 from lautum.data.frames import as_series, length, rows_of
 from lautum.data.weights import read_weights
 from lautum.features.columns import RowNamer, by_position
+from lautum.rows import Labels
 from lautum.storage.models import Reading
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.findings import Finding
 
-_FOR_EACH_ROW = (
-    "X",
-    "y",
-    "sample_domain",
-    "groups",
-    "exposure",
-    "sample_weight",
-    "subgroups",
-    "time",
-)
+_BESIDE = ("sample_domain", "groups", "exposure", "sample_weight", "subgroups")
 
 
 @dataclass(frozen=True)
@@ -32,14 +24,13 @@ class Given:
     """The arguments of `fit`."""
 
     X: Any
-    y: Any
+    y: Labels  # each column in the container that it came in
     sample_domain: Any = None
     groups: Any = None
     summaries: Any = ()
     exposure: Any = None
     sample_weight: Any = None
     subgroups: Any = None
-    time: Any = None  # to the event or the end of follow-up, where `y` is which of those came
     positions: Array | None = None  # of these rows among the user's, if they are only some
     targets: Collection[str] | None = None  # domains to take together, for `target_domain`
     # The rest are for rows that were read from files.
@@ -51,26 +42,28 @@ class Given:
 
     @property
     def for_each_row(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _FOR_EACH_ROW}
+        """Return the arguments that have an entry for each row, by the names that messages use."""
+        return {"X": self.X} | self.y.by_argument | {name: getattr(self, name) for name in _BESIDE}
 
     def take(self, rows: Array) -> "Given":
-        some = {name: rows_of(values, rows) for name, values in self.for_each_row.items()}
+        some = {name: rows_of(getattr(self, name), rows) for name in ("X", *_BESIDE)}
         return replace(
             self,
             **some,
+            y=self.y.map(lambda values: rows_of(values, rows)),
             positions=rows if self.positions is None else self.positions[rows],
             name_row=lambda row: self.name_row(int(rows[row])),
         )
 
     def weighed(self) -> "Given":
-        """With the weights checked, as an array, and without the rows whose weight is 0."""
+        """Return it with the weights as a checked array, and without the rows of weight 0."""
         if self.sample_weight is None:
             return self
         rows = length(self.X)
         given = as_series(self.sample_weight, "sample_weight", rows)
         labelled = np.zeros(rows, dtype=bool)
-        if self.y is not None:
-            labelled = pd.notna(np.asarray(self.y, dtype=object)).ravel()
+        if self.y.first is not None:
+            labelled = pd.notna(np.asarray(self.y.first, dtype=object)).ravel()
         weights = read_weights(given, np.resize(labelled, rows), self.name_row)
         if not weights.any():
             raise InputError("Every weight is zero, which leaves no row. Give some a weight.")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lautum.api.frame_cells import numbers_if_text, read_frame
+from lautum.api.frame_cells import labels_read, numbers_if_text, read_frame
 from lautum.api.given import Given
 from lautum.data.frames import as_frame, as_series, column_named, length
 from lautum.data.prepare import refuse_label_in
@@ -24,12 +24,13 @@ def with_text_read(
     given: Given, frame: pd.DataFrame, outcome: Outcome, exposure_name: str | None
 ) -> tuple[Given, pd.DataFrame]:
     """Return the arguments and the features, typed as the command would type their file."""
-    if isinstance(given.y, pd.Series):  # while the two are still written alike
-        refuse_label_in(frame, given.y.reset_index(drop=True))
-    numbers = ["exposure", "time"] + ["y"] * (not outcome.has_classes and not outcome.is_timed)
-    for name in numbers:
-        values = numbers_if_text(getattr(given, name), name, given.name_row)
-        given = replace(given, **{name: values})
+    if isinstance(given.y.first, pd.Series):  # while the two are still written alike
+        refuse_label_in(frame, given.y.first.reset_index(drop=True))
+    given = replace(
+        given,
+        exposure=numbers_if_text(given.exposure, "exposure", given.name_row),
+        y=labels_read(given.y, outcome.declared, given.name_row),
+    )
     if given.reading is not None:
         return given, frame
     summaries = as_summaries(given.summaries, tabular=True)
@@ -72,11 +73,11 @@ def alike_at_every_site(given: Given, sites: Array, domain_column: Any, *, own: 
 
     A first stage of the user's `own` needs X as it is, and is fitted from all the rows each time.
     """
-    if np.asarray(given.y, dtype=object).shape == sites.shape:
-        labels = as_series(given.y, "y", len(sites))
+    if np.asarray(given.y.first, dtype=object).shape == sites.shape:
+        labels = as_series(given.y.first, "y", len(sites))
         merged, said = merge_spellings(labels, sites)
         if merged is not labels:
-            given = replace(given, y=merged.set_axis(_index_of(given.y)))
+            given = replace(given, y=given.y.with_first(merged.set_axis(_index_of(given.y.first))))
             given = replace(given, notes=[*given.notes, *said])
     if own or given.reading is not None:
         return given

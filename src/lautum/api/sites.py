@@ -70,7 +70,7 @@ class SiteFits(CopiedWhole):
         return self.new_site_model.assessment_.warnings
 
     def predict(self, X: Any, *, sample_domain: Any = None, **options: Any) -> Array:
-        """Each row's prediction by its own site's model, or by `new_site_model` with a warning."""
+        """Return each row's prediction by its site's model, or `new_site_model` with a warning."""
         found = [
             (rows, model.predict(X, **its))
             for rows, model, X, its in self._each(X, sample_domain, options)
@@ -79,7 +79,7 @@ class SiteFits(CopiedWhole):
         return np.asarray(np.concatenate([values for _, values in found])[order])
 
     def predict_proba(self, X: Any, *, sample_domain: Any = None) -> Array:
-        """The same for probabilities, in the order of `new_site_model.classes_`."""
+        """Return the probabilities by each row's site's model, as `new_site_model.classes_`."""
         classes = pd.Index(self.new_site_model.classes_)
         found = np.zeros((length(X), len(classes)))
         for rows, model, own, _ in self._each(X, sample_domain, {}):
@@ -87,14 +87,14 @@ class SiteFits(CopiedWhole):
         return found
 
     def predict_survival(self, X: Any, times: Any, *, sample_domain: Any = None) -> Array:
-        """The same for survival, as (rows, times)."""
+        """Return the survival by each row's site's model, (rows, times)."""
         found = np.empty((length(X), np.size(times)))
         for rows, model, own, _ in self._each(X, sample_domain, {}):
             found[rows] = model.predict_survival(own, times)
         return found
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON types, with each site's whole assessment."""
+        """Return plain JSON types, with each site's whole assessment."""
         whole = self.new_site_model.assessment_
         shared = (
             "task",
@@ -117,7 +117,7 @@ class SiteFits(CopiedWhole):
         }
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The report, as one self-contained page. Given a path, it is also written there."""
+        """Return the report, as one self-contained page. Given a path, it is also written there."""
         from lautum.report.sites import sites_page
 
         return sites_page(self.across, path)
@@ -186,20 +186,21 @@ def fit_sites(
         exposure: as for `fit`.
         sample_weight: as for `fit`.
     """
-    given = Given(X, y, sample_domain, groups, exposure=exposure, sample_weight=sample_weight)
     if not isinstance(estimator, TransferEstimator):
         raise InputError(
             f"fit_sites takes a Lautum estimator, such as TransferClassifier(), and not a "
             f"{type(estimator).__name__}. A model of your own goes in as its first_stage."
         )
-    fits = fit_every_site(estimator, estimator._labelled(given))
+    labels = estimator._labels(y)
+    given = Given(X, labels, sample_domain, groups, exposure=exposure, sample_weight=sample_weight)
+    fits = fit_every_site(estimator, given)
     for warning in fits.warnings:
         warnings.warn(warning, LautumWarning, stacklevel=2)
     return fits
 
 
 def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
-    """The same, leaving the warnings in the result."""
+    """Return what `fit_sites` does. The warnings are in the result, and are not raised."""
     given = given.weighed()
     domains = _domains(estimator, given.X, given.sample_domain)
     codes, names = named_domains(domains, length(given.X), given.name_row)
@@ -255,5 +256,5 @@ def _domains(estimator: TransferEstimator, X: Any, sample_domain: Any) -> Any:
 
 
 def _in_reading_order(name: str) -> str:
-    """So that site 2 comes before site 10."""
+    """Return a sort key by which site 2 comes before site 10."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name)

@@ -1,6 +1,6 @@
 """Summarizing files, a piece at a time, here or on a cluster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lautum.files.streaming import Piece, TableStream
+from lautum.rows import Labels
 from lautum.sources.summaries.cluster import Apart
 from lautum.sources.summaries.parts import Chunk, Here, Passes
 from lautum.sources.summaries.reduction import Request, summary_of
@@ -23,7 +24,7 @@ _ROWS_IN_A_FILE = 2**40  # so that one whole number says which file, and which r
 @dataclass
 class FilePart:
     stream: TableStream
-    label: str
+    labels: Mapping[str, str]  # the file's name for each of the label's columns
     exposure: str | None
     weight: str | None
     pieces: Sequence[Piece]
@@ -35,19 +36,21 @@ class FilePart:
 
     def chunks(self, *, labels_only: bool = False) -> Iterator[Chunk]:
         self.warnings = []
+        wanted = list(self.labels.items())[: 1 if labels_only else None]
+        only = [column for _, column in wanted] if labels_only else []
         for piece in self.pieces:
             start = piece.file * _ROWS_IN_A_FILE
-            for table in self.stream.read(piece, self.warnings, [self.label] * labels_only):
+            for table in self.stream.read(piece, self.warnings, only):
                 frame = table.frame
-                labels = frame.pop(self.label)
+                labels = Labels({name: frame.pop(column) for name, column in wanted})
                 exposure, weights = (
                     frame.pop(name) if name in frame else None
                     for name in (self.exposure, self.weight)
                 )
                 positions = piece.file * _ROWS_IN_A_FILE + np.asarray(table.lines, np.int64) - 1
                 # Only Parquet is cut within a file, and its positions count rows already.
-                ordinals = positions if piece.groups else start + np.arange(len(labels))
-                start += len(labels)
+                ordinals = positions if piece.groups else start + np.arange(len(frame))
+                start += len(frame)
                 yield Chunk(frame, labels, exposure, weights, positions, ordinals, table.size)
 
     def name_row(self, position: int) -> str:
@@ -57,7 +60,7 @@ class FilePart:
 
 def summarize_stream(
     stream: TableStream,
-    label: str,
+    labels: Mapping[str, str],
     exposure: str | None,
     weight: str | None,
     request: Request,
@@ -65,19 +68,24 @@ def summarize_stream(
     show: bool,
     client: Any = None,
 ) -> tuple[SourceSummary, list[Finding]]:
-    """`client` is a `distributed.Client`."""
-    label = stream.column(label)
+    """Return the stream's summary, and warnings for its owner.
+
+    `labels` has the file's name for each of the label's columns, in their declared order.
+    `client` is a `distributed.Client`.
+    """
+    labels = {name: stream.column(column) for name, column in labels.items()}
+    label = next(iter(labels.values()))
     exposure = exposure and stream.column(exposure)
     weight = weight and stream.column(weight)
-    width = len(set(stream.schema) - {label, exposure, weight})
+    width = len(set(stream.schema) - {*labels.values(), exposure, weight})
     if not width:
         raise InputError(f"{stream.path} has no column to predict {label!r} from.")
     passes: Passes
     if client is None:
-        passes = Here(FilePart(stream, label, exposure, weight, stream.pieces()), show)
+        passes = Here(FilePart(stream, labels, exposure, weight, stream.pieces()), show)
     else:
         stream.files = [Path(file).absolute() for file in stream.files]  # workers start elsewhere
-        whole = FilePart(stream, label, exposure, weight, stream.pieces(_ROWS_OF_A_TASK))
+        whole = FilePart(stream, labels, exposure, weight, stream.pieces(_ROWS_OF_A_TASK))
         passes = _over_files(whole, client, show=show)
     request = replace(request, label=label, width=width, has_exposure=exposure is not None)
     with single_threaded_algebra():
@@ -85,7 +93,7 @@ def summarize_stream(
 
 
 def _over_files(whole: FilePart, client: Any, *, show: bool) -> Apart:
-    """A task for each piece. They share the stream, whose list of files may be long."""
+    """Return passes with a task for each piece. They share the stream, which may be large."""
     import dask
 
     shared = dask.delayed(whole, traverse=False)

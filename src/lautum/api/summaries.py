@@ -10,13 +10,14 @@ import numpy as np
 
 from lautum.api.frame_cells import part_reader
 from lautum.api.streams import summarize_stream
-from lautum.data.follow_up import events_and_times
 from lautum.data.frames import as_frame, as_series, misaligned
-from lautum.data.prepare import labels_of, offset_of
+from lautum.data.prepare import label_series
 from lautum.features.columns import by_position
 from lautum.files.options import Selection
 from lautum.files.streaming import TableStream
 from lautum.outcomes import outcome_for
+from lautum.outcomes.tasks import task_named
+from lautum.rows import Labels
 from lautum.sources.summaries import cluster
 from lautum.sources.summaries.parts import FramePart, Here, Passes
 from lautum.sources.summaries.reduction import Request, summary_of
@@ -68,11 +69,14 @@ def summarize(
         verbose: show progress on a terminal.
     """
     outcome = outcome_for(task)
-    if outcome.is_timed:
-        offset_of(exposure, outcome, 0, str)  # refuses one
-        y, exposure = events_and_times(y) if time is None else (y, time)
-    elif time is not None or horizon is not None:
+    declared = outcome.declared
+    if (time is not None and "time" not in declared.column_names) or (
+        horizon is not None and "horizon" not in declared.options
+    ):
         raise InputError(f"time and horizon are for task='survival', and the task is {task!r}.")
+    labels = (
+        outcome.split(y) if time is None else Labels({declared.columns[0].name: y, "time": time})
+    )
     request = Request(
         horizon=checked_horizon(horizon),
         pos_label=pos_label,
@@ -85,61 +89,75 @@ def summarize(
     )
     if isinstance(X, str | os.PathLike):
         beside = [name for name in (exposure, sample_weight) if name is not None]
-        if not all(isinstance(name, str) for name in (y, *beside)):
+        if not all(isinstance(name, str) for name in (*labels.columns.values(), *beside)):
             raise InputError(
                 "X is a path, so y and any exposure or weight must be the names of columns."
             )
+        names = labels.columns
+        event = outcome.for_reading(pos_label).event_value
         selection = Selection(
-            required=[y, *beside],
-            categories=[y] if outcome.has_classes else [],
-            numbers=beside if outcome.has_classes else [y, *beside],
-            events={y: outcome.about(pos_label).event_value} if outcome.is_timed else {},
+            required=[*names.values(), *beside],
+            categories=declared.read_as(names, "category"),
+            numbers=[*declared.read_as(names, "number", "event"), *beside],
+            events=dict.fromkeys(declared.read_as(names, "event"), event),
         )
         stream = TableStream(X, selection=selection)
-        summary, said = summarize_stream(stream, y, exposure, sample_weight, request, show=verbose)
+        summary, said = summarize_stream(
+            stream, names, exposure, sample_weight, request, show=verbose
+        )
     else:
-        passes, request = _over_table(X, y, exposure, sample_weight, request, show=verbose)
+        passes, request = _over_table(X, labels, exposure, sample_weight, request, show=verbose)
         with single_threaded_algebra():
             summary, said = summary_of(passes, request)
-        said = [*misaligned(X=X, y=y, exposure=exposure, sample_weight=sample_weight), *said]
+        said = [
+            *misaligned(X=X, **labels.by_argument, exposure=exposure, sample_weight=sample_weight),
+            *said,
+        ]
     warn_of(said, 1)
     return summary
 
 
 def _over_table(
-    X: Any, y: Any, exposure: Any, weights: Any, request: Request, *, show: bool
+    X: Any, y: Labels, exposure: Any, weights: Any, request: Request, *, show: bool
 ) -> tuple[Passes, Request]:
+    """Return passes over a table, and the request with what the table tells."""
     lazy = cluster.is_dask(X)
     if lazy and not hasattr(X, "columns"):
         raise InputError("X is a Dask array. Make it a frame with dask.dataframe.from_dask_array.")
     typed, named = as_frame(X._meta if lazy else X)
     frame = X if lazy else typed
     names = dict(zip(typed.columns, frame.columns, strict=True))
-    given = {"y": y, "exposure": exposure, "weights": weights}
-    for role, value in given.items():
-        if isinstance(value, str):
-            column = names.pop(find_column(value, names, where="X"))
-            given[role] = frame[column]
-            frame = frame.drop(columns=column)
-    y, exposure, weights = given.values()
+
+    def taken_out(value: Any) -> Any:
+        """Return the value, or if it names a column, that column, which is then no feature."""
+        nonlocal frame
+        if not isinstance(value, str):
+            return value
+        column = names.pop(find_column(value, names, where="X"))
+        values = frame[column]
+        frame = frame.drop(columns=column)
+        return values
+
+    y = y.map(taken_out)
+    exposure = taken_out(exposure)
+    weights = taken_out(weights)
     if not len(frame.columns):
         raise InputError("X has no column to predict the label from.")
     passes: Passes
-    outcome = outcome_for(request.task)
-    reader_for = partial(part_reader, numeric_label=not (outcome.has_classes or outcome.is_timed))
+    reader_for = partial(part_reader, task=task_named(request.task))
     if lazy:
         passes = cluster.over_partitions(
             frame, y, exposure, weights, names=list(names), reader_for=reader_for, show=show
         )
     else:
-        y = labels_of(y, len(frame), "summarize")
+        y = label_series(y, len(frame), "summarize")
         if not (exposure is None or np.isscalar(exposure)):
             exposure = as_series(exposure, "exposure", len(frame))
         if weights is not None:
             weights = as_series(weights, "sample_weight", len(frame))
         passes = Here(reader_for(frame, by_position)(FramePart(frame, y, exposure, weights)), show)
-    label = y.name if isinstance(y.name, str) else None
-    if named and label in frame.columns and _same(frame[label], y):
+    label = y.first.name if isinstance(y.first.name, str) else None
+    if named and label in frame.columns and _same(frame[label], y.first):
         raise InputError(
             f"X holds the label {label!r} itself. Drop it from X, or pass its name as y."
         )

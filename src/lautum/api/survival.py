@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from lautum.api.base import TransferEstimator
 from lautum.api.given import Given
 from lautum.assessment.result import Assessment
-from lautum.data.follow_up import events_and_times, read_times
 from lautum.data.frames import as_series, misaligned
+from lautum.data.prepare import label_series
 from lautum.data.weights import read_weights
 from lautum.features.columns import by_position
 from lautum.fitting.model import Model, Prediction
@@ -85,7 +85,9 @@ class TransferSurvival(TransferEstimator):
         `y` is scikit-survival's structured array, or a frame with the columns `time` and `event`.
         Unless `pos_label` says otherwise, an event is 1 or True, and censoring is 0 or False.
         """
-        given = Given(X, y, sample_domain, groups, summaries, None, sample_weight, subgroups)
+        given = Given(
+            X, self._labels(y), sample_domain, groups, summaries, None, sample_weight, subgroups
+        )
         return self._fit(given)
 
     @property
@@ -100,35 +102,35 @@ class TransferSurvival(TransferEstimator):
         return np.union1d(np.linspace(0, self.horizon_, _POINTS + 1), baseline.ends)
 
     def predict(self, X: Any) -> Array:
-        """Each subject's risk of the event by the horizon."""
+        """Return each subject's risk of the event by the horizon."""
         return self._predict(X).values
 
     def predict_interval(self, X: Any) -> Array:
-        """(rows, 2): a credible interval for that risk."""
+        """Return a credible interval for that risk, (rows, 2)."""
         return np.asarray(self._predict(X, interval=True).interval)
 
     def predict_survival(self, X: Any, times: Any) -> Array:
-        """(rows, times): the chance of having had no event by each time, up to the horizon."""
+        """Return the chance of no event by each time, up to the horizon, (rows, times)."""
         prediction = self._predict(X)
         return np.exp(-self._predictor.model.hazards(prediction, times))
 
     def predict_survival_function(self, X: Any, return_array: bool = False) -> Array:
-        """A function of time for each subject; or their values at `unique_times_`."""
+        """Return a function of time for each subject; or their values at `unique_times_`."""
         return self._curves(self._predict(X), return_array, is_survival=True)
 
     def predict_cumulative_hazard_function(self, X: Any, return_array: bool = False) -> Array:
-        """The same for the cumulative hazard."""
+        """Return each subject's cumulative hazard function; or its values at `unique_times_`."""
         return self._curves(self._predict(X), return_array, is_survival=False)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Harrell's concordance, over all the follow-up."""
+        """Return Harrell's concordance, over all the follow-up."""
         warn_of(misaligned(X=X, y=y, sample_weight=sample_weight), 1)
         scores = self._predict(X).raw[:, 0]
-        events, times = events_and_times(y)
+        given = label_series(self._labels(y), len(scores), type(self).__name__)
         outcome = self._predictor.model.outcome.about(self._fitted_pos_label)
-        labels, _ = outcome.read(as_series(events, "y", len(scores)), by_position)
+        labels, _ = outcome.read(given.first, by_position)
         known = ~np.isnan(labels)
-        rows = Rows.of(scores[:, None], labels, time=read_times(times, known, by_position))
+        rows = Rows.of(scores[:, None], outcome.coded(labels, given, by_position))
         if sample_weight is not None:
             weights = as_series(sample_weight, "sample_weight", len(scores))
             rows = replace(rows, weight=read_weights(weights, known, by_position))
@@ -148,10 +150,6 @@ class TransferSurvival(TransferEstimator):
     def _adopt(self, predictor: Predictor, assessment: Assessment, reading: Reading | None) -> None:
         super()._adopt(predictor, assessment, reading)
         self._fitted_pos_label = self.pos_label
-
-    def _labelled(self, given: Given) -> Given:
-        events, times = events_and_times(given.y)
-        return replace(given, y=events, time=times)
 
     def _curves(self, prediction: Prediction, as_array: bool, *, is_survival: bool) -> Array:
         model = self._predictor.model

@@ -13,7 +13,8 @@ import pandas as pd
 
 from lautum.api.given import Given
 from lautum.api.parameters import settings_of
-from lautum.api.reading import with_spellings_merged, with_text_read
+from lautum.api.preparing import screened, table_of
+from lautum.api.reading import with_text_read
 from lautum.assessment.doubts import with_doubts
 from lautum.assessment.figures import assess, coefficients_of
 from lautum.assessment.forecast import forecast
@@ -21,44 +22,21 @@ from lautum.assessment.importance import explained
 from lautum.assessment.result import Assessment
 from lautum.assessment.subgroups import read_subgroups, subgroup_tables
 from lautum.assessment.tables import site_counts
-from lautum.data import missing_codes
 from lautum.data.categories import coded_as_new
 from lautum.data.dataset import Dataset
-from lautum.data.follow_up import read_times
-from lautum.data.follow_up_leaks import time_among_features
 from lautum.data.frames import (
-    as_frame,
-    as_series,
-    column_named,
-    fingerprints,
-    is_table,
     misaligned,
-    select_columns,
 )
-from lautum.data.horizon import with_follow_up
-from lautum.data.late_entry import refuse_late_entry
 from lautum.data.order import in_canonical_order
-from lautum.data.prepare import (
-    domains_of,
-    labels_of,
-    named_domains,
-    prepare,
-    refuse_label_in,
-    split_domains,
-)
-from lautum.data.screening import screen
 from lautum.fitting.fit import TargetFit
 from lautum.fitting.missing import with_missing_rules
 from lautum.outcomes import Outcome
-from lautum.outcomes.event_codes import refuse_reversed_source, words_read
-from lautum.predicting.predictor import Predictor, Signature
-from lautum.sources.baseline import lent_baselines
+from lautum.predicting.predictor import Predictor
 from lautum.sources.expansion import expand
 from lautum.sources.learned import LearnedSources
 from lautum.sources.linear.categories import too_many_categories
 from lautum.sources.pooling.arrival import sites_of
 from lautum.sources.pooling.event import event_of, with_event
-from lautum.sources.pooling.matching import as_summaries, match
 from lautum.sources.pooling.mismatches import mismatches
 from lautum.sources.pooling.pool import Sources, pool
 from lautum.sources.pooling.printed import published_notes
@@ -92,11 +70,13 @@ class Training:
         self.settings = settings_of(parameters)
         self.first_stage = stage_for(parameters["first_stage"])
         unpaired = misaligned(**given.for_each_row)
-        self.given = given = given.weighed()
+        given = given.weighed()
         has_own = self.first_stage.estimator is not None
-        frame, self.signature, given = _table_of(given, parameters["domain_column"], has_own)
+        frame, self.signature, given = table_of(given, parameters["domain_column"], has_own)
         given, frame = with_text_read(given, frame, outcome, self.signature.exposure_name)
-        data, summaries = self._screened(given, frame, outcome, parameters, owner)
+        data, self.given, summaries, self.summary_categories = screened(
+            given, frame, self.signature, outcome, self.first_stage, parameters, owner
+        )
         self.given = replace(self.given, notes=(*self.given.notes, *published_notes(summaries)))
         event = event_of(data.outcome, parameters.get("pos_label"), summaries)
         data = replace(data, outcome=data.outcome.about(event))
@@ -168,7 +148,7 @@ class Training:
         )
 
     def _as_for_new_rows(self, fit: TargetFit) -> TargetFit:
-        """Return the fit to assess: one in which no row has a level that it alone secures."""
+        """Return the fit to assess: one in which no row has a category that it alone secures."""
         data = self.data
         coded = coded_as_new(data.rows, data.columns, self.summary_categories)[data.is_target]
         if np.array_equal(coded, fit.data.rows.inputs, equal_nan=True):
@@ -176,80 +156,10 @@ class Training:
         target = replace(fit.data, rows=fit.data.rows.with_inputs(coded))
         return TargetFit(target, self.first_stage, self.settings)
 
-    def _screened(
-        self,
-        given: Given,
-        frame: pd.DataFrame,
-        outcome: Outcome,
-        parameters: dict[str, Any],
-        owner: str,
-    ) -> tuple[Dataset, Sequence[SourceSummary]]:
-        signature = self.signature
-        stage = self.first_stage
-        name_row = given.name_row
-        summaries = as_summaries(given.summaries, tabular=signature.names is not None)
-        unlabelled = given.y is None and (summaries or stage.lender)
-        labels = labels_of(
-            np.full(len(frame), np.nan) if unlabelled else given.y, len(frame), owner
-        )
-        if signature.named:
-            refuse_label_in(frame, labels)
-            if given.time is not None:
-                refuse_label_in(frame, as_series(given.time, "the time", len(frame)))
-        coded_labels = missing_codes.label_codes(outcome, labels, name_row)
-        labels = missing_codes.without_label_codes(labels, coded_labels.missing)
-        target = parameters["target_domain"] if given.targets is None else None
-        if given.targets is None:
-            alone = bool(summaries or stage.lender)
-            domain, names = domains_of(
-                given.sample_domain, target, len(frame), name_row, alone=alone
-            )
-        else:
-            every = named_domains(given.sample_domain, len(frame), name_row)
-            domain, names = split_domains(*every, given.targets)
-        self.given, frame, labels = with_spellings_merged(given, frame, labels, domain, summaries)
-        matched = match(
-            summaries, outcome, frame, labels, named=signature.named, taken=names, target=target
-        )
-        more = matched.more_classes
-        self.summary_categories = matched.categories
-        data = prepare(
-            outcome.about(parameters["pos_label"]) if outcome.is_timed else outcome,
-            frame,
-            labels,
-            domain,
-            names,
-            groups=given.groups,
-            exposure=given.exposure,
-            weights=given.sample_weight,
-            target_domain=target,
-            name_row=name_row,
-            more_classes=stage.classes(labels) if more is None and outcome.has_classes else more,
-            widen=matched.widened,
-        )
-        label = data.label or next((one.label for one in summaries), None)
-        data = replace(data, label=label, many_targets=given.targets is not None)
-        kept = _kept_columns(frame, parameters["keep_columns"])
-        if outcome.is_timed:
-            times = read_times(given.time, labels.notna().to_numpy(), name_row)
-            lent = lent_baselines(matched.summaries)
-            data = with_follow_up(data, times, parameters["horizon"], lent)
-            refuse_late_entry(frame, data.rows, kept)
-            if parameters["pos_label"] is None:
-                for one in matched.summaries:
-                    refuse_reversed_source(labels, str(one.name), one.event)
-                self.given = replace(self.given, notes=[*self.given.notes, *words_read(labels)])
-        data = missing_codes.with_label_codes(data, coded_labels)
-        data = data.with_all_rows(lambda whole: missing_codes.read_column_codes(whole, kept))
-        data = screen(
-            data, frame, {*kept, *matched.needed(data.whole)}, matched.classes, matched.categories
-        )
-        return time_among_features(data, kept), matched.summaries
-
     def _pooled(
         self, summaries: Sequence[SourceSummary]
     ) -> tuple[Dataset, Sources | None, LearnedSources | None]:
-        """The target, with a warning for whatever did not match, and the sources in two forms."""
+        """Return the target with warnings of mismatches, the pooled sources, and those to keep."""
         data = self.data
         stage = self.first_stage
         settings = self.settings
@@ -286,46 +196,3 @@ def _no_labels(data: Dataset) -> InputError:
         f"The target{where} has no labelled row (0 samples), and no source whose model could "
         "serve. Label at least one row, or give a source and let the strategies borrow."
     )
-
-
-def _table_of(
-    given: Given, domain_column: Any, has_own: bool
-) -> tuple[pd.DataFrame, Signature, Given]:
-    """The features as a frame, and what was given with domains and exposure taken out of X."""
-    names = None
-    named = False
-    domain_name = None
-    exposure_name = None
-    if is_table(given.X) or not has_own:
-        frame, named = as_frame(given.X)
-        names = tuple(frame.columns)
-    else:
-        frame = fingerprints(given.X)
-    if names and domain_column is not None:
-        if given.sample_domain is not None:
-            raise InputError("Both domain_column and sample_domain give the domains. Use only one.")
-        domain_name = column_named(frame, domain_column, "domain_column")
-        given = replace(given, sample_domain=frame.pop(domain_name))
-    if names and isinstance(given.exposure, str) and given.exposure in frame:
-        exposure_name = given.exposure
-        given = replace(given, exposure=frame.pop(exposure_name))
-    if names and len(names) > frame.shape[1]:
-        frame = frame.infer_objects()
-        if has_own:
-            given = replace(given, X=select_columns(given.X, names, list(frame.columns)))
-    if not len(frame):
-        raise InputError("X has no rows (0 samples). A fit needs at least one labelled row.")
-    signature = Signature(
-        names=names,
-        named=named,
-        domain_name=domain_name,
-        has_exposure=given.exposure is not None,
-        exposure_name=exposure_name,
-        reads_text=True,
-    )
-    return frame, signature, given
-
-
-def _kept_columns(frame: pd.DataFrame, given: Any) -> list[str]:
-    names = [given] if isinstance(given, str) else () if given is None else given
-    return [column_named(frame, name, "keep_columns") for name in names]

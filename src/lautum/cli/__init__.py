@@ -12,14 +12,11 @@ from lautum.cli.predict.command import predict
 from lautum.cli.rank.command import rank
 from lautum.cli.reproduce import reproduce
 from lautum.cli.shared.ending import Commands, whole_process
+from lautum.cli.shared.flags import with_common_flags
 from lautum.cli.shared.repeats import CheckedCommand
 from lautum.cli.shared.terminal import say
 from lautum.cli.sites.command import sites
 from lautum.cli.summarize.command import summarize
-
-app = typer.Typer(
-    cls=Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-)
 
 
 def _show_version(wanted: bool) -> None:
@@ -28,7 +25,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool,
@@ -38,8 +34,18 @@ def _root(
     """Borrow from related data for a small sample, and learn how good the model will be."""
 
 
-for _command in (demo, fit, sites, predict, summarize, inspect, rank, reproduce):
-    app.command(cls=CheckedCommand)(_command)
+def make_app() -> typer.Typer:
+    """Return the command, with flags for the tasks that are listed now."""
+    made = typer.Typer(
+        cls=Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    made.callback()(_root)
+    for command in (demo, fit, sites, predict, summarize, inspect, rank, reproduce):
+        made.command(cls=CheckedCommand)(with_common_flags(command))
+    return made
+
+
+app = make_app()
 
 
 def main() -> None:

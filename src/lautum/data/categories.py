@@ -1,4 +1,4 @@
-"""The levels of a fit's categories, once its rows are settled."""
+"""The categories that a fit keeps, once its rows are settled."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -21,7 +21,7 @@ SummaryCategories = Mapping[str, Collection[Key]]  # by column: the categories t
 def without_rare_categories(
     data: Dataset, keep_columns: Collection[str], lent: SummaryCategories
 ) -> Dataset:
-    """Return the data without the levels that under five labelled rows have, and no summary."""
+    """Return the data without categories that under five labelled rows have, and no summary."""
     labelled = ~np.isnan(data.rows.labels)
     coded = data.rows.inputs
     columns = list(data.columns)
@@ -44,10 +44,10 @@ def without_rare_categories(
 
 
 def coded_as_new(rows: Rows, columns: Collection[Column], lent: SummaryCategories) -> Array:
-    """Return the rows' inputs, each coded by the levels that the other groups' rows would give.
+    """Return the rows' inputs, coded by the categories that the other groups' rows would keep.
 
-    A category that has a level only thanks to a row is unknown to a model without that row. Left
-    out with its level, the row would be predicted better than a new row is. The array is
+    A category that is kept only thanks to a row is unknown to a model without that row. Left
+    out with it kept, the row would be predicted better than a new row is. The array is
     `rows.inputs` itself if no cell changes.
     """
     coded = rows.inputs
@@ -59,9 +59,9 @@ def coded_as_new(rows: Rows, columns: Collection[Column], lent: SummaryCategorie
 
 
 def _rows_that_decide(rows: Rows, place: int, column: Column, lent: SummaryCategories) -> Array:
-    """Return the rows whose level in this column would be lost without their group."""
-    own_levels = np.flatnonzero(~_is_lent(column, lent))
-    named = np.flatnonzero(np.isin(rows.inputs[:, place], own_levels))
+    """Return the rows whose category in this column would be lost without their group."""
+    own = np.flatnonzero(~_is_lent(column, lent))
+    named = np.flatnonzero(np.isin(rows.inputs[:, place], own))
     if not len(named):
         return named
     codes = rows.inputs[named, place].astype(np.intp)
@@ -83,4 +83,4 @@ def _rows_that_decide(rows: Rows, place: int, column: Column, lent: SummaryCateg
 
 def _is_lent(column: Column, lent: SummaryCategories) -> Array:
     named = lent.get(column.name, ())
-    return np.array([key_of(level) in named for level in column.categories], dtype=bool)
+    return np.array([key_of(one) in named for one in column.categories], dtype=bool)

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lautum.data.dataset import Dataset
+from lautum.data.dataset import FEWEST_FOR_VERDICT, Dataset
 from lautum.data.detectors.classes import recoded_sites, unrelated_sites
-from lautum.features.columns import as_text
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 from lautum.support.names import key_among
@@ -25,10 +24,10 @@ class Summarized(NamedTuple):
     unnamed: int  # the most rows that a class may have there and not be named
 
 
-def check_class_codes(data: Dataset, summarized: Sequence[Summarized]) -> Dataset:
-    if data.outcome.classes is None:
-        return data
-    classes = as_text(data.outcome.classes)
+def check_class_codes(
+    data: Dataset, classes: list[str], summarized: Sequence[Summarized]
+) -> Dataset:
+    """Return the data, with a warning if sites seem to code their classes differently."""
     labels = data.rows.labels.astype(np.intp)
     key_of = key_among(classes)
     keys = list(map(key_of, classes))
@@ -74,7 +73,7 @@ def check_class_codes(data: Dataset, summarized: Sequence[Summarized]) -> Datase
 
 
 def _is_a_mask(counts: Array, mask: int) -> bool:
-    """Beside one other class, or where the sources have it as often, -1 is a class."""
+    """Return whether -1 marks no label: not beside one other class, or if sources share it."""
     own = counts[0]
     theirs = counts[1:].sum(axis=0)
     if len(own) < 3 or not own[mask]:
@@ -82,3 +81,16 @@ def _is_a_mask(counts: Array, mask: int) -> bool:
     if theirs.any() and not theirs[mask]:
         return True
     return bool(own[mask] > own.sum() / 2 and theirs[mask] <= theirs.sum() / 20)
+
+
+def check_lone_classes(data: Dataset, classes: Array) -> Dataset:
+    """Return the data, with a warning if most classes have a single row."""
+    lone = np.count_nonzero(np.bincount(data.rows.labels.astype(np.intp)) == 1)
+    if lone < max(FEWEST_FOR_VERDICT, len(data.rows) / 2):
+        return data
+    return data.warned(
+        "doubt",
+        f"{lone:,} of the {len(classes):,} classes have one row each, which is too few to "
+        "learn from, and a saved model names every class. If the label is a quantity, use "
+        "regression; otherwise merge the rare classes.",
+    )

@@ -40,7 +40,7 @@ class Dataset:
     many_targets: bool = False  # the target is several sites, each to be fitted by itself later
     drifting: tuple[str, ...] = ()  # date columns along which the target's label drifts
     labels_in_doubt: bool = False  # some may not mean what they say, so there is no verdict
-    # Positions in X of target rows whose label is far from all the others, or a code for a gap.
+    # Positions in X of target rows whose label is far from all the others, or may be a code.
     wild_labels: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
 
     @property
@@ -53,37 +53,37 @@ class Dataset:
 
     @cached_property
     def whole(self) -> "Dataset":
-        """With the unlabelled rows in their places among the rest, their labels NaN."""
+        """Return the data with the unlabelled rows in their places, their labels NaN."""
         if self.unlabelled is None:
             return replace(self)
         rows = self.rows + self.unlabelled
         return replace(self, rows=rows.take(np.argsort(rows.position)), unlabelled=None)
 
     def parted(self) -> "Dataset":
-        """The reverse of `whole`."""
-        if not (gaps := np.isnan(self.rows.labels)).any():
+        """Return the data with the unlabelled rows apart again: the reverse of `whole`."""
+        if not (missing := np.isnan(self.rows.labels)).any():
             return self
-        return replace(self, rows=self.rows.take(~gaps), unlabelled=self.rows.take(gaps))
+        return replace(self, rows=self.rows.take(~missing), unlabelled=self.rows.take(missing))
 
     def on(self, baseline: Baseline) -> "Dataset":
         return replace(self, outcome=self.outcome.on(baseline), rows=baseline.placed(self.rows))
 
     def with_all_rows(self, step: Callable[["Dataset"], "Dataset"]) -> "Dataset":
-        """Take a step that reads no label, and so can see the unlabelled rows too."""
+        """Return the result of a step that reads no label, and so sees the unlabelled rows too."""
         return step(self.whole).parted()
 
     @cached_property
     def domain_rows(self) -> list[Array]:
-        """The target's rows, then each source's."""
+        """Return the target's rows, then each source's."""
         sizes = np.bincount(self.rows.domain - TARGET, minlength=1)
         return np.split(np.argsort(self.rows.domain, kind="stable"), np.cumsum(sizes)[:-1])
 
     def name(self, row: int) -> str:
-        """A row as the user knows it."""
+        """Return a row as the user knows it."""
         return self.name_row(int(self.rows.position[row]))
 
     def place_in_x(self, column: Column) -> int:
-        """For showing columns in the user's order. A fit holds them in the order of their names."""
+        """Return the column's place in the user's X. A fit holds columns in order of name."""
         return self.given_order.get(column.name, 0)
 
     def name_columns(self, which: Collection[int]) -> str:
@@ -97,7 +97,7 @@ class Dataset:
         return replace(self, warnings=(*self.warnings, *found))
 
     def keeping(self, kept: Array) -> "Dataset":
-        """Only the rows marked; a source with none left is forgotten."""
+        """Return only the rows marked; a source with none left is forgotten."""
         if kept.all():
             return self
         rows = self.rows.take(kept)
@@ -107,7 +107,7 @@ class Dataset:
         return replace(self, rows=replace(rows, domain=domain), source_names=names)
 
     def source_rows(self) -> Rows:
-        """In the order of their domains."""
+        """Return the sources' rows, in the order of their domains."""
         order = np.concatenate(self.domain_rows[1:])
         together = (np.diff(order) == 1).all()  # then a view spares a copy
         return self.rows.take(slice(order[0], order[-1] + 1) if together else order)

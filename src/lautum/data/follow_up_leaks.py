@@ -34,15 +34,15 @@ def follow_up_leaks(
         return []
     is_text = np.array([column.kind == "category" for column in columns])
     # Only the events' times, since a censoring time may follow from the date of enrolment.
-    with_event = [site[rows.event[site]] for site in sites]
+    with_event = [site[rows.y["event"][site]] for site in sites]
     ways = {
         "all but gives the event away": [
             i
-            for events in (rows.event, rows.labels > 0)  # at any time, and by the horizon
+            for events in (rows.y["event"], rows.labels > 0)  # at any time, and by the horizon
             for i in leaking_columns(rows.inputs, 1.0 * events, is_text, sites, classes=True)
         ],
         "all but gives the time away": leaking_columns(
-            rows.inputs, rows.time, is_text, with_event, classes=False
+            rows.inputs, rows.y["time"], is_text, with_event, classes=False
         ),
         "never exceeds the time, like an interim event or late entry (which is not modelled)": [
             i
@@ -57,7 +57,7 @@ def follow_up_leaks(
             said = (
                 f"{'Each of the columns' if len(names) > 1 else 'Column'} {listed(sorted(names))} "
                 f"{way}. If it is made from the follow-up, or known only afterwards, the estimate "
-                "is far too hopeful: leave it out of X (--drop)."
+                "is far too optimistic: leave it out of X (--drop)."
             )
             found.append(Finding("leak", said))
             named |= names
@@ -71,19 +71,18 @@ def time_among_features(data: Dataset, kept: Collection[str]) -> Dataset:
         for column in data.columns
         if column.kind == "number" and _TIME_NAME.fullmatch(column.name) and column.name not in kept
     ]
-    classes = data.outcome.classes
-    if classes is None or len(classes) != 2 or not (names and _EVENT_NAME.search(data.label or "")):
+    if data.outcome.positive_class is None or not (names and _EVENT_NAME.search(data.label or "")):
         return data
     return data.warned(
         "leak",
         f"If {names[0]!r} is how long each subject was followed, it is known only afterwards, and "
-        "the estimate is far too hopeful. Predict the time to the event instead, with "
+        "the estimate is far too optimistic. Predict the time to the event instead, with "
         "TransferSurvival (--time and --event), or leave that column out (--drop). If it is known "
         "beforehand, name it in keep_columns (--use).",
     )
 
 
 def _within_time(rows: Rows, column: int, sites: Sequence[Array]) -> bool:
-    each = [later_than_time(rows.inputs[site, column], rows.time[site]) for site in sites]
+    each = [later_than_time(rows.inputs[site, column], rows.y["time"][site]) for site in sites]
     found, by_chance = np.sum(each, axis=0)
     return bool(not found and by_chance >= _BEYOND_CHANCE)

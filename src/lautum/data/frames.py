@@ -22,7 +22,7 @@ _BAND = re.compile(r"(?i)(\W|under|over)*\d")  # as 20-24, (20, 25] or <20
 
 
 def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
-    """A frame with text names and rows numbered from 0, and whether the names are the user's."""
+    """Return a frame with text names and rows from 0, and whether the names are the user's."""
     if isinstance(X, str | os.PathLike):
         raise InputError("X must be a table, not a path. Read it first, as with pandas.read_csv.")
     if type(X).__name__ == "LazyFrame":
@@ -60,7 +60,7 @@ def _from_arrow(X: Any) -> pd.DataFrame:
 
 
 def dense(X: Any, what: str = "X") -> Any:
-    """A sparse matrix as an array; anything else as it is."""
+    """Return a sparse matrix as an array; anything else as it is."""
     if not sparse.issparse(X):
         return X
     rows = X.shape[0]
@@ -76,7 +76,7 @@ def dense(X: Any, what: str = "X") -> Any:
 
 
 def is_table(X: Any) -> bool:
-    """False for texts and images: a flat sequence, or an array of more than two dimensions."""
+    """Return False for texts and images: a flat sequence, or an array of over two dimensions."""
     if hasattr(X, "shape"):
         return len(X.shape) == 2
     if not isinstance(X, list | tuple) or not len(X):
@@ -88,14 +88,14 @@ def is_table(X: Any) -> bool:
 
 
 def fingerprints(X: Any) -> pd.DataFrame:
-    """Texts or images as numbers that are equal only where they are, so that copies are found."""
+    """Return texts or images as numbers that are equal only for copies."""
     texts = (item if isinstance(item, str) else joblib.hash(item) for item in X)
     digests = b"".join(blake2b(text.encode(errors="replace")).digest()[:16] for text in texts)
     return as_frame(np.frombuffer(digests, "<u4").reshape(-1, 4) / 2**32)[0]
 
 
 def column_named(frame: pd.DataFrame, wanted: str | int, parameter: str) -> str:
-    """A column by its name or position."""
+    """Return a column by its name or position."""
     found = NameIndex(frame.columns, [one_spelling]).get(str(wanted))
     is_position = (
         isinstance(wanted, int | np.integer) and -frame.shape[1] <= wanted < frame.shape[1]
@@ -120,7 +120,7 @@ def column_named(frame: pd.DataFrame, wanted: str | int, parameter: str) -> str:
 
 
 def select_columns(X: Any, names: Sequence[str], wanted: Sequence[str]) -> Any:
-    """The user's own kind of table, whose columns are `names`, with those wanted, in that order."""
+    """Return the `wanted` columns in the user's own kind of table, whose columns are `names`."""
     position = {name: i for i, name in enumerate(names)}
     kept = [position[name] for name in wanted if name in position]
     if kept == list(range(len(names))):
@@ -141,7 +141,7 @@ def length(X: Any) -> int:
 
 
 def rows_of(values: Any, rows: Array) -> Any:
-    """Some rows, in the user's own container. What is not for each row stays as it is."""
+    """Return some rows, in the user's own container. What is not for each row stays as it is."""
     if values is None or np.isscalar(values):
         return values
     if sparse.issparse(values):
@@ -152,7 +152,7 @@ def rows_of(values: Any, rows: Array) -> Any:
 
 
 def as_series(values: Any, name: str, rows: int) -> pd.Series:
-    """One value a row, whatever container held them."""
+    """Return one value a row, whatever container held them."""
     if isinstance(values, str):
         raise InputError(
             f"{name} takes one value a row, not a column's name. Pass {name}=table[{values!r}]."
@@ -178,7 +178,7 @@ def as_series(values: Any, name: str, rows: int) -> pd.Series:
 
 
 def misaligned(**given: Any) -> list[Finding]:
-    """Warn of each pandas object whose index holds the first one's labels in another order."""
+    """Return a warning for each pandas object whose index is the first one's, reordered."""
     indexes = {
         name: one.index for name, one in given.items() if isinstance(one, pd.Series | pd.DataFrame)
     }
@@ -209,7 +209,7 @@ def _numbers_if_all_are(texts: pd.Series) -> pd.Series:
 def _as_matrix(X: Any) -> Any:
     matrix = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
     if matrix.ndim == 1 and len(matrix) and isinstance(matrix[0], list | tuple | np.ndarray):
-        raise InputError("X's rows differ in length. Give each the same columns; None is a gap.")
+        raise InputError("X's rows differ in length. Give each the same columns; None is missing.")
     if matrix.ndim != 2:
         raise InputError(
             f"Expected a 2D table for X, got {matrix.ndim}D data. Reshape your data with "

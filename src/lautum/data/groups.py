@@ -81,7 +81,7 @@ def with_identifiers(
         data = data.warned(
             "doubt",
             f"The values of {listed(doubtful)} repeat as an identifier's do. If new rows will "
-            f"bring new values, the estimate is too hopeful: pass it as {_GROUPS}. If they will "
+            f"bring new values, the estimate is too optimistic: pass it as {_GROUPS}. If they will "
             f"not, name it in {_KEEP}.",
         )
     unused = {
@@ -95,13 +95,13 @@ def with_identifiers(
 
 
 def with_pseudonyms(data: Dataset, lent: SummaryCategories) -> Dataset:
-    """Return the data with hashes for the levels of each identifier that stays a feature."""
+    """Return the data with hashes for the categories of each identifier that stays a feature."""
     columns = list(data.columns)
     for i, column in enumerate(columns):
         if column.name in data.identifiers or any(map(is_pseudonym, column.categories)):
             named = lent.get(column.name, ())
-            levels = (one if key_of(one) in named else pseudonym(one) for one in column.categories)
-            columns[i] = replace(column, categories=tuple(levels))
+            names = (one if key_of(one) in named else pseudonym(one) for one in column.categories)
+            columns[i] = replace(column, categories=tuple(names))
     return replace(data, columns=tuple(columns))
 
 
@@ -161,7 +161,7 @@ def _is_known_to_summaries(data: Dataset, place: int, lent: SummaryCategories) -
     """Return whether a good part of the column's cells hold categories that a summary names."""
     column = data.columns[place]
     named = lent.get(column.name, ())
-    codes = [k for k, level in enumerate(column.categories) if key_of(level) in named]
+    codes = [k for k, one in enumerate(column.categories) if key_of(one) in named]
     return bool(np.isin(data.rows.inputs[:, place], codes).mean() > 0.1)
 
 

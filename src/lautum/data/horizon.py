@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,10 +28,11 @@ class Lent(NamedTuple):
     name: str
     baseline: Baseline
     hazard: float | None  # a typical subject's, by its horizon; None for a published model
+    event: str | None  # the value that marked its event, if its owner named one
 
     @property
     def until(self) -> float:
-        """The last time at which its hazard is known."""
+        """Return the last time at which its hazard is known."""
         return self.baseline.followed or self.baseline.horizon
 
 
@@ -46,9 +46,8 @@ def supported_horizon(times: Array) -> tuple[float, Finding]:
     return horizon, _chosen(horizon, "when a tenth of the subjects are still followed")
 
 
-def with_follow_up(data: Dataset, times: Array, horizon: Any, lent: Sequence[Lent]) -> Dataset:
-    """Return the data on a first baseline, with any warnings. `times` are by position in X."""
-    data = replace(data, rows=replace(data.rows, time=times[data.rows.position]))
+def with_follow_up(data: Dataset, horizon: Any, lent: Sequence[Lent]) -> Dataset:
+    """Return the data on a first baseline, with any warnings."""
     target = data.rows.take(data.is_target)
     sources = data.rows.take(~data.is_target)
     if (horizon := checked_horizon(horizon)) is None:
@@ -66,11 +65,11 @@ def _default(judged: Rows, lent: Sequence[Lent]) -> tuple[float, Finding]:
     if not (lent or len(judged)):
         raise InputError("No row has a time to choose a horizon by. Give horizon (--horizon).")
     if not lent:
-        return supported_horizon(judged.time)
+        return supported_horizon(judged.y["time"])
     cut = [one.until for one in lent if one.baseline.followed is None]
     theirs = min([max(one.baseline.horizon for one in lent), *cut])
     if len(judged) >= FEWEST_FOR_VERDICT:
-        own, said = supported_horizon(judged.time)
+        own, said = supported_horizon(judged.y["time"])
         if own < theirs or (own >= _OTHER_UNITS * theirs and not cut):
             return own, said
     return theirs, _chosen(theirs, "as in the source")
@@ -82,8 +81,8 @@ def _chosen(horizon: float, why: str) -> Finding:
 
 
 def _past_the_sources(data: Dataset, horizon: float, lent: Sequence[Lent]) -> Iterator[Finding]:
-    """Refuse a horizon at which the hazard would be a guess, and warn of one that nearly is."""
-    of_rows = float(data.rows.time.max(initial=0))
+    """Yield warnings where the hazard at the horizon is nearly a guess; raise where it is one."""
+    of_rows = float(data.rows.y["time"].max(initial=0))
     short = [one for one in lent if _NEAR * one.until < horizon]
     for one in short:
         ends = (
@@ -133,10 +132,10 @@ def _other_units(data: Dataset, lent: Sequence[Lent]) -> Iterator[Finding]:
     known = len(target) >= FEWEST_FOR_VERDICT
     if not (known or sites):
         return
-    by_length = sorted(sites.values(), key=lambda rows: rows.time.max())
+    by_length = sorted(sites.values(), key=lambda rows: rows.y["time"].max())
     usual = target if known else by_length[len(sites) // 2]
-    ours = usual.time.max()
-    odd = {name: rows.time.max() for name, rows in sites.items() if _rescaled(rows, usual)}
+    ours = usual.y["time"].max()
+    odd = {name: rows.y["time"].max() for name, rows in sites.items() if _rescaled(rows, usual)}
     odd |= {one.name: one.until for one in lent if _rescaled_summary(one, usual)}
     if odd:
         first, *others = odd
@@ -155,22 +154,24 @@ def _far_apart(one: float, other: float) -> bool:
 
 def _rescaled(one: Rows, other: Rows) -> bool:
     """Return whether one site's times are far shorter, and not just because it stopped early."""
-    short, long = sorted((one, other), key=lambda rows: rows.time.max())
-    end = short.time.max()
-    if not _far_apart(end, long.time.max()):
+    short, long = sorted((one, other), key=lambda rows: rows.y["time"].max())
+    end = short.y["time"].max()
+    if not _far_apart(end, long.y["time"].max()):
         return False
-    rate = (np.count_nonzero(long.event[long.time <= end]) + 0.5) / np.minimum(long.time, end).sum()
-    return bool(np.count_nonzero(short.event) > _OTHER_RATE * rate * short.time.sum() + 1)
+    rate = (np.count_nonzero(long.y["event"][long.y["time"] <= end]) + 0.5) / np.minimum(
+        long.y["time"], end
+    ).sum()
+    return bool(np.count_nonzero(short.y["event"]) > _OTHER_RATE * rate * short.y["time"].sum() + 1)
 
 
 def _rescaled_summary(one: Lent, rows: Rows) -> bool:
     """Return the same for a source without rows, from the events that it expects of ours."""
-    longer = one.until > rows.time.max()
-    if not _far_apart(one.until, rows.time.max()):
+    longer = one.until > rows.y["time"].max()
+    if not _far_apart(one.until, rows.y["time"].max()):
         return False
     if one.hazard is None:
         return bool(longer)  # a publication may stop far short of its follow-up
-    expected = one.hazard * one.baseline.carried_on(np.minimum(rows.time, one.until)).sum()
-    found = np.count_nonzero(rows.event[rows.time <= one.until])
+    expected = one.hazard * one.baseline.carried_on(np.minimum(rows.y["time"], one.until)).sum()
+    found = np.count_nonzero(rows.y["event"][rows.y["time"] <= one.until])
     more, fewer = (found, expected) if longer else (expected, found)
     return bool(more > _OTHER_RATE * fewer + 1)

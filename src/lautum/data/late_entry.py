@@ -13,19 +13,11 @@ from lautum.data.detectors.entry import (
     starts_at_stops,
 )
 from lautum.features.columns import as_numbers
+from lautum.outcomes.follow_up import ENTRY_NAME, NOT_MODELLED
 from lautum.rows import TARGET, Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 
-NOT_MODELLED = (
-    "Late entry (left truncation) and start-stop episodes are not modelled, and ignoring them "
-    "biases every risk. Give one row a subject, with the time counted from its entry and the "
-    "features as they were then."
-)
-ENTRY_NAME = re.compile(
-    r"(t|time)?[\W_]?(entry|enter|start|begin)([\W_]?(t|time|days?|months?|years?))?|t(ime)?[\W_]?0",
-    re.I,
-)
 _ENTRY_WORD = re.compile(r"entr|enter|start|begin|enrol|trunc|from|left|(?<![a-z])age", re.I)
 # So many rows, expected by chance and not found, are no accident.
 _BEYOND_CHANCE = 8.0
@@ -40,7 +32,7 @@ def refuse_late_entry(frame: pd.DataFrame, rows: Rows, kept: Collection[str] = (
         some = rows.take(np.flatnonzero(own)[:_MOST_ROWS])
         if len(some):
             table = frame.iloc[some.position].drop(columns=list(kept))
-            refuse_entry_column(table, some.time)
+            refuse_entry_column(table, some.y["time"])
             _refuse_episodes(table, some)
 
 
@@ -67,7 +59,7 @@ def _refuse_episodes(table: pd.DataFrame, rows: Rows) -> None:
 
     def refuse(subjects: Array, shared: str, least: float) -> None:
         within_site = subjects * (rows.domain.max() + 2) + rows.domain
-        if events_missing_before_last(within_site, rows.time, rows.event) >= least:
+        if events_missing_before_last(within_site, rows.y["time"], rows.y["event"]) >= least:
             raise InputError(
                 f"Rows that share {shared} look like one subject's episodes: only the last ever "
                 f"has the event. {NOT_MODELLED}"

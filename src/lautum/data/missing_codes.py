@@ -1,6 +1,6 @@
 """Missing-value codes such as -999: read as missing where that is beyond doubt, else named."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +12,6 @@ from lautum.data.detectors.certainty import Verdict, judge, prevailing_codes
 from lautum.data.detectors.codes import as_written, codes_among, codes_by_column, codes_outside
 from lautum.features.columns import Column, RowNamer, factorise
 from lautum.features.encoder import value_range
-from lautum.outcomes import Outcome
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
 from lautum.support.findings import Cell, Finding
@@ -87,13 +86,14 @@ def without_codes(coded: Array, codes: Codes) -> Array:
     return coded
 
 
-def label_codes(outcome: Outcome, labels: pd.Series, name_row: RowNamer) -> LabelCodes:
-    """Return the codes among the labels as the user gave them."""
-    if outcome.is_timed:  # an event's values have rules of their own
-        return LabelCodes([], np.zeros(len(labels), dtype=bool), [])
+def label_codes(
+    labels: pd.Series,
+    name_row: RowNamer,
+    judge_codes: Callable[[Array, list[float]], dict[float, Verdict]],
+) -> LabelCodes:
+    """Return the codes among the labels as the user gave them, sorted by `judge_codes`."""
     numbers = _label_numbers(labels)
-    codes = codes_among(numbers)
-    verdicts = _of_classes(numbers, codes) if outcome.has_classes else judge(numbers, codes, False)
+    verdicts = judge_codes(numbers, codes_among(numbers))
     judged = {kind: [code for code in verdicts if verdicts[code] == kind] for kind in _KINDS}
     said = [
         _warning("The label holds", some, False, name_row(int(first)), verdict, "")
@@ -133,8 +133,8 @@ def _label_numbers(labels: pd.Series) -> Array:
     return np.where(np.isinf(numbers), np.nan, numbers)
 
 
-def _of_classes(numbers: Array, codes: Sequence[float]) -> dict[float, Verdict]:
-    """Among several classes, 99 may well be "other". -1 is judged by the sites that have it."""
+def judge_class_codes(numbers: Array, codes: Sequence[float]) -> dict[float, Verdict]:
+    """Return a verdict on each code. 99 may well be a class, and `class_codes` judges -1."""
     classes = len(np.unique(numbers[~np.isnan(numbers)]))
     if classes <= 2:
         return {}

@@ -6,17 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from lautum.data.dataset import Dataset
-from lautum.data.detectors.drift import FEWEST_DATES, chance_of_drift
-from lautum.data.detectors.leaks import leaking_columns
+from lautum.data.detectors.drift import FEWEST_DATES
 from lautum.data.detectors.sampling import some
-from lautum.data.follow_up_leaks import follow_up_leaks
-from lautum.features.columns import Column
+from lautum.data.label_checks import checks_for
 from lautum.features.encoder import fit_encoder
-from lautum.outcomes import Outcome
-from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
-from lautum.support.findings import Finding
 
 _DRIFT_BY_CHANCE = (0.005, 0.001)  # in the target, and in a source, which has the rows for it
 _DRIFT_ROWS = 500
@@ -28,37 +23,12 @@ def check_optimistic_bias(data: Dataset, kept: Collection[str]) -> Dataset:
     if not (sites := list(filter(len, [target, *sorted(sources, key=len)[-1:]]))):
         return data
     sites = [_one_of_each(rows, data.rows.group) for rows in sites]
-    leaks = leak_warning(data.outcome, data.rows, data.columns, sites, kept)
+    leaks = checks_for(data.outcome).leaks(data.rows, data.columns, sites, kept)
     return _check_drift(data.with_warnings(leaks), sites)
 
 
-def leak_warning(
-    outcome: Outcome,
-    rows: Rows,
-    columns: Sequence[Column],
-    sites: Sequence[Array],
-    kept: Collection[str] = (),
-) -> list[Finding]:
-    if outcome.is_timed:
-        return follow_up_leaks(rows, columns, sites, kept)
-    is_text = np.array([column.kind == "category" for column in columns])
-    names = {
-        columns[i].name
-        for labels in [rows.labels, rows.rates][: 1 + rows.offset.any() if columns else 0]
-        for i in leaking_columns(rows.inputs, labels, is_text, sites, classes=outcome.has_classes)
-    }.difference(kept)
-    if not names:
-        return []
-    said = (
-        f"{'Each of the columns' if len(names) > 1 else 'Column'} {listed(sorted(names))} alone "
-        "all but gives the label away. If it is made from the label, or known only afterwards, "
-        "the estimate is far too hopeful: leave it out of X (--drop)."
-    )
-    return [Finding("leak", said)]
-
-
 def _one_of_each(rows: Array, units: Array) -> Array:
-    """Rows of one patient agree with each other, which would pass for a leak or a drift."""
+    """Return one row of each group, whose rows would agree and so pass for a leak or a drift."""
     rows = np.random.default_rng(0).permutation(some(rows, 5000))
     return np.sort(rows[np.unique(units[rows], return_index=True)[1]])
 
@@ -75,9 +45,7 @@ def _check_drift(data: Dataset, sites: Sequence[Array]) -> Dataset:
         encoder = fit_encoder(site.inputs, data.columns)
         others = encoder.features(site.inputs)[:, ~np.isin(encoder.origins, dates)]
         for i in dates:
-            chance = chance_of_drift(
-                site.inputs[:, i], site.rates, others, classes=data.outcome.has_classes
-            )
+            chance = checks_for(data.outcome).chance_of_drift(site.inputs[:, i], site, others)
             if chance < bar / len(dates):
                 drifting.setdefault(data.columns[i].name, where)
     if not drifting:

@@ -17,15 +17,13 @@ from lautum.data.weights import relative_weights
 from lautum.features.columns import (
     Column,
     RowNamer,
-    as_numbers,
     as_text,
     code,
     factorise,
     infer_columns,
-    shown,
 )
 from lautum.outcomes import Outcome, outcome_for
-from lautum.rows import TARGET, Rows
+from lautum.rows import TARGET, Labels, Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed, nearest
 from lautum.support.names import by_name
@@ -39,7 +37,7 @@ _ONE_LABEL = (
 def domains_of(
     sample_domain: Any, target_domain: Any, rows: int, name_row: RowNamer, *, alone: bool = False
 ) -> tuple[Array, tuple[str, ...]]:
-    """Each row's domain code, and the sources' names. `alone` lets a named target have none."""
+    """Return each row's domain code and the sources' names. With `alone`, none is needed."""
     if sample_domain is None:
         if target_domain is not None and not alone:
             raise InputError(
@@ -59,7 +57,7 @@ def domains_of(
 
 
 def named_domains(sample_domain: Any, rows: int, name_row: RowNamer) -> tuple[Array, list[str]]:
-    """Each row's position among the domains' names."""
+    """Return each row's position among the domains' names."""
     codes, names = factorise(as_series(sample_domain, "sample_domain", rows))
     if (codes < 0).any():
         first = name_row(int(np.argmax(codes < 0)))
@@ -83,7 +81,7 @@ def labels_of(y: Any, rows: int, estimator: str) -> pd.Series:
         raise InputError(f"{estimator} requires y to be passed, but the target y is None.")
     if isinstance(y, np.ndarray) and y.ndim == 2 and y.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected. It was flattened."
-        warnings.warn(message, DataConversionWarning, stacklevel=6)
+        warnings.warn(message, DataConversionWarning, stacklevel=7)
     fields = getattr(getattr(y, "dtype", None), "names", None)
     if fields:
         raise InputError(
@@ -106,6 +104,15 @@ def labels_of(y: Any, rows: int, estimator: str) -> pd.Series:
     return labels
 
 
+def label_series(y: Labels, rows: int, estimator: str) -> Labels:
+    """Return the labels with each column as a series of that many rows."""
+    first, *others = y.columns
+    return Labels(
+        {first: labels_of(y.first, rows, estimator)}
+        | {name: as_series(y[name], f"the {name}", rows) for name in others}
+    )
+
+
 def refuse_label_in(frame: pd.DataFrame, labels: pd.Series) -> None:
     name = labels.name
     if isinstance(name, str) and name in frame.columns and frame[name].equals(labels):
@@ -115,31 +122,18 @@ def refuse_label_in(frame: pd.DataFrame, labels: pd.Series) -> None:
 def offset_of(
     exposure: Any, outcome: Outcome, rows: int, name_row: RowNamer, needed: Array | None = None
 ) -> Array:
-    """The exposure's log. `needed` marks the rows in which it is used; all by default."""
+    """Return the exposure's offsets. `needed` marks the rows that use it; all by default."""
     if exposure is None:
         return np.zeros(rows)
-    if not outcome.takes_exposure:
-        raise InputError(
-            "An exposure is for counts only. Use loss='poisson' (--task count), or leave it out."
-        )
     for_all = np.isscalar(exposure) and not isinstance(exposure, str)
     given = as_series(np.full(rows, exposure) if for_all else exposure, "exposure", rows)
-    values = as_numbers(given)
-    if needed is not None:
-        values = np.where(needed, values, 1.0)
-    bad = np.flatnonzero(~(np.isfinite(values) & (values > 0)))
-    if len(bad):
-        raise InputError(
-            f"The exposure must be a positive number, but {name_row(int(bad[0]))} has "
-            f"{shown(given.iloc[bad[0]])}. Correct it, or remove the row."
-        )
-    return np.log(values)
+    return outcome.offset(given, np.ones(rows, dtype=bool) if needed is None else needed, name_row)
 
 
 def prepare(
     outcome: Outcome,
     frame: pd.DataFrame,
-    y: pd.Series,
+    y: Labels,
     domain: Array,
     source_names: tuple[str, ...],
     *,
@@ -151,15 +145,15 @@ def prepare(
     more_classes: Array | None = None,
     widen: Callable[[tuple[Column, ...]], tuple[Column, ...]] = tuple,
 ) -> Dataset:
-    """Sources that came without rows add `more_classes`, and categories through `widen`."""
-    labelled = y.notna().to_numpy()
-    labels, classes = outcome.read(y, name_row, more_classes)
+    """Return the coded rows. Summaries add `more_classes`, and categories through `widen`."""
+    labelled = y.first.notna().to_numpy()
+    labels, classes = outcome.read(y.first, name_row, more_classes)
     columns = widen(infer_columns(frame, np.flatnonzero(labelled & (domain == TARGET))))
     # Random draws go by a column's position, which must not depend on the order it came in.
     columns = tuple(columns[i] for i in by_name([column.name for column in columns]))
     coded = code(frame, columns, name_row)
     offset = offset_of(exposure, outcome, len(frame), name_row, labelled)
-    rows = Rows.of(coded, labels, offset=offset, domain=domain)
+    rows = Rows.of(coded, outcome.coded(labels, y, name_row), offset=offset, domain=domain)
     if weights is not None:
         rows = replace(rows, weight=relative_weights(weights, domain, labelled))
     data = Dataset(
@@ -169,7 +163,7 @@ def prepare(
         rows=rows,
         source_names=source_names,
         name_row=name_row,
-        label=y.name if isinstance(y.name, str) else None,
+        label=y.first.name if isinstance(y.first.name, str) else None,
         target_domain=None if target_domain is None else as_text([target_domain])[0],
     )
     if groups is not None:
@@ -179,12 +173,12 @@ def prepare(
     kinds = [(~labelled & (domain != TARGET), "source", "left out")]
     if labelled[domain == TARGET].any():  # otherwise the whole assessment is about that
         kinds.append((~labelled & (domain == TARGET), "target", "used for the columns alone"))
-    for gaps, whose, done in kinds:
-        if count := np.count_nonzero(gaps):
+    for missing, whose, done in kinds:
+        if count := np.count_nonzero(missing):
             rows_have = f"1 {whose} row has" if count == 1 else f"{count:,} {whose} rows have"
             data = data.warned(
                 "unlabelled",
                 f"{rows_have} no label and {'was' if count == 1 else 'were'} {done} (the first "
-                f"is {name_row(int(gaps.argmax()))}).",
+                f"is {name_row(int(missing.argmax()))}).",
             )
     return data.keeping(labelled | (domain == TARGET)).parted()

@@ -18,7 +18,7 @@ MOST_CODES = 10  # more different values than this are no list of options
 
 
 def unshared_categories(data: Dataset) -> Dataset:
-    """Warn of the columns that a source codes otherwise, as M and F for male and female."""
+    """Return the data with warnings of columns that a source codes otherwise, as M for male."""
     found = list(_unshared(data))
     if not found:
         return data
@@ -49,7 +49,7 @@ def _levels_among(codes: Array) -> set[float]:
 
 
 def in_known_spellings(frame: pd.DataFrame, columns: Sequence[Column], coded: Array) -> Array:
-    """Return the codes, with a level's for a new category that only case or spacing parts from it.
+    """Return the codes, with a known category's for a new one that differs in case or spacing.
 
     Warn of a category that an ordered column lacks, which is coded as a missing value.
     """
@@ -60,8 +60,8 @@ def in_known_spellings(frame: pd.DataFrame, columns: Sequence[Column], coded: Ar
             continue
         sensitive = case_sensitive(column.categories)
         codes: dict[str, float] = {}
-        for position, level in enumerate(column.categories):
-            key = fold_unless(sensitive, level)
+        for position, category in enumerate(column.categories):
+            key = fold_unless(sensitive, category)
             codes[key] = OTHER if key in codes else position
         which, texts = pd.factorize(frame[column.name].iloc[new].astype(str))
         found = [codes.get(fold_unless(sensitive, text), OTHER) for text in texts]

@@ -25,7 +25,7 @@ def check_unlabelled(data: Dataset) -> Dataset:
     labelled = ~np.isnan(rows.labels)
     features = encoder.features(rows.inputs)
     ranks = stats.rankdata(features[:, : len(encoder.numbers)], axis=0)
-    # A number may differ in its level or in its spread.
+    # A number may differ in its location or in its spread.
     scores = np.hstack([ranks, np.abs(ranks - ranks.mean(axis=0)), features[:, ranks.shape[1] :]])
     origins = np.concatenate([encoder.numbers, encoder.origins])
     chances, differences = _compared(scores, labelled)
@@ -41,7 +41,7 @@ def check_unlabelled(data: Dataset) -> Dataset:
 
 
 def _compared(scores: Array, marked: Array) -> tuple[Array, Array]:
-    """For each column: the chance of so large a difference of means, and its size."""
+    """Return each column's p-value for a difference of means, and that difference in SDs."""
     rows = len(marked)
     count = int(marked.sum())
     apart = np.abs(scores[marked].mean(axis=0) - scores[~marked].mean(axis=0))

@@ -13,7 +13,7 @@ from lautum.support.arrays import Array
 def unusable_columns(
     data: Dataset, low: Array, high: Array, keep_columns: Collection[str]
 ) -> tuple[Dataset, dict[int, str]]:
-    """The data with its warnings, and each such column's reason. `low`, `high` are the extremes."""
+    """Return the data with warnings, and each unusable column's reason, given the extremes."""
     coded = data.rows.inputs
     target = data.domain_rows[0]
     kept = {i for i, column in enumerate(data.columns) if column.name in keep_columns}

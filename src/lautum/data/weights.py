@@ -9,7 +9,7 @@ from lautum.support.errors import InputError
 
 
 def read_weights(given: pd.Series, labelled: Array, name_row: RowNamer) -> Array:
-    """A row with no label needs none."""
+    """Return the checked weights. A row with no label needs none, and then gets 1."""
     weights = np.where(~labelled & given.isna().to_numpy(), 1.0, as_numbers(given))
     for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1].tolist():
         has = "none" if pd.isna(given.iloc[row]) else shown(given.iloc[row])
@@ -21,7 +21,7 @@ def read_weights(given: pd.Series, labelled: Array, name_row: RowNamer) -> Array
 
 
 def relative_weights(weights: Array, domain: Array, labelled: Array) -> Array:
-    """1 on average among each domain's labelled rows, so that their scale changes nothing."""
+    """Return the weights scaled to average 1 among each domain's labelled rows."""
     relative = np.ones(len(weights))
     for own in (labelled & (domain == code) for code in np.unique(domain[labelled])):
         if np.ptp(weights[own]):

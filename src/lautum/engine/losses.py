@@ -1,7 +1,8 @@
 """Pointwise losses on a raw prediction (the linear predictor).
 
-`raw` has shape (rows, outputs): one output, or one a class for softmax. Labels have shape (rows,),
-and are coded 0..k-1 for classes.
+`raw` has shape (rows, outputs): one output, or one a class for softmax. `labels` is what
+`Loss.read` returns: (rows,) for a loss of one label column, with classes coded 0..k-1, and
+(rows, columns) for a loss of several.
 """
 
 from abc import ABC, abstractmethod
@@ -11,6 +12,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit, exprel, gammaln, logit, xlogy
 
+from lautum.rows import RESPONSE, Labels
 from lautum.support.arrays import Array
 
 _LARGEST_LOG_RATE = 300.0  # keeps exp, and its square, finite during a line search
@@ -29,9 +31,15 @@ class Loss(ABC):
     name: str
     link: Link  # the inverse of `mean`
     is_quadratic = False  # then one Newton step is exact
+    columns: tuple[str, ...] = (RESPONSE,)  # those of the coded labels that it reads
 
     def __reduce__(self) -> str:
         return self.name.upper()  # losses are compared by identity, which a copy must keep
+
+    def read(self, labels: Labels) -> Array:
+        """Return the `labels` that the other methods take: (rows,), or (rows, columns)."""
+        columns = [labels[name] for name in self.columns]
+        return np.asarray(columns[0]) if len(columns) == 1 else np.column_stack(columns)
 
     @abstractmethod
     def mean(self, raw: Array) -> Array:

@@ -1,30 +1,16 @@
-"""What is predicted. Each kind is a file here, and nothing else asks which kind it has."""
+"""What is predicted. Each kind is a file here, and an entry in `tasks.TASKS`."""
 
-from collections.abc import Sequence
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+if TYPE_CHECKING:
+    from lautum.outcomes.outcome import Outcome, outcome_for
 
-from lautum.outcomes.binary import Binary
-from lautum.outcomes.classes import Classes
-from lautum.outcomes.count import Count
-from lautum.outcomes.outcome import Outcome
-from lautum.outcomes.quantity import Quantity
-from lautum.outcomes.survival import Survival
-from lautum.support.arrays import Array
-from lautum.support.errors import InputError, nearest
-
-KINDS: list[type[Outcome]] = [Quantity, Binary, Classes, Count, Survival]
+__all__ = ["Outcome", "outcome_for"]
 
 
-def outcome_for(
-    task: Any, classes: Array | Sequence[Any] | None = None, positive: Any = None
-) -> Outcome:
-    """The first kind that serves. Before the classes are known, it can only read labels."""
-    if classes is not None and not isinstance(classes, np.ndarray):
-        classes = np.fromiter(classes, dtype=object, count=len(classes))
-    for kind in KINDS:
-        if isinstance(task, str) and kind.task == task and kind.serves(classes):
-            return kind(classes).about(positive)
-    tasks = dict.fromkeys(kind.task for kind in KINDS)
-    raise InputError(f"There is no task {task!r}. {nearest(task, tasks)}")
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that the command reads `tasks` without the numerical libraries."""
+    if name in __all__:
+        return getattr(import_module("lautum.outcomes.outcome"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

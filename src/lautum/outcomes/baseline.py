@@ -37,7 +37,7 @@ class Baseline:
         return np.asarray(self.shares_passed(times) @ np.diff(self.cumulative, prepend=0))
 
     def shares_passed(self, times: Array) -> Array:
-        """(times, intervals)."""
+        """Return the share of each interval that has passed by each time, (times, intervals)."""
         if self.steps:
             return 1.0 * (times[:, None] >= self.ends)
         widths = np.diff(self.ends, prepend=0)
@@ -46,7 +46,7 @@ class Baseline:
 
     @property
     def at_zero(self) -> float:
-        """The share of the hazard that comes at time 0."""
+        """Return the share of the hazard that comes at time 0."""
         return float(self.cumulative[0]) if self.ends[0] == 0 else 0.0
 
     def interval_of(self, times: Array) -> Array:
@@ -82,12 +82,11 @@ class Baseline:
 
     def placed(self, rows: Rows) -> Rows:
         """Return the rows with labels and offsets on this baseline. A later event is survival."""
-        ever = rows.event | (rows.labels > 0)
-        events = ever & (rows.time <= self.horizon)
-        interval = self.interval_of(rows.time)
-        total = np.where(events, self.cumulative[interval], self.at(rows.time) + _LEAST_SHARE)
+        events = rows.y["event"] & (rows.y["time"] <= self.horizon)
+        interval = self.interval_of(rows.y["time"])
+        total = np.where(events, self.cumulative[interval], self.at(rows.y["time"]) + _LEAST_SHARE)
         last = np.diff(self.cumulative, prepend=0)[interval]
-        return replace(rows, labels=events * last / total, offset=np.log(total), event=ever)
+        return replace(rows.with_labels(events * last / total), offset=np.log(total))
 
     def _has_step_by(self, horizon: float) -> bool:
         return bool(self.steps and self.ends[self.ends > 0][0] <= horizon <= self.horizon)
@@ -108,13 +107,13 @@ def even_baseline(
 
     Time 0 is an interval of its own if it has so many events, or if it is one in `like`.
     """
-    events = (rows.labels > 0) & (rows.time <= horizon)
-    at_zero = events & (rows.time == 0)
-    even = _after_zero(rows, rows.time[events & ~at_zero], horizon, like)
+    events = (rows.labels > 0) & (rows.y["time"] <= horizon)
+    at_zero = events & (rows.y["time"] == 0)
+    even = _after_zero(rows, rows.y["time"][events & ~at_zero], horizon, like)
     share = like.at_zero if like else 0.0
     if np.count_nonzero(at_zero) >= fewest_at_zero:
         first = -np.log1p(-rows.weight[at_zero].sum() / (rows.weight.sum() + 0.5))
-        lived = rows.weight @ np.minimum(rows.time / horizon, 1)
+        lived = rows.weight @ np.minimum(rows.y["time"] / horizon, 1)
         rest = (rows.weight[events & ~at_zero].sum() + 0.5) / (lived + 0.5)
         share = first / (first + rest)
     if not share:
@@ -129,12 +128,12 @@ def _with_share_at_zero(cumulative: Array, share: float) -> Array:
 
 
 def _after_zero(rows: Rows, times: Array, horizon: float, like: Baseline | None) -> Baseline:
-    """`times` are those of the events after time 0, up to the horizon."""
+    """Return a constant hazard, given the `times` of events from after 0 to the horizon."""
     values = np.unique(times)
     if like and like.steps and np.isin(values, like.ends).all():
         return _even(horizon, like.ends[like.ends > 0], steps=True)
     if 0 < len(values) <= min(_MOST_STEPS, len(times) / _EVENTS_A_STEP):
-        every = np.unique(rows.time[(rows.time > 0) & (rows.time <= horizon)])
+        every = np.unique(rows.y["time"][(rows.y["time"] > 0) & (rows.y["time"] <= horizon)])
         return _even(horizon, every if len(every) <= 2 * len(values) else values, steps=True)
     count = int(np.clip(len(times) // _EVENTS_AN_INTERVAL, _FEWEST_INTERVALS, tuning.INTERVALS))
     if like and not like.steps and len(like.ends) >= count:

@@ -20,6 +20,7 @@ from lautum.outcomes.pairs import pairs_wanted, pooling_bias
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
+from lautum.support.findings import Finding
 from lautum.support.names import key_among
 
 AUC = Measure(
@@ -94,11 +95,15 @@ class Binary(Classes):
     def prediction(self, raw: Array) -> Array:
         return self.loss.mean(np.hstack([-raw, raw]))
 
+    def prediction_notes(self, threshold: float | None) -> list[Finding]:
+        event = f"The event is {self.positive_class!r}"
+        return [Finding("event", f"{event}, predicted from a probability of {threshold or 0.5:g}.")]
+
     def why_no_interval(self) -> None:
         return None
 
     def interval(self, raw: Array, variance: Array, noise: Noise) -> Array:
-        """A credible interval for the event's probability."""
+        """Return a credible interval for the event's probability."""
         half = ndtri((1 + noise.confidence_level) / 2) * np.sqrt(variance)
         return np.asarray(expit(self.facing(raw) + np.outer(half, [-1, 1])))
 
@@ -118,15 +123,15 @@ class Binary(Classes):
         found = super().measure(trial)
         if not np.ptp(trial.rows.labels):
             return found
-        events = replace(trial.rows, labels=1.0 * self.events(trial.rows.labels))
+        events = trial.rows.with_labels(1.0 * self.events(trial.rows.labels))
         risks = expit(self.facing(trial.raw[:, 0]))
         found[OVER_EXPECTED] = replace(trial, rows=events).over_expected(risks)
         if trial.model is None:
             return found | {AUC: Estimate(0.5, 0.5, 0.5)}
-        slope, level = slope_and_intercept(self.loss, trial, trial.model)
+        slope, intercept = slope_and_intercept(self.loss, trial, trial.model)
         if not self.event:
-            level = Estimate(-level.estimate, -level.high, -level.low)
-        return found | {AUC: _auc(trial, trial.model), SLOPE: slope, INTERCEPT: level}
+            intercept = Estimate(-intercept.estimate, -intercept.high, -intercept.low)
+        return found | {AUC: _auc(trial, trial.model), SLOPE: slope, INTERCEPT: intercept}
 
     def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
         return prediction[:, self.event], self.events(rows.labels)
@@ -143,7 +148,7 @@ def _plain_auc(rows: Rows, scores: Array) -> float:
 
 
 def _auc(trial: Trial, model: Refittable) -> Estimate:
-    """Leave pairs out. Pooling left-out rows is biased low: each was scored by a different model.
+    """Return the leave-pair-out AUC. Pooling rows scored by different models is biased low.
 
     A sample of pairs measures that bias, and corrects the pooled figure, which uses all pairs.
     """
@@ -170,7 +175,7 @@ def _auc(trial: Trial, model: Refittable) -> Estimate:
 
 
 def _pairs(cases: Array, controls: Array, most: int) -> tuple[Array, Array]:
-    """Every pair, or `most` of them in which each row appears about equally often."""
+    """Return every pair, or `most` of them in which each row appears about equally often."""
     if len(cases) * len(controls) <= most:
         return np.repeat(cases, len(controls)), np.tile(controls, len(cases))
     rng = np.random.RandomState(0)

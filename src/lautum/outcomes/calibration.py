@@ -20,18 +20,18 @@ _COEFFICIENT_SD = 10.0  # all but flat, yet finite when the predictions separate
 
 
 def slope_and_intercept(loss: Loss, trial: Trial, model: Refittable) -> list[Estimate]:
-    """The slope of the label on the raw prediction, and the intercept when that slope is 1."""
+    """Return the slope of the label on the raw prediction, and the intercept at a slope of 1."""
     rows = trial.rows
     offset = trial.rows.offset[:, None]
     found = []
     # Leaving a row out moves the intercept away from its label, which would bias the slope low.
-    gradient, curvature = loss.gradient_curvature(rows.labels, model.raw + offset)
+    gradient, curvature = loss.gradient_curvature(loss.read(rows.y), model.raw + offset)
     give = model.intercept_variance(float(trial.worth @ curvature[:, 0]))
     raw = trial.raw - give * np.bincount(rows.group, trial.worth * gradient[:, 0])[rows.group, None]
     for first in (raw - offset - (raw - offset).mean(), None):
         features = np.ones_like(raw) if first is None else np.hstack([first, np.ones_like(raw)])
         design = Design.of(_COEFFICIENT_SD * features)
-        head = solve(Problem(loss, design, rows.labels, raw, trial.worth))
+        head = solve(Problem(loss, design, loss.read(rows.y), raw, trial.worth))
         variance = head.factor.solve(np.eye(design.width)[:, None])[0, 0, 0]
         value = (first is not None) + _COEFFICIENT_SD * float(head.mode[0, 0])
         found.append(trial.around(value, _COEFFICIENT_SD * math.sqrt(variance)))

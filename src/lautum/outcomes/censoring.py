@@ -15,8 +15,8 @@ _CHUNK_PAIRS = 2_000_000
 
 
 def uncensored(rows: Rows, times: Array) -> Array:
-    """Kaplan and Meier's chance of not having been censored before each time."""
-    steps, place = np.unique_inverse(rows.time)
+    """Return Kaplan and Meier's chance of not having been censored before each time."""
+    steps, place = np.unique_inverse(rows.y["time"])
     lost = np.bincount(place, rows.weight * (rows.labels == 0))
     later = np.append(np.cumsum(np.bincount(place, rows.weight)[::-1])[::-1][1:], 0)
     stays = np.divide(later, later + lost, out=np.ones(len(steps)), where=lost > 0)
@@ -24,34 +24,36 @@ def uncensored(rows: Rows, times: Array) -> Array:
 
 
 def followed_until(rows: Rows, horizon: float) -> float:
-    """The horizon, or the last time before it to which enough subjects were followed."""
-    times = np.union1d(rows.time[rows.time < horizon], [horizon])
+    """Return the horizon, or the last time before it to which enough subjects were followed."""
+    times = np.union1d(rows.y["time"][rows.y["time"] < horizon], [horizon])
     return float(times[uncensored(rows, times) >= _LEAST_FOLLOWED][-1])
 
 
 def status_at(rows: Rows, times: Array) -> tuple[Array, Array]:
-    """(rows, times) each: whether the event had come, and the weight that allows for censoring."""
-    events = (rows.labels > 0)[:, None] & (rows.time[:, None] <= times)
-    followed = (rows.time[:, None] >= times) / np.maximum(uncensored(rows, times), _LEAST_FOLLOWED)
-    own = 1 / np.maximum(uncensored(rows, rows.time), _LEAST_FOLLOWED)
+    """Return whether the event had come, and the censoring weight, (rows, times) each."""
+    events = (rows.labels > 0)[:, None] & (rows.y["time"][:, None] <= times)
+    followed = (rows.y["time"][:, None] >= times) / np.maximum(
+        uncensored(rows, times), _LEAST_FOLLOWED
+    )
+    own = 1 / np.maximum(uncensored(rows, rows.y["time"]), _LEAST_FOLLOWED)
     return events, np.where(events, own[:, None], followed)
 
 
 def observed_risk(rows: Rows, times: Array) -> Array:
-    """(rows, times): figures whose mean is one less the Kaplan-Meier survival."""
+    """Return figures, (rows, times), whose mean is one less the Kaplan-Meier survival."""
     return np.asarray(np.multiply(*status_at(rows, times)))
 
 
 def comparable(rows: Rows) -> Iterator[tuple[Array, Array]]:
-    """Some subjects with an event, and for each of them, who is known to have outlived it."""
+    """Yield some subjects with an event, and for each, who is known to have outlived it."""
     events = np.flatnonzero(rows.labels > 0)
     for some in np.array_split(events, max(len(events) * len(rows) // _CHUNK_PAIRS, 1)):
-        first = rows.time[some, None]
-        yield some, (first < rows.time) | ((first == rows.time) & (rows.labels == 0))
+        first = rows.y["time"][some, None]
+        yield some, (first < rows.y["time"]) | ((first == rows.y["time"]) & (rows.labels == 0))
 
 
 def concordance(rows: Rows, scores: Array) -> tuple[float, Array]:
-    """Harrell's, or NaN with no pair; and each row's part in its error."""
+    """Return Harrell's concordance, or NaN with no pair; and each row's part in its error."""
     right, pairs = np.zeros((2, len(rows)))
     for some, later in comparable(rows):
         weights = later * np.outer(rows.weight[some], rows.weight)

@@ -53,7 +53,7 @@ class Classes(Outcome):
         return [key_of(text) for text in as_text(self.classes)]
 
     def link(self, logs: Array) -> Array:
-        """From the classes' log probabilities, up to a constant, to raw predictions."""
+        """Return raw predictions, from the classes' log probabilities up to a constant."""
         return np.asarray(logs - logs.mean(axis=-1, keepdims=True))
 
     def read(
@@ -85,6 +85,15 @@ class Classes(Outcome):
         labels[y.notna().to_numpy()] = np.searchsorted(classes, seen)[codes]
         return labels, classes
 
+    def read_part(self, y: pd.Series, name_row: RowNamer) -> Array:
+        key = key_among(self.classes)
+        position = {key(text): float(i) for i, text in enumerate(self.classes)}
+        codes = [position.get(key(text), np.nan) for text in factorise(y)[1]]
+        return self.strata(y, name_row).each(codes, np.nan)
+
+    def in_rare_class(self, labels: Array, fewest: int) -> Array:
+        return np.asarray(self._counts(labels)[labels.astype(np.intp)] < fewest)
+
     def as_given(self, rows: Rows) -> Array:
         return np.asarray(self.classes[rows.labels.astype(np.intp)])
 
@@ -106,7 +115,7 @@ class Classes(Outcome):
         return np.asarray(labels[:, None] == np.arange(self.outputs))
 
     def intercept(self, rows: Rows) -> Array:
-        """Each class gets half a row more, of the lightest weight."""
+        """Return the link of the classes' shares, each with half a lightest row added."""
         counts = np.bincount(rows.labels.astype(np.intp), rows.weight, len(self.classes))
         return self.link(np.log(counts + 0.5 * rows.weight.min()))
 
@@ -150,7 +159,7 @@ class Classes(Outcome):
         return self.link(every)
 
     def unsampled(self, rows: Rows, rate_of: dict[Key, float]) -> tuple[Rows, Array]:
-        """Sampling by class moves only the intercept."""
+        """Return the same rows, and the log rates: sampling by class moves only the intercept."""
         return rows, self.link(np.log([rate_of[key] for key in self.keys]))
 
     def places_of(self, theirs: Outcome) -> Array:
@@ -247,7 +256,7 @@ def _logs(probabilities: Any) -> Array:
 
 
 def _plain_values(known: pd.Series, name_row: RowNamer) -> Array:
-    """Labels with no gap, indexed by row, in their plainest type."""
+    """Return labels with none missing, indexed by row, in their plainest type."""
     if isinstance(known.dtype, pd.CategoricalDtype):
         known = known.astype(object)
     values = pd.Series(known.to_numpy()).infer_objects().to_numpy()

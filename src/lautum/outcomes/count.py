@@ -5,10 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import xlogy
 
 from lautum import tuning
 from lautum.engine.losses import POISSON
+from lautum.features.columns import RowNamer, as_numbers, shown
 from lautum.features.encoder import rounded_outwards
 from lautum.outcomes.intervals import Estimate, mean_loss
 from lautum.outcomes.measures import ABSOLUTE_ERROR, OVER_EXPECTED, Measure, Trial
@@ -16,6 +18,7 @@ from lautum.outcomes.outcome import Conversion, Outcome
 from lautum.outcomes.scalar import Scalar
 from lautum.rows import Rows
 from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 from lautum.support.names import Key
 
 DEVIANCE = Measure("poisson_deviance", "Deviance", "Mean Poisson deviance. Lower is better.")
@@ -36,8 +39,18 @@ class Count(Scalar):
     ratio = "rate_ratio"
 
     def faults(self, labels: Array) -> dict[str, Array]:
-        mend = "Correct it, or use regression. If it marks a gap, make it NaN (--missing)"
+        mend = "Correct it, or use regression. If it marks a missing value, make it NaN (--missing)"
         return super().faults(labels) | {f"is a negative count. {mend}": labels < 0}
+
+    def offset(self, exposure: pd.Series, used: Array, name_row: RowNamer) -> Array:
+        """Return the exposure's logarithm."""
+        values = np.where(used, as_numbers(exposure), 1.0)
+        for row in np.flatnonzero(~(np.isfinite(values) & (values > 0)))[:1].tolist():
+            raise InputError(
+                f"The exposure must be a positive number, but {name_row(row)} has "
+                f"{shown(exposure.iloc[row])}. Correct it, or remove the row."
+            )
+        return np.asarray(np.log(values))
 
     def constant_label(self, label: float) -> str:
         widened = ", and the intervals were widened to allow for unseen events" * int(label == 0)
@@ -49,8 +62,8 @@ class Count(Scalar):
         return np.array([np.log(total / (rows.weight @ np.exp(rows.offset - top))) - top])
 
     def unit(self, labels: Array) -> float:
-        """Rare counts say so little that priors as wide as their noise would be absurd."""
-        if not labels.any():  # a narrow prior then keeps the level near `intercept`'s half event
+        """Return the noise of a log count, capped: priors as wide as rare counts' are absurd."""
+        if not labels.any():  # a narrow prior then keeps the intercept near its half event
             return tuning.UNIT_WITHOUT_EVENTS
         return min(float(labels.mean()) ** -0.5, tuning.MOST_COUNT_UNIT)
 
@@ -61,19 +74,19 @@ class Count(Scalar):
         return np.asarray(np.minimum(offset, np.log(labels.max() or 1.0) + 15))
 
     def dispersions(self, labels: Array, raw: Array, variance: Array) -> Array:
-        """Pearson's, since the deviance misjudges the dispersion of small counts."""
+        """Return Pearson's terms, since the deviance misjudges the dispersion of small counts."""
         mean = np.maximum(self.prediction(raw), 0.05 * labels.mean() + 1e-100)
         return np.asarray((labels - mean) ** 2 / (mean * (1 + mean * variance)))
 
     def least_dispersion(self, labels: Array) -> float:
-        """Whole counts that average under 1 cannot vary less than zeros and ones do."""
+        """Return that of zeros and ones, the least that whole counts averaging under 1 have."""
         return max(1 - float(labels.mean()), 0.0) if np.all(labels % 1 == 0) else 0.0
 
     def raw_of(self, predictor: Any, X: Any) -> Array:
         return np.log(np.maximum(np.asarray(predictor.predict(X), dtype=float), _LEAST_RATE))
 
     def unsampled(self, rows: Rows, rate_of: dict[Key, float]) -> tuple[Rows, Array]:
-        """A zero that stands for several is one with more exposure."""
+        """Return the rows with more exposure for each zero that stands for several."""
         more = np.log(rate_of.get(1.0, 1.0) / rate_of.get(0.0, 1.0)) * (rows.labels == 0)
         return replace(rows, offset=rows.offset + more), np.zeros(1)
 

@@ -35,7 +35,7 @@ def from_columns(name: str, record: Any) -> Estimate:
 
 
 def standard_error(values: Array, rows: Rows | None = None) -> float:
-    """Of the mean, counting each of the rows' groups (numbered from 0) as one independent unit."""
+    """Return the mean's standard error, with each group (numbered from 0) as one unit."""
     rows = rows or _independent(values)
     sums = np.bincount(rows.group, rows.weight * (values - rows.mean(values)))
     if rows.units <= 1:
@@ -56,7 +56,7 @@ def mean_loss(
     least_variation: float = math.sqrt(2),
     unseen_loss: float | None = None,
 ) -> Estimate:
-    """An interval that is symmetric on the log scale.
+    """Return the mean loss, with an interval that is symmetric on the log scale.
 
     A small sample seldom shows its tail, so the losses' coefficient of variation is taken to be at
     least `least_variation` (that of a squared normal error). `unseen_loss` is the loss of a kind of
@@ -76,7 +76,7 @@ def mean_loss(
 
 
 def share_of_rows(marked: Array, level: float, among: Rows | None = None) -> Estimate:
-    """Wilson's interval, widened."""
+    """Return the share of rows marked, with Wilson's interval, widened."""
     among = among or _independent(marked)
     rate = among.mean(marked)
     rows = among.units
@@ -89,7 +89,7 @@ def share_of_rows(marked: Array, level: float, among: Rows | None = None) -> Est
 
 
 def conformal_quantile(residuals: Array, level: float, weights: Array | None = None) -> float:
-    """The size that a new residual stays within, with probability `level`. NaN with too few."""
+    """Return the size that a new residual stays within at that level; NaN with too few."""
     if len(residuals) < rows_needed(level):
         return math.nan
     order = np.argsort(np.abs(residuals))
@@ -99,7 +99,7 @@ def conformal_quantile(residuals: Array, level: float, weights: Array | None = N
 
 
 def rows_needed(level: float) -> int:
-    """The fewest rows among which the ceil(level (m + 1))-th smallest residual exists."""
+    """Return the fewest rows among which the ceil(level (m + 1))-th smallest residual exists."""
     return max(3, math.ceil(level / (1 - level) - 1e-9))
 
 
@@ -108,7 +108,7 @@ def _independent(values: Array) -> Rows:
 
 
 def _beta_bound(losses: Array, units: float, level: float) -> float:
-    """The upper end from a beta law with the mean's own mean and variance.
+    """Return the upper end from a beta law with the mean's own mean and variance.
 
     For losses of 0 and 1 this is the binomial bound.
     """

@@ -17,22 +17,22 @@ def with_later_hazard(baseline: Baseline, rows: Rows, scores: Array) -> Baseline
 
     `scores` are the logs of the subjects' cumulative hazards at the horizon.
     """
-    last = np.sort(rows.time)[-min(FEWEST_BEHIND, len(rows))]
-    shared = np.count_nonzero(rows.time == last) >= FEWEST_BEHIND
+    last = np.sort(rows.y["time"])[-min(FEWEST_BEHIND, len(rows))]
+    shared = np.count_nonzero(rows.y["time"] == last) >= FEWEST_BEHIND
     followed = float(last) if shared else rounded_down(last)
     baseline = replace(baseline, followed=followed)
     if followed <= baseline.horizon:
         return baseline
     risks = rows.weight * np.exp(scores)
-    later = rows.event & (rows.time > baseline.horizon) & (rows.time <= followed)
+    later = rows.y["event"] & (rows.y["time"] > baseline.horizon) & (rows.y["time"] <= followed)
     if np.count_nonzero(later) < FEWEST_BEHIND:
         ends = np.array([followed])
         lived = risks @ np.clip(
-            (rows.time - baseline.horizon) / (followed - baseline.horizon), 0, 1
+            (rows.y["time"] - baseline.horizon) / (followed - baseline.horizon), 0, 1
         )
         cumulative = np.minimum(1 + _FEW_EVENTS / lived, baseline.carried_on(ends))
     else:
-        ends = _ends(np.sort(rows.time[later]), baseline, followed)
+        ends = _ends(np.sort(rows.y["time"][later]), baseline, followed)
         times, hazards = _hazards(rows, risks, later)
         cumulative = 1 + np.cumsum(hazards)[np.searchsorted(times, ends, "right") - 1]
     return replace(
@@ -59,7 +59,7 @@ def _ends(events: Array, baseline: Baseline, followed: float) -> Array:
 
 def _hazards(rows: Rows, risks: Array, events: Array) -> tuple[Array, Array]:
     """Return the events' times, and the baseline hazard at each: Breslow's, with Efron's ties."""
-    times, place = np.unique_inverse(rows.time)
+    times, place = np.unique_inverse(rows.y["time"])
     at_risk = np.cumsum(np.bincount(place, risks)[::-1])[::-1]
     count = np.bincount(place, events)
     some = count > 0

@@ -21,7 +21,7 @@ class Measure:
 
     @property
     def in_sentence(self) -> str:
-        """The title within a sentence."""
+        """Return the title within a sentence."""
         first = self.title.split()[0]
         return (
             self.title
@@ -67,7 +67,7 @@ class Trial:
         return Estimate(value, value - half, value + half)
 
     def around_log(self, value: float, error: float) -> Estimate:
-        """`error` is that of the value's logarithm."""
+        """Return an interval symmetric in the logarithm, whose standard error is `error`."""
         log = self.around(math.log(value), error)
         return Estimate(value, math.exp(min(log.low, 700)), math.exp(min(log.high, 700)))
 

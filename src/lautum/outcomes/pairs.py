@@ -10,12 +10,12 @@ _PAIRS = 600
 
 
 def pairs_wanted(rows: Rows) -> int:
-    """Fewer where each takes whole groups out."""
+    """Return how many pairs to leave out: fewer where each takes whole groups out."""
     return max(20, _PAIRS * len(rows.folds) // len(rows))
 
 
 def pooling_bias(rows: Rows, model: Refittable, higher: Array, lower: Array) -> float:
-    """The share of these pairs that single left-out rows order rightly, less what pairs do."""
+    """Return the share of pairs ordered rightly by leave-one-out, less by leave-pair-out."""
     scores = model.left_out[:, 0]
     members = rows.folds.sets
     if len(members) == len(rows):

@@ -46,7 +46,7 @@ class Quantity(Scalar):
         return 1.0
 
     def tree_problem(self, labels: Array, start: Array) -> tuple[Array, Array, float]:
-        """LightGBM keeps labels in single precision."""
+        """Return standardised residuals, since LightGBM keeps labels in single precision."""
         scale = float(np.std(labels - start[:, 0])) or 1.0
         return (labels - start[:, 0]) / scale, np.zeros_like(start), scale
 

@@ -10,6 +10,7 @@ from lautum.outcomes.outcome import Noise, Outcome, Strata
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
+from lautum.support.findings import Finding
 
 
 class Scalar(Outcome):
@@ -35,12 +36,21 @@ class Scalar(Outcome):
         return rows.rates
 
     def strata(self, y: pd.Series, name_row: RowNamer) -> Strata:
-        """Zero, and any other number."""
+        """Return two strata: zero, and any other number."""
         labels, _ = self.read(y, name_row)
         return Strata(np.where(np.isnan(labels), -1, labels != 0), [0.0, 1.0])
 
+    def magnitudes(self, rows: Rows) -> Array:
+        return rows.labels
+
+    def ranged_labels(self, rows: Rows) -> Array:
+        return rows.rates
+
+    def interval_warnings(self, why_none: str) -> list[Finding]:
+        return [Finding("no interval", why_none)]
+
     def evened(self, labels: Array) -> Array:
-        """On a scale where the noise is the same at every level."""
+        """Return the labels after a variance-stabilising transformation."""
         return labels
 
     def restored(self, evened: Array) -> Array:
@@ -48,7 +58,7 @@ class Scalar(Outcome):
 
     @abstractmethod
     def spread(self, mean: Array, dispersion: Array | float, variance: Array) -> Array:
-        """A new label's, on the even scale."""
+        """Return a new label's standard deviation, on the scale of `evened`."""
 
     def residuals(self, labels: Array, raw: Array, dispersion: Array, variance: Array) -> Array:
         mean = self.prediction(raw)

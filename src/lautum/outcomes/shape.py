@@ -14,7 +14,7 @@ from lautum.outcomes.baseline import Baseline
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 
-_LEVEL_SD = 10.0  # the level is the model's own, so here it is all but free
+_INTERCEPT_SD = 10.0  # the intercept is the model's own, so here it is all but free
 _AT_ZERO = 2.0  # how much freer the hazard at time 0 is than the rest
 _CHUNK = 2000
 
@@ -37,19 +37,19 @@ class _Walk:
         walk = _steps(int(np.count_nonzero(prior.ends)), scale)
         if prior.at_zero:  # events at once have causes of their own, so they are no step of it
             walk = block_diag(_AT_ZERO * scale, walk)
-        self.basis = np.hstack([np.full((count, 1), _LEVEL_SD), walk])
+        self.basis = np.hstack([np.full((count, 1), _INTERCEPT_SD), walk])
         self.logs = np.log(np.diff(prior.cumulative, prepend=0) + 1e-12)
         self.events = (rows.labels > 0)[:, None] & (
-            prior.interval_of(rows.time)[:, None] == np.arange(count)
+            prior.interval_of(rows.y["time"])[:, None] == np.arange(count)
         )
         self.offset = scores[:, None] + self.logs
-        self.lived = np.where(self.events, 1.0, prior.shares_passed(rows.time))
+        self.lived = np.where(self.events, 1.0, prior.shares_passed(rows.y["time"]))
         self.mode = minimize(
             self._energy, np.zeros(count), jac=True, hess=self._hessian, method="trust-exact"
         ).x
 
     def terms(self, steps: Array) -> list[Array]:
-        """(rows, intervals) each: the loss, its gradient and its curvature."""
+        """Return the loss, its gradient and its curvature, (rows, intervals) each."""
         labels = 1.0 * self.events.ravel()
         raw = (self.offset + self.basis @ steps).reshape(-1, 1)
         each = HAZARD.value(labels, raw), *HAZARD.gradient_curvature(labels, raw)
@@ -65,7 +65,7 @@ class _Walk:
         )
 
     def fitted(self, groups: Array | None) -> tuple[Array, Array]:
-        """Log evidences and log hazards: with all rows, then, by one step, without each group."""
+        """Return log evidences and log hazards: of all rows, then without each group."""
         hessian = self._hessian(self.mode)
         evidence = [[-self._energy(self.mode)[0] - np.linalg.slogdet(hessian)[1] / 2]]
         modes = [self.mode[None]]
@@ -91,7 +91,7 @@ def fit_shape(
     scales: Sequence[float],
     groups: Array | None = None,
 ) -> tuple[Baseline, Array]:
-    """The walks' average by evidence; and each interval's share without each of the `groups`."""
+    """Return the walks' average by evidence, and the intervals' shares without each group."""
     each = [_Walk(prior, rows, scores, worth, scale).fitted(groups) for scale in scales]
     evidence, logs = map(np.array, zip(*each, strict=True))
     shares = softmax(tuning.EVIDENCE_POWER * evidence, axis=0)

@@ -15,14 +15,17 @@ from lautum.features.columns import RowNamer, as_text, factorise
 from lautum.outcomes import censoring
 from lautum.outcomes.baseline import Baseline, even_baseline
 from lautum.outcomes.calibration import SLOPE, slope_and_intercept
-from lautum.outcomes.event_codes import read_events
+from lautum.outcomes.event_codes import read_events, words_read
+from lautum.outcomes.follow_up import events_and_times, read_times
 from lautum.outcomes.intervals import Estimate, mean_loss
+from lautum.outcomes.later_hazard import with_later_hazard
 from lautum.outcomes.measures import OVER_EXPECTED, Measure, Refittable, Trial
-from lautum.outcomes.outcome import Conversion, Noise, Outcome, Strata
+from lautum.outcomes.outcome import Conversion, LinearScores, Noise, Outcome, Strata
 from lautum.outcomes.pairs import pairs_wanted, pooling_bias
 from lautum.outcomes.shape import fit_shape
-from lautum.rows import Rows
+from lautum.rows import RESPONSE, Labels, Rows
 from lautum.support.arrays import Array
+from lautum.support.findings import Finding
 
 INTEGRATED_BRIER = Measure(
     "integrated_brier",
@@ -41,11 +44,17 @@ _FEW_EVENTS = 5
 _MOST_PAIRED = 2000  # subjects, since their pairs grow as the square
 _MOST_GROUPS = 3
 _FEWEST_IN_GROUP = 15
+_MOST_SOURCE_ROWS = 10_000  # to fit a baseline to, unless events are rare
+_ROUNDS = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Survival(Outcome):
-    """A prediction is the risk of the event by the horizon."""
+    """A prediction is the risk of the event by the horizon.
+
+    Its coded labels are the response that the `Hazard` loss reads, the `time` of follow-up, and
+    `event`: whether that time ended in the event, even after the horizon.
+    """
 
     baseline: Baseline = None  # type: ignore[assignment]  # until the follow-up has been read
     until: float = math.inf  # the time up to which the target's rows can be assessed
@@ -67,6 +76,20 @@ class Survival(Outcome):
     def about(self, positive: Any) -> "Survival":
         return replace(self, event_value=None if positive is None else as_text([positive])[0])
 
+    def split(self, y: Any) -> Labels:
+        events, times = events_and_times(y)
+        return Labels({"event": events, "time": times})
+
+    def coded(self, first: Array, y: Labels, name_row: RowNamer) -> Labels:
+        times = read_times(y["time"], ~np.isnan(first), name_row)
+        return Labels({RESPONSE: first, "time": times, "event": first > 0})
+
+    def for_reading(self, positive: Any) -> "Survival":
+        return self.about(positive)
+
+    def reading_notes(self, y: pd.Series) -> list[Finding]:
+        return words_read(y) if self.event_value is None else []
+
     def having_seen(self, y: pd.Series) -> "Survival":
         return replace(self, seen=tuple(factorise(y)[1]))
 
@@ -76,9 +99,9 @@ class Survival(Outcome):
         return read_events(y, self.event_value, self.seen, name_row), None
 
     def as_given(self, rows: Rows) -> Array:
-        """As scikit-survival has them."""
+        """Return a structured array of events and times, as scikit-survival takes."""
         fields = np.dtype([("event", bool), ("time", float)])
-        return np.asarray(np.rec.fromarrays([rows.labels > 0, rows.time], dtype=fields))
+        return np.asarray(np.rec.fromarrays([rows.labels > 0, rows.y["time"]], dtype=fields))
 
     def strata(self, y: pd.Series, name_row: RowNamer) -> Strata:
         return Strata(np.where(np.isnan(self.read(y, name_row)[0]), -1, 0), [0.0])
@@ -97,13 +120,13 @@ class Survival(Outcome):
         top = rows.offset.max()
         events = float(rows.weight @ (rows.labels > 0))
         lived = rows.weight @ (np.exp(rows.offset - top) * (1 - rows.labels / 2))
-        level = np.array([np.log((events or 0.5) / lived) - top])
+        intercept = np.array([np.log((events or 0.5) / lived) - top])
         if events:  # one Newton step, for intervals in which an event is likely
             gradient, curvature = HAZARD.gradient_curvature(
-                rows.labels, level + rows.offset[:, None]
+                rows.labels, intercept + rows.offset[:, None]
             )
-            level -= np.clip(rows.weight @ gradient / (rows.weight @ curvature), -1, 1)
-        return level
+            intercept -= np.clip(rows.weight @ gradient / (rows.weight @ curvature), -1, 1)
+        return intercept
 
     def unit(self, labels: Array) -> float:
         return 1.0
@@ -112,11 +135,11 @@ class Survival(Outcome):
         return np.asarray(np.minimum(offset, 15))
 
     def tree_problem(self, labels: Array, start: Array) -> tuple[Array, Array, float]:
-        """A count of one or none, for a subject who lived through half its last interval."""
+        """Return a count of one or none, for a subject who lived half its last interval."""
         return 1.0 * (labels > 0), start + np.log(1 - labels / 2)[:, None], 1.0
 
     def raw_of(self, predictor: Any, X: Any) -> Array:
-        """From a survival curve if it gives one; otherwise its prediction is a log hazard ratio."""
+        """Return the log hazard from its survival curve, or else its prediction as a log ratio."""
         if not hasattr(predictor, "predict_survival_function"):
             return np.asarray(predictor.predict(X), dtype=float)
         curves = predictor.predict_survival_function(X)
@@ -141,21 +164,42 @@ class Survival(Outcome):
     def for_new_rows(self) -> "Survival":
         return Survival(baseline=self.baseline)
 
+    def fitted_to_sources(
+        self, rows: Rows, features: Callable[[Array], Array], scores: LinearScores
+    ) -> "Survival":
+        """Return it on the rows' baseline, which is fitted in turn with a linear model."""
+        most = max(_MOST_SOURCE_ROWS, 300 * len(rows) // max(self.rare_rows(rows.labels), 1))
+        rows = rows.sample(most, 0).renumbered()
+        rows = rows.with_inputs(features(rows.inputs))
+        raw = np.zeros(len(rows))
+        for remaining in reversed(range(_ROUNDS + 1)):
+            baseline, _ = fit_shape(self.baseline, rows, raw, rows.weight, tuning.OWN_WALKS[-1:])
+            if remaining:
+                raw = scores(self.on(baseline), baseline.placed(rows))[:, 0]
+        return self.on(with_later_hazard(baseline, rows, raw))
+
+    def disclosed(self, labels: Array) -> Array:
+        return np.asarray(np.sign(labels))
+
+    def prediction_notes(self, threshold: float | None) -> list[Finding]:
+        said = f"The prediction is the risk of the event by the time {self.baseline.horizon:g}."
+        return [Finding("horizon", said)]
+
     def conversion(self, theirs: Outcome, rows: int, label_factor: float) -> Conversion:
-        """Their risk is by their own horizon."""
+        """Return the shift from their horizon's log cumulative hazard to ours."""
         lent = theirs.baseline
         horizon = self.baseline.horizon
         share = lent.by(horizon) if lent and lent.horizon != horizon else 1.0
         return Conversion(np.ones((1, 1)), np.log([share]))
 
     def interval(self, raw: Array, variance: Array, noise: Noise) -> Array:
-        """A credible interval for the risk."""
+        """Return a credible interval for the risk."""
         return HAZARD.mean(
             raw + np.outer(ndtri((1 + noise.confidence_level) / 2) * np.sqrt(variance), [-1, 1])
         )
 
     def losses(self, rows: Rows, raw: Array) -> Array:
-        """Graf's Brier score, averaged over time by the trapezium rule."""
+        """Return Graf's Brier score, averaged over time by the trapezium rule."""
         events, weights = censoring.status_at(rows, self._times)
         briers = weights * (events - self._risks(rows, raw)) ** 2
         return np.asarray((briers[:, 1:] + briers[:, :-1]).mean(axis=1) / 2)
@@ -181,7 +225,7 @@ class Survival(Outcome):
             brier = mean_loss(
                 losses, trial.confidence_level, rows, least_variation=0.5, unseen_loss=missed
             )
-            observed = replace(rows, labels=censoring.observed_risk(rows, self._times[-1:])[:, 0])
+            observed = rows.with_labels(censoring.observed_risk(rows, self._times[-1:])[:, 0])
             found[INTEGRATED_BRIER] = replace(brier, high=min(brier.high, 1.0))
             found[OVER_EXPECTED] = replace(trial, rows=observed).over_expected(
                 self._risks(rows, trial.raw)[:, -1]
@@ -224,7 +268,7 @@ class Survival(Outcome):
         return bool(censoring.followed_until(rows, self._times[-1]) == self._times[-1])
 
     def _risks(self, rows: Rows, raw: Array) -> Array:
-        """(rows, times)."""
+        """Return each row's risk by each of `_times`, (rows, times)."""
         shares = self.baseline.at(self._times)
         if self.left_out:
             positions, shapes = self.left_out
@@ -238,7 +282,7 @@ def _paired(rows: Rows) -> Array:
 
 
 def _concordance(trial: Trial, model: Refittable) -> Estimate:
-    """As for the AUC, a sample of left-out pairs corrects the pooled figure."""
+    """Return Harrell's concordance, corrected as the AUC is by a sample of left-out pairs."""
     some = _paired(trial.rows)
     rows = trial.rows.take(some)
     pooled, parts = censoring.concordance(rows, model.left_out[some, 0])

@@ -23,7 +23,7 @@ _CREDIT = "Data: Palmer penguins, by K. Gorman and Palmer Station LTER (CC0)."
 
 
 def split(seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rows to fit on, and the target's rows that stay hidden."""
+    """Return the rows to fit on, and the target's rows that stay hidden."""
     with (files("lautum.cli") / "data" / "penguins.csv").open("rb") as file:
         birds = pd.read_csv(file).dropna(subset=LABEL)
     # RandomState's stream is frozen, so a seed draws the same birds in every NumPy release.

@@ -1,17 +1,18 @@
 """`lautum fit`: fit a model for the target, and say how good it will be."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lautum.cli.shared import flags
-from lautum.cli.shared.flags import flag
+from lautum.api.from_files.roles import Roles
+from lautum.cli.shared.flags import FitFlags, flag
 from lautum.cli.shared.outputs import check_ending, check_outputs, check_standard_output
 from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
-from lautum.support.errors import InputError, checked_level, checked_threshold
+from lautum.support.errors import InputError
 
 
 @with_reading_options
@@ -25,7 +26,7 @@ def fit(
         ),
     ],
     *,
-    label: flags.Label = None,
+    roles: Roles,
     domain: Annotated[
         str | None, flag("Data", "COL", "The column that says where each row is from.")
     ] = None,
@@ -44,32 +45,16 @@ def fit(
         list[str] | None,
         flag("Data", "NAME", "Another sheet of DATA's workbook, as a source. Repeatable."),
     ] = None,
-    task: flags.Task = None,
-    drop: flags.Drop = None,
-    use: flags.Use = None,
-    group: flags.Group = None,
-    exposure: flags.Exposure = None,
-    weight: flags.Weight = None,
-    time: flags.Time = None,
-    event: flags.Event = None,
-    horizon: flags.Horizon = None,
-    positive: flags.Positive = None,
     subgroup: Annotated[
         str | None, flag("Data", "COL", "Give the error for each value of this column.")
     ] = None,
-    strategy: flags.Strategy = None,
-    first_stage: flags.FirstStage = "auto",
+    flags: FitFlags,
     source_weight: Annotated[
         str, flag("Model", "W", "Pool the rows, a source row counting for W target rows.")
     ] = "auto",
-    threshold: flags.Threshold = None,
-    level: flags.Level = 0.9,
-    as_json: flags.AsJson = False,
-    report: flags.Report = None,
     save: Annotated[
         Path | None, flag("Output", "FILE", "Save the model, for lautum predict.")
     ] = None,
-    save_sources: flags.SaveSources = None,
     coefficients: Annotated[
         Path | None, flag("Output", "FILE", "Write them as CSV. Needs --first-stage linear.")
     ] = None,
@@ -85,55 +70,37 @@ def fit(
     sheets = source_sheet or []
     if target_domain is not None and domain is None:
         raise InputError("--target-domain needs --domain, the column in which to look for it.")
-    if save_sources is not None and not (sources or sheets) and domain is None:
+    if flags.save_sources is not None and not (sources or sheets) and domain is None:
         raise InputError("--save-sources needs a source. Give --source, or --domain.")
-    if coefficients is not None and first_stage != "linear":
+    if coefficients is not None and flags.first_stage != "linear":
         raise InputError(
             "The default model has trees, so it is no table of coefficients. Add "
             "--first-stage linear to get one."
         )
-    checked_level(level, "--level")
-    label, settled = flags.label_and_task(label, task, time, event, horizon)
-    parameters = {
-        "strategies": strategy or "auto",
-        "source_weight": _weight(source_weight, strategy),
-        "first_stage": first_stage,
-        "level": level,
-        "pos_label": positive,
-        "threshold": checked_threshold(threshold, "--threshold"),
-    }
-    outputs = {"--report": report, "--save": save, "--coefficients": coefficients}
-    check_outputs(outputs | {"--save-sources": save_sources}, [data, *sources])
+    parameters = flags.parameters(roles)
+    parameters["source_weight"] = _weight(source_weight, flags.strategy)
+    roles = replace(
+        roles.settled(),
+        domain=domain,
+        target_domain=target_domain,
+        group=flags.group,
+        subgroup=subgroup,
+    )
+    outputs = {"--report": flags.report, "--save": save, "--coefficients": coefficients}
+    check_outputs(outputs | flags.outputs, [data, *sources])
     check_standard_output([data, *sources])
     check_ending("--save", save, ".lautum", "a model, in Lautum's own format")
-    check_ending("--save-sources", save_sources, ".lautum", "a file in Lautum's own format")
-    check_ending("--report", report, ".html", "HTML")
+    flags.check_endings()
     check_ending("--coefficients", coefficients, ".csv", "CSV")
 
     from lautum.cli.fit.work import fit_files, show, write_outputs, write_sources
-    from lautum.cli.shared.roles import Roles
 
-    roles = Roles(
-        label=label,
-        task=settled,
-        time=time,
-        horizon=horizon,
-        positive=positive,
-        domain=domain,
-        target_domain=target_domain,
-        group=group,
-        exposure=exposure,
-        weight=weight,
-        subgroup=subgroup,
-        drop=drop or (),
-        keep=use or (),
-    )
     estimator = fit_files(
         data, [*sources, *sheets], reading, roles, parameters, to_save=save is not None
     )
-    write_sources(estimator, save_sources)
-    write_outputs(estimator, report=report, save=save, coefficients=coefficients)
-    show(estimator.assessment_, as_json=as_json)
+    write_sources(estimator, flags.save_sources)
+    write_outputs(estimator, report=flags.report, save=save, coefficients=coefficients)
+    show(estimator.assessment_, as_json=flags.as_json)
 
 
 def _weight(written: str, strategies: list[str] | None) -> float | str:

@@ -58,7 +58,7 @@ def predict(
         check_ending("--output", output, ".csv", "a table, as CSV or xlsx")
     checked_threshold(threshold, "--threshold")
 
-    from lautum.cli.predict.tables import Wanted
+    from lautum.api.from_files.predictions import Wanted
     from lautum.cli.predict.work import predict_file
 
     predict_file(model, data, output, reading, Wanted(keep or (), exposure, threshold, at or ()))

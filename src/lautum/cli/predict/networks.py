@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from lautum.cli.predict.parts import Part, row_for_row
+from lautum.api.from_files.parts import Part, row_for_row
 from lautum.cli.shared.terminal import inert, tell, warn
 from lautum.files.options import ReadOptions, Schema, Selection
 from lautum.files.partitions import folder_files

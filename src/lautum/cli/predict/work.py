@@ -4,15 +4,17 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from lautum.api.from_files.predictions import TablePredictions, Wanted
 from lautum.cli.predict.networks import predict_inputs
-from lautum.cli.predict.tables import Wanted, predict_rows
 from lautum.cli.predict.writing import is_workbook, table_writer
-from lautum.cli.shared.terminal import note
+from lautum.cli.shared.terminal import note, tell
 from lautum.files.options import ReadOptions
 from lautum.storage import models, networks
 from lautum.storage.container import is_saved_file
 from lautum.storage.files import read_file
 from lautum.support.errors import InputError
+from lautum.support.findings import texts
+from lautum.support.inert import inert
 from lautum.support.names import counted
 
 
@@ -33,7 +35,10 @@ def predict_file(
         raise InputError("This model was fitted without an exposure. Leave out --exposure.")
     if tabular:
         show = output is not None or not sys.stdout.isatty()  # a bar would garble rows on a screen
-        parts = predict_rows(saved, data, reading, wanted, show=show, typed=is_workbook(output))
+        predictions = TablePredictions(saved, data, reading, wanted)
+        for line in texts(predictions.notes):
+            note(inert(line))
+        parts = predictions.parts(show=show, typed=is_workbook(output))
         if not saved.model.why_no_interval():
             ends = f", with {100 * saved.model.confidence_level:g}% intervals,"
     elif wanted.threshold is not None or wanted.times:
@@ -50,6 +55,8 @@ def predict_file(
                 table[name] = values
             write(table)
             rows += len(table)
+    if tabular:
+        tell(predictions.warnings())
     if output is not None:
         note(f"Wrote {counted(rows - empty, 'prediction')}{ends} to {output}.")
     if empty:

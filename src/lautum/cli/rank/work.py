@@ -34,7 +34,7 @@ def rank_networks(
     level: float,
     options: dict[str, Any],
 ) -> Ranked:
-    """Embed with each network in turn. One that fails is named, and the others go on."""
+    """Return the networks ranked. One that fails is named, and the others go on."""
     choose_device(options["device"])
     for line in examples.notes:
         note(wrapped(line, "  "))
@@ -101,7 +101,7 @@ def show(
 def _embed(
     model: str, layers: Sequence[int], inputs: list[Any], options: dict[str, Any]
 ) -> tuple[list[tuple[Backbone, Array]], list[str]]:
-    """The layers that could be had, and why the others could not."""
+    """Return the layers that could be had, and why the others could not."""
     usable = []
     faults = []
     try:

@@ -17,7 +17,7 @@ def csv_header(frame: pd.DataFrame) -> bytes:
 
 
 def csv_rows(frame: pd.DataFrame) -> bytes:
-    """UTF-8 lines. A number keeps every digit, and a gap is an empty cell."""
+    """Return UTF-8 lines. A number keeps every digit, and a missing value is an empty cell."""
     columns = [_cells(series) for _, series in frame.items()]
     lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
     return "\n".join([*lines.to_pylist(), ""]).encode()
@@ -32,7 +32,7 @@ def _cells(series: pd.Series) -> pa.Array:
 
 
 def _text_cells(texts: pa.Array) -> pa.Array:
-    """An apostrophe in front is how a spreadsheet is told that a cell is text."""
+    """Return the cells quoted, with an apostrophe before any that could be a formula."""
     formula = pc.and_not(
         pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _HARMLESS)
     )

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lautum.cli.shared.task import as_labels, settle_task
+from lautum.api.from_files.task import as_labels, settle_task
 from lautum.data.spellings import merge_spellings
 from lautum.deep.images import has_image_suffix, read_image
 from lautum.files.options import ReadOptions, Selection
 from lautum.files.paths import existing
 from lautum.files.reading import read_header, read_table
-from lautum.outcomes import outcome_for
+from lautum.outcomes.tasks import LABEL, task_named
 from lautum.ranking.inputs import Labelled, read_labels
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import texts
@@ -35,7 +35,7 @@ def read_examples(
     data: Path, label: str | None, text: str | None, task: str | None, reading: ReadOptions
 ) -> Examples:
     if existing(data).is_dir():
-        if label is not None or text is not None or (task and not outcome_for(task).has_classes):
+        if label is not None or text is not None or (task and not _as_categories(task, "")):
             raise InputError(
                 f"{data} is a folder, whose subfolders name the classes of their images. Leave "
                 "out --label, --text and --task, or give a table."
@@ -52,7 +52,7 @@ def read_examples(
 
 
 def find_images(folder: Path) -> tuple[list[Path], list[str]]:
-    """Every image at any depth, in order, and a warning about the other files."""
+    """Return every image at any depth, in order, and a warning about the other files."""
     files = []
     seen = set()
     for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
@@ -71,7 +71,7 @@ def find_images(folder: Path) -> tuple[list[Path], list[str]]:
 
 
 def unreadable_images(paths: Sequence[Path]) -> dict[Path, str]:
-    """Decode each image once, so that a bad one is found before any network runs."""
+    """Return why each bad image cannot be decoded, before any network runs."""
     faults = {}
     with progress("Checking images", len(paths)) as advance:
         for path in paths:
@@ -86,7 +86,7 @@ def unreadable_images(paths: Sequence[Path]) -> dict[Path, str]:
 def _labelled_texts(
     data: Path, label: str, text: str, task: str | None, reading: ReadOptions
 ) -> Examples:
-    classes = [label] if task and outcome_for(task).has_classes else []
+    classes = _as_categories(task, label) if task else []
     selection = Selection(only=[label, text], text=[text], categories=classes)
     table = read_table(data, reading, selection)
     column = table.column(text)
@@ -131,6 +131,11 @@ def _labelled_images(folder: Path) -> Examples:
         f"{listed(sorted(set(classes)))}."
     )
     return Examples(paths, labels, None, [note], warnings)
+
+
+def _as_categories(task: str, label: str) -> list[str]:
+    """Return a list of the label's column if the task reads it as categories, or else none."""
+    return task_named(task).read_as({LABEL.name: label}, "category")
 
 
 def _is_data(name: str) -> bool:

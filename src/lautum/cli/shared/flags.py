@@ -1,14 +1,20 @@
-"""How the commands declare their flags."""
+"""The flags that `fit`, `sites` and `summarize` have in common, each declared once."""
 
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from lautum.support.errors import InputError, checked_horizon
+from lautum.api.from_files.roles import Roles
+from lautum.cli.shared.outputs import check_ending
+from lautum.outcomes.tasks import LABEL, TASKS
+from lautum.support.errors import checked_level, checked_threshold
 
-TaskChoice = Literal["regression", "classification", "count", "survival"]
-_TIMED = "Time to an event"
+Command = Callable[..., None]
 
 
 def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
@@ -17,69 +23,128 @@ def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
     )
 
 
-# Those that several commands share.
-Label = Annotated[str | None, flag("Data", "COL", "The column to predict.")]
-Time = Annotated[str | None, flag(_TIMED, "COL", "How long each subject was followed.")]
-Event = Annotated[
-    str | None,
-    flag(_TIMED, "COL", "In place of --label: 1 for an event, 0 if censored; or see --positive."),
-]
-Horizon = Annotated[
-    float | None, flag(_TIMED, "T", "Predict up to this time. By default, as follow-up allows.")
-]
-Task = Annotated[
-    TaskChoice | None,
-    flag("Data", "TASK", "regression, classification or count. By default, inferred."),
-]
-Drop = Annotated[list[str] | None, flag("Data", "COL", "Leave out. Repeatable.")]
-Use = Annotated[
-    list[str] | None, flag("Data", "COL", "Use it as it is: no id, no code. Repeatable.")
-]
-Group = Annotated[
-    str | None, flag("Data", "COL", "Marks dependent rows, such as one patient's visits.")
-]
-Exposure = Annotated[str | None, flag("Data", "COL", "For counts: each row's time or population.")]
-Weight = Annotated[
-    str | None, flag("Data", "COL", "How much of its population each row stands for.")
-]
-Positive = Annotated[
-    str | None,
-    flag("Data", "VALUE", "The event's value. Of two classes, the later one by default."),
-]
-Threshold = Annotated[
-    float | None, flag("Model", "P", "Of two classes, predict the event from this probability up.")
-]
-Strategy = Annotated[
-    list[str] | None,
-    flag(
-        "Model",
-        "NAME",
-        "Only target_only, weighted, two_stage, fine_tune or source_only. Repeatable.",
-    ),
-]
-FirstStage = Annotated[
-    Literal["auto", "trees", "linear"],
-    flag("Model", "KIND", "auto (the default); trees is quicker; linear gives coefficients."),
-]
-Level = Annotated[float, flag("Model", "P", "Of every interval; 0.9 by default.")]
-AsJson = Annotated[bool, flag("Output", None, "Print the whole assessment as JSON.", "--json")]
-Report = Annotated[Path | None, flag("Output", "FILE.html", "Write a page to read, print or send.")]
-SaveSources = Annotated[
-    Path | None, flag("Output", "FILE", "Save what the sources taught, for a later --source.")
-]
+@dataclass(frozen=True, kw_only=True)
+class FitFlags:
+    """The flags of the commands that fit a model."""
 
+    group: Annotated[
+        str | None, flag("Data", "COL", "Marks dependent rows, such as one patient's visits.")
+    ] = None
+    strategy: Annotated[
+        list[str] | None,
+        flag(
+            "Model",
+            "NAME",
+            "Only target_only, weighted, two_stage, fine_tune or source_only. Repeatable.",
+        ),
+    ] = None
+    first_stage: Annotated[
+        Literal["auto", "trees", "linear"],
+        flag("Model", "KIND", "auto (the default); trees is quicker; linear gives coefficients."),
+    ] = "auto"
+    threshold: Annotated[
+        float | None,
+        flag("Model", "P", "Of two classes, predict the event from this probability up."),
+    ] = None
+    level: Annotated[float, flag("Model", "P", "Of every interval; 0.9 by default.")] = 0.9
+    as_json: Annotated[
+        bool, flag("Output", None, "Print the whole assessment as JSON.", "--json")
+    ] = False
+    report: Annotated[
+        Path | None, flag("Output", "FILE.html", "Write a page to read, print or send.")
+    ] = None
+    save_sources: Annotated[
+        Path | None, flag("Output", "FILE", "Save what the sources taught, for a later --source.")
+    ] = None
 
-def label_and_task(
-    label: str | None, task: str | None, time: str | None, event: str | None, horizon: float | None
-) -> tuple[str, str | None]:
-    """A time to an event is named by two columns, and any other label by one."""
-    checked_horizon(horizon, "--horizon")
-    if time is None and event is None and horizon is None and task != "survival":
-        if label is None:
-            raise InputError("Give --label, the column to predict; or --time and --event.")
-        return label, task
-    if time is None or event is None or label is not None or task not in (None, "survival"):
-        raise InputError(
-            "A time to an event takes --time and --event, and no --label or other --task."
+    def parameters(self, roles: Roles) -> dict[str, Any]:
+        """Return the estimator's parameters that these flags set, checked."""
+        return {
+            "strategies": self.strategy or "auto",
+            "first_stage": self.first_stage,
+            "level": checked_level(self.level, "--level"),
+            "pos_label": roles.positive,
+            "threshold": checked_threshold(self.threshold, "--threshold"),
+            "verbose": True,
+        }
+
+    @property
+    def outputs(self) -> dict[str, Path | None]:
+        return {"--report": self.report, "--save-sources": self.save_sources}
+
+    def check_endings(self) -> None:
+        check_ending("--report", self.report, ".html", "HTML")
+        check_ending(
+            "--save-sources", self.save_sources, ".lautum", "a file in Lautum's own format"
         )
-    return event, "survival"
+
+
+def with_common_flags(command: Command) -> Command:
+    """Return the command with flags in place of its parameters `roles` and `flags`, if it has them.
+
+    It then receives those as `Roles`, which are yet to be settled, and as `FitFlags`.
+    """
+    command = _expanded(command, "roles", _role_flags(), _roles)
+    return _expanded(command, "flags", inspect.signature(FitFlags).parameters, FitFlags)
+
+
+def _role_flags() -> dict[str, inspect.Parameter]:
+    """Return the flags that give columns their roles. The tasks declare those of the label."""
+    labels: dict[str, Any] = {}
+    for task in TASKS:
+        for column in task.columns:
+            panel = "Data" if column.name == LABEL.name else task.title
+            labels.setdefault(column.name, Annotated[str | None, flag(panel, "COL", column.help)])
+    *others, last = (task.name for task in TASKS if task.column_names == [LABEL.name])
+    choices: Any = Literal.__getitem__(tuple(task.name for task in TASKS))
+    timed = next(task.title for task in TASKS if "horizon" in task.options)
+    rest = {
+        "task": (choices, "Data", "TASK", f"{', '.join(others)} or {last}. By default, inferred."),
+        "drop": (list[str], "Data", "COL", "Leave out. Repeatable."),
+        "use": (list[str], "Data", "COL", "Use it as it is: no id, no code. Repeatable."),
+        "exposure": (str, "Data", "COL", "For counts: each row's time or population."),
+        "weight": (str, "Data", "COL", "How much of its population each row stands for."),
+        "horizon": (float, timed, "T", "Predict up to this time. By default, as follow-up allows."),
+        "positive": (
+            str,
+            "Data",
+            "VALUE",
+            "The event's value. Of two classes, the later one by default.",
+        ),
+    }
+    annotations = labels | {
+        name: Annotated[kind | None, flag(panel, metavar, text)]
+        for name, (kind, panel, metavar, text) in rest.items()
+    }
+    return {
+        name: inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=one)
+        for name, one in annotations.items()
+    }
+
+
+def _roles(*, drop: list[str] | None, use: list[str] | None, **given: Any) -> Roles:
+    names = dict.fromkeys(name for task in TASKS for name in task.column_names)
+    columns = {name: given.pop(name) for name in names}
+    labels = {name: column for name, column in columns.items() if column is not None}
+    return Roles(labels=labels, drop=drop or (), keep=use or (), **given)
+
+
+def _expanded(
+    command: Command, name: str, flags: Mapping[str, inspect.Parameter], gather: Callable[..., Any]
+) -> Command:
+    """Return the command with `flags` in place of the parameter `name`, which `gather` fills."""
+    signature = inspect.signature(command)
+    if name not in signature.parameters:
+        return command
+    parameters: list[inspect.Parameter] = []
+    for parameter in signature.parameters.values():
+        parameters += flags.values() if parameter.name == name else [parameter]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        gathered = gather(**{one: arguments.pop(one) for one in flags})
+        command(**arguments, **{name: gathered})
+
+    run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

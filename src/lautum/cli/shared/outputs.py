@@ -69,7 +69,7 @@ def check_standard_output(inputs: Iterable[Path]) -> None:
 
 
 def _same(one: Path, other: Path) -> bool:
-    """Links, and spellings that a file system takes as equal, are seen through."""
+    """Return whether they are one file, even through links or other spellings."""
     if one.exists() and other.exists():
         return one.samefile(other)
     return one.resolve() == other.resolve()

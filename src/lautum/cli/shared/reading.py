@@ -32,8 +32,10 @@ _FLAGS = {
     "header_line": _flag(int, "--header-line", "N", "The line that holds the header."),
     "skip_lines": _flag(list[str], "--skip-line", "N", "Leave out line N, or FILE:N. Repeatable."),
     "categorical": _flag(list[str], "--categorical", "COL", "Read as categories. Repeatable."),
-    "numeric": _flag(list[str], "--numeric", "COL", "Read as numbers, words as gaps. Repeatable."),
-    "missing": _flag(list[str], "--missing", "WORD", "Another mark for a gap. Repeatable."),
+    "numeric": _flag(
+        list[str], "--numeric", "COL", "Read as numbers, words as missing. Repeatable."
+    ),
+    "missing": _flag(list[str], "--missing", "WORD", "Another missing-value mark. Repeatable."),
     "not_missing": _flag(list[str], "--not-missing", "WORD", "A real category, such as NA."),
     "decimal": _flag(
         Literal["point", "comma"], "--decimal", None, "The decimal mark, which settles 1,234."
@@ -46,7 +48,10 @@ _FLAGS = {
     ),
     "date_order": _flag(Literal["dmy", "mdy"], "--date-order", None, "Settles 03/04/2025."),
     "ragged": _flag(
-        Literal["pad", "skip"], "--ragged", None, "Fill short rows with gaps, or skip uneven rows."
+        Literal["pad", "skip"],
+        "--ragged",
+        None,
+        "Fill short rows with blanks, or skip uneven rows.",
     ),
     "rename_repeats": _flag(bool, "--rename-repeats", None, "Call a second column x x_2."),
     "delimiter": _flag(str, "--delimiter", "CHAR", "The separator, or tab, if it is misjudged."),
@@ -55,7 +60,7 @@ _FLAGS = {
 
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the reading flags, which it receives as its parameter `reading`.
+    """Return the command with the reading flags, which it receives as its parameter `reading`.
 
     Put it below the Typer decorator, on a function such as
     `def fit(data: Path, ..., *, reading: ReadOptions) -> None`.

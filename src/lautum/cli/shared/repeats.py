@@ -27,7 +27,7 @@ class CheckedCommand(Command):
         return rest
 
     def _single_flags(self, ctx: Any, args: list[str]) -> dict[str, list[str]]:
-        """Parse again, keeping every value where the usual parser keeps the last."""
+        """Return every value given to each flag of which the usual parser keeps the last."""
         parser = self.make_parser(ctx)
         flags = []
         for option in self.get_params(ctx):

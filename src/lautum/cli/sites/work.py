@@ -1,12 +1,13 @@
-"""The work of `lautum sites`, once its flags have been checked."""
+"""What `lautum sites` prints and writes."""
 
 import re
 from pathlib import Path
 from typing import Any
 
+from lautum.api.from_files.fitting import later_notes, read_files
+from lautum.api.from_files.roles import Roles
 from lautum.api.sites import SiteFits, fit_every_site
-from lautum.cli.fit.work import read_files, write_sources
-from lautum.cli.shared.roles import Roles
+from lautum.cli.fit.work import show_notes, show_what_was_read, write_sources
 from lautum.cli.shared.terminal import note
 from lautum.files.options import ReadOptions
 from lautum.storage.disclosure import FEW_ROWS, too_few_rows
@@ -20,7 +21,12 @@ _DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)  # no file's
 def fit_file(
     data: Path, reading: ReadOptions, roles: Roles, parameters: dict[str, Any]
 ) -> SiteFits:
-    return fit_every_site(*read_files(data, [], reading, roles, parameters))
+    """Return every site's model, and print what was read."""
+    estimator, given = read_files(data, [], reading, roles, parameters)
+    show_what_was_read(given)
+    fits = fit_every_site(estimator, given)
+    show_notes(later_notes(given, fits.new_site_model.assessment_))
+    return fits
 
 
 def write_outputs(
@@ -54,7 +60,7 @@ def write_outputs(
 
 
 def _file_name(site: str, taken: set[str]) -> str:
-    """One that stays in its folder, and is its own even where case is ignored."""
+    """Return a name that stays in its folder, and is unique even where case is ignored."""
     name = stem = re.sub(r"[^\w-]+", "_", site)[:60].strip("_-") or "site"
     number = 1
     while name.casefold() in taken or _DEVICE.fullmatch(name):

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from lautum.cli.shared import flags
+from lautum.api.from_files.roles import Roles
 from lautum.cli.shared.flags import flag
 from lautum.cli.shared.outputs import check_ending, check_outputs
 from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
+from lautum.outcomes.tasks import TASKS
 from lautum.support.errors import InputError
 
 _PUBLISHED = "A published model"
@@ -26,17 +27,8 @@ def summarize(
         ),
     ],
     *,
-    label: flags.Label = None,
+    roles: Roles,
     output: Annotated[Path, flag("Output", "FILE", "The summary, for lautum fit --source.")],
-    task: flags.Task = None,
-    positive: flags.Positive = None,
-    drop: flags.Drop = None,
-    use: flags.Use = None,
-    exposure: flags.Exposure = None,
-    weight: flags.Weight = None,
-    time: flags.Time = None,
-    event: flags.Event = None,
-    horizon: flags.Horizon = None,
     scheduler: Annotated[
         str | None, flag("Data", "ADDRESS", "Read the source on a Dask cluster.")
     ] = None,
@@ -66,13 +58,13 @@ def summarize(
     Model:   lautum summarize score.csv --published --task classification --label died ...
     """
     of_rows = {
-        "--positive": positive,
-        "--drop": drop,
-        "--use": use,
-        "--exposure": exposure,
-        "--weight": weight,
-        "--time": time,
-        "--horizon": horizon,
+        "--positive": roles.positive,
+        "--drop": roles.drop,
+        "--use": roles.keep,
+        "--exposure": roles.exposure,
+        "--weight": roles.weight,
+        **{f"--{name}": roles.labels.get(name) for task in TASKS for name in task.column_names[1:]},
+        "--horizon": roles.horizon,
         "--scheduler": scheduler,
         "--trees": trees,
     }
@@ -81,26 +73,15 @@ def summarize(
             does = "does not apply to" if published else "applies only to"
             raise InputError(f"{wrong} {does} a --published table of coefficients.")
     if not published:
-        label, settled = flags.label_and_task(label, task, time, event, horizon)
-    elif (settled := task) is None:
-        raise InputError("--published needs --task: regression, classification, count or survival.")
+        roles = roles.settled()
+    elif roles.task is None:
+        *others, last = (task.name for task in TASKS)
+        raise InputError(f"--published needs --task: {', '.join(others)} or {last}.")
     check_outputs({"--output": output}, [source])
     check_ending("--output", output, ".lautum", "a summary, in Lautum's own format")
 
-    from lautum.cli.shared.roles import Roles
     from lautum.cli.summarize.work import of_coefficients, of_table, write_summary
 
-    roles = Roles(
-        label=label or event or "",
-        task=settled,
-        time=time,
-        horizon=horizon,
-        positive=positive,
-        exposure=exposure,
-        weight=weight,
-        drop=drop or (),
-        keep=use or (),
-    )
     if published:
         summary = of_coefficients(source, reading, roles, name=name, rows=rows, classes=classes)
     else:

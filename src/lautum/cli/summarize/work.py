@@ -1,26 +1,19 @@
-"""The work of `lautum summarize`."""
+"""What `lautum summarize` prints and writes."""
 
 import csv
+from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
 
-import pandas as pd
-
-from lautum.api.streams import summarize_stream
-from lautum.cli.shared.roles import Roles
-from lautum.cli.shared.task import MOST_NUMBERED_CLASSES, settle_task
+from lautum.api.from_files.published import summarize_coefficients
+from lautum.api.from_files.roles import Roles
+from lautum.api.from_files.summarizing import SourceTable
 from lautum.cli.shared.terminal import note, tell
-from lautum.cli.summarize.published import read_coefficients
 from lautum.files.options import ReadOptions
-from lautum.files.streaming import TableStream
 from lautum.sources.summaries.cluster import connected
-from lautum.sources.summaries.reduction import Request
 from lautum.sources.summary import SourceSummary
-from lautum.storage.container import is_saved_file
-from lautum.support.errors import InputError
-from lautum.support.findings import Finding, texts
+from lautum.support.findings import texts
 from lautum.support.names import counted, shell_word
-from lautum.support.progress import progress
 from lautum.wording.terminal import wrapped
 
 
@@ -34,26 +27,16 @@ def of_table(
     trees: bool,
     allow_small: bool,
 ) -> SourceSummary:
-    if is_saved_file(source):
-        raise InputError(f"{source} is a file that Lautum saved, and not a table. Give the rows.")
+    """Return the summary of a table's rows, and print the notes and warnings."""
     with nullcontext() if scheduler is None else connected(scheduler) as client:
-        stream = TableStream(source, reading, roles.selection())
-        task, why = _task_of(stream, roles)
-        for line in texts([*stream.notes, why]):
-            note(wrapped(line, "  "))
-        request = Request(
-            task=task,
-            name=name,
-            trees=trees,
-            allow_small=allow_small,
-            horizon=roles.horizon,
-            pos_label=roles.positive,
-            keep_columns=tuple(map(stream.column, roles.keep)),
+        table = SourceTable(source, reading, roles, show=True)
+        before = texts(table.notes)
+        _show(before)
+        summary, warnings = table.summarize(
+            name=name, trees=trees, allow_small=allow_small, client=client
         )
-        summary, warnings = summarize_stream(
-            stream, roles.label, roles.beside, roles.weight, request, show=True, client=client
-        )
-    tell(one for one in warnings if one.text() not in summary.notes)  # those are shown later
+    _show(texts(table.notes)[len(before) :])
+    tell(warnings)
     return summary
 
 
@@ -66,43 +49,28 @@ def of_coefficients(
     rows: int | None,
     classes: str | None,
 ) -> SourceSummary:
-    table = read_coefficients(source, reading)
-    try:
-        return SourceSummary.from_coefficients(
-            table,
-            task=str(roles.task),
-            rows=rows,
-            label=roles.label or None,
-            classes=None if classes is None else [c.strip() for c in next(csv.reader([classes]))],
-            name=name,
-        )
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error
+    """Return the summary of a published model, and print the warnings."""
+    summary, warnings = summarize_coefficients(
+        source,
+        reading,
+        task=str(roles.task),
+        label=next(iter(roles.labels.values()), None) or None,
+        name=name,
+        rows=rows,
+        classes=None if classes is None else [one.strip() for one in next(csv.reader([classes]))],
+    )
+    tell(warnings)
+    return summary
+
+
+def _show(notes: Iterable[str]) -> None:
+    for line in notes:
+        note(wrapped(line, "  "))
 
 
 def write_summary(summary: SourceSummary, output: Path) -> None:
     summary.save(output)
-    for line in summary.notes if summary.content else ():
-        note(wrapped(line, "  "))
+    _show(summary.notes if summary.content else ())
     rows = "" if summary.rows is None else f" of {counted(summary.rows, 'row')}"
     note(f"Wrote the summary{rows} to {output} ({output.stat().st_size:,} bytes).")
     note(f"Before you send it, read what it discloses: lautum inspect {shell_word(str(output))}")
-
-
-def _task_of(stream: TableStream, roles: Roles) -> tuple[str, Finding]:
-    """The file may be sorted by its label, so read that column until it leaves no doubt."""
-    label = stream.column(roles.label)
-    found = pd.Series()
-    chunks = (chunk for piece in stream.pieces() for chunk in stream.read(piece, [], [label]))
-    with progress("Reading the labels", stream.total_size) as advance:
-        for chunk in chunks:
-            labels = chunk.frame[label].dropna()
-            if len(found) > 2 * MOST_NUMBERED_CLASSES:
-                labels = labels[~labels.isin(found)]
-            found = pd.concat([found, labels]) if len(found) else labels
-            settled = roles.task or roles.exposure or found.dtype.kind not in "fi"
-            if len(found) and (settled or found.nunique() > MOST_NUMBERED_CLASSES):
-                break
-            advance(chunk.size)
-    exposed = roles.exposure is not None
-    return settle_task(found.rename(label), roles.task, exposed=exposed, whole_column=False)

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from lautum.features.columns import RowNamer, by_position
+from lautum.rows import Labels
 from lautum.sources.summaries.parts import Advance, FramePart, Part, Result
 from lautum.support.errors import InputError
 from lautum.support.progress import progress
@@ -85,7 +86,7 @@ class Apart:
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
-    """A client for the command."""
+    """Yield a client of the scheduler at that address."""
     try:
         from distributed import Client
     except ImportError as error:
@@ -114,7 +115,7 @@ def is_dask(value: Any) -> bool:
 
 def over_partitions(
     X: Any,
-    y: Any,
+    y: Labels,
     exposure: Any,
     weights: Any,
     *,
@@ -128,20 +129,23 @@ def over_partitions(
     """
     import dask
 
-    for name, given in (("y", y), ("exposure", exposure), ("sample_weight", weights)):
-        plain = (name != "y" and given is None) or (name == "exposure" and np.isscalar(given))
+    optional = {"exposure": exposure, "sample_weight": weights}
+    for name, given in (y.by_argument | optional).items():
+        plain = (name in optional and given is None) or (name == "exposure" and np.isscalar(given))
         if not plain and not (is_dask(given) and getattr(given, "npartitions", 0) == X.npartitions):
             raise InputError(
                 f"X is a Dask frame, so {name} must be the name of one of its columns, or a Dask "
                 "series with the same partitions."
             )
     # Unoptimised, the partitions of X and y stay paired: a projection may merge those of one.
-    frames, labels = (each.to_delayed(optimize_graph=False) for each in (X, y))
+    frames = X.to_delayed(optimize_graph=False)
+    columns = y.map(lambda values: values.to_delayed(optimize_graph=False))
+    labels = [{name: columns[name][i] for name in y.columns} for i in range(len(frames))]
     beside = [
         each.to_delayed(optimize_graph=False) if is_dask(each) else [each] * len(frames)
         for each in (exposure, weights)
     ]
-    sizes = dask.compute(*map(dask.delayed(len), labels))
+    sizes = dask.compute(*map(dask.delayed(len), columns.first))
     starts = np.cumsum([0, *sizes[:-1]]).tolist()
     # Every partition lends some rows, so that a sorted frame's text is typed as a whole.
     each = max(_TYPING_ROWS // len(frames), _FEWEST_TYPING_ROWS)
@@ -174,12 +178,14 @@ def _frame_part(
     names: list[str],
     read: Reader,
     frame: pd.DataFrame,
-    labels: pd.Series,
+    columns: dict[str, pd.Series],
     exposure: Any,
     weights: pd.Series | None,
     start: int,
 ) -> FramePart:
-    for name, values in (("y", labels), ("exposure", exposure), ("sample_weight", weights)):
+    labels = Labels(columns)
+    given = labels.by_argument | {"exposure": exposure, "sample_weight": weights}
+    for name, values in given.items():
         if isinstance(values, pd.Series) and not frame.index.equals(values.index):
             raise InputError(
                 f"The partitions of X and {name} hold different rows, by their index. Take both "

@@ -43,7 +43,7 @@ class Pool:
 
     positions: dict[Key, float]
     unnamed: float  # the code of any other category
-    gap: float
+    missing: float
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Coding:
             codes, texts = factorise(frame[self.columns[i].name])
             key_of = key_among(self.columns[i].categories)
             found = [pool.positions.get(key_of(text), pool.unnamed) for text in texts]
-            coded[:, i] = np.array([*found, pool.gap])[codes]
+            coded[:, i] = np.array([*found, pool.missing])[codes]
         return coded
 
 
@@ -99,10 +99,10 @@ def settle_disclosure(
     for i, (name, values) in enumerate(sample.items()):
         column = typed_column(name, values)
         if column.kind == "category":
-            levels, pools[i], has_rare = _pool(
+            categories, pools[i], has_rare = _pool(
                 values, 0 if name in identifiers else MOST_CATEGORIES
             )
-            column = replace(column, categories=levels)
+            column = replace(column, categories=categories)
             pooled += [name] * (has_rare and name not in identifiers)
         columns.append(column)
     coding = Coding(tuple(columns), pools)
@@ -130,7 +130,7 @@ def settle_disclosure(
 
 
 def all_but_constant(values: Array) -> tuple[Array, Array]:
-    """For each column, whether too few rows differ from its usual value, and that value.
+    """Return for each column whether too few rows differ from its usual value, and that value.
 
     The value is NaN where the column varies, or where too few rows have it.
     """
@@ -149,7 +149,7 @@ def all_but_constant(values: Array) -> tuple[Array, Array]:
 
 
 def coarse_range(values: Array) -> tuple[Array, Array]:
-    """Each column's range, to one digit of its width, and with no far outlier's value in it."""
+    """Return each column's range, to one digit of its width, and without far outliers."""
     ordered = np.sort(values, axis=0)
     present = (~np.isnan(values)).sum(axis=0)
     every = np.arange(values.shape[1])
@@ -168,20 +168,20 @@ def coarse_range(values: Array) -> tuple[Array, Array]:
 
 
 def on_a_grid(disclosure: Disclosure) -> Array:
-    """The sample for trees, whose thresholds lie midway between values and so must be rounded."""
+    """Return the sample rounded for trees, whose thresholds lie midway between values."""
     encoder = disclosure.encoder
     coded = disclosure.coded.copy()
     step = 10.0 ** (np.floor(np.log10(encoder.scale)) - 1)
     numbers = np.clip(coded[:, encoder.numbers], encoder.low, encoder.high)
-    gaps_told = np.isin(encoder.numbers, encoder.indicators)
-    numbers = np.where(np.isnan(numbers) & ~gaps_told, encoder.fill, numbers)
+    missing_told = np.isin(encoder.numbers, encoder.indicators)
+    numbers = np.where(np.isnan(numbers) & ~missing_told, encoder.fill, numbers)
     coded[:, encoder.numbers] = np.round(numbers / step) * step
     coded[:, np.setdiff1d(np.arange(coded.shape[1]), encoder.origins)] = 0.0
     return coded
 
 
 def without_small_leaves(stage: Boosted) -> Boosted:
-    """LightGBM judges a leaf's size by its curvature, so a leaf may hold too few rows."""
+    """Return the trees with 0 in each leaf of under five rows, which LightGBM may make."""
 
     def silenced(found: re.Match[str]) -> str:
         leaves = zip(found[1].split(), found[3].split(), strict=False)
@@ -199,7 +199,7 @@ def without_small_leaves(stage: Boosted) -> Boosted:
 def _pool(values: pd.Series, most: int) -> tuple[tuple[str, ...], Pool, bool]:
     codes, texts = factorise(merge_spellings(values)[0])
     key_of = key_among(texts)
-    gaps, *found = np.bincount(codes + 1, minlength=len(texts) + 1).tolist()
+    missing, *found = np.bincount(codes + 1, minlength=len(texts) + 1).tolist()
     counts: Counter[Key] = Counter()
     spellings: dict[Key, str] = {}
     for count, text in sorted(zip(found, texts, strict=True), key=lambda p: (-p[0], p[1])):
@@ -208,12 +208,12 @@ def _pool(values: pd.Series, most: int) -> tuple[tuple[str, ...], Pool, bool]:
         spellings.setdefault(key, text)
     named = [key for key, count in counts.most_common(most) if count >= FEWEST]
     positions = {key: float(i) for i, key in enumerate(sorted(named, key=spellings.__getitem__))}
-    rare = len(codes) - gaps - sum(counts[key] for key in named)
-    tell_gaps = min(gaps, len(codes) - gaps) >= FEWEST
-    pool_rows = rare + (0 if tell_gaps else gaps)
-    # A pool of too few rows would show as what the named levels leave over, so it joins one.
+    rare = len(codes) - missing - sum(counts[key] for key in named)
+    missing_told = min(missing, len(codes) - missing) >= FEWEST
+    pool_rows = rare + (0 if missing_told else missing)
+    # A pool of too few rows would show as what the named categories leave over, so joins one.
     unnamed = positions[named[0]] if named and pool_rows < FEWEST else OTHER
-    pool = Pool(positions, unnamed, np.nan if tell_gaps else unnamed)
+    pool = Pool(positions, unnamed, np.nan if missing_told else unnamed)
     return tuple(spellings[key] for key in positions), pool, rare > 0
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lautum.outcomes import Outcome
 from lautum.rows import Rows
 from lautum.sources.summary import FEWEST_ROWS_BEHIND as FEWEST
 from lautum.support.arrays import Array
@@ -26,8 +27,10 @@ class Dominance:
     positions: Array  # of those, in the source
 
     @classmethod
-    def of(cls, rows: Rows, positions: Array, centre: float | Array) -> "Dominance":
-        squares = (rows.weight * (rows.labels - centre)) ** 2
+    def of(
+        cls, outcome: Outcome, rows: Rows, positions: Array, centre: float | Array
+    ) -> "Dominance":
+        squares = (rows.weight * (outcome.magnitudes(rows) - centre)) ** 2
         return cls(len(rows), float(squares.sum()), *_largest(squares, positions))
 
     def __add__(self, other: "Dominance") -> "Dominance":
@@ -46,15 +49,15 @@ class Dominance:
         return self.positions[: enough[0] + 1 if len(enough) and self.rows >= _ROWS_FOR_FEW else 0]
 
 
-def dominant_rows(rows: Rows) -> Array:
+def dominant_rows(outcome: Outcome, rows: Rows) -> Array:
     """Return a mask of the rows to leave out, so that no label outweighs the rest."""
     found = np.zeros(len(rows), dtype=bool)
     bare = rows.with_inputs(rows.inputs[:, :0])
     while len(places := np.flatnonzero(~found)) >= FEWEST:
         rest = bare.take(places)
-        totals = np.bincount(rest.domain, rest.weight * rest.labels)
+        totals = np.bincount(rest.domain, rest.weight * outcome.magnitudes(rest))
         centres = totals[rest.domain] / np.bincount(rest.domain, rest.weight)[rest.domain]
-        if not len(dominant := Dominance.of(rest, places, centres).dominant):
+        if not len(dominant := Dominance.of(outcome, rest, places, centres).dominant):
             break
         found[dominant] = True
     return found

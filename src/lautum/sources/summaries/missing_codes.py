@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from lautum.data import missing_codes
+from lautum.data.label_checks import checks_for
 from lautum.features.columns import Column, code, kind_of
 from lautum.outcomes import Outcome
 from lautum.sources.summaries.parts import Advance, Chunk, Part, Passes, Result
@@ -29,7 +30,7 @@ def survey_without_codes(
     coded = code(sample.frame, columns, name_row)
     kept = [find_column(name, sample.frame.columns, where="the source") for name in keep_columns]
     found, said = missing_codes.column_codes(coded, columns, name_row, kept)
-    labels = missing_codes.label_codes(outcome, sample.labels, name_row)
+    labels = checks_for(outcome).missing_codes(sample.labels.first, name_row)
     if found or labels.missing:
         codes = _Codes({columns[i]: some for i, some in found.items()}, labels.missing)
         passes = _EmptiedPasses(passes, codes, passes.apart)
@@ -66,8 +67,8 @@ class _EmptiedPart:
             for column, codes in () if labels_only else self.codes.columns.items():
                 cells = code(frame, [column], chunk.namer(self.name_row))[:, 0]
                 frame[column.name] = frame[column.name].mask(np.isin(cells, codes))
-            labels = missing_codes.without_label_codes(chunk.labels, self.codes.labels)
-            yield replace(chunk, frame=frame, labels=labels)
+            labels = missing_codes.without_label_codes(chunk.labels.first, self.codes.labels)
+            yield replace(chunk, frame=frame, labels=chunk.labels.with_first(labels))
 
 
 @dataclass

@@ -7,12 +7,11 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
-from lautum.data.follow_up import read_times
 from lautum.data.prepare import offset_of
 from lautum.data.weights import read_weights
 from lautum.features.columns import RowNamer, by_position
 from lautum.outcomes import Outcome
-from lautum.rows import Rows
+from lautum.rows import Labels, Rows
 from lautum.support.arrays import Array
 from lautum.support.findings import Finding
 from lautum.support.progress import progress
@@ -25,9 +24,11 @@ Advance = Callable[[float], None]
 
 @dataclass(frozen=True)
 class Chunk:
+    """Some of a source's rows, as they came."""
+
     frame: pd.DataFrame  # the features
-    labels: pd.Series
-    exposure: pd.Series | None  # or the time, for an event in time
+    labels: Labels
+    exposure: pd.Series | None
     weights: pd.Series | None
     positions: Array  # in the whole source, however that was cut up
     ordinals: Array  # the same, counting rows where a file's positions count lines
@@ -37,28 +38,25 @@ class Chunk:
         return lambda row: name_position(int(self.positions[row]))
 
     def take(self, rows: Array | slice) -> "Chunk":
-        frame, labels = (
-            each.iloc[rows].reset_index(drop=True) for each in (self.frame, self.labels)
-        )
+        frame = self.frame.iloc[rows].reset_index(drop=True)
+        labels = self.labels.take(rows)
         exposure, weights = (
             None if each is None else each.iloc[rows] for each in (self.exposure, self.weights)
         )
         places = self.positions[rows], self.ordinals[rows]
         return Chunk(frame, labels, exposure, weights, *places, self.size)
 
-    def rows(self, outcome: Outcome, labels: Array, name_row: RowNamer) -> Rows:
-        """With no inputs yet. Those whose label is NaN are not checked."""
-        rows = Rows.of(np.empty((len(labels), 0)), labels)
-        used = ~np.isnan(labels)
-        if outcome.is_timed:
-            return outcome.placed(replace(rows, time=read_times(self.exposure, used, name_row)))
-        return replace(rows, offset=offset_of(self.exposure, outcome, len(labels), name_row, used))
+    def rows(self, outcome: Outcome, first: Array, name_row: RowNamer) -> Rows:
+        """Return the rows without inputs. `first` is their first label column, NaN if unused."""
+        offset = offset_of(self.exposure, outcome, len(first), name_row, ~np.isnan(first))
+        labels = outcome.coded(first, self.labels, name_row)
+        return outcome.placed(Rows.of(np.empty((len(first), 0)), labels, offset=offset))
 
     def weighed(self, name_position: RowNamer) -> "Chunk":
-        """With the weights checked, and without the rows whose weight is 0."""
+        """Return it with the weights checked, and without the rows whose weight is 0."""
         if self.weights is None:
             return self
-        labelled = self.labels.notna().to_numpy()
+        labelled = self.labels.first.notna().to_numpy()
         weights = read_weights(self.weights, labelled, self.namer(name_position))
         return replace(self, weights=pd.Series(weights)).take(np.flatnonzero(weights))
 
@@ -66,9 +64,10 @@ class Chunk:
 def joined(chunks: Sequence[Chunk]) -> Chunk:
     if len(chunks) == 1:
         return chunks[0]
-    frame, labels, exposure, weights = (
+    labels = Labels.concat([chunk.labels for chunk in chunks])
+    frame, exposure, weights = (
         None if each[0] is None else pd.concat(each, ignore_index=True)
-        for each in zip(*((c.frame, c.labels, c.exposure, c.weights) for c in chunks), strict=True)
+        for each in zip(*((c.frame, c.exposure, c.weights) for c in chunks), strict=True)
     )
     positions, ordinals = np.hstack([(c.positions, c.ordinals) for c in chunks])
     return Chunk(frame, labels, exposure, weights, positions, ordinals, 0.0)
@@ -80,7 +79,7 @@ class Part(Protocol):
 
     @property
     def warnings(self) -> Sequence[Finding]:
-        """What the latest reading found."""
+        """Return what the latest reading found."""
 
     def chunks(self, *, labels_only: bool = False) -> Iterator[Chunk]: ...
 
@@ -117,7 +116,7 @@ class Here:
 @dataclass(frozen=True)
 class FramePart:
     frame: pd.DataFrame
-    labels: pd.Series
+    labels: Labels
     exposure: Any  # a series, a number for every row, or None
     weights: pd.Series | None = None
     start: int = 0
@@ -125,10 +124,10 @@ class FramePart:
 
     @property
     def size(self) -> float:
-        return len(self.labels)
+        return len(self.frame)
 
     def chunks(self, *, labels_only: bool = False) -> Iterator[Chunk]:
-        rows = len(self.labels)
+        rows = len(self.frame)
         step = max(_CHUNK_CELLS // max(self.frame.shape[1], 1), 2048)
         exposure = self.exposure
         if np.isscalar(exposure):

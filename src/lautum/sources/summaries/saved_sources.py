@@ -60,8 +60,7 @@ def saved_rows(
         has_exposure=has_exposure,
         content=None,
     )
-    labels = shareable.rows.labels[~shareable.is_target]
-    labels = np.sign(labels) if data.outcome.is_timed else labels
+    labels = data.outcome.disclosed(shareable.rows.labels[~shareable.is_target])
     if not site.columns or len(labels) < FEWEST or all_but_constant(labels[:, None])[0][0]:
         return empty
     site = site if shareable is data else expand(shareable)
@@ -81,13 +80,10 @@ def _shareable(data: Dataset) -> tuple[Dataset, list[str]]:
         weights[sources] = rows.weight
         data = replace(data, rows=replace(data.rows, weight=weights))
         notes.append(CAPPED)
-    shown = np.zeros(len(rows), dtype=bool)
-    if data.outcome.has_classes:
-        classes = rows.labels.astype(np.intp)
-        if (shown := np.bincount(classes)[classes] < FEWEST).any():
-            count = counted(int(shown.sum()), "row")
-            notes.append(f"Left out {count} whose class has fewer than {FEWEST} rows.")
-    elif data.outcome.has_dispersion and (shown := dominant_rows(rows)).any():
+    if (shown := data.outcome.in_rare_class(rows.labels, FEWEST)).any():
+        count = counted(int(shown.sum()), "row")
+        notes.append(f"Left out {count} whose class has fewer than {FEWEST} rows.")
+    elif (shown := dominant_rows(data.outcome, rows)).any():
         notes.append(dominant_note(int(shown.sum())))
     return data.without_rows(sources[shown]), notes
 
@@ -102,7 +98,7 @@ def _learned_rows(empty: SourceSummary, site: Site, data: Dataset) -> LearnedRow
     classes = data.outcome.classes
     if classes is not None and site.conversion.classes is not None:
         classes = classes[site.conversion.classes]
-        rows = replace(rows, labels=1.0 * np.searchsorted(site.conversion.classes, rows.labels))
+        rows = rows.with_labels(1.0 * np.searchsorted(site.conversion.classes, rows.labels))
     outcome = outcome_for(data.outcome.task, classes)
     sample = rows.sample(max(_SAMPLE_CELLS // len(site.columns), 1000), 0)
     kept = _safe_features(statistics.encoder, pooled, rows, sample)
@@ -115,12 +111,12 @@ def _learned_rows(empty: SourceSummary, site: Site, data: Dataset) -> LearnedRow
     for name, one, own_rows in zip(site.names, site.quadratics, rows.by_domain(), strict=True):
         own = pooled if _shows_a_row(outcome, own_rows) else _within(outcome, one, kept, 1)
         slopes = own.slopes()
-        level = own.intercept(slopes) + centre @ slopes
+        intercept = own.intercept(slopes) + centre @ slopes
         sketch = sketch_of(outcome, own_rows)
         members.append(
-            SiteModel(name, one.rows, level, slopes, own.penalty, own.dispersion, sketch)
+            SiteModel(name, one.rows, intercept, slopes, own.penalty, own.dispersion, sketch)
         )
-    level = pooled.intercept(pooled.slopes()) + centre @ pooled.slopes()
+    intercept = pooled.intercept(pooled.slopes()) + centre @ pooled.slopes()
 
     ends = np.hstack(coarse_range(rows.rates[:, None]))
     piled = np.isin(statistics.label_range, statistics.label_piles)
@@ -131,7 +127,7 @@ def _learned_rows(empty: SourceSummary, site: Site, data: Dataset) -> LearnedRow
     content = replace(
         statistics,
         encoder=only_features(statistics.encoder, kept),
-        moments=replace(pooled, centre=centre, mean_response=level),
+        moments=replace(pooled, centre=centre, mean_response=intercept),
         constants=np.where(present >= FEWEST, statistics.constants, np.nan),
         value_range=coarse_range(np.where(is_number, sample.inputs, np.nan)),
         label_range=(float(low), float(high)),
@@ -175,12 +171,12 @@ def _safe_features(encoder: Encoder, pooled: Quadratic, rows: Rows, sample: Rows
 
 def _shows_a_row(outcome: Outcome, rows: Rows) -> bool:
     """Return whether a linear model of these rows alone would be little but a few of them."""
-    labels = np.sign(rows.labels) if outcome.is_timed else rows.labels
+    labels = outcome.disclosed(rows.labels)
     if len(rows) < FEWEST or weight_cap(heaviest(rows.weight), rows.weight.sum()) < np.inf:
         return True
     if np.ptp(labels) and all_but_constant(labels[:, None])[0][0]:
         return True
-    return outcome.has_dispersion and bool(dominant_rows(rows).any())
+    return bool(dominant_rows(outcome, rows).any())
 
 
 def _sums(whole: Quadratic, kept: Array) -> Moments:

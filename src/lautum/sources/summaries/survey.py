@@ -42,7 +42,7 @@ class Survey:
     warnings: list[Finding] = field(default_factory=list)
 
     def rates(self, keys: list[Key]) -> list[float]:
-        """They only fall as rows are counted, so a row once passed over is never missed."""
+        """Return each stratum's sampling rate. Rates only fall, so no row is ever missed."""
         counts = self.totals or self.counts
         even = self.wanted / max(counts.total(), 1)
         return [min(max(even, _ROWS_OF_A_STRATUM / max(counts[key], 1)), 1.0) for key in keys]
@@ -63,7 +63,7 @@ class Survey:
     def thin(self) -> None:
         """Hold the rows drawn earlier to the present rates."""
         for i, chunk in enumerate(self.held):
-            self.held[i] = self.draw(chunk, self.outcome.strata(chunk.labels, str))
+            self.held[i] = self.draw(chunk, self.outcome.strata(chunk.labels.first, str))
         self.held = [joined(self.held)] if self.held else []
 
     def absorb(self, other: "Survey") -> None:
@@ -94,7 +94,7 @@ class Counting:
     def __call__(self, part: Part, advance: Advance) -> Survey:
         survey = Survey(self.outcome, 0)
         for chunk in part.chunks(labels_only=True):
-            survey.count(chunk, self.outcome.strata(chunk.labels, chunk.namer(part.name_row)))
+            survey.count(chunk, self.outcome.strata(chunk.labels.first, chunk.namer(part.name_row)))
             advance(chunk.size)
         return survey
 
@@ -111,7 +111,7 @@ class Sampling:
         for whole in part.chunks():
             chunk = whole.weighed(part.name_row)
             name_row = chunk.namer(part.name_row)
-            strata = self.outcome.strata(chunk.labels, name_row)
+            strata = self.outcome.strata(chunk.labels.first, name_row)
             labelled = strata.codes >= 0
             chunk.rows(self.outcome, np.where(labelled, 0.0, np.nan), name_row)  # to check them
             survey.count(chunk, strata)
@@ -146,7 +146,7 @@ def take_survey(passes: Passes, outcome: Outcome, columns: int) -> Survey:
 
 
 def _uniform(positions: Array) -> Array:
-    """A number in [0, 1) for each position, by the finaliser of SplitMix64."""
+    """Return a number in [0, 1) for each position, by the finaliser of SplitMix64."""
     mixed = (positions.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)

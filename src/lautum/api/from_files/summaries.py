@@ -1,16 +1,17 @@
-"""The sources of `lautum fit` that come as summaries, or are streamed into them."""
+"""The sources of a fit that come as summaries, or are streamed into them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from lautum.api.from_files.roles import Roles
+from lautum.api.from_files.sources import Streamed
+from lautum.api.given import Given
 from lautum.api.streams import summarize_stream
-from lautum.cli.fit.inputs import Inputs
-from lautum.cli.fit.sources import Streamed
-from lautum.cli.shared.roles import Roles
 from lautum.files.options import ReadOptions
 from lautum.files.partitions import folder_files
 from lautum.files.reading import read_header
 from lautum.files.streaming import TableStream
-from lautum.outcomes import outcome_for
+from lautum.outcomes.tasks import task_named
 from lautum.sources.learned import LearnedRows
 from lautum.sources.summaries.reduction import Request
 from lautum.sources.summary import SourceSummary
@@ -19,31 +20,39 @@ from lautum.support.findings import Finding
 from lautum.support.names import NameIndex, counted
 
 
-def task_of_summaries(inputs: Inputs, roles: Roles) -> tuple[str, Finding] | None:
-    """Whole numbers could pose any task, and a summary's owner has said which."""
-    saved = [one for one in inputs.summaries if isinstance(one, SourceSummary)]
-    labels = inputs.labels.dropna()
+def task_of_summaries(given: Given, roles: Roles) -> tuple[str, Finding] | None:
+    """Return a summary's task and a note, if the labels are whole numbers, which suit any."""
+    saved = [one for one in given.summaries if isinstance(one, SourceSummary)]
+    labels = given.y.first.dropna()
     if roles.task or roles.exposure or not saved or (len(labels) and labels.dtype.kind not in "fi"):
         return None
     task = saved[0].task
-    if outcome_for(task).is_timed:
-        raise InputError(f"Give --time and --event, since {_named(saved[0])} is of such a label.")
-    two_classes = labels.nunique() == 2 and not outcome_for(task).takes_exposure
+    declared = task_named(task)
+    if declared.column_names != list(roles.labels):
+        raise InputError(f"Give {declared.flags}, since {_named(saved[0])} is of such a label.")
+    two_classes = labels.nunique() == 2 and "exposure" not in declared.options
     if (labels % 1).any() or two_classes:
         return None
     return task, Finding("task", f"Task: {task}, as in {_named(saved[0])}.")
 
 
 def with_streamed(
-    inputs: Inputs, task: str, reading: ReadOptions, roles: Roles, trees: bool
-) -> Inputs:
-    """Summarize each source that is too large to load, in the target's columns."""
+    given: Given,
+    task: str,
+    reading: ReadOptions,
+    roles: Roles,
+    keep_columns: Sequence[str],
+    *,
+    trees: bool,
+    show: bool,
+) -> Given:
+    """Return it with each source that is too large to load summarized, in the target's columns."""
     summaries = []
-    notes = list(inputs.notes)
-    warnings = list(inputs.warnings)
-    for source in inputs.summaries:
+    notes = list(given.notes)
+    warnings = list(given.warnings)
+    for source in given.summaries:
         if isinstance(source, Streamed):
-            stream, doubts = _opened(source, list(inputs.features), task, reading, roles)
+            stream, doubts = _opened(source, list(given.X), task, reading, roles)
             request = Request(
                 task=task,
                 name=source.name,
@@ -51,10 +60,10 @@ def with_streamed(
                 allow_small=True,
                 horizon=roles.horizon,
                 pos_label=roles.positive,
-                keep_columns=tuple(filter(NameIndex(stream.schema).get, inputs.keep_columns)),
+                keep_columns=tuple(filter(NameIndex(stream.schema).get, keep_columns)),
             )
             summary, said = summarize_stream(
-                stream, roles.label, roles.beside, roles.weight, request, show=True
+                stream, roles.labels, roles.exposure, roles.weight, request, show=show
             )
             streamed = f"Streamed {source.path}: {counted(summary.rows or 0, 'row')}."
             notes += [*stream.notes, Finding("read", streamed)]
@@ -64,7 +73,7 @@ def with_streamed(
             summary = source
             notes.append(Finding("read", f"Read {_named(summary)}."))
         summaries.append(summary)
-    return replace(inputs, summaries=summaries, notes=notes, warnings=warnings)
+    return replace(given, summaries=summaries, notes=notes, warnings=warnings)
 
 
 def _named(summary: SourceSummary) -> str:
@@ -76,14 +85,13 @@ def _named(summary: SourceSummary) -> str:
 def _opened(
     source: Streamed, features: list[str], task: str, reading: ReadOptions, roles: Roles
 ) -> tuple[TableStream, list[Finding]]:
-    """The stream, and warnings of the columns that it leaves out."""
+    """Return the stream, and warnings of the columns that it leaves out."""
     header = read_header(folder_files(source.path)[0], reading)
     index = NameIndex(header)
     ours = Roles(
-        label=roles.label,
+        labels=roles.labels,
         task=task,
         exposure=roles.exposure,
-        time=roles.time,
         positive=roles.positive,
         weight=roles.weight,
     )
@@ -104,7 +112,8 @@ def _opened(
     if marks:
         said = (
             f"{source.path} is streamed as one source, without regard to {listed(marks)}. If it "
-            "holds rows of the target or of its groups, remove them: they flatter the estimate."
+            "holds rows of the target or of its groups, remove them: they make the estimate "
+            "optimistic."
         )
         warnings.append(Finding("doubt", said))
     return stream, warnings

@@ -1,58 +1,43 @@
-"""From the files of `lautum fit` to the arguments of the estimator's `fit`."""
+"""From the files of a fit to the arguments of the estimator's `fit`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lautum.cli.fit.sources import Files
-from lautum.cli.shared.roles import Roles, given_names
-from lautum.data.late_entry import refuse_entry_column
-from lautum.features.columns import RowNamer, as_numbers
-from lautum.files.options import Schema
+from lautum.api.from_files.roles import Roles, given_names
+from lautum.api.from_files.sources import Files
+from lautum.api.given import Given
+from lautum.data.label_checks import checks_for
+from lautum.features.columns import RowNamer
 from lautum.files.table import Table
+from lautum.outcomes import outcome_for
+from lautum.rows import Labels
 from lautum.sources.learned import LearnedRows
 from lautum.support.errors import InputError, listed, nearest
 from lautum.support.findings import Finding
 from lautum.support.names import NameIndex, find_column
 
 
-@dataclass(frozen=True, kw_only=True)
-class Inputs:
-    features: pd.DataFrame
-    labels: pd.Series
-    domains: pd.Series | None
-    target_domain: str | None
-    groups: pd.Series | None
-    exposure: pd.Series | None
-    time: pd.Series | None
-    weights: pd.Series | None
-    subgroups: pd.Series | None
-    summaries: Sequence[Any]
-    keep_columns: list[str]
-    name_row: RowNamer
-    schema: Schema  # of the features and the exposure, for `lautum predict`
-    notes: list[Finding]
-    warnings: list[Finding]
-
-
-def assemble(files: Files, roles: Roles) -> Inputs:
+def assemble(files: Files, roles: Roles) -> tuple[Given, dict[str, Any]]:
+    """Return the arguments of `fit`, and the estimator's parameters that the files settle."""
     tables = files.tables
     first = files.tables[0]
     frame = pd.concat([table.frame for table in tables], ignore_index=True)
     if NameIndex(frame.columns).get(roles.label) is None:  # no file has a label, so none is needed
-        for name in given_names(roles.label, roles.time, roles.weight):
+        for name in given_names(*roles.labels.values(), roles.weight):
             if NameIndex(frame.columns).get(name) is None:
                 frame[name] = np.nan
     elif NameIndex(first.frame.columns).get(roles.label) is not None:
-        for name in given_names(roles.time, roles.weight, roles.group):
+        for name in given_names(*roles.labels.values(), roles.weight, roles.group):
             find_column(name, first.frame, where=first.path)
-    given = (roles.label, roles.domain, roles.group, roles.beside, roles.weight)
+    given = (*roles.labels.values(), roles.domain, roles.group, roles.exposure, roles.weight)
     names = [name if name is None else find_column(name, frame, where=first.path) for name in given]
-    label, domain, group, beside, weight = names
-    exposure, time = (beside, None) if roles.time is None else (None, beside)
+    *columns, domain, group, exposure, weight = names
+    label = columns[0]
+    y = Labels({name: frame[column] for name, column in zip(roles.labels, columns, strict=True)})
     if len(set(given_names(*names))) < len(given_names(*names)):
         raise InputError("One column is given to two flags, and can serve only one.")
     features = [name for name in first.frame if name not in names]
@@ -60,29 +45,28 @@ def assemble(files: Files, roles: Roles) -> Inputs:
         raise InputError(
             f"{first.path} has no column left to predict {label!r} from. Add one, or --drop fewer."
         )
-    if time is not None:  # the fit will not see a column that only sources have
+    if roles.task is not None:  # the fit will not see a column that only sources have
         theirs = frame.drop(columns=[*features, *given_names(*names)])
-        refuse_entry_column(theirs, as_numbers(frame[time]))
+        checks_for(outcome_for(roles.task)).refuse_unused_columns(theirs, y)
     domains, target = (
         (frame[domain], None) if roles.every_site else _domains(files, domain, roles.target_domain)
     )
     for summary in files.summaries:
         if isinstance(summary, LearnedRows) and target is None:
             summary.refuse_member(files.names[0])
-    return Inputs(
-        features=frame[features],
-        labels=frame[label],
-        domains=domains,
-        target_domain=target,
+    kept = tuple(find_column(name, features, where="the features") for name in roles.keep)
+    schema = {name: first.schema[name] for name in given_names(*features, exposure)}
+    arguments = Given(
+        frame[features],
+        y,
+        sample_domain=domains,
         groups=None if group is None else frame[group],
         exposure=None if exposure is None else frame[exposure],
-        time=None if time is None else frame[time],
-        weights=None if weight is None else frame[weight],
+        sample_weight=None if weight is None else frame[weight],
         subgroups=None if roles.subgroup is None else _subgroups(first, roles.subgroup, frame),
         summaries=files.summaries,
-        keep_columns=[find_column(name, features, where="the features") for name in roles.keep],
         name_row=_row_namer(tables),
-        schema={name: first.schema[name] for name in given_names(*features, exposure)},
+        reading={"schema": schema, "exposure": exposure},
         notes=[note for table in tables for note in table.notes],
         warnings=[
             *(warning for table in tables for warning in table.warnings),
@@ -90,27 +74,29 @@ def assemble(files: Files, roles: Roles) -> Inputs:
             *_unshared_columns(tables, features, given_names(*names)),
         ],
     )
+    return arguments, {"target_domain": target, "keep_columns": kept}
 
 
-def with_truths_as_numbers(inputs: Inputs, categorical: Sequence[str]) -> Inputs:
-    """True and False are 1 and 0, as from a frame, unless a flag or a summary has categories."""
-    columns = (column for summary in inputs.summaries for column in summary.columns)
+def with_truths_as_numbers(given: Given, categorical: Sequence[str]) -> Given:
+    """Return it with True and False as 1 and 0, unless a flag or a summary has categories."""
+    assert given.reading
+    columns = (column for summary in given.summaries for column in summary.columns)
     kept = NameIndex([*categorical, *(each.name for each in columns if each.kind == "category")])
-    features = inputs.features.copy(deep=False)
-    schema = dict(inputs.schema)
-    for name, values in inputs.features.items():
+    features = given.X.copy(deep=False)
+    schema = dict(given.reading["schema"])
+    for name, values in given.X.items():
         if schema[name]["kind"] == "category" and kept.get(name) is None:
             numbers = values.map({"False": 0.0, "True": 1.0})
             if 0 < numbers.count() == values.count():
                 features[name] = numbers
                 schema[name] = schema[name] | {"kind": "number"}
-    return replace(inputs, features=features, schema=schema)
+    return replace(given, X=features, reading=given.reading | {"schema": schema})
 
 
 def _domains(
     files: Files, column: str | None, wanted: str | None
 ) -> tuple[pd.Series | None, str | None]:
-    """Each row's domain, and the target's. A file without the column is one domain."""
+    """Return each row's domain, and the target's. A file without the column is one domain."""
     tables = files.tables
     first = files.tables[0]
     if column is None and len(tables) == 1:
@@ -146,7 +132,7 @@ def _domains(
 
 
 def _subgroups(target: Table, name: str, frame: pd.DataFrame) -> pd.Series:
-    """As the reader typed them, which joins spellings, or as written if the column was dropped."""
+    """Return the column with its spellings merged, or as written if it was dropped."""
     if (column := NameIndex(target.frame.columns).get(name)) is not None:
         return frame[column]
     written = target.kept[find_column(name, target.kept.columns, where=target.path)].str.strip()
@@ -180,7 +166,7 @@ def _row_namer(tables: list[Table]) -> RowNamer:
 
 
 def _unshared_columns(tables: list[Table], features: list[str], others: list[str]) -> list[Finding]:
-    """One warning for the columns that only sources have, and one for those that sources lack."""
+    """Return a warning of columns that only sources have, and one of those that they lack."""
     target = tables[0]
     sources = tables[1:]
     known = {*features, *others}
@@ -198,5 +184,5 @@ def _unshared_columns(tables: list[Table], features: list[str], others: list[str
     if lacking:
         absent = [name for name in features if name not in lacking[0].frame]
         more = f" Other sources lack columns too ({len(lacking) - 1})." if lacking[1:] else ""
-        warnings.append(f"{lacking[0].path} lacks {listed(absent)}, read there as gaps.{more}")
+        warnings.append(f"{lacking[0].path} lacks {listed(absent)}, read there as missing.{more}")
     return [Finding("unshared columns", text) for text in warnings]

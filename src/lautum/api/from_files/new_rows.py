@@ -17,6 +17,7 @@ from lautum.files.streaming import TableStream
 from lautum.files.table import Table
 from lautum.storage.models import SavedModel
 from lautum.support.errors import InputError, listed
+from lautum.support.findings import Finding
 from lautum.support.names import (
     NameIndex,
     all_numbers,
@@ -44,7 +45,7 @@ class NewRows:
     ) -> None:
         self._saved = saved
         self._data = data
-        self.notes: list[str] = []
+        self.notes: list[Finding] = []
         types = _types(saved)
         header = read_header(folder_files(data)[0], options, types)
         self._exposure = self._find_exposure(exposure, header)
@@ -75,7 +76,7 @@ class NewRows:
         return chunk.frame[self._exposure] if isinstance(self._exposure, str) else self._exposure
 
     def _find_exposure(self, given: str | None, header: list[str]) -> str | float | None:
-        """The exposure's column, or 1 for rates."""
+        """Return the exposure's column, or 1 for rates."""
         saved = self._saved
         if not saved.signature.has_exposure:
             return None
@@ -126,7 +127,8 @@ class NewRows:
         )
         for names in (features, saved.signature.names):
             if len(names) == len(others):
-                self.notes.append(f"{without} names: columns are taken in order.")
+                said = f"{without} names: columns are taken in order."
+                self.notes.append(Finding("columns", said))
                 in_order = dict(zip(names, others, strict=True))
                 return {name: in_order[name] for name in needed}
         unnamed = "" if saved.signature.named else " without names"
@@ -138,13 +140,13 @@ class NewRows:
 
 
 def _as_read(name: str) -> str:
-    """The reader's name for a column, which differs from pandas' where the file gives none."""
+    """Return the reader's name for a column, which is not pandas' where the file gives none."""
     unnamed = re.fullmatch(r"Unnamed: (\d{1,6})", name)
     return positional_name(int(unnamed[1])) if unnamed else name
 
 
 def _types(saved: SavedModel) -> Schema:
-    """How to read each column that the model needs: as `lautum fit` did, or else by its kind."""
+    """Return how to read each needed column: as `lautum fit` did, or else by its kind."""
     if saved.signature.names is None:
         return {_INPUT: {"kind": "text"}}
     columns = {column.name: column for column in saved.model.columns}
@@ -153,8 +155,8 @@ def _types(saved: SavedModel) -> Schema:
         for column in saved.estimator.columns(features):
             known = columns.setdefault(column.name, column)
             if known.kind == column.kind == "category":
-                levels = dict.fromkeys([*column.categories, *known.categories])
-                columns[column.name] = replace(column, categories=tuple(levels))
+                categories = dict.fromkeys([*column.categories, *known.categories])
+                columns[column.name] = replace(column, categories=tuple(categories))
         columns = {name: columns[name] for name in features if name in columns}
     settled = saved.reading["schema"] if saved.reading else {}
     types: Schema = {}
@@ -166,7 +168,7 @@ def _types(saved: SavedModel) -> Schema:
 
 
 def _type_of(column: Column) -> ColumnType:
-    """For a model fitted in Python, whose categories are exactly as its user wrote them."""
+    """Return how to read a column of a model fitted in Python, whose categories are verbatim."""
     if column.kind != "category":
         return {"kind": column.kind}
     twins = len(set(map(fold, column.categories))) < len(column.categories)

@@ -1,16 +1,26 @@
 """Reading the events and times of a survival outcome."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lautum.data.frames import as_series
-from lautum.data.late_entry import ENTRY_NAME, NOT_MODELLED
 from lautum.features.columns import RowNamer, as_numbers, shown
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 from lautum.support.names import NameIndex, fold
+
+NOT_MODELLED = (
+    "Late entry (left truncation) and start-stop episodes are not modelled, and ignoring them "
+    "biases every risk. Give one row a subject, with the time counted from its entry and the "
+    "features as they were then."
+)
+
+ENTRY_NAME = re.compile(
+    r"(t|time)?[\W_]?(entry|enter|start|begin)([\W_]?(t|time|days?|months?|years?))?|t(ime)?[\W_]?0",
+    re.I,
+)
 
 
 def events_and_times(y: Any) -> tuple[Any, Any]:
@@ -40,10 +50,8 @@ def events_and_times(y: Any) -> tuple[Any, Any]:
     return events, pd.Series(y[time], name=time)
 
 
-def read_times(given: Any, labelled: Array, name_row: RowNamer) -> Array:
-    if given is None:
-        return np.zeros(len(labelled))
-    given = as_series(given, "the time", len(labelled))
+def read_times(given: pd.Series, labelled: Array, name_row: RowNamer) -> Array:
+    """Return the checked times, with 0 for a row that is not labelled."""
     if given.dtype.kind == "M":
         raise InputError(
             "The time holds dates. Give how long each subject was followed, as a number."

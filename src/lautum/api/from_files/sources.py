@@ -46,7 +46,7 @@ class Files:
 def load_files(
     data: Path, given: Sequence[Path | str], reading: ReadOptions, selection: Selection
 ) -> Files:
-    """Read the files together, so that their names, categories and types agree.
+    """Return the files, read together so that their names, categories and types agree.
 
     A source that is `given` as a text is another sheet of the target's workbook.
     """

@@ -6,7 +6,7 @@ import pandas as pd
 from pandas.api import types
 
 from lautum.features.columns import as_text
-from lautum.outcomes import outcome_for
+from lautum.outcomes.tasks import task_named
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
 
@@ -22,7 +22,7 @@ def settle_task(
     counts: bool = True,
     whole_column: bool = True,
 ) -> tuple[str, Finding]:
-    """The task, and a note of why and how to choose another. `counts` is for offering that task."""
+    """Return the task, and a note of why and how to choose another. `counts` offers that task."""
     task, why = _task(labels, given, exposed, counts, "" if whole_column else " or more")
     return task, Finding("task", why)
 
@@ -40,7 +40,8 @@ def _task(
             "until then, or add --task classification to treat each date as a class."
         )
     if given is not None:
-        why = "since --time is given" if outcome_for(given).is_timed else "as --task says"
+        _, *beside = task_named(given).column_names
+        why = f"since --{beside[0]} is given" if beside else "as --task says"
         return given, f"Task: {given}, {why}."
     if exposed:
         return "count", "Task: count, since --exposure is given."
@@ -66,8 +67,8 @@ def _task(
 
 
 def as_labels(labels: pd.Series, task: str) -> pd.Series:
-    """Numbered classes as integers, however the column was read, so that 2 sorts before 10."""
-    if not outcome_for(task).has_classes:
+    """Return the labels with numbered classes as integers, so that 2 sorts before 10."""
+    if task_named(task).columns[0].read_as != "category":
         return labels
     distinct = labels.dropna().unique()
     texts = as_text(distinct)

@@ -1,0 +1,75 @@
+"""From a target's file and its sources to an estimator, and the arguments to fit it with."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from lautum.api.base import TransferEstimator
+from lautum.api.estimators import TransferClassifier, estimator_for
+from lautum.api.from_files.arguments import assemble, with_truths_as_numbers
+from lautum.api.from_files.roles import Roles
+from lautum.api.from_files.sources import load_files
+from lautum.api.from_files.summaries import task_of_summaries, with_streamed
+from lautum.api.from_files.task import as_labels, settle_task
+from lautum.api.given import Given
+from lautum.api.parameters import settings_of
+from lautum.assessment.result import Assessment
+from lautum.files.options import ReadOptions
+from lautum.files.paths import list_files
+from lautum.outcomes import outcome_for
+from lautum.stages import stage_for
+from lautum.support.errors import InputError
+from lautum.support.findings import texts
+from lautum.support.folders import folder_remover
+
+
+def read_files(
+    data: Path,
+    sources: Sequence[Path | str],
+    reading: ReadOptions,
+    roles: Roles,
+    parameters: dict[str, Any],
+) -> tuple[TransferEstimator, Given]:
+    """Return an unfitted estimator, and the arguments for `fit_quietly` or `fit_every_site`.
+
+    Their notes say what was read, and the last says which task was chosen. A source that is given
+    as a text is another sheet of the target's workbook.
+    """
+    checked = TransferClassifier(**parameters)
+    settings_of(checked.get_params())  # a bad parameter is refused before any long read
+    files = load_files(data, sources, reading, roles.selection(may_be_unlabelled=bool(sources)))
+    given, found = assemble(files, roles)
+    task, why = task_of_summaries(given, roles) or settle_task(
+        given.y.first, roles.task, exposed=given.exposure is not None
+    )
+    estimator = _estimator(task, parameters | found | {"horizon": roles.horizon})
+    trees = stage_for(checked.first_stage).boosts
+    given = with_streamed(
+        given, task, reading, roles, found["keep_columns"], trees=trees, show=checked.verbose
+    )
+    paths = [data, *(source for source in sources if isinstance(source, Path))]
+    return estimator, replace(
+        with_truths_as_numbers(given, reading.categorical),
+        y=given.y.with_first(as_labels(given.y.first, task)),
+        notes=[*given.notes, why],
+        without_folders=folder_remover(chain(paths, *map(list_files, paths))),
+    )
+
+
+def later_notes(given: Given, assessment: Assessment) -> list[str]:
+    """Return the notes that the fit added to those on the files, such as of merged spellings."""
+    earlier = texts(note.edited(given.without_folders) for note in given.notes)
+    return [note for note in assessment.inputs if note not in earlier]
+
+
+def _estimator(task: str, parameters: dict[str, Any]) -> TransferEstimator:
+    """Return the task's estimator, with those of the parameters that it has."""
+    estimator = estimator_for(outcome_for(task))
+    own = estimator.get_params()
+    for name, flag in (("pos_label", "--positive"), ("threshold", "--threshold")):
+        if name not in own and parameters.get(name) is not None:
+            raise InputError(f"{flag} is for two classes, and the task is {task}. Leave it out.")
+    estimator.set_params(**{name: value for name, value in parameters.items() if name in own})
+    return estimator

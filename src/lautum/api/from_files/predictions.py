@@ -1,0 +1,99 @@
+"""A saved model's predictions for a table, a chunk of rows at a time."""
+
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lautum.api.from_files.new_rows import NewRows
+from lautum.api.from_files.parts import Part, row_for_row
+from lautum.files.options import ReadOptions
+from lautum.files.table import Table
+from lautum.predicting.doubts import Doubts
+from lautum.predicting.predictor import Predictor
+from lautum.rows import Rows
+from lautum.storage.models import SavedModel
+from lautum.support.errors import InputError, checked_threshold
+from lautum.support.findings import Finding
+from lautum.support.progress import progress
+
+
+class Wanted(NamedTuple):
+    """What the flags ask for."""
+
+    keep: Sequence[str]
+    exposure: str | None
+    threshold: float | None
+    times: Sequence[float]
+
+
+class TablePredictions:
+    """A table's predictions, with `notes` to read before them and `warnings` to read after."""
+
+    def __init__(self, saved: SavedModel, data: Path, reading: ReadOptions, wanted: Wanted) -> None:
+        self._model = saved.model
+        self._predictor = saved.predictor()
+        self._times = wanted.times
+        self._new = NewRows(saved, data, reading, wanted.keep, wanted.exposure)
+        self._outcome, self._classes = saved.model.outcome.with_text_classes()
+        self._threshold = wanted.threshold or checked_threshold(saved.parameters.get("threshold"))
+        if self._threshold is not None:
+            self._outcome.need_two_classes("--threshold")
+        self._doubts = Doubts(saved.model, data, self._new.columns)
+        self._no_interval = saved.model.why_no_interval()
+        self.notes = [
+            *self._new.stream.notes,
+            *self._new.notes,
+            *self._outcome.prediction_notes(self._threshold),
+        ]
+
+    def parts(self, *, show: bool, typed: bool) -> Generator[Part, None, None]:
+        """Yield predictions and kept columns. Unless `typed`, classes and kept cells are text."""
+        stream = self._new.stream
+
+        def predict(chunk: Table) -> pd.DataFrame:
+            table = self._predicted(chunk, typed)
+            advance(chunk.size)
+            return table
+
+        with progress("Predicting", stream.total_size, show=show) as advance:
+            yield from row_for_row(stream, predict, typed=typed)
+
+    def warnings(self) -> list[Finding]:
+        """Return the warnings about the rows that have been predicted."""
+        lacking = self._outcome.interval_warnings(self._no_interval) if self._no_interval else []
+        return [*lacking, *self._new.stream.warnings, *self._doubts.findings(marks_shown=True)]
+
+    def _predicted(self, chunk: Table, typed: bool) -> pd.DataFrame:
+        model = self._model
+        rows = _coded(self._predictor, self._new, chunk)
+        prediction = model.predict(rows, interval=self._no_interval is None)
+        self._doubts.add(rows, prediction, chunk.where)
+        columns = self._outcome.table(prediction.values, prediction.interval)
+        decided = self._outcome.decided(prediction.values, self._threshold)
+        if typed and self._classes:
+            decided = np.array([self._classes[text] for text in decided], object)
+        columns["prediction"] = decided
+        for time in self._times:
+            columns[f"risk_at_{time:g}"] = -np.expm1(-model.hazards(prediction, time)[:, 0])
+        return pd.DataFrame(columns | {"extrapolated": prediction.extrapolated})
+
+
+def _coded(predictor: Predictor, rows: NewRows, chunk: Table) -> Rows:
+    try:
+        return predictor.rows(rows.features(chunk), rows.exposure(chunk), chunk.where)
+    except ValueError as error:
+        if predictor.estimator is None or isinstance(error, InputError):
+            raise
+        missing = np.flatnonzero(chunk.frame.isna().any(axis=1))
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        advice = (
+            f"Fill the missing values, the first in {chunk.where(missing[0])}."
+            if len(missing)
+            else ""
+        )
+        raise InputError(
+            f"The model's first stage cannot take {chunk.path}: {reason}. {advice}".rstrip()
+        ) from error

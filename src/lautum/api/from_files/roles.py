@@ -1,0 +1,110 @@
+"""The parts that a table's columns play. No numerical imports."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from lautum.files.options import Selection
+from lautum.outcomes.tasks import LABEL, TASKS, Task, task_named
+from lautum.support.errors import InputError, checked_horizon
+from lautum.support.names import fold
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    """What the flags say of the columns, in the user's spelling."""
+
+    labels: Mapping[str, str]  # the table's name for each of the label's columns
+    task: str | None = None
+    domain: str | None = None
+    target_domain: str | None = None
+    every_site: bool = False  # then each domain is the target in turn
+    group: str | None = None
+    exposure: str | None = None
+    horizon: float | None = None
+    positive: str | None = None  # the label's value that is the event
+    weight: str | None = None
+    subgroup: str | None = None  # it stays a feature, unless it has another role
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+
+    @property
+    def label(self) -> str:
+        """Return the table's name for the label's first column."""
+        return next(iter(self.labels.values()))
+
+    def settled(self) -> "Roles":
+        """Return the roles with the task that the label's columns imply, and those in its order.
+
+        With --label alone, the task stays as it was given, which may be not at all.
+        """
+        checked_horizon(self.horizon, "--horizon")
+        others = [task for task in TASKS if task.column_names != [LABEL.name]]
+        implied = [task for task in others if self._points_to(task)]
+        if not implied and self.horizon is None:
+            if not self.labels:
+                flags = "; or ".join(task.flags for task in others)
+                raise InputError(f"Give --label, the column to predict; or {flags}.")
+            return self
+        for task in implied:
+            if set(task.column_names) == set(self.labels) and self.task in (None, task.name):
+                if self.horizon is not None and "horizon" not in task.options:
+                    raise InputError(f"--horizon does not go with {task.flags}. Leave it out.")
+                labels = {name: self.labels[name] for name in task.column_names}
+                return replace(self, task=task.name, labels=labels)
+        task = (implied or [task for task in TASKS if "horizon" in task.options])[0]
+        raise InputError(
+            f"A {task.title.lower()} takes {task.flags}, and no --label or other --task."
+        )
+
+    def _points_to(self, task: Task) -> bool:
+        own_flags = set(task.column_names) - {LABEL.name}
+        return task.name == self.task or not own_flags.isdisjoint(self.labels)
+
+    def selection(self, *, may_be_unlabelled: bool = False) -> Selection:
+        """Return which columns the reader must find, and how it is to type them."""
+        categories: list[str] = []
+        events: list[str] = []
+        numbers = [] if self.exposure is None else [self.label]
+        if self.task is not None:
+            task = task_named(self.task)
+            if self.exposure is not None and "exposure" not in task.options:
+                raise InputError(
+                    f"--exposure is for counts, not for --task {self.task}. Give --task count."
+                )
+            categories = task.read_as(self.labels, "category")
+            events = task.read_as(self.labels, "event")
+            numbers = task.read_as(self.labels, "number", "event")
+        self._refuse_two_roles()
+        labels = self.labels.values()
+        return Selection(
+            drop=self.drop,
+            keep=given_names(self.subgroup),
+            required=given_names(*labels, self.exposure, self.weight),
+            first_may_lack=given_names(*labels, self.weight) if may_be_unlabelled else [],
+            categories=categories,
+            numbers=given_names(*numbers, self.exposure, self.weight),
+            events=dict.fromkeys(events, self.positive),
+            domains=given_names(self.domain, self.group),
+        )
+
+    def _refuse_two_roles(self) -> None:
+        flags = [
+            *((f"--{name}", column) for name, column in self.labels.items()),
+            ("--domain", self.domain),
+            ("--group", self.group),
+            ("--exposure", self.exposure),
+            ("--weight", self.weight),
+            *(("--drop", name) for name in self.drop),
+            *(("--use", name) for name in self.keep),
+        ]
+        first: dict[str, str] = {}
+        for flag, name in flags:
+            if name is not None and first.setdefault(fold(name), flag) != flag:
+                raise InputError(
+                    f"Column {name!r} is given to both {first[fold(name)]} and {flag}. "
+                    "A column can serve only one."
+                )
+
+
+def given_names(*names: str | None) -> list[str]:
+    return [name for name in names if name is not None]

@@ -1,0 +1,161 @@
+"""The first steps of a fit: from its arguments to rows that are coded and screened."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lautum.api.given import Given
+from lautum.api.reading import with_spellings_merged
+from lautum.data import missing_codes
+from lautum.data.categories import SummaryCategories
+from lautum.data.dataset import Dataset
+from lautum.data.follow_up_leaks import time_among_features
+from lautum.data.frames import (
+    as_frame,
+    column_named,
+    fingerprints,
+    is_table,
+    select_columns,
+)
+from lautum.data.label_checks import checks_for
+from lautum.data.prepare import (
+    domains_of,
+    label_series,
+    named_domains,
+    prepare,
+    refuse_label_in,
+    split_domains,
+)
+from lautum.data.screening import screen
+from lautum.fitting.first_stage import FirstStage
+from lautum.outcomes import Outcome
+from lautum.predicting.predictor import Signature
+from lautum.sources.baseline import lent_baselines
+from lautum.sources.pooling.matching import as_summaries, match
+from lautum.sources.summary import SourceSummary
+from lautum.support.arrays import Array
+from lautum.support.errors import InputError
+
+
+class Screened(NamedTuple):
+    """A fit's screened rows, and what else was settled on the way to them."""
+
+    data: Dataset
+    given: Given  # with notes on how it was read
+    summaries: Sequence[SourceSummary]  # with their columns matched to the data's
+    summary_categories: SummaryCategories
+
+
+def screened(
+    given: Given,
+    frame: pd.DataFrame,
+    signature: Signature,
+    outcome: Outcome,
+    stage: FirstStage,
+    parameters: dict[str, Any],
+    owner: str,
+) -> Screened:
+    """Return the screened rows. `frame` holds the features, and `owner` names the estimator."""
+    name_row = given.name_row
+    outcome = outcome.for_reading(parameters.get("pos_label"))
+    checks = checks_for(outcome)
+    summaries = as_summaries(given.summaries, tabular=signature.names is not None)
+    can_borrow = bool(summaries or stage.lender)
+    y = given.y
+    if y.first is None and can_borrow:
+        y = y.map(lambda _: np.full(len(frame), np.nan))
+    y = label_series(y, len(frame), owner)
+    if signature.named:
+        for column in y.columns.values():
+            refuse_label_in(frame, column)
+    codes = checks.missing_codes(y.first, name_row)
+    labels = missing_codes.without_label_codes(y.first, codes.missing)
+    target = parameters["target_domain"] if given.targets is None else None
+    domain, names = _domains(given, target, len(frame), alone=can_borrow)
+    given, frame, labels = with_spellings_merged(given, frame, labels, domain, summaries)
+    y = y.with_first(labels)
+    matched = match(
+        summaries, outcome, frame, labels, named=signature.named, taken=names, target=target
+    )
+    more_classes = matched.more_classes
+    if more_classes is None:
+        more_classes = checks.more_classes(lambda: stage.classes(labels))
+    data = prepare(
+        outcome,
+        frame,
+        y,
+        domain,
+        names,
+        groups=given.groups,
+        exposure=given.exposure,
+        weights=given.sample_weight,
+        target_domain=target,
+        name_row=name_row,
+        more_classes=more_classes,
+        widen=matched.widened,
+    )
+    given = replace(given, notes=[*given.notes, *outcome.reading_notes(labels)])
+    label = data.label or next((one.label for one in summaries), None)
+    data = replace(data, label=label, many_targets=given.targets is not None)
+    kept = _kept_columns(frame, parameters["keep_columns"])
+    data = checks.started(data, y, parameters.get("horizon"), lent_baselines(matched.summaries))
+    checks.refuse_rows(frame, data.rows, kept)
+    data = missing_codes.with_label_codes(data, codes)
+    data = data.with_all_rows(lambda whole: missing_codes.read_column_codes(whole, kept))
+    data = screen(
+        data, frame, {*kept, *matched.needed(data.whole)}, matched.classes, matched.categories
+    )
+    return Screened(time_among_features(data, kept), given, matched.summaries, matched.categories)
+
+
+def _domains(given: Given, target: Any, rows: int, *, alone: bool) -> tuple[Array, tuple[str, ...]]:
+    """Return each row's domain code, and the sources' names."""
+    if given.targets is None:
+        return domains_of(given.sample_domain, target, rows, given.name_row, alone=alone)
+    return split_domains(*named_domains(given.sample_domain, rows, given.name_row), given.targets)
+
+
+def table_of(
+    given: Given, domain_column: Any, has_own: bool
+) -> tuple[pd.DataFrame, Signature, Given]:
+    """Return the features, X's signature, and `given` with domains and exposure out of X."""
+    names = None
+    named = False
+    domain_name = None
+    exposure_name = None
+    if is_table(given.X) or not has_own:
+        frame, named = as_frame(given.X)
+        names = tuple(frame.columns)
+    else:
+        frame = fingerprints(given.X)
+    if names and domain_column is not None:
+        if given.sample_domain is not None:
+            raise InputError("Both domain_column and sample_domain give the domains. Use only one.")
+        domain_name = column_named(frame, domain_column, "domain_column")
+        given = replace(given, sample_domain=frame.pop(domain_name))
+    if names and isinstance(given.exposure, str) and given.exposure in frame:
+        exposure_name = given.exposure
+        given = replace(given, exposure=frame.pop(exposure_name))
+    if names and len(names) > frame.shape[1]:
+        frame = frame.infer_objects()
+        if has_own:
+            given = replace(given, X=select_columns(given.X, names, list(frame.columns)))
+    if not len(frame):
+        raise InputError("X has no rows (0 samples). A fit needs at least one labelled row.")
+    signature = Signature(
+        names=names,
+        named=named,
+        domain_name=domain_name,
+        has_exposure=given.exposure is not None,
+        exposure_name=exposure_name,
+        reads_text=True,
+    )
+    return frame, signature, given
+
+
+def _kept_columns(frame: pd.DataFrame, given: Any) -> list[str]:
+    names = [given] if isinstance(given, str) else () if given is None else given
+    return [column_named(frame, name, "keep_columns") for name in names]
