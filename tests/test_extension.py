@@ -1,5 +1,7 @@
 """New outcomes and a new first stage, each written here as it would be in a file of its own."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -82,6 +84,18 @@ class Amount(Scalar):
                 self.losses(trial.rows, trial.raw), trial.confidence_level, trial.rows
             )
         }
+
+
+class ScaledAmount(Amount):
+    """It has an extra parameter, which its predictions read."""
+
+    parameter_shapes = property(lambda self: {"scale": (1,)})
+
+    def for_new_rows(self):
+        return replace(self, parameters={"scale": np.array([10.0])})
+
+    def prediction(self, raw):
+        return super().prediction(raw) * self.parameters.get("scale", 1)
 
 
 class BinomialLoss(Loss):
@@ -213,6 +227,16 @@ def test_a_new_outcome_is_fitted_summarized_shown_and_saved(request, tmp_path):
     assert "Gamma deviance" in model.assessment_.to_html()
     model.save(tmp_path / "model")
     np.testing.assert_array_equal(lautum.load(tmp_path / "model").predict(X), model.predict(X))
+
+
+def test_an_outcomes_extra_parameters_are_saved_with_its_model(request, tmp_path):
+    TASKS.append(Task("amount", (f"{__name__}:ScaledAmount",), checks="numbers"))
+    request.addfinalizer(TASKS.pop)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 2))
+    model = lautum.TransferRegressor(loss="gamma", first_stage="linear")
+    model.fit(X, rng.gamma(4, 1 / 4, 60)).save(tmp_path / "model")
+    assert lautum.load(tmp_path / "model").predict(X).mean() == pytest.approx(10, rel=0.2)
 
 
 @pytest.fixture

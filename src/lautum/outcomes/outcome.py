@@ -1,8 +1,8 @@
 """All that the rest of Lautum may ask of a kind of label."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import Any, ClassVar, NamedTuple
 
@@ -65,6 +65,8 @@ class Outcome(ABC):
     baseline: Baseline | None = None  # of an event in time
     threshold: float | None = None  # of two classes, the risk from which the event is predicted
     event_value: str | None = None  # the value that marks such an event, if the user named it
+    # Any others that are fitted beside the weights, such as cut points. A model saves them.
+    parameters: Mapping[str, Array] = field(default_factory=dict)
 
     task: ClassVar[str]
     loss: ClassVar[Loss]
@@ -231,6 +233,11 @@ class Outcome(ABC):
     @abstractmethod
     def raw_of(self, predictor: Any, X: Any) -> Array:
         """Return a fitted scikit-learn predictor's outputs, on the link scale."""
+
+    @property
+    def parameter_shapes(self) -> dict[str, tuple[int | None, ...]]:
+        """Return the shape that each of `parameters` has in a saved model; None is any length."""
+        return {}
 
     def on(self, baseline: Baseline | None) -> "Outcome":
         return self if baseline is None else replace(self, baseline=baseline)
