@@ -9,6 +9,7 @@ import statsmodels.api as sm
 from lautum import LautumWarning, summarize
 from lautum.files import streaming
 from lautum.outcomes import outcome_for
+from lautum.rows import Labels
 from lautum.sources.summaries import parts, survey
 
 NO_RIDGE = 1e-9
@@ -72,7 +73,9 @@ def test_the_summary_does_not_depend_on_the_container_or_its_chunks(
 def test_the_sample_stays_bounded(site):
     X, y = site(40_000)
     found = survey.take_survey(
-        parts.Here(parts.FramePart(X, y, None), False), outcome_for("regression"), 3
+        parts.Here(parts.FramePart(X, Labels({"label": y}), None), False),
+        outcome_for("regression"),
+        3,
     )
     (sample,) = found.held
     assert 900 < len(sample.frame) < 1100
