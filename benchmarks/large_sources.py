@@ -108,7 +108,9 @@ def on_cluster(path, warm_up):
     def summarize(file, client):
         stream = TableStream(file, selection=Selection(categories=["y"]))
         request = Request(task="classification", name=None, trees=False, allow_small=False)
-        return summarize_stream(stream, "y", None, request, show=False, client=client)
+        return summarize_stream(
+            stream, {"label": "y"}, None, None, request, show=False, client=client
+        )
 
     cluster.Apart.run = weighed
     seconds = []

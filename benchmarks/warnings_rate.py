@@ -26,7 +26,7 @@ def stop_after_screening(*arguments):
 
 
 def findings(draw):
-    with patch("lautum.api.training.screen", stop_after_screening):
+    with patch("lautum.api.preparing.screen", stop_after_screening):
         try:
             fitted(draw)
         except Screened as stop:

@@ -4,8 +4,8 @@ import ast
 from pathlib import Path
 
 SOURCE = Path(__file__).parents[1] / "src" / "lautum"
-TASKS = {"regression", "classification", "count"}
-KINDS = {"Quantity", "Count", "Binary", "Classes", "Scalar"}
+TASKS = {"regression", "classification", "count", "survival"}
+KINDS = {"Quantity", "Count", "Binary", "Classes", "Scalar", "Survival"}
 
 
 def nodes(kind):
@@ -44,3 +44,14 @@ def test_the_command_edits_no_message():
     ]
     # Only Typer's own usage line is touched.
     assert [place for place in edits if "help.py" not in place] == []
+
+
+def test_the_way_from_the_user_to_the_rows_reads_no_flag_of_an_outcome():
+    flags = {"is_timed", "has_classes", "has_dispersion", "has_units", "takes_exposure"}
+    packages = ("api/", "cli/", "data/", "sources/summaries/")
+    found = [
+        f"{file}:{node.lineno}"
+        for file, node in nodes(ast.Attribute)
+        if node.attr in flags and file.as_posix().startswith(packages)
+    ]
+    assert not found

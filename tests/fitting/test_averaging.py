@@ -75,7 +75,7 @@ def test_a_rows_own_label_leaves_its_shares_all_but_unchanged(task):
     labels = target.rows.labels.copy()
     labels[0] = (labels[0] + 1) % CLASSES[task] if task in CLASSES else labels[0] + 6
     before = averaged(target, candidates)
-    after = averaged(replace(target, rows=replace(target.rows, labels=labels)), candidates)
+    after = averaged(replace(target, rows=target.rows.with_labels(labels)), candidates)
     moved = np.abs(after.row_shares - before.row_shares).sum(axis=0) / 2
     assert moved[0] < (0.03 if task in CLASSES else 0.01)  # the update is one Newton step
     pulled = np.abs(after.raw - before.raw)[0].max()

@@ -19,7 +19,8 @@ from sklearn.exceptions import NotFittedError
 import lautum
 from lautum import TransferClassifier, TransferRegressor
 from lautum.api.base import fit_quietly
-from lautum.api.training import Given
+from lautum.api.given import Given
+from lautum.rows import Labels
 from lautum.storage.codec import Reader, Writer
 from lautum.storage.files import read_file
 
@@ -159,7 +160,7 @@ def test_the_way_of_reading_lasts_until_a_refit(wards, tmp_path):
     path = tmp_path / "model.lautum"
     reading = {"schema": {"dose": {"kind": "number", "percent": "number"}}, "exposure": None}
     model = TransferRegressor(first_stage="linear")
-    fit_quietly(model, Given(X, y, reading=reading))
+    fit_quietly(model, Given(X, Labels({"label": y}), reading=reading))
     model.save(path)
     loaded = reloaded(lautum.load(path), tmp_path)
     assert read_file(path).contents.reading == reading

@@ -80,7 +80,7 @@ class _Figures:
         predicted = outcome.prediction(scores if outcome.is_timed else raw)
         labels = {"label": rows.labels if outcome.classes is None else outcome.as_given(rows)}
         if outcome.is_timed:
-            labels = {"label": rows.labels > 0, "time": rows.time}
+            labels = {"label": rows.labels > 0, "time": rows.y["time"]}
         table = outcome.table(predicted) | {
             "prediction": outcome.decided(predicted, self.settings.threshold)
         }

@@ -59,7 +59,9 @@ class Guess:
         if rows.mean(losses) >= (1 - VERDICT_MARGIN) * rows.mean(guessed):
             return "no_better"
         moves = raw - np.average(raw, axis=0, weights=rows.weight)
-        gains = -(outcome.loss.gradient_curvature(rows.labels, self.fitted)[0] * moves).sum(axis=1)
+        gains = -(
+            outcome.loss.gradient_curvature(outcome.loss.read(rows.y), self.fitted)[0] * moves
+        ).sum(axis=1)
         needed = stdtrit(max(rows.units - 1, 1), 1 - _BY_CHANCE) * standard_error(gains, rows)
         return "useful" if rows.mean(gains) > needed else "unclear"
 

@@ -77,7 +77,10 @@ def _loss_of_a_nat(target: Target, raw: Array) -> float:
     size = float(np.std(rows.labels)) if outcome.has_units else 0.1
     raws = [raw + sign * size * np.eye(1, outcome.outputs) for sign in (-1, 0, 1)]
     risks = [rows.mean(outcome.losses(rows, one)) for one in raws]
-    nats = [outcome.row_weight * rows.mean(outcome.loss.value(rows.labels, one)) for one in raws]
+    nats = [
+        outcome.row_weight * rows.mean(outcome.loss.value(outcome.loss.read(rows.y), one))
+        for one in raws
+    ]
     return float(np.diff(risks, 2)[0] / max(np.diff(nats, 2)[0], 1e-300)) or 1.0
 
 

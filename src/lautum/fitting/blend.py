@@ -31,7 +31,10 @@ class Blend(Average):
         weight = target.worth * target.outcome.row_weight
         for share in grid:
             raw = average.left_out + share * (self._trees - average.left_out) + rows.offset[:, None]
-            each = weight * (target.outcome.loss.value(rows.labels, raw) - target.least_losses)
+            each = weight * (
+                target.outcome.loss.value(target.outcome.loss.read(rows.y), raw)
+                - target.least_losses
+            )
             # Without each group in turn, and last without any.
             energies.append(each.sum() - np.append(np.bincount(rows.group, each), 0))
         counts = target.worth.sum() - np.append(np.bincount(rows.group, target.worth), 0)

@@ -86,7 +86,7 @@ class Target:
 
     @cached_property
     def least_losses(self) -> Array:
-        return self.outcome.loss.least_value(self.rows.labels)
+        return self.outcome.loss.least_value(self.outcome.loss.read(self.rows.y))
 
     def log_evidence(self, energy: Array, log_det: Array, rows: Array) -> tuple[Array, Array]:
         """The log evidence, up to a term that all candidates share, and the dispersion.
@@ -162,7 +162,9 @@ def solve_candidate(
         offset += shift
     offset = outcome.tamed(target.rows.labels, offset)  # a hopeless start loses anyway
     weight = target.worth * outcome.row_weight * boost
-    problem = Problem(outcome.loss, candidate.design(), target.rows.labels, offset, weight)
+    problem = Problem(
+        outcome.loss, candidate.design(), outcome.loss.read(target.rows.y), offset, weight
+    )
     return solve(problem, start=start, tolerance=_TOLERANCE), mean
 
 
@@ -197,7 +199,7 @@ def fit_candidate(target: Target, candidate: Candidate) -> Fitted:
     without = replace(folded, raw=folded.raw[back], variance=folded.variance[back])
     small = len(target) * head.problem.design.width * head.raw.shape[1] <= _KEPT_NUMBERS
     loss = target.outcome.loss
-    labels = target.rows.labels
+    labels = loss.read(target.rows.y)
     gap = loss.value(labels, without.raw + target.rows.offset[:, None]) - loss.value(
         labels, head.raw
     )

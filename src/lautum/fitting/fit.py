@@ -205,7 +205,9 @@ class TargetFit:
         offset = target.rows.offset[:, None]
         left_out = without.raw[np.argsort(folds.rows)]
         dispersion = without.dispersion.mean()
-        left, fitted = (loss.value(target.rows.labels, r) for r in (left_out + offset, head.raw))
+        left, fitted = (
+            loss.value(loss.read(target.rows.y), r) for r in (left_out + offset, head.raw)
+        )
         iskl = head.problem.weight @ (left - fitted) / dispersion + without.widening / boost
         return AtFixedAlpha(head, head.raw - offset, left_out, float(dispersion), float(iskl))
 

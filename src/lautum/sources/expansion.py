@@ -75,7 +75,7 @@ def _own_classes(outcome: Outcome, rows: Rows) -> tuple[Outcome, Rows]:
     seen, labels = np.unique_inverse(rows.labels.astype(np.intp))
     if len(seen) in (1, len(outcome.classes)):
         return outcome, rows
-    return outcome_for(outcome.task, outcome.classes[seen]), replace(rows, labels=1.0 * labels)
+    return outcome_for(outcome.task, outcome.classes[seen]), rows.with_labels(1.0 * labels)
 
 
 def _own_levels(columns: tuple[Column, ...], rows: Rows) -> tuple[Column, ...]:

@@ -137,7 +137,9 @@ class OwnStage(FirstStage):
     def labels_for(self, rows: Rows) -> Array:
         """Return the rows' labels as the user's estimator takes them."""
         if getattr(last_step(self.given), "objective", None) == "survival:cox":
-            return np.where(rows.labels > 0, rows.time, -rows.time)  # XGBoost's way to censor
+            return np.where(
+                rows.labels > 0, rows.y["time"], -rows.y["time"]
+            )  # XGBoost's way to censor
         return self.outcome.as_given(rows)
 
     def _fitted(self, X: Any, data: Dataset) -> Any:

@@ -11,8 +11,9 @@ from lautum.features.recoding import Recoded, RecodedTrees
 from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.model import Model
 from lautum.fitting.stack import FeatureMap, OwnOutputs
-from lautum.outcomes import KINDS, outcome_for
+from lautum.outcomes import outcome_for
 from lautum.outcomes.intervals import Estimate
+from lautum.outcomes.tasks import TASKS
 from lautum.storage.records import require, require_array
 from lautum.storage.tree_text import text_shape
 from lautum.support.limits import MAX_COLUMNS
@@ -90,7 +91,7 @@ def check_assessment(assessment: Assessment) -> None:
     require(
         assessment.target_rows >= 0 and 0 < assessment.level < 1, "the assessment is impossible"
     )
-    require(any(kind.task == assessment.task for kind in KINDS), "its task is unknown")
+    require(any(task.name == assessment.task for task in TASKS), "its task is unknown")
     measures = {one.name for one in outcome_for(assessment.task, assessment.classes).measures}
     require(
         assessment.baselines.keys() >= {"target_only", "source_only"}

@@ -1,7 +1,7 @@
 """The kind of file that holds a fitted estimator."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
@@ -14,9 +14,10 @@ from lautum.features.recoding import Recoded, RecodedTrees, Recoding
 from lautum.files.options import Schema
 from lautum.fitting.model import Model
 from lautum.fitting.stack import OwnOutputs
-from lautum.outcomes import KINDS, Outcome, outcome_for
+from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.baseline import Baseline
 from lautum.outcomes.intervals import Estimate
+from lautum.outcomes.tasks import TASKS
 from lautum.predicting.predictor import Predictor, Signature
 from lautum.storage.consistency import (
     check_assessment,
@@ -29,7 +30,7 @@ from lautum.storage.disclosure import describe_model, row_leak
 from lautum.storage.estimators import ESTIMATORS, StoredEstimator, restored_estimator
 from lautum.storage.files import Kind
 from lautum.storage.parts import LEARNED, PARTS
-from lautum.storage.records import Inconsistent, Record, require
+from lautum.storage.records import Inconsistent, Record, require, require_array
 from lautum.support.arrays import Array
 from lautum.support.errors import LautumWarning
 from lautum.support.limits import MAX_CLASSES
@@ -48,6 +49,7 @@ class StoredOutcome:
     classes: Array | None
     event: int = -1
     baseline: Baseline | None = None
+    parameters: dict[str, Array] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +87,7 @@ def _scrubbed(saved: SavedModel) -> SavedModel:
 
 
 def _restored_outcome(stored: StoredOutcome) -> Outcome:
-    require(any(kind.task == stored.task for kind in KINDS), "its task is unknown")
+    require(any(task.name == stored.task for task in TASKS), "its task is unknown")
     outcome = outcome_for(stored.task, stored.classes)
     classes = stored.classes
     count = 0 if classes is None else len(set(classes.tolist()))
@@ -94,7 +96,11 @@ def _restored_outcome(stored: StoredOutcome) -> Outcome:
     require(count in allowed and distinct, f"a {stored.task} task has {count} classes")
     require(stored.event == -1 or (count == 2 and stored.event in (0, 1)), "its event is no class")
     require(outcome.is_timed == bool(stored.baseline), "its baseline does not suit its task")
-    return replace(outcome, event=stored.event).on(stored.baseline)
+    shapes = outcome.parameter_shapes
+    require(stored.parameters.keys() == shapes.keys(), "its parameters do not suit its task")
+    for name, values in stored.parameters.items():
+        require_array(values, shapes[name], name)
+    return replace(outcome, event=stored.event, parameters=stored.parameters).on(stored.baseline)
 
 
 def _check(saved: SavedModel) -> None:

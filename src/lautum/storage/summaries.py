@@ -7,7 +7,8 @@ import numpy as np
 from lautum.features.columns import Column
 from lautum.features.encoder import MISSING
 from lautum.features.trees import Trees
-from lautum.outcomes import KINDS, outcome_for
+from lautum.outcomes import outcome_for
+from lautum.outcomes.tasks import TASKS
 from lautum.sources.linear.moments import Moments
 from lautum.sources.members.boosting import Boosted
 from lautum.sources.site import Statistics
@@ -45,7 +46,7 @@ def check_summary(summary: SourceSummary) -> None:
         len(set(map(key_among(classes), classes))) == len(classes) <= MAX_CLASSES,
         "its classes are amiss",
     )
-    require(any(kind.task == summary.task for kind in KINDS), "its task is unknown")
+    require(any(task.name == summary.task for task in TASKS), "its task is unknown")
     outcome = outcome_for(summary.task, summary.classes)
     has_classes = outcome.has_classes
     require(has_classes == (summary.classes is not None), "its classes do not suit its task")

@@ -26,7 +26,7 @@ def informative_categories(
         return encoder
     means = np.array([outcome.intercept(d) for d in rows.by_domain()])
     raw = means[rows.domain] + rows.offset[:, None]
-    residuals = outcome.loss.gradient_curvature(rows.labels, raw)[0]
+    residuals = outcome.loss.gradient_curvature(outcome.loss.read(rows.y), raw)[0]
     residuals /= np.sqrt((residuals**2).sum(axis=1).mean()) or 1.0
     signal = np.zeros(len(columns))
     for i in np.unique(encoder.indicators[is_level]):

@@ -53,7 +53,9 @@ class Moments:
 
 def working(outcome: Outcome, rows: Rows, raw: Array, least: float = 1e-6) -> tuple[Array, Array]:
     """Each row's own Newton step, and its weight, which is at least that share of the mean."""
-    gradient, curvature = outcome.loss.gradient_curvature(rows.labels, raw + rows.offset[:, None])
+    gradient, curvature = outcome.loss.gradient_curvature(
+        outcome.loss.read(rows.y), raw + rows.offset[:, None]
+    )
     if outcome.outputs > 1:
         curvature = (1 - (curvature**2).sum(axis=1, keepdims=True)) / (outcome.outputs - 1)
     curvature = np.maximum(curvature, least * curvature.mean() + 1e-300)

@@ -153,7 +153,7 @@ def _gradient_step(outcome: Outcome, domains: Sequence[Rows], fit: LinearFit) ->
     total = 0.0
     for domain, intercept in zip(domains, fit.intercepts, strict=True):
         raw = domain.inputs @ fit.slopes + intercept + domain.offset[:, None]
-        gradient, curvature = outcome.loss.gradient_curvature(domain.labels, raw)
+        gradient, curvature = outcome.loss.gradient_curvature(outcome.loss.read(domain.y), raw)
         gradient, curvature = (each * domain.weight[:, None] for each in (gradient, curvature))
         gradient -= curvature * gradient.sum() / curvature.sum()  # the intercept's part
         pull -= domain.inputs.T @ gradient
@@ -167,7 +167,11 @@ def _gradient_step(outcome: Outcome, domains: Sequence[Rows], fit: LinearFit) ->
 def _loss(outcome: Outcome, domains: Sequence[Rows], fit: LinearFit) -> float:
     return sum(
         len(d)
-        * d.mean(outcome.loss.value(d.labels, d.inputs @ fit.slopes + level + d.offset[:, None]))
+        * d.mean(
+            outcome.loss.value(
+                outcome.loss.read(d.y), d.inputs @ fit.slopes + level + d.offset[:, None]
+            )
+        )
         for d, level in zip(domains, fit.intercepts, strict=True)
     )
 
@@ -199,7 +203,11 @@ def _mode(
         own[:, len(turned) + i] = _INTERCEPT_SD
         first += len(own)
     problem = Problem(
-        outcome.loss, Design.of(features), rows.labels, rows.offset[:, None] + level, rows.weight
+        outcome.loss,
+        Design.of(features),
+        outcome.loss.read(rows.y),
+        rows.offset[:, None] + level,
+        rows.weight,
     )
     mode = solve(problem, start=start, tolerance=0.1, iterative=directions is None).mode
     slopes = sd * (mode[: len(turned)] if directions is None else directions @ mode[: len(turned)])

@@ -29,7 +29,7 @@ def site_intercepts(
         found = []
         for rows, score, level in zip(sites, scores, levels, strict=True):
             raw = score + level + rows.offset[:, None]
-            gradient, curvature = outcome.loss.gradient_curvature(rows.labels, raw)
+            gradient, curvature = outcome.loss.gradient_curvature(outcome.loss.read(rows.y), raw)
             spread = curvature * (1 - curvature) if outcome.outputs > 1 else curvature
             found.append(
                 [rows.weight @ each for each in (gradient, curvature + 1e-12, spread + 1e-12)]

@@ -46,7 +46,9 @@ def optimism(outcome: Outcome, rows: Rows, raw: Array, reference: Array, held: A
 
 def _terms(outcome: Outcome, rows: Rows, raw: Array) -> tuple[Array, Array]:
     """Return each row's weighted gradient and curvature."""
-    gradient, curvature = outcome.loss.gradient_curvature(rows.labels, raw + rows.offset[:, None])
+    gradient, curvature = outcome.loss.gradient_curvature(
+        outcome.loss.read(rows.y), raw + rows.offset[:, None]
+    )
     return rows.weight[:, None] * gradient, rows.weight[:, None] * curvature + 1e-12
 
 

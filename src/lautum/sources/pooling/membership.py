@@ -1,7 +1,6 @@
 """Refuses a summary or saved sources that were made from the target's own rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -56,4 +55,4 @@ def _as_coded_there(summary: SourceSummary, target: Dataset) -> Rows:
         return rows
     places = {key_of(name): i for i, name in enumerate(summary.classes)}
     theirs = np.array([places.get(key_of(name), -1.0) for name in as_text(target.outcome.classes)])
-    return replace(rows, labels=theirs[rows.labels.astype(np.intp)].astype(float))
+    return rows.with_labels(theirs[rows.labels.astype(np.intp)].astype(float))

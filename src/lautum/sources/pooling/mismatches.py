@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lautum.data.dataset import Dataset
-from lautum.data.screening import undone
+from lautum.data.units import undone
 from lautum.features.columns import OTHER, as_text
 from lautum.outcomes import outcome_for
 from lautum.sources.learned import LearnedRows
