@@ -17,7 +17,7 @@ from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
 from lautum.fitting.stack import FeatureMap, Stack, stacked
 from lautum.rows import Rows
-from lautum.sources.summary import FEWEST_ROWS_BEHIND
+from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.support.arrays import Array
 
 _SHUFFLED_ROWS = 800  # for all the columns together

@@ -10,8 +10,8 @@ import pandas as pd
 from lautum.data.dataset import Dataset
 from lautum.features.columns import OTHER, Column, in_column
 from lautum.features.encoder import MISSING
+from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.sources.pooling.pool import Sources
-from lautum.sources.summary import FEWEST_ROWS_BEHIND
 from lautum.support.arrays import Array
 from lautum.support.names import roughly
 

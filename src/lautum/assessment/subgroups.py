@@ -14,7 +14,7 @@ from lautum.fitting.fit import TargetFit
 from lautum.outcomes.intervals import Estimate, as_columns
 from lautum.outcomes.measures import Trial
 from lautum.rows import Folds
-from lautum.sources.summary import FEWEST_ROWS_BEHIND
+from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.names import in_order, key_of

@@ -8,7 +8,7 @@ from lautum.assessment.shift import shift_table
 from lautum.data.dataset import Dataset
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.settings import Settings
-from lautum.sources.summary import FEWEST_ROWS_BEHIND
+from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.support.findings import texts
 
 STRATEGIES = ["strategy", "share", *RISKS, "difference", "difference_se", "iskl", "alpha"]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from lautum.features.columns import Column
 from lautum.outcomes.baseline import Baseline
-from lautum.sources.cell_size import FEWEST_ROWS_BEHIND as FEWEST_ROWS_BEHIND
 from lautum.sources.site import Statistics
 from lautum.sources.sketch import Sketch
 from lautum.support.arrays import Array

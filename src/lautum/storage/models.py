@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
@@ -15,9 +15,10 @@ from lautum.features.recoding import Recoded, RecodedTrees, Recoding
 from lautum.files.options import Schema
 from lautum.fitting.model import Model
 from lautum.fitting.stack import OwnOutputs
-from lautum.outcomes import KINDS, Outcome, outcome_for
+from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.baseline import Baseline
 from lautum.outcomes.intervals import Estimate
+from lautum.outcomes.tasks import TASKS
 from lautum.predicting.predictor import Predictor, Signature
 from lautum.storage.consistency import (
     check_assessment,
@@ -32,7 +33,7 @@ from lautum.storage.kinds import Kind
 from lautum.storage.members import member_records
 from lautum.storage.model_description import describe_model
 from lautum.storage.parts import PARTS
-from lautum.storage.records import Inconsistent, Record, require
+from lautum.storage.records import Inconsistent, Record, require, require_array
 from lautum.support.arrays import Array
 from lautum.support.errors import LautumWarning
 from lautum.support.limits import MAX_CLASSES
@@ -53,6 +54,7 @@ class StoredOutcome:
     classes: Array | None
     event: int = -1  # the event's position among the classes
     baseline: Baseline | None = None
+    parameters: dict[str, Array] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +97,7 @@ def _scrubbed(saved: SavedModel) -> SavedModel:
 
 def _restored_outcome(stored: StoredOutcome) -> Outcome:
     """Return the `Outcome` of the stored task, with its classes, event and baseline checked."""
-    require(any(kind.task == stored.task for kind in KINDS), "its task is unknown")
+    require(any(task.name == stored.task for task in TASKS), "its task is unknown")
     outcome = outcome_for(stored.task, stored.classes)
     classes = stored.classes
     count = 0 if classes is None else len(set(classes.tolist()))
@@ -104,7 +106,11 @@ def _restored_outcome(stored: StoredOutcome) -> Outcome:
     require(count in allowed and distinct, f"a {stored.task} task has {count} classes")
     require(stored.event == -1 or (count == 2 and stored.event in (0, 1)), "its event is no class")
     require(outcome.is_timed == bool(stored.baseline), "its baseline does not suit its task")
-    return replace(outcome, event=stored.event).on(stored.baseline)
+    shapes = outcome.parameter_shapes
+    require(stored.parameters.keys() == shapes.keys(), "its parameters do not suit its task")
+    for name, values in stored.parameters.items():
+        require_array(values, shapes[name], name)
+    return replace(outcome, event=stored.event, parameters=stored.parameters).on(stored.baseline)
 
 
 def _check(saved: SavedModel) -> None:

@@ -102,7 +102,7 @@ def _feature_factors(
 
 
 def _label_factor(statistics: Statistics, target: Dataset) -> float:
-    rates = target.rows.rates[~np.isin(target.rows.position, target.wild_labels)]
+    rates = target.rows.rates[~np.isin(target.rows.position, target.outlier_positions)]
     rates = rates[~np.isnan(rates)]
     if not target.outcome.has_dispersion or len(rates) < 3:
         return 1.0

@@ -23,10 +23,11 @@ from lautum.features.columns import (
 )
 from lautum.features.encoder import value_range
 from lautum.outcomes import Outcome
+from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.sources.learned import LearnedRows, LearnedSources
 from lautum.sources.pooling.printed import ASSUMED_ROWS
 from lautum.sources.published.summary import with_target_terms
-from lautum.sources.summary import FEWEST_ROWS_BEHIND, Coefficients, SourceSummary
+from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 from lautum.support.names import Key, NameIndex, all_numbers, key_among, key_of

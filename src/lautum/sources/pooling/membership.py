@@ -1,7 +1,6 @@
 """Refuses a summary or saved sources that were made from the target's own rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,8 +8,9 @@ from lautum.data.dataset import Dataset
 from lautum.features.columns import as_text
 from lautum.features.recoding import recoding_of
 from lautum.rows import Rows
+from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.sources.learned import LearnedRows
-from lautum.sources.summary import FEWEST_ROWS_BEHIND, SourceSummary
+from lautum.sources.summary import SourceSummary
 from lautum.support.errors import InputError
 from lautum.support.names import key_of
 
@@ -56,4 +56,4 @@ def _as_coded_there(summary: SourceSummary, target: Dataset) -> Rows:
         return rows
     places = {key_of(name): i for i, name in enumerate(summary.classes)}
     theirs = np.array([places.get(key_of(name), -1.0) for name in as_text(target.outcome.classes)])
-    return replace(rows, labels=theirs[rows.labels.astype(np.intp)].astype(float))
+    return rows.with_labels(theirs[rows.labels.astype(np.intp)].astype(float))

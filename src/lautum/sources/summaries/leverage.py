@@ -13,8 +13,8 @@ from scipy.linalg import eigvalsh, lapack, qr, solve_triangular
 
 from lautum.features.columns import Column
 from lautum.features.encoder import Encoder
+from lautum.sources.cell_size import FEWEST_ROWS_BEHIND as FEWEST
 from lautum.sources.linear.moments import Moments, Quadratic
-from lautum.sources.summary import FEWEST_ROWS_BEHIND as FEWEST
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
 
