@@ -108,3 +108,78 @@ def test_rows_that_all_but_repeat_give_the_estimate_that_their_groups_do():
     found = TransferRegressor().fit(X, y).assessment_
     assert found.groups == 20
     assert found.metrics == TransferRegressor().fit(X, y, groups=who).assessment_.metrics
+
+
+def saved_bytes(model, folder):
+    model.save(folder / "saved")
+    return (folder / "saved").read_bytes()
+
+
+def by_effects(name, write, values, rows_each):
+    """A table whose label is the effect of one column's values, and as many new rows."""
+    rng = np.random.default_rng(0)
+    who = np.tile(np.arange(values), 2 * rows_each)
+    X = pd.DataFrame({name: list(map(write, who)), "dose": rng.normal(size=len(who))})
+    y = 3 * rng.normal(size=values)[who] + rng.normal(0, 0.3, len(who))
+    half = len(who) // 2
+    return X[:half], y[:half], X[half:], y[half:]
+
+
+def test_patients_who_are_seen_at_both_sites_are_still_subjects():
+    X, y, who = visits(subjects=40)
+    who = np.where((who >= 20) & (who < 25), who - 20, who)
+    sites = np.repeat(["ours", "theirs"], 80)
+    found = fitted(X.assign(patient_name=[f"Ann {one}" for one in who]), y, sites=sites)
+    assert found.assessment_.metrics == fitted(X, y, who, sites).assessment_.metrics
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "rows_each"),
+    [("patient_name", 10, 30), ("pt_id", 5, 10), ("name", 8, 6), ("NHS number", 20, 30)],
+)
+def test_few_subjects_or_many_visits_are_groups_all_the_same(name, values, rows_each, tmp_path):
+    X, y, *_ = by_effects(name, "Secret{:03}".format, values, rows_each)
+    model = TransferRegressor(first_stage="linear").fit(X, y)
+    assert model.assessment_.groups == values
+    assert b"Secret" not in saved_bytes(model, tmp_path)
+
+
+def test_a_column_that_names_the_given_groups_is_no_feature(tmp_path):
+    X, y, *_ = by_effects("who", "Secret {}".format, 20, 30)
+    model = TransferRegressor(first_stage="linear").fit(X, y, groups=X["who"])
+    assert b"Secret" not in saved_bytes(model, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["animal", "subject", "species_id", "store_id", "variety"])
+def test_an_ordinary_category_keeps_its_effects_whatever_its_name(name):
+    X, y, new, truth = by_effects(name, "k{}".format, 12, 12)
+    model = TransferRegressor(first_stage="linear").fit(X, y)
+    assert np.mean((model.predict(new) - truth) ** 2) < 0.2
+    assert "no better than guessing" not in model.assessment_.advice
+
+
+@pytest.mark.parametrize("name", ["first_name", "resident", "hospital_number", "customer_id"])
+@pytest.mark.parametrize("rows_each", [6, 16])
+@pytest.mark.parametrize("trees", [False, True])
+def test_a_summary_names_no_identifier(name, rows_each, trees, tmp_path):
+    X, y, *_ = by_effects(name, "Secret{:03}".format, 30, rows_each)
+    summary = lautum.summarize(X, y, task="regression", trees=trees)
+    assert b"Secret" not in saved_bytes(summary, tmp_path)
+
+
+def test_a_recurring_identifier_is_borrowed_through_a_summary_in_any_case():
+    X, y, new, truth = by_effects("customer_id", "Pq{}x".format, 25, 16)
+    summary = lautum.summarize(X, y, task="regression")
+    model = TransferRegressor(first_stage="linear").fit(new[:30], truth[:30], summaries=[summary])
+    shouted = new.assign(customer_id=new["customer_id"].str.upper())
+    np.testing.assert_array_equal(model.predict(shouted), model.predict(new))
+    assert np.mean((model.predict(new) - truth) ** 2) < 0.2
+
+
+@pytest.mark.parametrize(("arms", "rows_each"), [(4, 5), (5, 4)])
+def test_twenty_rows_in_a_few_arms_give_each_its_effect(arms, rows_each, tmp_path):
+    X, y, new, truth = by_effects("arm", "Secret {}".format, arms, rows_each)
+    model = TransferRegressor(first_stage="linear").fit(X, y)
+    assert np.mean((model.predict(new) - truth) ** 2) < 0.3
+    assert model.assessment_.metrics["squared_error"].estimate < 0.3
+    assert (b"Secret" in saved_bytes(model, tmp_path)) == (rows_each >= 5)

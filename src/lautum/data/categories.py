@@ -8,7 +8,14 @@ import numpy as np
 
 from lautum.data.dataset import Dataset
 from lautum.data.usable import unusable_columns
-from lautum.features.categories import FEWEST_ROWS_OF_A_CATEGORY, MOST_CATEGORIES, priority
+from lautum.features.categories import (
+    FEWEST_ROWS_OF_A_CATEGORY,
+    MOST_CATEGORIES,
+    fewest_rows,
+    is_pseudonym,
+    priority,
+    pseudonyms,
+)
 from lautum.features.columns import OTHER, Column
 from lautum.features.encoder import value_range
 from lautum.rows import TARGET, Rows
@@ -19,9 +26,9 @@ SummaryCategories = Mapping[str, Collection[Key]]  # by column: the categories t
 
 
 def without_rare_categories(
-    data: Dataset, keep_columns: Collection[str], lent: SummaryCategories
+    data: Dataset, keep_columns: Collection[str], summarized: SummaryCategories
 ) -> Dataset:
-    """Return the data without categories that under five labelled rows have, and no summary."""
+    """Return the data without categories that too few labelled rows have, and no summary."""
     labelled = ~np.isnan(data.rows.labels)
     coded = data.rows.inputs
     columns = list(data.columns)
@@ -30,8 +37,8 @@ def without_rare_categories(
             continue
         named = np.flatnonzero(coded[:, i] >= 0)
         codes = coded[named, i].astype(np.intp)
-        counts = np.bincount(codes[labelled[named]], minlength=len(column.categories))
-        common = (counts >= FEWEST_ROWS_OF_A_CATEGORY) | _is_lent(column, lent)
+        counts, fewest = _counts(coded[labelled, i], column)
+        common = (counts >= fewest) | _in_summaries(column, summarized)
         if not common.all():
             coded = coded.copy() if coded is data.rows.inputs else coded
             coded[named, i] = np.where(common, np.cumsum(common) - 1, OTHER)[codes]
@@ -43,7 +50,22 @@ def without_rare_categories(
     return data.without_columns(unusable)
 
 
-def coded_as_new(rows: Rows, columns: Collection[Column], lent: SummaryCategories) -> Array:
+def with_pseudonyms(data: Dataset, summarized: SummaryCategories) -> Dataset:
+    """Return the data with hashes for the names of an identifier's categories, and of rare ones."""
+    columns = list(data.columns)
+    for i, column in enumerate(columns):
+        if not column.categories:
+            continue
+        hidden = _counts(data.rows.inputs[:, i], column)[0] < FEWEST_ROWS_OF_A_CATEGORY
+        hidden |= column.name in data.identifiers or any(map(is_pseudonym, column.categories))
+        hidden &= ~_in_summaries(column, summarized)
+        if hidden.any():
+            names = np.where(hidden, pseudonyms(column.categories), column.categories)
+            columns[i] = replace(column, categories=tuple(names.tolist()))
+    return replace(data, columns=tuple(columns))
+
+
+def coded_as_new(rows: Rows, columns: Collection[Column], summarized: SummaryCategories) -> Array:
     """Return the rows' inputs, coded by the categories that the other groups' rows would keep.
 
     A category that is kept only thanks to a row is unknown to a model without that row. Left
@@ -52,15 +74,17 @@ def coded_as_new(rows: Rows, columns: Collection[Column], lent: SummaryCategorie
     """
     coded = rows.inputs
     for i, column in enumerate(columns):
-        if column.categories and len(found := _rows_that_decide(rows, i, column, lent)):
+        if column.categories and len(found := _rows_that_decide(rows, i, column, summarized)):
             coded = coded.copy() if coded is rows.inputs else coded
             coded[found, i] = OTHER
     return coded
 
 
-def _rows_that_decide(rows: Rows, place: int, column: Column, lent: SummaryCategories) -> Array:
+def _rows_that_decide(
+    rows: Rows, place: int, column: Column, summarized: SummaryCategories
+) -> Array:
     """Return the rows whose category in this column would be lost without their group."""
-    own = np.flatnonzero(~_is_lent(column, lent))
+    own = np.flatnonzero(~_in_summaries(column, summarized))
     named = np.flatnonzero(np.isin(rows.inputs[:, place], own))
     if not len(named):
         return named
@@ -70,7 +94,7 @@ def _rows_that_decide(rows: Rows, place: int, column: Column, lent: SummaryCateg
     target_counts = np.bincount(codes, in_target).astype(np.intp)
     pair = np.unique_inverse(rows.group[named] * len(counts) + codes)[1]
     others = counts[codes] - np.bincount(pair)[pair]
-    lost = others < FEWEST_ROWS_OF_A_CATEGORY
+    lost = others < _counts(rows.inputs[:, place], column)[1]
     if len(column.categories) >= MOST_CATEGORIES:
         names = column.categories
         last = max(priority(counts[k], target_counts[k], names[k]) for k in set(codes.tolist()))
@@ -81,6 +105,13 @@ def _rows_that_decide(rows: Rows, place: int, column: Column, lent: SummaryCateg
     return np.asarray(named[lost])
 
 
-def _is_lent(column: Column, lent: SummaryCategories) -> Array:
-    named = lent.get(column.name, ())
+def _counts(codes: Array, column: Column) -> tuple[Array, int]:
+    """Return the rows of each of the column's categories, and how many a category needs."""
+    counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=len(column.categories))
+    others = np.ones(np.count_nonzero(codes == OTHER), np.intp)
+    return counts, fewest_rows(np.append(counts, others))
+
+
+def _in_summaries(column: Column, summarized: SummaryCategories) -> Array:
+    named = summarized.get(column.name, ())
     return np.array([key_of(one) in named for one in column.categories], dtype=bool)

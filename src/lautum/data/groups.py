@@ -18,7 +18,6 @@ from lautum.data.detectors.identifiers import (
 )
 from lautum.data.detectors.repeats import near_repeats, repeated_rows
 from lautum.data.detectors.sampling import some
-from lautum.features.categories import is_pseudonym, pseudonym
 from lautum.features.columns import factorise
 from lautum.rows import TARGET
 from lautum.support.arrays import Array
@@ -59,7 +58,7 @@ def with_groups(data: Dataset, groups: pd.Series) -> Dataset:
 
 
 def with_identifiers(
-    data: Dataset, frame: pd.DataFrame, kept: Collection[str], lent: SummaryCategories
+    data: Dataset, frame: pd.DataFrame, kept: Collection[str], summarized: SummaryCategories
 ) -> Dataset:
     """Return the data, which has all its rows, with an identifier of subjects as its groups.
 
@@ -68,7 +67,7 @@ def with_identifiers(
     found = {
         column.name: kind
         for i, column in enumerate(data.columns)
-        if column.name not in kept and (kind := _identified(data, frame, i, lent))
+        if column.name not in kept and (kind := _identified(data, frame, i, summarized))
     }
     subjects = [name for name, kind in found.items() if kind == "subjects"]
     if subjects and not data.grouped:
@@ -91,18 +90,15 @@ def with_identifiers(
         and (column.kind == "category" or is_named_as_identifier(column.name))
         and (is_named_for_people(column.name) or _within_groups(data, frame[column.name]))
     }
+    if data.grouped:
+        unused |= {
+            i: "identifies the subjects"
+            for i, column in enumerate(data.columns)
+            if column.kind == "category"
+            and column.name not in kept
+            and _names_the_groups(data, frame[column.name])
+        }
     return replace(data.without_columns(unused), identifiers=tuple(found))
-
-
-def with_pseudonyms(data: Dataset, lent: SummaryCategories) -> Dataset:
-    """Return the data with hashes for the categories of each identifier that stays a feature."""
-    columns = list(data.columns)
-    for i, column in enumerate(columns):
-        if column.name in data.identifiers or any(map(is_pseudonym, column.categories)):
-            named = lent.get(column.name, ())
-            names = (one if key_of(one) in named else pseudonym(one) for one in column.categories)
-            columns[i] = replace(column, categories=tuple(names))
-    return replace(data, columns=tuple(columns))
 
 
 def with_repeats_grouped(data: Dataset) -> Dataset:
@@ -129,12 +125,14 @@ def with_repeats_grouped(data: Dataset) -> Dataset:
 
 
 def _identified(
-    data: Dataset, frame: pd.DataFrame, place: int, lent: SummaryCategories
+    data: Dataset, frame: pd.DataFrame, place: int, summarized: SummaryCategories
 ) -> Identifies | None:
     """Return what the column at this place identifies, if anything."""
     column = data.columns[place]
     values = data.rows.inputs[:, place]
+    texts: list[str] = []
     if column.kind == "category":
+        texts = factorise(frame[column.name])[1]
         values = group_codes(frame[column.name])[data.rows.position]
     elif (
         column.kind != "number"
@@ -147,20 +145,19 @@ def _identified(
         return None
     sites = data.rows.domain[present] - TARGET
     labels = data.rows.labels[present]
-    kind = identifies(
-        column.name, values[present], sites, labels, is_text=column.kind == "category"
-    )
-    if kind and _is_known_to_summaries(data, place, lent):
+    kind = identifies(column.name, values[present], sites, labels, texts)
+    if kind and _is_known_to_summaries(data, place, summarized):
         return "recurring" if is_named_as_identifier(column.name) else None
-    if kind == "recurring" and _restarts_at_each_site(data, frame[column.name][data.rows.position]):
+    shared = kind in ("recurring", "either")
+    if shared and _restarts_at_each_site(data, frame[column.name][data.rows.position]):
         return "subjects"
     return kind
 
 
-def _is_known_to_summaries(data: Dataset, place: int, lent: SummaryCategories) -> bool:
+def _is_known_to_summaries(data: Dataset, place: int, summarized: SummaryCategories) -> bool:
     """Return whether a good part of the column's cells hold categories that a summary names."""
     column = data.columns[place]
-    named = lent.get(column.name, ())
+    named = summarized.get(column.name, ())
     codes = [k for k, one in enumerate(column.categories) if key_of(one) in named]
     return bool(np.isin(data.rows.inputs[:, place], codes).mean() > 0.1)
 
@@ -204,3 +201,10 @@ def _within_groups(data: Dataset, values: pd.Series) -> bool:
     named = codes >= 0
     held = np.unique([codes[named], data.rows.group[named]], axis=1)
     return bool((np.unique_counts(held[0])[1] > 1).mean() <= 0.1)
+
+
+def _names_the_groups(data: Dataset, values: pd.Series) -> bool:
+    """Return whether the column's values and the groups all but match one to one."""
+    codes = factorise(values)[0][data.rows.position]
+    groups = len(np.unique(data.rows.group[codes >= 0]))
+    return 0 < 0.9 * groups <= len(np.unique(codes[codes >= 0])) and _within_groups(data, values)

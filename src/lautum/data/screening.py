@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from lautum.data.categories import without_rare_categories
+from lautum.data.categories import with_pseudonyms, without_rare_categories
 from lautum.data.class_codes import Summarized
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT, Dataset
 from lautum.data.detectors.outliers import outlying_cells
-from lautum.data.groups import with_identifiers, with_pseudonyms, with_repeats_grouped
+from lautum.data.groups import with_identifiers, with_repeats_grouped
 from lautum.data.label_checks import checks_for
 from lautum.data.optimistic_bias import check_optimistic_bias
 from lautum.data.outliers import check_outlying_cells
@@ -27,21 +27,21 @@ def screen(
     frame: pd.DataFrame,
     keep_columns: Collection[str],
     summarized: Sequence[Summarized],
-    lent: Mapping[str, Collection[Key]],
+    named: Mapping[str, Collection[Key]],
 ) -> Dataset:
     """Return the data with what can be mended mended, and with warnings.
 
-    The columns named are used whatever they look like. `lent` has the summaries' categories.
+    The columns named are used whatever they look like. `named` has the summaries' categories.
     """
-    data = data.with_all_rows(lambda rows: with_identifiers(rows, frame, keep_columns, lent))
+    data = data.with_all_rows(lambda rows: with_identifiers(rows, frame, keep_columns, named))
     data = without_shared_groups(data)
     checks = checks_for(data.outcome)
     data = without_constant_sources(checks.mended(data))
     data = checks.compared_across_sites(data, summarized)
     data = without_copies(data.with_all_rows(lambda rows: _check_columns(rows, keep_columns)))
     data = with_repeats_grouped(data.with_all_rows(unshared_categories))
-    data = data.with_all_rows(lambda rows: without_rare_categories(rows, keep_columns, lent))
-    data = check_unlabelled(check_optimistic_bias(with_pseudonyms(data, lent), keep_columns))
+    data = data.with_all_rows(lambda rows: without_rare_categories(rows, keep_columns, named))
+    data = check_unlabelled(check_optimistic_bias(with_pseudonyms(data, named), keep_columns))
     return _check_target(checks.with_distribution_checked(data))
 
 

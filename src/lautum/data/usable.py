@@ -33,14 +33,14 @@ def unusable_columns(
         if unknown := mark(free, "no source names its categories, and too few labels show them"):
             data = data.warned(
                 "unknown levels",
-                f"No source names the categories of {data.name_columns(unknown)}, and no five "
+                f"No source names the categories of {data.name_columns(unknown)}, and too few "
                 "labelled rows share one, so nothing was learned of them.",
             )
     elif free := mark(free, "free text: its values hardly repeat"):
         data = data.warned(
             "free text",
             f"Left out {data.name_columns(free)}, whose text hardly ever repeats: a category "
-            "needs five rows. To use such text, turn it into numbers or a few categories.",
+            "needs several rows. To use such text, turn it into numbers or a few categories.",
         )
     mark(checks.constant_columns(coded, low, high), "constant")
     if len(reasons) < len(data.columns) - 1:  # a lone column is surely meant to be used

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from hashlib import blake2b
 from typing import Any, Literal, cast
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from lautum.features.categories import chosen_categories, is_pseudonym, pseudonym
+from lautum.features.categories import as_named_in, chosen_categories, digests, digests_to_try
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
-from lautum.support.names import case_sensitive, fold_spacing, key_of, roughly
+from lautum.support.names import roughly
 
 OTHER = -1.0  # the code of any category outside a column's `categories`; a missing value is NaN
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
@@ -72,9 +71,7 @@ def typed_column(name: str, values: pd.Series) -> Column:
 
 def order_of(dtype: pd.CategoricalDtype) -> tuple[str, ...]:
     """Return the `Column.order` of these categories."""
-    texts = as_text(dtype.categories)
-    sensitive = case_sensitive(texts)
-    return tuple(_digest(text, exact=key_of(text) in sensitive) for text in texts)
+    return tuple(digests(as_text(dtype.categories)))
 
 
 def places_in(values: pd.Series, order: Sequence[str]) -> Array:
@@ -82,8 +79,8 @@ def places_in(values: pd.Series, order: Sequence[str]) -> Array:
     codes, texts = factorise(values)
     position = {digest: float(i) for i, digest in enumerate(order)}
     found = [
-        position.get(_digest(text, exact=True), position.get(_digest(text, exact=False), np.nan))
-        for text in texts
+        position.get(exact, position.get(folded, np.nan))
+        for exact, folded in map(digests_to_try, texts)
     ]
     return np.array([*found, np.nan])[codes]
 
@@ -99,12 +96,6 @@ def in_known_order(known: Sequence[Column], frame: pd.DataFrame, name: str) -> C
 def without_order(frame: pd.DataFrame, name: str) -> Column:
     """Return an ordered column as plain categories, for a source that has it without the order."""
     return infer_columns(frame[[name]].astype(object).astype("category"))[0]
-
-
-def _digest(text: str, *, exact: bool) -> str:
-    """Return a hash of a category that ignores its spacing and, unless `exact`, its case."""
-    key = f"={fold_spacing(text)}" if exact else f"~{key_of(text)}"
-    return blake2b(key.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def infer_columns(frame: pd.DataFrame, favoured: Array | None = None) -> tuple[Column, ...]:
@@ -235,8 +226,7 @@ def _code_column(values: pd.Series, column: Column, name_row: RowNamer) -> Array
     if column.kind == "category":
         codes, texts = factorise(values)
         position = {category: float(i) for i, category in enumerate(column.categories)}
-        if any(map(is_pseudonym, column.categories)):
-            texts = [hashed if (hashed := pseudonym(one)) in position else one for one in texts]
+        texts = as_named_in(column.categories, texts)
         return np.array([position.get(text, OTHER) for text in texts] + [np.nan])[codes]
     if column.order:
         return places_in(values, column.order)

@@ -37,7 +37,9 @@ def _judgement(assessment: Assessment) -> str:
     if math.isnan(assessment.baselines["constant"][risk].estimate):
         return "This model was saved with no comparison to guessing. Fit it again to get one."
     opening = _OPENINGS[assessment.use_verdict]
-    if assessment.use_verdict != "useful" and _rarer(assessment) < FEWEST_FOR_VERDICT:
+    if assessment.doubts and assessment.use_verdict == "unclear":
+        opening = "Taken at face value"
+    elif assessment.use_verdict != "useful" and _rarer(assessment) < FEWEST_FOR_VERDICT:
         opening = "These labels are too few to show that the model beats guessing"
     return f"{opening}: {_comparison(assessment)}. {_next_step(assessment)}"
 

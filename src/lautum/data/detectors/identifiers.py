@@ -5,7 +5,8 @@ any site. A subject belongs to one site, whereas a product or a lecturer recurs 
 """
 
 import re
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc, ndtri
@@ -17,76 +18,93 @@ from lautum.support.arrays import Array
 # Of subjects; of things or people that recur across sites; or of either, for all that one can tell.
 Identifies = Literal["subjects", "recurring", "either"]
 
-_SUFFIX = r"( ?(id|identifier|uuid|guid|no|nr|num|number|code|key|name|ref))?"
-_PERSON = re.compile(
-    r"(patient|pat|subject|subj|usubj|participant|person|individual|respondent|customer|client"
-    rf"|user|member|student|employee|household|account|donor|animal|pid|mrn){_SUFFIX}"
-    r"|(full |last |family |sur)name|e ?mail( address)?"
+_SUFFIX = r"( ?(id|identifier|uuid|guid|no|nr|num|number|code|key|name|ref))"
+_STUDIED = r"(patient|pat|subj|usubj|participant|respondent)"
+# Names that nothing but a subject's identifier has.
+_SUBJECT = re.compile(
+    rf"({_STUDIED}|pt){_SUFFIX}|subject ?id|(pid|mrn){_SUFFIX}?|e ?mail( address)?"
+    r"|(nhs|medical record) ?(no|number)|(first|given|full|last|family|sur|fore) ?name"
+)
+# Names that an ordinary category may have too, as an animal's kind or a school's subjects do.
+_ROLE = re.compile(
+    rf"({_STUDIED}|subject|person|individual|customer|client|user|member|student|employee"
+    rf"|resident|child|household|account|donor|animal)(?P<suffix>{_SUFFIX})?"
 )
 _ANY_ID = re.compile(r"(.* )?(id|identifier|uuid|guid)|id .*|name")
 _NO_SUBJECT = re.compile(
     r"\b(ward|town|city|village|district|county|region|state|country|zip|postcode|department"
-    r"|neighbou?rhood|type|category|age|year|month|week|day|hour|product|item|sku|brand|model)\b"
+    r"|neighbou?rhood|type|category|age|year|month|week|day|hour|product|item|sku|brand|model"
+    r"|store|shop|branch|species|diagnosis|icd|drug)\b"
 )
+_SERIAL_OR_FULL_NAME = re.compile(r".*\d{3}.*|[A-Z]\w+,? [A-Z]\w*\.?")
+_FEWEST_SUBJECTS = 3
 _FEWEST_VALUES = 5
-_FEW_VALUES = 12  # so few, with many rows each, are options such as a school's subjects
+_FEW_VALUES = 12  # so few may be options, such as a school's subjects
+FEW_ROWS_EACH = 10
 _MOST_ROWS_EACH = 25
 _FEWEST_RECURRING = 20  # values; fewer are codes for options, such as a type of admission
 _MOST_SHARED = 0.15  # of the rows, as a few patients move between sites
 
 
+class _Spread(NamedTuple):
+    """How a column's values are spread over the rows and the sites."""
+
+    values: int
+    rows_each: float  # at the site where that is most, among those with several values
+    several_sites: bool
+    shared: float  # the share of the rows whose value is at more than one site
+    recurs: bool  # whether most of some site's values are at another site too
+
+    @property
+    def private(self) -> bool:
+        """Whether there are several sites, and each has its own values."""
+        return self.several_sites and self.shared <= _MOST_SHARED and not self.recurs
+
+
 def is_named_as_identifier(name: str) -> bool:
-    return bool(_PERSON.fullmatch(_words(name)) or _ANY_ID.fullmatch(_words(name)))
+    return is_named_for_people(name) or _ANY_ID.fullmatch(_words(name)) is not None
 
 
 def is_named_for_people(name: str) -> bool:
-    return _PERSON.fullmatch(_words(name)) is not None
+    return is_named_for_subjects(name) or _ROLE.fullmatch(_words(name)) is not None
+
+
+def is_named_for_subjects(name: str) -> bool:
+    return _SUBJECT.fullmatch(_words(name)) is not None
 
 
 def identifies(
-    name: str, values: Array, sites: Array, labels: Array, *, is_text: bool
+    name: str, values: Array, sites: Array, labels: Array, texts: Sequence[str]
 ) -> Identifies | None:
     """Return what a column identifies, or None if it is an ordinary one.
 
-    `values` are its numbers, or codes for its texts, with none missing. `sites` count from 0.
+    `values` are its numbers, or codes for its distinct `texts`, with none missing. `sites` count
+    from 0.
     """
     distinct, which = np.unique_inverse(values)
-    if len(distinct) < _FEWEST_VALUES:
+    if not _FEWEST_SUBJECTS <= len(distinct) < len(values):
         return None
-    held = np.unique(which * (sites.max() + 1) + sites)  # each value once for each site
-    held_value, held_site = np.divmod(held, sites.max() + 1)
-    site_values = np.bincount(held_site)
-    rows_each = np.bincount(sites) / np.maximum(site_values, 1)
-    several_sites = np.count_nonzero(site_values) > 1
-    shared = np.bincount(held_value) > 1
-    large = site_values >= _FEWEST_VALUES
-    # A small site's values may all recur, and yet be few among a large site's.
-    recurs = (np.bincount(held_site, shared[held_value]) > site_values / 2)[large].any()
-    private = several_sites and shared[which].mean() <= _MOST_SHARED and not recurs
-
-    if is_named_for_people(name):
-        if len(distinct) == len(values):
-            return None
-        if not private and len(distinct) <= _FEW_VALUES and rows_each.max() > _MOST_ROWS_EACH:
-            return None
-        return "recurring" if several_sites and not private else "subjects"
-    if _NO_SUBJECT.search(_words(name)) or not large.any() or len(distinct) < 2 * _FEWEST_VALUES:
+    spread = _spread(which, sites)
+    if is_named_for_subjects(name):
+        return "either" if spread.recurs or spread.shared > 0.5 else "subjects"
+    if role := _ROLE.fullmatch(_words(name)):
+        return _by_role(spread, texts, has_suffix=bool(role["suffix"]))
+    if _NO_SUBJECT.search(_words(name)):
         return None
-    few_rows_each = 1.25 <= rows_each[large].max() <= _MOST_ROWS_EACH
-    if is_named_as_identifier(name):
-        if several_sites and not private:
-            return "recurring" if len(distinct) >= _FEWEST_RECURRING else None
-        return "subjects" if few_rows_each else None
-    if not few_rows_each or (several_sites and not private):
+    if _ANY_ID.fullmatch(_words(name)):
+        return _by_any_id(spread, names=texts if _words(name) == "name" else ())
+    if spread.values < 2 * _FEWEST_VALUES or not 1.25 <= spread.rows_each <= _MOST_ROWS_EACH:
         return None
-    if private and is_text:
-        return "subjects"
-    if (private or is_text) and _share_labels(which, sites, labels):
-        # With too few rows each to be categories, the values could serve only as groups.
-        return "subjects" if private or rows_each.max() < FEWEST_ROWS_OF_A_CATEGORY else "either"
-    changes = np.count_nonzero(np.diff(values))
-    stand_together = changes < len(distinct) + 0.1 * (len(values) - len(distinct))
-    return "either" if is_text and stand_together else None
+    if spread.several_sites:
+        found = spread.private and (texts or _share_labels(which, sites, labels))
+        return "subjects" if found else None
+    if not texts:
+        return None
+    if spread.rows_each < FEWEST_ROWS_OF_A_CATEGORY:  # too few for categories, but fit for groups
+        return "subjects" if _share_labels(which, sites, labels) else None
+    if not _look_like_identifiers(texts):
+        return None
+    return "either" if _share_labels(which, sites, labels) else "recurring"
 
 
 def numbered_afresh(numbers: Array, sites: Array, table: Array, labels: Array) -> bool:
@@ -121,6 +139,62 @@ def numbered_afresh(numbers: Array, sites: Array, table: Array, labels: Array) -
 
     by_chance = -ndtri(0.005 / max(table.shape[1], 1))
     return agreement(labels) < -ndtri(0.01) and all(agreement(one) < by_chance for one in table.T)
+
+
+def _spread(which: Array, sites: Array) -> _Spread:
+    """Return the spread of the values, which are numbered from 0."""
+    held = np.unique(which * (sites.max() + 1) + sites)  # each value once for each site
+    held_value, held_site = np.divmod(held, sites.max() + 1)
+    site_values = np.bincount(held_site)
+    rows_each = np.bincount(sites) / np.maximum(site_values, 1)
+    shared = np.bincount(held_value) > 1
+    large = site_values >= min(_FEWEST_VALUES, site_values.max())
+    # A small site's values may all recur, and yet be few among a large site's.
+    recurs = np.bincount(held_site, shared[held_value]) > site_values / 2
+    return _Spread(
+        values=len(shared),
+        rows_each=float(rows_each[large].max()),
+        several_sites=bool(np.count_nonzero(site_values) > 1),
+        shared=float(shared[which].mean()),
+        recurs=bool(recurs[large].any()),
+    )
+
+
+def _by_role(spread: _Spread, texts: Sequence[str], *, has_suffix: bool) -> Identifies | None:
+    """Return what a column identifies that is named for a role, as `customer` or `animal` is."""
+    serial = _look_like_identifiers(texts)
+    many = spread.values > _FEW_VALUES
+    if spread.values < _FEWEST_VALUES and not serial:
+        return None
+    if spread.recurs or spread.shared > 0.5:
+        few_rows = not texts and spread.rows_each <= _MOST_ROWS_EACH
+        return "recurring" if has_suffix or serial or many or few_rows else None
+    if spread.several_sites or serial or many:
+        return "subjects"
+    if has_suffix or not texts:
+        if spread.rows_each <= _MOST_ROWS_EACH:
+            return "subjects"
+        return "either" if has_suffix else None
+    return "either" if all(re.search(r"\d", text) for text in texts) else None
+
+
+def _by_any_id(spread: _Spread, names: Sequence[str]) -> Identifies | None:
+    """Return what a column identifies whose name ends in `id`, or is `name` and holds `names`."""
+    if spread.several_sites and not spread.private:
+        return "recurring" if spread.values >= _FEWEST_RECURRING else None
+    if spread.rows_each < 1.25:
+        return None
+    if spread.rows_each <= _MOST_ROWS_EACH and _look_like_identifiers(names):
+        return "subjects"
+    if spread.values < 2 * _FEWEST_VALUES or spread.rows_each > _MOST_ROWS_EACH:
+        return "either" if len(names) > _FEW_VALUES or _look_like_identifiers(names) else None
+    return "subjects" if spread.private or spread.rows_each < FEW_ROWS_EACH else "either"
+
+
+def _look_like_identifiers(texts: Sequence[str]) -> bool:
+    """Return whether nearly all the texts hold a serial number or are a person's full name."""
+    found = [_SERIAL_OR_FULL_NAME.fullmatch(text) is not None for text in texts]
+    return bool(found and np.mean(found) >= 0.8)
 
 
 def _words(name: str) -> str:

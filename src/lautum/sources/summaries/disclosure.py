@@ -9,13 +9,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from lautum.data.detectors.identifiers import identifies
+from lautum.data.detectors.identifiers import FEW_ROWS_EACH, identifies, is_named_for_subjects
 from lautum.data.spellings import merge_spellings
-from lautum.features.categories import MOST_CATEGORIES
+from lautum.features.categories import MOST_CATEGORIES, pseudonyms
 from lautum.features.columns import (
     OTHER,
     Column,
@@ -35,6 +36,13 @@ from lautum.support.names import Key, NameIndex, key_among
 
 NO_STATISTIC = f"Fewer than {FEWEST} labels differ from the rest, so it holds no statistic."
 _LEAVES = re.compile(r"^leaf_value=(.*)\n(leaf_weight=.*\nleaf_count=(.*))$", re.MULTILINE)
+
+
+class Identifiers(NamedTuple):
+    """The names of the columns whose values a summary withholds, and of those that it hashes."""
+
+    withheld: list[str]
+    hashed: list[str]
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,7 @@ class Coding:
 
 @dataclass(frozen=True)
 class Disclosure:
+    columns: tuple[Column, ...]  # as the summary names them
     coding: Coding
     encoder: Encoder
     constants: Array
@@ -74,25 +83,30 @@ class Disclosure:
     notes: tuple[str, ...]
 
 
-def identifiers_in(sample: pd.DataFrame, labels: Array, kept: Collection[str]) -> list[str]:
-    """Return the names of the columns of text that identify subjects, but for those `kept`."""
-    found = []
+def identifiers_in(sample: pd.DataFrame, labels: Array, kept: Collection[str]) -> Identifiers:
+    """Return the columns of text that are identifiers, but for those `kept`.
+
+    One site cannot tell whether a customer with many rows recurs at others, so theirs is hashed.
+    """
+    found = Identifiers([], [])
     index = NameIndex(kept)
     for name, values in sample.items():
         if kind_of(values) != "category" or index.get(name):
             continue
-        codes = factorise(values)[0]
+        codes, texts = factorise(values)
         present = codes >= 0
         one_site = np.zeros(present.sum(), dtype=np.intp)
-        if identifies(name, codes[present], one_site, labels[present], is_text=True) == "subjects":
-            found.append(name)
+        if kind := identifies(name, codes[present], one_site, labels[present], texts):
+            personal = is_named_for_subjects(name) or present.sum() < FEW_ROWS_EACH * len(texts)
+            (found.withheld if personal and kind != "recurring" else found.hashed).append(name)
     return found
 
 
 def settle_disclosure(
-    sample: pd.DataFrame, name_row: RowNamer, identifiers: Collection[str]
+    sample: pd.DataFrame, name_row: RowNamer, identifiers: Identifiers
 ) -> Disclosure:
-    """Return what may be told of each column. No value of the `identifiers` is named."""
+    """Return what may be told of each column. No value of the `identifiers` is readable."""
+    withheld, hashed = identifiers
     columns = []
     pools = {}
     pooled = []
@@ -100,10 +114,10 @@ def settle_disclosure(
         column = typed_column(name, values)
         if column.kind == "category":
             categories, pools[i], has_rare = _pool(
-                values, 0 if name in identifiers else MOST_CATEGORIES
+                values, 0 if name in withheld else MOST_CATEGORIES
             )
             column = replace(column, categories=categories)
-            pooled += [name] * (has_rare and name not in identifiers)
+            pooled += [name] * (has_rare and name not in withheld)
         columns.append(column)
     coding = Coding(tuple(columns), pools)
     coded = coding.code(sample, name_row).copy()
@@ -116,17 +130,23 @@ def settle_disclosure(
     coded[:, hidden] = np.where(present[:, hidden], constants[hidden], np.nan)
     encoder = _without_rare_indicators(fit_encoder(coded, coding.columns), len(coded))
     notes = []
-    if identifiers:
+    true_category = "For a true category, use keep_columns (--use)."
+    if withheld:
         notes.append(
-            f"The values of {listed(identifiers)} identify subjects, so none is named. For a true "
-            "category, use keep_columns (--use)."
+            f"The values of {listed(withheld)} identify subjects, so none is named. {true_category}"
         )
+    if hashed:
+        notes.append(f"The values of {listed(hashed)} are named by hashes. {true_category}")
     if pooled:
         notes.append(f"Rare categories of {listed(pooled)} are pooled and not named.")
     if hidden.any():
         names = listed(columns[i].name for i in np.flatnonzero(hidden))
         notes.append(f"Too few rows differ from the rest in {names}, so that is withheld.")
-    return Disclosure(coding, encoder, constants, coded, tuple(notes))
+    written = tuple(
+        replace(one, categories=tuple(pseudonyms(one.categories))) if one.name in hashed else one
+        for one in columns
+    )
+    return Disclosure(written, coding, encoder, constants, coded, tuple(notes))
 
 
 def all_but_constant(values: Array) -> tuple[Array, Array]:

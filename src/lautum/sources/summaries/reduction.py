@@ -108,7 +108,7 @@ def _summary(
     checks.refuse_rows(sample.frame, replace(rows, position=np.arange(len(rows))))
     identifiers = identifiers_in(sample.frame, rows.labels, request.keep_columns)
     told = settle_disclosure(sample.frame, sample.namer(passes.name_row), identifiers)
-    columns = told.coding.columns
+    columns = told.columns
     gridded = on_a_grid(told) if request.trees else None  # trees see every category
     chosen = informative_categories(
         rule.outcome, rows.with_inputs(told.coded), columns, told.encoder

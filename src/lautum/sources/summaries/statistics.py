@@ -132,7 +132,7 @@ def statistics_of(
         end if end in piles else rounded
         for end, rounded in ((rates.min(), low), (rates.max(), high))
     )
-    is_number = [column.kind != "category" for column in told.coding.columns]
+    is_number = [column.kind != "category" for column in told.columns]
     boosted = None if gridded is None else _boosted(outcome, told, rows.with_inputs(gridded), shift)
     statistics = Statistics(
         encoder=only_features(told.encoder, kept),
@@ -150,9 +150,9 @@ def statistics_of(
 
 def _boosted(outcome: Outcome, told: Disclosure, rows: Rows, shift: Array) -> Boosted | None:
     """Return trees that may be shared. `shift` is what sampling added to the intercept."""
-    order = by_name([column.name for column in told.coding.columns])  # the trees' draws go by it
+    order = by_name([column.name for column in told.columns])  # the trees' draws go by it
     rows = rows.with_inputs(rows.inputs.take(order, axis=1))
-    columns = tuple(told.coding.columns[i] for i in order)
+    columns = tuple(told.columns[i] for i in order)
     encoder = informative_categories(outcome, rows, columns, fit_encoder(rows.inputs, columns))
     linear = fit_linear(outcome, [rows.with_inputs(encoder.features(rows.inputs))])
     boosted = boost(Work(outcome, columns, 0, thread_count(None)), rows, encoder, linear)
