@@ -1,6 +1,6 @@
-"""New outcomes and a new first stage, each written here as it would be in a file of its own."""
+"""New outcomes, a member and a first stage, each written as it would be in a file of its own."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ from lautum.cli import make_app
 from lautum.engine.losses import Loss
 from lautum.features.columns import as_numbers
 from lautum.features.encoder import fit_encoder
+from lautum.features.link_predictor import LinkPredictor, Term
+from lautum.features.recoding import Recoded
 from lautum.fitting.first_stage import FirstStage, Start
 from lautum.outcomes.intervals import mean_loss
 from lautum.outcomes.measures import Measure
@@ -22,6 +24,9 @@ from lautum.outcomes.outcome import Conversion, Outcome, Strata
 from lautum.outcomes.scalar import Scalar
 from lautum.outcomes.tasks import TASKS, LabelColumn, Task
 from lautum.rows import RESPONSE, Labels
+from lautum.sources import members
+from lautum.sources.members.member import Member
+from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
@@ -184,6 +189,41 @@ FEATURES = ["a", "b", "c"]
 COUNTS = ["successes", "trials"]
 
 
+@dataclass(frozen=True)
+class Wave(Member):
+    """The sinusoid in the first column that fits the sources best."""
+
+    frequency: float
+    intercept: Array  # (outputs,)
+    amplitudes: Array  # (2, outputs)
+
+    stored_name = "Wave"
+    disclosure = "A sinusoid in the first column."
+    share = 0.7
+    width = 2
+
+    @classmethod
+    def suits(cls, data):
+        return data.work.columns[0].kind == "number" and data.work.outcome.loss.is_quadratic
+
+    @classmethod
+    def fit(cls, data):
+        fits = []
+        for frequency in np.linspace(1, 30, 291):
+            phase = frequency * data.rows.inputs[:, 0]
+            design = np.column_stack([np.ones(len(phase)), np.sin(phase), np.cos(phase)])
+            found, squares, *_ = np.linalg.lstsq(design, data.rows.labels[:, None])
+            fits.append((squares[0], cls(float(frequency), found[0], found[1:])))
+        return min(fits, key=lambda fit: fit[0])[1]
+
+    def features(self, coded):
+        phase = self.frequency * coded[:, 0]
+        return np.nan_to_num(np.column_stack([np.sin(phase), np.cos(phase)]))
+
+    def predictor(self, base):
+        return LinkPredictor(self.intercept, (Term(self, self.amplitudes),))
+
+
 class Stumps(FirstStage):
     """The sources' mean label on each side of the first column's median."""
 
@@ -207,6 +247,12 @@ class Stumps(FirstStage):
         slope = (self.means[1] - self.means[0]) / (high - low)
         weights = stack.weights(self.means[0] - slope * low, step=slope)
         return [*super().starts(stack), Start(weights, tuning.FINE_TUNE_OTHER, None)]
+
+
+def run(words, code=0):
+    result = CliRunner().invoke(make_app(), words.split(), catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result.output
 
 
 def test_a_new_outcome_is_fitted_summarized_shown_and_saved(request, tmp_path):
@@ -293,11 +339,6 @@ def test_a_label_of_two_columns_goes_through_saved_sources_and_models(batches):
 
 
 def test_a_label_of_two_columns_has_flags_in_the_command(batches):
-    def run(words, code=0):
-        result = CliRunner().invoke(make_app(), words.split(), catch_exceptions=False)
-        assert result.exit_code == code, result.output
-        return result.output
-
     batches[:60].to_csv("own.csv", index=False)
     batches[60:].to_csv("other.csv", index=False)
     batches[FEATURES].to_csv("new.csv", index=False)
@@ -324,3 +365,44 @@ def test_a_new_first_stage_is_borrowed_from_and_saved(request, tmp_path):
         model.fit(X, y, sample_domain=np.arange(1020) < 20).save(tmp_path / "model")
         errors[stage] = np.mean((lautum.load(tmp_path / "model").predict(X) - y) ** 2)
     assert errors["stumps"] < 0.5 * errors["linear"]
+
+
+def test_a_new_member_is_fitted_blended_saved_and_recoded(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"hour": rng.uniform(-3, 3, 500), "load": rng.normal(size=500)})
+    table["y"] = 2 * np.sin(20 * table["hour"]) + rng.normal(0, 0.3, 500)
+    table[:20].to_csv("target.csv", index=False)
+    table[20:170].to_csv("source.csv", index=False)
+    # Columns are sorted by name, so one more moves "hour" from the place where it was fitted.
+    table["age"] = rng.normal(size=500)
+    table[:20].to_csv("wider.csv", index=False)
+    table[170:].to_csv("new.csv", index=False)
+    new = table[170:]
+
+    def predictions(target, source, flags=""):
+        run(f"fit {target} --source {source} --label y --save model.lautum {flags}")
+        run("predict model.lautum new.csv --output predicted.csv")
+        return pd.read_csv("predicted.csv")["prediction"]
+
+    def error(predicted):
+        return np.mean((predicted.to_numpy() - new["y"]) ** 2)
+
+    without = predictions("target.csv", "source.csv")
+    members.KINDS.append(Wave)  # the one line of registration
+    request.addfinalizer(members.KINDS.pop)
+
+    from_rows = predictions("target.csv", "source.csv", "--save-sources sources.lautum")
+    assert error(from_rows) < 0.3 * error(without)
+    loaded = lautum.load("model.lautum").predict(new[["hour", "load"]])
+    np.testing.assert_allclose(loaded, from_rows, atol=1e-5)
+
+    blend = lautum.load("sources.lautum").parts[0].source_models.blend
+    assert blend.members[-1].frequency == pytest.approx(20)
+    assert blend.weights == pytest.approx([0, 0.3, 0.7])
+    assert error(predictions("wider.csv", "sources.lautum")) < 0.3 * error(without)
+    assert any(
+        isinstance(one, Recoded) for one in lautum.load("model.lautum")._predictor.model.maps
+    )
+    for file in ("sources.lautum", "model.lautum"):
+        assert Wave.disclosure in run(f"inspect {file}")

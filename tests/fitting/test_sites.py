@@ -94,7 +94,7 @@ def test_a_rows_label_has_no_part_in_its_left_out_prediction():
     assert after.predict(X[7:8]) - before.predict(X[7:8]) > 0.06
 
 
-def test_the_rehearsals_gradient_is_that_of_its_evidence(monkeypatch):
+def test_the_random_effects_gradient_is_that_of_its_evidence(monkeypatch):
     seen = []
     objective = Pieces._negative_log_posterior
     monkeypatch.setattr(

@@ -30,7 +30,7 @@ def noise(seed, rows):
     return pd.DataFrame({name: make(rng, rows) for name, make in COLUMNS.items()}), rng
 
 
-def assert_not_hopeful(left_out, fresh):
+def assert_not_optimistic(left_out, fresh):
     """The mean shortfall is within two and a half standard errors of none."""
     excess = np.array(fresh) - left_out
     assert excess.mean() < 2.5 * excess.std(ddof=1) / np.sqrt(len(excess))
@@ -49,7 +49,7 @@ def test_a_quantity_among_noise_of_every_type(first_stage, draws):
         estimate = model.assessment_.left_out_metrics["squared_error"].estimate
         left_out.append(estimate - np.mean(y[:TARGET] ** 2))
         fresh.append(np.mean(model.predict(X[-NEW:]) ** 2))
-    assert_not_hopeful(left_out, fresh)
+    assert_not_optimistic(left_out, fresh)
 
 
 def test_classes_among_noise_of_every_type():
@@ -61,7 +61,7 @@ def test_classes_among_noise_of_every_type():
         model = TransferClassifier().fit(X[:TARGET], y[:TARGET])
         left_out.append(model.assessment_.left_out_metrics["log_loss"].estimate)
         fresh.append(-np.log(model.predict_proba(X[TARGET:])).mean())
-    assert_not_hopeful(left_out, fresh)
+    assert_not_optimistic(left_out, fresh)
 
 
 @pytest.mark.parametrize(("levels", "target", "source"), [(300, 40, 2000), (10, 45, 0)])
