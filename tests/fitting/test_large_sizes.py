@@ -101,7 +101,7 @@ def categories(monkeypatch):
 
 def fitted(X, y, *, summarized=False, first_stage="linear"):
     model = TransferRegressor(first_stage=first_stage)
-    with pytest.warns(LautumWarning, match="120 levels in all.* keeps the 30"):
+    with pytest.warns(LautumWarning, match="120 categories in all.* keeps the 30"):
         if not summarized:
             return model.set_params(target_domain=0).fit(X, y, sample_domain=1 * (X.index >= 60))
         parts = (slice(60, 460), slice(460, None))

@@ -18,6 +18,8 @@ from lautum.tuning import WIDENING
 
 @dataclass(frozen=True)
 class Across:
+    """Each site's assessment, their table and their heterogeneity, and a new site's forecast."""
+
     measure: Measure
     table: pd.DataFrame
     heterogeneity: dict[str, float]
@@ -26,7 +28,7 @@ class Across:
 
 
 def across_sites(sites: Mapping[Any, Assessment], new_site: Assessment) -> Across:
-    """Each site's figures are from its own rows: those drawn towards the others' would hide it."""
+    """Return the sites side by side, without shrinkage, which would hide their differences."""
     outcome = outcome_for(new_site.task, new_site.classes)
     records = []
     for site, one in sites.items():
@@ -45,16 +47,16 @@ def across_sites(sites: Mapping[Any, Assessment], new_site: Assessment) -> Acros
 
 
 def _note(one: Assessment, whole: Assessment, outcome: Outcome) -> str:
+    """Return a few words on what limits a site's figures, or ""."""
     if not one.target_rows:
         return "no labels: it has the others' model"
     if one.target_rows < FEWEST_FOR_ESTIMATE:
         return "too few rows for an estimate"
     if one.target_rows < FEWEST_FOR_VERDICT:
         return "too few rows for a verdict"
-    if outcome.is_timed and not one.events:
-        return "no event"
-    if not outcome.is_timed and one.left_out is not None and one.left_out["label"].nunique() == 1:
-        return "all its labels are the same"
+    labels = None if one.left_out is None else one.left_out["label"]
+    if reason := outcome.why_uninformative(labels, one.events):
+        return reason
     if cut_short_at(one) is not None:
         return "its follow-up ends before the horizon, and so do its figures"
     own = set(one.warnings).difference(whole.warnings)
@@ -62,7 +64,10 @@ def _note(one: Assessment, whole: Assessment, outcome: Outcome) -> str:
 
 
 def _heterogeneity(table: pd.DataFrame, level: float) -> dict[str, float]:
-    """DerSimonian and Laird's random effects, on the log of the unchanged model's error."""
+    """Return DerSimonian and Laird's mean, tau and I squared of the source-only log error.
+
+    The mean, "typical", is on the error's own scale. All are NaN with fewer than two usable sites.
+    """
     known = table[(table["source_only_low"] > 0) & (table["rows"] >= FEWEST_FOR_VERDICT)]
     known = known[known["source_only_low"] < known["source_only"]]
     if len(known) < 2:

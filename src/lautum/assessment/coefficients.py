@@ -24,7 +24,7 @@ _INTERCEPT: Term = (-1, None)
 def coefficient_table(
     model: Model, average: Average, seed: int, place_of: Callable[[Column], int]
 ) -> pd.DataFrame:
-    """Intervals are quantiles of the mixture of the candidates' posteriors."""
+    """Return the coefficients, with intervals from the mixture of the candidates' posteriors."""
     chosen = leading(average.wary_shares)
     rng = np.random.default_rng(seed)
     fitted = (average.fitted[i] for i in chosen)
@@ -35,12 +35,12 @@ def coefficient_table(
 def unchanged_coefficients(
     model: Model, sources: Sources, place_of: Callable[[Column], int]
 ) -> pd.DataFrame:
-    """Those of the sources' linear model, with intervals for the sources and not for the target."""
+    """Return the sources' coefficients, with intervals for the sources and not for the target."""
     pooled = sources.pooled
     outputs = np.eye(model.outcome.outputs)
     slopes = pooled.directions / np.sqrt(pooled.curvatures + pooled.penalty)
-    level = np.eye(len(slopes) + 1, 1) / np.sqrt(pooled.weight)
-    root = np.hstack([level, np.vstack([-pooled.centre @ slopes, slopes])])
+    intercept = np.eye(len(slopes) + 1, 1) / np.sqrt(pooled.weight)
+    root = np.hstack([intercept, np.vstack([-pooled.centre @ slopes, slopes])])
     root = np.kron(root, outputs).reshape(len(root), len(outputs), -1) * np.sqrt(pooled.dispersion)
     return _of_mixture(model, np.ones(1), [(model.weights, root)], place_of)
 
@@ -51,7 +51,7 @@ def _of_mixture(
     parts: Iterable[tuple[Array, Array]],
     place_of: Callable[[Column], int],
 ) -> pd.DataFrame:
-    """Each part is a Gaussian over the weights: its mean, and a root of its covariance."""
+    """Return the table of a Gaussian mixture. Each part is a mean and a root of its covariance."""
     encoders = [map_ for map_ in model.maps if isinstance(map_, Encoder)]
     terms, matrix = _terms(model, encoders, [*map(place_of, model.columns), -1])
     means, errors = np.empty((2, len(shares), len(terms), model.outcome.outputs))
@@ -79,25 +79,13 @@ def _of_mixture(
             figures[name] = np.exp(np.minimum(figures[end], 700))
             figures[name][0] = np.nan  # the intercept is no ratio
     table = _table(model, encoders, terms, figures)
-    if (baseline := model.outcome.baseline) is None:
-        return table
-    # The baseline is that of a typical subject: at columns of 0, it might round to 0 or 1.
-    typical = float(model.weights[0, 0])
-    table.loc["intercept", ["estimate", "low", "high"]] -= typical
-    table.loc["intercept", "rule"] = "survival is the baseline's to the power exp(sum of the terms)"
-    names = pd.Index([f"baseline_survival({end:.12g})" for end in baseline.ends], name="term")
-    between = "it holds until the next" if baseline.steps else "its log is linear between times"
-    survival = {
-        "estimate": np.exp(-np.exp(typical) * baseline.cumulative),
-        "rule": [f"not a term of the sum; {between}", *[""] * (len(names) - 1)],
-    }
-    return pd.concat([table, pd.DataFrame(survival, index=names)])
+    return model.outcome.with_parameter_rows(table, float(model.weights[0, 0]))
 
 
 def _terms(
     model: Model, encoders: list[Encoder], order: list[int]
 ) -> tuple[list[Term], sparse.csr_array]:
-    """The terms, and the matrix that takes stacked weights to their coefficients.
+    """Return the terms, and the matrix that takes stacked weights to their coefficients.
 
     `order` has each column's place in the table, and last the intercept's.
     """
@@ -121,7 +109,7 @@ def _terms(
             entries[_INTERCEPT].append((place, -share))
             place += 1
 
-    # A category's first level is its reference: the intercept takes its effect.
+    # A column's first category is its reference: the intercept takes its effect.
     for i in sorted({i for i, code in entries if code is not None and code >= 0}):
         codes = [float(code) for code in range(len(model.columns[i].categories))]
         reference = list(entries[i, 0.0])
@@ -139,7 +127,7 @@ def _terms(
 
 
 def _rules(encoders: list[Encoder]) -> dict[int, tuple[float, float, float]]:
-    """Each number's limits and fill; the first encoder's, where several have it."""
+    """Return each number's (low, high, fill) by column; the first encoder's, if several have it."""
     return {
         int(column): (float(low), float(high), float(fill))
         for e in reversed(encoders)
@@ -148,6 +136,7 @@ def _rules(encoders: list[Encoder]) -> dict[int, tuple[float, float, float]]:
 
 
 def _quantile(shares: Array, means: Array, errors: Array, probability: float) -> Array:
+    """Return a quantile of each term's Gaussian mixture, found by bisection."""
     low = (means - 9 * errors).min(axis=0)
     high = (means + 9 * errors).max(axis=0)
     for _ in range(30):
@@ -166,6 +155,7 @@ def _table(
     terms: list[Term],
     figures: dict[str, Array],
 ) -> pd.DataFrame:
+    """Return a row for each term and output, with its figures, its limits and its rule in words."""
     rules = _rules(encoders)
     present = set(terms)
     lines = []
@@ -188,16 +178,15 @@ def _table(
             line["term"] = f"{column.name}={column.categories[int(code)]}"
         lines.append(line)
         if code == 0:
-            line.update(other=terms.index((i, OTHER), row), gap_listed=(i, MISSING) in present)
+            line.update(other=terms.index((i, OTHER), row), missing_listed=(i, MISSING) in present)
 
     records = []
-    named = model.outcome.classes
-    classes = named.tolist() if named is not None and model.outcome.outputs > 1 else []
+    names = model.outcome.class_names or ()
     for k in range(model.outcome.outputs):
         for line in lines:
             record = {
                 "term": line["term"],
-                **({"class": classes[k]} if len(classes) else {}),
+                **({"class": names[k]} if model.outcome.outputs > 1 else {}),
             }
             record.update({name: values[line["row"], k] for name, values in figures.items()})
             record.update(
@@ -208,7 +197,7 @@ def _table(
             )
             if "other" in line:
                 unlisted = "a level not listed" + (
-                    "" if line["gap_listed"] else ", or an empty cell,"
+                    "" if line["missing_listed"] else ", or an empty cell,"
                 )
                 record["rule"] = (
                     f"reference; {unlisted} adds {figures['estimate'][line['other'], k]:.6g}"
@@ -218,10 +207,9 @@ def _table(
 
 
 def _range_rule(model: Model) -> dict[str, object]:
+    """Return the intercept's "rule" on the limits of the prediction; empty if it has none."""
     if not np.isfinite(model.raw_limits).all():
         return {}
     low, high = np.clip(model.raw_limits, *model.bounds)
-    what = "the sum of the terms" + (
-        ", before any log exposure," if model.outcome.takes_exposure else ""
-    )
+    what = model.outcome.wording.limited_sum
     return {"rule": f"{what} is held between {low:.6g} and {high:.6g}"}

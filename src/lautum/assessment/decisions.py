@@ -52,6 +52,7 @@ def at_threshold(assessment: Assessment, threshold: float | None) -> Assessment:
 
 
 def _rows(left_out: pd.DataFrame) -> Rows:
+    """Return rows with only the weights and groups of a table of left-out predictions."""
     given = {name: left_out[name].to_numpy() for name in ("weight", "group") if name in left_out}
     return Rows.of(np.empty((len(left_out), 0)), **given)
 

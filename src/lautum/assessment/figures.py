@@ -39,6 +39,8 @@ def coefficients_of(fit: TargetFit) -> pd.DataFrame | None:
 
 
 class _Figures:
+    """A fit, and the averages of its candidates that the assessment compares."""
+
     def __init__(self, fit: TargetFit) -> None:
         self.fit = fit
         self.every = fit.every
@@ -56,6 +58,7 @@ class _Figures:
         self.can_judge &= fit.can_estimate and not doubtful
 
     def whole(self) -> Assessment:
+        """Return the assessment, with its measures, verdicts and tables."""
         fit = self.fit
         data = self.fit.data
         rows = self.target.rows
@@ -77,10 +80,8 @@ class _Figures:
         raw = fit.left_out(self.model)
         scores = raw - rows.offset[:, None]
         judged = losses["model"][outcome.measures[0]]
-        predicted = outcome.prediction(scores if outcome.is_timed else raw)
-        labels = {"label": rows.labels if outcome.classes is None else outcome.as_given(rows)}
-        if outcome.is_timed:
-            labels = {"label": rows.labels > 0, "time": rows.y["time"]}
+        predicted = outcome.row_predictions(rows, raw)
+        labels = outcome.label_columns(rows)
         table = outcome.table(predicted) | {
             "prediction": outcome.decided(predicted, self.settings.threshold)
         }
@@ -109,6 +110,7 @@ class _Figures:
         )
 
     def _thresholds(self, predicted: Array) -> pd.DataFrame | None:
+        """Return the figures at each decision threshold; None unless there are two classes."""
         outcome = self.target.outcome
         rows = self.target.rows
         settings = self.settings
@@ -118,6 +120,7 @@ class _Figures:
         return threshold_table(rows, events, risks, settings.confidence_level, settings.threshold)
 
     def _measures(self, average: Average | None) -> dict[str, Estimate]:
+        """Return an average's left-out measures by name, empty where there is no estimate."""
         target = self.target
         found = {}
         if average and self.fit.can_estimate:
@@ -127,13 +130,16 @@ class _Figures:
         return self._by_name(found)
 
     def _by_name(self, found: dict[Measure, Estimate]) -> dict[str, Estimate]:
+        """Return all the outcome's measures by name, with an empty estimate for any not found."""
         return {one.name: found.get(one, Estimate()) for one in self.target.outcome.measures}
 
     def _scored(self, average: Average) -> Scored:
+        """Return an average's left-out losses and its log marginal likelihood."""
         losses = self.fit.outcome_of(average).losses(self.target.rows, self.fit.left_out(average))
         return Scored(losses, average.log_evidence)
 
     def _verdict(self) -> Verdict:
+        """Return whether borrowing or the target alone does better, or "unclear"."""
         if not (self.can_judge and self.model.borrows):
             return "unclear"
         borrowers = self.every.only(self.every.strategy != "target_only")
@@ -148,6 +154,7 @@ class _Figures:
         return "target_only" if lost else "unclear"
 
     def _update_verdict(self) -> UpdateVerdict:
+        """Return whether the updated or the unchanged model does better, or "unclear"."""
         if not (self.can_judge and self.unchanged):
             return "unclear"
         model = self._scored(self.every if self.model is self.unchanged else self.model)
@@ -159,6 +166,7 @@ class _Figures:
         return "source_only" if lost else "unclear"
 
     def _strategies(self) -> pd.DataFrame:
+        """Return each fitted strategy's share, its risk, and that less target_only's."""
         alone = self._alone_scored.losses
         records = []
         fitted = {*self.every.strategy, *self.model.strategy}
@@ -185,6 +193,7 @@ class _Figures:
         return pd.DataFrame(records)
 
     def _sources(self, table: pd.DataFrame, verdict: str) -> pd.DataFrame:
+        """Return the table of sources with each one's mean weight and its effect."""
         judged = {"borrow": "helps", "target_only": "hurts"}.get(verdict)
         if not self.sources:
             return table.assign(effect=judged) if judged else table
@@ -208,7 +217,7 @@ class _Figures:
         return table.assign(source_weight=found, effect=effects)
 
     def _effect(self, own: Array, weights: Array) -> str:
-        """A source helps if pooling it alone wins, and hurts if no weight suits it."""
+        """Return "helps" if a source pooled alone wins, "hurts" if it loses, or "unclear"."""
         if not (self.can_judge and self.sources and own.any()):
             return "unclear"
         alone = self._alone_scored
@@ -224,11 +233,12 @@ class _Figures:
         return "hurts" if beats(alone, in_full, rows, compared=compared) else "unclear"
 
     def _calibration(self, predicted: Array) -> pd.DataFrame:
+        """Return the mean predicted and observed values in up to ten bins of the prediction."""
         rows = self.target.rows
         records = []
-        count = (
-            min(10, len(rows) // _FEWEST_IN_BIN, max(4, len(rows) // 10)) * self.fit.can_estimate
-        )
+        count = 0
+        if self.fit.can_estimate:
+            count = min(10, len(rows) // _FEWEST_IN_BIN, max(4, len(rows) // 10))
         order = np.argsort(self.outcome.calibration(rows, predicted)[0], kind="stable")
         for own in np.array_split(order, count) if count else ():
             some = rows.take(own)

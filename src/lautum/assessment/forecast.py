@@ -1,4 +1,4 @@
-"""For a target with no labels: the sources' model, and a forecast of how it will fare there."""
+"""For a target with no labels: the sources' model, and a forecast of its error there."""
 
 import math
 from collections.abc import Iterator
@@ -18,7 +18,8 @@ from lautum.fitting.settings import SOURCE_ONLY, Settings
 from lautum.fitting.unchanged import unchanged_model
 from lautum.outcomes.intervals import Estimate, conformal_quantile
 from lautum.outcomes.measures import Measure
-from lautum.outcomes.outcome import Noise, Outcome
+from lautum.outcomes.noise import Noise
+from lautum.outcomes.outcome import Outcome
 from lautum.sources.differences.site_metrics import FEWEST_FOR_FORECAST, SourceOnlyMetrics
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
@@ -30,13 +31,16 @@ _MOST_CHECKED = 200  # rows
 def forecast(
     data: Dataset, stage: FirstStage, held_out: SourceOnlyMetrics | None, settings: Settings
 ) -> tuple[Model, Assessment]:
+    """Return the sources' model, and an assessment from the held-out sites' metrics."""
     outcome = data.outcome
     random_effects = stage.cross_validation.random_effects if stage.cross_validation else None
     quantile = (
         conformal_quantile(held_out.residuals, settings.confidence_level) if held_out else math.nan
     )
-    doubt = 0.0 if outcome.has_dispersion else random_effects.typical if random_effects else None
-    model = unchanged_model(data, stage, Noise(settings.confidence_level, 1.0, quantile), doubt)
+    error = outcome.noise_model.source_only_error(
+        random_effects.typical if random_effects else None
+    )
+    model = unchanged_model(data, stage, Noise(settings.confidence_level, 1.0, quantile), error)
     unknown = {one.name: Estimate() for one in outcome.measures}
     metrics = unknown | (
         _forecasts(outcome, held_out, settings.confidence_level) if held_out else {}
@@ -58,6 +62,7 @@ def forecast(
 
 
 def _forecasts(outcome: Outcome, held_out: SourceOnlyMetrics, level: float) -> dict[str, Estimate]:
+    """Return a new site's forecast for each measure that the held-out sites have, by name."""
     found = {
         measure.name: _next_site(measure, held_out.figures[measure.name], held_out.sizes, level)
         for measure in outcome.measures
@@ -68,7 +73,7 @@ def _forecasts(outcome: Outcome, held_out: SourceOnlyMetrics, level: float) -> d
 
 
 def _next_site(measure: Measure, figures: Array, sizes: Array, level: float) -> Estimate:
-    """The sites' mean, and Student's prediction interval on a log or logit scale."""
+    """Return the sites' mean, with Student's prediction interval on a log or logit scale."""
     known = np.isfinite(figures)
     figures = figures[known]
     sizes = sizes[known]
@@ -86,7 +91,7 @@ def _next_site(measure: Measure, figures: Array, sizes: Array, level: float) -> 
 
 
 def _unlike_the_sources(data: Dataset, stage: FirstStage, model: Model) -> Iterator[Finding]:
-    """Reasons, seen in the target's columns, for which the forecast may not hold."""
+    """Yield the reasons, seen in the target's columns, for which the forecast may not hold."""
     said = "so the error here may be far above the forecast"
     if site := stage.sources.of_rows if stage.sources else None:
         each = zip(site.columns, site.recoding.positions, strict=True)

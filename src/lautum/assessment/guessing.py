@@ -18,13 +18,15 @@ _BY_CHANCE = 0.01  # with 20 rows, noise passes about twice as often
 
 
 class Guess:
-    """The target's mean or class shares, for every row. Its raws have the offset."""
+    """The intercept-only model. Its raw predictions, `fitted` and `left_out`, have the offset."""
 
     def __init__(self, target: Target) -> None:
         target = replace(target, outcome=replace(target.outcome, threshold=None))
-        self.target = target = target.shaped(np.zeros(len(target)), None)
+        target = target.with_parameters_given(np.zeros(len(target)), None)
+        self.target = target
         outcome = target.outcome
-        self.rows = rows = target.rows.with_inputs(target.rows.inputs[:, :0])
+        rows = target.rows.with_inputs(target.rows.inputs[:, :0])
+        self.rows = rows
         self.intercept = outcome.intercept(rows)
         self.fitted = self.intercept + rows.offset[:, None]
         self.left_out = self.fitted.copy()
@@ -34,24 +36,27 @@ class Guess:
 
     @property
     def answer(self) -> Any:
+        """Return what it predicts for every row."""
         outcome = self.target.outcome
         return outcome.decided(outcome.prediction(self.intercept[None]), None).tolist()[0]
 
     def row_losses(self) -> dict[Measure, Array]:
+        """Return each row's loss, for each measure that is the mean of one."""
         raws = self.fitted, self.left_out
         return _mixed(*(self.target.outcome.row_losses(self.rows, raw) for raw in raws))
 
     def measures(self, level: float) -> dict[Measure, Estimate]:
+        """Return its measures, with intervals at that confidence level."""
         raws = (self.fitted, self.left_out)
         worth = self.target.worth
         trials = (Trial(self.rows, raw, worth, level, None) for raw in raws)
         return _mixed(*map(self.target.outcome.measure, trials))
 
     def verdict(self, raw: Array, losses: Array) -> UseVerdict:
-        """On a model with these left-out predictions, without the offset, and losses.
+        """Return whether a model with these left-out `raw` (no offset) and `losses` is useful.
 
         It must err less, and its predictions must go with the labels (a one-sided score test):
-        merely to know the target's level, as a source may, is no use.
+        merely to know the target's mean, as a source may, is no use.
         """
         rows = self.rows
         outcome = self.target.outcome
@@ -67,7 +72,9 @@ class Guess:
 
 
 def _mixed(fitted: dict[Measure, Any], left_out: dict[Measure, Any]) -> dict[Measure, Any]:
-    """Leaving a row out makes its class the rarer, so with even classes the guess would be always
-    wrong. An error rate is therefore that of the commonest class among all the rows.
+    """Return the left-out figures, but the fitted ones for an error rate.
+
+    Leaving a row out makes its class the rarer, so with even classes the guess would always be
+    wrong.
     """
     return left_out | {measure: one for measure, one in fitted.items() if measure.percent}

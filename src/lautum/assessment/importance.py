@@ -11,7 +11,6 @@ import pandas as pd
 
 from lautum.assessment.result import PROFILES
 from lautum.data.dataset import Dataset
-from lautum.features.columns import as_text
 from lautum.features.encoder import Encoder, rounded_outwards
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
@@ -42,7 +41,7 @@ class _Probe:
             self.parts.append((tuple(maps.values()), starts[-1].weights))
 
     def raws(self, rows: Rows) -> Array:
-        """(models, rows, outputs). A map that they share is worked out once."""
+        """Return raw predictions, (models, rows, outputs). A shared map is computed once."""
         features: dict[int, Array] = {}
         found = np.zeros((len(self.parts), len(rows), self.model.outcome.outputs))
         for raw, (maps, weights) in zip(found, self.parts, strict=True):
@@ -55,13 +54,14 @@ class _Probe:
         return found
 
     def with_cells(self, rows: Rows, column: int, donors: Rows) -> Rows:
+        """Return the rows with the donors' values in one column."""
         inputs = rows.inputs.copy()
         inputs[:, column] = donors.inputs[:, column]
         staged = self.stage.restaged(rows, self.data.place_in_x(self.data.columns[column]), donors)
         return replace(rows, inputs=inputs, staged=staged)
 
     def linear_spreads(self, rows: Rows) -> Array:
-        """(2, columns): of each column's linear terms in the model, and of their change."""
+        """Return (2, columns): the deviations of the linear terms, and of their update."""
         terms = np.zeros((2, len(self.data.columns), len(rows), self.model.outcome.outputs))
         for own, (maps, weights) in zip(terms, self.parts, strict=False):
             for map_, slopes in _by_map(maps, weights):
@@ -69,12 +69,12 @@ class _Probe:
                     np.add.at(
                         own, map_.origins, map_.features(rows.inputs).T[..., None] * slopes[:, None]
                     )
-        terms[1] = (terms[0] - terms[1]) * (len(self.parts) > 1)
+        terms[1] = terms[0] - terms[1] if len(self.parts) > 1 else 0.0
         return np.asarray(np.sqrt(terms.var(axis=2).sum(axis=2)))
 
 
 def explained(model: Model, data: Dataset, stage: FirstStage) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The tables `importance` and `profiles`."""
+    """Return the tables `importance` and `profiles`; empty if they cannot be made."""
     rows = data.whole.rows
     count = len(data.columns)
     if len(rows) < FEWEST_ROWS_BEHIND or not count or not stage.can_restage:
@@ -110,18 +110,20 @@ def explained(model: Model, data: Dataset, stage: FirstStage) -> tuple[pd.DataFr
 
 
 def _by_map(maps: tuple[FeatureMap, ...], weights: Array) -> list[tuple[FeatureMap, Array]]:
+    """Return each map with its own rows of the weights."""
     ends = np.cumsum([1, *(map_.width for map_ in maps)])
     return list(zip(maps, np.split(weights, ends)[1:], strict=False))
 
 
 def _drawn(rows: Rows, count: int, rng: np.random.RandomState) -> Rows:
-    """So many, each as often as its weight says (a systematic sample)."""
+    """Return a systematic sample of `count` rows, in proportion to their weights."""
     order = rng.permutation(len(rows))
     shares = np.cumsum(rows.weight[order]) / rows.weight.sum()
     return rows.take(order[np.searchsorted(shares, (np.arange(count) + 0.5) / count)])
 
 
 def _profile(probe: _Probe, rows: Rows, some: Rows, i: int) -> list[tuple[object, ...]]:
+    """Return column i's partial dependence over `some` rows, as records of `PROFILES`."""
     column = probe.data.columns[i]
     outcome = probe.model.outcome
     cells = rows.inputs[:, i]
@@ -139,7 +141,7 @@ def _profile(probe: _Probe, rows: Rows, some: Rows, i: int) -> list[tuple[object
     means = np.array([outcome.prediction(raw) for raw in raws])
     means = means.reshape(len(raws), len(values), len(some), -1).mean(axis=2)
     shown = outcome.event if outcome.outputs == 1 else int(np.ptp(means[0], axis=0).argmax())
-    of = "" if outcome.classes is None else as_text(outcome.classes)[shown]
+    of = outcome.class_name(shown)
     sources = means[1, :, shown] if len(means) > 1 else np.full(len(values), np.nan)
     places = [(np.nan, column.categories[int(v)]) if column.categories else (v, "") for v in values]
     each = zip(places, means[0, :, shown], sources, strict=True)
@@ -147,7 +149,7 @@ def _profile(probe: _Probe, rows: Rows, some: Rows, i: int) -> list[tuple[object
 
 
 def _grid(cells: Array, is_category: bool) -> Array:
-    """The commonest categories; or round numbers, so that they give no row's value away."""
+    """Return the commonest categories, or round numbers that give no row's value away."""
     values, counts = np.unique_counts(cells)
     if is_category:
         return np.sort(values[np.argsort(-counts, kind="stable")[:_POINTS]])

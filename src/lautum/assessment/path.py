@@ -21,6 +21,7 @@ _MOST_ROWS = 200  # at which the variance is worked out
 
 
 def path_table(fit: TargetFit) -> pd.DataFrame:
+    """Return a row for each source weight, from the largest down, with its risk split up."""
     shared = fit.strategies.path(own=False)
     own = fit.strategies.path(own=True)
     records = [{"alpha": alpha_of(fit, one), "source_weight": one.source_weight} for one in shared]
@@ -48,7 +49,7 @@ def path_table(fit: TargetFit) -> pd.DataFrame:
 
 
 def alpha_of(fit: TargetFit, candidate: Candidate) -> float:
-    """The target's share of the loss. A head on a frozen first stage sees the target alone."""
+    """Return the target's share of the loss; 1 for a head on a frozen first stage."""
     if not (fit.sources and candidate.strategy == "weighted"):
         return 1.0
     one = fit.sources.pooled if candidate.source is None else fit.sources.singly[candidate.source]
@@ -58,7 +59,7 @@ def alpha_of(fit: TargetFit, candidate: Candidate) -> float:
 def split_risk(
     target: Target, raw: Array, losses: Array, sources: Sources | None
 ) -> dict[str, float]:
-    """From fitted raw predictions, and left-out losses."""
+    """Return the training loss of fitted `raw`, the risk of left-out `losses`, and their gap."""
     held = np.clip(raw, *raw_limits(target, sources)).clip(*label_bounds(target, sources))
     fitted = target.outcome.losses(target.rows, held + target.rows.offset[:, None])
     train, risk = map(target.rows.mean, (fitted, losses))
@@ -66,15 +67,16 @@ def split_risk(
 
 
 def _losses(fit: TargetFit, left_out: Array) -> Array:
+    """Return each row's loss under left-out raw predictions, limited as `predict` would."""
     target = fit.target
     return target.outcome.losses(target.rows, held_left_out(target, left_out, fit.sources))
 
 
 def _loss_of_a_nat(target: Target, raw: Array) -> float:
-    """The risk's curvature over the negative log-likelihood's, at unit dispersion."""
+    """Return the risk's curvature over the negative log-likelihood's, at unit dispersion."""
     outcome = target.outcome
     rows = target.rows
-    size = float(np.std(rows.labels)) if outcome.has_units else 0.1
+    size = outcome.link_scale.difference_step(rows.labels)
     raws = [raw + sign * size * np.eye(1, outcome.outputs) for sign in (-1, 0, 1)]
     risks = [rows.mean(outcome.losses(rows, one)) for one in raws]
     nats = [
@@ -87,10 +89,10 @@ def _loss_of_a_nat(target: Target, raw: Array) -> float:
 def _spreads(
     target: Target, candidate: Candidate, head: Head, sources: Sources, dispersion: float
 ) -> tuple[float, float]:
-    """What the variance of a left-out prediction adds to the loss, in nats at unit dispersion;
-    and the same for the squared bias that the prior would give, were it the truth.
+    """Return what a left-out prediction's variance, and its squared bias, add to the loss.
 
-    The target's part is the sandwich: each group's pull on the prediction, about their mean.
+    Both are in nats at unit dispersion. The bias is that expected if the prior were the truth. The
+    target's part of the variance is the sandwich estimate, from each group's influence.
     """
     outcome = target.outcome
     rows = target.rows

@@ -1,7 +1,7 @@
 """How far the target's values lie from the sources', column by column.
 
 It is a standardized difference, less what chance would give: of a number's mean and spread, of
-the shares of a column's categories, and of its share of gaps.
+the shares of a column's categories, and of its share of missing values.
 """
 
 import numpy as np
@@ -21,6 +21,7 @@ Difference = tuple[float, str]  # its square, and in words
 
 
 def shift_table(data: Dataset, sources: Sources | None) -> pd.DataFrame:
+    """Return each column's standardized difference from the sources, the largest first."""
     records = []
     rows = data.whole.rows
     if sources and sources.labels_seen and len(rows) >= FEWEST_ROWS_BEHIND:
@@ -46,6 +47,7 @@ def shift_table(data: Dataset, sources: Sources | None) -> pd.DataFrame:
 def _of_numbers(
     column: Column, i: int, values: Array, sources: Sources, spread: float
 ) -> Difference:
+    """Return the squared standardized difference in a number's mean and spread, and its words."""
     encoder = sources.encoder
     values = values[~np.isnan(values)]
     centre = sources.value_range[0][i]
@@ -65,16 +67,19 @@ def _of_numbers(
     unit = max(np.hypot(own, spread or scale) / np.sqrt(2), abs(apart) / 100)
     if not unit:
         return 0.0, ""
-    level = (apart / unit) ** 2
+    location = (apart / unit) ** 2
     width = ((own - spread) / unit) ** 2 if spread else 0.0
     said = f"mean {in_column(mean, column, 3)} against {in_column(centre, column, 3)}"
-    if width > level:
+    if width > location:
         said = f"standard deviation {roughly(own, 3)} against {roughly(spread, 3)}"
-    return level + width - (1.5 if spread else 1) / len(values), said
+    return location + width - (1.5 if spread else 1) / len(values), said
 
 
 def _of_shares(column: Column, i: int, values: Array, sources: Sources) -> Difference:
-    """With two categories this is the usual standardized difference of proportions."""
+    """Return the squared difference in the shares of categories and missing values, and its words.
+
+    With two categories this is the usual standardized difference of proportions.
+    """
     encoder = sources.encoder
     named = column.kind == "category"
     codes = np.array([MISSING, OTHER, *range(len(column.categories))])

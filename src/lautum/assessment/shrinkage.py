@@ -1,4 +1,4 @@
-"""A sharper estimate of each loss, from how the sources fared when they were left out.
+"""A shrinkage estimate of each loss, from the metrics of the held-out source sites.
 
 The sources' mean losses give a prior for the log of the target's. Their rows' losses show how far
 the mean of a few rows may stray, tail included, which the target's own few rows seldom do.
@@ -28,9 +28,10 @@ _GRID = np.linspace(-1, 1, 801)
 def shrunk_estimates(
     fit: TargetFit, local: dict[str, Figures], losses: dict[str, dict[Measure, Array]]
 ) -> dict[str, Figures]:
-    """`local` has each model's left-out measures, ours first; `losses`, its rows', if any.
+    """Return each model's measures shrunk towards the held-out sources', where those are known.
 
-    The other models were scored on the same rows and share their luck, so they move with ours.
+    `local` has each model's left-out measures, ours first, and `losses` its rows' losses. The other
+    models were scored on the same rows and share their sampling error, so they move with ours.
     """
     cross_validation = fit.stage.cross_validation
     outcome = fit.target.outcome
@@ -55,7 +56,7 @@ def shrunk_estimates(
         ends = _posterior(rows.mean(own), count, lent, level, measure.percent)
         # The sources may not show the target's tail, and a target without events shows none.
         unlike = variation(own) > tuning.OWN_TAIL * lent.variation
-        rare = outcome.rare_rows(rows.labels) < 2 and not outcome.has_units
+        rare = outcome.has_too_few_events(rows.labels)
         for name, others in losses.items():
             before = local[name][measure.name]
             moved = _alongside(ends, own, others[measure], rows, level)
@@ -74,6 +75,7 @@ def shrunk_estimates(
 
 
 def _independent_rows(losses: Array, rows: Rows) -> float:
+    """Return the effective sample size of the mean loss, from the number of groups up."""
     error = standard_error(losses, rows)
     count = losses.var(ddof=1) / error**2 if error > 0 else 0.0
     return float(np.clip(count, rows.units, len(rows) * rows.efficiency))
@@ -82,7 +84,7 @@ def _independent_rows(losses: Array, rows: Rows) -> float:
 def _posterior(
     mean: float, count: float, theirs: HeldOutLosses, level: float, is_share: bool
 ) -> Estimate:
-    """Its median and ends. A share of rows has the binomial likelihood."""
+    """Return the mean loss's posterior median and interval. A share has a binomial likelihood."""
     if is_share:
         logs = np.linspace(-10, -1e-6, 2001)
         likelihood = count * (mean * logs + (1 - mean) * np.log(-np.expm1(logs)))
@@ -105,7 +107,10 @@ def _posterior(
 
 
 def _prior(logs: Array, means: Array, errors: Array) -> Array:
-    """Student's t about the sites' log losses, whose sampling variances are `errors`."""
+    """Return the prior density at `logs`: Student's t about the sites' log mean losses.
+
+    `errors` are those logs' sampling variances.
+    """
     each = np.log(means) + errors / 2
     count = len(means)
     centre = each[0]
@@ -122,11 +127,12 @@ def _prior(logs: Array, means: Array, errors: Array) -> Array:
 
 
 def _alongside(ends: Estimate, own: Array, other: Array, rows: Rows, level: float) -> Estimate:
-    """Another model's figure, from ours and the ratio of their losses on the same rows."""
+    """Return another model's estimate, from ours and the ratio of their losses on the same rows."""
     if other is own:
         return ends
-    half = 0.5 * (not (own.all() and other.all())) * max(own.max(), other.max(), 1e-300) / len(own)
-    # half a row keeps a share's ratio finite
+    half = 0.0
+    if not (own.all() and other.all()):  # half a row keeps a share's ratio finite
+        half = 0.5 * max(own.max(), other.max(), 1e-300) / len(own)
     mine = rows.mean(own) + half
     its = rows.mean(other) + half
     error = standard_error(other / its - own / mine, rows) * multiplier(level, rows.units)
@@ -136,9 +142,10 @@ def _alongside(ends: Estimate, own: Array, other: Array, rows: Rows, level: floa
 
 
 def _of_a_guess(moved: Estimate, before: Estimate, ours: Estimate) -> Estimate:
-    """A guess shares only the noise's luck, so the more the model explains, the less it moves.
+    """Return the constant guess's estimate, which moves less the more the model explains.
 
-    It keeps at least half its distance from the model, on the log scale.
+    It shares only the noise's sampling error with the model, and keeps at least half its distance
+    from the model on the log scale.
     """
     if not (before.estimate > 0 and moved.estimate > ours.estimate):
         return moved

@@ -23,7 +23,7 @@ _MOST_SUBGROUPS = 50
 
 
 def read_subgroups(given: Any, rows: int, data: Dataset) -> Array | None:
-    """The name of each labelled target row's subgroup."""
+    """Return the name of each labelled target row's subgroup, or None if none were given."""
     if given is None:
         return None
     own = as_series(given, "subgroups", rows).iloc[data.rows.position[data.is_target]]
@@ -44,7 +44,7 @@ def subgroup_tables(fit: TargetFit, names: Array | None) -> tuple[pd.DataFrame, 
     every = [_record(fit, name, np.flatnonzero(names == name)) for name in order]
 
     def is_large(rows: Array) -> bool:
-        """Count groups: one patient's five visits would still be that patient's."""
+        """Return whether the rows have groups enough to show: five visits may be one person's."""
         return len(np.unique(fit.target.rows.group[rows])) >= FEWEST_ROWS_BEHIND
 
     large = [one for one in every if is_large(names == one["subgroup"])]
@@ -56,6 +56,7 @@ def subgroup_tables(fit: TargetFit, names: Array | None) -> tuple[pd.DataFrame, 
 
 
 def _record(fit: TargetFit, name: str, own: Array) -> dict[str, Any]:
+    """Return one subgroup's size, events and measures. `own` are its rows' positions."""
     target = fit.target
     outcome = fit.outcome_of(fit.chosen)
     found = {}
@@ -77,7 +78,7 @@ def _record(fit: TargetFit, name: str, own: Array) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class _Within:
-    """A model as some of its rows see it."""
+    """A `Refittable` that is an average restricted to the rows `own`."""
 
     whole: Average
     own: Array
@@ -94,7 +95,7 @@ class _Within:
         return self.whole.intercept_variance(curvature * len(self.whole.target) / len(self.own))
 
     def without(self, folds: Folds) -> Array:
-        """A group goes whole, with its rows in other subgroups."""
+        """Return left-out raw predictions. A group is left out whole, even from other subgroups."""
         rows = self.whole.target.rows
         wanted = [self.own[one] for one in folds.sets]
         members = rows.folds.sets

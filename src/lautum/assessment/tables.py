@@ -16,21 +16,21 @@ CALIBRATION = ["rows", "predicted", "observed"]
 
 
 def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessment:
-    """With no figure yet."""
+    """Return an assessment that describes the data, and has no estimate yet."""
     outcome = data.outcome
     events = data.outcome.events(data.rows.labels)
     nothing = outcome.table(outcome.prediction(np.empty((0, outcome.outputs))))
     return Assessment(
         task=outcome.task,
         label=data.label,
-        classes=None if outcome.classes is None else outcome.classes.tolist(),
+        classes=outcome.class_list,
         target_domain=data.target_domain,
         target_rows=len(data.rows),
         unlabelled_rows=len(data.unlabelled or ()),
         groups=_group_count(data) if len(data.rows) else None,
         positive_class=outcome.positive_class,
         events=None if events is None else int(events.sum()),
-        horizon=outcome.baseline.horizon if outcome.baseline else None,
+        horizon=outcome.horizon,
         threshold=settings.threshold,
         level=settings.confidence_level,
         verdict="unclear",
@@ -50,15 +50,21 @@ def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessmen
 
 
 def site_counts(data: Dataset, sources: pd.DataFrame) -> pd.DataFrame:
-    """`data` has the sources' rows. Of a summary, or a tiny source, only the rows are counted."""
+    """Return each site's rows, groups, events and incomplete rows.
+
+    `data` has the sources' rows. A tiny source's events and incomplete rows are withheld, and a
+    summary has only its rows counted.
+    """
     events = data.outcome.events(data.rows.labels)
-    gaps = np.asarray(np.isnan(data.rows.inputs).any(axis=1))
+    incomplete = np.asarray(np.isnan(data.rows.inputs).any(axis=1))
     names = (data.target_domain or "target", *data.source_names)
     records = []
     grouped = _group_count(data) is not None
     for i, (name, rows) in enumerate(zip(names, data.domain_rows, strict=True)):
         told = not i or len(rows) >= FEWEST_ROWS_BEHIND
-        marked = (np.nan if one is None or not told else one[rows].sum() for one in (events, gaps))
+        marked = (
+            np.nan if one is None or not told else one[rows].sum() for one in (events, incomplete)
+        )
         groups = len(np.unique(data.rows.group[rows])) if grouped else np.nan
         records.append((name, len(rows), float(groups), *map(float, marked)))
     others = sources[~sources["source"].isin(data.source_names) & (sources["rows"] > 0)]
@@ -73,7 +79,7 @@ def _group_count(data: Dataset) -> int | None:
 
 
 def _sources(stage: FirstStage) -> pd.DataFrame:
-    """A model of the user's own comes last, with no rows."""
+    """Return the sources' names and rows. A model of the user's own comes last, with no rows."""
     known = zip(stage.sources.names, stage.sources.singly, strict=True) if stage.sources else ()
     records = [(name, one.rows, np.nan, "unclear") for name, one in known]
     records += [(stage.lender, 0, np.nan, "unclear")] if stage.lender else []
@@ -81,6 +87,7 @@ def _sources(stage: FirstStage) -> pd.DataFrame:
 
 
 def _columns(data: Dataset) -> pd.DataFrame:
+    """Return each column's type, and whether it was used or why not; the unused come last."""
     every = [*((column, "") for column in data.columns), *data.unused]
     every.sort(key=lambda one: (bool(one[1]), data.place_in_x(one[0])))
     records = [(column.name, column.kind, not why, why) for column, why in every]

@@ -20,7 +20,10 @@ _SMALL = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.04])
 def threshold_table(
     rows: Rows, events: Array, risks: Array, level: float, chosen: float | None
 ) -> pd.DataFrame:
-    """Net benefit is Vickers and Elkin's: true positives, less false ones times the odds."""
+    """Return sensitivity, specificity, PPV, NPV, error rate and net benefit at each threshold.
+
+    Net benefit is Vickers and Elkin's: true positives, less false ones times the threshold's odds.
+    """
     rows = rows.with_inputs(rows.inputs[:, :0])
     share = rows.mean(events)
     records = []
@@ -47,6 +50,7 @@ def threshold_table(
 
 
 def _share(rows: Rows, marked: Array, among: Array, level: float) -> Estimate:
+    """Return the share of the rows `among` that are `marked`, with its interval."""
     if not among.any():
         return Estimate()
     return share_of_rows(marked[among], level, rows.take(among).regrouped())

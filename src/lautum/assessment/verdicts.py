@@ -13,12 +13,14 @@ from lautum.tuning import BAYES_FACTOR, BORROWING_ODDS, VERDICT_MARGIN
 
 @dataclass(frozen=True)
 class Scored:
+    """A model's left-out losses and its log marginal likelihood."""
+
     losses: Array  # of each left-out row
     log_evidence: float
 
 
 def beats(one: Scored, other: Scored, rows: Rows, *, compared: int = 1) -> bool:
-    """The paired gain clears its standard error and the margin, and the evidence agrees.
+    """Return whether the paired gain exceeds its standard error and margin, and evidence agrees.
 
     With `compared` such questions at once, the evidence must be that many times stronger.
     """
@@ -28,7 +30,7 @@ def beats(one: Scored, other: Scored, rows: Rows, *, compared: int = 1) -> bool:
 
 
 def worth_borrowing(model: Scored, alone: Scored, rows: Rows, trust: float) -> bool:
-    """The gain clears the margin, and the odds are good once `trust` in the sources is counted.
+    """Return whether the gain exceeds the margin, and the Bayes factor x `trust` is high enough.
 
     Sources that have found nothing in their own rows can seem to help a noisy target, merely by
     predicting less.
@@ -41,7 +43,7 @@ def worth_borrowing(model: Scored, alone: Scored, rows: Rows, trust: float) -> b
 def surely_lower(
     one: Array, other: Array, rows: Rows, *, margin: float = VERDICT_MARGIN, compared: int = 1
 ) -> bool:
-    """Without the evidence: a one-sided paired t test of row losses at 5%, with a margin.
+    """Return whether `one`'s losses are lower by a margin, in a one-sided paired t test at 5%.
 
     The 5% is shared among `compared` such tests by Bonferroni's rule.
     """
@@ -51,7 +53,7 @@ def surely_lower(
 
 
 def _relative_gain(one: Scored, other: Scored, rows: Rows) -> tuple[float, float]:
-    """The share of the other's risk that is saved, and its standard error as a paired ratio."""
+    """Return the share of the other's risk that is saved, and its paired standard error."""
     risk = rows.mean(other.losses)
     if not risk > 0:
         return 0.0, 0.0

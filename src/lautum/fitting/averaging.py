@@ -21,12 +21,14 @@ _ALL = slice(None)
 
 
 def leading(shares: Array) -> Array:
-    """The candidates that hold all but a negligible share."""
+    """Return the positions of the candidates that hold all but a negligible share."""
     order = np.argsort(shares, kind="stable")
     return np.sort(order[np.cumsum(shares[order]) > _NEGLIGIBLE])
 
 
 class Average:
+    """Fitted candidates, with `shares` by prior mass x tempered marginal likelihood."""
+
     def __init__(self, target: Target, fitted: Sequence[Fitted]) -> None:
         self.target = target
         self.fitted = list(fitted)
@@ -50,39 +52,42 @@ class Average:
 
     @cached_property
     def wary_shares(self) -> Array:
-        """Shares for a coefficient's interval, which lean to the candidates that assume less.
+        """Return shares for a coefficient's interval, which favour the wider priors.
 
         The best guess is that a source is close. An interval must also hold when it is a little
         further off than the few target rows can show.
         """
-        scaled = self.target.outcome.has_dispersion
-        forgiven = tuning.WARY_RELIEF if scaled else tuning.WARY_LOGIT_RELIEF
+        forgiven = self.target.outcome.noise_model.wary_relief
         evidence = [one.log_evidence + forgiven * one.log_det / 2 for one in self.fitted]
         return np.asarray(softmax(self._log_mass + tuning.EVIDENCE_POWER * np.array(evidence)))
 
     @property
     def borrows(self) -> bool:
+        """Return whether any candidate uses the sources."""
         return bool(np.any(self.strategy != "target_only"))
 
     def intercept_variance(self, curvature: float) -> float:
-        """The posterior's, given the rows' curvature."""
+        """Return the intercept's posterior variance, given the rows' total curvature."""
         return float(
             self.mean([1 / (curvature + f.candidate.intercept_sd**-2) for f in self.fitted])
         )
 
     def share_of(self, strategy: str) -> float:
+        """Return the total share of a strategy's candidates."""
         return float(self.shares[self.strategy == strategy].sum())
 
     def only(self, chosen: Array) -> "Average":
+        """Return the average of the candidates in a mask."""
         return Average(self.target, [self.fitted[i] for i in np.flatnonzero(chosen)])
 
     def mean(self, values: Iterable[Array | float], shares: Array | None = None) -> Array:
+        """Return the mean of one value for each candidate, weighted by the shares."""
         shares = self.shares if shares is None else shares
         return np.asarray(sum(share * value for share, value in zip(shares, values, strict=True)))
 
     @cached_property
     def lift(self) -> float:
-        """What the intercept needs, for the mean prediction to be the mean of the candidates'.
+        """Return the intercept shift that makes the mean prediction the mean of the candidates'.
 
         The mean of several log rates is below the log of their mean, most of all for rare events.
         """
@@ -102,29 +107,31 @@ class Average:
 
     @cached_property
     def weights(self) -> Array:
+        """Return the averaged weights, (stacked features, outputs)."""
         weights = self.mean(one.weights for one in self.fitted)
         weights[0] += self.lift
         return weights
 
     @cached_property
     def raw(self) -> Array:
+        """Return the fitted raw predictions, (rows, outputs), without the offset."""
         return self.mean([one.raw for one in self.fitted]) + self.lift
 
     @cached_property
     def row_shares(self) -> Array:
-        """(candidates, rows): the shares when each row's group is left out."""
+        """Return (candidates, rows): the shares when each row's group is left out."""
         folded = [one.without for one in self.fitted]
         return self._fold_shares(folded, relief=self._relief)[:, self.target.rows.group]
 
     @cached_property
     def left_out(self) -> Array:
-        """(rows, outputs), without the exposure."""
+        """Return each row's raw prediction by a fit without its group, and without the offset."""
         each = [one.without.raw for one in self.fitted]
         return self.mean(each, self.row_shares[:, :, None]) + self.lift
 
     @cached_property
     def left_out_spread(self) -> tuple[Array, Array]:
-        """For each left-out row: the dispersion, and the variance of its raw prediction."""
+        """Return each left-out row's dispersion, and the variance of its raw prediction."""
         dispersions = [one.without.dispersion[self.target.rows.group] for one in self.fitted]
         variances = [
             dispersion * one.without.variance + (one.without.raw[:, 0] - self.left_out[:, 0]) ** 2
@@ -133,7 +140,7 @@ class Average:
         return self.mean(dispersions, self.row_shares), self.mean(variances, self.row_shares)
 
     def without(self, folds: Folds) -> Array:
-        """Left-out raw predictions for other folds, in the order of their rows."""
+        """Return the raw predictions for the folds' rows, each by a fit without its fold."""
         chosen = leading(self.row_shares.mean(axis=1))
         folded = [fold_out(self.target, self.fitted[i].head(self.target), folds) for i in chosen]
         shares = np.repeat(self._fold_shares(folded, chosen), folds.sizes, axis=1)
@@ -142,13 +149,14 @@ class Average:
     def _fold_shares(
         self, folded: Sequence[Omission], chosen: Array | slice = _ALL, relief: Array | float = 0.0
     ) -> Array:
+        """Return (candidates, folds): the shares by the evidence without each fold."""
         evidence = np.array([one.log_evidence + relief * one.log_det / 2 for one in folded])
         return np.asarray(
             softmax(self._log_mass[chosen, None] + tuning.EVIDENCE_POWER * evidence, axis=0)
         )
 
     def _separable_relief(self) -> Array:
-        """The part of the Occam factor to forgive, for each group from the other groups' rows.
+        """Return the share of the Occam factor to ignore for each group, by the others' rows.
 
         Where classes all but separate, the posterior is a wedge and no bell, and Laplace's evidence
         is far too harsh on wide priors. The best candidate's left-out Brier score, beside that of
@@ -158,6 +166,7 @@ class Average:
         observed = target.outcome.observed(target.rows.labels)
 
         def others_errors(predicted: Array) -> Array:
+            """Return for each group the other groups' total Brier score, plus a half."""
             errors = ((observed - predicted) ** 2).sum(axis=1)
             return np.asarray(errors.sum() - np.bincount(target.rows.group, errors) + 0.5)
 

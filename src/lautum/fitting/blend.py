@@ -14,6 +14,7 @@ from lautum import tuning
 from lautum.fitting.averaging import Average
 from lautum.fitting.pooled_trees import PooledTrees
 from lautum.fitting.stack import Stack
+from lautum.outcomes.noise import sums_without_groups
 from lautum.rows import Folds
 from lautum.support.arrays import Array
 
@@ -37,9 +38,8 @@ class Blend(Average):
                 target.outcome.loss.value(target.outcome.loss.read(rows.y), raw)
                 - target.least_losses
             )
-            # Without each group in turn, and last without any.
-            energies.append(each.sum() - np.append(np.bincount(rows.group, each), 0))
-        counts = target.worth.sum() - np.append(np.bincount(rows.group, target.worth), 0)
+            energies.append(sums_without_groups(rows, each))
+        counts = sums_without_groups(rows, target.worth)
         fit, _ = target.log_evidence(np.array(energies), np.zeros(1), counts)
         shares = grid @ softmax(tuning.POOLED_TREES_POWER * fit, axis=0)
         like = np.array([one.candidate.mean is start for one in self.fitted])

@@ -13,7 +13,6 @@ import numpy as np
 
 from lautum.engine.curvature import should_be_rough
 from lautum.engine.design import Block, Design
-from lautum.engine.evidence import log_evidence
 from lautum.engine.left_out import leave_out
 from lautum.engine.solve import Head, Problem, solve
 from lautum.outcomes import Outcome
@@ -34,12 +33,14 @@ class Part:
 
     @cached_property
     def spread(self) -> float:
-        """The root mean square of the prediction when each step is standard normal."""
+        """Return the root mean square of the prediction when each step is standard normal."""
         return float(np.linalg.norm(self.block.features) / np.sqrt(len(self.block.features)))
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A Gaussian prior on the weights of the stacked features, and its prior mass."""
+
     strategy: str
     mean: Array  # (stacked features, outputs)
     parts: tuple[tuple[Part, float | Array], ...]  # with prior deviations; the intercept first
@@ -52,14 +53,16 @@ class Candidate:
 
     @property
     def intercept_sd(self) -> float:
+        """Return the intercept's prior standard deviation."""
         return float(self.parts[0][1])
 
     def design(self) -> Design:
+        """Return the design matrix in which the prior is standard normal."""
         parts = [(part.block, scale) for part, scale in self.parts]
         return Design(parts, rough=should_be_rough(len(parts[0][0].features), *self.mean.shape))
 
     def lifted(self, steps: Array) -> Array:
-        """From the engine's weights, (width, ...), to weights on the stacked features."""
+        """Return the engine's weights, (width, ...), as weights on the stacked features."""
         lifted = np.zeros((len(self.mean), *steps.shape[1:]))
         start = 0
         for part, scale in self.parts:
@@ -72,6 +75,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Target:
+    """The target's labelled rows, as every candidate is fitted to them."""
+
     outcome: Outcome
     rows: Rows  # of stacked features, the first being the constant 1; groups are numbered from 0
     worth: Array  # of each row, beside an independent one
@@ -79,32 +84,27 @@ class Target:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def shaped(self, scores: Array, lent: Baseline | None) -> "Target":
-        """With the outcome's baseline, if it has one, fitted under these raw predictions."""
-        outcome = self.outcome.shaped(self.rows, scores, self.worth, lent)
+    def with_parameters_given(self, scores: Array, lent: Baseline | None) -> "Target":
+        """Return it with the outcome's extra parameters fitted at these raw predictions."""
+        outcome = self.outcome.fitted_given(self.rows, scores, self.worth, lent)
         return Target(outcome, outcome.placed(self.rows), self.worth)
 
     @cached_property
     def least_losses(self) -> Array:
+        """Return each row's loss under a perfect fit."""
         return self.outcome.loss.least_value(self.outcome.loss.read(self.rows.y))
 
     def log_evidence(self, energy: Array, log_det: Array, rows: Array) -> tuple[Array, Array]:
-        """The log evidence, up to a term that all candidates share, and the dispersion.
+        """Return the log marginal likelihood, up to a shared constant, and the dispersion.
 
         `energy` is counted from a perfect fit, so it is half the penalised deviance.
         """
-        if not self.outcome.has_dispersion:
-            return log_evidence(2 * energy, log_det), np.ones_like(energy)
-        floor = 1e-24 * float(np.mean(self.rows.labels**2)) + 1e-200
-        deviance = np.maximum(2 * energy, floor)
-        dispersion = deviance / np.maximum(rows - 1, 1)
-        evidence = log_evidence(deviance, log_det, rows)
-        return np.where(rows >= 3, evidence, 0.0), dispersion
+        return self.outcome.noise_model.target_evidence(2 * energy, log_det, rows, self.rows.labels)
 
 
 @dataclass(frozen=True)
 class Omission:
-    """A candidate without each fold."""
+    """A candidate's results when each fold in turn is left out."""
 
     energy: Array  # (folds,): half the penalised deviance
     log_evidence: Array  # (folds,)
@@ -117,6 +117,8 @@ class Omission:
 
 @dataclass(frozen=True)
 class Fitted:
+    """A candidate's posterior mode, its marginal likelihood and its left-out results."""
+
     candidate: Candidate
     intercept_shift: Array  # (outputs,): added to the intercept of the candidate's mean
     in_rows: bool  # as its head's
@@ -132,7 +134,7 @@ class Fitted:
 
     @property
     def weights(self) -> Array:
-        """(stacked features, outputs). Not kept: with many classes, they would fill the memory."""
+        """Return the mode, (stacked features, outputs). It can be too large to keep."""
         mode = self.candidate.design().transpose_times(self.state) if self.in_rows else self.state
         weights = self.candidate.mean + self.candidate.lifted(mode)
         weights[0] += self.intercept_shift
@@ -140,24 +142,23 @@ class Fitted:
 
     @property
     def iskl(self) -> float:
-        """Theorem 1 read backwards: the information is a draw's gap."""
+        """Return the symmetrized KL information, which by Theorem 1 is a posterior draw's gap."""
         return self.gap / self.dispersion + self.without.widening
 
     def head(self, target: "Target") -> Head:
-        """A large head is solved again, from its mode, as all of them would not fit in memory."""
+        """Return the solved head. A large one is solved again, as all would not fit in memory."""
         return self.kept_head or solve_candidate(target, self.candidate, self.state)[0]
 
 
 def solve_candidate(
     target: Target, candidate: Candidate, start: Array | None = None, boost: float = 1.0
 ) -> tuple[Head, Array]:
-    """The head, and its prior mean. `boost` multiplies the rows' weight."""
+    """Return the solved head and its prior mean. `boost` multiplies the rows' weight."""
     outcome = target.outcome
     mean = candidate.mean.copy()
     offset = target.rows.inputs @ mean + target.rows.offset[:, None]
-    if candidate.own_intercept and not outcome.has_classes:
-        # These labels have any scale, so the intercept's wide prior is centred where they lie.
-        shift = outcome.intercept(replace(target.rows, offset=offset[:, 0]))
+    if candidate.own_intercept:
+        shift = outcome.intercept_prior_mean(replace(target.rows, offset=offset[:, 0]))
         mean[0] += shift
         offset += shift
     offset = outcome.tamed(target.rows.labels, offset)  # a hopeless start loses anyway
@@ -169,6 +170,7 @@ def solve_candidate(
 
 
 def fold_out(target: Target, head: Head, folds: Folds) -> Omission:
+    """Return the head's evidence, dispersion and predictions without each fold in turn."""
     least = head.problem.weight * target.least_losses
     energy, log_det, rows = np.empty((3, len(folds)))
     raw = np.empty((len(folds.rows), head.raw.shape[1]))
@@ -189,6 +191,7 @@ def fold_out(target: Target, head: Head, folds: Folds) -> Omission:
 
 
 def fit_candidate(target: Target, candidate: Candidate) -> Fitted:
+    """Return the candidate fitted to all the target's rows, and without each group."""
     head, mean = solve_candidate(target, candidate)
     energy = head.energy - float(head.problem.weight @ target.least_losses)
     evidence, dispersion = target.log_evidence(

@@ -7,7 +7,7 @@ from lautum.support.arrays import Array
 
 
 def worth_of_rows(pilot: Average, features: Array) -> Array:
-    """One over Moulton's factor, 1 + (group size - 1) x the two correlations within groups.
+    """Return each row's worth over Moulton's factor, 1 + (group size - 1) x both correlations.
 
     A slope is learned from a group's rows as if from one when both their features and their errors
     repeat. Counting them fully would make the evidence favour candidates that memorise groups.
@@ -26,7 +26,7 @@ def worth_of_rows(pilot: Average, features: Array) -> Array:
 
 
 def _correlation(values: Array, groups: Array) -> float:
-    """The share of the variance that lies between groups, from 0 to 1."""
+    """Return the intraclass correlation: the share of the variance between groups, 0 to 1."""
     sizes = np.bincount(groups)
     sums = np.zeros((len(sizes), values.shape[1]))
     np.add.at(sums, groups, values)

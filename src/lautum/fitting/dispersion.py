@@ -1,8 +1,4 @@
-"""A floor under every candidate's dispersion, for labels that a model could fit without error.
-
-Counts are such labels. A candidate that memorises their zeros leaves no deviance, so if it judged
-the noise for itself it would find none, and win.
-"""
+"""A floor under every candidate's dispersion, for labels that a model could fit without error."""
 
 from dataclasses import replace
 
@@ -10,28 +6,27 @@ import numpy as np
 
 from lautum.engine.evidence import log_evidence
 from lautum.fitting.candidates import Fitted, Target
+from lautum.outcomes.noise import sums_without_groups
 from lautum.support.arrays import Array
 
 
 def with_dispersion_floor(target: Target, fitted: list[Fitted]) -> list[Fitted]:
-    """The floor is the dispersion of the left-out rows of the candidate that predicts them best."""
-    outcome = target.outcome
-    rows = target.rows
-    offset = target.rows.offset[:, None]
-    best = min(fitted, key=lambda one: rows.mean(outcome.losses(rows, one.without.raw + offset)))
-    terms = outcome.dispersions(rows.labels, best.without.raw + offset, best.without.variance)
-    terms *= rows.weight
-    # Without each group in turn, and last without any.
-    totals = terms.sum() - np.append(np.bincount(rows.group, terms), 0)
-    sizes = rows.weight.sum() - np.append(np.bincount(rows.group, rows.weight), 0)
-    least = totals / np.maximum(sizes, 1)
-    counts = sizes * target.worth.mean()
-    least = np.maximum(least, outcome.least_dispersion(rows.labels) + 1e-9 * terms.mean() + 1e-200)
+    """Return the candidates rescored under the outcome's floor, if it sets one."""
+    floor = target.outcome.dispersion_floor(
+        target.rows, [one.without.raw for one in fitted], [one.without.variance for one in fitted]
+    )
+    if floor is None:
+        return fitted
+    best = fitted[floor.best]
+    least = floor.least
+    counts = sums_without_groups(target.rows, target.rows.weight) * target.worth.mean()
 
     def by_deviance(one: Fitted) -> Array:
+        """Return its deviance-based dispersion without each group, and last with all the rows."""
         return np.append(one.without.dispersion, one.dispersion)
 
     def rescored(one: Fitted) -> Fitted:
+        """Return it with its evidence and dispersion under the floor."""
         left = one.without
         own = np.maximum(by_deviance(one), least)
         energy = np.append(left.energy, one.energy)

@@ -31,7 +31,9 @@ from lautum.fitting.stack import Stack
 from lautum.fitting.strategies import Strategies
 from lautum.fitting.uncertainty import residual_quantile, spread, without_local_draws
 from lautum.fitting.unchanged import unchanged_limits, unchanged_model
-from lautum.outcomes.outcome import Noise, Outcome
+from lautum.outcomes.noise import Noise
+from lautum.outcomes.outcome import Outcome
+from lautum.rows import Rows
 from lautum.sources.pooling.pool import Sources
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
@@ -40,12 +42,13 @@ from lautum.support.progress import progress
 from lautum.support.threads import in_parallel
 
 _FEWEST_FOR_A_SCALE = 5
-_BASELINE_ROUNDS = 2
 _MOST_UNLABELLED = 4000
 _THREADED_ROWS = 400  # below this, a candidate's time goes to Python, which threads only slow
 
 
 class AtFixedAlpha(NamedTuple):
+    """A candidate's fit when the target's share of the loss is held fixed."""
+
     head: Head
     raw: Array  # fitted; like the next, without the offset
     left_out: Array
@@ -54,7 +57,7 @@ class AtFixedAlpha(NamedTuple):
 
 
 class TargetFit:
-    """`every` averages all that was fitted, `chosen` the strategies that the user asked for."""
+    """The fitted candidates. `every` averages all, and `chosen` the strategies asked for."""
 
     def __init__(self, data: Dataset, stage: FirstStage, settings: Settings) -> None:
         """`data` holds the target's rows alone."""
@@ -74,7 +77,8 @@ class TargetFit:
             own = fit_encoder(seen.inputs, data.columns)
             own = fewer_categories(own, data.columns, MAX_TARGET_CATEGORIES)
         self.encoder = own
-        self.stack = stack = Stack(stage.maps(own, seen), rows, outcome.outputs)
+        stack = Stack(stage.maps(own, seen), rows, outcome.outputs)
+        self.stack = stack
         rows = rows.with_inputs(stack.features).regrouped()
         rows = replace(rows, weight=rows.weight / rows.weight.mean())
         target = Target(outcome, rows, rows.weight * rows.efficiency)
@@ -85,8 +89,7 @@ class TargetFit:
             pilot = Average(target, _fit_all(target, alone[:3], settings))
             target = replace(target, worth=worth_of_rows(pilot, stack.of("target")))
 
-        if outcome.is_timed:
-            target = self._with_own_baseline(target, candidates)
+        target = self._with_extra_parameters(target, candidates)
 
         frozen = self.strategies.source_only()
         fitted = _fit_all(target, [*candidates, frozen] if frozen else candidates, settings)
@@ -114,6 +117,7 @@ class TargetFit:
 
     @cached_property
     def model(self) -> Model:
+        """Return the model of the chosen average, which holds no row."""
         average = self.chosen
         coded = self.data.rows.inputs
         level = self.settings.confidence_level
@@ -149,44 +153,49 @@ class TargetFit:
         return model
 
     def outcome_of(self, average: Average) -> Outcome:
-        """With the baseline, if any, that goes with an average's predictions."""
+        """Return the outcome with the extra parameters that go with an average's predictions."""
         if average is self.unchanged:
-            return self.target.outcome.on(self.data.outcome.baseline)
+            return self.target.outcome.with_parameters_of(self.data.outcome)
         return self.target.outcome if average.borrows else self._outcome_alone
 
     @cached_property
     def _outcome_alone(self) -> Outcome:
-        if not (self.target.outcome.is_timed and self.every.borrows):
+        """Return the outcome with extra parameters that owe nothing to the sources."""
+        if not self.every.borrows:
             return self.target.outcome
         alone = self.every.only(self.every.strategy == "target_only")
-        return self.target.shaped(alone.left_out[:, 0], None).outcome
+        return self.target.with_parameters_given(alone.left_out[:, 0], None).outcome
 
-    def _with_own_baseline(self, target: Target, candidates: list[Candidate]) -> Target:
-        """Its shape and a few of the candidates are fitted in turn."""
+    def _with_extra_parameters(self, target: Target, candidates: list[Candidate]) -> Target:
+        """Return the target with the outcome's extra parameters, if any, fitted to its rows."""
         alone = [one for one in candidates if one.strategy == "target_only"]
         borrowing = [one for one in candidates[len(alone) :] if one.source is None]
         lent = self.sources.baseline if borrowing and self.sources else None
-        target = target.shaped(np.zeros(len(target)), lent)
-        for _ in range(_BASELINE_ROUNDS):
-            pilot = Average(target, _fit_all(target, alone[1:4] + borrowing[::10], self.settings))
-            target = target.shaped(pilot.left_out[:, 0], lent)
-        return target
+        pilots = alone[1:4] + borrowing[::10]
+
+        def scores(outcome: Outcome, rows: Rows) -> Array:
+            """Return the left-out raw predictions of the average of a few candidates."""
+            trial = Target(outcome, rows, target.worth)
+            return Average(trial, _fit_all(trial, pilots, self.settings)).left_out
+
+        outcome = target.outcome.fitted_to_target(target.rows, target.worth, lent, scores)
+        return Target(outcome, outcome.placed(target.rows), target.worth)
 
     def _unchanged_model(self, quantile: float) -> Model:
-        """The target's labels change no prediction, but they show how far off those are."""
+        """Return the sources' model. The target's labels set its intervals, but no prediction."""
         updated = self.every
         unchanged = self.chosen
         apart = updated.left_out_spread[1] + (updated.raw - unchanged.raw)[:, 0] ** 2
-        doubt = 0.0 if self.data.outcome.has_dispersion else float(np.sqrt(apart.mean()))
+        error = self.data.outcome.noise_model.source_only_error(float(np.sqrt(apart.mean())))
         noise = Noise(self.settings.confidence_level, unchanged.fitted[0].dispersion, quantile)
-        return unchanged_model(self.data, self.stage, noise, doubt)
+        return unchanged_model(self.data, self.stage, noise, error)
 
     def range_sources(self, average: Average) -> Sources | None:
-        """The sources whose labels widen an average's range: none, for the target's own model."""
+        """Return the sources whose labels widen an average's range: none, if it borrows nothing."""
         return self.sources if average.borrows else None
 
     def left_out(self, average: Average) -> Array:
-        """Raw predictions, as `predict` would give them."""
+        """Return an average's left-out raw predictions, limited and offset as `predict` would."""
         raw = self._chosen_left_out if average is self.chosen else average.left_out
         if average is self.unchanged:
             limits, bounds = unchanged_limits(self.data.outcome, self.sources)
@@ -194,7 +203,7 @@ class TargetFit:
         return held_left_out(self.target, raw, self.range_sources(average))
 
     def at_fixed_alpha(self, candidate: Candidate) -> AtFixedAlpha:
-        """The other rows make up a left-out group's weight."""
+        """Return a candidate's fit, where the other rows make up a left-out group's weight."""
         target = self.target
         folds = self.target.rows.folds
         loss = self.target.outcome.loss
@@ -213,7 +222,7 @@ class TargetFit:
 
     @cached_property
     def _chosen_left_out(self) -> Array:
-        """Kept, since a fixed source weight takes a refit of each candidate."""
+        """Return the chosen left-out raw predictions, refitted at any fixed source weight."""
         if not self.settings.source_weight:
             return self.chosen.left_out
         refitted = [self.at_fixed_alpha(one.candidate).left_out for one in self.chosen.fitted]
@@ -221,6 +230,7 @@ class TargetFit:
 
 
 def _fit_all(target: Target, candidates: list[Candidate], settings: Settings) -> list[Fitted]:
+    """Return the fitted candidates, under any floor that the outcome sets on their dispersion."""
     with progress("Fitting the target", len(candidates), show=settings.verbose) as advance:
 
         def fit(candidate: Candidate) -> Fitted:
@@ -231,4 +241,4 @@ def _fit_all(target: Target, candidates: list[Candidate], settings: Settings) ->
         fitted = in_parallel(
             fit, candidates, settings.threads if len(target) >= _THREADED_ROWS else 1
         )
-    return with_dispersion_floor(target, fitted) if target.outcome.can_be_memorised else fitted
+    return with_dispersion_floor(target, fitted)

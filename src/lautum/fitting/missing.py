@@ -31,6 +31,7 @@ def with_missing_rules(
 
 
 def _code_limits(target: Dataset, sources: Sources | None) -> Array:
+    """Return (2, columns): the limits beyond which a usual missing-value code is read as one."""
     coded = target.whole.rows.inputs
     low, high = value_range(coded)
     present = np.maximum((~np.isnan(coded)).sum(axis=0), 1)
@@ -45,7 +46,10 @@ def _code_limits(target: Dataset, sources: Sources | None) -> Array:
 
 
 def _never_missing(target: Dataset, sources: Sources | None) -> Array:
-    """Unlabelled rows do not count: they teach nothing of what a missing value means."""
+    """Return which columns had no missing value in any labelled row, the sources' included.
+
+    Unlabelled rows do not count, since they show nothing of what a missing value means.
+    """
     complete = np.asarray(~np.isnan(target.rows.inputs).any(axis=0))
     if sources:
         complete[sources.encoder.indicators[sources.encoder.codes == MISSING]] = False
@@ -64,8 +68,6 @@ def _costs(model: Model, importance: pd.DataFrame) -> Array:
 
 def _noise(model: Model) -> float:
     """Return a label's noise on the scale of the raw prediction; NaN if it is not known."""
-    if not model.outcome.has_units:
-        return 1.0
-    return float(
-        model.dispersion**0.5 * model.residual_quantile / ndtri((1 + model.confidence_level) / 2)
-    )
+    normal_quantile = ndtri((1 + model.confidence_level) / 2)
+    deviation = float(model.dispersion**0.5 * model.residual_quantile / normal_quantile)
+    return model.outcome.link_scale.noise(deviation)

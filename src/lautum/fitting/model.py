@@ -11,8 +11,8 @@ from lautum.data.missing_codes import Codes, without_codes
 from lautum.features.columns import OTHER, Column
 from lautum.features.novelty import Novelty
 from lautum.fitting.stack import FeatureMap, stacked
-from lautum.outcomes.intervals import rows_needed
-from lautum.outcomes.outcome import Noise, Outcome
+from lautum.outcomes.noise import Noise
+from lautum.outcomes.outcome import Outcome
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
@@ -22,6 +22,8 @@ _CHUNK_NUMBERS = 2_000_000
 
 @dataclass(frozen=True)
 class Prediction:
+    """Predictions for new rows, with their intervals and their marks of extrapolation."""
+
     values: Array  # expected labels, (rows,), or class probabilities, (rows, classes)
     held: Array  # whether a prediction was held to the labels' range
     extrapolated: Array  # the same, or the row lies outside what the model saw
@@ -31,6 +33,8 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Model:
+    """Weights on stacked features, and what limits, marks and intervals need."""
+
     outcome: Outcome
     columns: tuple[Column, ...]
     maps: tuple[FeatureMap, ...]
@@ -49,8 +53,13 @@ class Model:
     code_limits: Array | None = None  # (2, columns): a usual code beyond them is missing too
     missing_costs: Array | None = None  # a row is marked if those of its missing cells reach 1
 
+    @property
+    def noise(self) -> Noise:
+        """Return what its intervals know of how far labels fall from predictions."""
+        return Noise(self.confidence_level, self.dispersion, self.residual_quantile)
+
     def predict(self, rows: Rows, *, interval: bool = False) -> Prediction:
-        """The rows' labels are not read."""
+        """Return the rows' predictions. Their labels are not read."""
         if interval and (reason := self.why_no_interval()):
             raise InputError(reason)
         count = len(rows)
@@ -72,30 +81,23 @@ class Model:
         raw = np.clip(free, *self.raw_limits)
         held = (raw != free).any(axis=1)
         raw += rows.offset[:, None]
-        noise = Noise(self.confidence_level, self.dispersion, self.residual_quantile)
-        ends = self.outcome.interval(raw, variance, noise).clip(*self.bounds) if interval else None
+        ends = (
+            self.outcome.interval(raw, variance, self.noise).clip(*self.bounds)
+            if interval
+            else None
+        )
         return Prediction(self.outcome.prediction(raw), held, held | odd, ends, raw)
 
     def hazards(self, prediction: Prediction, times: Any) -> Array:
-        """(rows, times): the cumulative hazards of an event in time."""
-        if (baseline := self.outcome.baseline) is None:
-            raise InputError("This model predicts no event in time, so it has no risk at a time.")
-        times = np.atleast_1d(np.asarray(times, dtype=float))
-        if times.ndim > 1 or not np.all((times >= 0) & (times <= baseline.horizon * (1 + 1e-9))):
-            raise InputError(
-                f"Give a list of times from 0 up to the horizon, {baseline.horizon:g}. For later "
-                "ones, fit with a later horizon (--horizon)."
-            )
-        return np.asarray(np.exp(np.minimum(prediction.raw, 700)) * baseline.at(times))
+        """Return the cumulative hazards of an event in time, (rows, times)."""
+        return self.outcome.cumulative_hazards(prediction.raw, times)
 
     def why_no_interval(self) -> str | None:
-        if self.outcome.has_dispersion and math.isnan(self.residual_quantile):
-            return (
-                f"An interval at level {self.confidence_level:g} needs at least "
-                f"{rows_needed(self.confidence_level)} target rows whose labels vary. "
-                "Label more rows, or fit with a lower level."
-            )
-        if reason := self.outcome.why_no_interval():
+        """Return why it gives no interval, or None if it gives one."""
+        if (
+            reason := self.outcome.noise_model.why_no_interval(self.noise)
+            or self.outcome.why_no_interval()
+        ):
             return reason
         if not self.spread.size:
             return (
@@ -128,7 +130,7 @@ class Model:
         return np.asarray(missing & (costly | missing.all(axis=1, keepdims=True)))
 
     def odd_cells(self, coded: Array) -> Array:
-        """Numbers beyond those that the model saw, and categories that it did not see."""
+        """Return a mask of the numbers beyond those it saw, and of unseen categories."""
         named = np.array([bool(column.categories) for column in self.columns], dtype=bool)
         beyond = (coded < self.seen_low) | (coded > self.seen_high)
         return np.asarray(beyond | (named & (coded == OTHER)))

@@ -10,25 +10,21 @@ from lautum.sources.site import piled_ends
 from lautum.support.arrays import Array
 from lautum.tuning import LABEL_MARGIN
 
-_MANY_LABELS = 20
-
 
 def raw_limits(target: Target, sources: Sources | None) -> tuple[float, float]:
-    if not target.outcome.has_dispersion:
-        return -np.inf, np.inf
+    """Return limits on a raw prediction, from the labels' widened range; infinite if none."""
     rates = target.rows.rates
     low, high = _widened(target, rates.min(keepdims=True), rates.max(keepdims=True), sources)
     return float(low[0]), float(high[0])
 
 
 def label_bounds(target: Target, sources: Sources | None) -> tuple[float, float]:
+    """Return the bounds, such as 0 and 100, that the target's and the sources' labels respect."""
     return bounds_of(target.outcome, target.rows.labels, sources)
 
 
 def bounds_of(outcome: Outcome, labels: Array, sources: Sources | None) -> tuple[float, float]:
-    """Bounds that all of many labels respect: 0, 1 or 100, or an end at which they pile up."""
-    low = -np.inf
-    high = np.inf
+    """Return the bounds that these labels and the sources' all respect; infinite if none."""
     rows = len(labels)
     least = labels.min(initial=np.inf)
     most = labels.max(initial=-np.inf)
@@ -38,19 +34,12 @@ def bounds_of(outcome: Outcome, labels: Array, sources: Sources | None) -> tuple
         most = np.fmax(most, sources.label_range[1])
         piles += sources.label_piles
         rows += sources.labels_seen
-    if not outcome.has_units or rows < _MANY_LABELS or least == most:
-        return low, high
-    if least >= 0:
-        low = 0.0
-        high = 1.0 if most <= 1 else 100.0 if most <= 100 else np.inf
-    elif most <= 0:
-        high = 0.0
-    return float(least if least in piles else low), float(most if most in piles else high)
+    return outcome.link_scale.bounds(least, most, piles, rows)
 
 
 def held_left_out(target: Target, raw: Array, sources: Sources | None) -> Array:
-    """Hold each left-out prediction to the range that the other rows give, and add the offset."""
-    if target.outcome.has_dispersion and len(target.rows.folds) > 1:
+    """Return left-out raw predictions held to the other rows' range, plus the offset."""
+    if len(target.rows.folds) > 1:
         rates = target.rows.rates
         ends = []
         for extreme in (np.argmin, np.argmax):
@@ -64,6 +53,7 @@ def held_left_out(target: Target, raw: Array, sources: Sources | None) -> Array:
 def _widened(
     target: Target, low: Array, high: Array, sources: Sources | None
 ) -> tuple[Array, Array]:
+    """Return raw limits from a range of rates, joined with the sources', widened and rounded."""
     if sources:
         low = np.fmin(low, sources.label_range[0])
         high = np.fmax(high, sources.label_range[1])

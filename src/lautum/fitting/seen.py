@@ -20,10 +20,15 @@ _FOLDS = 5
 def seen_range(
     target: Dataset, sources: Sources | None, maps: tuple[FeatureMap, ...]
 ) -> tuple[Array, Array]:
-    """A little beyond the training values, and never beyond a limit at which a number is held."""
+    """Return each column's low and high end, beyond which a row is marked; NaN for categories.
+
+    They lie a little beyond the training values, and never beyond a limit at which a number is
+    held.
+    """
     columns = target.columns
     rows = len(target.rows)
-    least, most = own = value_range(target.rows.inputs)
+    own = value_range(target.rows.inputs)
+    least, most = own
     if sources:
         least = np.fmin(least, sources.value_range[0])
         most = np.fmax(most, sources.value_range[1])
@@ -46,7 +51,10 @@ def seen_range(
 
 
 def fit_novelties(coded: Array, own: Encoder, sources: Sources | None) -> tuple[Novelty, ...]:
-    """By the sources' components, and by the target's own where its rows are enough for a few."""
+    """Return detectors of multivariate outliers, by principal components.
+
+    One has the sources' components, and one the target's own if it has rows enough for a few.
+    """
     found = []
     own = numbers_only(own)
     if len(coded) < _FEWEST_ROWS:
@@ -63,6 +71,7 @@ def fit_novelties(coded: Array, own: Encoder, sources: Sources | None) -> tuple[
     if own.width > (MOST_COMPONENTS if found else 1):
 
         def of_rows(rows: Array) -> Novelty:
+            """Return a detector with these rows' principal components."""
             features = own.features(rows)
             centre = features.mean(axis=0)
             return Novelty.of(own, centre, (features - centre).T / np.sqrt(len(rows)), count)
@@ -74,13 +83,13 @@ def fit_novelties(coded: Array, own: Encoder, sources: Sources | None) -> tuple[
 
 
 def _limited(novelty: Novelty, distances: Array) -> Novelty:
-    """`distances` are those of target rows that did not shape it."""
+    """Return the detector with its limit set by the `distances` of held-out target rows."""
     far = max(np.quantile(distances, tuning.NOVELTY_QUANTILE), novelty.encoder.width + 2)
     return replace(novelty, limit=float(f"{tuning.NOVELTY_FACTOR * far:.2g}"))
 
 
 def _rounded(low: Array, high: Array) -> tuple[Array, Array]:
-    """Outwards, by a round step of 1 to 2.5% of the width, which hides a row's exact value."""
+    """Return the ends rounded outwards by 1 to 2.5% of the width, to hide a row's exact value."""
     most = np.where(high > low, high - low, np.maximum(np.abs(high), 1.0)) / 40
     step = np.max([n * 10.0 ** np.floor(np.log10(most / n)) for n in (1, 2, 5)], axis=0)
     return np.floor(low / step) * step, np.ceil(high / step) * step

@@ -8,6 +8,8 @@ SOURCE_ONLY = "source_only"
 
 @dataclass(frozen=True)
 class Settings:
+    """The user's options for one fit."""
+
     strategies: tuple[str, ...] = STRATEGIES
     source_weight: float | None = None
     threshold: float | None = None
@@ -18,5 +20,5 @@ class Settings:
 
     @property
     def fitted(self) -> tuple[str, ...]:
-        """The sources' model unchanged is judged against the default."""
+        """Return the strategies to fit. `source_only` alone is compared with the default ones."""
         return STRATEGIES if self.strategies == (SOURCE_ONLY,) else self.strategies

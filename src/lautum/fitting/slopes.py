@@ -24,7 +24,7 @@ def with_slopes_limited(model: Model, coded: Array, sources: Sources) -> Model:
     whole = added + _slopes(borrowed, model.weights[1 + own.width :], count)
     theirs = _slopes(sources.encoder, sources.pooled.slopes(), count)
     change = np.minimum(_size(added), _size(whole - theirs))
-    unit = model.dispersion**0.5 if model.outcome.has_units else 1.0
+    unit = model.outcome.link_scale.noise(model.dispersion**0.5)
     least, most = value_range(coded)
     reach = np.maximum(most - least, unit / np.where(change > 0, change, np.nan))
     low, high = rounded_outwards(least - reach, most + reach)
@@ -45,11 +45,12 @@ def _slopes(encoder: Encoder, weights: Array, columns: int) -> Array:
 
 
 def _size(slopes: Array) -> Array:
-    """Among several classes, only the differences between their slopes count."""
+    """Return each column's absolute slope; among several classes, the range of their slopes."""
     return np.asarray(np.ptp(slopes, axis=1) if slopes.shape[1] > 1 else np.abs(slopes[:, 0]))
 
 
 def _held(encoder: Encoder, low: Array, high: Array) -> Encoder:
+    """Return the encoder with its limits narrowed to these, where they are not NaN."""
     return replace(
         encoder,
         low=np.fmin(np.fmax(encoder.low, low[encoder.numbers]), encoder.high),

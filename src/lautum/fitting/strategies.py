@@ -19,6 +19,8 @@ Freedom = tuple[tuple[Part, float | Array], ...]
 
 
 class Strategies:
+    """The target's stacked features and first stage, from which candidates are made."""
+
     def __init__(self, stack: Stack, target: Target, stage: FirstStage, settings: Settings) -> None:
         self.stack = stack
         self.stage = stage
@@ -34,7 +36,7 @@ class Strategies:
         )
 
     def candidates(self) -> list[Candidate]:
-        """Those of the chosen strategies, and of the target-only baseline."""
+        """Return the candidates of the chosen strategies, after those of `target_only`."""
         candidates = list(self._heads("target_only", tuning.TARGET_ONLY, None))
         if "weighted" in self.settings.fitted:
             candidates += self._weighted()
@@ -55,14 +57,14 @@ class Strategies:
         return candidates
 
     def source_only(self) -> Candidate | None:
-        """The sources' model unchanged: the user's first stage, or the best that we fit."""
+        """Return the first stage's best model as a candidate that cannot move, if there is one."""
         if not self.starts:
             return None
         frozen = ((self.stack.intercept, 1e-9 * self.unit),)
         return Candidate("source_only", self.starts[-1].weights, frozen, own_intercept=False)
 
     def path(self, *, own: bool) -> list[Candidate]:
-        """The paper's weighted learner on the pooled sources, from no borrowing to all of it.
+        """Return the paper's weighted learner on the pooled sources, from no borrowing to all.
 
         With `own`, the target has an intercept of its own, which the paper's learner has not.
         """
@@ -76,6 +78,7 @@ class Strategies:
     def _heads(
         self, strategy: str, priors: Sequence[tuning.Prior], start: Start | None
     ) -> Iterator[Candidate]:
+        """Yield a candidate for each prior, centred on `start`, or on zero without one."""
         slope = None
         local = self.local
         widening = 1.0
@@ -104,7 +107,7 @@ class Strategies:
             )
 
     def _by_strength(self, stage: Part, source: Quadratic) -> tuple[float, float]:
-        """How much to widen a first stage's corrections, and how far to trust it.
+        """Return the factor that widens a first stage's corrections, and the trust in it.
 
         A small change to a strong model is large beside the noise.
         """
@@ -114,7 +117,7 @@ class Strategies:
 
     @cached_property
     def _agreement(self) -> float:
-        """Trust in the pool. It is far weaker than its members when they contradict each other."""
+        """Return trust in the pool, which is far weaker than its sources if they disagree."""
         assert self.sources
         strengths, rows = np.array([(one.strength, one.rows) for one in self.sources.singly]).T
         # The median, since a source with fewer rows than features may seem to have no noise.
@@ -124,7 +127,7 @@ class Strategies:
         )
 
     def _heads_on_features(self, strategy: str, features: Part) -> Iterator[Candidate]:
-        """Heads on a transformer's features: from nothing, and from the sources' head."""
+        """Yield heads on a transformer's features, centred on zero and on each start."""
         corrections = [self._scaled(self.linear, scale) for scale in tuning.BESIDE_FEATURES]
         extras = [(one,) for one in corrections] if strategy == "fine_tune" else [()]
         means = [self.zero, *(start.weights for start in self.starts)]
@@ -133,6 +136,7 @@ class Strategies:
             yield Candidate(strategy, mean, freedom, 0.5)
 
     def _weighted(self) -> Iterator[Candidate]:
+        """Yield power priors at several weights, from the pooled sources and from each alone."""
         if not self.sources:
             return
         pooled = self.sources.pooled
@@ -153,19 +157,22 @@ class Strategies:
                 yield replace(candidate, mass=mass, trust=trust, source=i)
 
     def _intercept(self, scale: float | None = None) -> tuple[Part, float]:
-        free = tuning.FREE_INTERCEPT if self.outcome.has_dispersion else tuning.FREE_LOGIT
+        """Return the intercept's part and prior deviation, which is wide if `scale` is None."""
+        free = self.outcome.noise_model.free_intercept
         return self.stack.intercept, (scale or free) * self.unit
 
     def _scaled(self, part: Part, scale: float) -> tuple[Part, float]:
+        """Return the part, and the deviation at which it moves predictions by `scale` units."""
         return part, (scale * self.unit / part.spread if part.spread > 1e-100 else 0.0)
 
     @cached_property
     def _pooled_parts(self) -> tuple[Part, Part | None]:
+        """Return `_eigen_parts` of the pooled sources."""
         assert self.sources
         return self._eigen_parts(self.sources.pooled)
 
     def _eigen_parts(self, source: Quadratic) -> tuple[Part, Part | None]:
-        """The directions that a source has seen, and the rest."""
+        """Return the directions that a source's rows span, and the rest if there are any."""
         directions = source.directions
         seen = self.stack.within(
             "source", source.centre, lambda features: features @ directions, directions.__matmul__
@@ -187,13 +194,13 @@ class Strategies:
         *,
         own: bool,
     ) -> Candidate:
-        """The source's loss times `weight`, and its ridge, are the prior (the power prior)."""
+        """Return the power prior: the source's loss times `weight`, plus its ridge penalty."""
         seen, unseen = parts
         own = own or weight == 0
         slopes = quadratic.slopes(weight)
-        level = self._intercept()[1] if own else (weight * quadratic.weight) ** -0.5
+        intercept_sd = self._intercept()[1] if own else (weight * quadratic.weight) ** -0.5
         freedom: Freedom = (
-            (self.stack.intercept, level),
+            (self.stack.intercept, intercept_sd),
             (seen, (weight * quadratic.curvatures + quadratic.penalty) ** -0.5),
             *([(unseen, quadratic.penalty**-0.5)] if unseen else []),
         )
@@ -202,10 +209,13 @@ class Strategies:
 
 
 def _trust(strength: float, weak: float = tuning.WEAK) -> float:
-    """Borrowing from a source that has found nothing is learning alone, with the wrong priors."""
+    """Return a factor of at most 1 on the prior mass of a source with that signal-to-noise ratio.
+
+    To borrow from a source that has found nothing is to learn alone, with the wrong priors.
+    """
     return float(np.clip((strength / weak) ** 3, tuning.LEAST_TRUST, 1))
 
 
 def _source_weights(source: Quadratic) -> list[float]:
-    """From a weight at which the source counts as a few rows, up to 1."""
+    """Return six weights, evenly on the log scale, from that of a few source rows up to 1."""
     return [float(weight) for weight in np.geomspace(min(5 / source.rows, 0.03), 1, 6)]

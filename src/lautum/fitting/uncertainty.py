@@ -4,12 +4,10 @@ import math
 
 import numpy as np
 
-from lautum import tuning
 from lautum.features.local import LocalBasis
 from lautum.fitting.averaging import Average
 from lautum.fitting.candidates import Fitted
 from lautum.fitting.stack import Stack
-from lautum.outcomes.intervals import conformal_quantile
 from lautum.support.arrays import Array
 
 _DRAWS = 200
@@ -17,7 +15,7 @@ _WIDEST_EXACT_ROOT = 500
 
 
 def spread(average: Average, seed: int, level: float, *, is_linear: bool) -> Array:
-    """Draws from the mixture of the candidates' posteriors, less its mean, over root their number.
+    """Return centred draws of the weights from the posterior mixture, over root their number.
 
     Draws, unlike a covariance, stay small for a wide model and do not spell out the target's rows.
     """
@@ -25,20 +23,16 @@ def spread(average: Average, seed: int, level: float, *, is_linear: bool) -> Arr
     rng = np.random.default_rng(seed)
     if target.outcome.outputs > 1:
         return np.zeros((len(average.weights), 0), dtype=np.float32)
-    # An interval for a label is calibrated afterwards; one for a probability cannot be.
-    calibrated = target.outcome.has_dispersion
-    shares = average.shares if calibrated else _credible_shares(average, level)
+    noise_model = target.outcome.noise_model
+    shares = noise_model.draw_shares(average.shares, average.posterior, _widths(average), level)
     ends = np.round(np.cumsum(shares) * _DRAWS).astype(int)
     draws = []
     for one, count in zip(average.fitted, np.diff(ends, prepend=0), strict=True):
         if count:
             steps = one.head(target).deviations(count, rng) * math.sqrt(one.dispersion)
             draws.append(one.candidate.lifted(steps)[:, 0] + (one.weights - average.weights))
-    found = np.hstack(draws) / math.sqrt(_DRAWS)
-    if calibrated or is_linear:
-        return np.asarray(found)
-    unmodelled = tuning.UNMODELLED_LOGIT * min(1, tuning.UNMODELLED_ROWS / len(target)) ** 0.5
-    return np.hstack([found, unmodelled * np.eye(len(found), 1)], dtype=np.float32)
+    found: Array = np.hstack(draws) / math.sqrt(_DRAWS)
+    return found if is_linear else noise_model.with_model_error(found, len(target))
 
 
 def without_local_draws(draws: Array, stack: Stack, left_out_variance: float) -> Array:
@@ -60,24 +54,18 @@ def without_local_draws(draws: Array, stack: Stack, left_out_variance: float) ->
     return np.hstack([math.sqrt(share) * draws, rest * np.eye(len(draws), 1)])
 
 
-def _credible_shares(average: Average, level: float) -> Array:
-    """By the full evidence, less the widest candidates.
-
-    A few of those would make up most of a variance, though they lie beyond the interval's ends.
-    """
-    widths = [
-        np.mean(one.without.variance + (one.without.raw - average.left_out)[:, 0] ** 2)
-        for one in average.fitted
-    ]
-    order = np.argsort(widths)
-    kept = max(1 - tuning.TRIMMED_TAILS * (1 - level), 0.5)
-    shares = np.empty(len(order))
-    shares[order] = np.diff(np.minimum(np.cumsum(average.posterior[order]), kept), prepend=0)
-    return shares / kept
+def _widths(average: Average) -> Array:
+    """Return each candidate's expected squared distance from the average, on left-out rows."""
+    return np.array(
+        [
+            np.mean(one.without.variance + (one.without.raw - average.left_out)[:, 0] ** 2)
+            for one in average.fitted
+        ]
+    )
 
 
 def covariance_root(average: Average, one: Fitted, rng: np.random.Generator) -> Array:
-    """(stacked features, outputs, any), whose squares sum to one candidate's variances."""
+    """Return R, (stacked features, outputs, any), with R R' a candidate's posterior covariance."""
     head = one.head(average.target)
     side = head.mode.size
     if side > _WIDEST_EXACT_ROOT:
@@ -89,15 +77,16 @@ def covariance_root(average: Average, one: Fitted, rng: np.random.Generator) -> 
 
 
 def residual_quantile(average: Average, raw: Array, level: float) -> float:
-    """The conformal quantile of the left-out residuals, each over its predicted spread."""
+    """Return the conformal quantile of the scaled left-out residuals; NaN if there is none."""
     target = average.target
-    if len(target.rows.folds) < 2 or not target.outcome.has_dispersion:
+    if len(target.rows.folds) < 2:
         return math.nan
     residuals = target.outcome.residuals(target.rows.labels, raw, *average.left_out_spread)
-    return conformal_quantile(residuals, level, target.rows.weight)
+    return target.outcome.noise_model.residual_quantile(residuals, level, target.rows.weight)
 
 
 def _root(covariance: Array) -> Array:
+    """Return R such that R R' is the covariance."""
     try:
         return np.linalg.cholesky(covariance)
     except np.linalg.LinAlgError:  # a direction that the rows have all but fixed

@@ -11,7 +11,8 @@ from lautum.fitting.model import Model
 from lautum.fitting.ranges import bounds_of
 from lautum.fitting.seen import seen_range
 from lautum.fitting.stack import Stack
-from lautum.outcomes.outcome import Noise, Outcome
+from lautum.outcomes.noise import Noise
+from lautum.outcomes.outcome import Outcome
 from lautum.rows import Rows
 from lautum.sources.pooling.pool import Sources
 from lautum.tuning import LABEL_MARGIN
@@ -19,8 +20,11 @@ from lautum.tuning import LABEL_MARGIN
 Range = tuple[float, float]
 
 
-def unchanged_model(data: Dataset, stage: FirstStage, noise: Noise, doubt: float | None) -> Model:
-    """`doubt` is the standard error of a raw prediction at the target, if anything shows it."""
+def unchanged_model(data: Dataset, stage: FirstStage, noise: Noise, error: float | None) -> Model:
+    """Return the first stage's best model, which no target label has changed.
+
+    `error` is the standard error of a raw prediction at the target, or None if it is not known.
+    """
     rows = data.whole.rows
     maps = stage.source_maps()
     weights = stage.starts(Stack(maps, rows.take(slice(1)), data.outcome.outputs))[-1].weights
@@ -31,7 +35,7 @@ def unchanged_model(data: Dataset, stage: FirstStage, noise: Noise, doubt: float
         columns=data.columns,
         maps=tuple(maps.values()),
         weights=weights,
-        spread=(doubt or 0.0) * np.eye(len(weights), int(doubt is not None)),
+        spread=(error or 0.0) * np.eye(len(weights), int(error is not None)),
         raw_limits=limits,
         seen_low=seen_low,
         seen_high=seen_high,
@@ -44,10 +48,10 @@ def unchanged_model(data: Dataset, stage: FirstStage, noise: Noise, doubt: float
 
 
 def unchanged_limits(outcome: Outcome, sources: Sources | None) -> tuple[Range, Range]:
-    """The raw limits and the bounds that the sources' labels set, if any were seen."""
+    """Return the raw limits and the bounds that the sources' labels set; infinite if none."""
     limits = (-math.inf, math.inf)
     bounds = bounds_of(outcome, np.empty(0), sources)
-    if sources and sources.labels_seen and outcome.has_dispersion:
+    if sources and sources.labels_seen:
         ends = np.array(sources.label_range)
         if np.isfinite(ends).all():
             margin = LABEL_MARGIN * np.ptp(ends)

@@ -6,13 +6,17 @@ offset and a label for the `Hazard` loss.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from lautum import tuning
 from lautum.rows import Rows
 from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 
 FEWEST_BEHIND = 5  # subjects or events, behind each figure that a source keeps
 _MOST_STEPS = 50
@@ -24,6 +28,8 @@ _LEAST_SHARE = 1e-9  # for a subject who was censored at once
 
 @dataclass(frozen=True)
 class Baseline:
+    """A baseline cumulative hazard on intervals, scaled to be 1 at the horizon."""
+
     horizon: float
     ends: Array  # of its intervals; a first end of 0 holds the events at time 0
     cumulative: Array  # the share of the hazard that has come by each end; the last is 1
@@ -34,6 +40,7 @@ class Baseline:
     later_cumulative: tuple[float, ...] = ()  # above 1
 
     def at(self, times: Array) -> Array:
+        """Return the share of the horizon's cumulative hazard that has come by each time."""
         return np.asarray(self.shares_passed(times) @ np.diff(self.cumulative, prepend=0))
 
     def shares_passed(self, times: Array) -> Array:
@@ -50,6 +57,7 @@ class Baseline:
         return float(self.cumulative[0]) if self.ends[0] == 0 else 0.0
 
     def interval_of(self, times: Array) -> Array:
+        """Return the position of each time's interval; the last, for later times."""
         return np.minimum(np.searchsorted(self.ends, times), len(self.ends) - 1)
 
     def carried_on(self, times: Array) -> Array:
@@ -89,6 +97,7 @@ class Baseline:
         return replace(rows.with_labels(events * last / total), offset=np.log(total))
 
     def _has_step_by(self, horizon: float) -> bool:
+        """Return whether it is a step function with a step by that time, within its horizon."""
         return bool(self.steps and self.ends[self.ends > 0][0] <= horizon <= self.horizon)
 
 
@@ -98,6 +107,32 @@ def rounded_down(time: float) -> float:
         return 0.0
     step = 10.0 ** (math.floor(math.log10(time)) - 1)
     return float(f"{math.floor(time / step + 1e-9) * step:.2g}")
+
+
+def from_survival(survival: Mapping[Any, Any]) -> tuple[Baseline, float]:
+    """Return the baseline of a map from times to survival, and its last log cumulative hazard."""
+    figures = pd.DataFrame(survival.items()).apply(pd.to_numeric, errors="coerce").sort_values(0)
+    times, chances = figures[~((figures[0] == 0) & (figures[1] == 1))].to_numpy(float).T
+    falling = (np.diff(chances, prepend=1) < 0).all() and (chances > 0).all()
+    rising = len(times) and times[0] >= 0 and (np.diff(times) > 0).all()
+    if not (rising and falling and 0 < times[-1] < np.inf):
+        raise InputError(
+            "The baseline survival must go from times above 0 to chances between 0 and 1 that fall "
+            f"with time, as {{365: 0.9, 1825: 0.7}} does, and is {survival}."
+        )
+    hazards = -np.log(chances)
+    return Baseline(float(times[-1]), times, hazards / hazards[-1]), float(np.log(hazards[-1]))
+
+
+def survival_rows(baseline: Baseline, raw: float) -> pd.DataFrame:
+    """Return the survival at each interval's end, as rows for a table of coefficients."""
+    names = pd.Index([f"baseline_survival({end:.12g})" for end in baseline.ends], name="term")
+    between = "it holds until the next" if baseline.steps else "its log is linear between times"
+    survival = {
+        "estimate": np.exp(-np.exp(raw) * baseline.cumulative),
+        "rule": [f"not a term of the sum; {between}", *[""] * (len(names) - 1)],
+    }
+    return pd.DataFrame(survival, index=names)
 
 
 def even_baseline(
@@ -123,6 +158,7 @@ def even_baseline(
 
 
 def _with_share_at_zero(cumulative: Array, share: float) -> Array:
+    """Return the cumulative hazard with that share added at time 0, rescaled to end at 1."""
     raised = cumulative + cumulative[-1] * share / (1 - share)
     return np.asarray(raised / raised[-1])
 
@@ -147,4 +183,5 @@ def _after_zero(rows: Rows, times: Array, horizon: float, like: Baseline | None)
 
 
 def _even(horizon: float, ends: Array, *, steps: bool = False) -> Baseline:
+    """Return a constant hazard on those intervals."""
     return Baseline(horizon, ends, ends / ends[-1], steps)

@@ -15,7 +15,8 @@ from lautum.outcomes.calibration import SLOPE, slope_and_intercept
 from lautum.outcomes.classes import Classes
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import OVER_EXPECTED, Measure, Refittable, Trial
-from lautum.outcomes.outcome import Conversion, Noise, Outcome
+from lautum.outcomes.noise import Noise
+from lautum.outcomes.outcome import Conversion, Outcome
 from lautum.outcomes.pairs import pairs_wanted, pooling_bias
 from lautum.rows import Rows
 from lautum.support.arrays import Array
@@ -144,6 +145,7 @@ class Binary(Classes):
 
 
 def _plain_auc(rows: Rows, scores: Array) -> float:
+    """Return the weighted AUC of the scores, pooled over all rows."""
     return float(roc_auc_score(rows.labels, scores, sample_weight=rows.weight))
 
 

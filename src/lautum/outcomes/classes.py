@@ -1,6 +1,6 @@
 """One of several classes, by softmax."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -11,7 +11,9 @@ from lautum.engine.losses import SOFTMAX, Loss
 from lautum.features.columns import RowNamer, as_text, factorise, shown
 from lautum.outcomes.intervals import Estimate, mean_loss, share_of_rows
 from lautum.outcomes.measures import Measure, Trial
-from lautum.outcomes.outcome import Conversion, Noise, Outcome, Strata
+from lautum.outcomes.noise import Noise
+from lautum.outcomes.outcome import Conversion, Outcome, Strata, outcome_for
+from lautum.outcomes.wording import Wording
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
@@ -37,7 +39,7 @@ class Classes(Outcome):
     task = "classification"
     tree_objective = "multiclass"
     loss: ClassVar[Loss] = SOFTMAX
-    has_classes = True
+    wording = Wording(label="one of {classes:,} classes", guess="the same odds for every row")
     measures: ClassVar[tuple[Measure, ...]] = (LOG_LOSS, BRIER, ERROR_RATE)
     shown: ClassVar[tuple[Measure, ...]] = (ERROR_RATE, LOG_LOSS, BRIER)
     risk = LOG_LOSS
@@ -50,6 +52,7 @@ class Classes(Outcome):
 
     @property
     def keys(self) -> list[Key]:
+        """Return each class's key, by which differently written names are matched."""
         return [key_of(text) for text in as_text(self.classes)]
 
     def link(self, logs: Array) -> Array:
@@ -91,6 +94,17 @@ class Classes(Outcome):
         codes = [position.get(key(text), np.nan) for text in factorise(y)[1]]
         return self.strata(y, name_row).each(codes, np.nan)
 
+    def suits_classes(self, classes: object | None) -> bool:
+        return classes is not None
+
+    def published_classes(self, given: Sequence[Any] | None) -> tuple[str, ...]:
+        classes = ("0", "1") if given is None else tuple(as_text(given))
+        if isinstance(given, str) or len(classes) != 2 or len(set(map(key_of, classes))) != 2:
+            raise InputError(
+                f"classes must be two different labels, the event second, not {given!r}."
+            )
+        return classes
+
     def in_rare_class(self, labels: Array, fewest: int) -> Array:
         return np.asarray(self._counts(labels)[labels.astype(np.intp)] < fewest)
 
@@ -118,6 +132,10 @@ class Classes(Outcome):
         """Return the link of the classes' shares, each with half a lightest row added."""
         counts = np.bincount(rows.labels.astype(np.intp), rows.weight, len(self.classes))
         return self.link(np.log(counts + 0.5 * rows.weight.min()))
+
+    def intercept_prior_mean(self, rows: Rows) -> Array:
+        """Return zeros: log odds have a scale of their own."""
+        return np.zeros(self.outputs)
 
     def unit(self, labels: Array) -> float:
         return 2.0
@@ -162,7 +180,27 @@ class Classes(Outcome):
         """Return the same rows, and the log rates: sampling by class moves only the intercept."""
         return rows, self.link(np.log([rate_of[key] for key in self.keys]))
 
+    def restricted_to(self, rows: Rows) -> tuple[Outcome, Rows]:
+        seen, labels = np.unique_inverse(rows.labels.astype(np.intp))
+        if len(seen) in (1, len(self.classes)):
+            return self, rows
+        return outcome_for(self.task, self.classes[seen]), rows.with_labels(labels.astype(float))
+
+    def label_mismatches(self, classes: Sequence[str], labels: Array) -> list[tuple[str, str]]:
+        found = []
+        theirs = set(map(key_of, classes))
+        ours = as_text(self.classes)
+        if theirs and (absent := [name for name in ours if key_of(name) not in theirs]):
+            found.append(("classes", f"no class {listed(absent)} there."))
+        seen = {key_of(ours[int(label)]) for label in np.unique(labels)}
+        if len(seen) > 1 and (new := [name for name in classes if key_of(name) not in seen]):
+            found.append(
+                ("new classes", f"the class {listed(new)} is there, and in no target row.")
+            )
+        return found
+
     def places_of(self, theirs: Outcome) -> Array:
+        """Return the position among these classes of each of theirs."""
         assert isinstance(theirs, Classes)
         key = key_among(as_text(self.classes))
         keys = list(map(key, as_text(self.classes)))
@@ -195,7 +233,17 @@ class Classes(Outcome):
         likeliest = self.decided(prediction, None)
         return {"prediction": likeliest, **dict(zip(titles, prediction.T, strict=True))}
 
+    def class_name(self, place: int) -> str:
+        return as_text(self.classes)[place]
+
+    def label_lines(self, raw_limits: tuple[float, float]) -> list[str]:
+        return [f"Classes: {', '.join(map(repr, self.classes.tolist()))}"]
+
+    def label_columns(self, rows: Rows) -> dict[str, Array]:
+        return {"label": self.as_given(rows)}
+
     def briers(self, labels: Array, prediction: Array) -> Array:
+        """Return each row's Brier score, from 0 to `worst_brier`."""
         misses = prediction - (labels[:, None] == np.arange(len(self.classes)))
         return np.asarray((misses**2).sum(axis=1) * self.worst_brier / 2)
 
@@ -233,6 +281,7 @@ class Classes(Outcome):
         return "a score for each class, and the softmax of the scores gives the probabilities"
 
     def _counts(self, labels: Array) -> Array:
+        """Return the number of rows of each class."""
         return np.bincount(labels.astype(np.intp), minlength=len(self.classes))
 
 
@@ -244,6 +293,7 @@ def _new_classes(offered: Array, seen: Array) -> Array:
 
 
 def _scores_pairs(predictor: Any) -> bool:
+    """Return whether a classifier's decision function is one-versus-one."""
     if hasattr(predictor, "best_estimator_"):
         return _scores_pairs(predictor.best_estimator_)
     if hasattr(predictor, "steps"):
@@ -252,6 +302,7 @@ def _scores_pairs(predictor: Any) -> bool:
 
 
 def _logs(probabilities: Any) -> Array:
+    """Return log probabilities, kept finite."""
     return np.log(np.clip(np.asarray(probabilities), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
 
 

@@ -1,6 +1,7 @@
 """A count, by Poisson deviance, with a dispersion and perhaps an exposure."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from lautum.features.columns import RowNamer, as_numbers, shown
 from lautum.features.encoder import rounded_outwards
 from lautum.outcomes.intervals import Estimate, mean_loss
 from lautum.outcomes.measures import ABSOLUTE_ERROR, OVER_EXPECTED, Measure, Trial
+from lautum.outcomes.noise import DispersionFloor, sums_without_groups
 from lautum.outcomes.outcome import Conversion, Outcome
 from lautum.outcomes.scalar import Scalar
 from lautum.rows import Rows
@@ -29,7 +31,7 @@ class Count(Scalar):
     task = "count"
     loss = POISSON
     tree_objective = "poisson"
-    takes_exposure = can_be_memorised = True
+    wording = replace(Scalar.wording, limited_sum="the sum of the terms, before any log exposure,")
     raw_scale = "the logarithm of the rate"
     fewest_for_trees = 1
     ordinary_distance = 2.0
@@ -53,7 +55,7 @@ class Count(Scalar):
         return np.asarray(np.log(values))
 
     def constant_label(self, label: float) -> str:
-        widened = ", and the intervals were widened to allow for unseen events" * int(label == 0)
+        widened = "" if label else ", and the intervals were widened to allow for unseen events"
         return f"Every count in the target is {label:g}. There is no verdict{widened}."
 
     def intercept(self, rows: Rows) -> Array:
@@ -73,14 +75,25 @@ class Count(Scalar):
     def tamed(self, labels: Array, offset: Array) -> Array:
         return np.asarray(np.minimum(offset, np.log(labels.max() or 1.0) + 15))
 
-    def dispersions(self, labels: Array, raw: Array, variance: Array) -> Array:
-        """Return Pearson's terms, since the deviance misjudges the dispersion of small counts."""
-        mean = np.maximum(self.prediction(raw), 0.05 * labels.mean() + 1e-100)
-        return np.asarray((labels - mean) ** 2 / (mean * (1 + mean * variance)))
+    def dispersion_floor(
+        self, rows: Rows, raws: Sequence[Array], variances: Sequence[Array]
+    ) -> DispersionFloor:
+        """Return the left-out Pearson dispersion of the candidate that predicts best.
 
-    def least_dispersion(self, labels: Array) -> float:
-        """Return that of zeros and ones, the least that whole counts averaging under 1 have."""
-        return max(1 - float(labels.mean()), 0.0) if np.all(labels % 1 == 0) else 0.0
+        A candidate that memorises the zeros leaves no deviance, so if it judged the noise itself
+        it would find none, and win. The deviance also misjudges the dispersion of small counts.
+        """
+        labels = rows.labels
+        offset = rows.offset[:, None]
+        best = min(range(len(raws)), key=lambda i: rows.mean(self.losses(rows, raws[i] + offset)))
+        mean = np.maximum(self.prediction(raws[best] + offset), 0.05 * labels.mean() + 1e-100)
+        terms = (labels - mean) ** 2 / (mean * (1 + mean * variances[best])) * rows.weight
+        pearson = sums_without_groups(rows, terms) / np.maximum(
+            sums_without_groups(rows, rows.weight), 1
+        )
+        # Whole counts that average under 1 vary at least as much as zeros and ones do.
+        least = max(1 - float(labels.mean()), 0.0) if np.all(labels % 1 == 0) else 0.0
+        return DispersionFloor(best, np.maximum(pearson, least + 1e-9 * terms.mean() + 1e-200))
 
     def raw_of(self, predictor: Any, X: Any) -> Array:
         return np.log(np.maximum(np.asarray(predictor.predict(X), dtype=float), _LEAST_RATE))
@@ -111,6 +124,7 @@ class Count(Scalar):
         return self._deviances(rows.labels, raw)
 
     def _deviances(self, labels: Array, raw: Array) -> Array:
+        """Return each row's Poisson deviance."""
         half = xlogy(labels, labels) - labels * raw[:, 0] - labels + self.prediction(raw)
         return np.asarray(2 * np.maximum(half, 0))
 

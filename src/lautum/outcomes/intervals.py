@@ -27,10 +27,12 @@ class Estimate:
 
 
 def as_columns(name: str, figure: Estimate) -> dict[str, float]:
+    """Return an estimate as the columns name, name_low and name_high."""
     return {name: figure.estimate, f"{name}_low": figure.low, f"{name}_high": figure.high}
 
 
 def from_columns(name: str, record: Any) -> Estimate:
+    """Return the estimate in a record's columns: the inverse of `as_columns`."""
     return Estimate(*(float(record[name + end]) for end in ("", "_low", "_high")))
 
 
@@ -45,6 +47,7 @@ def standard_error(values: Array, rows: Rows | None = None) -> float:
 
 
 def multiplier(level: float, units: float) -> float:
+    """Return an interval's half-width in standard errors: a widened t quantile."""
     return WIDENING * float(stdtrit(max(units - 1, 1), (1 + level) / 2))
 
 
@@ -104,6 +107,7 @@ def rows_needed(level: float) -> int:
 
 
 def _independent(values: Array) -> Rows:
+    """Return a row for each value, all unweighted and ungrouped."""
     return Rows.of(np.empty((len(values), 0)))
 
 

@@ -11,6 +11,8 @@ from lautum.support.arrays import Array
 
 @dataclass(frozen=True)
 class Measure:
+    """A measure of performance: its key, its words, and how it is shown."""
+
     name: str
     title: str
     meaning: str
@@ -44,18 +46,24 @@ class Refittable(Protocol):
     """A fitted model, for the measures that single left-out rows would bias."""
 
     @property
-    def raw(self) -> Array: ...
+    def raw(self) -> Array:
+        """Return the fitted raw predictions, (rows, outputs), without the offset."""
 
     @property
-    def left_out(self) -> Array: ...
+    def left_out(self) -> Array:
+        """Return each row's raw prediction by a fit without its group."""
 
-    def without(self, folds: Folds) -> Array: ...
+    def without(self, folds: Folds) -> Array:
+        """Return the raw predictions for the folds' rows, each by a fit without its fold."""
 
-    def intercept_variance(self, curvature: float) -> float: ...
+    def intercept_variance(self, curvature: float) -> float:
+        """Return the intercept's posterior variance, given the rows' total curvature."""
 
 
 @dataclass(frozen=True)
 class Trial:
+    """Labelled rows and their left-out predictions, on which measures are taken."""
+
     rows: Rows
     raw: Array  # the left-out predictions, as `predict` would give them
     worth: Array  # of each row, beside an independent one
@@ -63,6 +71,7 @@ class Trial:
     model: Refittable | None  # None for one that predicts the same for every row
 
     def around(self, value: float, error: float) -> Estimate:
+        """Return the value with a widened t interval, given its standard error."""
         half = multiplier(self.confidence_level, self.rows.units) * float(error)
         return Estimate(value, value - half, value + half)
 
@@ -72,11 +81,13 @@ class Trial:
         return Estimate(value, math.exp(min(log.low, 700)), math.exp(min(log.high, 700)))
 
     def over_expected(self, expected: Array) -> Estimate:
+        """Return the labels' mean over the mean of `expected`, with its interval."""
         rows = self.rows
         ratio = rows.mean(rows.labels) / rows.mean(expected)
         if ratio == 0:
             total = rows.mean(expected) * len(rows) * rows.efficiency
             return Estimate(0.0, 0.0, -math.log((1 - self.confidence_level) / 2) / total)
         error = standard_error(rows.labels - ratio * expected, rows) / rows.mean(rows.labels)
-        alike = rows.labels.min() == rows.labels.max()  # then the next row may still differ
-        return self.around_log(ratio, max(error, alike / len(rows)))
+        if rows.labels.min() == rows.labels.max():  # the next row may still differ
+            error = max(error, 1 / len(rows))
+        return self.around_log(ratio, error)

@@ -1,12 +1,14 @@
 """A quantity, by squared error."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from lautum.engine.losses import SQUARED
 from lautum.outcomes.intervals import Estimate, mean_loss, standard_error
+from lautum.outcomes.link_scale import LabelUnits
 from lautum.outcomes.measures import ABSOLUTE_ERROR, Measure, Trial
 from lautum.outcomes.outcome import Conversion, Outcome
 from lautum.outcomes.scalar import Scalar
@@ -30,7 +32,12 @@ class Quantity(Scalar):
     loss = SQUARED
     tree_objective = "l2"
     row_weight = 0.5
-    has_units = True
+    link_scale = LabelUnits()
+    wording = replace(
+        Scalar.wording,
+        guess="always predicting {value}",
+        measures="in the label's units, {intervals}",
+    )
     measures = (SQUARED_ERROR, ROOT_ERROR, ABSOLUTE_ERROR, BIAS, R_SQUARED)
     shown = (ROOT_ERROR, ABSOLUTE_ERROR, BIAS, R_SQUARED, SQUARED_ERROR)
     risk = ROOT_ERROR
@@ -65,6 +72,9 @@ class Quantity(Scalar):
     def can_estimate(self, labels: Array) -> bool:
         return bool(np.ptp(labels) > 0)
 
+    def has_too_few_events(self, labels: Array) -> bool:
+        return False
+
     def row_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
         errors = raw[:, 0] - rows.labels
         return {SQUARED_ERROR: errors**2, ABSOLUTE_ERROR: np.abs(errors)}
@@ -86,6 +96,7 @@ class Quantity(Scalar):
 
 
 def _explained(squares: Array, trial: Trial) -> Estimate:
+    """Return R squared from the left-out squared errors, with a delta-method interval."""
     rows = trial.rows
     count = len(rows) * rows.efficiency
     spread = (rows.labels - rows.mean(rows.labels)) ** 2 * count / (count - 1)

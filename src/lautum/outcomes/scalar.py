@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from lautum import tuning
-from lautum.engine.evidence import log_evidence
 from lautum.features.columns import RowNamer, as_numbers, shown
-from lautum.outcomes.outcome import Noise, Outcome, Strata
+from lautum.outcomes.noise import EstimatedDispersion, Noise
+from lautum.outcomes.outcome import Outcome, Strata
+from lautum.outcomes.wording import Wording
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
@@ -16,7 +17,8 @@ from lautum.support.findings import Finding
 
 
 class Scalar(Outcome):
-    has_dispersion = True
+    noise_model = EstimatedDispersion()
+    wording = Wording(percent_ticks=False, calibration="Predictions against labels")
 
     def read(
         self, y: pd.Series, name_row: RowNamer, more_classes: Array | None = None
@@ -29,6 +31,7 @@ class Scalar(Outcome):
         return labels, None
 
     def faults(self, labels: Array) -> dict[str, Array]:
+        """Return a mask of the labels that have each fault, by the words for it."""
         return {
             "is not a number. Correct it, or treat the labels as classes": np.isnan(labels),
             "is infinite. Correct it, or leave it empty": np.isinf(labels),
@@ -42,8 +45,8 @@ class Scalar(Outcome):
         labels, _ = self.read(y, name_row)
         return Strata(np.where(np.isnan(labels), -1, labels != 0), [0.0, 1.0])
 
-    def evidence(self, deviance: Array, log_det: Array, rows: Array) -> tuple[Array, Array]:
-        return log_evidence(deviance, log_det, rows), rows / deviance
+    def raw_limits(self, low: Array, high: Array, rows: Rows) -> tuple[Array, Array]:
+        return low, high
 
     def clipped(self, raw: Array, rows: Rows) -> Array:
         low = rows.rates.min(keepdims=True)
@@ -65,6 +68,7 @@ class Scalar(Outcome):
         return labels
 
     def restored(self, evened: Array) -> Array:
+        """Return labels from their variance-stabilised values: the inverse of `evened`."""
         return evened
 
     @abstractmethod

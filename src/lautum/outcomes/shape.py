@@ -56,10 +56,12 @@ class _Walk:
         return [one.reshape(self.lived.shape) * self.lived * self.worth for one in each]
 
     def _energy(self, steps: Array) -> tuple[float, Array]:
+        """Return the negative log posterior of the walk's standardised steps, and its gradient."""
         loss, gradient, _ = self.terms(steps)
         return loss.sum() + steps @ steps / 2, gradient.sum(axis=0) @ self.basis + steps
 
     def _hessian(self, steps: Array) -> Array:
+        """Return the Hessian of `_energy`."""
         return np.asarray(
             self.basis.T * self.terms(steps)[2].sum(axis=0) @ self.basis + np.eye(len(steps))
         )

@@ -1,30 +1,33 @@
 """The time to an event, by proportional hazards, from follow-up that is cut short."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, ndtri
+from scipy.special import ndtri
 
 from lautum import tuning
 from lautum.engine.losses import HAZARD, LINKS
 from lautum.features.columns import RowNamer, as_text, factorise
 from lautum.outcomes import censoring
-from lautum.outcomes.baseline import Baseline, even_baseline
+from lautum.outcomes.baseline import Baseline, even_baseline, from_survival, survival_rows
 from lautum.outcomes.calibration import SLOPE, slope_and_intercept
+from lautum.outcomes.concordance import corrected_concordance, paired_rows
 from lautum.outcomes.event_codes import read_events, words_read
 from lautum.outcomes.follow_up import events_and_times, read_times
 from lautum.outcomes.intervals import Estimate, mean_loss
 from lautum.outcomes.later_hazard import with_later_hazard
-from lautum.outcomes.measures import OVER_EXPECTED, Measure, Refittable, Trial
-from lautum.outcomes.outcome import Conversion, LinearScores, Noise, Outcome, Strata
-from lautum.outcomes.pairs import pairs_wanted, pooling_bias
+from lautum.outcomes.measures import OVER_EXPECTED, Measure, Trial
+from lautum.outcomes.noise import Noise
+from lautum.outcomes.outcome import Conversion, FitScores, Outcome, Strata
 from lautum.outcomes.shape import fit_shape
+from lautum.outcomes.wording import Wording
 from lautum.rows import RESPONSE, Labels, Rows
 from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 from lautum.support.findings import Finding
 
 INTEGRATED_BRIER = Measure(
@@ -41,11 +44,10 @@ CONCORDANCE = Measure(
 )
 _TIMES = 20  # at which the Brier score is taken
 _FEW_EVENTS = 5
-_MOST_PAIRED = 2000  # subjects, since their pairs grow as the square
 _MOST_GROUPS = 3
 _FEWEST_IN_GROUP = 15
 _MOST_SOURCE_ROWS = 10_000  # to fit a baseline to, unless events are rare
-_ROUNDS = 2
+_ROUNDS = 2  # of fitting the weights and the baseline in turn
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,7 @@ class Survival(Outcome):
     task = "survival"
     loss = HAZARD
     tree_objective = "poisson"
-    is_timed = True
+    wording = Wording(prediction="Risk by the horizon", intercept="baseline survival")
     fewest_for_trees = 20
     measures = (INTEGRATED_BRIER, CONCORDANCE, SLOPE, OVER_EXPECTED)
     shown = (CONCORDANCE, INTEGRATED_BRIER, SLOPE, OVER_EXPECTED)
@@ -97,6 +99,15 @@ class Survival(Outcome):
         self, y: pd.Series, name_row: RowNamer, more_classes: Array | None = None
     ) -> tuple[Array, None]:
         return read_events(y, self.event_value, self.seen, name_row), None
+
+    def suits_baseline(self, baseline: Baseline | None) -> bool:
+        return baseline is not None
+
+    def published_baseline(self, survival: Mapping[Any, Any]) -> tuple[Baseline | None, float]:
+        return from_survival(survival) if survival else (None, np.nan)
+
+    def published_intercept(self, intercept: float, log_hazard: float) -> float:
+        return float(np.nan_to_num(intercept)) + log_hazard
 
     def as_given(self, rows: Rows) -> Array:
         """Return a structured array of events and times, as scikit-survival takes."""
@@ -154,16 +165,27 @@ class Survival(Outcome):
         survival = np.array([curve(min(horizon, curve.domain[1])) for curve in curves], dtype=float)
         return LINKS["cloglog"](np.clip(1 - survival, 1e-4, 1 - 1e-9))
 
-    def shaped(self, rows: Rows, scores: Array, worth: Array, lent: Baseline | None) -> "Survival":
+    def fitted_given(
+        self, rows: Rows, scores: Array, worth: Array, lent: Baseline | None
+    ) -> "Survival":
         prior = even_baseline(rows, self.baseline.horizon, lent)
-        prior, walks = (
-            (prior.shaped_like(lent), tuning.BORROWED_WALKS) if lent else (prior, tuning.OWN_WALKS)
-        )
+        if lent:
+            prior = prior.shaped_like(lent)
+        walks = tuning.BORROWED_WALKS if lent else tuning.OWN_WALKS
         baseline, shapes = fit_shape(prior, rows, scores, worth, walks, rows.group)
         until = censoring.followed_until(rows, baseline.horizon)
         order = np.argsort(rows.position)
         left_out = (rows.position[order], shapes[rows.group[order]])
         return replace(self, baseline=baseline, until=until, left_out=left_out)
+
+    def fitted_to_target(
+        self, rows: Rows, worth: Array, lent: Baseline | None, scores: FitScores
+    ) -> "Survival":
+        fitted = self.fitted_given(rows, np.zeros(len(rows)), worth, lent)
+        for _ in range(_ROUNDS):
+            rows = fitted.placed(rows)
+            fitted = fitted.fitted_given(rows, scores(fitted, rows)[:, 0], worth, lent)
+        return fitted
 
     def on(self, baseline: Baseline | None) -> "Survival":
         return self if baseline is None else replace(self, baseline=baseline, left_out=None)
@@ -172,7 +194,7 @@ class Survival(Outcome):
         return Survival(baseline=self.baseline)
 
     def fitted_to_sources(
-        self, rows: Rows, features: Callable[[Array], Array], scores: LinearScores
+        self, rows: Rows, features: Callable[[Array], Array], scores: FitScores
     ) -> "Survival":
         """Return it on the rows' baseline, which is fitted in turn with a linear model."""
         most = max(_MOST_SOURCE_ROWS, 300 * len(rows) // max(self.rare_rows(rows.labels), 1))
@@ -184,6 +206,14 @@ class Survival(Outcome):
             if remaining:
                 raw = scores(self.on(baseline), baseline.placed(rows))[:, 0]
         return self.on(with_later_hazard(baseline, rows, raw))
+
+    def borrowed_baseline(self, offered: Sequence[Baseline | None]) -> Baseline | None:
+        lent = next(filter(None, offered), None)
+        return lent.until(self.baseline.horizon) if lent and self.baseline else None
+
+    def identifying_labels(self, rows: Rows) -> Array:
+        """Return the times, since whether an event counts depends on the horizon."""
+        return np.asarray(rows.y["time"])
 
     def disclosed(self, labels: Array) -> Array:
         return np.asarray(np.sign(labels))
@@ -205,6 +235,35 @@ class Survival(Outcome):
             raw + np.outer(ndtri((1 + noise.confidence_level) / 2) * np.sqrt(variance), [-1, 1])
         )
 
+    def row_predictions(self, rows: Rows, raw: Array) -> Array:
+        """Return the risks by the horizon, whatever each row's own follow-up was."""
+        return self.prediction(raw - rows.offset[:, None])
+
+    def cumulative_hazards(self, raw: Array, times: Any) -> Array:
+        times = np.atleast_1d(np.asarray(times, dtype=float))
+        if times.ndim > 1 or not np.all(
+            (times >= 0) & (times <= self.baseline.horizon * (1 + 1e-9))
+        ):
+            raise InputError(
+                f"Give a list of times from 0 up to the horizon, {self.baseline.horizon:g}. For "
+                "later ones, fit with a later horizon (--horizon)."
+            )
+        return np.asarray(np.exp(np.minimum(raw, 700)) * self.baseline.at(times))
+
+    def with_parameter_rows(self, coefficients: pd.DataFrame, intercept: float) -> pd.DataFrame:
+        """Return it with a typical subject's baseline: at columns of 0 it may round to 0 or 1."""
+        table = coefficients.copy()
+        table.loc["intercept", ["estimate", "low", "high"]] -= intercept
+        rule = "survival is the baseline's to the power exp(sum of the terms)"
+        table.loc["intercept", "rule"] = rule
+        return pd.concat([table, survival_rows(self.baseline, intercept)])
+
+    def label_columns(self, rows: Rows) -> dict[str, Array]:
+        return {"label": rows.labels > 0, "time": rows.y["time"]}
+
+    def why_uninformative(self, labels: pd.Series | None, events: int | None) -> str | None:
+        return None if events else "no event"
+
     def losses(self, rows: Rows, raw: Array) -> Array:
         """Return Graf's Brier score, averaged over time by the trapezium rule."""
         events, weights = censoring.status_at(rows, self._times)
@@ -213,7 +272,7 @@ class Survival(Outcome):
 
     def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
         followed = self._is_followed(rows)
-        some = _paired(rows)
+        some = paired_rows(rows)
         ranked = censoring.concordance(rows.take(some), (raw[:, 0] - rows.offset)[some])[0]
         return {
             INTEGRATED_BRIER: rows.mean(self.losses(rows, raw)) if followed else math.nan,
@@ -240,7 +299,7 @@ class Survival(Outcome):
         if trial.model is None:
             return found | {CONCORDANCE: Estimate(0.5, 0.5, 0.5)}
         slope, _ = slope_and_intercept(HAZARD, trial, trial.model)
-        return found | {CONCORDANCE: _concordance(trial, trial.model), SLOPE: slope}
+        return found | {CONCORDANCE: corrected_concordance(trial, trial.model), SLOPE: slope}
 
     def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
         last = self._times[-1:]
@@ -269,9 +328,11 @@ class Survival(Outcome):
 
     @property
     def _times(self) -> Array:
+        """Return the evenly spaced times at which the Brier score is taken."""
         return np.linspace(0, min(self.until, self.baseline.horizon), _TIMES + 1)[1:]
 
     def _is_followed(self, rows: Rows) -> bool:
+        """Return whether the rows' follow-up reaches the last of `_times`."""
         return bool(censoring.followed_until(rows, self._times[-1]) == self._times[-1])
 
     def _risks(self, rows: Rows, raw: Array) -> Array:
@@ -282,30 +343,3 @@ class Survival(Outcome):
             own = shapes[np.searchsorted(positions, rows.position)]
             shares = own @ self.baseline.shares_passed(self._times).T
         return HAZARD.mean(raw - rows.offset[:, None] + np.log(shares + 1e-300))
-
-
-def _paired(rows: Rows) -> Array:
-    return np.sort(np.random.RandomState(0).permutation(len(rows))[:_MOST_PAIRED])
-
-
-def _concordance(trial: Trial, model: Refittable) -> Estimate:
-    """Return Harrell's concordance, corrected as the AUC is by a sample of left-out pairs."""
-    some = _paired(trial.rows)
-    rows = trial.rows.take(some)
-    pooled, parts = censoring.concordance(rows, model.left_out[some, 0])
-    if math.isnan(pooled):
-        return Estimate()
-    found = [
-        (events[i], j) for events, later in censoring.comparable(rows) for i, j in [later.nonzero()]
-    ]
-    pairs = some[np.hstack(found)]
-    drawn = np.random.RandomState(0).choice(pairs.shape[1], pairs_wanted(trial.rows))
-    pairs = pairs if pairs.shape[1] <= len(drawn) else pairs[:, drawn]
-    share = float(np.clip(pooled - pooling_bias(trial.rows, model, *pairs), 0, 1))
-
-    events = np.count_nonzero(rows.labels) * rows.efficiency
-    within = (share * events + 0.5) / (events + 1)  # kept off the ends
-    least = math.sqrt(within * (1 - within) / (3 * events))
-    error = max(float(np.linalg.norm(np.bincount(rows.group, parts))), least)
-    ends = trial.around(float(logit(within)), error / (within * (1 - within)))
-    return Estimate(share, min(share, float(expit(ends.low))), max(share, float(expit(ends.high))))

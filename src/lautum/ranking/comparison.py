@@ -61,7 +61,7 @@ class Ranking:
 
         It is None for classes, and with too few rows for the confidence level.
         """
-        if self.labels.outcome.has_classes:
+        if self.labels.outcome.classes is not None:
             return None
         radius = conformal_quantile(self.best.left_out[:, 0] - self.labels.values, self.level)
         return None if np.isnan(radius) else radius
@@ -72,10 +72,9 @@ class Ranking:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the ranking as plain values, for JSON."""
-        classes = self.labels.outcome.classes
         fields = {
             "task": self.labels.outcome.task,
-            "classes": None if classes is None else classes.tolist(),
+            "classes": self.labels.outcome.class_list,
             "rows": len(self.labels.values),
             "level": self.level,
             "ranking": self.table,

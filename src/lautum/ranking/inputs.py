@@ -35,7 +35,7 @@ class Labelled:
     @property
     def is_unbalanced(self) -> bool:
         """Return whether the largest class has at least three times the rows of the smallest."""
-        if not self.outcome.has_classes:
+        if self.outcome.classes is None:
             return False
         sizes = np.bincount(self.values)
         return bool(sizes.max() >= 3 * sizes[sizes > 0].min())

@@ -71,10 +71,10 @@ def plot_profile(
         ax.xaxis.set_major_formatter(lambda day, _: in_column(day, Column(column, "date")))
     of = own["of"].iloc[0]
     outcome = phrases.outcome_of(assessment)
-    if not outcome.has_dispersion:
+    if outcome.wording.percent_ticks:
         ax.yaxis.set_major_formatter(style.as_percent)
     ax.set_xlabel(phrases.short(column, 40), **style.LITERAL)
-    plain = "Risk by the horizon" if outcome.is_timed else "Prediction"
+    plain = outcome.wording.prediction
     ax.set_ylabel(f"Probability of {phrases.short(of, 14)}" if of else plain, **style.LITERAL)
     ax.grid(alpha=0.25)
     style.legend_above(ax)

@@ -10,7 +10,6 @@ from lautum.features.categories import FEWEST_ROWS_OF_A_CATEGORY
 from lautum.features.columns import Column
 from lautum.features.encoder import fit_encoder, value_range
 from lautum.features.recoding import recoding_of
-from lautum.outcomes import Outcome, outcome_for
 from lautum.rows import Rows
 from lautum.sources.baseline import with_source_baseline
 from lautum.sources.linear.categories import informative_categories
@@ -25,7 +24,7 @@ from lautum.support.threads import in_parallel
 
 def expand(data: Dataset, options: FitOptions, *, seed: int, threads: int) -> Site:
     """Return the statistics and models of the source rows, in their own categories and classes."""
-    outcome, rows = _own_classes(data.outcome, data.source_rows())
+    outcome, rows = data.outcome.restricted_to(data.source_rows())
     columns = _own_categories(data.columns, rows)
     recoding = recoding_of(columns, data.columns)
     if columns != data.columns:
@@ -68,16 +67,6 @@ def expand(data: Dataset, options: FitOptions, *, seed: int, threads: int) -> Si
         is_ours=is_ours,
         baseline=outcome.baseline,
     )
-
-
-def _own_classes(outcome: Outcome, rows: Rows) -> tuple[Outcome, Rows]:
-    """Return both with only the classes that the rows have, if those are at least two."""
-    if outcome.classes is None:
-        return outcome, rows
-    seen, labels = np.unique_inverse(rows.labels.astype(np.intp))
-    if len(seen) in (1, len(outcome.classes)):
-        return outcome, rows
-    return outcome_for(outcome.task, outcome.classes[seen]), rows.with_labels(1.0 * labels)
 
 
 def _own_categories(columns: tuple[Column, ...], rows: Rows) -> tuple[Column, ...]:

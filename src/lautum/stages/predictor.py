@@ -39,9 +39,11 @@ class OwnPredictor(OwnStage):
 
     def attach(self, X: Any, data: Dataset) -> Dataset:
         data = super().attach(X, data)
-        if data.outcome.is_timed:
+        if data.outcome.declared.estimator == "survival":
             return checked_for_survival(self.estimator, self.title, data)
-        if data.outcome.has_classes and hasattr(self.estimator, "predict_proba"):
+        if data.outcome.declared.estimator == "classifier" and hasattr(
+            self.estimator, "predict_proba"
+        ):
             self._require_probabilities(X)
         return data
 
@@ -57,7 +59,7 @@ class OwnPredictor(OwnStage):
             )
 
     def unchecked_outputs(self, X: Any, outcome: Outcome) -> Array:
-        if outcome.is_timed:
+        if outcome.declared.estimator == "survival":
             raw = log_cumulative_hazard(self.estimator, X, outcome)
         else:
             raw = outcome.raw_of(self.estimator, X)
@@ -86,7 +88,7 @@ class OwnPredictor(OwnStage):
 
         def refit(others: Rows, tested: Rows) -> Array:
             """Return the tested rows' raw predictions; NaN if the others have one class."""
-            if data.outcome.has_classes and not np.ptp(others.labels):
+            if data.outcome.declared.estimator == "classifier" and not np.ptp(others.labels):
                 return np.full((len(tested), 1), np.nan)
             refitted = OwnPredictor(self.fitted_to(others))
             return refitted.outputs(rows_of(self.X, tested.position), data.outcome)

@@ -36,8 +36,8 @@ def log_cumulative_hazard(estimator: Any, X: Any, outcome: Outcome) -> Array:
         logs = np.log(predicted)
     if kind == "cox":
         return np.asarray(logs)
-    assert outcome.baseline is not None
-    residual = np.log(outcome.baseline.horizon) - logs
+    assert outcome.horizon is not None
+    residual = np.log(outcome.horizon) - logs
     if kind == "time":  # taken for the median, under a constant hazard
         return np.asarray(np.log(np.log(2)) + residual)
     hazard = -_AFT_ERRORS[kind].logsf(residual / scale)

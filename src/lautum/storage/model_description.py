@@ -38,11 +38,7 @@ def describe_model(
     yield f"Task: {model.outcome.task}"
     if assessment.label is not None:
         yield f"Label: {assessment.label!r}"
-    if assessment.classes:
-        yield f"Classes: {', '.join(map(repr, assessment.classes))}"
-    elif np.isfinite(model.raw_limits).all():
-        ends = model.outcome.prediction(np.array(model.raw_limits)[:, None])
-        yield "Labels' range, widened and rounded: {:.6g} to {:.6g}".format(*ends)
+    yield from model.outcome.label_lines(model.raw_limits)
     target = "" if assessment.target_domain is None else f"{assessment.target_domain!r}, "
     yield f"Target: {target}{counted(assessment.target_rows, 'row')}"
     for name, rows in zip(assessment.sources["source"], assessment.sources["rows"], strict=True):

@@ -101,11 +101,12 @@ def _restored_outcome(stored: StoredOutcome) -> Outcome:
     outcome = outcome_for(stored.task, stored.classes)
     classes = stored.classes
     count = 0 if classes is None else len(set(classes.tolist()))
-    allowed = range(2, MAX_CLASSES + 1) if outcome.has_classes else (0,)
-    distinct = classes is None or classes.shape == (count,) != (0,)
-    require(count in allowed and distinct, f"a {stored.task} task has {count} classes")
+    distinct = classes is None or (classes.shape == (count,) and 2 <= count <= MAX_CLASSES)
+    require(
+        outcome.suits_classes(classes) and distinct, f"a {stored.task} task has {count} classes"
+    )
     require(stored.event == -1 or (count == 2 and stored.event in (0, 1)), "its event is no class")
-    require(outcome.is_timed == bool(stored.baseline), "its baseline does not suit its task")
+    require(outcome.suits_baseline(stored.baseline), "its baseline does not suit its task")
     shapes = outcome.parameter_shapes
     require(stored.parameters.keys() == shapes.keys(), "its parameters do not suit its task")
     for name, values in stored.parameters.items():
@@ -118,10 +119,10 @@ def _check(saved: SavedModel) -> None:
     signature = saved.signature
     outcome = saved.model.outcome
     require(saved.assessment.task == outcome.task, "the assessment is of another task")
-    classes = None if outcome.classes is None else outcome.classes.tolist()
-    require(classes == saved.assessment.classes, "the classes do not match the model")
+    require(outcome.class_list == saved.assessment.classes, "the classes do not match the model")
     require(outcome.positive_class == saved.assessment.positive_class, "it has two events")
-    require(outcome.takes_exposure or not signature.has_exposure, "only counts have an exposure")
+    if signature.has_exposure:
+        require("exposure" in outcome.declared.options, "only counts have an exposure")
     if signature.names is None:
         require(
             saved.estimator and not (signature.named or signature.domain_name), "X has no columns"

@@ -41,13 +41,10 @@ def check_summary(summary: SourceSummary) -> None:
     )
     require(any(task.name == summary.task for task in TASKS), "its task is unknown")
     outcome = outcome_for(summary.task, summary.classes)
-    has_classes = outcome.has_classes
-    require(has_classes == (summary.classes is not None), "its classes do not suit its task")
-    require(not (has_classes and content) or len(classes) > 1, "it has too few classes")
-    timed = outcome.is_timed and isinstance(content, Statistics)
-    require(
-        outcome.is_timed if summary.baseline else not timed, "its baseline does not suit its task"
-    )
+    require(outcome.suits_classes(summary.classes), "its classes do not suit its task")
+    require(summary.classes is None or not content or len(classes) > 1, "it has too few classes")
+    if summary.baseline or isinstance(content, Statistics):  # a published table may lack one
+        require(outcome.suits_baseline(summary.baseline), "its baseline does not suit its task")
     require(summary.rows is None or summary.rows > 0, "it has no rows")
     require(not classes or summary.event in (None, *classes), "its event is no class")
     require_sketched_columns(summary.sketch, len(columns))

@@ -54,9 +54,10 @@ def _comparison(assessment: Assessment) -> str:
     if measure.percent:
         answer = phrases.short(assessment.constant, 20)
         return f"it errs on {ours} of rows, and always answering '{answer}' on {guessed}"
-    guess = "the same odds for every row" if outcome.has_classes else "a constant guess"
-    if outcome.has_units:
-        guess = f"always predicting {rounded(assessment.constant, last_place(figures[0]))}"
+    value = assessment.constant
+    if isinstance(value, float):
+        value = rounded(value, last_place(figures[0]))
+    guess = outcome.wording.guess.format(value=value)
     return f"its {measure.in_sentence} is {ours}, against {guessed} for {guess}"
 
 

@@ -15,8 +15,7 @@ _RECALL = Measure(
 
 def subject(ranking: Ranking) -> str:
     """Return the sentences that say what the table's figures are."""
-    classes = ranking.labels.outcome.classes
-    what = "a number" if classes is None else f"one of {len(classes):,} classes"
+    what = ranking.labels.outcome.label_in_words
     return (
         f"Expected on new rows, predicting {what} from {len(ranking.labels.values):,} labelled "
         f"rows. In brackets are {100 * ranking.level:.6g}% intervals. Close rivals are ordered "

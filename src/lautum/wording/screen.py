@@ -65,10 +65,7 @@ def _heading(assessment: Assessment) -> str:
             "This is a forecast, from each source's error under the others' model. It holds "
             f"only if the target is like them ({intervals}):"
         )
-    if outcome.has_units:
-        intervals = f"in the label's units, {intervals}"
-    else:
-        intervals += f" (the verdicts go by {outcome.risk.in_sentence})"
+    intervals = outcome.wording.measures.format(intervals=intervals, risk=outcome.risk.in_sentence)
     return f"Expected on new rows{phrases.cut_short(assessment)}, {intervals}:"
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import eigh
 
-from lautum.engine.evidence import log_evidence, ridge_log_dets
+from lautum.engine.evidence import ridge_log_dets
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
 from lautum.support.arrays import Array
@@ -32,6 +32,7 @@ class Moments:
     squares: float  # of the working response
 
     def summed(self) -> "Moments":
+        """Return itself, so that it can stand where a `Quadratic` does."""
         return self
 
     def __add__(self, other: "Moments") -> "Moments":
@@ -52,7 +53,10 @@ class Moments:
 
 
 def working(outcome: Outcome, rows: Rows, raw: Array, least: float = 1e-6) -> tuple[Array, Array]:
-    """Each row's own Newton step, and its weight, which is at least that share of the mean."""
+    """Return each row's Newton step, and its IRLS weight.
+
+    A row's curvature is raised to at least the share `least` of the mean.
+    """
     gradient, curvature = outcome.loss.gradient_curvature(
         outcome.loss.read(rows.y), raw + rows.offset[:, None]
     )
@@ -63,16 +67,16 @@ def working(outcome: Outcome, rows: Rows, raw: Array, least: float = 1e-6) -> tu
 
 
 def moments(outcome: Outcome, rows: Rows, raw: Array) -> Moments:
-    """Expand the rows' loss about the raw predictions `raw`, which exclude the offset."""
+    """Return the rows' loss expanded about the raw predictions `raw`, which exclude the offset."""
     features = rows.inputs
     labels = rows.labels
     own_step, weight = working(outcome, rows, raw)
     response = raw + own_step
     total = float(weight.sum())
     centre = weight @ features / total
-    level = weight @ response / total
+    mean_response = weight @ response / total
     root = np.sqrt(weight)[:, None]
-    response = (response - level) * root
+    response = (response - mean_response) * root
     width = features.shape[1]
     gram = np.zeros((width, width))
     cross = np.zeros((width, outcome.outputs))
@@ -83,11 +87,11 @@ def moments(outcome: Outcome, rows: Rows, raw: Array) -> Moments:
         gram += scaled.T @ scaled
         cross += scaled.T @ response[start : start + step]
     squares = float(np.vdot(response, response))
-    return Moments(len(labels), total, centre, level, gram, cross, squares)
+    return Moments(len(labels), total, centre, mean_response, gram, cross, squares)
 
 
 def side_by_side(domains: Moments, count: int, other: Moments) -> Moments:
-    """Pool one more domain with `count` others, each keeping an intercept of its own.
+    """Return the moments of `count` domains and one more, each with an intercept of its own.
 
     The pool's intercept is the domains' mean, a small domain counting as much as a large one.
     """
@@ -119,20 +123,22 @@ class Quadratic:
     dispersion: float  # of the source's labels about its own fit
 
     def slopes(self, source_weight: float = 1.0, penalty: float | None = None) -> Array:
-        """(features, outputs): the minimiser of source_weight x loss + the ridge."""
+        """Return (features, outputs): the minimiser of source_weight x loss + the ridge penalty."""
         precision = source_weight * self.curvatures + (penalty or self.penalty)
         return self.directions @ (source_weight * self.pulls / precision[:, None])
 
     def intercept(self, slopes: Array) -> Array:
+        """Return the best intercept beside these slopes, (outputs,)."""
         return self.mean_response - self.centre @ slopes
 
     @property
     def strength(self) -> float:
-        """The spread of the source's predictions on its own rows, in units of their noise."""
+        """Return the deviation of the source's fitted predictions, in units of its noise."""
         explained = self.curvatures @ (self.directions.T @ self.slopes()) ** 2
         return float(np.sqrt(explained.sum() / self.rows / self.dispersion))
 
     def summed(self) -> Moments:
+        """Return it as moments in the original features."""
         basis = self.directions
         gram = basis * self.curvatures @ basis.T
         cross = basis @ self.pulls
@@ -141,12 +147,12 @@ class Quadratic:
         )
 
     def lifted(self, basis: Array) -> "Quadratic":
-        """From features @ basis back to the features."""
+        """Return it in the features, given that it is in features @ basis."""
         return replace(self, centre=basis @ self.centre, directions=basis @ self.directions)
 
 
 def spectrum(gram: Array, scale: float = 0.0) -> tuple[Array, Array]:
-    """Eigenvalues and vectors, less those lost in rounding beside the largest or `scale`."""
+    """Return eigenvalues and vectors, less those lost in rounding beside the largest or `scale`."""
     if not len(gram):
         return np.zeros(0), gram
     values, vectors = eigh(gram, driver="evr" if len(gram) > WIDE else "evd")  # evr is leaner
@@ -155,6 +161,7 @@ def spectrum(gram: Array, scale: float = 0.0) -> tuple[Array, Array]:
 
 
 def diagonalise(outcome: Outcome, sums: Moments, intercepts: int = 1) -> Quadratic:
+    """Return the moments in their eigenbasis, with the ridge penalty that they favour."""
     curvatures, directions = spectrum(sums.gram, sums.weight)
     pulls = directions.T @ sums.cross
     tuned = _best_penalty(outcome, sums, curvatures, pulls, max(sums.rows - intercepts, 1))
@@ -174,17 +181,10 @@ def diagonalise(outcome: Outcome, sums: Moments, intercepts: int = 1) -> Quadrat
 def _best_penalty(
     outcome: Outcome, sums: Moments, curvatures: Array, pulls: Array, free: int
 ) -> tuple[float, float]:
-    """The penalty of most evidence, and the dispersion that goes with it.
-
-    The largest penalty tried still lets the target's rows be heard.
-    """
-    per_row = sums.weight / sums.rows if outcome.has_dispersion else 0.25
-    most = 30 * per_row * max(float(curvatures.sum()) / sums.weight, 1.0)
-    penalties = np.geomspace(per_row * (1e-4 if outcome.has_dispersion else 0.3), most, 60)
+    """Return the ridge penalty of highest marginal likelihood, and its dispersion."""
+    total_variance = max(float(curvatures.sum()) / sums.weight, 1.0)
+    penalties = outcome.noise_model.ridge_penalties(sums.weight / sums.rows, total_variance)
     explained = ((pulls**2).sum(axis=1) / (curvatures + penalties[:, None])).sum(axis=1)
     log_dets = max(outcome.outputs - 1, 1) * ridge_log_dets(curvatures, 1 / penalties)
-    if not outcome.has_dispersion:
-        return float(penalties[np.argmax(log_evidence(-explained, log_dets))]), 1.0
-    residual = np.maximum(sums.squares - explained, 1e-12 * sums.squares + 1e-300)
-    best = np.argmax(log_evidence(residual, log_dets, free))
-    return float(penalties[best]), float(residual[best] / free)
+    best, dispersion = outcome.noise_model.best_ridge(sums.squares, explained, log_dets, free)
+    return float(penalties[best]), dispersion

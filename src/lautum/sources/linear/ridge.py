@@ -32,6 +32,8 @@ _SETTLED = 0.03  # the mean square of a step in the raw prediction; the error is
 
 @dataclass(frozen=True)
 class LinearFit:
+    """Shared ridge slopes, each domain's intercept, and the loss expanded near them."""
+
     quadratic: Quadratic
     slopes: Array  # (features, outputs)
     intercepts: Array  # (domains, outputs)
@@ -48,18 +50,20 @@ class Expansion:
 
     @classmethod
     def of(cls, outcome: Outcome, domains: Iterable[Moments]) -> "Expansion":
+        """Return the domains' moments pooled, each with an intercept of its own."""
         pooled = None
         centres = []
-        levels = []
+        responses = []
         for count, own in enumerate(domains):
             pooled = own if pooled is None else side_by_side(pooled, count, own)
             centres.append(own.centre)
-            levels.append(own.mean_response)
+            responses.append(own.mean_response)
         assert pooled is not None
-        return cls(outcome, pooled, np.array(centres), np.array(levels))
+        return cls(outcome, pooled, np.array(centres), np.array(responses))
 
     @cached_property
     def fit(self) -> LinearFit:
+        """Return the minimiser of the expanded loss plus its ridge penalty."""
         quadratic = diagonalise(self.outcome, self.sums, len(self.mean_responses))
         slopes = quadratic.slopes()
         return LinearFit(quadratic, slopes, self.mean_responses - self.centres @ slopes)
@@ -68,6 +72,7 @@ class Expansion:
 def expand_about(
     outcome: Outcome, domains: Sequence[Rows], slopes: Array, intercepts: Array
 ) -> Expansion:
+    """Return the domains' loss expanded about these slopes and intercepts."""
     each = zip(domains, intercepts, strict=True)
     return Expansion.of(outcome, (moments(outcome, d, d.inputs @ slopes + i) for d, i in each))
 
@@ -75,7 +80,10 @@ def expand_about(
 def newton_passes(
     expand: Callable[[Array, Array], Expansion], slopes: Array, intercepts: Array
 ) -> Expansion:
-    """A pass over all rows for each step. One is enough, unless the start misled."""
+    """Return the last expansion of Newton's method, each step of which reads all the rows.
+
+    One is enough, unless the start was poor.
+    """
     for _ in range(_MOST_PASSES):
         found = expand(slopes, intercepts)
         # Squared loss is expanded exactly, and a step with softmax's curvature may overshoot.
@@ -92,7 +100,7 @@ def newton_passes(
 
 
 def fit_linear(outcome: Outcome, domains: Sequence[Rows]) -> LinearFit:
-    """Ridge slopes shared by the domains and an intercept for each; the penalty by evidence."""
+    """Return shared ridge slopes and shrunk intercepts; the penalty is by marginal likelihood."""
     rows = sum(len(domain) for domain in domains)
     width = domains[0].inputs.shape[1]
     if 1.5 * rows >= width:
@@ -101,14 +109,15 @@ def fit_linear(outcome: Outcome, domains: Sequence[Rows]) -> LinearFit:
         basis = _row_space(np.vstack([domain.inputs for domain in domains]))
         fit = _fit_long(outcome, [d.with_inputs(d.inputs @ basis) for d in domains])
         fit = LinearFit(fit.quadratic.lifted(basis), basis @ fit.slopes, fit.intercepts)
-    levels = site_intercepts(
+    shrunk = site_intercepts(
         outcome, domains, [d.inputs @ fit.slopes for d in domains], fit.intercepts
     )
-    level = fit.quadratic.mean_response + (levels - fit.intercepts).mean(axis=0)
-    return LinearFit(replace(fit.quadratic, mean_response=level), fit.slopes, levels)
+    mean_response = fit.quadratic.mean_response + (shrunk - fit.intercepts).mean(axis=0)
+    return LinearFit(replace(fit.quadratic, mean_response=mean_response), fit.slopes, shrunk)
 
 
 def _fit_long(outcome: Outcome, domains: Sequence[Rows]) -> LinearFit:
+    """Return the ridge fit, with unshrunk intercepts, of rows not far fewer than the features."""
     rows = sum(len(domain) for domain in domains)
     width = domains[0].inputs.shape[1]
     slopes = np.zeros((width, outcome.outputs))
@@ -147,7 +156,7 @@ def _fit_long(outcome: Outcome, domains: Sequence[Rows]) -> LinearFit:
 
 
 def _gradient_step(outcome: Outcome, domains: Sequence[Rows], fit: LinearFit) -> LinearFit:
-    """Move a sample's fit by all rows' gradient and its own curvature, which often saves a pass."""
+    """Return a sample's fit moved by all rows' gradient, if that is better. It may save a pass."""
     quadratic = fit.quadratic
     pull = -fit.quadratic.penalty * fit.slopes
     total = 0.0
@@ -165,14 +174,15 @@ def _gradient_step(outcome: Outcome, domains: Sequence[Rows], fit: LinearFit) ->
 
 
 def _loss(outcome: Outcome, domains: Sequence[Rows], fit: LinearFit) -> float:
+    """Return the fit's total loss over the domains, without its penalty."""
     return sum(
         len(d)
         * d.mean(
             outcome.loss.value(
-                outcome.loss.read(d.y), d.inputs @ fit.slopes + level + d.offset[:, None]
+                outcome.loss.read(d.y), d.inputs @ fit.slopes + intercept + d.offset[:, None]
             )
         )
-        for d, level in zip(domains, fit.intercepts, strict=True)
+        for d, intercept in zip(domains, fit.intercepts, strict=True)
     )
 
 
@@ -184,13 +194,13 @@ def _mode(
     slopes: Array,
     intercepts: Array,
 ) -> tuple[Array, Array]:
-    """The penalised mode. It is found sooner in `directions` that make the curvature diagonal."""
+    """Return the penalised slopes and intercepts. Diagonalising `directions` speed the search."""
     rows = reduce(add, (domain.with_inputs(domain.inputs[:, :0]) for domain in domains))
     centres = np.array([domain.inputs.mean(axis=0) for domain in domains])
-    level = outcome.intercept(rows)
+    common = outcome.intercept(rows)
     sd = penalty**-0.5
     turned = slopes if directions is None else directions.T @ slopes
-    start = np.vstack([turned / sd, (intercepts + centres @ slopes - level) / _INTERCEPT_SD])
+    start = np.vstack([turned / sd, (intercepts + centres @ slopes - common) / _INTERCEPT_SD])
 
     features = np.zeros((len(rows), len(start)))
     first = 0
@@ -206,16 +216,16 @@ def _mode(
         outcome.loss,
         Design.of(features),
         outcome.loss.read(rows.y),
-        rows.offset[:, None] + level,
+        rows.offset[:, None] + common,
         rows.weight,
     )
     mode = solve(problem, start=start, tolerance=0.1, iterative=directions is None).mode
     slopes = sd * (mode[: len(turned)] if directions is None else directions @ mode[: len(turned)])
-    return slopes, level + mode[len(turned) :] * _INTERCEPT_SD - centres @ slopes
+    return slopes, common + mode[len(turned) :] * _INTERCEPT_SD - centres @ slopes
 
 
 def _sample(outcome: Outcome, domain: Rows, share: float) -> Rows:
-    """A share of the rows, and enough of them to hold some 200 events when those are rare."""
+    """Return a share of the rows, and enough to hold some 200 events when those are rare."""
     rows = len(domain)
     rare = outcome.rare_rows(domain.labels)
     count = int(np.ceil(rows * max(share, 200 / max(rare, 1))))
@@ -223,6 +233,6 @@ def _sample(outcome: Outcome, domain: Rows, share: float) -> Rows:
 
 
 def _row_space(features: Array) -> Array:
-    """An orthonormal basis, (features, rank), of the rows of a wide matrix."""
+    """Return an orthonormal basis, (features, rank), of the rows of a wide matrix."""
     values, vectors = spectrum(features @ features.T)
     return np.asarray(features.T @ (vectors / np.sqrt(values)))

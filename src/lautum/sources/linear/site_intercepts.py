@@ -1,4 +1,4 @@
-"""The sites' intercepts, drawn together as far as chance explains their differences.
+"""The sites' intercepts, shrunk together as far as chance explains their differences.
 
 A small site without events has an intercept of all but minus infinity. Left alone, a few such
 would drag the sites' mean, and so every risk at a new site, far down.
@@ -20,15 +20,18 @@ _LEAST_VARIANCE = 0.01  # between sites
 def site_intercepts(
     outcome: Outcome, sites: Sequence[Rows], scores: Sequence[Array], own: Array
 ) -> Array:
-    """(sites, outputs). `own` are their separate intercepts, beside the rows' raw `scores`."""
+    """Return random-effects estimates of the intercepts, (sites, outputs).
+
+    `own` are the sites' separate estimates, beside the rows' raw `scores`.
+    """
     if len(sites) < 2 or outcome.loss.is_quadratic:
         return own
 
-    def sums(levels: Array) -> Array:
-        """(3, sites, outputs): the gradient, the curvature, and the gradient's variance."""
+    def sums(intercepts: Array) -> Array:
+        """Return (3, sites, outputs): the gradient, the curvature, and the gradient's variance."""
         found = []
-        for rows, score, level in zip(sites, scores, levels, strict=True):
-            raw = score + level + rows.offset[:, None]
+        for rows, score, intercept in zip(sites, scores, intercepts, strict=True):
+            raw = score + intercept + rows.offset[:, None]
             gradient, curvature = outcome.loss.gradient_curvature(outcome.loss.read(rows.y), raw)
             spread = curvature * (1 - curvature) if outcome.outputs > 1 else curvature
             found.append(
@@ -49,11 +52,13 @@ def site_intercepts(
     between = np.maximum(
         excess / (total - (spread**2).sum(axis=0) / total + 1e-12), _LEAST_VARIANCE
     )
-    levels = common + (own - common) * between / (between + 1 / spread)
+    intercepts = common + (own - common) * between / (between + 1 / spread)
     for _ in range(_MOST_STEPS):
-        gradient, curvature, _ = sums(levels)
-        step = np.clip((between * gradient + levels - common) / (between * curvature + 1), -1, 1)
-        levels = levels - step
+        gradient, curvature, _ = sums(intercepts)
+        step = np.clip(
+            (between * gradient + intercepts - common) / (between * curvature + 1), -1, 1
+        )
+        intercepts = intercepts - step
         if np.abs(step).max() < _SETTLED:
             break
-    return np.asarray(levels)
+    return np.asarray(intercepts)

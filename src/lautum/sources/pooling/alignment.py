@@ -52,19 +52,20 @@ class Terms:
         for j in np.flatnonzero(recoding.positions >= 0).tolist():
             i = int(recoding.positions[j])
             table = recoding.tables[j]
-            gap = marks[j].get(MISSING, {})
-            if gap:
-                self.indicators[i, MISSING] = gap
+            missing = marks[j].get(MISSING, {})
+            if missing:
+                self.indicators[i, MISSING] = missing
             if site.columns[j].kind == "category":
                 assert table is not None
-                self._add_levels(i, table, marks[j], site.statistics.constants[j])
+                self._add_categories(i, table, marks[j], site.statistics.constants[j])
             elif number := self._number(j, own_numbers.get(j)):
                 if table is None:
                     self.numbers[i] = number
                 else:
-                    self._add_numbered_levels(i, table, number, gap)
+                    self._add_numbered_categories(i, table, number, missing)
 
     def _number(self, j: int, k: int | None) -> _Number | None:
+        """Return the site's column j, its k-th number, in the target's units; None if empty."""
         statistics = self.site.statistics
         factor = self.site.recoding.factors[j]
         if k is None:
@@ -79,25 +80,28 @@ class Terms:
         floor = np.fmin(scale, LEAST_SCALE * (most[j] - least[j]) / factor)
         return _Number({k: scale, _ONE: centre}, low, high, fill, centre, scale, floor)
 
-    def _add_levels(self, i: int, table: Array, marks: dict[float, Form], only: float) -> None:
+    def _add_categories(self, i: int, table: Array, marks: dict[float, Form], only: float) -> None:
+        """Add a form for each category of the target's column i that the site has."""
         for code, theirs in enumerate(table[:-1]):
             if form := marks.get(theirs, {_ONE: 1.0} if theirs == only else {}):
-                # The target may spell one level in several ways.
+                # The target may spell one category in several ways.
                 self.indicators[i, code] = _sum((form, 1 / np.count_nonzero(table == theirs)))
 
-    def _add_numbered_levels(self, i: int, table: Array, number: _Number, gap: Form) -> None:
-        """Each indicator's straight line on the number, so that the levels' effects lie on one."""
+    def _add_numbered_categories(
+        self, i: int, table: Array, number: _Number, missing: Form
+    ) -> None:
+        """Add each indicator's regression on the site's number, so that the effects are linear."""
         codes = np.flatnonzero(np.isfinite(table))
         middle = table[codes].mean()
         squares = float(((table[codes] - middle) ** 2).sum())
-        apart = _sum((number.form, 1.0), ({_ONE: middle}, -1.0), (gap, middle - number.fill))
-        present = _sum(({_ONE: 1.0}, 1.0), (gap, -1.0))
+        apart = _sum((number.form, 1.0), ({_ONE: middle}, -1.0), (missing, middle - number.fill))
+        present = _sum(({_ONE: 1.0}, 1.0), (missing, -1.0))
         for code in codes.tolist():
             slope = (table[code] - middle) / squares if squares else 0.0
             self.indicators[i, code] = _sum((present, 1 / len(codes)), (apart, slope))
 
     def mapped(self, own: Moments, common: Encoder) -> Moments:
-        """`own` are moments in this site's features and outputs."""
+        """Return the site's `own` moments in the common features and the target's outputs."""
         forms = list(self._forms(common))
         cells = [(f, k, w) for f, form in enumerate(forms) for k, w in form.items() if k != _ONE]
         features, theirs, weights = np.array(cells).reshape(-1, 3).T
@@ -113,12 +117,13 @@ class Terms:
         )
 
     def _forms(self, common: Encoder) -> Iterator[Form]:
+        """Yield each common feature as a linear form in the site's features."""
         for i, fill, centre, scale in zip(
             common.numbers.tolist(), common.fill, common.centre, common.scale, strict=True
         ):
             number = self.numbers.get(i)
-            gap = self.indicators.get((i, MISSING), {})
-            refilled = [(number.form, 1.0), (gap, fill - number.fill)] if number else []
+            missing = self.indicators.get((i, MISSING), {})
+            refilled = [(number.form, 1.0), (missing, fill - number.fill)] if number else []
             yield _sum(
                 (_sum(*refilled, ({_ONE: 1.0}, (0 if number else fill) - centre)), 1 / scale)
             )
@@ -127,11 +132,13 @@ class Terms:
 
 
 def common_encoder(every: Sequence[Terms]) -> Encoder:
-    """Much what `fit_encoder` would give on the sites' rows together."""
+    """Return nearly the encoder that `fit_encoder` would give on the sites' rows together."""
     numbers = defaultdict(list)
     shares = defaultdict[Feature, float](float)
     # A published model has no scale of its own, so any site's rows come before it.
-    sizes = [1e-9 if terms.site.printed else terms.site.statistics.moments.rows for terms in every]
+    sizes = [
+        1e-9 if terms.site.published else terms.site.statistics.moments.rows for terms in every
+    ]
     varying: set[Feature] = set()
     for terms, size in zip(every, sizes, strict=True):
         for i, one in terms.numbers.items():
@@ -157,6 +164,7 @@ def common_encoder(every: Sequence[Terms]) -> Encoder:
 
 
 def _converted(own: Moments, to: Conversion) -> Moments:
+    """Return the moments on the scale of the target's raw predictions."""
     return Moments(
         own.rows,
         own.weight * to.curvature,
@@ -171,6 +179,7 @@ def _converted(own: Moments, to: Conversion) -> Moments:
 def _pooled_number(
     size: Array, low: Array, high: Array, fill: Array, centre: Array, scale: Array, floor: Array
 ) -> tuple[float, ...]:
+    """Return a number's (low, high, fill, centre, scale) over sites of these sizes."""
     share = size / size.sum()
     middle = float(share @ centre)
     unit = max(scale.max(), np.ptp(centre)) or 1.0  # keeps the squares in range
@@ -180,6 +189,7 @@ def _pooled_number(
 
 
 def _sum(*terms: tuple[Form, float]) -> Form:
+    """Return the sum of the forms, each times its factor."""
     total: Form = {}
     for form, times in terms:
         for feature, weight in form.items():

@@ -12,7 +12,7 @@ from lautum.features.recoding import Recoding, recoding_of
 from lautum.outcomes import outcome_for
 from lautum.sources.learned import LearnedRows
 from lautum.sources.pooling.membership import refuse_own_rows
-from lautum.sources.pooling.printed import printed_site
+from lautum.sources.pooling.published import published_site
 from lautum.sources.site import Site, Statistics
 from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.arrays import Array
@@ -20,13 +20,13 @@ from lautum.support.errors import InputError
 
 
 def sites_of(summaries: Sequence[SourceSummary], target: Dataset, has_exposure: bool) -> list[Site]:
-    """`target` has its unlabelled rows among the rest."""
+    """Return a site for each summary that holds anything. `target` includes its unlabelled rows."""
     refuse_own_rows(summaries, target.parted())
     own = fit_encoder(target.rows.inputs, target.columns)
     sites = []
     for summary in summaries:
         if isinstance(content := summary.content, Coefficients):
-            sites.append(printed_site(summary, content, target))
+            sites.append(published_site(summary, content, target))
         elif content:
             _check_exposure(summary, has_exposure)
             sites.append(_site(summary, content, target, own))
@@ -49,6 +49,7 @@ def _check_exposure(summary: SourceSummary, has_exposure: bool) -> None:
 
 
 def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: Encoder) -> Site:
+    """Return the summary as a site, with the maps from its columns and labels to the target's."""
     recoding = recoding_of(summary.columns, target.columns)
     encoder = statistics.encoder
     defaults = statistics.constants.copy()
@@ -80,6 +81,7 @@ def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: 
 def _feature_factors(
     summary: SourceSummary, encoder: Encoder, recoding: Recoding, target: Dataset, own: Encoder
 ) -> Array:
+    """Return each source column's unit over the target's: 1 unless they differ grossly."""
     factors = np.ones(len(recoding.positions))
     places = recoding.positions[encoder.numbers]
     theirs = np.flatnonzero(np.isin(places, own.numbers[target.is_number[own.numbers]]))
@@ -102,9 +104,11 @@ def _feature_factors(
 
 
 def _label_factor(statistics: Statistics, target: Dataset) -> float:
-    rates = target.rows.rates[~np.isin(target.rows.position, target.outlier_positions)]
+    """Return the source's labels over the target's in scale: 1 unless they differ grossly."""
+    ordinary = target.rows.take(~np.isin(target.rows.position, target.outlier_positions))
+    rates = target.outcome.ranged_labels(ordinary)
     rates = rates[~np.isnan(rates)]
-    if not target.outcome.has_dispersion or len(rates) < 3:
+    if len(rates) < 3:
         return 1.0
     theirs, ours = np.array([statistics.label_spread, (rates.mean(), rates.std())])[:, :, None]
     return float(summary_factors(theirs, ours, MISMATCH * (5 if len(rates) < 10 else 1))[0])

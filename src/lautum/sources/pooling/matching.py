@@ -25,7 +25,7 @@ from lautum.features.encoder import value_range
 from lautum.outcomes import Outcome
 from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.sources.learned import LearnedRows, LearnedSources
-from lautum.sources.pooling.printed import ASSUMED_ROWS
+from lautum.sources.pooling.published import ASSUMED_ROWS
 from lautum.sources.published.summary import with_target_terms
 from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.arrays import Array
@@ -46,6 +46,7 @@ class Matched:
 
     @property
     def classes(self) -> list[Summarized]:
+        """Return the name, classes and size of each summary that has classes and content."""
         return [
             Summarized(str(one.name), one.classes, one.rows or ASSUMED_ROWS, FEWEST_ROWS_BEHIND - 1)
             for one in self.summaries
@@ -54,6 +55,7 @@ class Matched:
 
     @property
     def categories(self) -> dict[str, set[Key]]:
+        """Return the keys of the categories that the summaries speak for, by column name."""
         found = defaultdict[str, set[Key]](set)
         for column in (column for summary in self.summaries for column in summary.columns):
             found[column.name].update(map(key_of, column.categories))
@@ -65,14 +67,14 @@ class Matched:
         return found
 
     def widened(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
-        """The target's columns, with the categories that only the summaries have."""
-        levels = defaultdict[str, list[str]](list)
+        """Return the target's columns, with the categories that only the summaries have."""
+        categories = defaultdict[str, list[str]](list)
         numbers = set()
         alike = defaultdict[str, list[Column]](list)
         for summary in self.summaries:
             for column in summary.columns:
                 alike[column.name].append(column)
-                levels[column.name] += column.categories
+                categories[column.name] += column.categories
                 if column.kind == "number" and not column.order:
                     numbers.add(column.name)
         widened = []
@@ -82,33 +84,35 @@ class Matched:
                 column = without_order(self.frame, column.name)
             if ordered := in_known_order(same, self.frame, column.name):
                 column = ordered
-            elif theirs := levels.get(column.name):
-                column = _with_levels(column, self.frame[column.name], theirs, same)
+            elif theirs := categories.get(column.name):
+                column = _with_categories(column, self.frame[column.name], theirs, same)
             elif column.kind == "category" and column.name in numbers:
                 column = _with_numbers(column, self.frame[column.name])
             widened.append(column)
         return tuple(widened)
 
     def needed(self, data: Dataset) -> list[str]:
-        """Columns that look useless in the rows at hand, but of which a summary has a use."""
+        """Return the columns that look useless in the rows at hand, but that a summary uses."""
         if not self.summaries:
             return []
         low, high = value_range(data.rows.inputs)
         used = set()
-        printed = set()
+        published = set()
         for summary in self.summaries:
             if isinstance(summary.content, Coefficients):
-                printed |= {column.name for column in summary.columns}
+                published |= {column.name for column in summary.columns}
             elif summary.content:
                 used |= {summary.columns[i].name for i in summary.content.encoder.origins}
         return [
             column.name
             for column, least, most in zip(data.columns, low, high, strict=True)
-            if (least == most and column.name in used) or (least <= most and column.name in printed)
+            if (least == most and column.name in used)
+            or (least <= most and column.name in published)
         ]
 
 
 def as_summaries(given: Any, *, tabular: bool) -> tuple[SourceSummary, ...]:
+    """Return the user's `summaries` as a checked tuple, with saved sources split into parts."""
     several = isinstance(given, Iterable) and not isinstance(given, str | pd.DataFrame)
     summaries = () if given is None else tuple(given) if several else (given,)
     summaries = tuple(
@@ -150,7 +154,10 @@ def match(
     taken: Sequence[str],
     target: Any,
 ) -> Matched:
-    """`taken` are the names of the sources that came as rows, and `target` the target's."""
+    """Return the summaries checked against this fit, and renamed to suit it.
+
+    `taken` are the names of the sources that came as rows, and `target` is the target's.
+    """
     if not summaries:
         return Matched((), frame, None)
     matched = []
@@ -167,11 +174,12 @@ def match(
         summary = replace(with_target_terms(summary, frame), name=name)
         _check_purpose(summary, outcome.task, labels.name)
         matched.append(replace(summary, columns=_renamed(summary, frame, index, named=named)))
-    more = _more_classes(matched, labels) if outcome.has_classes else None
+    more = _more_classes(matched, labels)
     return Matched(tuple(matched), frame, more)
 
 
 def _check_members(learned: LearnedRows, taken: set[str], target: Any) -> None:
+    """Refuse saved sources that hold the target, or a source that is given besides."""
     if target is not None:
         learned.refuse_member(as_text([target])[0])
     if twice := sorted(taken.intersection(learned.source_names) - {learned.name}):
@@ -182,6 +190,7 @@ def _check_members(learned: LearnedRows, taken: set[str], target: Any) -> None:
 
 
 def _check_purpose(summary: SourceSummary, task: str, label: Any) -> None:
+    """Refuse a summary of another task or label."""
     if summary.task != task:
         raise InputError(
             f"Source {summary.name!r} was summarized for {summary.task}, and this fit is for "
@@ -197,6 +206,7 @@ def _check_purpose(summary: SourceSummary, task: str, label: Any) -> None:
 def _renamed(
     summary: SourceSummary, frame: pd.DataFrame, index: NameIndex, *, named: bool
 ) -> tuple[Column, ...]:
+    """Return the summary's columns under the target's names, matched by name or by position."""
     own = list(frame.columns)
     columns = summary.columns
     # Beside an array, columns that are named by numbers can only go by position.
@@ -224,9 +234,10 @@ def _renamed(
     )
 
 
-def _with_levels(
+def _with_categories(
     column: Column, values: pd.Series, theirs: list[str], same: list[Column]
 ) -> Column:
+    """Return the column with their categories added; unchanged if its numbers are no codes."""
     codes, texts = factorise(values)
     key_of = key_among(texts, *(one.categories for one in same))
     keys = [key_of(text) for text in texts]
@@ -234,10 +245,10 @@ def _with_levels(
     spellings = defaultdict(list)
     for text, key in zip(texts, keys, strict=True):
         spellings[key].append(text)
-    for level in theirs:
-        offered[key_of(level)] += 1
-        spellings.setdefault(key_of(level), [level])
-    levels = column.categories
+    for category in theirs:
+        offered[key_of(category)] += 1
+        spellings.setdefault(key_of(category), [category])
+    categories = column.categories
     if column.kind != "category" and texts:
         # Codes that were read as numbers here, and as categories there.
         counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
@@ -247,14 +258,17 @@ def _with_levels(
         )
         if not (known >= _MOSTLY * counts.sum() or (coded and len(texts) <= _MOST_CODES)):
             return column
-        levels = tuple(text for text, count in zip(texts, counts, strict=True) if count > 1)
+        categories = tuple(text for text, count in zip(texts, counts, strict=True) if count > 1)
     more = (text for key, _ in offered.most_common() for text in spellings[key])
-    every = list(dict.fromkeys([*levels, *more]))[: 2 * MOST_CATEGORIES]
+    every = list(dict.fromkeys([*categories, *more]))[: 2 * MOST_CATEGORIES]
     return Column(column.name, "category", tuple(sorted(every)))
 
 
 def _with_numbers(column: Column, values: pd.Series) -> Column:
-    """Text here and numbers there. Each number is a level, even if seen once; many are numbers."""
+    """Return a column that is text here and numbers there, as numbers if it has many.
+
+    Otherwise each number is a category, even if it is seen once.
+    """
     texts = factorise(values)[1]
     if len(texts) > _MOST_CODES and pd.to_numeric(pd.Series(texts), errors="coerce").notna().all():
         return Column(column.name, "number")
@@ -263,7 +277,9 @@ def _with_numbers(column: Column, values: pd.Series) -> Column:
 
 
 def _more_classes(summaries: Sequence[SourceSummary], labels: pd.Series) -> Array | None:
-    """The classes that only the summaries have, in the type of the target's own."""
+    """Return the classes that only the summaries have, in the type of the target's; or None."""
+    if not any(one.classes for one in summaries):
+        return None
     seen = pd.Series(labels.dropna().astype(object).unique()).infer_objects().to_numpy()
     key_of = key_among(as_text(seen), *(one.classes or () for one in summaries))
     own = set(map(key_of, as_text(seen)))
@@ -276,14 +292,14 @@ def _more_classes(summaries: Sequence[SourceSummary], labels: pd.Series) -> Arra
     for summary in (one for one in summaries if one.content and len(seen)):
         theirs = {key_of(text): text for text in summary.classes or ()}
         new = {key: _like(seen, key, text) for key, text in theirs.items() if key not in own}
-        printed = isinstance(summary.content, Coefficients)
+        published = isinstance(summary.content, Coefficients)
         if len(new) == len(theirs) or None in new.values():
             raise InputError(
                 f"Source {summary.name!r} has the classes {listed(theirs.values())}, and the "
                 f"target has {listed(as_text(seen))}. "
                 + (
                     "Name the model's two classes, the event second, with classes= (--classes)."
-                    if printed
+                    if published
                     else "Write the target's labels as the source does."
                 )
             )
@@ -294,7 +310,7 @@ def _more_classes(summaries: Sequence[SourceSummary], labels: pd.Series) -> Arra
 
 
 def _typed(classes: Sequence[str]) -> Array:
-    """As a table would hold them, where no label shows how the user writes them."""
+    """Return the classes as a table would hold them, where no label shows their type."""
     if set(classes) == {"False", "True"}:
         return np.array([False, True])
     whole = all(re.fullmatch(r"0|-?[1-9]\d{0,14}", name) for name in classes)
@@ -302,7 +318,7 @@ def _typed(classes: Sequence[str]) -> Array:
 
 
 def _like(seen: Array, key: Key, text: str) -> Any:
-    """None if the class cannot be written in that type."""
+    """Return a class in the type of those `seen`, or None if it cannot be written so."""
     if seen.dtype.kind not in "biuf":
         return text if isinstance(seen[0], str) else None
     if not isinstance(key, float) or (seen.dtype.kind == "b" and key not in (0, 1)):

@@ -7,10 +7,10 @@ import numpy as np
 
 from lautum.data.dataset import Dataset
 from lautum.data.units import undone
-from lautum.features.columns import OTHER, as_text
+from lautum.features.columns import OTHER
 from lautum.outcomes import outcome_for
 from lautum.sources.learned import LearnedRows
-from lautum.sources.pooling.printed import ASSUMED_ROWS
+from lautum.sources.pooling.published import ASSUMED_ROWS
 from lautum.sources.site import Site
 from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.errors import listed
@@ -26,7 +26,7 @@ Mismatch = tuple[str, str]  # its kind, and what is said after the sources' name
 def mismatches(
     summaries: Sequence[SourceSummary], sites: Sequence[Site], target: Dataset
 ) -> list[Finding]:
-    """Sources with the same finding share a warning, and each kind has only a few."""
+    """Return the warnings. Sources with the same finding share one, and each kind has few."""
     found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     in_turn = iter(sites)
     for summary in summaries:
@@ -35,7 +35,7 @@ def mismatches(
             site = next(in_turn)
             findings = [
                 *_of_columns(site, target),
-                *_of_levels(site, target),
+                *_of_categories(site, target),
                 *_of_labels(summary, site, target),
                 *_of_table(summary),
                 *_of_members(summary, target.parted()),
@@ -46,20 +46,21 @@ def mismatches(
     for kind, texts in found.items():
         each = list(texts.items())
         said = [
-            f"Source{'s' * (len(names) > 1)} {listed(names)}: {text}"
+            f"{'Sources' if len(names) > 1 else 'Source'} {listed(names)}: {text}"
             for text, names in each[:_MOST_OF_A_KIND]
         ]
         if rest := {name for _, names in each[_MOST_OF_A_KIND:] for name in names}:
             said[-1] += f" There is more of the kind in {listed(sorted(rest), 3)}."
         warnings += [Finding(kind, text) for text in said]
-    return [*warnings, *_unnamed_levels(sites, target)]
+    return [*warnings, *_unnamed_categories(sites, target)]
 
 
 def _of_columns(site: Site, target: Dataset) -> Iterator[Mismatch]:
+    """Yield the columns that only one side has, or whose type or units differ."""
     ours = {c.name: c for c in target.columns}
     unused = {c.name for c, _ in target.unused}
     unshared = [c for c, i in zip(site.columns, site.recoding.positions, strict=True) if i < 0]
-    ending = " So source_only is not the published model." if site.printed else ""
+    ending = " So source_only is not the published model." if site.published else ""
     retyped = [c for c in unshared if c.name in ours and ours[c.name].kind != c.kind]
     for column in retyped:
         said = (
@@ -71,13 +72,13 @@ def _of_columns(site: Site, target: Dataset) -> Iterator[Mismatch]:
         retyped.append(column)
         yield "kind", f"left out {column.name!r}, whose ordered categories are not the target's."
     extra = [
-        c.name for c in unshared if c not in retyped and (site.printed or c.name not in unused)
+        c.name for c in unshared if c not in retyped and (site.published or c.name not in unused)
     ]
     if extra:
         yield "extra", f"left out {listed(extra)}, which the target does not have.{ending}"
     theirs = {column.name for column in site.columns}
     # A published model is meant to have fewer columns than the target.
-    if (absent := [name for name in ours if name not in theirs]) and not site.printed:
+    if (absent := [name for name in ours if name not in theirs]) and not site.published:
         yield "absent", f"no {listed(absent)} there, so nothing is borrowed for that."
     factors = site.recoding.factors
     for factor in np.unique(factors[factors != 1]):
@@ -85,15 +86,15 @@ def _of_columns(site: Site, target: Dataset) -> Iterator[Mismatch]:
         yield "units", _rescaled(f"values of {names}", factor)
 
 
-def _of_levels(site: Site, target: Dataset) -> Iterator[Mismatch]:
-    """A column none of whose categories the target has."""
+def _of_categories(site: Site, target: Dataset) -> Iterator[Mismatch]:
+    """Yield each column none of whose categories the target has."""
     for column, i, table in zip(
         site.columns, site.recoding.positions, site.recoding.tables, strict=True
     ):
-        if table is None or len(column.categories) < (1 if site.printed else 2):
+        if table is None or len(column.categories) < (1 if site.published else 2):
             continue
         codes = _codes_in(target, i)
-        if len(codes) > (1 if site.printed else 0) and (table[codes] == OTHER).all():
+        if len(codes) > (1 if site.published else 0) and (table[codes] == OTHER).all():
             own = listed(target.columns[i].categories[code] for code in codes)
             said = (
                 f"{column.name!r} has the categories {listed(column.categories)} there, and "
@@ -102,47 +103,41 @@ def _of_levels(site: Site, target: Dataset) -> Iterator[Mismatch]:
             yield "levels", said
 
 
-def _unnamed_levels(sites: Sequence[Site], target: Dataset) -> list[Finding]:
-    """The target's categories that no summary names, in columns that otherwise match."""
+def _unnamed_categories(sites: Sequence[Site], target: Dataset) -> list[Finding]:
+    """Return a warning of the target's categories that no summary names, in matching columns."""
     named = defaultdict[int, set[Key]](set)
-    for site in (site for site in sites if not site.printed):
+    for site in (site for site in sites if not site.published):
         for j, column in enumerate(site.columns):
             if column.categories and site.recoding.positions[j] >= 0:
                 named[int(site.recoding.positions[j])] |= set(map(key_of, column.categories))
     found = []
     for i, keys in sorted(named.items()):
         own = [target.columns[i].categories[code] for code in _codes_in(target, i)]
-        new = [f"{target.columns[i].name}={level}" for level in own if key_of(level) not in keys]
+        new = [f"{target.columns[i].name}={name}" for name in own if key_of(name) not in keys]
         found += new if len(new) < len(own) else []
     said = f"No summary names the target's {listed(found)}, so they lend nothing there."
     return [Finding("levels", said)] if found else []
 
 
 def _codes_in(target: Dataset, column: int) -> list[int]:
+    """Return the codes of the categories that the target's rows have in a column."""
     codes = target.rows.inputs[:, column]
     return [int(code) for code in np.unique(codes[codes >= 0])]
 
 
 def _of_labels(summary: SourceSummary, site: Site, target: Dataset) -> Iterator[Mismatch]:
+    """Yield any change of the label's units, and the classes that only one side has."""
     if site.label_factor != 1:
         yield "labels", _rescaled("labels", site.label_factor)
-    if summary.classes and target.outcome.classes is not None:
-        theirs = set(map(key_of, summary.classes))
-        ours = as_text(target.outcome.classes)
-        if absent := [name for name in ours if key_of(name) not in theirs]:
-            yield "classes", f"no class {listed(absent)} there."
-        seen = {key_of(ours[int(label)]) for label in np.unique(target.parted().rows.labels)}
-        if len(seen) > 1 and (
-            new := [name for name in summary.classes if key_of(name) not in seen]
-        ):
-            yield "new classes", f"the class {listed(new)} is there, and in no target row."
+    yield from target.outcome.label_mismatches(summary.classes or (), target.parted().rows.labels)
 
 
 def _of_table(summary: SourceSummary) -> Iterator[Mismatch]:
+    """Yield what a published table lacks: an intercept, or any sign of its precision."""
     if not isinstance(table := summary.content, Coefficients):
         return
     if np.isnan(table.intercept):
-        lacking = "baseline survival" if outcome_for(summary.task).is_timed else "intercept"
+        lacking = outcome_for(summary.task).wording.intercept
         yield "intercept", f"the table has no {lacking}, so source_only means little."
     if summary.rows is None and np.isnan(table.standard_errors).all():
         said = (
@@ -161,13 +156,14 @@ def _of_members(summary: SourceSummary, target: Dataset) -> Iterator[Mismatch]:
     ]:
         said = (
             f"{listed(same)} had as many rows as the target has labels. If the target is among "
-            "the saved sources, they have seen its labels, and every figure is far too hopeful. "
+            "the saved sources, they have seen its labels, and every figure is far too optimistic. "
             "Save the sources of a fit that has it as its target."
         )
         yield "doubt", said
 
 
 def _rescaled(what: str, factor: float) -> str:
+    """Return the words for a change of units that was undone."""
     return (
         f"the {what} are on another scale than the target's, and were {undone(factor)}. "
         "Check their units."

@@ -23,6 +23,8 @@ from lautum.support.limits import MAX_SOURCE_CATEGORIES
 
 @dataclass(frozen=True)
 class Sources:
+    """What all the sources give a fit, in common features and the target's units."""
+
     names: tuple[str, ...]
     encoder: Encoder  # of the features that the quadratics are in
     pooled: Quadratic
@@ -38,6 +40,7 @@ class Sources:
 
 
 def pool(outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]) -> Sources:
+    """Return the sites joined, in the target's columns."""
     ranges = []
     stages = []
     rows = []
@@ -62,23 +65,25 @@ def pool(outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]) -> 
         label_piles=tuple(end / s.label_factor for s in sites for end in s.statistics.label_piles),
         of_rows=max(learned, key=lambda site: site.statistics.moments.rows, default=None),
         baseline=_lent_baseline(outcome, sites),
-        labels_seen=sum(site.statistics.moments.rows for site in sites if not site.printed),
+        labels_seen=sum(site.statistics.moments.rows for site in sites if not site.published),
     )
 
 
 def _lent_baseline(outcome: Outcome, sites: Sequence[Site]) -> Baseline | None:
-    ranked = sorted(sites, key=lambda site: (site.printed, -site.statistics.moments.rows))
-    lent = next((site.baseline for site in ranked if site.baseline), None)
-    return lent.until(outcome.baseline.horizon) if lent and outcome.baseline else None
+    """Return the baseline of the largest site that has one, published models coming last."""
+    ranked = sorted(sites, key=lambda site: (site.published, -site.statistics.moments.rows))
+    return outcome.borrowed_baseline([site.baseline for site in ranked])
 
 
 def _only_codes(site: Site, columns: int) -> Array:
+    """Return for each target column the code of the site's only category, or NaN."""
     each = zip(site.recoding.tables, site.statistics.constants, strict=True)
     codes = [next(iter(np.flatnonzero(table == only)), np.nan) for table, only in each]
     return site.recoding.ours(np.array(codes, dtype=float), columns, np.nan)
 
 
 def _in_our_columns(stage: Boosted, site: Site, columns: int) -> Boosted:
+    """Return a site's trees so that they read the target's columns and predict on its scale."""
     if site.is_ours:
         return stage
     mixing, offset = site.conversion[:2]
@@ -93,7 +98,7 @@ def _in_our_columns(stage: Boosted, site: Site, columns: int) -> Boosted:
 def _aligned(
     outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]
 ) -> tuple[Encoder, Quadratic, tuple[Quadratic, ...]]:
-    """Common features, and in them the pool's loss and each source's."""
+    """Return the common encoder, and in its features the pool's loss and each source's."""
     first = sites[0]
     alone = sites[0].statistics
     unconverted = len(sites) == 1 and first.conversion.changes_nothing
@@ -110,7 +115,8 @@ def _aligned(
         total = own if total is None else side_by_side(total, len(singly), own)
         for one in site.quadratics:
             mapped = _diagonal(outcome, terms.mapped(one.summed(), encoder))
-            noise = one.dispersion * float(site.conversion.mixing[0, 0]) ** (2 * outcome.has_units)
+            factor = float(site.conversion.mixing[0, 0])
+            noise = outcome.link_scale.converted_dispersion(one.dispersion, factor)
             singly.append(replace(mapped, penalty=one.penalty, dispersion=noise))
         if not site.quadratics:
             singly.append(_alone(outcome, site, own))
@@ -122,14 +128,15 @@ def _aligned(
         pooled = _diagonal(outcome, total, len(singly))
         if partial:
             pooled = _without_absent_classes(pooled, total, partial)
-        if all(site.printed for site in sites):
+        if all(site.published for site in sites):
             pooled = _unshrunk(pooled)
     return encoder, pooled, tuple(singly)
 
 
 def _alone(outcome: Outcome, site: Site, own: Moments) -> Quadratic:
+    """Return one summary's or published model's loss, with the penalty that suits it."""
     quadratic = _diagonal(outcome, own)
-    if site.printed:
+    if site.published:
         return _unshrunk(quadratic)
     if len(site.conversion.mixing) > 1:  # softmax's curvature is only trusted at the mode itself
         return replace(quadratic, penalty=site.statistics.penalty)
@@ -137,13 +144,13 @@ def _alone(outcome: Outcome, site: Site, own: Moments) -> Quadratic:
 
 
 def _unshrunk(quadratic: Quadratic) -> Quadratic:
-    """Pull so much harder that the mode under the ridge is the one without it."""
+    """Return it rescaled so that its mode under the ridge penalty is the unpenalised one."""
     harder = 1 + quadratic.penalty / quadratic.curvatures
     return replace(quadratic, pulls=quadratic.pulls * harder[:, None])
 
 
 def _diagonal(outcome: Outcome, sums: Moments, intercepts: int = 1) -> Quadratic:
-    """`diagonalise`, but within the span of the rows when they are far fewer than the features."""
+    """Return `diagonalise`, within the span of the rows if they are far fewer than the features."""
     if len(sums.gram) < max(2 * sums.rows, 200):
         return diagonalise(outcome, sums, intercepts)
     factor, pivots, rank, _ = lapack.dpstrf(sums.gram, lower=1)
@@ -160,12 +167,16 @@ def _diagonal(outcome: Outcome, sums: Moments, intercepts: int = 1) -> Quadratic
 def _without_absent_classes(
     pooled: Quadratic, total: Moments, partial: list[tuple[Array, Array]]
 ) -> Quadratic:
-    """A site speaks only of the differences between its own classes, so it must pull no others."""
+    """Return the pooled loss in which each site informs only contrasts of its own classes.
+
+    `partial` has the Gram matrix and the classes of each site that lacks some.
+    """
     directions = pooled.directions
     shape = pooled.pulls.shape
     precision = (pooled.curvatures + pooled.penalty)[:, None]
 
     def curvature_times(steps: Array) -> Array:
+        """Return the corrected curvature times a flat vector of steps."""
         steps = steps.reshape(shape)
         slopes = directions @ steps
         unfounded = np.zeros_like(total.cross)

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lautum.features.columns import Column, as_text
+from lautum.features.columns import Column
 from lautum.features.encoder import MISSING
-from lautum.outcomes import Outcome, outcome_for
-from lautum.outcomes.baseline import Baseline
+from lautum.outcomes import outcome_for
 from lautum.sources.published.table import BASELINE_TERM, PublishedTable, numbers_of
 from lautum.sources.published.terms import in_our_notation
 from lautum.sources.summary import Coefficients, SourceSummary
@@ -35,14 +34,16 @@ def published_summary(
     name: str | None,
 ) -> SourceSummary:
     """Return a published model as a summary. The arguments are those of `from_coefficients`."""
-    names = _classes(classes, outcome_for(task))
+    names = outcome_for(task).published_classes(classes)
     if rows is not None and (not isinstance(rows, Integral) or int(rows) < 2):
         raise InputError(f"rows is the study's size, a whole number from 2 up, not {rows!r}.")
     published = PublishedTable(coefficients, outcome_for(task, names).ratio)
     table = published.figures(errors_given=standard_errors is not None)
     times = table.index.str.extract(BASELINE_TERM, expand=False)
     survival = dict(zip(times.dropna(), table["estimate"][times.notna()], strict=True))
-    baseline, log_hazard = _baseline(outcome_for(task), survival | dict(baseline_survival or {}))
+    baseline, log_hazard = outcome_for(task).published_baseline(
+        survival | dict(baseline_survival or {})
+    )
     table = table[times.isna()].copy()
     if standard_errors is not None:
         table["error"] = _errors_by_term(standard_errors, table.index)
@@ -52,8 +53,7 @@ def published_summary(
         raise InputError("The table needs one intercept at most, and at least one other term.")
     terms = table[~is_intercept]
     intercept = float(table["estimate"][is_intercept].max())
-    if outcome_for(task).is_timed:
-        intercept = float(np.nan_to_num(intercept)) + log_hazard
+    intercept = outcome_for(task).published_intercept(intercept, log_hazard)
     columns, positions, codes = _columns_of(list(terms.index))
     return SourceSummary(
         name=None if name is None else str(name),
@@ -87,28 +87,6 @@ def _without_errors(terms: pd.DataFrame, rows: int | None) -> list[str]:
         f"from {size}, as if the columns were uncorrelated. Intervals for those coefficients may "
         "be too narrow."
     ]
-
-
-def _baseline(outcome: Outcome, survival: dict[Any, Any]) -> tuple[Baseline | None, float]:
-    """Return the baseline hazard's shape, and the log cumulative hazard at its last time.
-
-    `survival` maps times to the baseline survival. If it is empty, the result is (None, NaN).
-    """
-    if not survival:
-        return None, np.nan
-    if not outcome.is_timed:
-        raise InputError(f"A {outcome.task} model has no baseline survival. Leave it out.")
-    figures = pd.DataFrame(survival.items()).apply(pd.to_numeric, errors="coerce").sort_values(0)
-    times, chances = figures[~((figures[0] == 0) & (figures[1] == 1))].to_numpy(float).T
-    falling = (np.diff(chances, prepend=1) < 0).all() and (chances > 0).all()
-    rising = len(times) and times[0] >= 0 and (np.diff(times) > 0).all()
-    if not (rising and falling and 0 < times[-1] < np.inf):
-        raise InputError(
-            "The baseline survival must go from times above 0 to chances between 0 and 1 that fall "
-            f"with time, as {{365: 0.9, 1825: 0.7}} does, and is {survival}."
-        )
-    hazards = -np.log(chances)
-    return Baseline(float(times[-1]), times, hazards / hazards[-1]), float(np.log(hazards[-1]))
 
 
 def with_target_terms(summary: SourceSummary, frame: pd.DataFrame) -> SourceSummary:
@@ -206,15 +184,3 @@ def _columns_of(
         np.array([position[name] for name, _ in seen]),
         np.array([*seen.values()], float),
     )
-
-
-def _classes(given: Sequence[Any] | None, outcome: Outcome) -> tuple[str, ...] | None:
-    """Return the two classes as texts, the event second; None for an outcome without classes."""
-    if not outcome.has_classes:
-        if given is not None:
-            raise InputError(f"A {outcome.task} model has no classes. Leave them out.")
-        return None
-    classes = ("0", "1") if given is None else tuple(as_text(given))
-    if isinstance(given, str) or len(classes) != 2 or len(set(map(key_of, classes))) != 2:
-        raise InputError(f"classes must be two different labels, the event second, not {given!r}.")
-    return classes

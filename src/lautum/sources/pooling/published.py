@@ -34,7 +34,8 @@ def published_notes(summaries: Sequence[SourceSummary]) -> list[Finding]:
     ]
 
 
-def printed_site(summary: SourceSummary, table: Coefficients, target: Dataset) -> Site:
+def published_site(summary: SourceSummary, table: Coefficients, target: Dataset) -> Site:
+    """Return a site whose quadratic loss has the published coefficients as its mode."""
     outcome = outcome_for(summary.task, summary.classes).on(summary.baseline)
     recoding = recoding_of(summary.columns, target.columns)
     coded = recoding.recode(target.rows.inputs)
@@ -45,35 +46,37 @@ def printed_site(summary: SourceSummary, table: Coefficients, target: Dataset) -
     encoder, slopes, errors = _in_features(table, coded, shared)
     features = encoder.features(coded)
 
-    # The prediction at features of 0. A column that the target lacks is a gap, or else 0.
+    # The prediction at features of 0. A column that the target lacks is missing, or else 0.
     at_zero = np.concatenate([encoder.centre / encoder.scale, encoder.shares]) @ slopes
     lacking = np.where(table.codes == MISSING, 1.0, np.nan_to_num(table.fills))
-    level = table.intercept + at_zero + (table.estimates * lacking)[~shared[table.columns]].sum()
-    raw = features @ slopes + np.nan_to_num(level)
+    intercept = (
+        table.intercept + at_zero + (table.estimates * lacking)[~shared[table.columns]].sum()
+    )
+    raw = features @ slopes + np.nan_to_num(intercept)
     bare = Rows.of(features[:, :0], np.zeros(len(raw)), offset=target.rows.offset)
     per_row = moments(outcome, bare, raw[:, None]).weight / len(raw)
 
     spread = np.concatenate([np.ones(len(encoder.numbers)), encoder.shares * (1 - encoder.shares)])
     known = np.isfinite(errors)
     implied = float(np.median(1 / (errors**2 * spread)[known])) if known.any() else np.nan
-    noise = (float(raw.var()) or 1.0) if outcome.has_units else 1.0  # an R squared of 0.5
+    noise = outcome.link_scale.assumed_dispersion(float(raw.var()) or 1.0)  # an R squared of 0.5
     rows = summary.rows or (noise * implied / per_row if known.any() else ASSUMED_ROWS)
     rows = round(float(np.clip(rows, 2, 1e9)))
     weight = rows * per_row
-    if outcome.has_units and known.any():
-        noise = weight / implied
+    if known.any():
+        noise = outcome.link_scale.assumed_dispersion(weight / implied)
     curvatures = np.where(known, noise / errors**2, weight * spread)
     curvatures = np.clip(curvatures, 1e-4 * weight, 1e3 * weight)  # none is lost to rounding
     sums = Moments(
         rows=rows,
         weight=weight,
         centre=np.zeros(encoder.width),
-        mean_response=np.array([np.nan_to_num(level)]),
+        mean_response=np.array([np.nan_to_num(intercept)]),
         gram=np.diag(curvatures),
         cross=(curvatures * slopes)[:, None],
         squares=float(curvatures @ slopes**2) + noise * rows,
     )
-    rates = outcome.loss.mean(raw[:, None]) if np.isfinite(level) else np.full(1, np.nan)
+    rates = outcome.loss.mean(raw[:, None]) if np.isfinite(intercept) else np.full(1, np.nan)
     unknown = np.full(len(summary.columns), np.nan)
     statistics = Statistics(
         encoder=encoder,
@@ -93,7 +96,7 @@ def printed_site(summary: SourceSummary, table: Coefficients, target: Dataset) -
         recoding,
         conversion,
         baseline=summary.baseline,
-        printed=True,
+        published=True,
     )
 
 
@@ -105,12 +108,12 @@ def _refuse_incomplete(summary: SourceSummary, table: Coefficients, shared: Arra
         lacks = f"the target has no {listed(names)}" if names else "it has no intercept or baseline"
         raise InputError(
             f"The published model {summary.name!r} cannot be worked out, since {lacks}. Add "
-            "that, or label some of the target's rows, which will then set the level."
+            "that, or label some of the target's rows, which will then set the intercept."
         )
 
 
 def _in_features(table: Coefficients, coded: Array, shared: Array) -> tuple[Encoder, Array, Array]:
-    """Features that hold none of the target's values, and the estimates and errors in them."""
+    """Return an encoder that holds no target value, and the estimates and errors in its terms."""
     usable = shared[table.columns]
     slope = usable & np.isnan(table.codes)
     marks = usable & ~np.isnan(table.codes)
@@ -123,7 +126,7 @@ def _in_features(table: Coefficients, coded: Array, shared: Array) -> tuple[Enco
     scale = np.where(most > least, np.nanstd(values, axis=0), reach / 4)
     low, high = rounded_outwards(least - 3 * reach, most + 3 * reach)
 
-    # A printed fill needs an indicator of gaps, or it would give way to the target's own.
+    # A published fill needs a missing-value indicator, or the target's fill would replace it.
     filled = np.setdiff1d(numbers[np.isfinite(fills)], table.columns[table.codes == MISSING])
     indicators = np.concatenate([table.columns[marks], filled])
     codes = np.concatenate([table.codes[marks], np.full(len(filled), MISSING)])
@@ -131,8 +134,8 @@ def _in_features(table: Coefficients, coded: Array, shared: Array) -> tuple[Enco
     shares = (counts + 0.5) / (len(coded) + 1)
     fills = np.where(np.isnan(fills), centre, fills)
     slopes, errors = (
-        np.concatenate([figures[slope] * scale, figures[marks], np.full(len(filled), unprinted)])
-        for figures, unprinted in ((table.estimates, 0.0), (table.standard_errors, np.nan))
+        np.concatenate([figures[slope] * scale, figures[marks], np.full(len(filled), default)])
+        for figures, default in ((table.estimates, 0.0), (table.standard_errors, np.nan))
     )
     encoder = Encoder(numbers, low, high, fills, centre, scale, indicators, codes, shares)
     return encoder, slopes, errors

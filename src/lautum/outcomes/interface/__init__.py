@@ -1,0 +1,1 @@
+"""The methods of `Outcome` and their defaults, a file for each job."""

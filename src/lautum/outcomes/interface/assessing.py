@@ -1,0 +1,71 @@
+"""How predictions are scored against labels."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from lautum.outcomes.interface.base import OutcomeBase
+from lautum.outcomes.intervals import Estimate
+from lautum.outcomes.measures import Measure, Trial
+from lautum.rows import Rows
+from lautum.support.arrays import Array
+
+
+class Assessing(OutcomeBase):
+    """The methods that give losses, measures and calibration."""
+
+    def losses(self, rows: Rows, raw: Array) -> Array:
+        """Return each row's loss, (rows,), whose mean is the first measure."""
+        return self.loss.value(self.loss.read(rows.y), raw)
+
+    def row_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
+        """Return each row's loss, for each measure that is the mean of one."""
+        return {self.measures[0]: self.losses(rows, raw)}
+
+    def comparable_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
+        """Return those of `row_losses` by which one site's rows inform another's estimate."""
+        return self.row_losses(rows, raw)
+
+    def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
+        """Return one site's measures that can be forecast for another site; NaN if unknown."""
+        return {one: rows.mean(losses) for one, losses in self.row_losses(rows, raw).items()}
+
+    def can_estimate(self, labels: Array) -> bool:
+        """Return whether these labels can show a model's error at all."""
+        return True
+
+    @abstractmethod
+    def measure(self, trial: Trial) -> dict[Measure, Estimate]:
+        """Return those of `measures` that the rows support."""
+
+    def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
+        """Return a number predicted for each row, and the observed one it should average to."""
+        return prediction, rows.labels
+
+    def curves(self, rows: Rows, raw: Array) -> pd.DataFrame | None:
+        """Return predicted and observed survival in groups by risk, for an event in time."""
+        return None
+
+    def calibrated(self, label: str, name: Callable[[Any], str]) -> str | None:
+        """Return what `calibration` gives the probability of, if any. `name` shortens a class."""
+        return None
+
+    def sum_of_terms(self, label: str) -> str:
+        """Return in words what a linear model's terms add up to."""
+        return "the prediction"
+
+    def label_columns(self, rows: Rows) -> dict[str, Array]:
+        """Return the columns that show the labels beside their left-out predictions."""
+        return {"label": rows.labels}
+
+    def has_too_few_events(self, labels: Array) -> bool:
+        """Return whether events are so few that the losses show nothing of their upper tail."""
+        return self.rare_rows(labels) < 2
+
+    def why_uninformative(self, labels: pd.Series | None, events: int | None) -> str | None:
+        """Return in a few words why a site's left-out labels can judge no model, if they cannot."""
+        if labels is not None and labels.nunique() == 1:
+            return "all its labels are the same"
+        return None
