@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Prior(NamedTuple):
-    """How far a head may move from its first stage, in units of one row's noise."""
+    """A prior mass, and standard deviations about the first stage in units of one row's noise."""
 
     mass: float
     intercept: float | None = None  # None leaves it to the target's rows
@@ -30,7 +30,7 @@ TWO_STAGE = [
     Prior(0.5, slope=1.5),
     Prior(0.3, slope=1.5, kept=0),
 ]
-# A linear first stage is mostly mended by a linear correction, and trees by a local one.
+# A linear first stage is mostly improved by a linear correction, and trees by a local one.
 FINE_TUNE_LINEAR = [
     Prior(0.4, 0.1, slope=0.05, local=0.3),
     Prior(0.8, 0.3, slope=0.05, local=0.8),
@@ -63,33 +63,34 @@ FREE_LOGIT = 1.3
 MOST_COUNT_UNIT = 1.0
 UNIT_WITHOUT_EVENTS = 0.3
 
-# The weighted learner's masses.
+# The prior masses of the weighted learner's candidates.
 WEIGHT_POWER = 0.25  # on the source weight, so that more borrowing has more mass
 OWN_INTERCEPT_MASS = 0.7
 SHARED_INTERCEPT_MASS = 1.4
 SINGLE_SOURCE_MASS = 1.5  # shared among the sources, each pooled alone
 SINGLE_SOURCE_WEIGHTS = (1.0, 0.1)
 
-# Trust in a first stage goes by its spread, in units of the noise.
-WEAK = 0.25  # below this it is doubted
-STRONG = 1.75  # above this, corrections widen
+# Trust multiplies a first stage's prior mass. It goes by the standard deviation of its
+# predictions, in units of the noise.
+WEAK = 0.25  # below this, trust falls
+STRONG = 1.75  # above this, the corrections' priors widen
 LEAST_TRUST = 0.03
-AGREEMENT = 0.55  # a pool is doubted when weaker than this share of its median source
+AGREEMENT = 0.55  # trust in a pool falls when it is weaker than this share of its median source
 
-# Averaging.
+# Model averaging: prior masses, and the power on the marginal likelihood (the evidence).
 STRATEGY_MASS = {"target_only": 0.1, "weighted": 0.22, "two_stage": 0.14, "fine_tune": 0.54}
 STRATEGY_MASS["source_only"] = 0.14  # when asked for beside others: as two_stage, and not tuned
 RANDOM_EFFECTS_MASS = 1.2  # beside those
-EVIDENCE_POWER = 0.45  # no candidate is exactly right, so the full evidence would be too sure
-# The share of the Occam factor that is forgiven for a coefficient.
+EVIDENCE_POWER = 0.45  # every candidate is misspecified, so a power of 1 would be overconfident
+# The share of the Occam factor that is ignored in a coefficient's interval.
 WARY_RELIEF = 0.5
 WARY_LOGIT_RELIEF = 0.2
 # How that share grows as classes come to separate, and its limit.
 SEPARABLE_SLOPE = 1.5
 MOST_SEPARABLE_RELIEF = 0.85
 
-# The local correction.
-FUNCTIONS_A_ROW = 2  # more would fit better, and come nearer to giving the rows away
+# The local correction, a Gaussian process on a finite basis.
+FUNCTIONS_A_ROW = 2  # basis functions; more would fit better, but disclose more of the rows
 REACH = 3.0  # the kernel's distance between two typical target rows
 INDICATOR_DISTANCE = 0.5  # beside a number's
 LEAST_RELEVANCE = 0.1  # added to each column's
@@ -114,7 +115,7 @@ FREQUENCIES = (0.3, 0.6, 0.6, 1.8)  # the deviations from which each number's ar
 # The random-effects prior. The first is where the search for each scale starts.
 RANDOM_EFFECTS_START = Prior(1, 0.3, slope=0.1, linear=0.25, local=0.5)
 SUBSAMPLE_EVIDENCE_WEIGHT = 0.5  # of its evidence, since pieces of one site are not independent
-LADDER = ((0.5, 1), (1, 2), (2, 1.2), (4, 0.5), (10, 0.25))  # multiples of its prior, with masses
+LADDER = ((0.5, 1), (1, 2), (2, 1.2), (4, 0.5), (10, 0.25))  # multiples of its scales; masses
 OWN_INTERCEPT_SHARE = 0.15  # the part of each one's mass that leaves the intercept to the target
 
 # The share of the first stage that a member takes from those listed before it.
@@ -125,15 +126,16 @@ NETWORKS_SHARE = 0.6
 POOLED_TREES_SHARES = (0.0, 0.25, 0.5)
 POOLED_TREES_POWER = 1.5
 
-# The prior that the sources give for the target's loss, on its log.
+# The shrinkage estimate: a prior for the log of the target's loss, from the held-out sources'.
 SITES_APART = 0.3  # a guess at the standard deviation between sites
 SITES_APART_WORTH = 2  # the number of sites that this guess counts as
-ONE_SOURCE_APART = 0.6
+ONE_SOURCE_APART = 0.6  # the prior's scale when there is only one source
 UNLIKE_EVERY_SOURCE = 0.02  # the chance that the target's loss could be anything
 OWN_TAIL = 2.0  # target losses that vary this many times more than the sources' are unlike them
-MODEL_LUCK = 0.15  # of this one fit's risk about the average fit's, up to 80 rows
+MODEL_LUCK = 0.15  # the deviation of one fit's log risk about the average fit's, up to 80 rows
 
-# A hazard's baseline. A walk's scale is the root mean square of what it adds to the log hazard.
+# The baseline hazard's random-walk priors. A scale is the root mean square of what the walk adds
+# to the log hazard.
 INTERVALS = 12
 BORROWED_WALKS = (0.1, 0.5, 2.0)
 OWN_WALKS = (0.6, 2.0)
@@ -143,13 +145,13 @@ LABEL_MARGIN = 0.25  # predictions are held to the labels' range, widened by thi
 # A row is extrapolated beyond a column's range, widened by this over the root of the rows seen,
 FEATURE_MARGIN = 2.0
 LEAST_FEATURE_MARGIN = 0.05
-# or so many times further out than the target's rows
+# or if its distance is so many times this quantile of the target rows' distances.
 NOVELTY_QUANTILE = 0.95
 NOVELTY_FACTOR = 3.0
 # A probability's interval; these were chosen on simulations, where the probability is known.
 TRIMMED_TAILS = 3.0  # times 1 - level: the share of the widest candidates that is left out
-UNMODELLED_LOGIT = 0.3  # the error in log odds that no candidate sees
-UNMODELLED_ROWS = 300  # past which that error fades
+UNMODELLED_LOGIT = 0.3  # the error in log odds that no candidate models
+UNMODELLED_ROWS = 300  # past which that error falls as 1 / sqrt(rows)
 WIDENING = 1.25  # of a t interval for a risk
 MOST_COUNT_TAIL = 2.5  # the most that overdispersion multiplies a deviance's squared variation by
 VERDICT_MARGIN = 0.01  # of the other model's risk: a smaller gain is not worth a verdict

@@ -39,7 +39,7 @@ from lautum.sources.pooling.arrival import sites_of
 from lautum.sources.pooling.event import event_of, with_event
 from lautum.sources.pooling.mismatches import mismatches
 from lautum.sources.pooling.pool import Sources, pool
-from lautum.sources.pooling.printed import published_notes
+from lautum.sources.pooling.published import published_notes
 from lautum.sources.source_models import FitOptions
 from lautum.sources.summaries.saved_sources import saved_rows
 from lautum.sources.summary import SourceSummary

@@ -42,7 +42,7 @@ class Site:
     is_ours: bool = False  # whether its columns, units and classes are exactly the fit's
     label_factor: float = 1.0  # what its labels are divided by
     baseline: Baseline | None = None
-    printed: bool = False  # its mode is a published model, which must not be shrunk
+    published: bool = False  # its mode is a published model, which must not be shrunk
 
 
 def piled_ends(labels: Array) -> tuple[float, ...]:

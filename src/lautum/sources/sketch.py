@@ -88,7 +88,7 @@ def _hashes(outcome: Outcome, rows: Rows, columns: Array) -> Array:
 def _growing_hashes(outcome: Outcome, rows: Rows, columns: Array) -> Iterator[Array]:
     """Yield each row's hash: of its label, and then with one more column each time."""
     hashes = np.zeros(len(rows), dtype=np.uint64)
-    label = rows.y["time"] if outcome.is_timed else rows.labels  # an event depends on the horizon
+    label = outcome.identifying_labels(rows)
     for values in (label, *(rows.inputs[:, i] for i in columns)):
         # Single precision, so that a last digit lost in a file changes nothing.
         single = np.nan_to_num(values, nan=-3e38).clip(-3e38, 3e38).astype(np.float32) + 0

@@ -159,7 +159,7 @@ class Pieces:
         pulls = inverse @ self.residuals
         squares = np.maximum((pulls * self.residuals).sum(axis=(1, 2)), 1e-200)
         log_det = self.free * np.linalg.slogdet(covariance)[1]
-        evidence, precision = self.outcome.evidence(squares, log_det, self.counts)
+        evidence, precision = self.outcome.noise_model.evidence(squares, log_det, self.counts)
         pulls = pulls * np.sqrt(precision)[:, None, None]
 
         # Twice the derivative in the covariance.

@@ -93,7 +93,7 @@ def _summary(
         name=request.name,
         task=request.task,
         label=request.label,
-        classes=None if rule.outcome.classes is None else tuple(rule.outcome.classes),
+        classes=rule.outcome.class_names,
         rows=None,
         notes=(NO_STATISTIC,),
         columns=tuple(Column(name, kind_of(values)) for name, values in drawn.frame.items()),
