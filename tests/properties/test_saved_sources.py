@@ -107,7 +107,7 @@ def test_a_source_is_known_as_the_target_under_any_name(as_summary, gone, added,
     if as_summary:
         sources = lautum.summarize(X[240:440], y[240:440], task="classification", name="south")
     own = X.assign(y=y)[240 + gone : 440 + added].sample(frac=1, random_state=0)
-    with pytest.raises(ValueError, match=r"'south'.*too hopeful"):
+    with pytest.raises(ValueError, match=r"'south'.*too optimistic"):
         classifier(target_domain="renamed").fit(
             own[["ward", "c", "b", "a"]], own["y"], summaries=[reloaded(sources, tmp_path)]
         )

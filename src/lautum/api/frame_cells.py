@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from pandas.api import types
 
 from lautum.data.text_columns import MOST_CODES
@@ -17,7 +16,7 @@ from lautum.features.columns import RowNamer, by_position, factorise, kind_of, t
 from lautum.files.cells.bounds import find_bounds
 from lautum.files.cells.categories import Spellings
 from lautum.files.cells.column import Column, Origin, Role
-from lautum.files.cells.conversion import CODE, convert
+from lautum.files.cells.conversion import convert
 from lautum.files.cells.dialect import Dialect
 from lautum.files.cells.numbers import read_numbers
 from lautum.files.cells.zones import LOCAL
@@ -73,7 +72,7 @@ def read_frame(
     """Return the frame with its text typed by its cells, but for the columns in `categories`."""
     cells = _cells_of(frame, (name for name, dtype in frame.dtypes.items() if _is_read(dtype)))
     index = NameIndex(categories)
-    kept = [name for name, texts in cells.items() if index.get(name) or _holds_codes(texts)]
+    kept = [name for name, texts in cells.items() if index.get(name) or _holds_options(texts)]
     known: Schema = {name: {"kind": "category"} for name in kept if is_text(cells[name])}
     read = _read(frame, cells, known, "request", name_row)
     for name, dtype in frame.dtypes.items():
@@ -84,11 +83,9 @@ def read_frame(
     return read
 
 
-def part_reader(
-    sample: pd.DataFrame, name_row: RowNamer, *, task: Task
-) -> Callable[[FramePart], FramePart]:
-    """Return what reads each part of a table by the types that a sample of its rows shows."""
-    return partial(_read_part, schema=read_frame(sample, name_row).schema, task=task)
+def part_reader(schema: Schema, task: Task) -> Callable[[FramePart], FramePart]:
+    """Return what reads each part of a table by the types that a sample of its rows showed."""
+    return partial(_read_part, schema=schema, task=task)
 
 
 def _read_part(part: FramePart, *, schema: Schema, task: Task) -> FramePart:
@@ -167,13 +164,11 @@ def _cells_of(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, pa.Array]:
     return found
 
 
-def _holds_codes(cells: pa.Array) -> bool:
-    """Return whether the text is such as 007, or a few options such as 2, 4 and "more"."""
+def _holds_options(cells: pa.Array) -> bool:
+    """Return whether the text is a few options, such as 2, 4 and "more"."""
     if not is_text(cells):
         return False
     distinct = cells.drop_null().unique()
-    if pc.any(pc.match_substring_regex(distinct, f"^{CODE}$")).as_py():
-        return True
     if len(distinct) > min(MOST_CODES, len(cells) // 2):
         return False
     numbers = read_numbers(distinct, MissingMarks({"kind": "number"}))

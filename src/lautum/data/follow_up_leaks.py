@@ -30,12 +30,30 @@ def follow_up_leaks(
     rows: Rows, columns: Sequence[Column], sites: Sequence[Array], kept: Collection[str]
 ) -> list[Finding]:
     """Return a warning for each way in which columns give the follow-up away."""
+    found = []
+    named = set(kept)
+    for way, places in leaks_by_way(rows, columns, sites).items():
+        if names := {columns[i].name for i in places} - named:
+            said = (
+                f"{'Each of the columns' if len(names) > 1 else 'Column'} {listed(sorted(names))} "
+                f"{way}. If it is made from the follow-up, or known only afterwards, the estimate "
+                "is far too optimistic: leave it out of X (--drop)."
+            )
+            found.append(Finding("leak", said))
+            named |= names
+    return found
+
+
+def leaks_by_way(
+    rows: Rows, columns: Sequence[Column], sites: Sequence[Array]
+) -> dict[str, Collection[int]]:
+    """Return the positions of the leaking columns, by the words for how they leak."""
     if not columns:
-        return []
+        return {}
     is_text = np.array([column.kind == "category" for column in columns])
     # Only the events' times, since a censoring time may follow from the date of enrolment.
     with_event = [site[rows.y["event"][site]] for site in sites]
-    ways = {
+    return {
         "all but gives the event away": [
             i
             for events in (rows.y["event"], rows.labels > 0)  # at any time, and by the horizon
@@ -50,18 +68,6 @@ def follow_up_leaks(
             if column.kind == "number" and _within_time(rows, i, sites)
         ],
     }
-    found = []
-    named = set(kept)
-    for way, places in ways.items():
-        if names := {columns[i].name for i in places} - named:
-            said = (
-                f"{'Each of the columns' if len(names) > 1 else 'Column'} {listed(sorted(names))} "
-                f"{way}. If it is made from the follow-up, or known only afterwards, the estimate "
-                "is far too optimistic: leave it out of X (--drop)."
-            )
-            found.append(Finding("leak", said))
-            named |= names
-    return found
 
 
 def time_among_features(data: Dataset, kept: Collection[str]) -> Dataset:

@@ -1,6 +1,6 @@
 """Categories that another site, or a row to predict, writes otherwise."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,13 +8,15 @@ import pandas as pd
 from lautum.data.dataset import Dataset
 from lautum.data.detectors.columns import FEWEST_ROWS
 from lautum.data.detectors.sampling import some
-from lautum.features.columns import OTHER, Column, shown
+from lautum.features.categories import pseudonym
+from lautum.features.columns import OTHER, Column, factorise, shown
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
 from lautum.support.findings import Finding, warn_of
 from lautum.support.names import case_sensitive, fold_unless
 
 MOST_CODES = 10  # more different values than this are no list of options
+_WIDEST_CODE = 12  # digits
 
 
 def unshared_categories(data: Dataset) -> Dataset:
@@ -49,7 +51,7 @@ def _levels_among(codes: Array) -> set[float]:
 
 
 def in_known_spellings(frame: pd.DataFrame, columns: Sequence[Column], coded: Array) -> Array:
-    """Return the codes, with a known category's for a new one that differs in case or spacing.
+    """Return the codes, with a known category's for a new one that is only spelled otherwise.
 
     Warn of a category that an ordered column lacks, which is coded as a missing value.
     """
@@ -63,10 +65,21 @@ def in_known_spellings(frame: pd.DataFrame, columns: Sequence[Column], coded: Ar
         for position, category in enumerate(column.categories):
             key = fold_unless(sensitive, category)
             codes[key] = OTHER if key in codes else position
-        which, texts = pd.factorize(frame[column.name].iloc[new].astype(str))
+        which, texts = factorise(frame[column.name].iloc[new])
+        known = set(column.categories)
+        texts = [padded_category(text, known) or text for text in texts]
         found = [codes.get(fold_unless(sensitive, text), OTHER) for text in texts]
         coded[new, i] = np.array(found)[which]
     return coded
+
+
+def padded_category(text: str, categories: Collection[str]) -> str | None:
+    """Return the one category, such as 007 or its hash, that is this number with leading zeros."""
+    if not text.isdecimal() or text in categories:
+        return None
+    padded = [text.zfill(width) for width in range(len(text) + 1, _WIDEST_CODE + 1)]
+    found = [name for code in padded for name in (code, pseudonym(code)) if name in categories]
+    return found[0] if len(found) == 1 else None
 
 
 def _warn_of_unordered(values: pd.Series, places: Array) -> None:

@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from lautum.features.columns import order_of, places_in
+from lautum.features.columns import as_numbers, order_of, places_in
 from lautum.files.cells.categories import to_series
 from lautum.files.cells.dates import UNIT
 from lautum.files.cells.numbers import read_number
+from lautum.files.cells.padded_codes import are_codes
 from lautum.files.chunks import FileReader, Shared, named_failures
 from lautum.files.formats.parquet import ParquetSource
 from lautum.files.header.names import check_names
-from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
+from lautum.files.options import ColumnType, Kind, ReadOptions, Schema, Selection
 from lautum.files.paths import PathLike, existing
 from lautum.files.table import Table
 from lautum.support.errors import InputError
@@ -71,7 +72,7 @@ def read_tables(
     """
     options = options or ReadOptions()
     read = partial(_read_tables, paths, options, selection or Selection(), schema, sheets)
-    tables, types = read({})
+    tables, types, padded = read({})
     # Only a later file may show that NA, beside EU, or -, beside +, is a category.
     late = {
         name: types[name]
@@ -81,8 +82,9 @@ def read_tables(
         and own.get("not_missing") != types[name].get("not_missing")
         and table.frame[name].hasnans
     }
+    late |= _padded_types(tables, types, padded)
     if late:
-        tables, types = read(late)
+        tables, types, _ = read(late)
     order = dict.fromkeys([*(schema or ()), *(name for table in tables for name in table.frame)])
     with named_failures(", ".join(map(str, paths))):
         return _in_agreement(tables, types, list(order))
@@ -95,8 +97,11 @@ def _read_tables(
     schema: Schema | None,
     sheets: Sequence[str | None],
     learned: Schema,
-) -> tuple[list[Table], Schema]:
-    """Return each file's table, and the types that they settled, beginning with those `learned`."""
+) -> tuple[list[Table], Schema, set[str]]:
+    """Return each file's table, the types that they settled, and the zero-padded columns.
+
+    The types begin as those `learned`.
+    """
     shared = Shared(schema, streamed=False)
     known = dict.fromkeys(shared.types)
     shared.types |= learned
@@ -121,7 +126,20 @@ def _read_tables(
         }
         notes = reader.notes(whole=True)
         tables.append(replace(chunks[0], notes=notes, warnings=reader.warnings))
-    return tables, shared.types
+    columns = [column for reader in readers for column in reader.columns.values()]
+    return tables, shared.types, {column.name for column in columns if column.padded}
+
+
+def _padded_types(tables: list[Table], types: Schema, padded: set[str]) -> Schema:
+    """Return the types of the `padded` columns that all the files settle unlike the first."""
+    changed: Schema = {}
+    for name in padded.intersection(types):
+        cells = pd.concat([table.frame[name] for table in tables if name in table.frame]).dropna()
+        values = as_numbers(cells)
+        kind: Kind = "category" if are_codes(name, values) else "number"
+        if kind != types[name]["kind"] and np.isfinite(values).all():
+            changed[name] = types[name] | {"kind": kind}
+    return changed
 
 
 def _refuse_numbers_for_categories(table: Table, reader: FileReader, earlier: list[Table]) -> None:
@@ -140,7 +158,8 @@ def _refuse_numbers_for_categories(table: Table, reader: FileReader, earlier: li
         if cells.empty or not all(map(read_number, distinct)):
             continue
         others = [other for other in earlier if name in other.frame]
-        if others and not any(other.frame[name].isin(distinct).any() for other in others):
+        worded = any(not all(map(read_number, one.frame[name].dropna().unique())) for one in others)
+        if worded and not any(other.frame[name].isin(distinct).any() for other in others):
             raise InputError(
                 f"{table.where(cells.index[0])}, column {name!r}: {quote(cells.iloc[0])} is a "
                 f"number, but in {others[-1].path} the column holds words. Code them alike, or "

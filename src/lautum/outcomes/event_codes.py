@@ -10,7 +10,7 @@ from lautum.features.columns import RowNamer, factorise, shown
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
-from lautum.support.names import fold, key_of
+from lautum.support.names import fold, key_of, words_of
 
 _FLAG = "pos_label (--positive)"
 _YES = "yes"
@@ -30,9 +30,13 @@ _MEANINGS = {
     "churn": r"churn(ed)?",
 }
 _NUMBERED = re.compile(r"(\d+) ?[:=.)-] ?(\D.*)")  # as "1:DECEASED" is
+# Searched for in the words of a column's name.
 _CENSORING_NAME = re.compile(
-    r"cnsr|(?<!li)(?<!un)(cens[ou]r|cens(?![a-z]))"
-    r"|^((is|has|still)[\W_]?)?(alive|living|survived|active|retained)$"
+    r"cnsr|(?<!li)(?<!un)(cens[ou]r|cens\b)"
+    r"|(?<!not )\b(is|still)?(alive|living|surviv(ed|or|es|ing))\b|\bltfu?\b|\blos[st] ?to"
+    r"|^((is|has|still) ?)?(active|retained|lost|ongoing)( (flag|ind\w*|status|yn|at .*))?$"
+    r"|free\b(?! surv\w* (event|status)| event$)"
+    r"|\b(no|not|non|never|without) ?(event|dea[dt]|die|relaps|recur|progress|fail|churn)"
 )
 
 
@@ -52,7 +56,7 @@ def read_events(
         events = [key_of(text) == key_of(positive) for text in texts]
         return np.asarray(np.array([*events, np.nan])[places])
     meanings = [_meaning(text) for text in texts]
-    if _CENSORING_NAME.search(fold(name)) and {_YES, _NO}.intersection(meanings):
+    if _CENSORING_NAME.search(words_of(name)) and {_YES, _NO}.intersection(meanings):
         raise InputError(
             f"Column {name!r} is named for censoring, so its 1 may mark the subjects who had no "
             f"event. Name the event's value with {_FLAG}: 0 if 1 means censored, as in CDISC's "

@@ -1,6 +1,7 @@
 """What a source sends in place of its rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from lautum.features.columns import Column
 from lautum.outcomes.baseline import Baseline
@@ -42,6 +43,12 @@ class SourceSummary:
     baseline: Baseline | None = None  # of an event in time
     event: str | None = None
     sketch: Sketch | None = None
+    leaks: tuple[int, ...] = ()  # positions of the columns that all but gave its label away
+    zones: dict[str, str] = field(default_factory=dict)  # of its times, by the column's name
+
+    def without_sketches(self) -> Self:
+        """Return a copy that no fit can recognise as holding its target's rows."""
+        return replace(self, sketch=None)
 
     def __repr__(self) -> str:
         shown = ("name", "task", "label", "rows")

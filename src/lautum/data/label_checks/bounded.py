@@ -80,14 +80,7 @@ class LabelChecks:
         self, rows: Rows, columns: Sequence[Column], sites: Sequence[Array], kept: Collection[str]
     ) -> list[Finding]:
         """Return a warning of the columns, other than those `kept`, that give the label away."""
-        if not columns:
-            return []
-        is_text = np.array([column.kind == "category" for column in columns])
-        names = {
-            columns[i].name
-            for labels in ([rows.labels, rows.rates] if rows.offset.any() else [rows.labels])
-            for i in self.leaking(rows.inputs, labels, is_text, sites)
-        }.difference(kept)
+        names = {columns[i].name for i in self.leak_positions(rows, columns, sites)} - set(kept)
         if not names:
             return []
         said = (
@@ -96,6 +89,19 @@ class LabelChecks:
             "afterwards, the estimate is far too optimistic: leave it out of X (--drop)."
         )
         return [Finding("leak", said)]
+
+    def leak_positions(
+        self, rows: Rows, columns: Sequence[Column], sites: Sequence[Array]
+    ) -> set[int]:
+        """Return the positions of the columns that `leaks` warns of."""
+        if not columns:
+            return set()
+        is_text = np.array([column.kind == "category" for column in columns])
+        return {
+            int(i)
+            for labels in ([rows.labels, rows.rates] if rows.offset.any() else [rows.labels])
+            for i in self.leaking(rows.inputs, labels, is_text, sites)
+        }
 
     def leaking(
         self, inputs: Array, labels: Array, is_text: Array, sites: Sequence[Array]

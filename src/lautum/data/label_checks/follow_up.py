@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from lautum.data.dataset import Dataset
-from lautum.data.follow_up_leaks import follow_up_leaks
+from lautum.data.follow_up_leaks import follow_up_leaks, leaks_by_way
 from lautum.data.horizon import Lent, supported_horizon, with_follow_up
 from lautum.data.label_checks.bounded import LabelChecks, SourceSample, UsableLabels
 from lautum.data.late_entry import refuse_entry_column, refuse_late_entry
@@ -38,6 +38,11 @@ class FollowUpChecks(LabelChecks):
         self, rows: Rows, columns: Sequence[Column], sites: Sequence[Array], kept: Collection[str]
     ) -> list[Finding]:
         return follow_up_leaks(rows, columns, sites, kept)
+
+    def leak_positions(
+        self, rows: Rows, columns: Sequence[Column], sites: Sequence[Array]
+    ) -> set[int]:
+        return {int(i) for places in leaks_by_way(rows, columns, sites).values() for i in places}
 
     def usable_in_summary(self, sample: SourceSample, horizon: float | None) -> UsableLabels:
         """Return the outcome on a constant hazard, up to the horizon or one that is chosen."""

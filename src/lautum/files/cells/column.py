@@ -43,6 +43,7 @@ class Column:
     def __post_init__(self) -> None:
         self.options = self.source.options
         self.settled = self.origin != "cells"  # false until a cell with a value shows the kind
+        self.padded = False  # whether a cell had leading zeros, as 007 has
         self.missing = MissingMarks(self.type)
         self.currencies: set[str] = set()
         self.details: dict[Finding, None] = {}  # how the cells were written, for the notes

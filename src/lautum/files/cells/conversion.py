@@ -18,6 +18,7 @@ from lautum.files.cells.durations import written_days
 from lautum.files.cells.notation import stored_numbers, written_numbers
 from lautum.files.cells.numbers import Mark, Numbers, read_number, read_numbers
 from lautum.files.cells.option_lists import are_no_decimals, option_lists
+from lautum.files.cells.padded_codes import PADDED, are_codes, has_padding
 from lautum.files.cells.real_categories import settle_real_categories
 from lautum.files.cells.zones import stored_times
 from lautum.files.missing_values import MissingMarks, is_missing_mark
@@ -26,7 +27,6 @@ from lautum.support.errors import InputError
 from lautum.support.findings import Cell
 from lautum.support.names import quote, shell_word
 
-CODE = r"0\d{2,}"  # as 007
 _BAND = r"^\s*\d+ ?(-|\x{2013}|to) ?\d+\s*$"
 _LETTERED = r"^([A-Z][\d.]+|\d+[A-Da-d])$"  # codes among numbered ones, as V57 or 3A
 _TRUTHS = pa.array(["false", "true"])
@@ -77,6 +77,8 @@ def _convert(column: Column, cells: pa.Array) -> Any:
         return _ordered_categories(column, cells)
     cells = as_text(cells)
     column.cells = cells
+    if column.role == "feature" and column.origin in ("cells", "earlier rows"):
+        column.padded = column.padded or (kind != "date" and has_padding(cells))
     if kind is None:
         return _infer(column, cells)
     if kind == "date":
@@ -118,6 +120,10 @@ def _infer(column: Column, cells: pa.Array) -> Any:
             column.settle("category")
             column.type["option_lists"] = True
             column.note("lists of options, as 1,3")
+            return _categories(column, cells)
+        if column.padded and are_codes(column.name, numbers.values):
+            column.settle("category")
+            column.note("codes with leading zeros")
             return _categories(column, cells)
         bounds = _bounds(column, numbers)
         if _holds_numbers(column, numbers, bounds):
@@ -227,9 +233,10 @@ def _notice_unread_values(column: Column, cells: pa.Array) -> None:
 def _notice_codes(column: Column, cells: pa.Array) -> None:
     """Warn if a number near the top has leading zeros, as a code such as 007 does."""
     for row, cell in enumerate(cells[:32].to_pylist()):
-        if cell and re.fullmatch(CODE, cell):
-            advice = f"If it is a code, give --categorical {shell_word(column.name)}."
-            column.warn("code", row, f"was read as a number. {advice}")
+        if cell and re.fullmatch(PADDED, cell):
+            flag = f"give --categorical {shell_word(column.name)}"
+            how = column.about_flags(flag) or "give it the dtype category"
+            column.warn("code", row, f"was read as a number. If it is a code, {how}.")
 
 
 def _plainly_words(cells: pa.Array, missing: MissingMarks) -> bool:

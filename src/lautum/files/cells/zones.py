@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 
 from lautum.files.cells.column import Column
 from lautum.files.cells.dates import UNIT, Moments, offset_minutes
+from lautum.files.options import Schema
+from lautum.support.errors import InputError
 
 LOCAL = "local"
-_SEVERAL = "several"
+SEVERAL = "several"
 _OFFSET = re.compile(r"[-+]\d\d:\d\d")
 _MINUTE = np.timedelta64(1, "m")
 _TO_MOMENTS = pc.CastOptions(pa.timestamp("us"), allow_time_truncate=True)  # but no wrapping round
@@ -33,8 +35,21 @@ def stored_times(column: Column, cells: pa.Array) -> Moments:
     if column.type.get("zone") != LOCAL:
         return moments
     column.note("local times, without their zone")
-    local = pd.DatetimeIndex(moments, tz="UTC").tz_convert(zone).tz_localize(None)
-    return np.asarray(local, UNIT)
+    return utc_to_local(moments, zone)
+
+
+def zones_in(schema: Schema) -> dict[str, str]:
+    """Return the zone of each column of times, by the column's name."""
+    return {name: type_["zone"] for name, type_ in schema.items() if "zone" in type_}
+
+
+def is_utc(zone: str) -> bool:
+    return zone.removeprefix("Etc/") in ("UTC", "GMT", "+00:00", "-00:00")
+
+
+def utc_to_local(moments: Moments, zone: str) -> Moments:
+    """Return times in UTC as the clocks of this zone show them."""
+    return np.asarray(pd.DatetimeIndex(moments, tz="UTC").tz_convert(zone).tz_localize(None), UNIT)
 
 
 def written_times(column: Column, moments: Moments, offsets: NDArray[np.float64]) -> Moments:
@@ -49,33 +64,38 @@ def written_times(column: Column, moments: Moments, offsets: NDArray[np.float64]
         return moments + np.nan_to_num(offsets).astype(np.int64) * _MINUTE
     if zone is None or zone == LOCAL or not bare.any():
         return moments
-    if zone == _SEVERAL:
+    if zone == SEVERAL:
         raise column.error(
             int(bare.argmax()),
             "has no time zone, in a column whose other times had several offsets from UTC.",
             "Add its offset, as in 2025-01-31 09:30-08:00, or leave out every one.",
         )
     column.note(f"times without a zone in {zone}")
-    return np.where(bare, _to_utc(column, moments, zone, int(bare.argmax())), moments)
+    try:
+        return np.where(bare, local_to_utc(moments, zone), moments)
+    except InputError as error:
+        problem = f"has no time zone, and the column's zone, {zone!r}, is unknown here."
+        raise column.error(int(bare.argmax()), problem, "Add its offset from UTC.") from error
 
 
 def _zone_of(offsets: NDArray[np.float64]) -> str:
     """Return the zone for a column's distinct offsets: "local", "several", or as "+05:30"."""
     if len(offsets) != 1:
-        return _SEVERAL if len(offsets) else LOCAL
+        return SEVERAL if len(offsets) else LOCAL
     hours, minutes = divmod(abs(int(offsets[0])), 60)
     return f"{'-' if offsets[0] < 0 else '+'}{hours:02}:{minutes:02}"
 
 
-def _to_utc(column: Column, local: Moments, zone: str, row: int) -> Moments:
-    """Return local times of this zone in UTC. An unknown zone is refused at the `row`."""
+def local_to_utc(local: Moments, zone: str) -> Moments:
+    """Return local times of this zone in UTC. An unknown zone is refused."""
     if _OFFSET.fullmatch(zone):
         return local - int(offset_minutes(zone)) * _MINUTE
     try:
         rules = ZoneInfo(zone)
     except (ZoneInfoNotFoundError, ValueError) as error:
-        problem = f"has no time zone, and the column's zone, {zone!r}, is unknown here."
-        raise column.error(row, problem, "Add its offset from UTC.") from error
+        raise InputError(
+            f"The time zone {zone!r} is unknown here. Give each time its offset from UTC."
+        ) from error
     first = np.ones(len(local), bool)  # of an hour that the clocks repeat
     aware = pd.DatetimeIndex(local).tz_localize(rules, ambiguous=first, nonexistent="shift_forward")
     return np.asarray(aware.tz_convert(None), UNIT)

@@ -1,4 +1,4 @@
-"""Refuses a summary or saved sources that were made from the target's own rows."""
+"""Refuses or doubts a summary or saved sources that were made from the target's own rows."""
 
 from collections.abc import Sequence
 
@@ -12,41 +12,49 @@ from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.sources.learned import LearnedRows
 from lautum.sources.summary import SourceSummary
 from lautum.support.errors import InputError
+from lautum.support.findings import Finding
 from lautum.support.names import key_of
 
-_FALSE_REFUSALS = 1e-6  # for each summary or set of sources
+_FALSE_REFUSALS = 1e-5  # for each summary or set of sources
+_FALSE_DOUBTS = 1e-3  # for each fit
+_WAY_OUT = "If no row can be shared, give lautum.load(FILE).without_sketches(), or save that."
 
 
-def refuse_own_rows(summaries: Sequence[SourceSummary], target: Dataset) -> None:
+def check_own_rows(summaries: Sequence[SourceSummary], target: Dataset) -> list[Finding]:
+    """Return a doubt for each source that may hold the target's rows, or refuse one that does."""
     if len(target.rows) < FEWEST_ROWS_BEHIND:
-        return
+        return []
+    doubts = []
     for summary in summaries:
-        if (name := _site_of_target(summary, target)) is None:
-            continue
+        chance, name = _likeliest_site(summary, target)
         if isinstance(summary, LearnedRows):
-            raise InputError(
-                f"The target's rows are mostly those of {name!r} in the saved sources, which have "
-                "thus seen its labels, so the estimate would be too hopeful. Save the sources of a "
-                "fit that has that site as its target."
-            )
-        raise InputError(
-            f"The summary {name!r} is mostly of the target's own rows, so the estimate would be "
-            "too hopeful. Leave it out, or have it made again without those rows."
+            source = f"{name!r} of the saved sources. They have then seen its labels"
+            remedy = "Save the sources of a fit that has that site as its target."
+        else:
+            source = f"the summary {name!r}"
+            remedy = "Leave it out, or have it made again without those rows."
+        said = (
+            f"many of the target's own rows are in {source}, which would make the estimate far "
+            f"too optimistic. {remedy} {_WAY_OUT}"
         )
+        if chance < _FALSE_REFUSALS:
+            raise InputError(f"A sketch shows that {said}")
+        if chance < _FALSE_DOUBTS / len(summaries):
+            doubts.append(Finding("doubt", f"A sketch suggests that {said}"))
+    return doubts
 
 
-def _site_of_target(summary: SourceSummary, target: Dataset) -> str | None:
-    """Return the name of the site whose sketch the target's rows match, if there is one."""
+def _likeliest_site(summary: SourceSummary, target: Dataset) -> tuple[float, str]:
+    """Return the least p-value of its sites' sketches, by Bonferroni, and that site's name."""
     sites = summary.sites if isinstance(summary, LearnedRows) else [summary]
     if not any(site.sketch for site in sites):
-        return None
+        return 1.0, ""
     rows = _as_coded_there(summary, target)
-    for site in sites:
-        if site.sketch and site.rows:
-            chance = site.sketch.chance(site.rows, target.outcome, rows)
-            if chance < _FALSE_REFUSALS / len(sites):
-                return str(site.name)
-    return None
+    return min(
+        (len(sites) * site.sketch.chance(site.rows, target.outcome, rows), str(site.name))
+        for site in sites
+        if site.sketch and site.rows
+    )
 
 
 def _as_coded_there(summary: SourceSummary, target: Dataset) -> Rows:

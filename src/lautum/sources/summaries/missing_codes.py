@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from lautum.data import missing_codes
+from lautum.data.amount_codes import check_amount_codes
 from lautum.data.label_checks import checks_for
 from lautum.features.columns import Column, code, kind_of
 from lautum.outcomes import Outcome
@@ -31,6 +32,7 @@ def survey_without_codes(
     kept = [find_column(name, sample.frame.columns, where="the source") for name in keep_columns]
     found, said = missing_codes.column_codes(coded, columns, name_row, kept)
     labels = checks_for(outcome).missing_codes(sample.labels.first, name_row)
+    said += check_amount_codes(sample.labels, sample.exposure, sample.weights, name_row)
     if found or labels.missing:
         codes = _Codes({columns[i]: some for i, some in found.items()}, labels.missing)
         passes = _EmptiedPasses(passes, codes, passes.apart)

@@ -1,6 +1,6 @@
 """From a source's parts to its summary: the steps in order, and the warnings for its owner."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -57,6 +57,7 @@ class Request:
     width: int = 0
     named: bool = True
     has_exposure: bool = False
+    zones: dict[str, str] = field(default_factory=dict)
 
 
 def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Finding]]:
@@ -121,7 +122,9 @@ def _summary(
             f"{MOST_FEATURES:,}. Leave out some columns."
         )
     whole = len(drawn.positions) == labelled
-    found += checks.leaks(rows.with_inputs(told.coded), columns, [np.arange(len(rows))], ())
+    screened = (rows.with_inputs(told.coded), columns, [np.arange(len(rows))])
+    if leaks := checks.leak_positions(*screened):
+        found += checks.leaks(*screened, ())
     outcome = with_source_baseline(rule.outcome, rows.with_inputs(told.coded), told.encoder)
     rows = outcome.placed(replace(rows, position=sample.positions))
     stream = None if whole else passes
@@ -151,6 +154,8 @@ def _summary(
         content=statistics,
         baseline=outcome.baseline,
         sketch=sketch_of(outcome, rows.with_inputs(told.coded)) if whole else None,
+        leaks=tuple(sorted(leaks)),
+        zones=request.zones,
     )
     return with_event(summary, outcome.about(request.pos_label)), found
 

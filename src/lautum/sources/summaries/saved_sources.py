@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lautum.data.dataset import Dataset
+from lautum.data.optimistic_bias import source_leaks
 from lautum.features.columns import Column, as_text
 from lautum.features.encoder import Encoder
 from lautum.outcomes import Outcome, outcome_for
@@ -132,6 +133,7 @@ def _learned_rows(empty: SourceSummary, site: Site, data: Dataset) -> LearnedRow
         value_range=coarse_range(np.where(is_number, sample.inputs, np.nan)),
         label_range=(float(low), float(high)),
     )
+    leaking = source_leaks(data)
     summary = replace(
         empty,
         classes=None if classes is None else tuple(as_text(classes)),
@@ -140,6 +142,7 @@ def _learned_rows(empty: SourceSummary, site: Site, data: Dataset) -> LearnedRow
         columns=site.columns,
         baseline=site.baseline,
         content=content,
+        leaks=tuple(i for i, column in enumerate(site.columns) if column.name in leaking),
     )
     return LearnedRows(
         **vars(summary),
