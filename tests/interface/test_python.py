@@ -15,6 +15,7 @@ import pytest
 
 MODULES = ["lautum", "lautum.gibbs", "lautum.theory", "lautum.report", "lautum.deep"]
 _OF_A_SUMMARY = ("columns", "named", "has_exposure", "content", "baseline", "sketch")
+_OF_A_SUMMARY += ("leaks", "zones")
 INTERNAL = {"LearnedSources.parts", "Assessment.substitutes"}
 INTERNAL |= {f"SourceSummary.{name}" for name in _OF_A_SUMMARY}
 # Users receive these. Their constructors take internal parts.

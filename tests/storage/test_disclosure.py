@@ -97,9 +97,9 @@ def test_warnings_lose_the_cells_that_they_quote(wards, tmp_path):
 
 
 def test_the_readers_notes_lose_the_cells_that_they_quote(wards, tmp_path):
-    table = pd.DataFrame({"dose": wards.X["dose"], "code": "012", "ward": "north", "y": wards.y})
+    table = pd.DataFrame({"dose": wards.X["dose"], "score": "012", "ward": "north", "y": wards.y})
     table = table[:30].astype(str)
-    table.loc[0, "code"] = "0451"
+    table.loc[0, "score"] = "0451"
     table.loc[2, "dose"] = "ask O'Hara"
     table.loc[4:7, "ward"] = ["Hidden", "HIDDEN", "Private", "Private."]
     data = tmp_path / "data.csv"

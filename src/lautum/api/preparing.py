@@ -10,6 +10,7 @@ import pandas as pd
 from lautum.api.given import Given
 from lautum.api.reading import with_spellings_merged
 from lautum.data import missing_codes
+from lautum.data.amount_codes import check_amount_codes
 from lautum.data.categories import SummaryCategories
 from lautum.data.dataset import Dataset
 from lautum.data.follow_up_leaks import time_among_features
@@ -35,6 +36,7 @@ from lautum.outcomes import Outcome
 from lautum.predicting.predictor import Signature
 from lautum.sources.baseline import lent_baselines
 from lautum.sources.pooling.matching import as_summaries, match
+from lautum.sources.summaries.leaks import carried_leaks
 from lautum.sources.summary import SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
@@ -100,6 +102,7 @@ def screened(
     given = replace(given, notes=[*given.notes, *outcome.reading_notes(labels)])
     label = data.label or next((one.label for one in summaries), None)
     data = replace(data, label=label, many_targets=given.targets is not None)
+    data = data.with_warnings(check_amount_codes(y, given.exposure, given.sample_weight, name_row))
     kept = _kept_columns(frame, parameters["keep_columns"])
     data = checks.started(data, y, parameters.get("horizon"), lent_baselines(matched.summaries))
     checks.refuse_rows(frame, data.rows, kept)
@@ -108,6 +111,7 @@ def screened(
     data = screen(
         data, frame, {*kept, *matched.needed(data.whole)}, matched.classes, matched.categories
     )
+    data = data.with_warnings(carried_leaks(matched.summaries, data, kept))
     return Screened(time_among_features(data, kept), given, matched.summaries, matched.categories)
 
 

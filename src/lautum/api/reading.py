@@ -10,6 +10,7 @@ import pandas as pd
 
 from lautum.api.frame_cells import labels_read, numbers_if_text, read_frame
 from lautum.api.given import Given
+from lautum.api.like_summaries import like_summaries
 from lautum.data.frames import as_frame, as_series, column_named, length
 from lautum.data.prepare import refuse_label_in
 from lautum.data.spellings import merge_spellings, with_merged_spellings
@@ -31,9 +32,9 @@ def with_text_read(
         exposure=numbers_if_text(given.exposure, "exposure", given.name_row),
         y=labels_read(given.y, outcome.declared, given.name_row),
     )
-    if given.reading is not None:
-        return given, frame
     summaries = as_summaries(given.summaries, tabular=True)
+    if given.reading is not None:
+        return like_summaries(given, frame, summaries)
     columns = (column for summary in summaries for column in summary.columns)
     categories = [column.name for column in columns if column.kind == "category" or column.order]
     read = read_frame(frame, given.name_row, categories)
@@ -43,7 +44,7 @@ def with_text_read(
         notes=[*given.notes, *read.notes],
         warnings=[*given.warnings, *read.warnings],
     )
-    return given, read.frame
+    return like_summaries(given, read.frame, summaries)
 
 
 def with_spellings_merged(

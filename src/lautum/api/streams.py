@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from lautum.files.cells.zones import zones_in
 from lautum.files.streaming import Piece, TableStream
 from lautum.rows import Labels
 from lautum.sources.summaries.cluster import Apart
@@ -87,6 +88,7 @@ def summarize_stream(
         stream.files = [Path(file).absolute() for file in stream.files]  # workers start elsewhere
         whole = FilePart(stream, labels, exposure, weight, stream.pieces(_ROWS_OF_A_TASK))
         passes = _over_files(whole, client, show=show)
+    request = replace(request, zones=zones_in(stream.schema))
     request = replace(request, label=label, width=width, has_exposure=exposure is not None)
     with single_threaded_algebra():
         return summary_of(passes, request)

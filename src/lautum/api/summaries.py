@@ -1,19 +1,20 @@
 """`summarize`, for a table in memory, a Dask frame, or files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from lautum.api.frame_cells import part_reader
+from lautum.api.frame_cells import part_reader, read_frame
 from lautum.api.results import SourceSummary, public
 from lautum.api.streams import summarize_stream
 from lautum.data.frames import as_frame, as_series, misaligned
 from lautum.data.prepare import label_series
-from lautum.features.columns import by_position
+from lautum.features.columns import RowNamer, by_position
+from lautum.files.cells.zones import zones_in
 from lautum.files.options import Selection
 from lautum.files.streaming import TableStream
 from lautum.outcomes import outcome_for
@@ -143,8 +144,15 @@ def _over_table(
     weights = taken_out(weights)
     if not len(frame.columns):
         raise InputError("X has no column to predict the label from.")
+    zones: dict[str, str] = {}
+
+    def reader_for(sample: pd.DataFrame, name_row: RowNamer) -> Callable[[FramePart], FramePart]:
+        """Return the reader of the parts, and record the zones that the sample shows."""
+        schema = read_frame(sample, name_row).schema
+        zones.update(zones_in(schema))
+        return part_reader(schema, task_named(request.task))
+
     passes: Passes
-    reader_for = partial(part_reader, task=task_named(request.task))
     if lazy:
         passes = cluster.over_partitions(
             frame, y, exposure, weights, names=list(names), reader_for=reader_for, show=show
@@ -161,7 +169,7 @@ def _over_table(
         raise InputError(
             f"X holds the label {label!r} itself. Drop it from X, or pass its name as y."
         )
-    return passes, replace(request, label=label, width=len(frame.columns), named=named)
+    return passes, replace(request, label=label, width=len(frame.columns), named=named, zones=zones)
 
 
 def _same(column: Any, labels: Any) -> bool:

@@ -28,6 +28,7 @@ from lautum.data.frames import (
     misaligned,
 )
 from lautum.data.order import in_canonical_order
+from lautum.files.cells.zones import zones_in
 from lautum.fitting.fit import TargetFit
 from lautum.fitting.missing import with_missing_rules
 from lautum.outcomes import Outcome
@@ -37,6 +38,7 @@ from lautum.sources.learned import LearnedSources
 from lautum.sources.linear.categories import too_many_categories
 from lautum.sources.pooling.arrival import sites_of
 from lautum.sources.pooling.event import event_of, with_event
+from lautum.sources.pooling.membership import check_own_rows
 from lautum.sources.pooling.mismatches import mismatches
 from lautum.sources.pooling.pool import Sources, pool
 from lautum.sources.pooling.printed import published_notes
@@ -169,6 +171,7 @@ class Training:
         parts = list(summaries)
         exposed = signature.has_exposure
         if summaries:
+            target = target.with_warnings(check_own_rows(summaries, target))
             sites = sites_of(summaries, target.whole, exposed)
             found = mismatches(summaries, sites, target.whole)
             target = target.with_warnings(found)
@@ -181,7 +184,8 @@ class Training:
                 kept = saved_rows(
                     sites[0], data, as_site, named=signature.named, has_exposure=exposed
                 )
-                parts.insert(0, kept)
+                zones = zones_in(self.given.reading["schema"]) if self.given.reading else {}
+                parts.insert(0, replace(kept, zones=zones))
         target = target.with_warnings(too_many_categories(data.columns, of_sources=bool(sites)))
         if not sites:
             return target, None, None

@@ -27,6 +27,15 @@ def check_optimistic_bias(data: Dataset, kept: Collection[str]) -> Dataset:
     return _check_drift(data.with_warnings(leaks), sites)
 
 
+def source_leaks(data: Dataset) -> set[str]:
+    """Return the names of the largest source's leaking columns, if the fit warned of any leak."""
+    if not any(finding.kind == "leak" for finding in data.warnings):
+        return set()
+    rows = _one_of_each(sorted(data.domain_rows[1:], key=len)[-1], data.rows.group)
+    places = checks_for(data.outcome).leak_positions(data.rows, data.columns, [rows])
+    return {data.columns[i].name for i in places}
+
+
 def _one_of_each(rows: Array, units: Array) -> Array:
     """Return one row of each group, whose rows would agree and so pass for a leak or a drift."""
     rows = np.random.default_rng(0).permutation(some(rows, 5000))

@@ -5,6 +5,7 @@ from itertools import compress
 
 import numpy as np
 
+from lautum.data.amount_codes import amount_codes
 from lautum.data.detectors.columns import FEWEST_ROWS
 from lautum.data.missing_codes import column_warnings, new_codes, without_codes
 from lautum.data.text_columns import MOST_CODES
@@ -37,6 +38,7 @@ class Doubts:
         # Codes read as missing, and doubtful ones, each from the first chunk that has any.
         self.read_codes: list[Finding] = []
         self.codes: list[Finding] = []
+        self.exposure_codes: list[Finding] = []
         self.lacking = 0  # rows with a missing value that the model needs
         self.first_lacking = ""
         self.lacked = np.zeros(len(model.columns), dtype=bool)
@@ -50,6 +52,8 @@ class Doubts:
         read = model.codes_in(rows.inputs)
         if not self.read_codes:
             self.read_codes = column_warnings(rows.inputs, model.columns, read, name_row, "missing")
+        if rows.offset.any() and not self.exposure_codes:
+            self.exposure_codes += amount_codes("exposure", np.exp(rows.offset).round(6), name_row)
         rows = rows.with_inputs(without_codes(rows.inputs, read))
         cells = model.lacking_cells(rows.inputs)
         lacking = np.flatnonzero(cells.any(axis=1))
@@ -81,6 +85,7 @@ class Doubts:
         """
         yield from self.read_codes
         yield from self.codes
+        yield from self.exposure_codes
         few = np.array([2 <= len(one.categories) <= MOST_CODES for one in self.model.columns], bool)
         wholly_new = few & (self.unseen >= FEWEST_ROWS) & (self.unseen + self.missing == self.rows)
         if names := self._named(wholly_new):

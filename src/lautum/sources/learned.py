@@ -1,6 +1,7 @@
 """All that a fit keeps of its sources, for a later fit that has none of their rows."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 from lautum.sources.linear.moments import Quadratic
 from lautum.sources.sketch import Sketch
@@ -35,6 +36,9 @@ class LearnedRows(SourceSummary):
     @property
     def source_names(self) -> tuple[str, ...]:
         return tuple(site.name for site in self.sites)
+
+    def without_sketches(self) -> Self:
+        return replace(self, sites=tuple(replace(site, sketch=None) for site in self.sites))
 
     def refuse_member(self, target: str) -> None:
         """Raise an InputError if the site named `target` is one of these sources."""
@@ -83,6 +87,10 @@ class LearnedSources:
     """
 
     parts: tuple[SourceSummary | LearnedRows, ...]
+
+    def without_sketches(self) -> Self:
+        """Return a copy that no fit can recognise, but by name, as holding its target's rows."""
+        return replace(self, parts=tuple(part.without_sketches() for part in self.parts))
 
     def __repr__(self) -> str:
         names = (getattr(part, "source_names", [part.name]) for part in self.parts)

@@ -51,6 +51,7 @@ def check_summary(summary: SourceSummary) -> None:
     require(summary.rows is None or summary.rows > 0, "it has no rows")
     require(not classes or summary.event in (None, *classes), "its event is no class")
     require_sketched_columns(summary.sketch, len(columns))
+    require(all(0 <= i < len(columns) for i in summary.leaks), "a leak has no column")
     if isinstance(content, Coefficients):
         require(len(classes) <= 2, "a published model has more than two classes")
         _check_terms(columns, content.columns, content.codes)
@@ -105,6 +106,7 @@ def _check_moments(sums: Moments) -> None:
 
 def _check_sketch(sketch: Sketch) -> None:
     require_array(sketch.columns, (None,), "Sketch.columns")
+    require_array(sketch.widths, (len(sketch.columns) + 1,), "Sketch.widths")
     require_array(sketch.means, (None,), "Sketch.means")
     require(
         sketch.columns.dtype.kind == "i" and 0 < len(sketch.means) <= MOST_MEANS,

@@ -41,6 +41,11 @@ def squeeze(name: str) -> str:
     return fold(name).replace(" ", "").replace("_", "")
 
 
+def words_of(name: str) -> str:
+    """Return a name as lower-case words, so that `aliveAt_end` is "alive at end"."""
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))))
+
+
 def number_in(name: str) -> float | None:
     """Return the number that a column is named by, such as a wavelength, or None."""
     folded = fold(name)

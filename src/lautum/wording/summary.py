@@ -67,6 +67,10 @@ def _statistics(summary: SourceSummary, statistics: Statistics) -> Iterator[str]
     for i, column in enumerate(summary.columns):
         yield wrapped(f"  {column.name!r}: {_column(i, column, statistics)}", "    ")
     yield from map(wrapped, summary.notes)
+    if names := [repr(summary.columns[i].name) for i in summary.leaks]:
+        yield wrapped(f"Possible leaks of the label: {', '.join(names)}", "  ")
+    if zones := [f"{name!r} in {zone}" for name, zone in summary.zones.items() if zone != "local"]:
+        yield wrapped(f"Time zones: {', '.join(zones)}", "  ")
 
     width = statistics.encoder.width
     yield ""

@@ -68,6 +68,7 @@ def with_streamed(
             streamed = f"Streamed {source.path}: {counted(summary.rows or 0, 'row')}."
             notes += [*stream.notes, Finding("read", streamed)]
             warnings += doubts
+            said = [one for one in said if one.kind != "leak"]  # the summary carries those
             warnings += [Finding(one.kind, f"Source {source.name!r}: ", one) for one in said]
         else:
             summary = source

@@ -11,7 +11,6 @@ from lautum.features.encoder import Encoder, fit_encoder
 from lautum.features.recoding import Recoding, recoding_of
 from lautum.outcomes import outcome_for
 from lautum.sources.learned import LearnedRows
-from lautum.sources.pooling.membership import refuse_own_rows
 from lautum.sources.pooling.printed import printed_site
 from lautum.sources.site import Site, Statistics
 from lautum.sources.summary import Coefficients, SourceSummary
@@ -21,7 +20,6 @@ from lautum.support.errors import InputError
 
 def sites_of(summaries: Sequence[SourceSummary], target: Dataset, has_exposure: bool) -> list[Site]:
     """`target` has its unlabelled rows among the rest."""
-    refuse_own_rows(summaries, target.parted())
     own = fit_encoder(target.rows.inputs, target.columns)
     sites = []
     for summary in summaries:
