@@ -10,6 +10,7 @@ import pandas as pd
 from lautum.api.given import Given
 from lautum.api.reading import with_spellings_merged
 from lautum.data import missing_codes
+from lautum.data.amount_codes import check_amount_codes
 from lautum.data.categories import SummaryCategories
 from lautum.data.dataset import Dataset
 from lautum.data.follow_up_leaks import time_among_features
@@ -33,8 +34,9 @@ from lautum.data.screening import screen
 from lautum.fitting.first_stage import FirstStage
 from lautum.outcomes import Outcome
 from lautum.predicting.predictor import Signature
-from lautum.sources.baseline import lent_baselines
+from lautum.sources.baseline import source_baselines
 from lautum.sources.pooling.matching import as_summaries, match
+from lautum.sources.summaries.leaks import carried_leaks
 from lautum.sources.summary import SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
@@ -100,14 +102,16 @@ def screened(
     given = replace(given, notes=[*given.notes, *outcome.reading_notes(labels)])
     label = data.label or next((one.label for one in summaries), None)
     data = replace(data, label=label, many_targets=given.targets is not None)
+    data = data.with_warnings(check_amount_codes(y, given.exposure, given.sample_weight, name_row))
     kept = _kept_columns(frame, parameters["keep_columns"])
-    data = checks.started(data, y, parameters.get("horizon"), lent_baselines(matched.summaries))
+    data = checks.started(data, y, parameters.get("horizon"), source_baselines(matched.summaries))
     checks.refuse_rows(frame, data.rows, kept)
     data = missing_codes.with_label_codes(data, codes)
     data = data.with_all_rows(lambda whole: missing_codes.read_column_codes(whole, kept))
     data = screen(
         data, frame, {*kept, *matched.needed(data.whole)}, matched.classes, matched.categories
     )
+    data = data.with_warnings(carried_leaks(matched.summaries, data, kept))
     return Screened(time_among_features(data, kept), given, matched.summaries, matched.categories)
 
 

@@ -22,7 +22,7 @@ _NEAR = 1.1  # a hazard is safely carried this far, which also covers a time rou
 _FAR = 2.0
 
 
-class Lent(NamedTuple):
+class SourceBaseline(NamedTuple):
     """The baseline of a source that came without its rows."""
 
     name: str
@@ -46,28 +46,30 @@ def supported_horizon(times: Array) -> tuple[float, Finding]:
     return horizon, _chosen(horizon, "when a tenth of the subjects are still followed")
 
 
-def with_follow_up(data: Dataset, horizon: Any, lent: Sequence[Lent]) -> Dataset:
+def with_follow_up(data: Dataset, horizon: Any, baselines: Sequence[SourceBaseline]) -> Dataset:
     """Return the data on a first baseline, with any warnings."""
     target = data.rows.take(data.is_target)
     sources = data.rows.take(~data.is_target)
     if (horizon := checked_horizon(horizon)) is None:
-        horizon, said = _default(target if len(target) >= FEWEST_FOR_VERDICT else data.rows, lent)
+        horizon, said = _default(
+            target if len(target) >= FEWEST_FOR_VERDICT else data.rows, baselines
+        )
         data = data.with_warnings([said])
     if len(sources):
         data = data.on(even_baseline(sources, horizon, fewest_at_zero=FEWEST_BEHIND))
     else:
         data = data.on(even_baseline(target, horizon))
-    found = [*_past_the_sources(data, horizon, lent), *_short_target(data, horizon)]
-    return data.with_warnings([*found, *_other_units(data, lent)])
+    found = [*_past_the_sources(data, horizon, baselines), *_short_target(data, horizon)]
+    return data.with_warnings([*found, *_other_units(data, baselines)])
 
 
-def _default(judged: Rows, lent: Sequence[Lent]) -> tuple[float, Finding]:
-    if not (lent or len(judged)):
+def _default(judged: Rows, baselines: Sequence[SourceBaseline]) -> tuple[float, Finding]:
+    if not (baselines or len(judged)):
         raise InputError("No row has a time to choose a horizon by. Give horizon (--horizon).")
-    if not lent:
+    if not baselines:
         return supported_horizon(judged.y["time"])
-    cut = [one.until for one in lent if one.baseline.followed is None]
-    theirs = min([max(one.baseline.horizon for one in lent), *cut])
+    cut = [one.until for one in baselines if one.baseline.followed is None]
+    theirs = min([max(one.baseline.horizon for one in baselines), *cut])
     if len(judged) >= FEWEST_FOR_VERDICT:
         own, said = supported_horizon(judged.y["time"])
         if own < theirs or (own >= _OTHER_UNITS * theirs and not cut):
@@ -80,10 +82,12 @@ def _chosen(horizon: float, why: str) -> Finding:
     return Finding("horizon", f"{said} Choose your own with horizon (--horizon).")
 
 
-def _past_the_sources(data: Dataset, horizon: float, lent: Sequence[Lent]) -> Iterator[Finding]:
+def _past_the_sources(
+    data: Dataset, horizon: float, baselines: Sequence[SourceBaseline]
+) -> Iterator[Finding]:
     """Yield warnings where the hazard at the horizon is nearly a guess; raise where it is one."""
     of_rows = float(data.rows.y["time"].max(initial=0))
-    short = [one for one in lent if _NEAR * one.until < horizon]
+    short = [one for one in baselines if _NEAR * one.until < horizon]
     for one in short:
         ends = (
             f"Source {one.name!r} ends at the time {one.until:g}, before the horizon, {horizon:g}"
@@ -99,7 +103,7 @@ def _past_the_sources(data: Dataset, horizon: float, lent: Sequence[Lent]) -> It
                 f"at a later time, or a horizon (--horizon) of at most {one.until:g}."
             )
         yield Finding("short source", f"{ends}, so its hazard was carried on.")
-    longest = max([of_rows, *(one.until for one in lent)])
+    longest = max([of_rows, *(one.until for one in baselines)])
     if not 0 < _NEAR * longest < horizon:
         return
     said = (
@@ -125,7 +129,7 @@ def _short_target(data: Dataset, horizon: float) -> Iterator[Finding]:
         yield Finding("few events", f"{said}, so the estimate is rough.")
 
 
-def _other_units(data: Dataset, lent: Sequence[Lent]) -> Iterator[Finding]:
+def _other_units(data: Dataset, baselines: Sequence[SourceBaseline]) -> Iterator[Finding]:
     target, *sources = (data.rows.take(rows) for rows in data.domain_rows)
     each = zip(data.source_names, sources, strict=True)
     sites = {name: rows for name, rows in each if len(rows) >= FEWEST_FOR_VERDICT}
@@ -136,7 +140,7 @@ def _other_units(data: Dataset, lent: Sequence[Lent]) -> Iterator[Finding]:
     usual = target if known else by_length[len(sites) // 2]
     ours = usual.y["time"].max()
     odd = {name: rows.y["time"].max() for name, rows in sites.items() if _rescaled(rows, usual)}
-    odd |= {one.name: one.until for one in lent if _rescaled_summary(one, usual)}
+    odd |= {one.name: one.until for one in baselines if _rescaled_summary(one, usual)}
     if odd:
         first, *others = odd
         yield Finding(
@@ -164,7 +168,7 @@ def _rescaled(one: Rows, other: Rows) -> bool:
     return bool(np.count_nonzero(short.y["event"]) > _OTHER_RATE * rate * short.y["time"].sum() + 1)
 
 
-def _rescaled_summary(one: Lent, rows: Rows) -> bool:
+def _rescaled_summary(one: SourceBaseline, rows: Rows) -> bool:
     """Return the same for a source without rows, from the events that it expects of ours."""
     longer = one.until > rows.y["time"].max()
     if not _far_apart(one.until, rows.y["time"].max()):

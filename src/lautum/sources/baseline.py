@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lautum.data.horizon import Lent
+from lautum.data.horizon import SourceBaseline
 from lautum.features.encoder import Encoder
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
@@ -25,10 +25,10 @@ def _linear_scores(outcome: Outcome, rows: Rows) -> Array:
     return np.asarray(rows.inputs @ linear.slopes + linear.intercepts[rows.domain])
 
 
-def lent_baselines(summaries: Sequence[SourceSummary]) -> list[Lent]:
+def source_baselines(summaries: Sequence[SourceSummary]) -> list[SourceBaseline]:
     """Return the baseline of each summary that has one."""
     return [
-        Lent(str(one.name), one.baseline, _typical_hazard(one), one.event)
+        SourceBaseline(str(one.name), one.baseline, _typical_hazard(one), one.event)
         for one in summaries
         if one.baseline
     ]

@@ -12,7 +12,7 @@ from lautum.data.class_codes import Summarized
 from lautum.data.dataset import Dataset
 from lautum.data.detectors.drift import chance_of_drift
 from lautum.data.detectors.leaks import leaking_columns
-from lautum.data.horizon import Lent
+from lautum.data.horizon import SourceBaseline
 from lautum.data.missing_codes import LabelCodes
 from lautum.features.columns import Column, RowNamer
 from lautum.outcomes import Outcome
@@ -60,7 +60,9 @@ class LabelChecks:
     def refuse_rows(self, frame: pd.DataFrame, rows: Rows, kept: Collection[str] = ()) -> None:
         """Raise if the rows are of a design that is not modelled. Positions are in `frame`."""
 
-    def started(self, data: Dataset, y: Labels, horizon: Any, lent: Sequence[Lent]) -> Dataset:
+    def started(
+        self, data: Dataset, y: Labels, horizon: Any, baselines: Sequence[SourceBaseline]
+    ) -> Dataset:
         """Return the data with first values for the outcome's extra parameters."""
         return data
 
@@ -80,14 +82,7 @@ class LabelChecks:
         self, rows: Rows, columns: Sequence[Column], sites: Sequence[Array], kept: Collection[str]
     ) -> list[Finding]:
         """Return a warning of the columns, other than those `kept`, that give the label away."""
-        if not columns:
-            return []
-        is_text = np.array([column.kind == "category" for column in columns])
-        names = {
-            columns[i].name
-            for labels in ([rows.labels, rows.rates] if rows.offset.any() else [rows.labels])
-            for i in self.leaking(rows.inputs, labels, is_text, sites)
-        }.difference(kept)
+        names = {columns[i].name for i in self.leak_positions(rows, columns, sites)} - set(kept)
         if not names:
             return []
         said = (
@@ -96,6 +91,19 @@ class LabelChecks:
             "afterwards, the estimate is far too optimistic: leave it out of X (--drop)."
         )
         return [Finding("leak", said)]
+
+    def leak_positions(
+        self, rows: Rows, columns: Sequence[Column], sites: Sequence[Array]
+    ) -> set[int]:
+        """Return the positions of the columns that `leaks` warns of."""
+        if not columns:
+            return set()
+        is_text = np.array([column.kind == "category" for column in columns])
+        return {
+            int(i)
+            for labels in ([rows.labels, rows.rates] if rows.offset.any() else [rows.labels])
+            for i in self.leaking(rows.inputs, labels, is_text, sites)
+        }
 
     def leaking(
         self, inputs: Array, labels: Array, is_text: Array, sites: Sequence[Array]

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from lautum.data.dataset import Dataset
-from lautum.data.follow_up_leaks import follow_up_leaks
-from lautum.data.horizon import Lent, supported_horizon, with_follow_up
+from lautum.data.follow_up_leaks import follow_up_leaks, leaks_by_way
+from lautum.data.horizon import SourceBaseline, supported_horizon, with_follow_up
 from lautum.data.label_checks.bounded import LabelChecks, SourceSample, UsableLabels
 from lautum.data.late_entry import refuse_entry_column, refuse_late_entry
 from lautum.features.columns import Column, as_numbers
@@ -27,10 +27,12 @@ class FollowUpChecks(LabelChecks):
     def refuse_rows(self, frame: pd.DataFrame, rows: Rows, kept: Collection[str] = ()) -> None:
         refuse_late_entry(frame, rows, kept)
 
-    def started(self, data: Dataset, y: Labels, horizon: Any, lent: Sequence[Lent]) -> Dataset:
-        data = with_follow_up(data, horizon, lent)
+    def started(
+        self, data: Dataset, y: Labels, horizon: Any, baselines: Sequence[SourceBaseline]
+    ) -> Dataset:
+        data = with_follow_up(data, horizon, baselines)
         if self.outcome.event_value is None:
-            for source in lent:
+            for source in baselines:
                 refuse_reversed_source(y.first, source.name, source.event)
         return data
 
@@ -38,6 +40,11 @@ class FollowUpChecks(LabelChecks):
         self, rows: Rows, columns: Sequence[Column], sites: Sequence[Array], kept: Collection[str]
     ) -> list[Finding]:
         return follow_up_leaks(rows, columns, sites, kept)
+
+    def leak_positions(
+        self, rows: Rows, columns: Sequence[Column], sites: Sequence[Array]
+    ) -> set[int]:
+        return {int(i) for places in leaks_by_way(rows, columns, sites).values() for i in places}
 
     def usable_in_summary(self, sample: SourceSample, horizon: float | None) -> UsableLabels:
         """Return the outcome on a constant hazard, up to the horizon or one that is chosen."""
