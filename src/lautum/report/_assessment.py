@@ -31,7 +31,7 @@ _MOST_COLUMNS_NAMED = 60
 def assessment_page(
     assessment: Assessment, path: str | os.PathLike[str] | None = None, *, fragment: bool = False
 ) -> str:
-    """Return the report's HTML, also written to `path` if given. A fragment suits a notebook."""
+    """Return the report's HTML, and write it to `path` if given. A fragment is for a notebook."""
     assessment = replace(shareable(assessment), left_out=assessment.left_out)  # for the plots
     outcome = phrases.outcome_of(assessment)
     page = render(
@@ -68,7 +68,7 @@ def assessment_page(
 
 
 def _unshrunk_measures(assessment: Assessment) -> list[tuple[str, str]]:
-    """Return (title, figure) for each shrunk measure, from the target's left-out rows alone."""
+    """Return (title, estimate and interval as text) for each shrunk measure, before shrinkage."""
     found = []
     for measure in phrases.measure_rows(assessment) if assessment.target_rows else ():
         if (own := assessment.left_out_metrics[measure.name]) != assessment.metrics[measure.name]:
@@ -85,7 +85,7 @@ def _title(assessment: Assessment) -> str:
 
 
 def _pictures(assessment: Assessment) -> dict[str, Any]:
-    """Return the plots that apply, by name: each an image's address, or a list of (title, address).
+    """Return the plots that apply, by name: each a data URI, or a list of (title, data URI).
 
     Each is half the page's width, which a phone can still read.
     """
@@ -150,7 +150,11 @@ def _thresholds(assessment: Assessment) -> list[tuple[str, list[list[str]]]]:
 
 
 def _subgroups(assessment: Assessment) -> dict[str, Any] | None:
-    """Return the measures' "titles", and "rows" of each subgroup with its figures; or None."""
+    """Return the table of subgroups for the template, or None if there are none.
+
+    "titles" names the measures. "rows" pairs each subgroup's record with [estimate, low, high] as
+    texts for each measure.
+    """
     if assessment.subgroups.empty:
         return None
     shown = [one for one in phrases.measure_rows(assessment) if one.on_screen]
@@ -182,13 +186,16 @@ def _sources(assessment: Assessment) -> list[tuple[str, ...]]:
 
 
 def _coefficients(table: pd.DataFrame | None) -> dict[str, Any] | None:
-    """Return the table of coefficients for the template, cut to the surest terms; or None."""
+    """Return the coefficients for the template, or None if the model has none.
+
+    A long table is cut to the intercepts and the terms with the largest |z|.
+    """
     if table is None:
         return None
     terms = table.reset_index()
     if len(terms) > _MOST_TERMS:
-        surest = terms.index.isin(plots.by_certainty(table).index[:_MOST_TERMS])
-        terms = terms[surest | (terms["term"] == "intercept")]
+        is_kept = terms.index.isin(plots.by_certainty(table).index[:_MOST_TERMS])
+        terms = terms[is_kept | (terms["term"] == "intercept")]
     ratio = next((name for name in terms if name.endswith("_ratio")), None)
     rows = [
         {
@@ -216,7 +223,7 @@ def _written(estimate: float, low: float, high: float) -> str:
 
 
 def _rule(term: dict[str, Any]) -> str:
-    """Return words for a term's own rule, its limits and what it takes for a missing value."""
+    """Return text on a term's rule, the range it is clipped to and its imputed value, or ""."""
     rules = [term["rule"]] if term["rule"] else []
     if not math.isnan(term["if_missing"]):
         rules.append(

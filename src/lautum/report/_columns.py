@@ -18,7 +18,7 @@ _NOTHING = "This takes five target rows, and a column that is used."
 
 
 def plot_importance(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """Plot how far the leading columns move the prediction, and the target's change to each."""
+    """Plot the leading columns' importance, and how much the target changed each one's effect."""
     check_assessment(assessment)
     ax = style.axes(ax)
     every = assessment.importance
@@ -54,28 +54,30 @@ def plot_profile(
         column = known[0]
     if column not in known:
         raise InputError(f"There is no profile of {column!r}. {nearest(column, known)}")
-    own = assessment.profiles[assessment.profiles["column"] == column]
-    is_category = bool(own["value"].isna().all())
-    at = np.arange(len(own)) if is_category else own["value"]
+    curve = assessment.profiles[assessment.profiles["column"] == column]
+    is_category = bool(curve["value"].isna().all())
+    at = np.arange(len(curve)) if is_category else curve["value"]
     line = "none" if is_category else "-"
-    if assessment.target_rows and own["sources"].notna().all():
-        ax.plot(at, own["sources"], "s", linestyle=line, ms=4, color=style.GREY, label="Sources")
-    ax.plot(at, own["target"], "o", linestyle=line, ms=4, color=style.BLUE, label="This site")
+    if assessment.target_rows and curve["sources"].notna().all():
+        ax.plot(at, curve["sources"], "s", linestyle=line, ms=4, color=style.GREY, label="Sources")
+    ax.plot(at, curve["target"], "o", linestyle=line, ms=4, color=style.BLUE, label="This site")
     if is_category:
-        names = [phrases.short(category, 14) for category in own["level"]]
+        names = [phrases.short(category, 14) for category in curve["level"]]
         tilt: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 30 else {}
         ax.set_xticks(at, names, **style.LITERAL | tilt)
-        ax.set_xlim(-0.5, len(own) - 0.5)
+        ax.set_xlim(-0.5, len(curve) - 0.5)
     elif (assessment.columns.set_index("column")["type"][column]) == "date":
         ax.xaxis.set_major_locator(MaxNLocator(3))
         ax.xaxis.set_major_formatter(lambda day, _: in_column(day, Column(column, "date")))
-    of = own["of"].iloc[0]
+    of_class = curve["of"].iloc[0]
     outcome = phrases.outcome_of(assessment)
     if outcome.wording.percent_ticks:
         ax.yaxis.set_major_formatter(style.as_percent)
     ax.set_xlabel(phrases.short(column, 40), **style.LITERAL)
-    plain = outcome.wording.prediction
-    ax.set_ylabel(f"Probability of {phrases.short(of, 14)}" if of else plain, **style.LITERAL)
+    generic = outcome.wording.prediction
+    ax.set_ylabel(
+        f"Probability of {phrases.short(of_class, 14)}" if of_class else generic, **style.LITERAL
+    )
     ax.grid(alpha=0.25)
     style.legend_above(ax)
     return ax

@@ -21,7 +21,7 @@ def has_decisions(assessment: Assessment) -> bool:
 
 
 def plot_roc(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """Plot sensitivity against false alarms, from left-out predictions of two classes.
+    """Plot sensitivity against 1 - specificity, from left-out predictions of two classes.
 
     A loaded model keeps no rows, so its curve passes only through its `thresholds`.
     """
@@ -31,18 +31,18 @@ def plot_roc(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     rows = assessment.left_out
     if table is None or not has_decisions(assessment):
         return style.nothing(ax, _NOTHING)
-    alarms = [1, *(1 - table["specificity"]), 0]
-    found = [1, *table["sensitivity"], 0]
+    false_positive_rate = [1, *(1 - table["specificity"]), 0]
+    sensitivity = [1, *table["sensitivity"], 0]
     if rows is not None:
         event = assessment.positive_class
-        alarms, found, _ = roc_curve(
+        false_positive_rate, sensitivity, _ = roc_curve(
             rows["label"] == event, rows[f"probability_{event}"], sample_weight=rows.get("weight")
         )
-    ax.plot(alarms, found, color=style.BLUE, label="This model")
+    ax.plot(false_positive_rate, sensitivity, color=style.BLUE, label="This model")
     ax.plot([0, 1], [0, 1], color=style.GREY, linewidth=0.8, label="Chance")
     for row in table[table["threshold"] == assessment.threshold].itertuples():
-        named = f"Threshold {row.threshold:g}"
-        ax.plot(1 - row.specificity, row.sensitivity, "o", color=style.RED, label=named)
+        label = f"Threshold {row.threshold:g}"
+        ax.plot(1 - row.specificity, row.sensitivity, "o", color=style.RED, label=label)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
     ax.set(xlabel="Other rows flagged (1 - specificity)", ylabel="Events found (sensitivity)")
@@ -52,7 +52,7 @@ def plot_roc(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_decision_curve(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """Plot the net benefit of acting by the model at each threshold, beside all or none."""
+    """Plot the model's net benefit at each threshold, beside treating all and treating none."""
     check_assessment(assessment)
     ax = style.axes(ax)
     table = assessment.thresholds
@@ -80,7 +80,11 @@ def plot_decision_curve(assessment: Assessment, *, ax: Axes | None = None) -> Ax
 
 
 def highest_threshold(assessment: Assessment) -> float:
-    """Return the first tabled threshold above the user's own at which no row is flagged, or 1."""
+    """Return the upper end of the thresholds worth showing.
+
+    It is the lowest one in the table that flags no row and exceeds the model's own threshold, or 1
+    if there is none.
+    """
     table = assessment.thresholds
     assert table is not None
     last = np.fmax(table["threshold"][table["ppv"].notna()].max(), assessment.threshold or 0)

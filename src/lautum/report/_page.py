@@ -1,4 +1,4 @@
-"""A self-contained page from a template, and a plot as a picture within it."""
+"""Rendering a self-contained HTML page from a template, with its plots embedded as images."""
 
 import base64
 import io
@@ -19,7 +19,7 @@ from lautum.support.writing import atomic_write
 
 _PLOT_SETTINGS = {
     "font.size": 9,
-    "svg.fonttype": "none",  # the browser draws the text, so it has every script
+    "svg.fonttype": "none",  # text stays text, so the browser's fonts cover any alphabet
     "svg.hashsalt": "lautum",  # the same input gives the same page
 }
 _NOT_XML = dict.fromkeys((0xFFFE, 0xFFFF), 0xFFFD)
@@ -45,7 +45,10 @@ def written(page: str, path: str | os.PathLike[str] | None) -> str:
 
 
 def picture(draw: Callable[..., object], width: float, height: float) -> str:
-    """Return what `draw(ax=...)` plots as an <img> address. Sizes are in inches, of a page's 8."""
+    """Return a data URI of the SVG that `draw(ax=...)` plots.
+
+    `width` and `height` are in inches. A page is 8 inches wide.
+    """
     with matplotlib.style.context(["default", _PLOT_SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(width, height), layout="constrained")

@@ -1,4 +1,4 @@
-"""The weighted learner along alpha."""
+"""Plots of the weighted learner's risk against alpha, the target's share of the weight."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -53,7 +53,7 @@ def plot_bias_variance(assessment: Assessment, *, ax: Axes | None = None) -> Axe
 
 
 def trade_off(assessment: Assessment) -> str | None:
-    """Return words on whether pooling saves more variance than it adds in bias; None if unknown."""
+    """Return text on whether pooling saves more variance than it adds squared bias, or None."""
     path = assessment.path.sort_values("alpha")
     if path["variance"].isna().all():
         return None

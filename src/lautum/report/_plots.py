@@ -1,4 +1,4 @@
-"""The expected error, the sources and the coefficients."""
+"""Plots of the expected error, the sources' weights and the coefficients."""
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ _EFFECT_COLOURS = {"helps": style.GREEN, "hurts": style.RED, "unclear": style.GR
 
 
 def check_assessment(given: object) -> None:
+    """Refuse an estimator that was passed in place of its assessment."""
     if hasattr(given, "get_params"):
         raise InputError("A plot takes an assessment, not a model. Pass model.assessment_.")
 
@@ -71,7 +72,7 @@ def plot_sources(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_coefficients(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """Plot the coefficients that are most surely not zero.
+    """Plot the coefficients that lie the most standard errors from zero.
 
     Their units differ, so each is drawn in its own standard errors, with its value beside it.
     """

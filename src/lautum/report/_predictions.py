@@ -1,4 +1,4 @@
-"""Left-out predictions against labels."""
+"""Plots of left-out predictions against labels: calibration and survival curves."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from lautum.report._plots import NO_ESTIMATE, check_assessment
 from lautum.rows import Rows
 from lautum.wording import phrases
 
-_RARE = 0.15
+_RARE = 0.15  # a median probability below this gets square-root axes
 _MOST_DRAWN_SINGLY = 500  # more points go in as one image, which keeps a page small
 
 
@@ -119,6 +119,7 @@ def _root(shares: Any) -> Any:
 
 
 def _points(ax: Axes, predicted: object, observed: object) -> None:
+    """Draw a scatter plot, whose points are fainter the more there are."""
     x = np.asarray(predicted, float)
     y = np.asarray(observed, float)
     ax.scatter(

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-# Okabe and Ito's colours, which stay distinct to the colour-blind.
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE = "#0072B2"
 SKY = "#56B4E9"
 ORANGE = "#E69F00"
@@ -59,6 +59,7 @@ def annotate_rows(ax: Axes, texts: Iterable[str]) -> None:
 
 
 def interval(ax: Axes, row: int, estimate: float, low: float, high: float, colour: str) -> None:
+    """Draw an estimate as a dot, and its interval as a horizontal line, at y = `row`."""
     ax.plot([low, high], [row, row], color=colour, linewidth=2, solid_capstyle="butt")
     ax.plot([estimate], [row], "o", color=colour, markersize=6)
 

@@ -52,6 +52,7 @@ def write_ranking_page(
 
 
 def _plot(ranking: Ranking, metric: str, *, ax: Axes) -> None:
+    """Draw each network's estimate of a metric with its interval, coloured by `versus_best`."""
     measure, figures, digits = words.written(ranking, metric)
     style.axes(ax)
     for row, (one, verdict) in enumerate(zip(figures, ranking.table["versus_best"], strict=True)):

@@ -15,13 +15,13 @@ from lautum.report._page import picture, render, written
 from lautum.wording import phrases
 from lautum.wording import sites as words
 
-_SITES_IN_A_PLOT = 35  # which then fits on a page
+_SITES_IN_A_PLOT = 35  # so that a plot fits on a page
 
 
 def sites_page(
     across: Across, path: str | os.PathLike[str] | None = None, *, fragment: bool = False
 ) -> str:
-    """Return the report's HTML, also written to `path` if given. A fragment suits a notebook."""
+    """Return the report's HTML, and write it to `path` if given. A fragment is for a notebook."""
     whole = shareable(across.new_site)
     across = replace(
         across, new_site=whole, sites={k: shareable(v) for k, v in across.sites.items()}
@@ -74,7 +74,7 @@ def _forest(across: Across, sites: pd.DataFrame, *, ax: Axes) -> None:
         rows = [*rows, "forecast"]
     style.name_rows(ax, names)
     style.annotate_rows(ax, rows)
-    # Every part has the same scale, which a tiny site's interval does not stretch.
+    # All the plots share one scale. Quantiles keep a tiny site's interval from stretching it.
     errors = across.table[["source_only", "updated"]]
     tops = across.table["source_only_high"]
     least = min(errors.min(axis=None), across.table["source_only_low"].quantile(0.1))
