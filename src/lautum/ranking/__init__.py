@@ -1,1 +1,1 @@
-"""Which frozen representation of the same rows serves a linear head best."""
+"""Ranking frozen representations of the same rows by how well a linear head predicts from them."""

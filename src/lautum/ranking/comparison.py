@@ -1,4 +1,4 @@
-"""Which frozen representation of the same rows will serve a head best, and how well."""
+"""Ranking frozen representations of the same rows by a linear head's leave-one-out loss."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
@@ -29,7 +29,8 @@ from lautum.support.threads import single_threaded_algebra
 from lautum.tuning import RANKING_MARGIN
 
 SCHEMA_VERSION = 1
-_USUAL_DEPENDENCE = 0.25  # a few features add about this, which every interval allows for already
+# Even a few features inflate the variance by about this, which the intervals already allow for.
+_USUAL_DEPENDENCE = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,9 +50,10 @@ class Ranking:
 
     @property
     def leading_metrics(self) -> list[str]:
-        """Return the first two metrics, plus AUC or recall for unbalanced classes.
+        """Return the names of the metrics to show first.
 
-        With those, a low error rate says little.
+        They are the squared error, or the Brier score and the error rate. Unbalanced classes add
+        the AUC or the mean recall, since a low error rate says little there.
         """
         return [*self.metrics[:2], *(self.metrics[3:] if self.labels.is_unbalanced else ())]
 
@@ -118,7 +120,7 @@ def rank_features(
 
 
 def rank(features: Mapping[Any, Any], labels: Labelled, level: float) -> Ranking:
-    """Return the ranking of `rank_features` for checked labels, with its warnings unissued."""
+    """Return the ranking for checked labels. Its warnings are stored in it, and not issued."""
     checked_level(level)
     matrices, labels = without_copies(as_matrices(features, labels), labels)
     classes = 0 if labels.outcome.classes is None else len(labels.outcome.classes)
@@ -149,9 +151,9 @@ def rank(features: Mapping[Any, Any], labels: Labelled, level: float) -> Ranking
 def _order(fits: Mapping[Any, ScoredHead], labels: Labelled) -> list[Any]:
     """Return the representations' names, best first.
 
-    They are sorted by each fit's `score`, which varies less between samples than the final head's
-    loss does. The score can misjudge odd features, so one whose loss is significantly higher than
-    the lowest goes behind all those whose loss is not.
+    They are sorted by `score`: the negative log evidence or, for classes, the leave-one-out squared
+    error at a fixed prior variance. It varies less between samples than the tuned head's loss, but
+    can misjudge unusual features. So any whose loss is significantly above the lowest go last.
     """
     lowest = min(fits.values(), key=lambda fit: _losses(fit, labels).mean())
     keys = {
@@ -172,13 +174,13 @@ def _is_worse(one: ScoredHead, other: ScoredHead, labels: Labelled, among: int) 
 
 
 def _loss_differences(one: ScoredHead, other: ScoredHead, labels: Labelled) -> Array:
-    """Return each row's loss under `one` less that under `other`, with inflated variance."""
+    """Return each row's loss under `one` minus that under `other`, variance-inflated, (rows,)."""
     inflation = (_inflation(one) + _inflation(other)) / 2
     return _inflate_variance(_losses(one, labels) - _losses(other, labels), inflation)
 
 
 def _inflation(fit: ScoredHead) -> float:
-    """Return the variance inflation factor, 1 or more, for dependent leave-one-out losses."""
+    """Return the factor, 1 or more, by which correlated losses inflate their mean's variance."""
     return max(fit.dependence - _USUAL_DEPENDENCE, 1.0)
 
 
@@ -191,7 +193,7 @@ def _inflate_variance(losses: Array, inflation: float) -> Array:
 
 
 def _proportion(rate: float, rows: int, inflation: float, level: float) -> Estimate:
-    """Return the rate with its widened Wilson interval, on rows / inflation effective rows."""
+    """Return the rate with a conservative Wilson interval, for rows / inflation effective rows."""
     return share_of_rows(np.full(max(round(rows / inflation), 1), rate), level)
 
 
@@ -214,14 +216,14 @@ def _metrics(fit: ScoredHead, labels: Labelled, level: float) -> dict[str, Estim
         return {"squared_error": mean_loss(squares, level)}
     classes = len(labels.outcome.classes)
     wrong = fit.left_out.argmax(axis=1) != labels.values
-    # Leaving a row out makes its class the rarer, so useless features would seem to be always
-    # wrong on balanced classes. On new rows they do no worse than a guess.
+    # The error rate is capped at chance. Leaving a row out makes its class the rarer, so on
+    # balanced classes useless features would seem always wrong.
     chance_error = 1 - 1 / classes
     log_losses = _inflate_variance(-fit.left_out[np.arange(len(wrong)), labels.values], inflation)
-    # Where classes all but separate, the loss comes from hard rows that a sample may not hold. So
+    # With nearly separable classes, the loss comes from hard rows that a sample may miss. So
     # the upper ends allow for one more row, with twice the loss of a guess.
     brier = mean_loss(squares, level, unseen_loss=chance_error * (1 if classes == 2 else 2))
-    found = {
+    metrics = {
         "brier": replace(brier, high=min(brier.high, 1.0 if classes == 2 else 2.0)),
         "error_rate": _proportion(min(wrong.mean(), chance_error), len(wrong), inflation, level),
         "log_loss": mean_loss(log_losses, level, unseen_loss=2 * np.log(classes)),
@@ -232,15 +234,15 @@ def _metrics(fit: ScoredHead, labels: Labelled, level: float) -> dict[str, Estim
         misordering = (
             Estimate() if pairs is None else _proportion(pairs.mean(), len(pairs), inflation, level)
         )
-        found["auc"] = _complement(misordering)
+        metrics["auc"] = _complement(misordering)
     elif labels.is_unbalanced:
         sizes = np.bincount(labels.values)
         missed = float(np.mean(np.bincount(labels.values, wrong)[sizes > 0] / sizes[sizes > 0]))
         rows = np.count_nonzero(sizes) ** 2 / (1 / sizes[sizes > 0]).sum()
-        found["recall"] = _complement(
+        metrics["recall"] = _complement(
             _proportion(min(missed, chance_error), round(rows), inflation, level)
         )
-    return found
+    return metrics
 
 
 def _complement(share: Estimate) -> Estimate:

@@ -1,4 +1,4 @@
-"""The checks on what a ranking is given."""
+"""Checking the features and labels of a ranking."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -114,7 +114,7 @@ def without_copies(
         return_index=True,
         return_counts=True,
     )
-    # Among a few discrete features, equal rows are chance and not copies.
+    # With a few discrete features, rows are equal by chance, and are kept.
     if counts.max() == 1 or all(len(np.unique(X)) <= 2 * len(first) for X in matrices.values()):
         return matrices, labels
     kept = np.sort(first)
@@ -131,7 +131,7 @@ def without_copies(
 
 
 def _fingerprints(X: Array) -> Array:
-    """Return a hash of each row, (rows,), that a float holds exactly."""
+    """Return a 52-bit hash of each row, (rows,), which a float holds exactly."""
     return np.array([hash(row.tobytes()) % 2**52 for row in X], dtype=np.float64)
 
 

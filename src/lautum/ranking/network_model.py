@@ -37,7 +37,7 @@ class NetworkModel:
         return np.asarray(softmax(self._raw(X), axis=1))
 
     def predict_interval(self, X: Any) -> Array:
-        """Return each numeric label's prediction interval at the ranking's level, (rows, 2)."""
+        """Return prediction intervals at the ranking's confidence level, (rows, 2)."""
         if self._radius is None:
             raise InputError(
                 "This model has no intervals: it predicts classes, or had too few labelled rows."

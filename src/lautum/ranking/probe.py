@@ -13,12 +13,12 @@ from scipy.special import log_softmax, softmax
 from lautum.engine.ridge_path import RidgePath, ridge_path
 from lautum.support.arrays import Array
 
-_VARIANCES = np.logspace(-2.5, 3, 12)  # of a typical row's prediction, over the noise variance
+_VARIANCES = np.logspace(-2.5, 3, 12)  # prior variance of a typical prediction / noise variance
 _UNIT_VARIANCE = int(np.abs(np.log(_VARIANCES)).argmin())
 _WIDE_VARIANCES = np.logspace(-2.5, 8, 22)  # a numeric label may be almost free of noise
 _INVERSE_TEMPERATURES = np.geomspace(0.5, 128, 17)
 _VARIANCE_FLOOR = 0.01  # of the columns' median variance, so a near-constant column stays small
-_MOST_PAIRED = 1000
+_MOST_PAIRED = 1000  # rows of each class from which the AUC is computed
 _DEPENDENCE_ROWS = 500  # rows from which the losses' dependence is measured
 
 
@@ -45,9 +45,9 @@ class ScoredHead:
     probe: Probe
     left_out: Array  # (rows, outputs): log probabilities, or predicted labels
     log_evidence: float  # up to a constant that is the same for every representation
-    score: float  # what a ranking goes by; lower is better
-    misordered: Array | None  # for two classes, by row of the rarer: its share of wrong pairs
-    dependence: float  # the mean left-out loss's variance, over that of independent losses
+    score: float  # the sort key of a ranking; lower is better
+    misordered: Array | None  # of two classes, each minority row's share of discordant pairs
+    dependence: float  # variance of the mean loss / its variance if the losses were independent
 
 
 def fit_probe(features: Array, labels: Array, classes: int) -> ScoredHead:
@@ -73,13 +73,13 @@ def fit_probe(features: Array, labels: Array, classes: int) -> ScoredHead:
     mean = targets.mean(axis=0)
     grid = _VARIANCES if classes else _WIDE_VARIANCES
     path = ridge_path(design, targets - mean, grid, free_outputs=max(classes - 1, 1))
-    shares = softmax(path.log_evidence)
-    weights = design.T @ np.tensordot(shares * grid, path.residuals, 1) / length
+    posterior = softmax(path.log_evidence)
+    weights = design.T @ np.tensordot(posterior * grid, path.residuals, 1) / length
     intercept = mean - shift @ weights
-    left_out_shares = softmax(path.left_out_log_evidence, axis=0)
-    left_out = targets - np.einsum("gj,gjk->jk", left_out_shares, path.left_out_residuals)
-    best = int(shares.argmax())
-    log_evidence = float(path.log_evidence[best] - np.log(shares[best] * len(grid)))
+    left_out_posterior = softmax(path.left_out_log_evidence, axis=0)
+    left_out = targets - np.einsum("gj,gjk->jk", left_out_posterior, path.left_out_residuals)
+    best = int(posterior.argmax())
+    log_evidence = float(path.log_evidence[best] - np.log(posterior[best] * len(grid)))
 
     inverse_temperature = 1.0
     score = -log_evidence
@@ -94,7 +94,7 @@ def fit_probe(features: Array, labels: Array, classes: int) -> ScoredHead:
     else:
         losses = (left_out[:, 0] - labels) ** 2
         slopes = 2 * (left_out - targets)
-    likely = np.flatnonzero(shares > 0.01)
+    likely = np.flatnonzero(posterior > 0.01)
     dependences = [_dependence(path, int(at), losses, slopes) for at in likely]
     return ScoredHead(
         Probe(
@@ -104,7 +104,7 @@ def fit_probe(features: Array, labels: Array, classes: int) -> ScoredHead:
         log_evidence,
         score,
         _misordered(path, best, labels) if classes == 2 else None,
-        float(np.average(dependences, weights=shares[likely])),
+        float(np.average(dependences, weights=posterior[likely])),
     )
 
 
@@ -171,7 +171,7 @@ def _inverse_temperatures(scores: Array, labels: Array) -> tuple[float, Array]:
 
 
 def _misordered(path: RidgePath, at: int, labels: Array) -> Array | None:
-    """Return, for each row of the rarer class, the share of its pairs that are misordered.
+    """Return each minority-class row's share of discordant pairs, at the grid point `at`.
 
     The mean is 1 - AUC, with ties counted as half. Pairs are left out together, since rows scored
     by different fits give an AUC that is too low. Large classes are thinned. The result is None if
