@@ -1,4 +1,4 @@
-"""What to warn of after predicting, gathered over all the chunks of a table."""
+"""Warnings about new rows and their predictions, gathered over all the chunks of a table."""
 
 from collections.abc import Iterator, Mapping
 from itertools import compress
@@ -25,7 +25,7 @@ class Doubts:
     def __init__(
         self, model: Model, table: object = "X", names: Mapping[str, str] | None = None
     ) -> None:
-        """`names` are the table's own for the model's columns, where they differ."""
+        """Start the counts at zero. `names` maps the model's column names to the table's."""
         self.model = model
         self.table = table
         self.names = [(names or {}).get(column.name, column.name) for column in model.columns]
@@ -34,12 +34,12 @@ class Doubts:
         self.first_held = ""
         self.marked = 0  # rows that are extrapolated
         self.first_marked = ""
-        # Codes read as missing, and doubtful ones, each from the first chunk that has any.
+        # Warnings of missing-value codes, known and suspected, from the first chunk that has any.
         self.read_codes: list[Finding] = []
         self.codes: list[Finding] = []
         self.lacking = 0  # rows with a missing value that the model needs
         self.first_lacking = ""
-        self.lacked = np.zeros(len(model.columns), dtype=bool)
+        self.lacked = np.zeros(len(model.columns), dtype=bool)  # the columns of those values
         # For each column, the rows with a missing value, and those with an unknown category.
         self.missing = np.zeros(len(model.columns), dtype=np.intp)
         self.unseen = np.zeros(len(model.columns), dtype=np.intp)
@@ -47,30 +47,32 @@ class Doubts:
     def add(self, rows: Rows, prediction: Prediction, name_row: RowNamer = by_position) -> None:
         """Count a chunk of rows and its predictions."""
         model = self.model
-        read = model.codes_in(rows.inputs)
+        known = model.codes_in(rows.inputs)
         if not self.read_codes:
-            self.read_codes = column_warnings(rows.inputs, model.columns, read, name_row, "missing")
-        rows = rows.with_inputs(without_codes(rows.inputs, read))
+            self.read_codes = column_warnings(
+                rows.inputs, model.columns, known, name_row, "missing"
+            )
+        rows = rows.with_inputs(without_codes(rows.inputs, known))
         cells = model.lacking_cells(rows.inputs)
         lacking = np.flatnonzero(cells.any(axis=1))
         if len(lacking) and not self.lacking:
             self.first_lacking = name_row(lacking[0])
         self.lacking += len(lacking)
         self.lacked |= cells.any(axis=0)
-        held = np.flatnonzero(prediction.held)
-        marked = np.flatnonzero(prediction.extrapolated)
-        if len(held) and not self.held:
-            self.first_held = name_row(held[0])
-        if len(marked) and not self.marked:
-            unusual = model.odd_cells(rows.inputs[marked[:1]])[0]
-            odd = self._named(unusual | cells[marked[0]], 3)
-            self.first_marked = name_row(marked[0]) + (f", in {odd}" if odd else "")
-        if len(marked) and not self.codes:
+        clipped = np.flatnonzero(prediction.held)
+        extrapolated = np.flatnonzero(prediction.extrapolated)
+        if len(clipped) and not self.held:
+            self.first_held = name_row(clipped[0])
+        if len(extrapolated) and not self.marked:
+            unusual = model.odd_cells(rows.inputs[extrapolated[:1]])[0]
+            odd = self._named(unusual | cells[extrapolated[0]], 3)
+            self.first_marked = name_row(extrapolated[0]) + (f", in {odd}" if odd else "")
+        if len(extrapolated) and not self.codes:
             codes = new_codes(rows.inputs, model.columns, model.seen_low, model.seen_high)
             self.codes = column_warnings(rows.inputs, model.columns, codes, name_row)
         self.rows += len(rows)
-        self.held += len(held)
-        self.marked += len(marked)
+        self.held += len(clipped)
+        self.marked += len(extrapolated)
         self.missing += np.isnan(rows.inputs).sum(axis=0)
         self.unseen += (rows.inputs == OTHER).sum(axis=0)
 
@@ -105,23 +107,23 @@ class Doubts:
                 "larger errors than were estimated there. Such rows are marked as extrapolated.",
                 self._lost_categories(),
             )
-        held = counted(self.held, "prediction")
+        clipped = counted(self.held, "prediction")
         if marks_shown and self.marked:
             yield Finding(
                 "extrapolated",
                 f"Marked {self.marked:,} of {counted(self.rows, 'row')} as extrapolated, for lying "
                 f"outside what the model saw (the first is {self.first_marked}).",
-                f" The labels' range limited {held}." if self.held else "",
+                f" The labels' range limited {clipped}." if self.held else "",
             )
         elif self.held:
             yield Finding(
                 "held",
-                f"{held} had to be held to the range of the training labels, the first in "
+                f"{clipped} had to be held to the range of the training labels, the first in "
                 f"{self.first_held}. extrapolated(X) marks them.",
             )
 
     def _lost_categories(self) -> str:
-        """Return a hint if a lacking column has a category that pandas reads as missing."""
+        """Return a hint if pandas may have read a category, such as "NA", as missing; or ""."""
         columns = compress(self.model.columns, self.lacked)
         if any(_READ_AS_MISSING.intersection(column.categories) for column in columns):
             return " If pandas.read_csv took a category for missing, give it keep_default_na=False."

@@ -1,4 +1,4 @@
-"""A model with all that is needed to code new rows as those of its fit were."""
+"""A fitted model, and the coding of new rows to match its training rows."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Signature:
     domain_name: str | None  # which of them held the domains
     has_exposure: bool
     exposure_name: str | None = None  # which of them held the exposure
-    reads_text: bool = False  # as a file's cells, which models of formats 1 and 2 do not
+    reads_text: bool = False  # parses text as a file's cells; False in formats 1 and 2
 
     @property
     def features(self) -> list[str]:
@@ -45,7 +45,7 @@ class Predictor:
     model: Model
     signature: Signature
     estimator: Any  # the user's own first stage, fitted; otherwise None
-    mean_exposure: float | None = None  # of the target's rows; it is not saved
+    mean_exposure: float | None = None  # among the target's rows; it is not saved
 
     def rows(
         self,
@@ -55,10 +55,10 @@ class Predictor:
         owner: str = "the model",
         read: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
     ) -> Rows:
-        """Return X coded as the fit's rows were, with offsets and any first stage's outputs.
+        """Return X coded as the training rows were, with offsets and any first stage's outputs.
 
-        `exposure` has values, or names a column. `owner` names the model in an error. `read` types
-        a frame's text, for a model that was fitted on text read so.
+        `exposure` is values or a column's name. `owner` names the model in an error. `read` parses
+        a frame's text columns, and is used only if the fit parsed them too.
         """
         model = self.model
         given = {}
@@ -91,10 +91,10 @@ class Predictor:
         given = list(map(str, labels))
         known = paired(given, names, one_spelling) if signature.named else {}
         textual = named and any(isinstance(label, str) for label in labels)
-        # Labels that are no text are names if the model's are numbers too, or are the same ones.
+        # Non-text column labels count as names if they match the fit's, or those are numbers too.
         numbered = named and any(number_in(name) is not None for name in names)
-        own = isinstance(X, pd.DataFrame) and len(known) == len(given)
-        if signature.named and (textual or numbered or own or (named and known)):
+        all_known = isinstance(X, pd.DataFrame) and len(known) == len(given)
+        if signature.named and (textual or numbered or all_known or (named and known)):
             frame.columns = [known.get(name, name) for name in given]
             needed = {column.name for column in self.model.columns}
             _check_names(list(frame.columns), names, [name for name in names if name in needed])
@@ -107,11 +107,11 @@ class Predictor:
                 f"{len(names)} features as input. Give the columns that fit was given."
             )
         if named and signature.named:
-            said = (
+            message = (
                 f"X's columns, {listed(given, 3)}, were taken in order for those at fit, "
                 f"{listed(layout, 3)}. Name them alike, or pass X.to_numpy()."
             )
-            warn_of([Finding("unmatched columns", said)], 4)
+            warn_of([Finding("unmatched columns", message)], 4)
         frame.columns = list(layout)
         if self.estimator is None:
             return frame, X
@@ -134,7 +134,7 @@ class Predictor:
 
 
 def _check_names(given: list[str], fitted: Sequence[str], needed: Sequence[str]) -> None:
-    """Refuse columns that lack a `needed` name, or add one that was not `fitted`."""
+    """Refuse `given` names that lack a `needed` one, or include one that is not in `fitted`."""
     missing = set(needed) - set(given)
     unknown = set(given) - set(fitted)
     faults = []

@@ -17,12 +17,12 @@ _AT_RANDOM = "chosen at random"
 
 
 def advice(assessment: Assessment) -> str:
-    """Return a few sentences: any doubt, how the model compares with guessing, and what to do."""
+    """Return a few sentences: the first of `doubts`, a comparison to guessing, and what to do."""
     return " ".join([*assessment.doubts[:1], _judgement(assessment)])
 
 
 def _judgement(assessment: Assessment) -> str:
-    """Return whether the model beats guessing and what to do next, or why that is unknown."""
+    """Return sentences on whether the model beats guessing and what to do, or why it is unknown."""
     risk = phrases.outcome_of(assessment).risk.name
     if not assessment.target_rows:
         return (
@@ -45,7 +45,7 @@ def _judgement(assessment: Assessment) -> str:
 
 
 def _comparison(assessment: Assessment) -> str:
-    """Return a clause that sets the model's figure beside that of a constant guess."""
+    """Return a clause that compares the model with a constant guess on one measure."""
     measure = _plainest(assessment)
     outcome = phrases.outcome_of(assessment)
     figures = [assessment.metrics[measure.name], assessment.baselines["constant"][measure.name]]
@@ -64,7 +64,7 @@ def _comparison(assessment: Assessment) -> str:
 
 
 def _plainest(assessment: Assessment) -> Measure:
-    """Return the first measure shown if it agrees with the verdict, and otherwise the risk."""
+    """Return the measure to quote: the first shown if it agrees with the verdict, else the risk."""
     first = next(iter(phrases.measure_rows(assessment)))
     verdict = assessment.use_verdict
     ours = assessment.metrics[first.name].estimate
@@ -106,7 +106,7 @@ def _step(assessment: Assessment) -> str:
 
 
 def _rarer(assessment: Assessment) -> float:
-    """Return the size of the rarer class; for survival, the events; with no event, infinity."""
+    """Return the target rows of the rarer class, or the events in survival; otherwise infinity."""
     if (events := assessment.events) is None:
         return math.inf
     return events if assessment.horizon else min(events, assessment.target_rows - events)

@@ -16,7 +16,7 @@ from lautum.support.names import counted, roughly
 from lautum.wording.rounding import NOTHING, as_share, last_place, rounded, side_by_side
 
 _NOTABLE_SHIFT = 0.5
-_RARE = 0.15  # of the rows, past which an error rate says little
+_RARE = 0.15  # when guessing errs on a smaller share of rows, an error rate says little
 
 STRATEGIES = {
     "target_only": "learns from the target's rows alone",
@@ -102,7 +102,7 @@ def why_no_estimate(assessment: Assessment) -> str | None:
 
 
 def compared(assessment: Assessment) -> dict[str, dict[str, Estimate]]:
-    """Return the measures of the model, and of each baseline that has any, by their titles."""
+    """Return {model's title: {measure's name: estimate}} for the model and its known baselines."""
     models = {"This model": assessment.metrics}
     if not assessment.target_rows:
         return models
@@ -126,7 +126,7 @@ def is_rare(assessment: Assessment) -> bool:
 
 
 def meaningless(assessment: Assessment) -> list[Measure]:
-    """Return the measures to hide because the model is all but constant.
+    """Return the measures to hide because the model's predictions are nearly constant.
 
     For such a model, they show only the noise of leaving rows out.
     """
@@ -155,7 +155,7 @@ def measure_rows(assessment: Assessment) -> dict[Measure, list[list[str]]]:
 
 
 def at_threshold(assessment: Assessment) -> str | None:
-    """Return a sentence of the sensitivity, specificity, PPV and NPV at the threshold, or None."""
+    """Return a sentence giving sensitivity, specificity, PPV and NPV at the threshold, or None."""
     table = assessment.thresholds
     if table is None or assessment.threshold is None:
         return None
@@ -220,7 +220,7 @@ def tally(sources: pd.DataFrame) -> str:
 
 
 def short(name: object, most: int = 30) -> str:
-    """Return a name within `most` cells, cut in the middle, as names often differ at the end."""
+    """Return a name within `most` terminal cells, cut in the middle to keep its ending."""
     text = inert(name)
     if cell_len(text) <= most:
         return text

@@ -24,7 +24,7 @@ def subject(ranking: Ranking) -> str:
 
 
 def conclusion(ranking: Ranking) -> str:
-    """Return a sentence on whether the rows can tell the other networks from the best."""
+    """Return a sentence on whether the other networks are significantly worse than the best."""
     others = ranking.table["versus_best"].iloc[1:]
     unclear = int((others == "unclear").sum())
     if others.empty:

@@ -11,16 +11,17 @@ NOTHING = "-"
 def last_place(figure: Estimate) -> int:
     """Return the power of ten of the last digit to show.
 
-    The interval's half-width keeps one significant digit, or two if the first is under 3.
+    The interval's half-width keeps one significant digit, or two if the first is under 3. With no
+    interval, the estimate keeps three.
     """
     size = abs(figure.estimate)
     sides = (figure.estimate - figure.low, figure.high - figure.estimate)
     errors = [side for side in sides if side > 1e-12 * size and side < math.inf]
     if errors:
         error = sum(errors) / len(errors)
-        # A figure that is surely not zero keeps two digits, so that two of them can be compared.
-        apart = figure.low > 0 or figure.high < 0
-        return math.floor(math.log10(min(error / 3, size / 10 if apart else math.inf)))
+        # If the interval excludes zero, keep two digits, so that estimates can be compared.
+        excludes_zero = figure.low > 0 or figure.high < 0
+        return math.floor(math.log10(min(error / 3, size / 10 if excludes_zero else math.inf)))
     return math.floor(math.log10(size)) - 2 if 0 < size < math.inf else 0
 
 
@@ -30,7 +31,7 @@ def rounded(value: float, place: int) -> str:
         return NOTHING
     if math.isinf(value):
         return str(value)
-    if abs(value) >= 0.1:  # such as an R squared all but equal to 1
+    if abs(value) >= 0.1:  # at most six decimals, as for an R squared very near 1
         place = max(place, -6)
     value = round(float(value), -place) + 0.0  # the sum turns -0.0 into 0.0
     if value == 0 and not -6 <= place <= 0:
@@ -44,7 +45,7 @@ def rounded(value: float, place: int) -> str:
 def side_by_side(figures: Sequence[Estimate], *, percent: bool = False) -> list[list[str]]:
     """Return [estimate, low, high] as texts for each figure.
 
-    All are rounded as the first is, but for one whose own precision differs by two digits or more.
+    Each is rounded as the first is, unless its own precision differs by two digits or more.
     """
     if percent:
         figures = [Estimate(*(100 * end for end in vars(one).values())) for one in figures]
@@ -65,7 +66,7 @@ def with_interval(ends: Sequence[str], joint: str = " to ") -> str:
 
 
 def as_share(share: float) -> str:
-    """Return a percentage that is 0% or 100% only when it is exactly so."""
+    """Return a share as a percentage, which reads 0% or 100% only when it is exactly so."""
     if 0 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"

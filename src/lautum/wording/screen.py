@@ -28,7 +28,7 @@ def as_text(assessment: Assessment) -> str:
 
 
 def _verdicts(assessment: Assessment) -> list[str]:
-    """Return a paragraph on borrowing, and one on updating if that was judged."""
+    """Return a paragraph for the verdict on borrowing, and one for that on updating, if any."""
     lines = [wrapped("Verdict: {}. {}".format(*phrases.verdict(assessment)))]
     if update := phrases.update_verdict(assessment):
         lines.append(wrapped("Updating: {}. {}".format(*update)))
@@ -36,7 +36,7 @@ def _verdicts(assessment: Assessment) -> list[str]:
 
 
 def _measures(assessment: Assessment) -> list[str]:
-    """Return what is predicted, and then the table of measures or why there is none."""
+    """Return the lines that say what is predicted, and give the measures or why there are none."""
     subject = wrapped(phrases.subject(assessment))
     if reason := phrases.why_no_estimate(assessment):
         return [subject, wrapped(reason)]
@@ -78,7 +78,7 @@ def _details(assessment: Assessment) -> list[str | None]:
 
 
 def _subgroups(assessment: Assessment) -> str | None:
-    """Return a sentence of the risk in the largest subgroups, or None if there are none."""
+    """Return a sentence giving the risk in the largest subgroups, or None if there are none."""
     risk = phrases.outcome_of(assessment).risk
     frame = assessment.subgroups
     if frame.empty:
@@ -93,20 +93,23 @@ def _subgroups(assessment: Assessment) -> str | None:
 
 
 def _sources(assessment: Assessment) -> str | None:
-    """Return sentences that name the sources of each effect, or None if none has rows."""
+    """Return sentences naming the sources that help, hurt or do neither; None if none has rows."""
     sources = assessment.sources[assessment.sources["rows"] > 0]
-    said = []
+    sentences = []
     most = max(_MOST_NAMED + 1 - sources["effect"].nunique(), 1)
     for effect, words in _EFFECTS.items():
-        if len(own := sources[sources["effect"] == effect]):
-            names = own.sort_values("source_weight", ascending=False, kind="stable")["source"]
+        if len(alike := sources[sources["effect"] == effect]):
+            names = alike.sort_values("source_weight", ascending=False, kind="stable")["source"]
             named = ", ".join(phrases.short(name, 20) for name in names.head(most))
-            said.append(f"{words}: {named}{_more(len(own) - most)}.")
-    return f"Sources. {' '.join(said)}" if said else None
+            sentences.append(f"{words}: {named}{_more(len(alike) - most)}.")
+    return f"Sources. {' '.join(sentences)}" if sentences else None
 
 
 def _columns(assessment: Assessment) -> str | None:
-    """Return a sentence naming the leading columns, or None unless the model may be of use."""
+    """Return a sentence naming the most important columns, or None.
+
+    It is None if no column matters, or if the target's rows do not show the model to be useful.
+    """
     frame = assessment.importance[assessment.importance["importance"] > 0]
     if frame.empty or (assessment.target_rows and assessment.use_verdict != "useful"):
         return None
@@ -115,7 +118,7 @@ def _columns(assessment: Assessment) -> str | None:
 
 
 def _strategies(assessment: Assessment) -> str | None:
-    """Return a sentence of each strategy's share, or None with no source."""
+    """Return a sentence giving each strategy's share of the model, or None with no source."""
     frame = assessment.strategies.sort_values("share", ascending=False, kind="stable")
     each = (f"{one.strategy} {as_share(one.share)}" for one in frame.itertuples() if one.share)
     return None if assessment.sources.empty else f"Blend: {', '.join(each)}."

@@ -30,16 +30,16 @@ def overview(across: Across) -> str:
     """Return sentences that count the sites where borrowing, and updating, clearly win or lose."""
     verdicts = across.table["verdict"].value_counts()
     updates = across.table["update_verdict"].value_counts()
-    said = (
+    text = (
         f"Borrowing clearly beats a site's own rows at {verdicts.get('borrow', 0):,} of "
         f"{len(across.table):,} sites"
     )
     if lost := verdicts.get("target_only", 0):
-        said += f", and clearly loses at {lost:,}"
-    said += f". Updating clearly beats the others' model at {updates.get('update') or 'none'}"
+        text += f", and clearly loses at {lost:,}"
+    text += f". Updating clearly beats the others' model at {updates.get('update') or 'none'}"
     if lost := updates.get("source_only", 0):
-        said += f", and clearly loses at {lost:,}"
-    return f"{said}."
+        text += f", and clearly loses at {lost:,}"
+    return f"{text}."
 
 
 def difference(across: Across) -> str:
@@ -57,7 +57,7 @@ def difference(across: Across) -> str:
 
 
 def forecast(across: Across) -> str:
-    """Return a sentence of the error forecast for a new site, or of why there is none."""
+    """Return a sentence giving the error forecast for a new site, or saying why there is none."""
     whole = across.new_site
     if math.isnan((figure := whole.metrics[across.measure.name]).estimate):
         return "A forecast for a new site takes three sites of five labelled rows or more."
@@ -68,7 +68,7 @@ def forecast(across: Across) -> str:
 
 
 def figures(site: pd.Series) -> list[list[str]]:
-    """Return [estimate, low, high] as texts for a site's error, unchanged and then updated."""
+    """Return [estimate, low, high] as texts for a site's error, before and after updating."""
     return side_by_side([from_columns(name, site) for name in ("source_only", "updated")])
 
 

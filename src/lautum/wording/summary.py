@@ -55,7 +55,7 @@ def describe(summary: SourceSummary) -> Iterator[str]:
 
 
 def _statistics(summary: SourceSummary, statistics: Statistics) -> Iterator[str]:
-    """Yield the lines on a summary's labels, columns, sums and trees."""
+    """Yield the lines on a summary's labels, columns, sufficient statistics and trees."""
     if not (summary.classes or summary.baseline):
         yield "{}: mean {:.4g}, deviation {:.3g}, rounded range {:.6g} to {:.6g}".format(
             "Rates" if summary.has_exposure else "Labels",
@@ -118,7 +118,7 @@ def _column(i: int, column: Column, statistics: Statistics) -> str:
     shares = dict(zip(encoder.codes[own], encoder.shares[own], strict=True))
     if column.kind == "category":
         shares.setdefault(constant, 1.0)
-        told = [
+        parts = [
             f"{category!r} {shares[code]:.0%}" if code in shares else repr(category)
             for code, category in enumerate(column.categories)
         ] or ["no category is named"]
@@ -130,12 +130,12 @@ def _column(i: int, column: Column, statistics: Statistics) -> str:
                 *(end[i] for end in statistics.value_range),
             )
         )
-        told = [f"mean {mean}", f"{low} to {high}"]
+        parts = [f"mean {mean}", f"{low} to {high}"]
     else:
-        told = ["no value is told" if np.isnan(constant) else in_column(constant, column)]
+        parts = ["no value is told" if np.isnan(constant) else in_column(constant, column)]
     if MISSING in shares:
-        told.append(f"empty {shares[MISSING]:.0%}")
-    return ", ".join(told)
+        parts.append(f"empty {shares[MISSING]:.0%}")
+    return ", ".join(parts)
 
 
 def _table(columns: tuple[Column, ...], table: Coefficients) -> Iterator[str]:
