@@ -1,1 +1,1 @@
-"""The public objects, and the doors through which both Python and the command fit and summarize."""
+"""The public objects, and the fitting and summarizing that they share with the command."""

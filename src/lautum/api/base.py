@@ -1,4 +1,4 @@
-"""What every estimator shares, and the doors to it that the command uses too."""
+"""The estimators' base class, and the fitting functions that the command also calls."""
 
 import os
 import traceback
@@ -47,7 +47,7 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
 
     @property
     def coefficients_(self) -> pd.DataFrame:
-        """Return the model as one table in the data's own units; see `first_stage="linear"`."""
+        """Return the coefficients in the data's own units. They need `first_stage="linear"`."""
         self._check_fitted()
         if self.assessment_.coefficients is None:
             raise AttributeError(
@@ -82,23 +82,24 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         check_is_fitted(self)
 
     def _exposure_for_scoring(self) -> float | None:
-        """Return the target's mean exposure, with a warning, if X cannot give each row's own.
+        """Return the target's mean exposure, with a warning; None if X has it or none is known.
 
-        A search passes no exposure, and takes an error for a score of NaN: it would then choose
-        its first candidate.
+        A grid search passes no exposure. Raising would make every score NaN, and the search would
+        then choose its first candidate.
         """
         fitted = self._predictor
         if not fitted.mean_exposure or fitted.signature.exposure_name is not None:
             return None
-        said = (
+        message = (
             "The score was given no exposure, so each row got the target's mean exposure, and "
             "the score is only a rough guide. Pass exposure=. In a search or a "
             "cross-validation, keep the exposure in X and give fit that column's name."
         )
-        warn_of([Finding("no exposure", said)], 2)
+        warn_of([Finding("no exposure", message)], 2)
         return fitted.mean_exposure
 
     def _task(self) -> str:
+        """Return the name of the estimator's task, such as "regression"."""
         raise NotImplementedError
 
     def _labels(self, y: Any) -> Labels:
@@ -106,11 +107,13 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         return outcome_for(self._task()).split(y)
 
     def _fit(self, given: Given) -> Self:
+        """Return the estimator, fitted, and issue the fit's warnings."""
         for warning in fit_quietly(self, given).warnings:
             warnings.warn(warning, LautumWarning, stacklevel=3)
         return self
 
     def _adopt(self, predictor: Predictor, assessment: Assessment, reading: Reading | None) -> None:
+        """Set the fitted attributes, after a fit or a load."""
         self._predictor = predictor
         self.assessment_ = results.public(assessment)
         self._reading = reading
@@ -128,17 +131,19 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
             self.classes_ = classes
 
     def _rows(self, X: Any, exposure: Any = None) -> Rows:
+        """Return X coded as the training rows were."""
         self._check_fitted()
         return self._predictor.rows(X, exposure, owner=type(self).__name__, read=self._read)
 
     def _read(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Return the frame with its text columns parsed as at fit, and issue any warnings."""
         schema = self._reading["schema"] if self._reading else {}
         read = read_new_rows(frame, schema, self._predictor.model.columns)
         warn_of(read.warnings, 5)
         return read.frame
 
     def _predict(self, X: Any, exposure: Any = None, *, interval: bool = False) -> Prediction:
-        """Return the prediction, and warn of whatever was done to the rows or the result."""
+        """Return the prediction, and warn of unusual rows and of clipped values."""
         self._check_fitted()
         model = self._predictor.model
         exposed = self._predictor.signature.has_exposure
@@ -168,7 +173,7 @@ def _called_by_a_scorer() -> bool:
 
 
 def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:
-    """Fit the estimator, and return its assessment. The warnings are in that, and not raised."""
+    """Fit the estimator, and return its assessment, which holds the warnings. None is issued."""
     training = _training(estimator, given)
     had_sources = hasattr(estimator, "assessment_") and not estimator.assessment_.sources.empty
     if had_sources and not (training.sources or training.first_stage.lender):
@@ -188,10 +193,10 @@ def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:
 def learn_sources(
     estimator: TransferEstimator, given: Given
 ) -> tuple[LearnedSources | None, list[Finding]]:
-    """Return the `sources_` of such a fit, and warnings of the source rows left out."""
+    """Return the `sources_` that a fit would have, and its warnings of source rows left out."""
     training = _training(estimator, given)
-    said = [one for one in training.target.warnings if one.kind in ("shared group", "copies")]
-    return training.learned, said
+    left_out = [one for one in training.target.warnings if one.kind in ("shared group", "copies")]
+    return training.learned, left_out
 
 
 def _training(estimator: TransferEstimator, given: Given) -> Training:

@@ -41,9 +41,9 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
             or XGBoost `Booster`.
         loss: "squared", or "poisson" for counts.
         keep_columns: columns to use even though they look like identifiers.
-        level: of every interval.
+        level: the confidence level of every interval.
         random_state: the same input and seed give the same output.
-        n_jobs: threads; None is every core. It does not change the result.
+        n_jobs: the number of threads; None is every core. It does not change the result.
         verbose: show progress on a terminal.
 
     Attributes:
@@ -93,7 +93,7 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
         return self._fit(given)
 
     def predict(self, X: Any, *, exposure: Any = None) -> Array:
-        """Return each row's expected label. Fitted with an exposure, `exposure=1` gives rates."""
+        """Return each row's expected label, (rows,). With an exposure, `exposure=1` gives rates."""
         return self._predict(X, exposure).values
 
     def predict_interval(self, X: Any, *, exposure: Any = None) -> Array:
@@ -160,28 +160,28 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
         return self._predict(X).values
 
     def predict(self, X: Any) -> Array:
-        """Return each row's likeliest class, or its class by `threshold`."""
+        """Return each row's most probable class, or its class by `threshold`, (rows,)."""
         probabilities = self._predict(X).values
         return self._predictor.model.outcome.decided(
             probabilities, checked_threshold(self.threshold)
         )
 
     def predict_interval(self, X: Any) -> Array:
-        """Return for two classes, a credible interval for the event's probability, (rows, 2)."""
+        """Return a credible interval for the event's probability, (rows, 2). Two classes only."""
         return np.asarray(self._predict(X, interval=True).interval)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of rows whose class is predicted."""
+        """Return the accuracy: the share of rows whose class is predicted correctly."""
         warn_of(misaligned(X=X, y=y, sample_weight=sample_weight), 1)
         return float(super().score(X, y, sample_weight))
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """A threshold that is set after the fit changes `predict`, and so the assessment too."""
+        """Set the attribute. A new `threshold` after the fit also updates the assessment."""
         super().__setattr__(name, value)
         assessment = vars(self).get("assessment_")
         if name != "threshold" or assessment is None or assessment.positive_class is None:
             return
-        # As scikit-learn has it, a bad parameter is refused when it is used, and not when set.
+        # By scikit-learn's convention, a bad parameter is refused when used, and not when set.
         if value != assessment.threshold and (value is None or is_probability(value)):
             assessment = at_threshold(assessment, checked_threshold(value))
             self.assessment_ = public(replace(assessment, advice=advice(assessment)))

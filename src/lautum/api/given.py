@@ -1,4 +1,4 @@
-"""What a fit was given."""
+"""The arguments of a fit, as one record."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
@@ -31,11 +31,11 @@ class Given:
     exposure: Any = None
     sample_weight: Any = None
     subgroups: Any = None
-    positions: Array | None = None  # of these rows among the user's, if they are only some
-    targets: Collection[str] | None = None  # domains to take together, for `target_domain`
+    positions: Array | None = None  # in the user's X, if these rows are a subset of it
+    targets: Collection[str] | None = None  # domains that together replace `target_domain`
     # The rest are for rows that were read from files.
     name_row: RowNamer = by_position
-    reading: Reading | None = None  # with it, X's types stand as they are
+    reading: Reading | None = None  # how X was parsed; if set, X is not parsed again
     notes: Sequence[Finding] = ()
     warnings: Sequence[Finding] = ()
     without_folders: Callable[[str], str] = str  # shortens the files' paths in a finding
@@ -46,6 +46,7 @@ class Given:
         return {"X": self.X} | self.y.by_argument | {name: getattr(self, name) for name in _BESIDE}
 
     def take(self, rows: Array) -> "Given":
+        """Return the arguments for the rows at these positions only."""
         some = {name: rows_of(getattr(self, name), rows) for name in ("X", *_BESIDE)}
         return replace(
             self,
@@ -56,7 +57,7 @@ class Given:
         )
 
     def weighed(self) -> "Given":
-        """Return it with the weights as a checked array, and without the rows of weight 0."""
+        """Return the arguments with the weights as a checked array, and no rows of weight 0."""
         if self.sample_weight is None:
             return self
         rows = length(self.X)

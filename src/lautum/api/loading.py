@@ -11,10 +11,10 @@ from lautum.storage.models import SavedModel
 
 
 def load(path: PathLike) -> Any:
-    """Load a file that Lautum saved, a model, a summary or a fit's sources. No code in it can run.
+    """Return the model, summary or sources in a file that Lautum saved. No code in it can run.
 
     Raises:
-        ValueError: if the file is missing, cut, altered or of a newer format, with the reason.
+        ValueError: if the file is missing, truncated, altered or of a newer format.
     """
     saved = read_file(path)
     if not isinstance(contents := saved.contents, SavedModel):

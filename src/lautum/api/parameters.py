@@ -16,7 +16,7 @@ from lautum.support.threads import thread_count
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Parameters:
-    """Those of every estimator. `TransferRegressor` says what each means."""
+    """The parameters that every estimator has. `TransferRegressor` documents them."""
 
     target_domain: Any = None
     domain_column: str | int | None = None
@@ -31,6 +31,7 @@ class Parameters:
 
 
 def settings_of(parameters: dict[str, Any]) -> Settings:
+    """Return an estimator's parameters as checked `Settings`."""
     strategies = _strategies(parameters["strategies"])
     weight = parameters["source_weight"]
     if isinstance(weight, str) and weight == "auto":
@@ -62,6 +63,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _strategies(given: Any) -> tuple[str, ...]:
+    """Return the checked names of the strategies, in their standard order."""
     names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if names == ["auto"]:
         return STRATEGIES

@@ -1,4 +1,4 @@
-"""What an estimator's pickle holds: no more of the rows than its file."""
+"""What an estimator's pickle holds. It discloses no more about the rows than a saved file."""
 
 from dataclasses import replace
 from typing import Any

@@ -41,7 +41,7 @@ from lautum.support.errors import InputError
 
 
 class Screened(NamedTuple):
-    """A fit's screened rows, and what else was settled on the way to them."""
+    """A fit's screened rows, with its arguments and summaries updated to match."""
 
     data: Dataset
     given: Given  # with notes on how it was read
@@ -121,7 +121,11 @@ def _domains(given: Given, target: Any, rows: int, *, alone: bool) -> tuple[Arra
 def table_of(
     given: Given, domain_column: Any, has_own: bool
 ) -> tuple[pd.DataFrame, Signature, Given]:
-    """Return the features, X's signature, and `given` with domains and exposure out of X."""
+    """Return the features, X's signature, and `given` with domains and exposure taken out of X.
+
+    `has_own` says that the first stage is the user's. X may then be texts or images, whose
+    fingerprints stand in for the features.
+    """
     names = None
     named = False
     domain_name = None
@@ -157,5 +161,6 @@ def table_of(
 
 
 def _kept_columns(frame: pd.DataFrame, given: Any) -> list[str]:
+    """Return the frame's names for the columns in `keep_columns`."""
     names = [given] if isinstance(given, str) else () if given is None else given
     return [column_named(frame, name, "keep_columns") for name in names]

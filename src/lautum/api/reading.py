@@ -1,4 +1,4 @@
-"""What a fit was given, with its text read and its spellings merged."""
+"""Parsing the text in a fit's arguments, and merging the spellings of each category."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -53,7 +53,10 @@ def with_spellings_merged(
     sites: Array,
     summaries: Sequence[SourceSummary],
 ) -> tuple[Given, pd.DataFrame, pd.Series]:
-    """Return the three with one spelling for each category: the target's, where it has one."""
+    """Return `given`, the features and the labels, with one spelling for each category.
+
+    The spelling is the target's, where it has one.
+    """
     sensitive = defaultdict[str, set[str]](set)
     for column in (
         column for summary in summaries for column in summary.columns if column.categories
@@ -61,24 +64,24 @@ def with_spellings_merged(
         sensitive[squeeze(column.name)] |= case_sensitive(column.categories)
     frame, notes = with_merged_spellings(frame, sites, sensitive)
     classes = case_sensitive(*(summary.classes or () for summary in summaries))
-    labels, said = merge_spellings(labels, sites, classes)
+    labels, label_notes = merge_spellings(labels, sites, classes)
     if given.subgroups is not None:
         subgroups = as_series(given.subgroups, "subgroups", len(frame))
         given = replace(given, subgroups=merge_spellings(subgroups, sites)[0])
-    return replace(given, notes=[*given.notes, *notes, *said]), frame, labels
+    return replace(given, notes=[*given.notes, *notes, *label_notes]), frame, labels
 
 
 def alike_at_every_site(given: Given, sites: Array, domain_column: Any, *, own: bool) -> Given:
-    """Return the arguments of `fit_sites` read once, so that all its models agree on them.
+    """Return the arguments of `fit_sites` parsed once, so that all its models agree on them.
 
-    A first stage of the user's `own` needs X as it is, and is fitted from all the rows each time.
+    `own` says that the first stage is the user's. It needs X unchanged, so only y is then parsed.
     """
     if np.asarray(given.y.first, dtype=object).shape == sites.shape:
         labels = as_series(given.y.first, "y", len(sites))
-        merged, said = merge_spellings(labels, sites)
+        merged, label_notes = merge_spellings(labels, sites)
         if merged is not labels:
             given = replace(given, y=given.y.with_first(merged.set_axis(_index_of(given.y.first))))
-            given = replace(given, notes=[*given.notes, *said])
+            given = replace(given, notes=[*given.notes, *label_notes])
     if own or given.reading is not None:
         return given
     frame, named = as_frame(given.X)

@@ -45,8 +45,9 @@ class Assessment(result.Assessment):
         baselines: as `metrics`, for "constant", "target_only" and "source_only".
         left_out_baselines: the same, from the target's left-out rows alone.
         horizon: for an event in time, the time by which its risk is predicted and counted.
-        curves: the same: `predicted` and `observed` survival at each `time` and `risk_group`.
-        threshold: the model's, if it has one.
+        curves: for an event in time, `predicted` and `observed` survival at each `time` and
+            `risk_group`.
+        threshold: the probability from which the model predicts the event, if one is set.
         thresholds: for two classes, a row per `threshold`: `sensitivity`, `specificity`, `ppv`,
             `npv`, `error_rate` and `net_benefit`, each with `_low` and `_high`, and
             `net_benefit_all`, that of acting on every row.
@@ -54,18 +55,18 @@ class Assessment(result.Assessment):
             the prediction, as a standard deviation on the scale of the label, its logarithm or
             its log-odds. `change` is the same for what the target altered in the sources' model.
         profiles: the mean prediction of this model (`target`) and the sources' (`sources`), as a
-            leading `column` is set to each `value` or `level`. Among many classes, it is the
-            probability `of` the class that moves most.
+            leading `column` is set to each numeric `value` or each category (`level`). Among many
+            classes, it is the probability of the class that moves most, which `of` names.
         subgroups: a row per `subgroup`, with its `rows` and measures. A saved file pools those of
             under five rows.
         counts: a row per `site`, the target first: its `rows`, `groups`, `events` and
-            `rows_with_gaps`.
+            `rows_with_gaps` (those with a missing value).
         strategies: a row per strategy, with its share of the model and its risk. Its `iskl` is
             the mean of its candidates' information, each by its share of the strategy.
         sources: a row per source, with its weight and effect.
         path: the paper's weighted learner as the sources' weight grows, with its `risk`, inverse
             temperature `gamma` and information `iskl`. Its `squared_bias` and `variance` are what
-            they add to the risk; the bias is right on average, so it may fall below 0.
+            they add to the risk; `squared_bias` is found by subtraction, so it may fall below 0.
             `risk_own_intercept` is the risk when the target keeps an intercept of its own.
         columns: how each column was typed, and whether it was used.
         shift: a row per column, largest first: how far the target's values lie from the sources',

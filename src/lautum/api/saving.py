@@ -13,7 +13,7 @@ from lautum.support.errors import InputError
 
 
 def save_estimator(estimator: Any, path: PathLike) -> None:
-    """Write a fitted `TransferEstimator`. Refuse a user's subclass, and a model of few rows."""
+    """Write a fitted `TransferEstimator`. Refuse a user's subclass, or a model of too few rows."""
     predictor = estimator._predictor
     assessment = estimator.assessment_
     if not type(estimator).__module__.startswith("lautum."):
@@ -25,7 +25,7 @@ def save_estimator(estimator: Any, path: PathLike) -> None:
     stage = predictor.estimator
     parameters = estimator.get_params(deep=False)
     stored = None if stage is None else stored_estimator(stage)
-    # Neither library may be needed to open the file, so a booster's settings are not kept.
+    # The file must open without LightGBM or XGBoost, so a booster's settings are not kept.
     if parameters["first_stage"] is stage or (stored and any(one.boosted for one in stored.walk())):
         del parameters["first_stage"]
     saved = SavedModel(

@@ -1,4 +1,4 @@
-"""Every site as the target in turn, which clinical readers know as internal-external validation."""
+"""Fitting with every site as the target in turn (internal-external cross-validation)."""
 
 import os
 import re
@@ -37,7 +37,7 @@ class SiteFits(CopiedWhole):
         table: a row for each site: `site`, `rows`, the error of the others' model there
             (`source_only`) and of the `updated` one, each with `_low` and `_high`, the two
             verdicts, and a `note`. The error is `metric`, from the site's own left-out rows.
-        metric: the name of that measure.
+        metric: the name of the measure of error in `table`.
         models: each site's fitted estimator, with its own `assessment_`.
         new_site: for a site with no labels, each measure's forecast and its interval.
         new_site_model: the model for such a site, whose `sources_` are all the sites.
@@ -70,16 +70,22 @@ class SiteFits(CopiedWhole):
         return self.new_site_model.assessment_.warnings
 
     def predict(self, X: Any, *, sample_domain: Any = None, **options: Any) -> Array:
-        """Return each row's prediction by its site's model, or `new_site_model` with a warning."""
+        """Return each row's prediction by its site's model, (rows,).
+
+        A row of an unknown site is predicted by `new_site_model`, with a warning.
+        """
         found = [
-            (rows, model.predict(X, **its))
-            for rows, model, X, its in self._each(X, sample_domain, options)
+            (rows, model.predict(X, **site_options))
+            for rows, model, X, site_options in self._each(X, sample_domain, options)
         ]
         order = np.argsort(np.concatenate([rows for rows, _ in found]))
         return np.asarray(np.concatenate([values for _, values in found])[order])
 
     def predict_proba(self, X: Any, *, sample_domain: Any = None) -> Array:
-        """Return the probabilities by each row's site's model, as `new_site_model.classes_`."""
+        """Return probabilities by each row's site's model, (rows, classes).
+
+        The columns are in the order of `new_site_model.classes_`.
+        """
         classes = pd.Index(self.new_site_model.classes_)
         found = np.zeros((length(X), len(classes)))
         for rows, model, own, _ in self._each(X, sample_domain, {}):
@@ -87,14 +93,14 @@ class SiteFits(CopiedWhole):
         return found
 
     def predict_survival(self, X: Any, times: Any, *, sample_domain: Any = None) -> Array:
-        """Return the survival by each row's site's model, (rows, times)."""
+        """Return survival probabilities by each row's site's model, (rows, times)."""
         found = np.empty((length(X), np.size(times)))
         for rows, model, own, _ in self._each(X, sample_domain, {}):
             found[rows] = model.predict_survival(own, times)
         return found
 
     def to_dict(self) -> dict[str, Any]:
-        """Return plain JSON types, with each site's whole assessment."""
+        """Return the results as plain JSON types, with each site's whole assessment."""
         whole = self.new_site_model.assessment_
         shared = (
             "task",
@@ -131,11 +137,11 @@ class SiteFits(CopiedWhole):
         """Return the fields without the models that cannot be saved, and warn of those."""
         small = [site for site, model in self.models.items() if too_few_rows(model.assessment_)]
         if small:
-            said = (
+            message = (
                 f"The pickle lacks the models of {listed(map(str, small))}, whose few rows they "
                 "would give away. new_site_model will predict there."
             )
-            warnings.warn(said, LautumWarning, stacklevel=2)
+            warnings.warn(message, LautumWarning, stacklevel=2)
         models = {site: model for site, model in self.models.items() if site not in small}
         across = replace(self.across, sites={site: self.across.sites[site] for site in models})
         return vars(self) | {"models": models, "across": across}
@@ -150,16 +156,19 @@ class SiteFits(CopiedWhole):
     def _each(
         self, X: Any, sample_domain: Any, options: dict[str, Any]
     ) -> Iterator[tuple[Array, TransferEstimator, Any, dict[str, Any]]]:
+        """Yield, for each site in X, its rows' positions, its model, its X and its options."""
         domains = _domains(self.new_site_model, X, sample_domain)
         codes, names = named_domains(domains, length(X), by_position)
         known = {model.assessment_.target_domain: model for model in self.models.values()}
         if new := [name for name in names if name not in known]:
-            said = f"No site of the fit is called {listed(new)}, so those rows got new_site_model."
-            warnings.warn(said, LautumWarning, stacklevel=3)
+            message = (
+                f"No site of the fit is called {listed(new)}, so those rows got new_site_model."
+            )
+            warnings.warn(message, LautumWarning, stacklevel=3)
         for i, name in enumerate(names):
             rows = np.flatnonzero(codes == i)
-            own = {key: rows_of(value, rows) for key, value in options.items()}
-            yield rows, known.get(name, self.new_site_model), rows_of(X, rows), own
+            site_options = {key: rows_of(value, rows) for key, value in options.items()}
+            yield rows, known.get(name, self.new_site_model), rows_of(X, rows), site_options
 
 
 def fit_sites(
@@ -200,20 +209,20 @@ def fit_sites(
 
 
 def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
-    """Return what `fit_sites` does. The warnings are in the result, and are not raised."""
+    """Return a fitted model for every site. Warnings are stored in the result, and not issued."""
     given = given.weighed()
     domains = _domains(estimator, given.X, given.sample_domain)
     codes, names = named_domains(domains, length(given.X), given.name_row)
     if len(names) < 2:
         raise InputError(f"Every row is of the site {listed(names)}. With one site, use fit.")
-    own = not isinstance(estimator.first_stage, str)
-    given = alike_at_every_site(given, codes, estimator.domain_column, own=own)
+    has_own_stage = not isinstance(estimator.first_stage, str)
+    given = alike_at_every_site(given, codes, estimator.domain_column, own=has_own_stage)
     firsts = np.unique(codes, return_index=True)[1]
     values = pd.Series(np.asarray(domains, dtype=object).ravel()[firsts]).infer_objects().tolist()
     verbose = estimator.verbose
     quiet = clone(estimator).set_params(verbose=False)
     sizes = np.bincount(codes)
-    by_rows = len(names) <= _FOLDS or own
+    by_rows = len(names) <= _FOLDS or has_own_stage
     fold = np.argsort(np.argsort(-sizes, kind="stable")) % (len(names) if by_rows else _FOLDS)
     models = {}
     with progress("Fitting the sites", len(names) + 1, show=verbose) as advance:
@@ -226,10 +235,12 @@ def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
         for members in (np.flatnonzero(fold == i) for i in range(fold.max() + 1)):
             targets = [names[i] for i in members]
             fold_given = replace(given, targets=targets)
-            sources, said = (None, []) if by_rows else learn_sources(quiet, fold_given)
+            sources, found = (None, []) if by_rows else learn_sources(quiet, fold_given)
             for i in members:
                 model = models[int(i)] = clone(quiet).set_params(target_domain=values[i])
-                _fit_site(model, replace(given, warnings=said), sources, np.flatnonzero(codes == i))
+                _fit_site(
+                    model, replace(given, warnings=found), sources, np.flatnonzero(codes == i)
+                )
                 advance(1)
     order = sorted(range(len(names)), key=lambda i: _in_reading_order(names[i]))
     by_site = {values[i]: models[i] for i in order}
@@ -238,6 +249,7 @@ def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
 
 
 def _fit_site(model: TransferEstimator, given: Given, sources: Any, rows: Array) -> None:
+    """Fit one site's model in place: from all the rows, or from its `rows` and the `sources`."""
     try:
         fit_quietly(
             model, given if sources is None else replace(given.take(rows), summaries=[sources])
@@ -247,6 +259,7 @@ def _fit_site(model: TransferEstimator, given: Given, sources: Any, rows: Array)
 
 
 def _domains(estimator: TransferEstimator, X: Any, sample_domain: Any) -> Any:
+    """Return each row's site: `sample_domain`, or else X's `domain_column`."""
     if sample_domain is not None:
         return sample_domain
     if estimator.domain_column is None:

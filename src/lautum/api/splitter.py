@@ -45,7 +45,7 @@ class TargetKFold(BaseCrossValidator):
         self, X: Any, y: Any = None, groups: Any = None, sample_domain: Any = None
     ) -> Iterator[tuple[Array, Array]]:
         """Yield the positions of each fold's training and test rows."""
-        # Within a fold the indexes hold different labels, so fit could not tell.
+        # Checked here, since fit cannot see misaligned indexes once they are split into folds.
         warn_of(misaligned(X=X, y=y, groups=groups, sample_domain=sample_domain), 1)
         if sample_domain is None and self.domain_column is not None:
             frame, _ = as_frame(X)

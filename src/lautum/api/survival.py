@@ -24,7 +24,7 @@ from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.findings import warn_of
 
-_POINTS = 100  # in `unique_times_`, beside the baseline's own
+_POINTS = 100  # equal steps in `unique_times_`, to which the baseline's breakpoints are added
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,10 +38,12 @@ class Curve:
 
     @property
     def y(self) -> Array:
+        """Return the curve's value at each time in `x`."""
         return self(self.x)
 
     @property
     def domain(self) -> tuple[float, float]:
+        """Return the first and last time at which the curve is defined."""
         return 0.0, float(self.x[-1])
 
     def __call__(self, times: Any) -> Array:
@@ -62,7 +64,7 @@ class TransferSurvival(TransferEstimator):
             plain words such as Dead and Alive, and for a column that is named for censoring.
 
     Attributes:
-        horizon_: the one that was used.
+        horizon_: the horizon that was used.
         unique_times_: the times of `predict_survival_function(X, return_array=True)`.
     """
 
@@ -102,24 +104,30 @@ class TransferSurvival(TransferEstimator):
         return np.union1d(np.linspace(0, self.horizon_, _POINTS + 1), baseline.ends)
 
     def predict(self, X: Any) -> Array:
-        """Return each subject's risk of the event by the horizon."""
+        """Return each subject's probability of the event by the horizon, (rows,)."""
         return self._predict(X).values
 
     def predict_interval(self, X: Any) -> Array:
-        """Return a credible interval for that risk, (rows, 2)."""
+        """Return a credible interval for the probability of the event by the horizon, (rows, 2)."""
         return np.asarray(self._predict(X, interval=True).interval)
 
     def predict_survival(self, X: Any, times: Any) -> Array:
-        """Return the chance of no event by each time, up to the horizon, (rows, times)."""
+        """Return the probability of no event by each time, up to the horizon, (rows, times)."""
         prediction = self._predict(X)
         return np.exp(-self._predictor.model.hazards(prediction, times))
 
     def predict_survival_function(self, X: Any, return_array: bool = False) -> Array:
-        """Return a function of time for each subject; or their values at `unique_times_`."""
+        """Return each subject's survival function as a callable, (rows,).
+
+        With `return_array`, return their values at `unique_times_`, (rows, times).
+        """
         return self._curves(self._predict(X), return_array, is_survival=True)
 
     def predict_cumulative_hazard_function(self, X: Any, return_array: bool = False) -> Array:
-        """Return each subject's cumulative hazard function; or its values at `unique_times_`."""
+        """Return each subject's cumulative hazard function as a callable, (rows,).
+
+        With `return_array`, return their values at `unique_times_`, (rows, times).
+        """
         return self._curves(self._predict(X), return_array, is_survival=False)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -134,10 +142,10 @@ class TransferSurvival(TransferEstimator):
         if sample_weight is not None:
             weights = as_series(sample_weight, "sample_weight", len(scores))
             rows = replace(rows, weight=read_weights(weights, known, by_position))
-        share, _ = concordance(rows.take(known), scores[known])
-        if np.isnan(share):
+        c_index, _ = concordance(rows.take(known), scores[known])
+        if np.isnan(c_index):
             raise InputError("No subject is known to have outlived an event. Score more of them.")
-        return share
+        return c_index
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -152,6 +160,7 @@ class TransferSurvival(TransferEstimator):
         self._fitted_pos_label = self.pos_label
 
     def _curves(self, prediction: Prediction, as_array: bool, *, is_survival: bool) -> Array:
+        """Return a `Curve` for each row, or their values at `unique_times_`, (rows, times)."""
         model = self._predictor.model
         times = self.unique_times_
         if as_array:

@@ -1,6 +1,7 @@
-"""A fit, from the user's inputs to a predictor and its assessment. It runs one way:
+"""A fit, from the user's inputs to a predictor and its assessment.
 
-prepare, screen, expand, pool, first stage, candidates, average, assess.
+The steps, in order: prepare and screen the rows, summarize and pool the sources, fit the first
+stage, fit the candidates, average them, and assess the result.
 """
 
 from collections.abc import Sequence
@@ -50,7 +51,7 @@ from lautum.support.progress import progress
 from lautum.support.threads import single_threaded_algebra
 from lautum.wording.advice import advice
 
-_NOISE = ("dispersion", "residual_quantile")  # the fields of a model that left-out rows give
+_NOISE = ("dispersion", "residual_quantile")  # a model's fields estimated from left-out rows
 
 
 class Trained(NamedTuple):
@@ -61,12 +62,12 @@ class Trained(NamedTuple):
 
 
 class Training:
-    """Making one takes the steps up to the pool, which is all that the sources need."""
+    """A fit in two parts: the constructor pools the sources, and `finish` fits the target."""
 
     def __init__(
         self, given: Given, outcome: Outcome, parameters: dict[str, Any], owner: str
     ) -> None:
-        """`owner` names the estimator."""
+        """Prepare the rows and pool the sources. `owner` names the estimator in errors."""
         self.settings = settings_of(parameters)
         self.first_stage = stage_for(parameters["first_stage"])
         unpaired = misaligned(**given.for_each_row)
@@ -100,6 +101,7 @@ class Training:
         )
 
     def finish(self) -> Trained:
+        """Return the fitted model and its assessment, which is a forecast with no target labels."""
         target = self.target
         stage = self.first_stage
         settings = self.settings
@@ -108,11 +110,11 @@ class Training:
             stage.fit(self.data, self.sources, settings)
             if len(target.rows):
                 fit = TargetFit(target, stage, settings)
-                judged = self._as_for_new_rows(fit)
-                noise = {name: getattr(judged.model, name) for name in _NOISE}
+                assessed = self._as_for_new_rows(fit)
+                noise = {name: getattr(assessed.model, name) for name in _NOISE}
                 model = replace(fit.model, **noise)
-                assessment = replace(assess(judged), coefficients=coefficients_of(fit))
-                subgroups, to_save = subgroup_tables(judged, self.subgroups)
+                assessment = replace(assess(assessed), coefficients=coefficients_of(fit))
+                subgroups, to_save = subgroup_tables(assessed, self.subgroups)
             elif stage.has_model() and settings.strategies != ("target_only",):
                 held_out = stage.unchanged(self.data, settings)
                 model, assessment = forecast(target, stage, held_out, settings)
@@ -125,8 +127,8 @@ class Training:
         if self.signature.has_exposure and len(target.rows):
             exposure = float(np.exp(target.rows.offset).mean())
         if (positions := self.given.positions) is not None and assessment.left_out is not None:
-            own = assessment.left_out.index.to_numpy(np.intp)
-            assessment.left_out.index = pd.Index(positions[own], name="row")
+            rows = assessment.left_out.index.to_numpy(np.intp)
+            assessment.left_out.index = pd.Index(positions[rows], name="row")
         assessment = replace(
             with_doubts(assessment, target.warnings),
             subgroups=subgroups,
@@ -148,7 +150,11 @@ class Training:
         )
 
     def _as_for_new_rows(self, fit: TargetFit) -> TargetFit:
-        """Return the fit to assess: one in which no row has a category that it alone secures."""
+        """Return the fit to assess: `fit`, or a refit with some rare categories coded as unknown.
+
+        A category that is kept only thanks to one row would be unknown without that row, so keeping
+        it would make the row's left-out error optimistic.
+        """
         data = self.data
         coded = coded_as_new(data.rows, data.columns, self.summary_categories)[data.is_target]
         if np.array_equal(coded, fit.data.rows.inputs, equal_nan=True):
@@ -159,7 +165,7 @@ class Training:
     def _pooled(
         self, summaries: Sequence[SourceSummary]
     ) -> tuple[Dataset, Sources | None, LearnedSources | None]:
-        """Return the target with warnings of mismatches, the pooled sources, and those to keep."""
+        """Return the target's rows with any new warnings, the pooled sources, and `sources_`."""
         data = self.data
         stage = self.first_stage
         settings = self.settings

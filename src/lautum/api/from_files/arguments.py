@@ -22,7 +22,7 @@ from lautum.support.names import NameIndex, find_column
 
 
 def assemble(files: Files, roles: Roles) -> tuple[Given, dict[str, Any]]:
-    """Return the arguments of `fit`, and the estimator's parameters that the files settle."""
+    """Return the arguments of `fit`, and the parameters `target_domain` and `keep_columns`."""
     tables = files.tables
     first = files.tables[0]
     frame = pd.concat([table.frame for table in tables], ignore_index=True)
@@ -46,8 +46,8 @@ def assemble(files: Files, roles: Roles) -> tuple[Given, dict[str, Any]]:
             f"{first.path} has no column left to predict {label!r} from. Add one, or --drop fewer."
         )
     if roles.task is not None:  # the fit will not see a column that only sources have
-        theirs = frame.drop(columns=[*features, *given_names(*names)])
-        checks_for(outcome_for(roles.task)).refuse_unused_columns(theirs, y)
+        source_only_columns = frame.drop(columns=[*features, *given_names(*names)])
+        checks_for(outcome_for(roles.task)).refuse_unused_columns(source_only_columns, y)
     domains, target = (
         (frame[domain], None) if roles.every_site else _domains(files, domain, roles.target_domain)
     )
@@ -78,7 +78,10 @@ def assemble(files: Files, roles: Roles) -> tuple[Given, dict[str, Any]]:
 
 
 def with_truths_as_numbers(given: Given, categorical: Sequence[str]) -> Given:
-    """Return it with True and False as 1 and 0, unless a flag or a summary has categories."""
+    """Return `given` with its True/False columns as 1 and 0.
+
+    A column stays categorical if it is in `categorical`, or is categorical in a summary.
+    """
     assert given.reading
     columns = (column for summary in given.summaries for column in summary.columns)
     kept = NameIndex([*categorical, *(each.name for each in columns if each.kind == "category")])
@@ -96,7 +99,10 @@ def with_truths_as_numbers(given: Given, categorical: Sequence[str]) -> Given:
 def _domains(
     files: Files, column: str | None, wanted: str | None
 ) -> tuple[pd.Series | None, str | None]:
-    """Return each row's domain, and the target's. A file without the column is one domain."""
+    """Return each row's domain and the target's, or (None, None) for one file with no `column`.
+
+    A file without the column is one domain.
+    """
     tables = files.tables
     first = files.tables[0]
     if column is None and len(tables) == 1:
@@ -140,22 +146,25 @@ def _subgroups(target: Table, name: str, frame: pd.DataFrame) -> pd.Series:
 
 
 def _domain_named(wanted: str, known: list[str]) -> str | None:
+    """Return the known domain that `wanted` names, or None."""
     # The reader spells 3.0 as 3, as it does the cells.
     index = NameIndex(known)
     return index.get(wanted) or index.get(wanted.removesuffix(".0"))
 
 
 def _no_label(target: Table, label: str | None) -> list[Finding]:
+    """Return a list with a warning if the target lacks the label column, and otherwise []."""
     if label in target.frame:
         return []
-    said = (
+    message = (
         f"{target.path} has no column {label!r}, so none of its rows has a label. If one of its "
         "columns holds them, give it that name."
     )
-    return [Finding("no label column", said)]
+    return [Finding("no label column", message)]
 
 
 def _row_namer(tables: list[Table]) -> RowNamer:
+    """Return a function from a position in the stacked tables to its place in its own file."""
     starts = np.cumsum([0, *(len(table.frame) for table in tables)])
 
     def name_row(position: int) -> str:
@@ -166,7 +175,7 @@ def _row_namer(tables: list[Table]) -> RowNamer:
 
 
 def _unshared_columns(tables: list[Table], features: list[str], others: list[str]) -> list[Finding]:
-    """Return a warning of columns that only sources have, and one of those that they lack."""
+    """Return warnings of columns that only sources have, and of features that a source lacks."""
     target = tables[0]
     sources = tables[1:]
     known = {*features, *others}

@@ -34,8 +34,8 @@ def read_files(
 ) -> tuple[TransferEstimator, Given]:
     """Return an unfitted estimator, and the arguments for `fit_quietly` or `fit_every_site`.
 
-    Their notes say what was read, and the last says which task was chosen. A source that is given
-    as a text is another sheet of the target's workbook.
+    The arguments' notes say what was read, and the last says which task was chosen. A source that
+    is a `str`, and not a `Path`, names another sheet of the target's workbook.
     """
     checked = TransferClassifier(**parameters)
     settings_of(checked.get_params())  # a bad parameter is refused before any long read
@@ -59,7 +59,7 @@ def read_files(
 
 
 def later_notes(given: Given, assessment: Assessment) -> list[str]:
-    """Return the notes that the fit added to those on the files, such as of merged spellings."""
+    """Return the notes that the fit added to those from reading, such as on merged spellings."""
     earlier = texts(note.edited(given.without_folders) for note in given.notes)
     return [note for note in assessment.inputs if note not in earlier]
 

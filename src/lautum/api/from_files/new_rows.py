@@ -33,7 +33,7 @@ _RESPELLED = re.compile(r"-?\d+(\.0|,\d\d?)")  # the reader may write these anot
 
 
 class NewRows:
-    """A stream of chunks, and from each the arguments of `Predictor.rows`."""
+    """A table to predict, read in chunks, each of which gives the arguments of `Predictor.rows`."""
 
     def __init__(
         self,
@@ -63,6 +63,7 @@ class NewRows:
         self.stream = TableStream(data, options, selection, schema=schema)
 
     def features(self, chunk: Table) -> Any:
+        """Return the chunk's X: a frame of the fit's columns, or a list of texts or images."""
         saved = self._saved
         frame = chunk.frame
         found = {name: frame[column] for name, column in self.columns.items()}
@@ -73,10 +74,11 @@ class NewRows:
         return whole if saved.signature.named else whole.set_axis(range(len(names)), axis=1)
 
     def exposure(self, chunk: Table) -> Any:
+        """Return the chunk's exposure column, 1.0 for rates, or None if the model has none."""
         return chunk.frame[self._exposure] if isinstance(self._exposure, str) else self._exposure
 
     def _find_exposure(self, given: str | None, header: list[str]) -> str | float | None:
-        """Return the exposure's column, or 1 for rates."""
+        """Return the exposure column's name, 1.0 for rates, or None if the model has none."""
         saved = self._saved
         if not saved.signature.has_exposure:
             return None
@@ -94,6 +96,10 @@ class NewRows:
     def _find_columns(
         self, needed: list[str], header: list[str], aside: list[str]
     ) -> dict[str, str]:
+        """Return {model's name: file's name} for the `needed` columns.
+
+        They are matched by name, or else by position among the columns not set `aside`.
+        """
         saved = self._saved
         others = [name for name in header if name not in aside]
         if saved.signature.names is None:
@@ -127,8 +133,8 @@ class NewRows:
         )
         for names in (features, saved.signature.names):
             if len(names) == len(others):
-                said = f"{without} names: columns are taken in order."
-                self.notes.append(Finding("columns", said))
+                message = f"{without} names: columns are taken in order."
+                self.notes.append(Finding("columns", message))
                 in_order = dict(zip(names, others, strict=True))
                 return {name: in_order[name] for name in needed}
         unnamed = "" if saved.signature.named else " without names"
@@ -140,7 +146,7 @@ class NewRows:
 
 
 def _as_read(name: str) -> str:
-    """Return the reader's name for a column, which is not pandas' where the file gives none."""
+    """Return the name, with pandas' "Unnamed: N" replaced by the reader's name for that column."""
     unnamed = re.fullmatch(r"Unnamed: (\d{1,6})", name)
     return positional_name(int(unnamed[1])) if unnamed else name
 
@@ -171,7 +177,7 @@ def _type_of(column: Column) -> ColumnType:
     """Return how to read a column of a model fitted in Python, whose categories are verbatim."""
     if column.kind != "category":
         return {"kind": column.kind}
-    twins = len(set(map(fold, column.categories))) < len(column.categories)
-    if twins or any(map(_RESPELLED.fullmatch, column.categories)):
+    would_merge = len(set(map(fold, column.categories))) < len(column.categories)
+    if would_merge or any(map(_RESPELLED.fullmatch, column.categories)):
         return {"kind": "text"}
     return {"kind": "category", "not_missing": list(filter(is_missing_mark, column.categories))}

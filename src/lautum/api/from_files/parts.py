@@ -1,4 +1,4 @@
-"""A row out for each row in: a row that is not data, such as a total, has an empty prediction."""
+"""Keeping one output row for each input row. A row that is not data, such as a total, is empty."""
 
 from collections.abc import Callable, Iterator
 
@@ -30,6 +30,7 @@ def row_for_row(
 
 
 def _spread(predicted: pd.DataFrame, chunk: Table) -> pd.DataFrame:
+    """Return the predictions with an empty row for each of the chunk's rows that is not data."""
     if chunk.is_data.all():
         return predicted.copy(deep=False)
     rows = np.flatnonzero(chunk.is_data)

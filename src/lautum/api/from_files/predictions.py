@@ -21,7 +21,7 @@ from lautum.support.progress import progress
 
 
 class Wanted(NamedTuple):
-    """What the flags ask for."""
+    """The values of `lautum predict`'s --keep, --exposure, --threshold and --at."""
 
     keep: Sequence[str]
     exposure: str | None
@@ -67,6 +67,7 @@ class TablePredictions:
         return [*lacking, *self._new.stream.warnings, *self._doubts.findings(marks_shown=True)]
 
     def _predicted(self, chunk: Table, typed: bool) -> pd.DataFrame:
+        """Return the chunk's table of predictions, a row for each of its data rows."""
         model = self._model
         rows = _coded(self._predictor, self._new, chunk)
         prediction = model.predict(rows, interval=self._no_interval is None)
@@ -82,6 +83,7 @@ class TablePredictions:
 
 
 def _coded(predictor: Predictor, rows: NewRows, chunk: Table) -> Rows:
+    """Return the chunk's rows coded for the model. A first stage's ValueError is an InputError."""
     try:
         return predictor.rows(rows.features(chunk), rows.exposure(chunk), chunk.where)
     except ValueError as error:

@@ -40,7 +40,7 @@ def summarize_coefficients(
 
 
 def _read(source: Path, reading: ReadOptions) -> tuple[pd.DataFrame, Sequence[Finding]]:
-    """Return the table in a file or a program's output, with terms in `term`, and warnings."""
+    """Return the table of coefficients, with its terms in the column `term`, and any warnings."""
     if source.suffix.lower() in _CONSOLE_OUTPUT and source.is_file():
         text = source.read_text(reading.encoding or "utf-8-sig", errors="replace")
         if (found := table_in_text(text)) is not None:

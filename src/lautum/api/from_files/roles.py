@@ -1,4 +1,4 @@
-"""The parts that a table's columns play. No numerical imports."""
+"""The role that the flags give each column of a table. It imports no numerical library."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -33,9 +33,9 @@ class Roles:
         return next(iter(self.labels.values()))
 
     def settled(self) -> "Roles":
-        """Return the roles with the task that the label's columns imply, and those in its order.
+        """Return the roles with the task that the label flags imply, and `labels` in its order.
 
-        With --label alone, the task stays as it was given, which may be not at all.
+        With --label alone, they are returned unchanged, and `task` may still be None.
         """
         checked_horizon(self.horizon, "--horizon")
         others = [task for task in TASKS if task.column_names != [LABEL.name]]
@@ -57,6 +57,7 @@ class Roles:
         )
 
     def _points_to(self, task: Task) -> bool:
+        """Return whether the task is named, or any of its label flags but --label is given."""
         own_flags = set(task.column_names) - {LABEL.name}
         return task.name == self.task or not own_flags.isdisjoint(self.labels)
 
@@ -107,4 +108,5 @@ class Roles:
 
 
 def given_names(*names: str | None) -> list[str]:
+    """Return the names that are not None."""
     return [name for name in names if name is not None]

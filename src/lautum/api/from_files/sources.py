@@ -32,12 +32,16 @@ _ENDINGS = {
 
 @dataclass(frozen=True)
 class Streamed:
+    """A source too large to load, which is yet to be summarized."""
+
     name: str
     path: Path
 
 
 @dataclass(frozen=True)
 class Files:
+    """The loaded tables and the summaries of a fit."""
+
     tables: list[Table]  # DATA, then each file of a source that came as rows
     names: list[str]  # for each table, its domain where no column gives one
     summaries: Sequence[SourceSummary | Streamed] = ()
@@ -48,7 +52,7 @@ def load_files(
 ) -> Files:
     """Return the files, read together so that their names, categories and types agree.
 
-    A source that is `given` as a text is another sheet of the target's workbook.
+    A source that is a `str`, and not a `Path`, names another sheet of the target's workbook.
     """
     sources = [source for source in given if isinstance(source, Path)]
     sheets = [source for source in given if isinstance(source, str)]
@@ -95,6 +99,7 @@ def _check_sheets(data: Path, sheets: list[str], own: str | None) -> None:
 
 
 def _summaries(path: Path, name: str) -> list[SourceSummary]:
+    """Return the summaries in a saved file. A lone summary with no name is called `name`."""
     saved = read_file(path)
     if isinstance(saved.contents, LearnedSources):
         return list(saved.contents.parts)
@@ -108,7 +113,7 @@ def _summaries(path: Path, name: str) -> list[SourceSummary]:
 
 
 def domain_names(paths: Sequence[Path]) -> list[str]:
-    """Return each file's name without its ending. Equal ones are numbered: no folder is named."""
+    """Return each file's name without folder or extension. Equal names are numbered."""
     names = [_stem(path) for path in paths]
     return [
         f"{name} ({names[: i + 1].count(name)})" if names.count(name) > 1 else name
@@ -123,6 +128,7 @@ def _stem(path: Path) -> str:
 
 
 def _refuse_repeats(paths: Sequence[Path]) -> None:
+    """Refuse a file that is given twice. The first path is the target's."""
     first: dict[Path, int] = {}
     for position, path in enumerate(paths):
         earlier = first.setdefault(existing(path).resolve(), position)

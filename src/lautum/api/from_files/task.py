@@ -1,4 +1,4 @@
-"""Which task a label poses, when the user has not said."""
+"""Inferring the task from the labels, when the user has not named it."""
 
 import re
 
@@ -22,7 +22,11 @@ def settle_task(
     counts: bool = True,
     whole_column: bool = True,
 ) -> tuple[str, Finding]:
-    """Return the task, and a note of why and how to choose another. `counts` offers that task."""
+    """Return the task, and a note on why it was chosen and how to choose another.
+
+    `exposed` says that there is an exposure, `counts` that the note may suggest the count task, and
+    `whole_column` that `labels` are all of the column and not a sample.
+    """
     task, why = _task(labels, given, exposed, counts, "" if whole_column else " or more")
     return task, Finding("task", why)
 
@@ -30,6 +34,7 @@ def settle_task(
 def _task(
     labels: pd.Series, given: str | None, exposed: bool, counts: bool, or_more: str
 ) -> tuple[str, str]:
+    """Return the task's name and the text of the note on it."""
     name = repr(labels.name)
     distinct = labels.dropna().unique()
     if not (len(distinct) or given or exposed):
@@ -52,7 +57,7 @@ def _task(
         )
     whole = bool((distinct % 1 == 0).all())
     or_count = counts and whole and distinct.min() >= 0
-    # A few rows that all differ are measurements, however few the values.
+    # Classes repeat, so a few rows that mostly differ are taken for measurements.
     if whole and 2 <= len(distinct) <= max(2, min(MOST_NUMBERED_CLASSES, labels.count() // 2)):
         values = ", ".join(as_text(sorted(distinct)))
         return "classification", (
@@ -67,7 +72,10 @@ def _task(
 
 
 def as_labels(labels: pd.Series, task: str) -> pd.Series:
-    """Return the labels with numbered classes as integers, so that 2 sorts before 10."""
+    """Return classes as integers if all are whole numbers, so that 2 sorts before 10, or as text.
+
+    Labels that are not classes are returned unchanged.
+    """
     if task_named(task).columns[0].read_as != "category":
         return labels
     distinct = labels.dropna().unique()
