@@ -35,7 +35,7 @@ def _root(
 
 
 def make_app() -> typer.Typer:
-    """Return the command, with flags for the tasks that are listed now."""
+    """Return the Typer application, with flags for the tasks now in `TASKS`."""
     made = typer.Typer(
         cls=Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )

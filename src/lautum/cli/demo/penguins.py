@@ -32,6 +32,7 @@ def split(seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def story(seed: int) -> Iterator[str]:
+    """Yield the demo's output, a paragraph or table at a time."""
     known, hidden = split(seed)
     yield wrapped(
         f"You have weighed only {WEIGHED} {TARGET} penguins, and want to predict the weight of "

@@ -104,6 +104,7 @@ def fit(
 
 
 def _weight(written: str, strategies: list[str] | None) -> float | str:
+    """Return the checked value of --source-weight: "auto", or a number from 0 up."""
     if written == "auto":
         return written
     try:

@@ -43,6 +43,7 @@ def fit_files(
 
 
 def write_sources(estimator: TransferEstimator, path: Path | None) -> None:
+    """Save the estimator's `sources_` to `path`, if one is given."""
     if path is not None:
         if estimator.sources_ is None:
             raise InputError("No source could be used, so --save-sources has nothing to save.")
@@ -73,6 +74,7 @@ def write_outputs(
 
 
 def show(assessment: Assessment | SiteFits, *, as_json: bool) -> None:
+    """Print the result as text, or as JSON with its warnings on standard error."""
     if as_json:
         for warning in assessment.warnings:
             warn(warning)

@@ -25,6 +25,7 @@ _ROWS_AT_ONCE = 8192  # bounds the memory that their features take
 def predict_inputs(
     saved: SavedNetwork, data: Path, reading: ReadOptions, keep: Sequence[str], *, typed: bool
 ) -> Generator[Part, None, None]:
+    """Yield (predictions, columns to write beside them) for each chunk of texts or images."""
     if saved.column is not None:
         yield from _of_texts(restore_network(saved), saved.column, data, reading, keep, typed)
     elif keep:
@@ -41,6 +42,7 @@ def _of_texts(
     keep: Sequence[str],
     typed: bool,
 ) -> Iterator[Part]:
+    """Yield (predictions, kept columns) for each chunk of a table of texts."""
     schema: Schema = {column: {"kind": "text"}}
     header = read_header(folder_files(data)[0], reading, schema)
     if NameIndex(header).get(column) is None:
@@ -62,6 +64,7 @@ def _of_texts(
 
 
 def _of_images(model: NetworkModel, data: Path) -> Iterator[Part]:
+    """Yield (predictions, file names) once, with an empty row for each unreadable image."""
     from lautum.cli.shared.examples import find_images, unreadable_images
 
     paths, warnings = find_images(data) if data.is_dir() else ([data], [])

@@ -25,6 +25,7 @@ def predict_file(
     reading: ReadOptions,
     wanted: Wanted,
 ) -> None:
+    """Write the predictions for `data` to `output` or standard output, and print any warnings."""
     if is_saved_file(data):
         raise InputError(f"{data} is no table. Give the model first: lautum predict MODEL DATA.")
     saved = read_file(model, models.KIND, networks.KIND).contents

@@ -21,8 +21,8 @@ from lautum.support.errors import InputError
 from lautum.support.writing import atomic_write
 
 _OPTIONS = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
-_MOST_DIGITS = 15  # that a spreadsheet keeps of a number
-_FIRST_DAY = (1900, 3)  # spreadsheets disagree about earlier dates, or have none
+_MOST_DIGITS = 15  # the significant digits that a spreadsheet keeps
+_FIRST_DAY = (1900, 3)  # (year, month); spreadsheets disagree about earlier dates
 
 
 @contextmanager

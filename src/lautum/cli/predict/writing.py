@@ -22,6 +22,7 @@ def is_workbook(output: Path | None) -> bool:
 
 
 def table_writer(output: Path | None) -> AbstractContextManager[Write]:
+    """Return a context that gives a function to append rows to a workbook, a CSV file or stdout."""
     return workbook_writer(output) if output and is_workbook(output) else _csv(output)
 
 

@@ -22,6 +22,8 @@ from lautum.wording.terminal import wrapped
 
 @dataclass(frozen=True)
 class Ranked:
+    """A ranking, its best network, and the "model" and "reason" of each failure."""
+
     ranking: Ranking
     best: Backbone
     failures: list[dict[str, str]]
@@ -34,7 +36,7 @@ def rank_networks(
     level: float,
     options: dict[str, Any],
 ) -> Ranked:
-    """Return the networks ranked. One that fails is named, and the others go on."""
+    """Return the networks ranked. One that fails is left out, with a warning."""
     choose_device(options["device"])
     for line in examples.notes:
         note(wrapped(line, "  "))
@@ -64,8 +66,8 @@ def rank_networks(
         layer=[backbone.layer for backbone in ordered],
         revision=[backbone.revision_ for backbone in ordered],
     )
-    said = [*examples.warnings, *(one["reason"] for one in failures)]
-    warnings = [*(Finding("examples", text) for text in said), *ranking.warnings]
+    messages = [*examples.warnings, *(one["reason"] for one in failures)]
+    warnings = [*(Finding("examples", text) for text in messages), *ranking.warnings]
     return Ranked(replace(ranking, table=table, warnings=warnings), ordered[0], failures)
 
 
@@ -78,6 +80,7 @@ def show(
     report: Path | None,
     save: Path | None,
 ) -> None:
+    """Write the files that were asked for, and print the ranking."""
     ranking = result.ranking
     if save is not None:
         from lautum.storage.networks import save_network
@@ -101,7 +104,7 @@ def show(
 def _embed(
     model: str, layers: Sequence[int], inputs: list[Any], options: dict[str, Any]
 ) -> tuple[list[tuple[Backbone, Array]], list[str]]:
-    """Return the layers that could be had, and why the others could not."""
+    """Return (backbone, features) for each usable layer of a model, and the errors of the rest."""
     usable = []
     faults = []
     try:

@@ -12,6 +12,7 @@ _NEEDS_QUOTES = r'[",;\t\r\n]'
 
 
 def csv_header(frame: pd.DataFrame) -> bytes:
+    """Return the column names as a UTF-8 line."""
     names = _text_cells(pa.array([str(name) for name in frame.columns], pa.string()))
     return (",".join(names.to_pylist()) + "\n").encode()
 
@@ -24,6 +25,7 @@ def csv_rows(frame: pd.DataFrame) -> bytes:
 
 
 def _cells(series: pd.Series) -> pa.Array:
+    """Return a column as CSV cells, with null for a missing value."""
     if series.dtype.kind in "fiub":
         return pa.array(series, from_pandas=True).cast(pa.string())
     if series.dtype == object:
@@ -32,7 +34,7 @@ def _cells(series: pd.Series) -> pa.Array:
 
 
 def _text_cells(texts: pa.Array) -> pa.Array:
-    """Return the cells quoted, with an apostrophe before any that could be a formula."""
+    """Return the cells, quoted if need be, with an apostrophe before any possible formula."""
     formula = pc.and_not(
         pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _HARMLESS)
     )

@@ -44,6 +44,7 @@ class Commands(TyperGroup):
 
 @contextmanager
 def clean_ending() -> Iterator[None]:
+    """Turn an interrupt or an expected error into an exit code and at most one message."""
     try:
         yield
     except BaseException as error:
@@ -87,6 +88,7 @@ def _interrupt(number: int, frame: object) -> NoReturn:
 
 
 def _end(code: int, message: str | None = None) -> NoReturn:
+    """Print the message, if any, on standard error, and exit with the code."""
     if message:
         with suppress(OSError):  # standard error may itself be what failed
             note(message)
@@ -94,6 +96,7 @@ def _end(code: int, message: str | None = None) -> NoReturn:
 
 
 def _in_words(error: OSError) -> str:
+    """Return an operating system's error as a message for the user."""
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return "The disk is full, so the output was not written. Free some space, and run again."
     reason = str(error.strerror or error).rstrip(".")

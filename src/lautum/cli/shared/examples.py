@@ -24,9 +24,11 @@ _LITTER = {"__macosx", "thumbs.db", "desktop.ini"}
 
 @dataclass(frozen=True)
 class Examples:
+    """Labelled texts or images, with the notes and warnings from reading them."""
+
     inputs: list[Any]  # texts, or images' paths
     labels: Labelled
-    column: str | None  # that held the texts
+    column: str | None  # the texts' column; None for images
     notes: list[str]
     warnings: list[str]
 
@@ -34,6 +36,7 @@ class Examples:
 def read_examples(
     data: Path, label: str | None, text: str | None, task: str | None, reading: ReadOptions
 ) -> Examples:
+    """Return the labelled texts of a table, or the images of a folder with a subfolder a class."""
     if existing(data).is_dir():
         if label is not None or text is not None or (task and not _as_categories(task, "")):
             raise InputError(
@@ -52,7 +55,7 @@ def read_examples(
 
 
 def find_images(folder: Path) -> tuple[list[Path], list[str]]:
-    """Return every image at any depth, in order, and a warning about the other files."""
+    """Return the paths of the images at any depth, in order, and any warning about other files."""
     files = []
     seen = set()
     for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
@@ -71,7 +74,7 @@ def find_images(folder: Path) -> tuple[list[Path], list[str]]:
 
 
 def unreadable_images(paths: Sequence[Path]) -> dict[Path, str]:
-    """Return why each bad image cannot be decoded, before any network runs."""
+    """Return {path: reason} for each image that cannot be decoded."""
     faults = {}
     with progress("Checking images", len(paths)) as advance:
         for path in paths:
@@ -134,11 +137,12 @@ def _labelled_images(folder: Path) -> Examples:
 
 
 def _as_categories(task: str, label: str) -> list[str]:
-    """Return a list of the label's column if the task reads it as categories, or else none."""
+    """Return [label] if the task reads its label as categories, and otherwise []."""
     return task_named(task).read_as({LABEL.name: label}, "category")
 
 
 def _is_data(name: str) -> bool:
+    """Return whether a file's name is neither hidden nor that of a system file."""
     return not name.startswith(".") and name.lower() not in _LITTER
 
 

@@ -18,6 +18,7 @@ Command = Callable[..., None]
 
 
 def flag(panel: str, metavar: str | None, text: str, *names: str) -> Any:
+    """Return a Typer option with the help `text`, listed under the heading `panel`."""
     return typer.Option(
         *names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False
     )
@@ -70,9 +71,11 @@ class FitFlags:
 
     @property
     def outputs(self) -> dict[str, Path | None]:
+        """Return the path given to each output flag, or None, by flag."""
         return {"--report": self.report, "--save-sources": self.save_sources}
 
     def check_endings(self) -> None:
+        """Refuse an output file whose extension is that of another format."""
         check_ending("--report", self.report, ".html", "HTML")
         check_ending(
             "--save-sources", self.save_sources, ".lautum", "a file in Lautum's own format"
@@ -80,16 +83,20 @@ class FitFlags:
 
 
 def with_common_flags(command: Command) -> Command:
-    """Return the command with flags in place of its parameters `roles` and `flags`, if it has them.
+    """Return the command with its parameters `roles` and `flags`, if any, expanded into flags.
 
-    It then receives those as `Roles`, which are yet to be settled, and as `FitFlags`.
+    The command receives their values as a `Roles` and a `FitFlags`. It must call `roles.settled()`
+    itself to check the label flags and infer the task from them.
     """
     command = _expanded(command, "roles", _role_flags(), _roles)
     return _expanded(command, "flags", inspect.signature(FitFlags).parameters, FitFlags)
 
 
 def _role_flags() -> dict[str, inspect.Parameter]:
-    """Return the flags that give columns their roles. The tasks declare those of the label."""
+    """Return a keyword parameter for each flag that fills `Roles`, by name.
+
+    The flags for the label's columns, such as --label and --time, come from `TASKS`.
+    """
     labels: dict[str, Any] = {}
     for task in TASKS:
         for column in task.columns:
@@ -123,6 +130,7 @@ def _role_flags() -> dict[str, inspect.Parameter]:
 
 
 def _roles(*, drop: list[str] | None, use: list[str] | None, **given: Any) -> Roles:
+    """Return the values of the flags of `_role_flags` as `Roles`."""
     names = dict.fromkeys(name for task in TASKS for name in task.column_names)
     columns = {name: given.pop(name) for name in names}
     labels = {name: column for name, column in columns.items() if column is not None}
@@ -132,7 +140,10 @@ def _roles(*, drop: list[str] | None, use: list[str] | None, **given: Any) -> Ro
 def _expanded(
     command: Command, name: str, flags: Mapping[str, inspect.Parameter], gather: Callable[..., Any]
 ) -> Command:
-    """Return the command with `flags` in place of the parameter `name`, which `gather` fills."""
+    """Return the command with `flags` in place of the parameter `name`.
+
+    That parameter receives `gather(**values of the flags)`.
+    """
     signature = inspect.signature(command)
     if name not in signature.parameters:
         return command

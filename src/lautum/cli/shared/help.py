@@ -6,6 +6,7 @@ from typer.core import TyperCommand
 
 
 def without_flag_types(parameters: list[Any]) -> list[Any]:
+    """Return the parameters, changed in place so that help shows no type after a boolean flag."""
     for parameter in parameters:
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""

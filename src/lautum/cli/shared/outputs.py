@@ -50,14 +50,17 @@ def check_folder(flag: str, path: Path | None) -> None:
 
 
 def check_ending(flag: str, path: Path | None, ending: str, written: str) -> None:
-    """A name that promises another format would give a file that its program cannot open."""
+    """Refuse a path with the extension of another format, and suggest `ending` in its place.
+
+    `written` says what the flag writes, for the message.
+    """
     others = (*_FORMATS, ".csv", ".html") if ending == ".lautum" else _FORMATS
     if path is not None and path.suffix.lower() in others:
         raise InputError(f"{flag} writes {written}. Give {flag} {path.with_suffix(ending)}.")
 
 
 def check_standard_output(inputs: Iterable[Path]) -> None:
-    """Refuse `> input` and `>> input`. The second would read its own output for ever."""
+    """Refuse standard output that is redirected into an input, which `>>` would grow for ever."""
     try:
         written = os.fstat(sys.stdout.fileno())
     except (OSError, AttributeError):  # no real file, as in a notebook

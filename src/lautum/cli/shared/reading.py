@@ -13,6 +13,7 @@ from lautum.support.errors import InputError
 
 
 def _flag(kind: Any, flag: str, metavar: str | None, text: str, **settings: Any) -> Any:
+    """Return the annotation that declares one reading flag to Typer."""
     option = typer.Option(
         flag,
         metavar=metavar,

@@ -1,4 +1,4 @@
-"""A flag that takes one value, given several."""
+"""Refusing, or warning of, a single-valued flag that is given several values."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ class CheckedCommand(Command):
         return rest
 
     def _single_flags(self, ctx: Any, args: list[str]) -> dict[str, list[str]]:
-        """Return every value given to each flag of which the usual parser keeps the last."""
+        """Return {flag: all the values given to it} for the flags that take one value."""
         parser = self.make_parser(ctx)
         flags = []
         for option in self.get_params(ctx):

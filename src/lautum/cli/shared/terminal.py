@@ -27,7 +27,7 @@ def warn(text: object) -> None:
 
 
 def tell(findings: Iterable[Finding]) -> None:
-    """Print each as a warning, once."""
+    """Print each distinct finding as a warning."""
     for text in texts(findings):
         warn(inert(text))
 

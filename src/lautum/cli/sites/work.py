@@ -15,7 +15,7 @@ from lautum.support.errors import listed
 from lautum.support.names import counted
 
 _NEW_SITE = "new-site"
-_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)  # no file's name on Windows
+_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)  # names reserved on Windows
 
 
 def fit_file(
@@ -35,18 +35,18 @@ def write_outputs(
     if save is not None:
         save.mkdir(exist_ok=True)
         taken = {_NEW_SITE}
-        shared = {
+        savable = {
             site: one for site, one in fits.models.items() if not too_few_rows(one.assessment_)
         }
-        for site, model in shared.items():
+        for site, model in savable.items():
             name = _file_name(str(site), taken)
             model.save(save / f"{name}.lautum")
             if name != str(site):
                 note(f"The model for {str(site)!r} is {name}.lautum.")
         fits.new_site_model.save(save / f"{_NEW_SITE}.lautum")
-        saved = counted(len(shared), "model")
+        saved = counted(len(savable), "model")
         note(f"Saved {saved} in {save}, and {_NEW_SITE}.lautum for a site with no labels.")
-        if small := [str(site) for site in fits.models if site not in shared]:
+        if small := [str(site) for site in fits.models if site not in savable]:
             note(
                 f"Passed over {listed(small, len(small))}: a model of under {FEW_ROWS} rows or "
                 f"groups would give them away. Use {_NEW_SITE}.lautum there."
@@ -60,7 +60,10 @@ def write_outputs(
 
 
 def _file_name(site: str, taken: set[str]) -> str:
-    """Return a name that stays in its folder, and is unique even where case is ignored."""
+    """Return a safe file name, without extension, that is not in `taken`, and add it there.
+
+    Names are compared without regard to case.
+    """
     name = stem = re.sub(r"[^\w-]+", "_", site)[:60].strip("_-") or "site"
     number = 1
     while name.casefold() in taken or _DEVICE.fullmatch(name):
