@@ -120,12 +120,12 @@ def _spreads(
     weight = candidate.source_weight
     free = max(outcome.outputs - 1, 1)
     # Of each direction's prior precision, the share that is the sources' rows.
-    lent = np.zeros(len(moved))
-    lent[0] = weight > 0
-    lent[1 : 1 + len(pooled.curvatures)] = (
+    source_share = np.zeros(len(moved))
+    source_share[0] = weight > 0
+    source_share[1 : 1 + len(pooled.curvatures)] = (
         weight * pooled.curvatures / (weight * pooled.curvatures + pooled.penalty)
     )
-    sampling += free * weight * pooled.dispersion * (lent @ moved**2)
-    shrinkage = free * dispersion * ((1 - lent)[1:] @ moved[1:] ** 2)
+    sampling += free * weight * pooled.dispersion * (source_share @ moved**2)
+    shrinkage = free * dispersion * ((1 - source_share)[1:] @ moved[1:] ** 2)
     each = 1 / (2 * target.worth.mean() * (1 - leverage) ** 2)
     return float(np.mean(each * sampling)), float(np.mean(each * shrinkage))

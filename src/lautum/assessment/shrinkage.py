@@ -48,14 +48,14 @@ def shrunk_estimates(
     theirs = cross_validation.losses_at(len(rows))
     found = {name: dict(figures) for name, figures in local.items()}
     for measure, own in losses[ours].items():
-        if not ((lent := theirs.get(measure.name)) and (own.any() or measure.percent)):
+        if not ((source_loss := theirs.get(measure.name)) and (own.any() or measure.percent)):
             continue
         if measure.percent and not outcome.predicts_likeliest:  # as the sources' models did
             continue
         count = _independent_rows(own, rows)
-        ends = _posterior(rows.mean(own), count, lent, level, measure.percent)
+        ends = _posterior(rows.mean(own), count, source_loss, level, measure.percent)
         # The sources may not show the target's tail, and a target without events shows none.
-        unlike = variation(own) > tuning.OWN_TAIL * lent.variation
+        unlike = variation(own) > tuning.OWN_TAIL * source_loss.variation
         rare = outcome.has_too_few_events(rows.labels)
         for name, others in losses.items():
             before = local[name][measure.name]
@@ -64,7 +64,7 @@ def shrunk_estimates(
                 moved = _of_a_guess(moved, before, ends)
             low = min(moved.low, before.low) if unlike else moved.low
             high = max(moved.high, before.high) if unlike or rare else moved.high
-            most = max(lent.most, before.high)  # some losses are bounded
+            most = max(source_loss.most, before.high)  # some losses are bounded
             found[name][measure.name] = Estimate(
                 *np.minimum([moved.estimate, low, high], most).tolist()
             )

@@ -84,9 +84,9 @@ class Target:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def with_parameters_given(self, scores: Array, lent: Baseline | None) -> "Target":
+    def with_parameters_given(self, scores: Array, borrowed: Baseline | None) -> "Target":
         """Return it with the outcome's extra parameters fitted at these raw predictions."""
-        outcome = self.outcome.fitted_given(self.rows, scores, self.worth, lent)
+        outcome = self.outcome.fitted_given(self.rows, scores, self.worth, borrowed)
         return Target(outcome, outcome.placed(self.rows), self.worth)
 
     @cached_property

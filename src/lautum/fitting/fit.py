@@ -170,7 +170,7 @@ class TargetFit:
         """Return the target with the outcome's extra parameters, if any, fitted to its rows."""
         alone = [one for one in candidates if one.strategy == "target_only"]
         borrowing = [one for one in candidates[len(alone) :] if one.source is None]
-        lent = self.sources.baseline if borrowing and self.sources else None
+        source_baseline = self.sources.baseline if borrowing and self.sources else None
         pilots = alone[1:4] + borrowing[::10]
 
         def scores(outcome: Outcome, rows: Rows) -> Array:
@@ -178,7 +178,9 @@ class TargetFit:
             trial = Target(outcome, rows, target.worth)
             return Average(trial, _fit_all(trial, pilots, self.settings)).left_out
 
-        outcome = target.outcome.fitted_to_target(target.rows, target.worth, lent, scores)
+        outcome = target.outcome.fitted_to_target(
+            target.rows, target.worth, source_baseline, scores
+        )
         return Target(outcome, outcome.placed(target.rows), target.worth)
 
     def _unchanged_model(self, quantile: float) -> Model:

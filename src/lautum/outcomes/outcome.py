@@ -68,7 +68,7 @@ class Outcome(Reading, Fitting, Predicting, Assessing):
         return rows if self.baseline is None else self.baseline.placed(rows)
 
     def fitted_given(
-        self, rows: Rows, scores: Array, worth: Array, lent: Baseline | None
+        self, rows: Rows, scores: Array, worth: Array, borrowed: Baseline | None
     ) -> "Outcome":
         """Return it with its extra parameters fitted to the target, at fixed raw `scores`."""
         return self
@@ -78,12 +78,12 @@ class Outcome(Reading, Fitting, Predicting, Assessing):
         return self
 
     def fitted_to_target(
-        self, rows: Rows, worth: Array, lent: Baseline | None, scores: FitScores
+        self, rows: Rows, worth: Array, borrowed: Baseline | None, scores: FitScores
     ) -> "Outcome":
         """Return it with its extra parameters fitted to the target, in turn with the weights.
 
         `scores` gives a pilot model's left-out raw predictions, without the offset. `worth` weights
-        the rows, and `lent` is the sources' baseline.
+        the rows, and `borrowed` is the sources' baseline.
         """
         return self
 

@@ -166,12 +166,12 @@ class Survival(Outcome):
         return LINKS["cloglog"](np.clip(1 - survival, 1e-4, 1 - 1e-9))
 
     def fitted_given(
-        self, rows: Rows, scores: Array, worth: Array, lent: Baseline | None
+        self, rows: Rows, scores: Array, worth: Array, borrowed: Baseline | None
     ) -> "Survival":
-        prior = even_baseline(rows, self.baseline.horizon, lent)
-        if lent:
-            prior = prior.shaped_like(lent)
-        walks = tuning.BORROWED_WALKS if lent else tuning.OWN_WALKS
+        prior = even_baseline(rows, self.baseline.horizon, borrowed)
+        if borrowed:
+            prior = prior.shaped_like(borrowed)
+        walks = tuning.BORROWED_WALKS if borrowed else tuning.OWN_WALKS
         baseline, shapes = fit_shape(prior, rows, scores, worth, walks, rows.group)
         until = censoring.followed_until(rows, baseline.horizon)
         order = np.argsort(rows.position)
@@ -179,12 +179,12 @@ class Survival(Outcome):
         return replace(self, baseline=baseline, until=until, left_out=left_out)
 
     def fitted_to_target(
-        self, rows: Rows, worth: Array, lent: Baseline | None, scores: FitScores
+        self, rows: Rows, worth: Array, borrowed: Baseline | None, scores: FitScores
     ) -> "Survival":
-        fitted = self.fitted_given(rows, np.zeros(len(rows)), worth, lent)
+        fitted = self.fitted_given(rows, np.zeros(len(rows)), worth, borrowed)
         for _ in range(_ROUNDS):
             rows = fitted.placed(rows)
-            fitted = fitted.fitted_given(rows, scores(fitted, rows)[:, 0], worth, lent)
+            fitted = fitted.fitted_given(rows, scores(fitted, rows)[:, 0], worth, borrowed)
         return fitted
 
     def on(self, baseline: Baseline | None) -> "Survival":
@@ -208,8 +208,8 @@ class Survival(Outcome):
         return self.on(with_later_hazard(baseline, rows, raw))
 
     def borrowed_baseline(self, offered: Sequence[Baseline | None]) -> Baseline | None:
-        lent = next(filter(None, offered), None)
-        return lent.until(self.baseline.horizon) if lent and self.baseline else None
+        first = next(filter(None, offered), None)
+        return first.until(self.baseline.horizon) if first and self.baseline else None
 
     def identifying_labels(self, rows: Rows) -> Array:
         """Return the times, since whether an event counts depends on the horizon."""
@@ -224,9 +224,9 @@ class Survival(Outcome):
 
     def conversion(self, theirs: Outcome, rows: int, label_factor: float) -> Conversion:
         """Return the shift from their horizon's log cumulative hazard to ours."""
-        lent = theirs.baseline
+        source = theirs.baseline
         horizon = self.baseline.horizon
-        share = lent.by(horizon) if lent and lent.horizon != horizon else 1.0
+        share = source.by(horizon) if source and source.horizon != horizon else 1.0
         return Conversion(np.ones((1, 1)), np.log([share]))
 
     def interval(self, raw: Array, variance: Array, noise: Noise) -> Array:

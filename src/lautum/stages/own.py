@@ -79,11 +79,11 @@ class OwnStage(FirstStage):
         return data.with_all_rows(lambda whole: self._staged(X, whole))
 
     def restaged(self, rows: Rows, place: int, donors: Rows) -> Array:
-        changed, lent = (rows_of(self.X, some.position).copy() for some in (rows, donors))
+        changed, donated = (rows_of(self.X, some.position).copy() for some in (rows, donors))
         if isinstance(changed, pd.DataFrame):
-            changed.isetitem(place, lent.iloc[:, place].array)
+            changed.isetitem(place, donated.iloc[:, place].array)
         else:
-            changed[:, place] = lent[:, place]
+            changed[:, place] = donated[:, place]
         return self.outputs(changed, self.outcome)
 
     @contextmanager
