@@ -1,4 +1,4 @@
-"""The categories that a fit keeps, once its rows are settled."""
+"""The categories that a fit keeps, once its rows are final."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -28,7 +28,10 @@ SummaryCategories = Mapping[str, Collection[Key]]  # by column: the categories t
 def without_rare_categories(
     data: Dataset, keep_columns: Collection[str], summarized: SummaryCategories
 ) -> Dataset:
-    """Return the data without categories that too few labelled rows have, and no summary."""
+    """Return the data with rare categories recoded as `OTHER`, unless a summary names them.
+
+    Only labelled rows are counted. A column that this makes unusable is left out.
+    """
     labelled = ~np.isnan(data.rows.labels)
     coded = data.rows.inputs
     columns = list(data.columns)
@@ -83,7 +86,7 @@ def coded_as_new(rows: Rows, columns: Collection[Column], summarized: SummaryCat
 def _rows_that_decide(
     rows: Rows, place: int, column: Column, summarized: SummaryCategories
 ) -> Array:
-    """Return the rows whose category in this column would be lost without their group."""
+    """Return the positions of the rows whose category would not be kept without their group."""
     own = np.flatnonzero(~_in_summaries(column, summarized))
     named = np.flatnonzero(np.isin(rows.inputs[:, place], own))
     if not len(named):
@@ -106,12 +109,13 @@ def _rows_that_decide(
 
 
 def _counts(codes: Array, column: Column) -> tuple[Array, int]:
-    """Return the rows of each of the column's categories, and how many a category needs."""
+    """Return each category's row count, and the fewest rows that a category needs to be kept."""
     counts = np.bincount(codes[codes >= 0].astype(np.intp), minlength=len(column.categories))
     others = np.ones(np.count_nonzero(codes == OTHER), np.intp)
     return counts, fewest_rows(np.append(counts, others))
 
 
 def _in_summaries(column: Column, summarized: SummaryCategories) -> Array:
+    """Return whether a summary names each of the column's categories, (categories,)."""
     named = summarized.get(column.name, ())
     return np.array([key_of(one) in named for one in column.categories], dtype=bool)

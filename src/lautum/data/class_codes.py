@@ -1,4 +1,4 @@
-"""Classes that may be none: another site's way to write one, or a mark for no label."""
+"""Classes that may be spurious: another site's code for a class, or a marker for no label."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -47,6 +47,7 @@ def check_class_codes(
         counts[:, mask] = 0
 
     def contrast(one: int, others: list[int]) -> str:
+        """Return a sentence that lists the classes of site `one` and of the first of `others`."""
         theirs, ours = (listed(np.compress(counts[i], classes)) for i in (others[0], one))
         label = "The label" + (f" {data.label!r}" if data.label else "")
         where = f"source {names[one - 1]!r}" if one else "the target"
@@ -73,7 +74,10 @@ def check_class_codes(
 
 
 def _is_a_mask(counts: Array, mask: int) -> bool:
-    """Return whether -1 marks no label: not beside one other class, or if sources share it."""
+    """Return whether the class -1, at position `mask`, seems to mark unlabelled target rows.
+
+    `counts` is (sites, classes), the target first. With two classes, -1 is taken for a class.
+    """
     own = counts[0]
     theirs = counts[1:].sum(axis=0)
     if len(own) < 3 or not own[mask]:

@@ -15,7 +15,7 @@ from lautum.support.errors import listed
 from lautum.support.findings import Cell, Finding
 
 ROW_NUMBER = "looks like a row number"  # a reason to leave a column out
-# independent target rows
+# The fewest independent target rows for an error estimate, and for a verdict.
 FEWEST_FOR_ESTIMATE = 3
 FEWEST_FOR_VERDICT = 10
 
@@ -60,12 +60,13 @@ class Dataset:
         return replace(self, rows=rows.take(np.argsort(rows.position)), unlabelled=None)
 
     def parted(self) -> "Dataset":
-        """Return the data with the unlabelled rows apart again: the reverse of `whole`."""
+        """Return the data with the unlabelled rows moved to `unlabelled`, undoing `whole`."""
         if not (missing := np.isnan(self.rows.labels)).any():
             return self
         return replace(self, rows=self.rows.take(~missing), unlabelled=self.rows.take(missing))
 
     def on(self, baseline: Baseline) -> "Dataset":
+        """Return the data with its outcome and rows expressed on this baseline hazard."""
         return replace(self, outcome=self.outcome.on(baseline), rows=baseline.placed(self.rows))
 
     def with_all_rows(self, step: Callable[["Dataset"], "Dataset"]) -> "Dataset":
@@ -74,12 +75,12 @@ class Dataset:
 
     @cached_property
     def domain_rows(self) -> list[Array]:
-        """Return the target's rows, then each source's."""
+        """Return the positions in `rows` of the target's rows, then of each source's."""
         sizes = np.bincount(self.rows.domain - TARGET, minlength=1)
         return np.split(np.argsort(self.rows.domain, kind="stable"), np.cumsum(sizes)[:-1])
 
     def name(self, row: int) -> str:
-        """Return a row as the user knows it."""
+        """Return a row's name for a message, given its position in `rows`."""
         return self.name_row(int(self.rows.position[row]))
 
     def place_in_x(self, column: Column) -> int:
@@ -87,17 +88,19 @@ class Dataset:
         return self.given_order.get(column.name, 0)
 
     def name_columns(self, which: Collection[int]) -> str:
+        """Return words such as "columns 'a' and 'b'", for those positions in `columns`."""
         columns = sorted((self.columns[i] for i in which), key=self.place_in_x)
         return f"column{'s' * (len(which) > 1)} {listed(column.name for column in columns)}"
 
     def warned(self, kind: str, *pieces: str | Cell | Finding) -> "Dataset":
+        """Return the data with one more warning."""
         return self.with_warnings([Finding(kind, *pieces)])
 
     def with_warnings(self, found: Iterable[Finding]) -> "Dataset":
         return replace(self, warnings=(*self.warnings, *found))
 
     def keeping(self, kept: Array) -> "Dataset":
-        """Return only the rows marked; a source with none left is forgotten."""
+        """Return the data with the rows in the mask `kept`, less any source left with none."""
         if kept.all():
             return self
         rows = self.rows.take(kept)
@@ -113,9 +116,11 @@ class Dataset:
         return self.rows.take(slice(order[0], order[-1] + 1) if together else order)
 
     def without_rows(self, rows: Array) -> "Dataset":
+        """Return the data without the rows at these positions."""
         return self.keeping(np.bincount(rows, minlength=len(self.rows)) == 0)
 
     def without_columns(self, reasons: dict[int, str]) -> "Dataset":
+        """Return the data without the columns at the positions in `reasons`, noted in `unused`."""
         if not reasons:
             return self
         kept = [i for i in range(len(self.columns)) if i not in reasons]

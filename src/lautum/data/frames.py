@@ -50,7 +50,10 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
 
 
 def _from_arrow(X: Any) -> pd.DataFrame:
-    """Return it in pandas. A polars Enum is any fixed set, so only one of bands keeps its order."""
+    """Return a polars or Arrow table as a pandas frame.
+
+    A polars Enum may be any fixed set, so it stays ordered only if it holds ranges such as 20-24.
+    """
     frame = X.to_pandas()
     if type(X).__module__.startswith("polars"):
         for name, values in frame.select_dtypes("category").items():
@@ -88,14 +91,14 @@ def is_table(X: Any) -> bool:
 
 
 def fingerprints(X: Any) -> pd.DataFrame:
-    """Return texts or images as numbers that are equal only for copies."""
+    """Return a hash of each text or image, (items, 4), so that only copies have equal rows."""
     texts = (item if isinstance(item, str) else joblib.hash(item) for item in X)
     digests = b"".join(blake2b(text.encode(errors="replace")).digest()[:16] for text in texts)
     return as_frame(np.frombuffer(digests, "<u4").reshape(-1, 4) / 2**32)[0]
 
 
 def column_named(frame: pd.DataFrame, wanted: str | int, parameter: str) -> str:
-    """Return a column by its name or position."""
+    """Return the name of the column that `wanted` names or gives the position of."""
     found = NameIndex(frame.columns, [one_spelling]).get(str(wanted))
     is_position = (
         isinstance(wanted, int | np.integer) and -frame.shape[1] <= wanted < frame.shape[1]
@@ -135,13 +138,14 @@ def select_columns(X: Any, names: Sequence[str], wanted: Sequence[str]) -> Any:
 
 
 def length(X: Any) -> int:
+    """Return the number of rows of any table or sequence."""
     return int(
         X.shape[0] if hasattr(X, "shape") else len(X if hasattr(X, "__len__") else np.asarray(X))
     )
 
 
 def rows_of(values: Any, rows: Array) -> Any:
-    """Return some rows, in the user's own container. What is not for each row stays as it is."""
+    """Return the rows at these positions, of any container. None or a scalar is returned as is."""
     if values is None or np.isscalar(values):
         return values
     if sparse.issparse(values):
@@ -152,7 +156,7 @@ def rows_of(values: Any, rows: Array) -> Any:
 
 
 def as_series(values: Any, name: str, rows: int) -> pd.Series:
-    """Return one value a row, whatever container held them."""
+    """Return the values as a series indexed from 0, or raise unless there is one for each row."""
     if isinstance(values, str):
         raise InputError(
             f"{name} takes one value a row, not a column's name. Pass {name}=table[{values!r}]."
@@ -201,6 +205,7 @@ def misaligned(**given: Any) -> list[Finding]:
 
 
 def _numbers_if_all_are(texts: pd.Series) -> pd.Series:
+    """Return the texts as numbers if all that are present parse, and otherwise as texts."""
     texts = texts.mask(texts.isin(["nan", "None", ""]))
     numbers = pd.to_numeric(texts, errors="coerce")
     return numbers if numbers.count() == texts.count() else texts

@@ -38,7 +38,10 @@ def group_codes(groups: pd.Series) -> Array:
 
 
 def with_groups(data: Dataset, groups: pd.Series) -> Dataset:
-    """Return the data, which has all its rows, with these groups. They are by position in X."""
+    """Return the data with these groups, which are given by position in X.
+
+    `data.rows` must include the unlabelled rows, as in `Dataset.whole`.
+    """
     groups = groups.iloc[data.rows.position]
     judged = data.is_target & ~np.isnan(data.rows.labels)
     if judged.any() and groups[judged].isna().all() and groups.notna().any():
@@ -60,9 +63,10 @@ def with_groups(data: Dataset, groups: pd.Series) -> Dataset:
 def with_identifiers(
     data: Dataset, frame: pd.DataFrame, kept: Collection[str], summarized: SummaryCategories
 ) -> Dataset:
-    """Return the data, which has all its rows, with an identifier of subjects as its groups.
+    """Return the data grouped by a column that identifies subjects, unless it has groups already.
 
-    No identifier of subjects stays a feature, unless it is `kept`.
+    Such columns stop being features, unless they are `kept`. `data.rows` must include the
+    unlabelled rows.
     """
     found = {
         column.name: kind
@@ -102,7 +106,7 @@ def with_identifiers(
 
 
 def with_repeats_grouped(data: Dataset) -> Dataset:
-    """Return the data with the target's rows that repeat each other, or all but do, as groups."""
+    """Return the data with each set of duplicate or near-duplicate target rows as one group."""
     if data.grouped or not data.is_target.any():
         return data
     target = data.domain_rows[0]
@@ -155,7 +159,7 @@ def _identified(
 
 
 def _is_known_to_summaries(data: Dataset, place: int, summarized: SummaryCategories) -> bool:
-    """Return whether a good part of the column's cells hold categories that a summary names."""
+    """Return whether over a tenth of the column's cells hold categories that a summary names."""
     column = data.columns[place]
     named = summarized.get(column.name, ())
     codes = [k for k, one in enumerate(column.categories) if key_of(one) in named]
@@ -183,6 +187,7 @@ def _restarts_at_each_site(data: Dataset, groups: pd.Series) -> bool:
 
 
 def _grouped_by(data: Dataset, frame: pd.DataFrame, name: str) -> Dataset:
+    """Return the data grouped by this column, with a warning; unchanged if the target lacks it."""
     own = frame[name].iloc[data.rows.position[data.is_target]]
     if len(own) and own.isna().all():  # a source's identifier, which the target lacks
         return data
@@ -204,7 +209,7 @@ def _within_groups(data: Dataset, values: pd.Series) -> bool:
 
 
 def _names_the_groups(data: Dataset, values: pd.Series) -> bool:
-    """Return whether the column's values and the groups all but match one to one."""
+    """Return whether the column's values and the groups match nearly one to one."""
     codes = factorise(values)[0][data.rows.position]
     groups = len(np.unique(data.rows.group[codes >= 0]))
     return 0 < 0.9 * groups <= len(np.unique(codes[codes >= 0])) and _within_groups(data, values)

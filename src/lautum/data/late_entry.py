@@ -19,11 +19,11 @@ from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 
 _ENTRY_WORD = re.compile(r"entr|enter|start|begin|enrol|trunc|from|left|(?<![a-z])age", re.I)
-# So many rows, expected by chance and not found, are no accident.
+# Finding none is significant when chance predicts at least this many rows.
 _BEYOND_CHANCE = 8.0
 _BEYOND_CHANCE_IN_GROUPS = 5.0
-_SLIPS = 0.05  # of those rows, which a real entry column may have as mistakes
-_MOST_ROWS = 20_000  # the first, since a sample would part a subject's episodes
+_ERROR_SHARE = 0.05  # the share of the predicted rows that a real entry column may have in error
+_MOST_ROWS = 20_000  # the first rows, since a sample would split a subject's episodes
 
 
 def refuse_late_entry(frame: pd.DataFrame, rows: Rows, kept: Collection[str] = ()) -> None:
@@ -45,7 +45,7 @@ def refuse_entry_column(table: pd.DataFrame, times: Array) -> None:
         values = as_numbers(column)
         found, by_chance = later_than_time(values, times)
         least = 1.0 if ENTRY_NAME.fullmatch(name) else _BEYOND_CHANCE
-        bounded = by_chance >= least and found <= _SLIPS * by_chance
+        bounded = by_chance >= least and found <= _ERROR_SHARE * by_chance
         if bounded and (named or (not found and starts_at_stops(values, times))):
             raise InputError(
                 f"Column {name!r} looks like the time of entry, or the start of an episode: it "
@@ -55,7 +55,7 @@ def refuse_entry_column(table: pd.DataFrame, times: Array) -> None:
 
 
 def _refuse_episodes(table: pd.DataFrame, rows: Rows) -> None:
-    """A subject may be marked by the groups, by a column, or by having the same features."""
+    """Raise if rows that share a group, a value or all their features look like episodes."""
 
     def refuse(subjects: Array, shared: str, least: float) -> None:
         within_site = subjects * (rows.domain.max() + 2) + rows.domain

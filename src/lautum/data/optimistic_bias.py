@@ -1,4 +1,4 @@
-"""Columns that make the estimated error smaller than new rows will find it."""
+"""Columns that make the estimated error optimistic: leaks, and dates along which labels drift."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from lautum.features.encoder import fit_encoder
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
 
-_DRIFT_BY_CHANCE = (0.005, 0.001)  # in the target, and in a source, which has the rows for it
+_DRIFT_BY_CHANCE = (0.005, 0.001)  # significance levels: the target's, and a larger source's
 _DRIFT_ROWS = 500
 
 
@@ -27,16 +27,17 @@ def check_optimistic_bias(data: Dataset, kept: Collection[str]) -> Dataset:
     return _check_drift(data.with_warnings(leaks), sites)
 
 
-def _one_of_each(rows: Array, units: Array) -> Array:
-    """Return one row of each group, whose rows would agree and so pass for a leak or a drift."""
+def _one_of_each(rows: Array, groups: Array) -> Array:
+    """Return one random row of each group, since correlated rows could mimic a leak or a drift."""
     rows = np.random.default_rng(0).permutation(some(rows, 5000))
-    return np.sort(rows[np.unique(units[rows], return_index=True)[1]])
+    return np.sort(rows[np.unique(groups[rows], return_index=True)[1]])
 
 
 def _check_drift(data: Dataset, sites: Sequence[Array]) -> Dataset:
+    """Return the data, with a warning and `drifting` set if the label trends with a date."""
     dates = [i for i, column in enumerate(data.columns) if column.kind == "date"]
     drifting: dict[str, str] = {}
-    for rows, bar in zip(sites, _DRIFT_BY_CHANCE, strict=False):
+    for rows, alpha in zip(sites, _DRIFT_BY_CHANCE, strict=False):
         if not dates or len(rows) < FEWEST_DATES:
             continue
         site = data.rows.take(some(rows, _DRIFT_ROWS))
@@ -45,8 +46,8 @@ def _check_drift(data: Dataset, sites: Sequence[Array]) -> Dataset:
         encoder = fit_encoder(site.inputs, data.columns)
         others = encoder.features(site.inputs)[:, ~np.isin(encoder.origins, dates)]
         for i in dates:
-            chance = checks_for(data.outcome).chance_of_drift(site.inputs[:, i], site, others)
-            if chance < bar / len(dates):
+            p_value = checks_for(data.outcome).chance_of_drift(site.inputs[:, i], site, others)
+            if p_value < alpha / len(dates):
                 drifting.setdefault(data.columns[i].name, where)
     if not drifting:
         return data

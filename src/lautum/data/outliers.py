@@ -67,9 +67,12 @@ def check_tail(data: Dataset) -> Dataset:
 
 
 def check_outlying_cells(data: Dataset, outliers: dict[int, Array]) -> Dataset:
-    """Return the data with warnings of outliers. Those that only sources have become missing."""
+    """Return the data with warnings of outliers, given as row positions by column position.
+
+    A column's outliers become missing values if none of them is in the target.
+    """
     coded = data.rows.inputs
-    said = []
+    findings = []
     by_rows: dict[tuple[int, ...], list[int]] = {}
     for column, found in outliers.items():
         by_rows.setdefault(tuple(found), []).append(column)
@@ -84,7 +87,7 @@ def check_outlying_cells(data: Dataset, outliers: dict[int, Array]) -> Dataset:
             coded[np.ix_(rows, columns)] = np.nan
             done = "It was read as missing. To say so yourself, "
         more = _and_more(len(rows) * len(columns), "cell")
-        said.append(
+        findings.append(
             Finding(
                 "outlying cell",
                 f"In {data.name_columns(columns)}, the value ",
@@ -94,8 +97,9 @@ def check_outlying_cells(data: Dataset, outliers: dict[int, Array]) -> Dataset:
                 ".",
             )
         )
-    return with_first_few(replace(data, rows=data.rows.with_inputs(coded)), said)
+    return with_first_few(replace(data, rows=data.rows.with_inputs(coded)), findings)
 
 
 def _and_more(count: int, noun: str) -> str:
+    """Return words such as ", like 2 more cells" for a `count` of 3, and "" for 1."""
     return f", like {counted(count - 1, f'more {noun}')}" if count > 1 else ""

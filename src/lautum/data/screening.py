@@ -29,9 +29,10 @@ def screen(
     summarized: Sequence[Summarized],
     named: Mapping[str, Collection[Key]],
 ) -> Dataset:
-    """Return the data with what can be mended mended, and with warnings.
+    """Return the data with the problems found either corrected or warned of.
 
-    The columns named are used whatever they look like. `named` has the summaries' categories.
+    `keep_columns` are used whatever they look like. `named` holds, by column, the categories that
+    the summaries name.
     """
     data = data.with_all_rows(lambda rows: with_identifiers(rows, frame, keep_columns, named))
     data = without_shared_groups(data)

@@ -25,6 +25,7 @@ def without_shared_groups(data: Dataset) -> Dataset:
 
 
 def without_constant_sources(data: Dataset) -> Dataset:
+    """Return the data without the sources whose label is constant beyond chance."""
     constant = constant_sources(data.rows.labels, data.domain_rows[1:])
     if not constant:
         return data

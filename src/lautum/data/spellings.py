@@ -67,7 +67,10 @@ def merge_spellings(
 def with_merged_spellings(
     frame: pd.DataFrame, sites: Array, sensitive: Mapping[str, Collection[str]]
 ) -> tuple[pd.DataFrame, list[Finding]]:
-    """Return the same for every column of a frame. `sensitive` goes by the squeezed column name."""
+    """Return the frame with `merge_spellings` applied to each text column, and the notes.
+
+    `sensitive` is keyed by `squeeze` of the column's name.
+    """
     frame = frame.copy(deep=False)
     notes = []
     for name, dtype in frame.dtypes.items():
@@ -80,7 +83,11 @@ def with_merged_spellings(
 
 
 def spellings_by_key(labels: pd.Series, fewest: int) -> dict[Key, list[str]]:
-    """Return each class's commonest spelling, or each of its cases with `fewest` rows if apart."""
+    """Return each class's commonest spelling, in a list.
+
+    Where case tells classes apart, the list also has each other spelling with `fewest` rows or
+    more.
+    """
     codes, texts = factorise(merge_spellings(labels)[0])
     sensitive = case_sensitive(texts)
     found = defaultdict[Key, list[str]](list)
@@ -98,18 +105,20 @@ def _is_text(values: pd.Series) -> bool:
 
 
 def _by_site(spellings: list[dict[int, int]]) -> list[list[int]]:
-    """Return each spelling's rows at each site that has any of them, in the sites' order."""
+    """Return the row counts, (spellings, sites), for the sites that have any of the spellings."""
     sites = sorted({site for rows in spellings for site in rows})
     return [[rows.get(site, 0) for site in sites] for rows in spellings]
 
 
 def _several_are_common(table: Array, cases: Array) -> bool:
+    """Return whether some site often uses two or more of the `cases`, one for each table row."""
     rows = np.array([table[cases == case].sum(axis=0) for case in set(cases)])
     common = (rows >= _FEWEST_ROWS) & (rows >= _LEAST_SHARE * rows.sum(axis=0))
     return bool((common.sum(axis=0) > 1).any())
 
 
 def _notes(name: object, changed: dict[str, str], apart: list[list[str]]) -> list[Finding]:
+    """Return notes of the spellings that were merged, and of those that were kept apart."""
     where = "" if name is None else f" in {name!r}"
     notes = []
     if changed:

@@ -8,11 +8,12 @@ from lautum.features.encoder import fit_encoder
 from lautum.support.arrays import Array
 
 _BY_CHANCE = 0.01
-_LEAST_DIFFERENCE = 0.3  # in standard deviations; among many rows, a trifle is no chance
+_LEAST_DIFFERENCE = 0.3  # in standard deviations; with many rows, tiny ones are significant
 _MOST_ROWS = 2000  # of each kind
 
 
 def check_unlabelled(data: Dataset) -> Dataset:
+    """Return the data, with a warning if the target's labelled and unlabelled rows differ."""
     known = data.rows.take(data.is_target)
     if data.unlabelled is None or min(len(known), len(data.unlabelled)) < FEWEST_FOR_VERDICT:
         return data
@@ -28,8 +29,8 @@ def check_unlabelled(data: Dataset) -> Dataset:
     # A number may differ in its location or in its spread.
     scores = np.hstack([ranks, np.abs(ranks - ranks.mean(axis=0)), features[:, ranks.shape[1] :]])
     origins = np.concatenate([encoder.numbers, encoder.origins])
-    chances, differences = _compared(scores, labelled)
-    found = (chances < _BY_CHANCE / max(len(origins), 1)) & (differences > _LEAST_DIFFERENCE)
+    p_values, differences = _compared(scores, labelled)
+    found = (p_values < _BY_CHANCE / max(len(origins), 1)) & (differences > _LEAST_DIFFERENCE)
     if not found.any():
         return data
     return data.warned(
@@ -41,16 +42,21 @@ def check_unlabelled(data: Dataset) -> Dataset:
 
 
 def _compared(scores: Array, marked: Array) -> tuple[Array, Array]:
-    """Return each column's p-value for a difference of means, and that difference in SDs."""
+    """Return each column's p-value and absolute difference in SDs, of `marked` rows' mean.
+
+    The mean is compared with that of the other rows.
+    """
     rows = len(marked)
     count = int(marked.sum())
-    apart = np.abs(scores[marked].mean(axis=0) - scores[~marked].mean(axis=0))
-    apart /= np.maximum(scores.std(axis=0), 1e-9)
-    chances = 2 * stats.norm.sf(apart * np.sqrt(count * (rows - count) / rows))
-    # The normal law overstates what a rare value shows, so the commonest is counted exactly.
+    differences = np.abs(scores[marked].mean(axis=0) - scores[~marked].mean(axis=0))
+    differences /= np.maximum(scores.std(axis=0), 1e-9)
+    p_values = 2 * stats.norm.sf(differences * np.sqrt(count * (rows - count) / rows))
+    # The normal approximation fails if most rows share an extreme, so add Fisher's exact test.
     for end in (scores == scores.min(axis=0), scores == scores.max(axis=0)):
         (most,) = np.nonzero(end.mean(axis=0) >= 0.5)
-        law = stats.hypergeom(rows, end[:, most].sum(axis=0), count)
+        null = stats.hypergeom(rows, end[:, most].sum(axis=0), count)
         seen = end[marked][:, most].sum(axis=0)
-        chances[most] = np.maximum(chances[most], 2 * np.minimum(law.cdf(seen), law.sf(seen - 1)))
-    return chances, apart
+        p_values[most] = np.maximum(
+            p_values[most], 2 * np.minimum(null.cdf(seen), null.sf(seen - 1))
+        )
+    return p_values, differences

@@ -13,13 +13,17 @@ from lautum.support.arrays import Array
 def unusable_columns(
     data: Dataset, low: Array, high: Array, keep_columns: Collection[str]
 ) -> tuple[Dataset, dict[int, str]]:
-    """Return the data with warnings, and each unusable column's reason, given the extremes."""
+    """Return the data with warnings, and the reason for each unusable column, by position.
+
+    `low` and `high` are the columns' extremes. No column is removed yet.
+    """
     coded = data.rows.inputs
     target = data.domain_rows[0]
     kept = {i for i, column in enumerate(data.columns) if column.name in keep_columns}
     reasons: dict[int, str] = {}
 
     def mark(found: Collection[int], reason: str) -> list[int]:
+        """Record the reason for the columns not yet marked or kept, and return their positions."""
         new = [int(i) for i in found if i not in reasons and i not in kept]
         reasons.update(dict.fromkeys(new, reason))
         return new

@@ -1,4 +1,4 @@
-"""Accidents in the data, found and named. Arrays go in and findings come out; nothing is changed.
+"""Detectors of mistakes in the data. They take arrays, return findings, and change nothing.
 
 Tables are coded as `features.columns.code` gives them, and a domain is the positions of its rows.
 
@@ -10,5 +10,5 @@ Tables are coded as `features.columns.code` gives them, and a domain is the posi
 - `codes`, `certainty`: numbers and dates that stand for a missing value, and how surely.
 - `entry`: follow-up that does not start at time 0.
 - `classes`: sites that write the classes differently.
-- `identifiers`, `leaks`, `drift`: columns that name a patient, settle the label, or date its drift.
+- `identifiers`, `leaks`, `drift`: columns that name a patient, leak the label, or show its drift.
 """

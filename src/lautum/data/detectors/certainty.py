@@ -35,7 +35,10 @@ def far_limits(low: Array, high: Array, mean: Array, is_date: Array) -> Array:
 
 
 def far_codes(coded: Array, limits: Array, is_date: Array) -> dict[int, list[float]]:
-    """Return each column's codes beyond its `far_limits`, of the kinds that one row shows."""
+    """Return, by column position, the missing-value codes at or beyond its `far_limits`.
+
+    Only codes that are recognisable from a single row count, such as -999.
+    """
     above = np.where(is_date, limits[1], limits[1].clip(min=_LEAST_UNSEEN))
     far = (coded <= limits[0]) | (coded >= above)
     found = {}
@@ -47,7 +50,7 @@ def far_codes(coded: Array, limits: Array, is_date: Array) -> dict[int, list[flo
 
 
 def prevailing_codes(coded: Array, low: Array, high: Array) -> dict[int, list[float]]:
-    """Return the codes, such as -999, of columns with too few other values to be judged by.
+    """Return, by column position, a code such as -999 in a column with hardly any other values.
 
     `low` and `high` are the columns' extremes, and NaN for those that are not to be searched.
     """
@@ -80,7 +83,7 @@ def _is_far(code: float, rest: Array, is_date: bool) -> bool:
 
 
 def _of_number(code: float, rows: int, rest: Array) -> Verdict:
-    """Return the verdict on a number that so many `rows` hold, given the other values."""
+    """Return the verdict on a number that occurs in `rows` rows, given the other values."""
     distinct = np.unique(rest)
     if len(distinct) < 2 and code > -99:
         return "value"  # such as a fee of 0 or 99
@@ -100,7 +103,7 @@ def _of_number(code: float, rows: int, rest: Array) -> Verdict:
 
 
 def _of_date(code: float, rows: int, rest: Array) -> Verdict:
-    """Return the verdict on a date that so many `rows` hold, given the other dates."""
+    """Return the verdict on a date that occurs in `rows` rows, given the other dates."""
     if _is_far(code, rest, True):
         return "missing"
     days = np.append(code, rest).astype(np.int64).astype("datetime64[D]")

@@ -26,12 +26,13 @@ def recoded_sites(counts: Array, unnamed: Array) -> tuple[int, list[int]]:
     """Return a site, and the sites that seem to have another class in place of one of its own.
 
     Each lacks a class of the other's, beyond chance, and no site has both of those classes. A site
-    that merely lacks a class is honest. `unnamed` is how many rows of a class each site may hide.
+    that merely lacks a class does not count. `unnamed` is the most rows that a class may have at
+    each site without being named there.
     """
     has = counts > 0
     sizes = counts.sum(axis=1)
     never_meet = has.T.astype(float) @ has == 0
-    bar = _BY_CHANCE / max(counts.shape[1] / 10, 1) ** 2
+    alpha = _BY_CHANCE / max(counts.shape[1] / 10, 1) ** 2
 
     def chance_of_lacking(site: int, other: int) -> Array:
         """Return, for each class that only `other` has, the chance that `site` shows none.
@@ -50,7 +51,7 @@ def recoded_sites(counts: Array, unnamed: Array) -> tuple[int, list[int]]:
             if (has[one] & ~has[site]).any()
             and (
                 np.outer(chance_of_lacking(one, site), chance_of_lacking(site, one))[never_meet]
-                < bar
+                < alpha
             ).any()
         ]
 

@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 from lautum.support.arrays import Array
 
 FEWEST_DATES = 12
-_LEAST_SHARE = 0.03  # of what the other columns leave: a large table shows drifts of no account
+_LEAST_SHARE = 0.03  # of the residual variance; in a large table, tiny drifts are significant
 _LONGEST_SPAN = 20 * 365  # days; dates further apart are of births, and tell an age
 _MOST_CLASSES = 5
 
@@ -31,8 +31,8 @@ def chance_of_drift(dates: Array, labels: Array, others: Array, *, classes: bool
         responses = (labels[:, None] == names[common]).astype(float)
     else:
         # Ranks tame a long tail, but bend a straight relation, which would pass for noise.
-        tamed = np.clip(labels, *np.quantile(labels, [0.05, 0.95]))
-        responses = np.column_stack([tamed, rankdata(labels)])
+        winsorised = np.clip(labels, *np.quantile(labels, [0.05, 0.95]))
+        responses = np.column_stack([winsorised, rankdata(labels)])
     time = rankdata(dates) / len(dates) - 0.5
     explained = _basis(others - others.mean(axis=0))[:, : len(dates) // 3]
 
@@ -42,16 +42,18 @@ def chance_of_drift(dates: Array, labels: Array, others: Array, *, classes: bool
         return np.asarray(values - explained @ (explained.T @ values))
 
     trends = _basis(rest(np.column_stack([time, time**2])))
-    left = rest(responses)
-    total = (left**2).sum(axis=0)
+    residuals = rest(responses)
+    total = (residuals**2).sum(axis=0)
     varied = total > 1e-12 * ((responses - responses.mean(axis=0)) ** 2).sum(axis=0)
     if not (trends.shape[1] and varied.any()):
         return 1.0
-    share = (((trends.T @ left) ** 2).sum(axis=0)[varied] / total[varied]).max()
+    share = (((trends.T @ residuals) ** 2).sum(axis=0)[varied] / total[varied]).max()
     terms = trends.shape[1]
-    free = len(dates) - 1 - explained.shape[1] - trends.shape[1]
-    ratio = share / terms / max(1 - share, 1e-12) * free
-    return float(fdtrc(terms, free, ratio) * varied.sum()) if share >= _LEAST_SHARE else 1.0
+    degrees = len(dates) - 1 - explained.shape[1] - trends.shape[1]
+    f_statistic = share / terms / max(1 - share, 1e-12) * degrees
+    return (
+        float(fdtrc(terms, degrees, f_statistic) * varied.sum()) if share >= _LEAST_SHARE else 1.0
+    )
 
 
 def _basis(values: Array) -> Array:

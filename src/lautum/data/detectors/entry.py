@@ -12,8 +12,8 @@ _CHAINED = 0.9  # the share of starts that are another row's stop
 def later_than_time(values: Array, times: Array) -> tuple[int, float]:
     """Return how many values exceed their row's time, and how many would if paired at random.
 
-    An entry time has none where chance has many. Where chance has none either, nobody entered
-    after another left, so it biases nothing. A column with a negative value has neither.
+    An entry time never exceeds it, though many would at random. If none would at random either,
+    nobody entered after another left, so there is no bias. A negative value gives (0, 0).
     """
     known = ~np.isnan(values + times)
     values = values[known]
@@ -36,9 +36,10 @@ def starts_at_stops(values: Array, times: Array) -> bool:
 
 
 def events_missing_before_last(subjects: Array, times: Array, events: Array) -> float:
-    """Return the events expected in rows that their subject outlasts, or 0 if any has one.
+    """Return the expected number of events in rows before a subject's last, or 0 if any has one.
 
-    Episodes have none there. Recurrent events, and the members of a family, have their share.
+    Start-stop episodes have no events there, whereas recurrent events and a family's members do. It
+    is also 0 if too few subjects with several rows end in an event.
     """
     order = np.lexsort((times, subjects))
     earlier = order[:-1][np.diff(subjects[order]) == 0]

@@ -142,7 +142,7 @@ def numbered_afresh(numbers: Array, sites: Array, table: Array, labels: Array) -
 
 
 def _spread(which: Array, sites: Array) -> _Spread:
-    """Return the spread of the values, which are numbered from 0."""
+    """Return how the values, which are numbered from 0, are spread over the rows and sites."""
     held = np.unique(which * (sites.max() + 1) + sites)  # each value once for each site
     held_value, held_site = np.divmod(held, sites.max() + 1)
     site_values = np.bincount(held_site)
@@ -211,12 +211,12 @@ def _share_labels(which: Array, sites: Array, labels: Array) -> bool:
     which = np.unique_inverse(which[known])[1]
     sites = sites[known]
     sizes = np.bincount(which)
-    free = len(which) - len(sizes)
-    if len(sizes) < _FEWEST_VALUES or not free:
+    degrees = len(which) - len(sizes)
+    if len(sizes) < _FEWEST_VALUES or not degrees:
         return False
     ranks = rankdata(labels[known])
     ranks -= (np.bincount(sites, ranks) / np.maximum(np.bincount(sites), 1))[sites]
     means = np.bincount(which, ranks) / sizes
-    within = ((ranks - means[which]) ** 2).sum() / free
+    within = ((ranks - means[which]) ** 2).sum() / degrees
     between = (np.diff(means) ** 2 / (1 / sizes[1:] + 1 / sizes[:-1])).mean()
-    return bool(fdtrc(2 * len(sizes) / 3, free, between / (within + 1e-12)) < 0.005)
+    return bool(fdtrc(2 * len(sizes) / 3, degrees, between / (within + 1e-12)) < 0.005)

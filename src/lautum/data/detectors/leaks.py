@@ -1,4 +1,4 @@
-"""Columns that alone all but settle the label."""
+"""Columns that nearly determine the label by themselves."""
 
 from collections.abc import Sequence
 
@@ -20,7 +20,7 @@ _SAMPLE_CELLS = 100_000
 def leaking_columns(
     coded: Array, labels: Array, is_text: Array, sites: Sequence[Array], *, classes: bool
 ) -> list[int]:
-    """Return the positions of the columns that alone all but determine the label.
+    """Return the positions of the columns that nearly determine the label by themselves.
 
     One must do so in the first site, or in the second while the first does not contradict it.
 
@@ -32,20 +32,22 @@ def leaking_columns(
     samples = [rng.permutation(some(rows, most)) for rows in sites]
     suspects = np.any([_suspects(coded[rows], labels[rows], classes) for rows in samples], axis=0)
     judge = _of_classes if classes else _of_numbers
-    bar = _OF_CLASSES if classes else _OF_NUMBERS
+    limit = _OF_CLASSES if classes else _OF_NUMBERS
     found = []
     for i in np.flatnonzero(suspects).tolist():
         by_site = [judge(coded[rows, i], labels[rows], bool(is_text[i])) for rows in samples]
-        left, doubt = by_site[0]
+        unexplained, margin = by_site[0]
         theirs = min((sum(one) for one in by_site[1:]), default=np.inf)
-        denied = 1.5 * bar < theirs < np.inf
-        if left + doubt * (3 if denied else 1) <= bar or (theirs <= bar and left <= 3 * bar):
+        contradicted = 1.5 * limit < theirs < np.inf
+        if unexplained + margin * (3 if contradicted else 1) <= limit or (
+            theirs <= limit and unexplained <= 3 * limit
+        ):
             found.append(i)
     return found
 
 
 def _suspects(coded: Array, labels: Array, classes: bool) -> Array:
-    """Return which columns sort the rows so that neighbours have much the same label."""
+    """Return a mask of the columns by whose order neighbouring rows have similar labels."""
     if len(labels) < _FEWEST_ROWS or np.ptp(labels) == 0:
         return np.zeros(coded.shape[1], dtype=bool)
     order = np.argsort(coded.T, axis=1)
@@ -67,7 +69,7 @@ def _impurity(labels: Array) -> float:
 
 
 def _of_classes(values: Array, labels: Array, is_text: bool) -> tuple[float, float]:
-    """Return the share of impurity that a column leaves, and a margin for having few rows.
+    """Return the share of impurity that a column leaves unexplained, and a small-sample margin.
 
     Being missing counts as a value: a date of death is empty for the living.
     """
@@ -95,7 +97,7 @@ def _of_classes(values: Array, labels: Array, is_text: bool) -> tuple[float, flo
 
 
 def _of_numbers(values: Array, labels: Array, is_text: bool) -> tuple[float, float]:
-    """Return the share of variance that a column leaves, and a margin for having few rows.
+    """Return the share of variance that a column leaves unexplained, and a small-sample margin.
 
     The label is a quantity or a count. It is explained by a line, by rank, by a curve or by
     category.
@@ -104,24 +106,26 @@ def _of_numbers(values: Array, labels: Array, is_text: bool) -> tuple[float, flo
     order = np.argsort(values[known], kind="stable")
     values = values[known][order]
     labels = labels[known][order]
-    telling = len(labels) - np.unique(labels, return_counts=True)[1].max(initial=0)
-    if telling < _FEWEST_ROWS / 2:
+    informative = len(labels) - np.unique(labels, return_counts=True)[1].max(initial=0)
+    if informative < _FEWEST_ROWS / 2:
         return 0.0, np.inf
     ranks = rankdata(labels)
     same = values[1:] == values[:-1]
     steps = np.diff(ranks) ** 2 / (2 * ranks.var())
-    doubt = _OF_NUMBERS * (_FEWEST_ROWS / (telling + 2)) ** 2
+    margin = _OF_NUMBERS * (_FEWEST_ROWS / (informative + 2)) ** 2
     by_value = 0.0 if not same.any() or _are_bands(values, labels) else steps[same].mean()
     shares = np.unique(values, return_counts=True)[1] / len(values)
     log_chance = same.sum() * (shares * np.log(shares)).sum()  # of falling into those sets
     if is_text:
-        return float(by_value), doubt if log_chance < _UNLIKELY else np.inf
+        return float(by_value), margin if log_chance < _UNLIKELY else np.inf
     usual = np.argsort(np.abs(labels - np.median(labels)))[:-2]  # two outliers make a line
     lines = _off_line(values[usual], labels[usual]), _off_line(rankdata(values), ranks)
-    left = min(*lines, steps.mean())
-    if by_value < left and same.mean() > 0.5:
-        return float(by_value), doubt if log_chance < _UNLIKELY or left < _OF_NUMBERS else np.inf
-    return float(left), doubt
+    unexplained = min(*lines, steps.mean())
+    if by_value < unexplained and same.mean() > 0.5:
+        return float(
+            by_value
+        ), margin if log_chance < _UNLIKELY or unexplained < _OF_NUMBERS else np.inf
+    return float(unexplained), margin
 
 
 def _off_line(values: Array, labels: Array) -> float:

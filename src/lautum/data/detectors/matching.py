@@ -62,11 +62,11 @@ class Matcher:
             if not len(rows):
                 break
             own = self._values(rows, column)
-            reach = self._reach(own, self._values(found, column), column)
-            share = self._share(own, reach, column)
+            tolerance = self._tolerance(own, self._values(found, column), column)
+            share = self._share(own, tolerance, column)
             chances[0] += np.log(share)
             chances[1] += np.log(share) * (share < 0.05) * self._is_number[column]
-            kept = reach >= 0
+            kept = tolerance >= 0
             if not kept.all():
                 rows = rows[kept]
                 found = found[kept]
@@ -78,7 +78,7 @@ class Matcher:
         is_label = column == self._coded.shape[1]
         return np.asarray(self._labels[rows] if is_label else self._coded[:, column][rows])
 
-    def _slack(self, values: Array, column: int) -> Array:
+    def _storage_error(self, values: Array, column: int) -> Array:
         """Return how much storage in single precision may have changed each value."""
         return np.asarray(np.minimum(_SINGLE_PRECISION * np.abs(values), self._range[column] / 1e3))
 
@@ -89,32 +89,37 @@ class Matcher:
         """
         off = np.abs(values - np.rint(values / step) * step)
         return np.asarray(
-            (off <= self._slack(values, column) + 1e-15 * np.abs(values))
+            (off <= self._storage_error(values, column) + 1e-15 * np.abs(values))
             & (step <= self._coarsest[column])
             & ((values != 0) | (step < self._range[column]))
         )
 
-    def _reach(self, own: Array, other: Array, column: int) -> Array:
+    def _tolerance(self, own: Array, other: Array, column: int) -> Array:
         """Return half the step of the rounding that makes two cells equal, or -1 if none does."""
         apart = np.abs(own - other)
-        slack = self._slack(own, column)
-        same = (apart <= slack) | (np.isnan(own) & np.isnan(other))
-        step = 10 ** np.ceil(np.log10(np.where(apart > slack, 2 * (apart - slack), 1.0)) - 1e-9)
+        error = self._storage_error(own, column)
+        same = (apart <= error) | (np.isnan(own) & np.isnan(other))
+        step = 10 ** np.ceil(np.log10(np.where(apart > error, 2 * (apart - error), 1.0)) - 1e-9)
         rounded = self._is_rounded(own, step, column) | self._is_rounded(other, step, column)
-        return np.where(same, np.nan_to_num(slack), np.where(rounded & (apart > 0), step / 2, -1.0))
+        return np.where(same, np.nan_to_num(error), np.where(rounded & (apart > 0), step / 2, -1.0))
 
-    def _share(self, values: Array, reach: Array, column: int) -> Array:
-        """Return the share of the pool within `reach` of each value.
+    def _share(self, values: Array, tolerance: Array, column: int) -> Array:
+        """Return the share of the pool within `tolerance` of each value.
 
         Missing values sort last, and are equal.
         """
         ordered = self._sample[:, column]
-        reach = np.maximum(reach, 0)
-        near = ordered.searchsorted(values + reach, "right") - ordered.searchsorted(values - reach)
+        tolerance = np.maximum(tolerance, 0)
+        near = ordered.searchsorted(values + tolerance, "right") - ordered.searchsorted(
+            values - tolerance
+        )
         return np.asarray((near + 1) / (len(ordered) + 1))
 
     def _sieve(self, asked: Array) -> Array:
-        """Return (2, pairs): every matching pair whose row is not a common one, and a few more."""
+        """Return candidate pairs of an asked row and a pool row, (2, pairs).
+
+        They include every true match, except those of a row with over `_MOST_MATCHES` candidates.
+        """
         pairs = []
         matches = np.zeros(len(asked), dtype=np.intp)
         for start in range(0, len(self._pool), _POOL_AT_ONCE):
@@ -148,10 +153,10 @@ class Matcher:
         A value matches all that would round to it, and the few numbers that it would round to.
         """
         steps = self._coarsest[column] * _STEPS[:, None]
-        slack = self._slack(values, column)
-        reach = (steps * self._is_rounded(values, steps, column)).max(axis=0) * (0.5 + 1e-9)
-        low = values - reach - 2 * slack
-        high = values + reach + 2 * slack
+        error = self._storage_error(values, column)
+        tolerance = (steps * self._is_rounded(values, steps, column)).max(axis=0) * (0.5 + 1e-9)
+        low = values - tolerance - 2 * error
+        high = values + tolerance + 2 * error
         edges = np.unique(np.concatenate([low, np.nextafter(high, np.inf)]))
         cells = np.arange(len(edges) + 1, dtype=np.int16)[:, None]
         first, last = edges.searchsorted([low, high], "right").astype(np.int16)
@@ -161,6 +166,6 @@ class Matcher:
         for tie in (-1e-6, 1e-6):  # a half may have been rounded either way
             rounded = np.rint(values / steps + tie) * steps
             rounded = np.where(self._is_rounded(rounded, steps, column), rounded, values)
-            for side in (-slack, slack):
+            for side in (-error, error):
                 table[edges.searchsorted(rounded + side, "right"), np.arange(len(values))] = True
         return edges, np.packbits(table, axis=1).view(np.uint64)

@@ -27,8 +27,8 @@ def outlying_values(values: Array, leap: float, least: float = 0.0) -> Array:
     inner = np.maximum(ordered[:-1], least)
     if len(present) < 10:
         leap *= 5
-    for reach in inner[(inner > 0) & (ordered[1:] > leap * inner)]:
-        far = np.flatnonzero(distances > reach)
+    for cutoff in inner[(inner > 0) & (ordered[1:] > leap * inner)]:
+        far = np.flatnonzero(distances > cutoff)
         if len(far) <= max(2, _FEW * len(present)) or np.ptp(values[far]) == 0:
             return far
     return np.empty(0, dtype=np.intp)
@@ -49,7 +49,7 @@ def outlying_labels(labels: Array, offset: Array, least: float) -> Array:
 def outlying_cells(
     coded: Array, is_number: Array, low: Array, high: Array, domains: Sequence[Array]
 ) -> dict[int, Array]:
-    """Return the rows of each column's outliers. `low` and `high` are the columns' extremes."""
+    """Return the outliers' row positions, by column. `low` and `high` are the columns' extremes."""
     sample = coded[some(np.arange(len(coded)), 256)]
     (middle,) = quantiles(sample, 0.5)
     # A leap in a whole column shows too in a sample that has the extremes.

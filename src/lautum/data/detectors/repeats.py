@@ -15,9 +15,9 @@ _LARGEST_GROUP = 10
 
 
 def repeated_rows(coded: Array) -> Array | None:
-    """Return, for each row, the first row with the same features.
+    """Return, for each row, the position of the first row with the same features.
 
-    It is None unless many rows repeat, and beyond chance.
+    It is None unless many rows repeat, and more than chance explains.
     """
     seen: dict[int, int] = {}
     first = np.array([seen.setdefault(hash(row.tobytes()), i) for i, row in enumerate(coded)])
@@ -46,11 +46,11 @@ def near_repeats(coded: Array, is_number: Array) -> Array | None:
     scaled = np.nan_to_num((values - middle)[:, varied] / (high - low)[varied]).clip(-10, 10)
     count = min(_LARGEST_GROUP, len(coded) // 5) + 1  # the nearest is the row itself
     search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(scaled)
-    apart, _ = search.kneighbors(some(scaled, 64))
-    leaps = apart[:, 2:] > _LEAP * apart[:, 1:-1]
+    distances, _ = search.kneighbors(some(scaled, 64))
+    leaps = distances[:, 2:] > _LEAP * distances[:, 1:-1]
     # Exact repeats are common in coarse data, and are judged against chance by `repeated_rows`.
-    if ((apart[:, 1] > 1e-6) & leaps.any(axis=1)).mean() < 0.6:
+    if ((distances[:, 1] > 1e-6) & leaps.any(axis=1)).mean() < 0.6:
         return None
-    radius = np.sqrt(np.median(apart[:, 1:-1][leaps]) * np.median(apart[:, 2:][leaps]))
+    radius = np.sqrt(np.median(distances[:, 1:-1][leaps]) * np.median(distances[:, 2:][leaps]))
     _, cluster = connected_components(search.radius_neighbors_graph(radius=radius), directed=False)
     return np.asarray(np.unique(cluster, return_index=True)[1][cluster])

@@ -78,7 +78,7 @@ def _fills_range(parts: Sequence[Array]) -> bool:
 def _has_trend(coded: Array, column: int, labels: Array, sites: Sequence[Array]) -> bool:
     """Return whether the label moves with the column within sites, given the other columns.
 
-    The tests are of Spearman's correlation, and of the serial one, which a season shows in.
+    It tests Spearman's correlation, and the lag-1 autocorrelation, which detects seasonality.
     """
     correlations = []
     for rows in (rows for rows in sites if len(rows) >= FEWEST_ROWS // 2):

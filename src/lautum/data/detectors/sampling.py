@@ -18,7 +18,7 @@ def some(rows: Array, most: int) -> Array:
 
 
 def quantiles(values: Array, *shares: float) -> Array:
-    """Return (shares, columns): the nearest order statistics, ignoring missing values.
+    """Return the nearest order statistics, (shares, columns), ignoring missing values.
 
     An empty column gives NaN.
     """

@@ -8,7 +8,7 @@ from lautum.data.detectors.sampling import quantiles, some
 from lautum.support.arrays import Array
 
 MISMATCH = 20.0
-SKEWED_MISMATCH = 300.0  # shares and amounts differ a hundredfold between honest populations
+SKEWED_MISMATCH = 300.0  # shares and amounts differ a hundredfold between real populations
 _AGREEMENT = 5.0
 _SAMPLE_ROWS = 200
 
@@ -66,9 +66,9 @@ def constant_sources(labels: Array, sources: Sequence[Array]) -> list[int]:
 
 
 def _size_and_spread(values: Array) -> tuple[Array, Array]:
-    """Return the typical sizes and spreads, (2, columns), and each `least_gross` factor.
+    """Return the columns' typical sizes and spreads, (2, columns), and `least_gross` factors.
 
-    Zeros are ignored.
+    With q20 and q80 the quantiles of the nonzero values, they are |q20| + |q80| and q80 - q20.
     """
     values = np.where(values == 0, np.nan, values)
     low, high = quantiles(values, 0.2, 0.8)
