@@ -41,7 +41,7 @@ class Column:
 
 
 def unnamed_numbers(count: int) -> tuple[Column, ...]:
-    """Return so many columns of numbers, named x0, x1 and so on."""
+    """Return `count` columns of numbers, named x0, x1 and so on."""
     return tuple(Column(f"x{i}", "number") for i in range(count))
 
 
@@ -70,7 +70,7 @@ def typed_column(name: str, values: pd.Series) -> Column:
 
 
 def order_of(dtype: pd.CategoricalDtype) -> tuple[str, ...]:
-    """Return the `Column.order` of these categories."""
+    """Return a hash of each category's name, in order, as `Column.order` holds them."""
     return tuple(digests(as_text(dtype.categories)))
 
 
@@ -86,7 +86,7 @@ def places_in(values: pd.Series, order: Sequence[str]) -> Array:
 
 
 def in_known_order(known: Sequence[Column], frame: pd.DataFrame, name: str) -> Column | None:
-    """Return the first `known` ordered column that has a place for all of the frame's values."""
+    """Return the first `known` ordered column whose order has every value of `frame[name]`."""
     for column in (column for column in known if column.order):
         if np.isnan(places_in(frame[name], column.order)).sum() == frame[name].isna().sum():
             return column

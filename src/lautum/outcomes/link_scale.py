@@ -10,14 +10,14 @@ _MANY_LABELS = 20
 
 
 class LinkScale:
-    """A scale without units, such as log odds or a log rate. One is a sizeable change on it."""
+    """A scale without units, such as log odds or a log rate, on which a change of 1 is large."""
 
     def noise(self, deviation: float) -> float:
-        """Return a label's noise on this scale, given its standard deviation in its own units."""
+        """Return the noise's size on this scale: 1, or the label's `deviation` if in its units."""
         return 1.0
 
     def assumed_dispersion(self, variance: float) -> float:
-        """Return the dispersion of a published model whose noise seems to have that variance."""
+        """Return a published model's dispersion: 1, or `variance` if in the label's units."""
         return 1.0
 
     def converted_dispersion(self, dispersion: float, factor: float) -> float:
@@ -31,9 +31,10 @@ class LinkScale:
     def bounds(
         self, least: float, most: float, piles: Sequence[float], rows: int
     ) -> tuple[float, float]:
-        """Return bounds that no raw prediction or interval may pass.
+        """Return the lower and upper bounds of raw predictions and their intervals.
 
-        So many labels ran from `least` to `most`, and `piles` are the ends that many of them equal.
+        `least` and `most` are the extremes of the labels, and `rows` is their number. `piles` holds
+        each extreme that many labels equal, as at a detection limit.
         """
         return -np.inf, np.inf
 
@@ -56,7 +57,7 @@ class LabelUnits(LinkScale):
     def bounds(
         self, least: float, most: float, piles: Sequence[float], rows: int
     ) -> tuple[float, float]:
-        """Return bounds that all of many labels respect: 0, 1, 100, or an end that many equal."""
+        """Return an extreme in `piles`, or else 0, 1 or 100 if many labels all respect it."""
         low = -np.inf
         high = np.inf
         if rows < _MANY_LABELS or least == most:

@@ -1,7 +1,7 @@
-"""The default: a blend of every member that suits the sources, with a random-effects prior.
+"""The default stage: a blend of the models fitted to the sources, with a random-effects prior.
 
-Both are learned from rows, in this fit or an earlier one. With summaries alone, or a vast table,
-it is the tree stage.
+The blend and the prior are learned from the sources' rows, in this fit or an earlier one. With
+summaries alone, or a very large table, it is the same as the tree stage.
 """
 
 from itertools import product
@@ -34,6 +34,7 @@ class Ensemble(Boosting):
     site: Site | None = None  # the sources that came as rows, if they have trees
 
     def fit(self, data: Dataset, sources: Sources | None, settings: Settings) -> None:
+        """Fit the stage and, where the data suit it, trees on the sources and target together."""
         super().fit(data, sources, settings)
         if not (sources and (site := sources.of_rows) and (trees := site.statistics.boosted)):
             return
@@ -44,14 +45,18 @@ class Ensemble(Boosting):
             return
         work = Work(data.outcome, data.columns, self.seed, settings.threads)
         rows = data.source_rows()
-        some = refit_sample(work, rows)
-        most = len(some) >= len(rows) / 2 and len(rows) > sources.labels_seen / 2
-        if most and is_narrow(data.outcome, site.statistics.encoder):
+        sample = refit_sample(work, rows)
+        covers_most_rows = len(sample) >= len(rows) / 2 and len(rows) > sources.labels_seen / 2
+        if covers_most_rows and is_narrow(data.outcome, site.statistics.encoder):
             with progress("Pooling the target with the sources", show=settings.verbose):
-                self.pooled_trees = fit_pooled_trees(work, some, target, trees.rounds[-1])
+                self.pooled_trees = fit_pooled_trees(work, sample, target, trees.rounds[-1])
 
     def predictor(self, base: BaseModels) -> LinkPredictor:
-        """Return the members' blend. Beside summaries, those that saw only rows count for less."""
+        """Return the blend of the sources' models.
+
+        Models that saw only the sources given as rows are weighted by those rows' share of all the
+        sources' labels, summaries included.
+        """
         site = self.site
         if not (site and site.source_models and self.sources):
             return super().predictor(base)
@@ -65,36 +70,43 @@ class Ensemble(Boosting):
         return self.cross_validation.random_effects if self.site and self.cross_validation else None
 
     def maps(self, own: Encoder, rows: Rows) -> dict[str, FeatureMap]:
+        """Return the feature maps by name, with the pooled trees' and random effects' if any."""
         maps = super().maps(own, rows)
         if self.pooled_trees:
             maps["pooled"] = self.pooled_trees.map
         if self.sources and (prior := self._prior):
-            maps["random effects"] = self.local(self.sources.encoder, rows, self._ours(prior.reach))
+            maps["random effects"] = self.local(
+                self.sources.encoder, rows, self._by_feature(prior.reach)
+            )
         return maps
 
-    def _ours(self, by_column: Array) -> Array:
-        """Return a (2, columns) array of the prior as one value for each of the pooled features."""
+    def _by_feature(self, by_column: Array) -> Array:
+        """Return a (2, columns) array of the prior as one value for each source feature."""
         assert self.site and self.sources
         width = len(self.sources.value_range[0])
         moved = np.array([self.site.recoding.ours(each, width, 0.0) for each in by_column])
         return np.asarray(moved[feature_places(self.sources.encoder)])
 
     def random_effects(self, stack: Stack, best: Start, free_intercept: float) -> list[Candidate]:
-        """Return `fine_tune` candidates about `best`, under multiples of the learned prior."""
+        """Return `fine_tune` candidates centred on `best`, under multiples of the learned prior.
+
+        Each multiple gives two: one with the learned prior on the intercept, and one whose
+        intercept has the prior standard deviation `free_intercept`.
+        """
         if not (self.site and (prior := self._prior)):
             return []
-        scale = self._ours(prior.linear)[:, None]
+        scale = self._by_feature(prior.linear)[:, None]
         parts = (
             (stack.along(best.weights), prior.slope / np.abs(self.site.conversion.mixing).max()),
             (stack.within("source", None, lambda x: x * scale.T, lambda steps: scale * steps), 1.0),
             (stack.within("random effects"), prior.local),
         )
         candidates = []
-        for (times, mass), own in product(tuning.LADDER, (False, True)):
-            intercept = free_intercept if own else max(times, 1) * prior.intercept
-            freedom = ((stack.intercept, intercept), *((part, times * sd) for part, sd in parts))
-            mass *= tuning.OWN_INTERCEPT_SHARE if own else 1 - tuning.OWN_INTERCEPT_SHARE
+        for (multiple, mass), is_free in product(tuning.LADDER, (False, True)):
+            intercept = free_intercept if is_free else max(multiple, 1) * prior.intercept
+            freedom = ((stack.intercept, intercept), *((part, multiple * sd) for part, sd in parts))
+            mass *= tuning.OWN_INTERCEPT_SHARE if is_free else 1 - tuning.OWN_INTERCEPT_SHARE
             candidates.append(
-                Candidate("fine_tune", best.weights, freedom, mass, own, random_effects=True)
+                Candidate("fine_tune", best.weights, freedom, mass, is_free, random_effects=True)
             )
         return candidates

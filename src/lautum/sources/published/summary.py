@@ -77,7 +77,7 @@ def published_summary(
 
 
 def _without_errors(terms: pd.DataFrame, rows: int | None) -> list[str]:
-    """Return a note of the coefficients whose precision rests on the study's size alone."""
+    """Return a note that names the nonzero coefficients without a standard error, if needed."""
     lacking = terms.index[terms["error"].isna() & (terms["estimate"] != 0)]
     if lacking.empty or (rows is None and len(lacking) == len(terms)):  # a fit warns of the latter
         return []
