@@ -22,9 +22,9 @@ def priority(rows: int, target_rows: int, name: str) -> tuple[int, int, str]:
 
 
 def fewest_rows(rows: Array) -> int:
-    """Return how many rows a category needs for a code, given the rows of each in its column.
+    """Return how many rows a category needs for a code, given each category's row count.
 
-    In a table so small that a few options have only a few rows each, two are enough.
+    It is 2 in a small table with a few categories of a few rows each, and otherwise 5.
     """
     options = np.count_nonzero(rows > 1)
     is_small = options <= _MOST_OPTIONS and rows.sum() < 2 * FEWEST_ROWS_OF_A_CATEGORY * options

@@ -78,15 +78,15 @@ def fit_encoder(coded: Array, columns: Sequence[Column]) -> Encoder:
     sample = coded[np.sort(chosen)].take(numbers, axis=1)
     low, high = _limits(sample, least[numbers], most[numbers])
     bottom = np.maximum(low, least[numbers])
-    reach = np.minimum(high, most[numbers]) - bottom
-    unit = (np.clip(sample, low, high) - bottom) / reach  # so that no square overflows
-    absent = np.isnan(unit)
-    unit[absent] = 0.0
-    present = np.maximum(len(unit) - absent.sum(axis=0), 1)
+    span = np.minimum(high, most[numbers]) - bottom
+    unit = (np.clip(sample, low, high) - bottom) / span  # so that no square overflows
+    is_missing = np.isnan(unit)
+    unit[is_missing] = 0.0
+    present = np.maximum(len(unit) - is_missing.sum(axis=0), 1)
     mean = unit.sum(axis=0) / present
     variance = np.einsum("ij,ij->j", unit, unit) / present - mean**2
-    centre = bottom + mean * reach
-    scale = np.sqrt(np.maximum(variance, LEAST_SCALE**2)) * reach
+    centre = bottom + mean * span
+    scale = np.sqrt(np.maximum(variance, LEAST_SCALE**2)) * span
     # Where all but a few rows are equal, the exact mean and scale would give those few away.
     few = np.minimum((unit > 0).sum(axis=0), present - (unit == 1).sum(axis=0)) < 5
     step = 10.0 ** (np.floor(np.log10(scale)) - 1)
@@ -157,7 +157,7 @@ def _limits(sample: Array, least: Array, most: Array) -> tuple[Array, Array]:
     every = np.arange(sample.shape[1])
     low = ordered[trim, every]
     high = ordered[np.maximum(present - 1 - trim, 0), every]
-    sparse = ~(high > low)  # all but constant: its few other values are the signal
+    sparse = ~(high > low)  # nearly constant: its few other values are the signal
     low = np.where(sparse, least, low)
     high = np.where(sparse, most, high)
     margin = high - low

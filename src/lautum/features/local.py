@@ -37,14 +37,14 @@ class LocalBasis:
 
     def features(self, coded: Array) -> Array:
         """Return each eigenfunction at the coded rows, (rows, width)."""
-        apart = cdist(
+        distances = cdist(
             self.encoder.features(coded) * self.reach, self.anchors * self.reach, "cityblock"
         )
-        return np.asarray(np.exp(-apart) @ self.functions)
+        return np.asarray(np.exp(-distances) @ self.functions)
 
 
 def distance_weights(encoder: Encoder, coded: Array, relevance: Array | None = None) -> Array:
-    """Return each feature's weight in the distance, so that rows average `REACH` apart.
+    """Return each feature's weight in the distance, scaled so that rows average `REACH` apart.
 
     A column of greater `relevance` counts for more.
     """
@@ -54,8 +54,8 @@ def distance_weights(encoder: Encoder, coded: Array, relevance: Array | None = N
         weights *= np.sqrt(relevance[encoder.origins] + tuning.LEAST_RELEVANCE)
     ordered = np.sort(encoder.features(coded[:1000]), axis=0)
     rows = len(ordered)
-    mean_apart = (2 * np.arange(rows) - rows + 1) @ ordered * 2 / max(rows * (rows - 1), 1)
-    return weights * tuning.REACH / max(float(weights @ mean_apart), 1e-9)
+    mean_difference = (2 * np.arange(rows) - rows + 1) @ ordered * 2 / max(rows * (rows - 1), 1)
+    return weights * tuning.REACH / max(float(weights @ mean_difference), 1e-9)
 
 
 def fit_local(encoder: Encoder, coded: Array, labels: int, reach: Array, seed: int) -> LocalBasis:
@@ -94,7 +94,7 @@ def _synthetic_rows(encoder: Encoder, coded: Array, rng: np.random.Generator) ->
 
 @dataclass(frozen=True)
 class LocalFeatures:
-    """The correction of format 1: random Fourier features, whose weights give their rows away."""
+    """Random Fourier features, as in file format 1. Their weights disclose the fitted rows."""
 
     encoder: Encoder
     frequencies: Array  # (features, count)

@@ -10,12 +10,12 @@ from lautum.features.encoder import Encoder
 from lautum.support.arrays import Array
 
 KNOTS = np.linspace(0.01, 0.99, 15)  # the quantiles between which a normal score is interpolated
-_REACH = 3.0  # of an input, in standard deviations
+_INPUT_LIMIT = 3.0  # of an input, in standard deviations
 
 
 @dataclass(frozen=True)
 class NetworkInputs:
-    """Each number halfway to its normal score, with some sines of it; then the indicators."""
+    """The mean of each scaled number and its normal score, the indicators, and periodic terms."""
 
     encoder: Encoder
     quantiles: Array  # (knots, numbers), of the scaled numbers
@@ -30,7 +30,7 @@ class NetworkInputs:
             # Tied knots share the mean of their scores.
             distinct, which, counts = np.unique(knots, return_inverse=True, return_counts=True)
             half_scores = np.interp(values, distinct, np.bincount(which, scores) / counts / 2)
-            values[:] = values.clip(-_REACH, _REACH) / 2 + half_scores
+            values[:] = values.clip(-_INPUT_LIMIT, _INPUT_LIMIT) / 2 + half_scores
         phases = (numbers[:, None] * self.frequencies).reshape(len(numbers), self.frequencies.size)
         return np.hstack([features, np.sin(phases) / 4, np.cos(phases) / 4])
 

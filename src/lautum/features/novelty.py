@@ -42,13 +42,13 @@ class Novelty:
 
     def distances(self, coded: Array) -> Array:
         """Return each row's squared Mahalanobis distance from the centre."""
-        apart = self.encoder.features(coded) - self.centre
-        along = (apart @ self.components) ** 2
-        across = np.maximum(np.einsum("ij,ij->i", apart, apart) - along.sum(axis=1), 0)
+        centred = self.encoder.features(coded) - self.centre
+        along = (centred @ self.components) ** 2
+        across = np.maximum(np.einsum("ij,ij->i", centred, centred) - along.sum(axis=1), 0)
         return np.asarray(along @ (1 / self.variances[:-1]) + across / self.variances[-1])
 
     def marks(self, coded: Array) -> Array:
-        """Return which rows lie beyond the `limit`."""
+        """Return a mask of the rows whose squared distance exceeds `limit`."""
         return np.asarray(self.distances(coded) > self.limit)
 
 

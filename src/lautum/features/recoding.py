@@ -1,4 +1,4 @@
-"""A fit's coded rows as another site codes them, for what was fitted there."""
+"""Translation of this fit's coded rows ("ours") into another site's coding ("theirs")."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ class Recoding:
     defaults: Array  # their value for a column that we lack
 
     def ours(self, theirs: Array, columns: int, lacking: float) -> Array:
-        """Return a figure for each of our `columns`, given one for each of theirs.
+        """Return a value for each of our columns, (columns,), given one for each of theirs.
 
         A column that they do not have gets `lacking`.
         """
