@@ -1,4 +1,4 @@
-"""The sources whose rows are at hand, as a site that owes nothing to the target."""
+"""The sources that came as rows, fitted as one `Site` without the target's rows."""
 
 from dataclasses import replace
 from itertools import compress
@@ -83,7 +83,7 @@ def _own_categories(columns: tuple[Column, ...], rows: Rows) -> tuple[Column, ..
 
 
 def _check_memory(rows: int, width: int) -> None:
-    """Ask at once for the least that the linear model holds, rather than fail minutes into it."""
+    """Raise an InputError now if the linear model's least memory cannot be allocated."""
     side = min(rows, width)
     # The features; then a Gram matrix and its eigenvectors, or a copy and a basis of the rows.
     numbers = rows * width + 2 * side * width

@@ -1,4 +1,4 @@
-"""All that a fit keeps of its sources, for a later fit that has none of their rows."""
+"""What a fit keeps of its sources, for a later fit that has none of their rows."""
 
 from dataclasses import dataclass, replace
 

@@ -84,7 +84,7 @@ def _held_out_metrics(data: SourceData, as_new: Rows) -> SourceOnlyMetrics | Non
 
 
 def _deviations(data: SourceData) -> Array:
-    """Return each column's standard deviation among its present numbers, from a sample."""
+    """Return each numeric column's standard deviation in a sample, and 0 for the others."""
     columns = len(data.work.columns)
     encoder = data.base.encoder
     numbers = encoder.numbers

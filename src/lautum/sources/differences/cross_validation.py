@@ -35,8 +35,8 @@ class SiteCrossValidation:
     """What predicting each source from the others showed."""
 
     random_effects: RandomEffectsPrior | None  # None with one source
-    losses: tuple[HeldOutLosses, ...]  # of each measure, had a site a few labels of its own
-    unchanged: SourceOnlyMetrics | None  # had it none; None with too few sites
+    losses: tuple[HeldOutLosses, ...]  # by measure, for a site with a few labels of its own
+    unchanged: SourceOnlyMetrics | None  # for a site with no labels; None with too few sites
 
     def losses_at(self, labels: int) -> dict[str, HeldOutLosses]:
         """Return the losses by measure, at the number of own labels that is nearest in ratio."""
@@ -48,7 +48,10 @@ class SiteCrossValidation:
 def cross_validate(
     work: Work, rows: Rows, encoder: Encoder, like: Boosted
 ) -> SiteCrossValidation | None:
-    """Return what leaving sites out shows, or None if nothing. `like` is all the rows' trees."""
+    """Return the results of leaving sites out, or None with too few rows to predict.
+
+    `like` is the trees fitted to all the rows, whose numbers of rounds the refits reuse.
+    """
     outcome = work.outcome
     rng = np.random.RandomState(work.seed)
     raw = left_out(work, rows, refitting(work, encoder, like), rng)
@@ -89,7 +92,10 @@ def left_out(work: Work, rows: Rows, refit: Refit, rng: np.random.RandomState) -
 
 
 def refitting(work: Work, encoder: Encoder, like: Boosted | None) -> Refit:
-    """Return a refit of the linear model, with trees of as many rounds as `like` if it is given."""
+    """Return a function that fits to training rows and gives the test rows' raw predictions.
+
+    It fits the linear model and, if `like` is given, trees with as many rounds as those.
+    """
 
     def refit(others: Rows, tested: Rows) -> Array:
         if like and len(others) < FEWEST_ROWS:
@@ -103,9 +109,9 @@ def refitting(work: Work, encoder: Encoder, like: Boosted | None) -> Refit:
 
 
 def _pieces(domain: Array, rng: np.random.RandomState) -> Array:
-    """Return row positions, (pieces, PIECE_ROWS), padded with -1. A piece is of one site.
+    """Return subsamples of one site each, as row positions, (pieces, PIECE_ROWS), padded with -1.
 
-    Sites take turns to give a piece. Rows whose `domain` is -1 are not used.
+    Sites take turns to give one. Rows whose `domain` is -1 are not used.
     """
     found = []
     for site in np.unique(domain[domain >= 0]):

@@ -26,9 +26,10 @@ _STEPS = 25
 
 @dataclass(frozen=True)
 class RandomEffectsPrior:
-    """Prior deviations of the raw prediction, at unit dispersion.
+    """Prior standard deviations of a site's departure in raw prediction, at unit dispersion.
 
-    A figure for each feature is kept as (2, columns): a column's number's, and its indicators'.
+    `linear` and `reach` are (2, columns): row 0 is for a column's numeric feature, and row 1 for
+    its indicators.
     """
 
     intercept: float
@@ -122,7 +123,10 @@ class Pieces:
         return RandomEffectsPrior(intercept, slope, by_column[0], local, by_column[1], typical)
 
     def left_out(self, size: int) -> Array:
-        """Return the rows' raw predictions, each corrected by the rest of its block of `size`."""
+        """Return raw predictions, (rows, outputs), updated by the other rows of their block.
+
+        Each piece is cut into blocks of `size` rows, which stand for a site's own labels.
+        """
         block = np.arange(PIECE_ROWS) // size
         inverse = np.linalg.inv(self._covariance(self.logs)[0] * (block[:, None] == block))
         unexplained = inverse @ self.residuals / np.einsum("pii->pi", inverse)[:, :, None]

@@ -15,7 +15,7 @@ FEWEST_FOR_FORECAST = 3  # sites
 
 @dataclass(frozen=True)
 class HeldOutLosses:
-    """The rows' losses in one measure, had their site so many labels of its own."""
+    """The left-out rows' losses in one measure, if their site had `labels` labels of its own."""
 
     measure: str
     labels: int
@@ -29,7 +29,7 @@ class HeldOutLosses:
 
 @dataclass(frozen=True)
 class SourceOnlyMetrics:
-    """Each site's figures with the others' model as it is."""
+    """Each site's metrics under the other sites' model, with no labels of its own."""
 
     figures: dict[str, Array]  # by measure; NaN where a site supports none
     sizes: Array
@@ -81,7 +81,7 @@ def source_only_metrics(outcome: Outcome, rows: Rows, raw: Array) -> SourceOnlyM
 
 
 def variation(losses: Array) -> float:
-    """Return the square of their coefficient of variation."""
+    """Return the squared coefficient of variation of the losses, or 0 if all are 0."""
     return float((losses / losses.mean()).var()) if losses.any() else 0.0
 
 
@@ -91,7 +91,7 @@ def _as_predicted(outcome: Outcome, rows: Rows, raw: Array) -> Array:
 
 
 def _binned(values: Array) -> Array:
-    """Return the means of sorted bins of five, dropping the smallest leftovers."""
+    """Return the means of the sorted values in bins of five, less the smallest left over."""
     ordered = np.sort(values)
     spare = len(values) % FEWEST_ROWS_BEHIND
     return np.asarray(ordered[spare:].reshape(-1, FEWEST_ROWS_BEHIND).mean(axis=1))

@@ -37,23 +37,23 @@ class Moments:
 
     def __add__(self, other: "Moments") -> "Moments":
         weight = self.weight + other.weight
-        apart = other.centre - self.centre
-        above = other.mean_response - self.mean_response
+        centre_shift = other.centre - self.centre
+        response_shift = other.mean_response - self.mean_response
         share = other.weight / weight
         between = self.weight * share
         return Moments(
             self.rows + other.rows,
             weight,
-            self.centre + share * apart,
-            self.mean_response + share * above,
-            self.gram + other.gram + between * np.outer(apart, apart),
-            self.cross + other.cross + between * np.outer(apart, above),
-            self.squares + other.squares + between * float(above @ above),
+            self.centre + share * centre_shift,
+            self.mean_response + share * response_shift,
+            self.gram + other.gram + between * np.outer(centre_shift, centre_shift),
+            self.cross + other.cross + between * np.outer(centre_shift, response_shift),
+            self.squares + other.squares + between * float(response_shift @ response_shift),
         )
 
 
 def working(outcome: Outcome, rows: Rows, raw: Array, least: float = 1e-6) -> tuple[Array, Array]:
-    """Return each row's Newton step, and its IRLS weight.
+    """Return each row's Newton step, (rows, outputs), and its IRLS weight, (rows,).
 
     A row's curvature is raised to at least the share `least` of the mean.
     """
@@ -109,7 +109,7 @@ def side_by_side(domains: Moments, count: int, other: Moments) -> Moments:
 
 @dataclass(frozen=True)
 class Quadratic:
-    """Moments in the basis that makes them diagonal, so that one decomposition serves a path."""
+    """Moments in the Gram matrix's eigenbasis, so that one decomposition serves all penalties."""
 
     rows: int
     weight: float
@@ -119,7 +119,7 @@ class Quadratic:
     curvatures: Array  # (rank,)
     pulls: Array  # (rank, outputs): `cross` in that basis
     squares: float
-    penalty: float  # the ridge that the source's own evidence favours
+    penalty: float  # the ridge penalty of highest marginal likelihood on the source's rows
     dispersion: float  # of the source's labels about its own fit
 
     def slopes(self, source_weight: float = 1.0, penalty: float | None = None) -> Array:
@@ -133,12 +133,12 @@ class Quadratic:
 
     @property
     def strength(self) -> float:
-        """Return the deviation of the source's fitted predictions, in units of its noise."""
+        """Return the SD of the source's fitted raw predictions, divided by that of its noise."""
         explained = self.curvatures @ (self.directions.T @ self.slopes()) ** 2
         return float(np.sqrt(explained.sum() / self.rows / self.dispersion))
 
     def summed(self) -> Moments:
-        """Return it as moments in the original features."""
+        """Return the same loss as `Moments` in the original features."""
         basis = self.directions
         gram = basis * self.curvatures @ basis.T
         cross = basis @ self.pulls
@@ -147,12 +147,15 @@ class Quadratic:
         )
 
     def lifted(self, basis: Array) -> "Quadratic":
-        """Return it in the features, given that it is in features @ basis."""
+        """Return it in the original features, given that it was computed on features @ basis."""
         return replace(self, centre=basis @ self.centre, directions=basis @ self.directions)
 
 
 def spectrum(gram: Array, scale: float = 0.0) -> tuple[Array, Array]:
-    """Return eigenvalues and vectors, less those lost in rounding beside the largest or `scale`."""
+    """Return the eigenvalues, ascending, and the eigenvectors as columns.
+
+    Eigenvalues that are negligible beside the largest, or beside `scale`, are dropped.
+    """
     if not len(gram):
         return np.zeros(0), gram
     values, vectors = eigh(gram, driver="evr" if len(gram) > WIDE else "evd")  # evr is leaner
@@ -161,7 +164,7 @@ def spectrum(gram: Array, scale: float = 0.0) -> tuple[Array, Array]:
 
 
 def diagonalise(outcome: Outcome, sums: Moments, intercepts: int = 1) -> Quadratic:
-    """Return the moments in their eigenbasis, with the ridge penalty that they favour."""
+    """Return the moments in their eigenbasis, with the penalty of highest marginal likelihood."""
     curvatures, directions = spectrum(sums.gram, sums.weight)
     pulls = directions.T @ sums.cross
     tuned = _best_penalty(outcome, sums, curvatures, pulls, max(sums.rows - intercepts, 1))
@@ -179,12 +182,12 @@ def diagonalise(outcome: Outcome, sums: Moments, intercepts: int = 1) -> Quadrat
 
 
 def _best_penalty(
-    outcome: Outcome, sums: Moments, curvatures: Array, pulls: Array, free: int
+    outcome: Outcome, sums: Moments, curvatures: Array, pulls: Array, degrees: int
 ) -> tuple[float, float]:
     """Return the ridge penalty of highest marginal likelihood, and its dispersion."""
     total_variance = max(float(curvatures.sum()) / sums.weight, 1.0)
     penalties = outcome.noise_model.ridge_penalties(sums.weight / sums.rows, total_variance)
     explained = ((pulls**2).sum(axis=1) / (curvatures + penalties[:, None])).sum(axis=1)
     log_dets = max(outcome.outputs - 1, 1) * ridge_log_dets(curvatures, 1 / penalties)
-    best, dispersion = outcome.noise_model.best_ridge(sums.squares, explained, log_dets, free)
+    best, dispersion = outcome.noise_model.best_ridge(sums.squares, explained, log_dets, degrees)
     return float(penalties[best]), dispersion

@@ -1,4 +1,4 @@
-"""The linear model of one source, or of several side by side, as a `Quadratic`."""
+"""The ridge model of one source, or of several with an intercept each, as a `Quadratic`."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ _SEARCH_ROWS = 5000  # rows on which a point near the mode is found, before pass
 _INTERCEPT_SD = 5.0
 _PENALTY_ROUNDS = 2
 _MOST_PASSES = 5
-_SETTLED = 0.03  # the mean square of a step in the raw prediction; the error is about its square
+_TOLERANCE = 0.03  # the mean square of a step in the raw prediction; the error is about its square
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def newton_passes(
         sums = found.sums
         moved = found.fit.slopes - slopes
         shift = found.fit.intercepts - intercepts + sums.centre @ moved
-        if np.vdot(moved, sums.gram @ moved) / sums.weight + np.mean(shift**2) < _SETTLED:
+        if np.vdot(moved, sums.gram @ moved) / sums.weight + np.mean(shift**2) < _TOLERANCE:
             break
         slopes = found.fit.slopes
         intercepts = found.fit.intercepts
@@ -130,11 +130,11 @@ def _fit_long(outcome: Outcome, domains: Sequence[Rows]) -> LinearFit:
     sample = domains if share >= 0.5 else [_sample(outcome, domain, share) for domain in domains]
     directions = None
     rounds = _PENALTY_ROUNDS
-    if width > WIDE:  # each decomposition is dear, so start from a guess: one unit of signal
+    if width > WIDE:  # each decomposition is slow, so start from a guess: one unit of signal
         labels = np.concatenate([domain.labels for domain in sample])
         variance = sum(float(np.vdot(d.inputs, d.inputs)) for d in sample) / len(labels)
         penalty = variance / outcome.unit(labels) ** 2
-        rounds = rounds if outcome.outputs > 1 else 1  # the last step mends one output's penalty
+        rounds = rounds if outcome.outputs > 1 else 1  # the last step retunes a single output
     else:
         fit = expand_about(outcome, sample, slopes, intercepts).fit
         directions = fit.quadratic.directions
@@ -158,17 +158,17 @@ def _fit_long(outcome: Outcome, domains: Sequence[Rows]) -> LinearFit:
 def _gradient_step(outcome: Outcome, domains: Sequence[Rows], fit: LinearFit) -> LinearFit:
     """Return a sample's fit moved by all rows' gradient, if that is better. It may save a pass."""
     quadratic = fit.quadratic
-    pull = -fit.quadratic.penalty * fit.slopes
+    score = -fit.quadratic.penalty * fit.slopes
     total = 0.0
     for domain, intercept in zip(domains, fit.intercepts, strict=True):
         raw = domain.inputs @ fit.slopes + intercept + domain.offset[:, None]
         gradient, curvature = outcome.loss.gradient_curvature(outcome.loss.read(domain.y), raw)
         gradient, curvature = (each * domain.weight[:, None] for each in (gradient, curvature))
         gradient -= curvature * gradient.sum() / curvature.sum()  # the intercept's part
-        pull -= domain.inputs.T @ gradient
+        score -= domain.inputs.T @ gradient
         total += float(curvature.sum())
     precision = quadratic.curvatures * total / quadratic.weight + quadratic.penalty
-    step = quadratic.directions @ (quadratic.directions.T @ pull / precision[:, None])
+    step = quadratic.directions @ (quadratic.directions.T @ score / precision[:, None])
     moved = LinearFit(quadratic, fit.slopes + step, fit.intercepts - quadratic.centre @ step)
     return min(moved, fit, key=lambda one: _loss(outcome, domains, one))
 
@@ -194,13 +194,17 @@ def _mode(
     slopes: Array,
     intercepts: Array,
 ) -> tuple[Array, Array]:
-    """Return the penalised slopes and intercepts. Diagonalising `directions` speed the search."""
+    """Return the ridge slopes, (features, outputs), and the intercepts, (domains, outputs).
+
+    The search starts from those given, and is faster with the Gram matrix's eigenvectors,
+    `directions`.
+    """
     rows = reduce(add, (domain.with_inputs(domain.inputs[:, :0]) for domain in domains))
     centres = np.array([domain.inputs.mean(axis=0) for domain in domains])
     common = outcome.intercept(rows)
     sd = penalty**-0.5
-    turned = slopes if directions is None else directions.T @ slopes
-    start = np.vstack([turned / sd, (intercepts + centres @ slopes - common) / _INTERCEPT_SD])
+    rotated = slopes if directions is None else directions.T @ slopes
+    start = np.vstack([rotated / sd, (intercepts + centres @ slopes - common) / _INTERCEPT_SD])
 
     features = np.zeros((len(rows), len(start)))
     first = 0
@@ -208,9 +212,9 @@ def _mode(
         own = features[first : first + len(domain)]
         centred = domain.inputs - centres[i]
         np.multiply(
-            centred if directions is None else centred @ directions, sd, out=own[:, : len(turned)]
+            centred if directions is None else centred @ directions, sd, out=own[:, : len(rotated)]
         )
-        own[:, len(turned) + i] = _INTERCEPT_SD
+        own[:, len(rotated) + i] = _INTERCEPT_SD
         first += len(own)
     problem = Problem(
         outcome.loss,
@@ -220,8 +224,10 @@ def _mode(
         rows.weight,
     )
     mode = solve(problem, start=start, tolerance=0.1, iterative=directions is None).mode
-    slopes = sd * (mode[: len(turned)] if directions is None else directions @ mode[: len(turned)])
-    return slopes, common + mode[len(turned) :] * _INTERCEPT_SD - centres @ slopes
+    slopes = sd * (
+        mode[: len(rotated)] if directions is None else directions @ mode[: len(rotated)]
+    )
+    return slopes, common + mode[len(rotated) :] * _INTERCEPT_SD - centres @ slopes
 
 
 def _sample(outcome: Outcome, domain: Rows, share: float) -> Rows:

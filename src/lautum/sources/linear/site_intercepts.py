@@ -1,7 +1,7 @@
 """The sites' intercepts, shrunk together as far as chance explains their differences.
 
-A small site without events has an intercept of all but minus infinity. Left alone, a few such
-would drag the sites' mean, and so every risk at a new site, far down.
+A small site without events has an intercept near minus infinity. Unshrunk, a few of those would
+drag down the sites' mean, and so every risk at a new site.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from lautum.rows import Rows
 from lautum.support.arrays import Array
 
 _MOST_STEPS = 12
-_SETTLED = 0.01
+_TOLERANCE = 0.01
 _LEAST_VARIANCE = 0.01  # between sites
 
 
@@ -22,7 +22,7 @@ def site_intercepts(
 ) -> Array:
     """Return random-effects estimates of the intercepts, (sites, outputs).
 
-    `own` are the sites' separate estimates, beside the rows' raw `scores`.
+    `own` are the unshrunk estimates, and `scores` each site's raw predictions without an intercept.
     """
     if len(sites) < 2 or outcome.loss.is_quadratic:
         return own
@@ -44,7 +44,7 @@ def site_intercepts(
         gradient, curvature, spread = sums(np.broadcast_to(common, own.shape))
         step = np.clip(gradient.sum(axis=0) / curvature.sum(axis=0), -1, 1)
         common = common - step
-        if np.abs(step).max() < _SETTLED:
+        if np.abs(step).max() < _TOLERANCE:
             break
     # DerSimonian and Laird's variance between sites, from their scores.
     total = spread.sum(axis=0)
@@ -59,6 +59,6 @@ def site_intercepts(
             (between * gradient + intercepts - common) / (between * curvature + 1), -1, 1
         )
         intercepts = intercepts - step
-        if np.abs(step).max() < _SETTLED:
+        if np.abs(step).max() < _TOLERANCE:
             break
     return np.asarray(intercepts)

@@ -96,7 +96,7 @@ def shares_of(weights: Array) -> Array:
 
 
 def _mean_shift(blend: WeightedMembers, data: SourceData) -> Array | None:
-    """Return the (outputs,) that makes the blend's mean prediction the boosted trees'.
+    """Return the intercept shift, (outputs,), that gives the blend the trees' mean prediction.
 
     It is None for squared error, whose trees are not calibrated, and for base members alone.
     """

@@ -22,7 +22,7 @@ from lautum.support.threads import in_parallel
 FEWEST_ROWS = 50
 _CELL_VISITS = 2e8
 _IDLE_TREES = 750  # grown without a gain on held-out rows, before boosting stops
-_REFIT_BELOW = 10_000  # with more rows than this, the held-out ones are not missed
+_REFIT_BELOW = 10_000  # with more rows than this, a refit that adds the held-out ones gains little
 _CALIBRATED_ROWS = 30_000
 
 
@@ -113,7 +113,7 @@ def boost(
 def _corrections(
     work: Work, rows: Rows, linear: Array, start: Array, grown: Sequence[Grown]
 ) -> tuple[Array, Array]:
-    """Return the intercept's correction on these rows, and its further one for new rows."""
+    """Return two intercept corrections, each (outputs,): for these rows, and more for new rows."""
     outcome = work.outcome
     reference = linear + shift_to_labels(outcome, rows, linear)
     order, held = _split(len(rows), work.seed)
@@ -148,7 +148,7 @@ def fit_trees(
 ) -> Grown:
     """Return trees boosted from the raw `start`, for `rounds`, or as long as held-out rows gain.
 
-    `extra` draws the thresholds at random, which suits the small residue of a linear fit.
+    `extra` draws the thresholds at random, which suits the small residuals of a linear fit.
     """
     lightgbm = import_lightgbm()
     labels, start, scale = outcome.tree_problem(rows.labels, start + rows.offset[:, None])

@@ -11,23 +11,23 @@ from lautum.rows import Rows
 from lautum.support.arrays import Array
 
 _MOST_STEPS = 30
-_SETTLED = 1e-4
+_TOLERANCE = 1e-4
 _OVERFITTED_EVENTS = 10.0  # the prior deviation of the optimism, times the number of events
 _MOST_OPTIMISM = 0.3
 
 
 def shift_to_labels(outcome: Outcome, rows: Rows, raw: Array) -> Array:
-    """Return the (outputs,) to add to raw predictions so that they average to the labels."""
+    """Return the intercept shift, (outputs,), at which the mean prediction is the mean label."""
     return _solve(outcome, rows, raw, 0.0)
 
 
 def shift_to_reference(outcome: Outcome, rows: Rows, raw: Array, reference: Array) -> Array:
-    """Return the (outputs,) to add to raw predictions so that they average as `reference` does."""
+    """Return the intercept shift, (outputs,), at which the mean prediction is `reference`'s."""
     return _solve(outcome, rows, raw, _terms(outcome, rows, reference)[0].sum(axis=0))
 
 
 def sampled_shift(outcome: Outcome, rows: Rows, raw: Array, reference: Array, among: int) -> Array:
-    """Return `shift_to_reference` for a sample from so many rows, shrunk by its sampling error."""
+    """Return `shift_to_reference` on a sample out of `among` rows, shrunk by its sampling error."""
     variance = _variance(outcome, rows, raw, reference) * (1 - len(rows) / among)
     return _shrunk(shift_to_reference(outcome, rows, raw, reference), variance, _MOST_OPTIMISM)
 
@@ -62,7 +62,7 @@ def _solve(outcome: Outcome, rows: Rows, raw: Array, wanted: Array | float) -> A
         gradient, curvature = (each.sum(axis=0) for each in _terms(outcome, rows, raw + shift))
         step = np.clip((gradient - wanted + shift) / (curvature + 1), -1, 1)
         shift -= step
-        if np.abs(step).max() < _SETTLED:
+        if np.abs(step).max() < _TOLERANCE:
             break
     return shift
 
@@ -70,8 +70,8 @@ def _solve(outcome: Outcome, rows: Rows, raw: Array, wanted: Array | float) -> A
 def _variance(outcome: Outcome, rows: Rows, raw: Array, reference: Array) -> Array:
     """Return the sampling variance of `shift_to_reference`."""
     gradient, curvature = _terms(outcome, rows, raw)
-    apart = gradient - _terms(outcome, rows, reference)[0]
-    return np.asarray(len(rows) * apart.var(axis=0) / curvature.sum(axis=0) ** 2)
+    differences = gradient - _terms(outcome, rows, reference)[0]
+    return np.asarray(len(rows) * differences.var(axis=0) / curvature.sum(axis=0) ** 2)
 
 
 def _shrunk(estimate: Array, variance: Array, deviation: Array | float) -> Array:

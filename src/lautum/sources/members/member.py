@@ -33,12 +33,12 @@ class BaseModels:
 
     @classmethod
     def of_fit(cls, encoder: Encoder, linear: LinearFit, boosted: Boosted | None) -> Self:
-        """Return those fitted to rows, with the mean of the sites' intercepts."""
+        """Return the base models of a fit to rows, with the mean of the sites' intercepts."""
         return cls(encoder, linear.intercepts.mean(axis=0), linear.slopes, boosted)
 
     @classmethod
     def of_loss(cls, encoder: Encoder, loss: Quadratic, boosted: Boosted | None) -> Self:
-        """Return those whose linear model minimises a penalised quadratic loss."""
+        """Return the base models whose linear model minimises a penalised quadratic loss."""
         slopes = loss.slopes()
         return cls(encoder, loss.intercept(slopes), slopes, boosted)
 
@@ -53,7 +53,7 @@ class SourceData:
 
     @cached_property
     def refit_sample(self) -> Rows:
-        """Return as many of the rows as can be refitted many times."""
+        """Return a sample of the rows that is small enough to refit many times."""
         return refit_sample(self.work, self.rows)
 
 

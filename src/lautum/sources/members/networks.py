@@ -62,7 +62,10 @@ class NetworksMember(Member):
 
 
 def _fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
-    """Return None if they found nothing: unlike trees, they would still predict their noise."""
+    """Return the fitted networks, or None if they explain no held-out variance.
+
+    Unlike trees, networks that found no signal would still predict noise.
+    """
     outcome, _, seed, threads = work
     rng = np.random.default_rng(seed)
     numbers = len(encoder.numbers)

@@ -19,7 +19,7 @@ from lautum.sources.site import Site
 from lautum.support.arrays import Array
 
 Feature = tuple[int, float | None]  # a column, and a code of it or None for its number
-Form = dict[int, float]  # a weight for each of some of a site's features
+Form = dict[int, float]  # a linear form: coefficients by the position of a site's feature
 _ONE = -1  # the constant, among those features
 
 
@@ -37,7 +37,7 @@ class _Number:
 
 
 class Terms:
-    """The fit's numbers and indicators, unscaled, as forms in one site's features."""
+    """The fit's numbers and indicators, unscaled, as linear forms in one site's features."""
 
     def __init__(self, site: Site) -> None:
         self.site = site
@@ -46,18 +46,18 @@ class Terms:
         encoder = site.statistics.encoder
         recoding = site.recoding
         own_numbers = {int(j): k for k, j in enumerate(encoder.numbers)}
-        marks: defaultdict[int, dict[float, Form]] = defaultdict(dict)
+        indicator_forms: defaultdict[int, dict[float, Form]] = defaultdict(dict)
         for k, (j, code) in enumerate(zip(encoder.indicators, encoder.codes, strict=True)):
-            marks[j][code] = {len(own_numbers) + k: 1.0, _ONE: encoder.shares[k]}
+            indicator_forms[j][code] = {len(own_numbers) + k: 1.0, _ONE: encoder.shares[k]}
         for j in np.flatnonzero(recoding.positions >= 0).tolist():
             i = int(recoding.positions[j])
             table = recoding.tables[j]
-            missing = marks[j].get(MISSING, {})
+            missing = indicator_forms[j].get(MISSING, {})
             if missing:
                 self.indicators[i, MISSING] = missing
             if site.columns[j].kind == "category":
                 assert table is not None
-                self._add_categories(i, table, marks[j], site.statistics.constants[j])
+                self._add_categories(i, table, indicator_forms[j], site.statistics.constants[j])
             elif number := self._number(j, own_numbers.get(j)):
                 if table is None:
                     self.numbers[i] = number
@@ -80,10 +80,10 @@ class Terms:
         floor = np.fmin(scale, LEAST_SCALE * (most[j] - least[j]) / factor)
         return _Number({k: scale, _ONE: centre}, low, high, fill, centre, scale, floor)
 
-    def _add_categories(self, i: int, table: Array, marks: dict[float, Form], only: float) -> None:
+    def _add_categories(self, i: int, table: Array, forms: dict[float, Form], only: float) -> None:
         """Add a form for each category of the target's column i that the site has."""
         for code, theirs in enumerate(table[:-1]):
-            if form := marks.get(theirs, {_ONE: 1.0} if theirs == only else {}):
+            if form := forms.get(theirs, {_ONE: 1.0} if theirs == only else {}):
                 # The target may spell one category in several ways.
                 self.indicators[i, code] = _sum((form, 1 / np.count_nonzero(table == theirs)))
 
@@ -94,11 +94,11 @@ class Terms:
         codes = np.flatnonzero(np.isfinite(table))
         middle = table[codes].mean()
         squares = float(((table[codes] - middle) ** 2).sum())
-        apart = _sum((number.form, 1.0), ({_ONE: middle}, -1.0), (missing, middle - number.fill))
+        centred = _sum((number.form, 1.0), ({_ONE: middle}, -1.0), (missing, middle - number.fill))
         present = _sum(({_ONE: 1.0}, 1.0), (missing, -1.0))
         for code in codes.tolist():
             slope = (table[code] - middle) / squares if squares else 0.0
-            self.indicators[i, code] = _sum((present, 1 / len(codes)), (apart, slope))
+            self.indicators[i, code] = _sum((present, 1 / len(codes)), (centred, slope))
 
     def mapped(self, own: Moments, common: Encoder) -> Moments:
         """Return the site's `own` moments in the common features and the target's outputs."""
@@ -148,7 +148,7 @@ def common_encoder(every: Sequence[Terms]) -> Encoder:
             varying |= {feature} if len(form) > 1 else set()
     pooled = {i: _pooled_number(*np.array(numbers[i]).T) for i in sorted(numbers)}
     pooled = {i: one for i, one in pooled.items() if one[0] < one[1]}
-    marks = sorted(f for f in shares if f in varying or 1e-6 < shares[f] < 1 - 1e-6)
+    indicators = sorted(f for f in shares if f in varying or 1e-6 < shares[f] < 1 - 1e-6)
     low, high, fill, centre, scale = np.array(list(pooled.values())).reshape(-1, 5).T.copy()
     return Encoder(
         np.array(list(pooled), dtype=np.intp),
@@ -157,9 +157,9 @@ def common_encoder(every: Sequence[Terms]) -> Encoder:
         fill,
         centre,
         scale,
-        np.array([i for i, _ in marks], dtype=np.intp),
-        np.array([code for _, code in marks], dtype=float),
-        np.array([shares[feature] for feature in marks]),
+        np.array([i for i, _ in indicators], dtype=np.intp),
+        np.array([code for _, code in indicators], dtype=float),
+        np.array([shares[feature] for feature in indicators]),
     )
 
 

@@ -89,7 +89,7 @@ def _feature_factors(
     rows = (np.nan_to_num(target.rows.inputs[:, places[theirs]]) != 0).sum(axis=0)
     centre = encoder.centre[theirs]
     scale = encoder.scale[theirs]
-    # An amount that is mostly zero may honestly be tiny at one site.
+    # An amount that is mostly zero may really be tiny at one site.
     sparse = (centre > scale / 10) & (centre < scale) & (scale < own.scale[ours])
     least: Array | float = SKEWED_MISMATCH
     if isinstance(summary, LearnedRows) and len(rows):  # as strictly as their rows would be

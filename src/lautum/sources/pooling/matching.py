@@ -55,13 +55,13 @@ class Matched:
 
     @property
     def categories(self) -> dict[str, set[Key]]:
-        """Return the keys of the categories that the summaries speak for, by column name."""
+        """Return the keys of the categories that the summaries cover, by column name."""
         found = defaultdict[str, set[Key]](set)
         for column in (column for summary in self.summaries for column in summary.columns):
             found[column.name].update(map(key_of, column.categories))
             own = self.frame.get(column.name)
             if column.kind == "number" and own is not None and kind_of(own) == "category":
-                # A slope there speaks for each of the numbers that are text here, however rare.
+                # The summary's slope covers every number that the target holds as text.
                 keys = map(key_of, factorise(own)[1])
                 found[column.name].update(key for key in keys if isinstance(key, float))
         return found
@@ -237,7 +237,7 @@ def _renamed(
 def _with_categories(
     column: Column, values: pd.Series, theirs: list[str], same: list[Column]
 ) -> Column:
-    """Return the column with their categories added; unchanged if its numbers are no codes."""
+    """Return the column with the categories `theirs` added; unchanged if it is a true quantity."""
     codes, texts = factorise(values)
     key_of = key_among(texts, *(one.categories for one in same))
     keys = [key_of(text) for text in texts]
@@ -265,9 +265,10 @@ def _with_categories(
 
 
 def _with_numbers(column: Column, values: pd.Series) -> Column:
-    """Return a column that is text here and numbers there, as numbers if it has many.
+    """Return a column that is text in the target and numeric in a summary.
 
-    Otherwise each number is a category, even if it is seen once.
+    It becomes numeric if it has many values and all are numbers. Otherwise each number is a
+    category, even if it is seen once.
     """
     texts = factorise(values)[1]
     if len(texts) > _MOST_CODES and pd.to_numeric(pd.Series(texts), errors="coerce").notna().all():
@@ -310,7 +311,7 @@ def _more_classes(summaries: Sequence[SourceSummary], labels: pd.Series) -> Arra
 
 
 def _typed(classes: Sequence[str]) -> Array:
-    """Return the classes as a table would hold them, where no label shows their type."""
+    """Return class names as booleans, integers or text, for when no label shows their type."""
     if set(classes) == {"False", "True"}:
         return np.array([False, True])
     whole = all(re.fullmatch(r"0|-?[1-9]\d{0,14}", name) for name in classes)

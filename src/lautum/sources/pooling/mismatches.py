@@ -26,7 +26,7 @@ Mismatch = tuple[str, str]  # its kind, and what is said after the sources' name
 def mismatches(
     summaries: Sequence[SourceSummary], sites: Sequence[Site], target: Dataset
 ) -> list[Finding]:
-    """Return the warnings. Sources with the same finding share one, and each kind has few."""
+    """Return the warnings. Sources with the same mismatch share one, and each kind is capped."""
     found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     in_turn = iter(sites)
     for summary in summaries:
@@ -148,7 +148,10 @@ def _of_table(summary: SourceSummary) -> Iterator[Mismatch]:
 
 
 def _of_members(summary: SourceSummary, target: Dataset) -> Iterator[Mismatch]:
-    """Yield a doubt for a site with no sketch, where a target with no name is of its size."""
+    """Yield a warning if an unnamed target is the size of a saved source that has no sketch.
+
+    The target may then be that source, and without a sketch their rows cannot be compared.
+    """
     if not isinstance(summary, LearnedRows) or target.target_domain is not None:
         return
     if same := [

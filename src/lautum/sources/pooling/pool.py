@@ -36,7 +36,7 @@ class Sources:
     label_piles: tuple[float, ...]
     of_rows: Site | None  # the largest that was learned from rows
     baseline: Baseline | None  # the shape of the largest that has one, up to the fit's horizon
-    labels_seen: int  # a published model's range is of its predictions, and rests on none
+    labels_seen: int  # the sources' total rows; a published model counts none
 
 
 def pool(outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]) -> Sources:
@@ -64,12 +64,12 @@ def pool(outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]) -> 
         only_codes=np.fmax.reduce([_only_codes(site, width) for site in sites]),
         label_piles=tuple(end / s.label_factor for s in sites for end in s.statistics.label_piles),
         of_rows=max(learned, key=lambda site: site.statistics.moments.rows, default=None),
-        baseline=_lent_baseline(outcome, sites),
+        baseline=_borrowed_baseline(outcome, sites),
         labels_seen=sum(site.statistics.moments.rows for site in sites if not site.published),
     )
 
 
-def _lent_baseline(outcome: Outcome, sites: Sequence[Site]) -> Baseline | None:
+def _borrowed_baseline(outcome: Outcome, sites: Sequence[Site]) -> Baseline | None:
     """Return the baseline of the largest site that has one, published models coming last."""
     ranked = sorted(sites, key=lambda site: (site.published, -site.statistics.moments.rows))
     return outcome.borrowed_baseline([site.baseline for site in ranked])
@@ -144,9 +144,9 @@ def _alone(outcome: Outcome, site: Site, own: Moments) -> Quadratic:
 
 
 def _unshrunk(quadratic: Quadratic) -> Quadratic:
-    """Return it rescaled so that its mode under the ridge penalty is the unpenalised one."""
-    harder = 1 + quadratic.penalty / quadratic.curvatures
-    return replace(quadratic, pulls=quadratic.pulls * harder[:, None])
+    """Return the quadratic rescaled so that its ridge estimate is the original unpenalised one."""
+    inflation = 1 + quadratic.penalty / quadratic.curvatures
+    return replace(quadratic, pulls=quadratic.pulls * inflation[:, None])
 
 
 def _diagonal(outcome: Outcome, sums: Moments, intercepts: int = 1) -> Quadratic:
@@ -179,12 +179,12 @@ def _without_absent_classes(
         """Return the corrected curvature times a flat vector of steps."""
         steps = steps.reshape(shape)
         slopes = directions @ steps
-        unfounded = np.zeros_like(total.cross)
+        excess = np.zeros_like(total.cross)
         for gram, classes in partial:
             unseen = slopes.copy()
             unseen[:, classes] = slopes[:, classes].mean(axis=1, keepdims=True)
-            unfounded += gram @ unseen
-        return np.asarray(precision * steps - directions.T @ unfounded).ravel()
+            excess += gram @ unseen
+        return np.asarray(precision * steps - directions.T @ excess).ravel()
 
     size = (pooled.pulls.size,) * 2
     scaling = np.broadcast_to(precision, shape).ravel()

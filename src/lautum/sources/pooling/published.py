@@ -1,7 +1,7 @@
 """A published model as a site.
 
-A table gives a mode but no curvature. Each coefficient gets that of its standard error; failing
-that, of as many rows as the study had, spread as the target's are. No target label is used.
+A table gives estimates but no Hessian. Each coefficient's curvature comes from its standard error,
+or else from the study's size and the target's spread. No target label is used.
 """
 
 from collections.abc import Sequence
@@ -101,7 +101,7 @@ def published_site(summary: SourceSummary, table: Coefficients, target: Dataset)
 
 
 def _refuse_incomplete(summary: SourceSummary, table: Coefficients, shared: Array) -> None:
-    """Refuse a published model that cannot be worked out, where no label could make up for it."""
+    """Raise if the model lacks an intercept, or needs a column that the target does not have."""
     unknown = ~shared[table.columns] & (table.codes != MISSING) & np.isnan(table.fills)
     names = dict.fromkeys(summary.columns[i].name for i in table.columns[unknown])
     if names or np.isnan(table.intercept):
@@ -115,26 +115,28 @@ def _refuse_incomplete(summary: SourceSummary, table: Coefficients, shared: Arra
 def _in_features(table: Coefficients, coded: Array, shared: Array) -> tuple[Encoder, Array, Array]:
     """Return an encoder that holds no target value, and the estimates and errors in its terms."""
     usable = shared[table.columns]
-    slope = usable & np.isnan(table.codes)
-    marks = usable & ~np.isnan(table.codes)
-    numbers = table.columns[slope]
-    fills = table.fills[slope]
+    is_slope = usable & np.isnan(table.codes)
+    is_indicator = usable & ~np.isnan(table.codes)
+    numbers = table.columns[is_slope]
+    fills = table.fills[is_slope]
     values = coded[:, numbers]
     least, most = value_range(values)
     centre = np.nanmean(values, axis=0)
-    reach = np.where(most > least, most - least, np.maximum(np.abs(most), 1.0))
-    scale = np.where(most > least, np.nanstd(values, axis=0), reach / 4)
-    low, high = rounded_outwards(least - 3 * reach, most + 3 * reach)
+    width = np.where(most > least, most - least, np.maximum(np.abs(most), 1.0))
+    scale = np.where(most > least, np.nanstd(values, axis=0), width / 4)
+    low, high = rounded_outwards(least - 3 * width, most + 3 * width)
 
     # A published fill needs a missing-value indicator, or the target's fill would replace it.
     filled = np.setdiff1d(numbers[np.isfinite(fills)], table.columns[table.codes == MISSING])
-    indicators = np.concatenate([table.columns[marks], filled])
-    codes = np.concatenate([table.codes[marks], np.full(len(filled), MISSING)])
+    indicators = np.concatenate([table.columns[is_indicator], filled])
+    codes = np.concatenate([table.codes[is_indicator], np.full(len(filled), MISSING)])
     counts = (np.nan_to_num(coded[:, indicators], nan=MISSING) == codes).sum(axis=0)
     shares = (counts + 0.5) / (len(coded) + 1)
     fills = np.where(np.isnan(fills), centre, fills)
     slopes, errors = (
-        np.concatenate([figures[slope] * scale, figures[marks], np.full(len(filled), default)])
+        np.concatenate(
+            [figures[is_slope] * scale, figures[is_indicator], np.full(len(filled), default)]
+        )
         for figures, default in ((table.estimates, 0.0), (table.standard_errors, np.nan))
     )
     encoder = Encoder(numbers, low, high, fills, centre, scale, indicators, codes, shares)

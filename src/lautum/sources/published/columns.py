@@ -17,7 +17,7 @@ _RATIOS = {
     "any_ratio": "exp(coef|b|beta|estimate)",
 }
 _OF = f"(coef|{'|'.join(_RATIOS.values())})?"
-_LEVEL = r"(\d\d)?(ci)?"
+_CONFIDENCE = r"(\d\d)?(ci)?"
 _ERROR = "(se|standarderrors?|stderr(or)?)"
 _ROLES = {
     "term": "terms?|variables?|predictors?|covariates?|parameter",
@@ -25,8 +25,8 @@ _ROLES = {
     **_RATIOS,
     "robust_error": f"(robust|bootstrap|jackknife|linearized){_ERROR}",
     "error": f"{_ERROR}(coef)?|loghrse|bse",
-    "lower": rf"{_OF}(conf|{_LEVEL})low(er)?{_LEVEL}|\d\dconf",
-    "upper": f"{_OF}(conf|{_LEVEL})(high|upper){_LEVEL}|interval",
+    "lower": rf"{_OF}(conf|{_CONFIDENCE})low(er)?{_CONFIDENCE}|\d\dconf",
+    "upper": f"{_OF}(conf|{_CONFIDENCE})(high|upper){_CONFIDENCE}|interval",
     "interval": r"(\d\d)?(ci|conf(idence)?interval)(\d\d)?",
     "statistic": "[zt](value|stat|statistic)?|statistic",
     "fill": "ifmissing",
@@ -55,7 +55,7 @@ def roles_of(headings: Iterable[str]) -> defaultdict[str, list[str]]:
 
 
 def confidence_level(heading: str) -> float | None:
-    """Return the level that the heading of a confidence limit states, as 0.95."""
+    """Return the confidence level that a limit's heading states, such as 0.95, or None."""
     if (quantile := _quantile(heading)) is not None:
         return abs(1 - 2 * quantile)
     stated = re.search(r"[5-9]\d(\.\d+)?", heading)

@@ -19,7 +19,7 @@ BASELINE_TERM = r"(?i)^baseline[ _]survival ?\((.*)\)$"
 NO_FIGURE = ("", ".", "(base)", "(omitted)", "(empty)")  # as Stata marks a reference category
 _NUMBER = r"(-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
 _INTERVAL = rf"^[(\[]?\s*{_NUMBER}(?:\s*(?:[-\u2013,;]|to)\s*|\s+){_NUMBER}\s*[)\]]?$"
-_USUAL_LEVEL = 0.95
+_USUAL_CONFIDENCE = 0.95
 
 
 class PublishedTable:
@@ -52,7 +52,11 @@ class PublishedTable:
         self.notes: list[str] = []
 
     def figures(self, *, errors_given: bool) -> pd.DataFrame:
-        """Return the columns estimate, error and fill, indexed by term."""
+        """Return the columns estimate, error and fill, indexed by term.
+
+        Estimates and their standard errors are on the link scale. A fill is the value that the
+        model puts in place of a missing one.
+        """
         terms = pd.Index(self._terms, dtype=object)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             published, are_ratios = self._published()
@@ -113,8 +117,8 @@ class PublishedTable:
         heading = self._roles["estimate"][0]
         errors = self._column("robust_error", "error")
         statistics = self._column("statistic")
-        as_ratios = _typical(np.log(published) / errors - statistics)
-        if as_ratios < _typical(published / errors - statistics):
+        as_ratios = _mean_absolute(np.log(published) / errors - statistics)
+        if as_ratios < _mean_absolute(published / errors - statistics):
             self.notes.append(f"By its test statistics, {heading!r} holds ratios, and was read so.")
             return True
         lower, upper, _ = self._limits()
@@ -164,19 +168,22 @@ class PublishedTable:
             errors = np.abs((estimates - null_values) / self._column("statistic"))
             return np.where(errors > 0, errors, np.nan), "the test statistics"
         # Limits may be of the ratios beside coefficients, as in statsmodels' PHReg.
-        off_centre = _typical(lower + upper - 2 * estimates)
-        if not (lower < 0).any() and _typical(np.log(lower * upper) - 2 * estimates) < off_centre:
+        off_centre = _mean_absolute(lower + upper - 2 * estimates)
+        if (
+            not (lower < 0).any()
+            and _mean_absolute(np.log(lower * upper) - 2 * estimates) < off_centre
+        ):
             lower = np.log(lower)
             upper = np.log(upper)
-        level = confidence_level(heading) or _USUAL_LEVEL
+        level = confidence_level(heading) or _USUAL_CONFIDENCE
         errors = (upper - lower) / (2 * ndtri((1 + level) / 2))
         return np.where(errors > 0, errors, np.nan), f"the confidence limits, taken as {level:.0%}"
 
     def _are_errors_of_ratios(self, errors: Array, estimates: Array, implied: Array) -> bool:
         """Return whether the standard errors are those of exp(coefficient), as Stata's are."""
-        as_published = _typical(np.log(errors / implied))
+        as_published = _mean_absolute(np.log(errors / implied))
         if np.isfinite(as_published):
-            return _typical(np.log(errors / implied) - estimates) < as_published
+            return _mean_absolute(np.log(errors / implied) - estimates) < as_published
         headings = self._roles["robust_error"] or self._roles["error"]
         return any(squeeze(heading).endswith("std.err.") for heading in headings[:1])
 
@@ -227,12 +234,12 @@ def _plain_figure(cell: Any) -> Any:
     return None if cell.strip() in NO_FIGURE else cell.replace("\u2212", "-")
 
 
-def _typical(differences: Array) -> float:
-    """Return the mean size of the finite differences, or NaN if there is none."""
+def _mean_absolute(differences: Array) -> float:
+    """Return the mean absolute value of the finite differences, or NaN if there is none."""
     finite = differences[np.isfinite(differences)]
     return float(np.abs(finite).mean()) if len(finite) else np.nan
 
 
 def _asymmetry(estimates: Array, lower: Array, upper: Array) -> float:
     """Return the mean of |lower + upper - 2 estimate| / (upper - lower); 0 for centred limits."""
-    return _typical((lower + upper - 2 * estimates) / (upper - lower))
+    return _mean_absolute((lower + upper - 2 * estimates) / (upper - lower))

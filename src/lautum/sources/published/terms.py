@@ -22,7 +22,7 @@ _MOST_CODES = 10  # a column of more distinct numbers is a quantity, and age2 is
 
 
 def in_our_notation(term: str, frame: pd.DataFrame, terms: Collection[str]) -> str:
-    """Return `column=level` or a column's name, if the term means that of the target's `frame`.
+    """Return the term as `column=category` or a column's name, if it refers to one in `frame`.
 
     Any other term is returned as it is. `terms` are all those of its table.
     """
