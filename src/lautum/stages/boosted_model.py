@@ -64,7 +64,7 @@ class BoostedModel(BaseEstimator):
         return np.hstack([1 - mean, mean]) if mean.shape[1] == 1 else mean
 
     def mean(self, X: Any) -> Array:
-        """Return the predictions on the label's scale, a column for each output of the trees."""
+        """Return the predictions on the label's scale, (rows, the trees' outputs)."""
         values = self.coded(X)
         if self.absent_is_missing:
             values[~_stored(X, values)] = np.nan
@@ -78,7 +78,10 @@ class BoostedModel(BaseEstimator):
         return np.asarray(INVERSE_LINKS[self.link](self.trees.features(values) + self.intercept))
 
     def coded(self, X: Any) -> Array:
-        """Return X's columns in the booster's order, with its own codes for the categories."""
+        """Return X as a matrix in the booster's column order, with NaN for an unknown category.
+
+        A known category is its position in the column's `categories`, before `first` is added.
+        """
         frame, named = as_frame(X)
         names = [column.name for column in self.columns]
         if named and self.by_name:

@@ -132,6 +132,7 @@ def _converted(model: Any, X: Any, classes: Array | None) -> BoostedModel:
 
 
 def _require_agreement(converted: BoostedModel, X: Any, theirs: Array) -> None:
+    """Raise unless the converted trees reproduce `theirs`, the booster's predictions for X."""
     ours = converted.mean(X)
     # Of two classes' probabilities, the trees give the second.
     theirs = theirs.reshape(len(ours), -1)[:, -ours.shape[1] :]
@@ -148,10 +149,10 @@ def _require_agreement(converted: BoostedModel, X: Any, theirs: Array) -> None:
 
 
 def _tolerance(converted: BoostedModel) -> float:
-    """Return how far XGBoost's sum in single precision may be off, while that is negligible."""
+    """Return the error allowed in a raw prediction for XGBoost's sum in single precision."""
     trees = converted.trees
     leaves = re.findall(r"(?m)^leaf_value=(.*)$", trees.text)
     largest = sum(max(abs(float(value)) for value in line.split()) for line in leaves)
-    reach = trees.scale * largest / trees.outputs
-    rounding = _EPSILON * (reach + np.abs(converted.intercept).max())
-    return float(8 * rounding + min(trees.rounds * rounding, _NEGLIGIBLE * reach))
+    largest_sum = trees.scale * largest / trees.outputs
+    rounding = _EPSILON * (largest_sum + np.abs(converted.intercept).max())
+    return float(8 * rounding + min(trees.rounds * rounding, _NEGLIGIBLE * largest_sum))

@@ -33,7 +33,7 @@ def require_columns(fitted: Sequence[str], X: Any, title: str) -> None:
 def booster_columns(
     X: Any, fitted: Sequence[str], width: int, title: str
 ) -> tuple[pd.DataFrame, bool]:
-    """Return X's columns in a booster's order, and whether they go by name from now on."""
+    """Return X's columns in a booster's order, and whether to match later tables by name."""
     frame, named = as_frame(X)
     numbered = ([str(i) for i in range(width)], [f"Column_{i}" for i in range(width)])
     if named and fitted and list(fitted) not in numbered:
@@ -56,6 +56,6 @@ def _names_of(X: Any) -> list[str]:
 
 
 def _by_fitted_name(names: Sequence[str]) -> dict[str, str]:
-    """Return each of these names, by any name that a fitted model may know it by."""
+    """Return a map to each of these names from every spelling that a fitted model may use."""
     # LightGBM writes a space in a name as an underscore.
     return {name.replace(" ", "_"): name for name in names} | {name: name for name in names}

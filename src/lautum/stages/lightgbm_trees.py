@@ -64,7 +64,7 @@ def lightgbm_predictions(model: Any, X: Any, converted: BoostedModel) -> Array:
 
 
 def _columns(frame: pd.DataFrame, categories: list[list[Any]], title: str) -> tuple[Column, ...]:
-    """Return the booster's columns. LightGBM lists their categories in turn, without names."""
+    """Return the booster's columns. LightGBM lists categories by column order, not by name."""
     names = [name for name, values in frame.items() if kind_of(values) == "category"]
     if len(names) != len(categories):
         raise InputError(

@@ -15,13 +15,18 @@ class Linear(FirstStage):
     is_linear = True
 
     def maps(self, own: Encoder, rows: Rows) -> dict[str, FeatureMap]:
+        """Return the target's encoder and any sources', with the same limits and fill values."""
         if not self.sources:
             return {"target": own}
         return dict(zip(("target", "source"), _same_rules(own, self.sources.encoder), strict=True))
 
 
 def _same_rules(own: Encoder, borrowed: Encoder) -> tuple[Encoder, Encoder]:
-    """Return both with the same limits and fill for a column, so that the model is one table."""
+    """Return copies of both encoders that clip and impute shared columns alike.
+
+    The model can then be written as one table of coefficients. A source's fill value stays if the
+    sources had missing values in that column.
+    """
     shared, here, there = np.intersect1d(own.numbers, borrowed.numbers, return_indices=True)
     own, borrowed = (
         replace(e, low=e.low.copy(), high=e.high.copy(), fill=e.fill.copy())

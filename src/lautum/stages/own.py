@@ -29,7 +29,7 @@ from lautum.support.errors import InputError, listed
 
 
 class OwnStage(FirstStage):
-    """A stage that reads X as given, and whose outputs travel with the rows as `staged`."""
+    """A stage that reads X as given, and stores its outputs in `Rows.staged`."""
 
     def __init__(self, given: Any) -> None:
         self.given = given
@@ -44,6 +44,7 @@ class OwnStage(FirstStage):
 
     @property
     def lender(self) -> str | None:
+        """Return the model's name if it was fitted beforehand, and otherwise None."""
         return self.title if self.is_frozen else None
 
     def needs_labels(self) -> bool:
@@ -79,6 +80,7 @@ class OwnStage(FirstStage):
         return data.with_all_rows(lambda whole: self._staged(X, whole))
 
     def restaged(self, rows: Rows, place: int, donors: Rows) -> Array:
+        """Return the outputs for `rows`, with X's column at `place` taken from `donors`."""
         changed, donated = (rows_of(self.X, some.position).copy() for some in (rows, donors))
         if isinstance(changed, pd.DataFrame):
             changed.isetitem(place, donated.iloc[:, place].array)
@@ -88,7 +90,7 @@ class OwnStage(FirstStage):
 
     @contextmanager
     def _naming_absent_columns(self, model: Any, X: Any) -> Iterator[None]:
-        """Where the model fails and X lacks a column that it was fitted on, refuse by that name."""
+        """Turn the model's failure into an InputError that names the columns X lacks, if any."""
         try:
             yield
         except InputError:
@@ -143,9 +145,8 @@ class OwnStage(FirstStage):
     def labels_for(self, rows: Rows) -> Array:
         """Return the rows' labels as the user's estimator takes them."""
         if getattr(last_step(self.given), "objective", None) == "survival:cox":
-            return np.where(
-                rows.labels > 0, rows.y["time"], -rows.y["time"]
-            )  # XGBoost's way to censor
+            # XGBoost reads a negative time as censored.
+            return np.where(rows.labels > 0, rows.y["time"], -rows.y["time"])
         return self.outcome.as_given(rows)
 
     def _fitted(self, X: Any, data: Dataset) -> Any:

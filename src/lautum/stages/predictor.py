@@ -1,4 +1,4 @@
-"""A user's own predictor, whose outputs the heads recalibrate and correct."""
+"""A user's own predictor, whose outputs the second stage recalibrates and corrects."""
 
 from typing import Any
 
@@ -71,6 +71,7 @@ class OwnPredictor(OwnStage):
         return raw
 
     def classes(self, labels: pd.Series) -> Array | None:
+        """Return a Booster's classes, or a frozen model's if the labels lack some; else None."""
         if is_native(self.given):
             return native_classes(self.given, labels)
         known = getattr(self.given, "classes_", None) if self.is_frozen else None

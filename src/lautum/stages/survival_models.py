@@ -25,7 +25,10 @@ _MOST_LOG_HAZARD_RATIO = 30
 
 
 def log_cumulative_hazard(estimator: Any, X: Any, outcome: Outcome) -> Array:
-    """Return each row's log cumulative hazard at the horizon, or with no baseline, log ratio."""
+    """Return each row's log cumulative hazard at the horizon.
+
+    For a model without a baseline hazard, it is the log hazard ratio instead.
+    """
     kind, scale = _prediction_of(estimator)
     if kind == "curve":
         return outcome.raw_of(_best_of_search(estimator), X)

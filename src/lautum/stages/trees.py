@@ -13,7 +13,7 @@ from lautum.support.arrays import Array
 
 
 class Boosting(FirstStage):
-    """A stage with two predictions to start from: the linear model, and `predictor`."""
+    """A stage with two starting points for the target's fit: the linear model, and `predictor`."""
 
     name = "trees"
     boosts = True
@@ -31,6 +31,7 @@ class Boosting(FirstStage):
         return super().source_maps() | {name: term.map for name, term in self._terms.items()}
 
     def relevance(self) -> Array | None:
+        """Return each column's importance to the sources' trees and linear model, or None."""
         return self.boosted.relevance if self.boosted else None
 
     def starts(self, stack: Stack) -> list[Start]:

@@ -166,7 +166,7 @@ def _categories(stored: dict[str, Any], values: pd.Series, title: str) -> tuple[
 
 
 def _trees(forest: dict[str, Any], weights: list[float], width: int) -> Trees:
-    """Return the forest's first trees, one for each weight."""
+    """Return the forest's first `len(weights)` trees in LightGBM's format, times those weights."""
     each = forest["trees"][: len(weights)]
     if not each or any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in each):
         raise Unsupported("it has no tree with one value a leaf")
