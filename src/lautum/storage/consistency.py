@@ -1,4 +1,4 @@
-"""Whether a loaded model and its assessment hang together. A checksum cannot tell."""
+"""Checks that a loaded model and its assessment are consistent, which a checksum cannot show."""
 
 import math
 from dataclasses import replace
@@ -66,7 +66,7 @@ def check_model(model: Model) -> None:
 
 
 def try_map(map_: FeatureMap, columns: int) -> None:
-    """Map one row, which finds parts that do not fit, whatever kind of map it is."""
+    """Require that a feature map turns a row of zeros into `width` finite features."""
     if isinstance(map_, Trees):
         require(text_shape(map_.text)[0] == columns, "the trees take other columns than the model")
     if isinstance(map_, SiteTrees):

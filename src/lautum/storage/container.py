@@ -97,6 +97,7 @@ def read_container(path: Path) -> Container:
 
 
 def _check_start(path: Path, start: bytes) -> None:
+    """Raise an InputError unless `start` is the whole header of one of Lautum's files."""
     if not start:
         raise InputError(f"{path} is empty. {_FRESH_COPY}")
     if not MAGIC.startswith(start[: len(MAGIC)]):

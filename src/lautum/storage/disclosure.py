@@ -1,4 +1,4 @@
-"""Which models would give their target rows away."""
+"""Checks for models from which the target's rows could be recovered."""
 
 from lautum.assessment.result import Assessment
 from lautum.features.local import LocalFeatures
@@ -10,7 +10,7 @@ FEW_ROWS = 5
 
 
 def too_few_rows(assessment: Assessment) -> str | None:
-    """Return the target's size in words, if a model of so few rows or groups would show them."""
+    """Return words such as "3 target rows" if so few would be disclosed; otherwise None."""
     rows = assessment.target_rows or assessment.unlabelled_rows
     units = assessment.groups or rows
     if not 0 < units < FEW_ROWS:
@@ -19,6 +19,7 @@ def too_few_rows(assessment: Assessment) -> str | None:
 
 
 def refuse_tiny_model(assessment: Assessment, verb: str = "save") -> None:
+    """Raise an InputError if the target has so few rows that the model would disclose them."""
     if size := too_few_rows(assessment):
         raise InputError(
             f"Cannot {verb} a model of {size}: its means and weights would give their values "

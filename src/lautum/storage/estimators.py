@@ -180,6 +180,7 @@ def _backbones() -> Any:
 
 
 def _check(stage: StoredEstimator) -> None:
+    """Require a known class, with only the parameters, steps and attributes that it may have."""
     fault = f"the first stage {stage.name[:40]!r} is not one that can be saved"
     require(stage.output in (None, "default", "pandas", "polars"), fault)
     if stage.boosted:

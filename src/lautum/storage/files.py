@@ -23,7 +23,14 @@ KINDS = {
 }
 
 # What parsing and NumPy raise on values that do not fit together.
-_MISFITS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+_PARSING_ERRORS = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,7 @@ def read_file(path: PathLike, *wanted: Kind) -> SavedFile:
         contents = checked_contents(kind, document, container.arrays, container.version)
     except InputError:
         raise
-    except _MISFITS as error:
+    except _PARSING_ERRORS as error:
         fault = str(error) if isinstance(error, Inconsistent) else "its parts do not fit together"
         raise misfit(path, fault) from error
     return SavedFile(kind, *contents, container.version, document["written_by"], container.checksum)

@@ -91,7 +91,7 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def checked_contents(
     kind: Kind, document: dict[str, Any], arrays: memoryview, version: int
 ) -> tuple[Any, Stored]:
-    """Return a file's contents twice: upgraded and checked as today's classes, and as stored."""
+    """Return a file's contents twice: checked and upgraded to current classes, and as stored."""
     records = {one.name: one for one in kind.every_record()}
     earlier = EARLIER_FORMATS[version - 1 :]
     known: dict[str, Any] = {name: record.fields for name, record in records.items()}

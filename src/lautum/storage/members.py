@@ -20,7 +20,7 @@ def member_records() -> Iterator[Record]:
 
 
 def check_blend(blend: WeightedMembers, base: BaseModels, columns: int) -> None:
-    """Require weights that make a mean, and members that predict from so many columns."""
+    """Require nonnegative weights that sum to 1, and members that take `columns` columns."""
     outputs = len(base.intercept)
     weights = blend.weights
     require_array(weights, (len(blend.members),), "WeightedMembers.weights")

@@ -69,7 +69,7 @@ class SavedModel:
     reading: Reading | None
 
     def predictor(self) -> Predictor:
-        """Return what predicts new rows, with a warning if the model can give its rows away."""
+        """Return the `Predictor` of new rows. Warn if the model can disclose its target rows."""
         if leak := row_leak(self.model):
             warnings.warn(leak, LautumWarning, stacklevel=3)
         return Predictor(
@@ -78,7 +78,7 @@ class SavedModel:
 
 
 def without_categories(reading: Reading | None) -> Reading | None:
-    """Return it without the reader's categories, which may be one row's. The model has its own."""
+    """Return the reading without its categories, since one may identify a single row."""
     if reading is None:
         return None
     schema: Any = {
@@ -115,6 +115,7 @@ def _restored_outcome(stored: StoredOutcome) -> Outcome:
 
 
 def _check(saved: SavedModel) -> None:
+    """Require that the model, its assessment, X's signature and the first stage all agree."""
     model = saved.model
     signature = saved.signature
     outcome = saved.model.outcome
@@ -142,7 +143,7 @@ def _check(saved: SavedModel) -> None:
 
 
 def _try_first_stage(saved: SavedModel, stage: StoredEstimator) -> None:
-    """Predict a row of zeros, which finds a first stage that does not fit the rest."""
+    """Require that the first stage and the model together can predict a row of zeros."""
     if saved.signature.names is None or any(part.name == "Backbone" for part in stage.walk()):
         return  # it would need a network
     names = saved.signature.features

@@ -38,7 +38,7 @@ class SavedNetwork:
 
 
 def save_network(path: PathLike, backbone: Any, ranking: Ranking, column: str | None) -> None:
-    """Write the best of a ranking, whose features came from `backbone`."""
+    """Write the best-ranked head to a file, with the name of the `backbone` that feeds it."""
     network = stored_estimator(backbone)
     network.parameters["device"] = "auto"  # the reader may have another machine
     labels = ranking.labels

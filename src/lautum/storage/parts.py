@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 
 
 def with_bare_trees(value: Value) -> Value:
-    """Return a copy in which no trees keep LightGBM's record of extremes and of leaves' sizes."""
+    """Return a copy whose trees omit LightGBM's record of column extremes and leaf sizes."""
     found: Any = value
     if isinstance(value, Trees):
         found = replace(value, text=bare_text(value.text))
