@@ -156,6 +156,7 @@ def test_images_from_ranking_to_prediction_with_files_that_fail(tiny, photos):
         ("reviews.csv --label mood --text Review --save reviews.csv", "would overwrite"),
         ("reviews.csv --label mood --text Review --device abacus", "not available"),
         ("reviews.csv --label mood --text Review --level 90", "--level"),
+        ("reviews.csv --label mood --text Review --report r.pdf", "--report r.html"),
         ("photos --label mood", "Leave out --label"),
         ("photos/light", "two or more classes"),
     ],

@@ -183,3 +183,11 @@ def test_twenty_rows_in_a_few_arms_give_each_its_effect(arms, rows_each, tmp_pat
     assert np.mean((model.predict(new) - truth) ** 2) < 0.3
     assert model.assessment_.metrics["squared_error"].estimate < 0.3
     assert (b"Secret" in saved_bytes(model, tmp_path)) == (rows_each >= 5)
+
+
+def test_a_whole_number_that_each_site_has_once_is_no_row_number():
+    X, y, who = visits(subjects=60)
+    X["beds"] = np.where(np.arange(240) % 20 == 0, 7 * who, np.nan)
+    model = TransferRegressor(target_domain=0, first_stage="linear")
+    model.fit(X, y, sample_domain=who // 5)
+    assert not any("identify the rows" in said for said in model.assessment_.warnings)

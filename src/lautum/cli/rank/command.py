@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from lautum.cli.shared.flags import flag
-from lautum.cli.shared.outputs import check_outputs, check_standard_output
+from lautum.cli.shared.outputs import check_ending, check_outputs, check_standard_output
 from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
 from lautum.support.errors import InputError, checked_level
@@ -77,6 +77,7 @@ def rank(
     checked_level(level, "--level")
     if batch_size < 1:
         raise InputError(f"--batch-size must be 1 or more, not {batch_size}.")
+    check_ending("--report", report, ".html", "HTML")
     check_outputs({"--report": report, "--save": save}, [data, *map(Path, model)])
     check_standard_output([data])
 

@@ -71,14 +71,14 @@ def _fills_range(parts: Sequence[Array]) -> bool:
     spans = [np.ptp(part) + 1 for part in parts]
     each = zip(parts, spans, strict=True)
     no_tie = sum(np.log1p(-np.arange(len(part)) / span).sum() for part, span in each)
-    density = max(len(part) / span for part, span in zip(parts, spans, strict=True) if span > 1)
-    return bool(no_tie < np.log(_BY_CHANCE) and density >= _LEAST_DENSITY)
+    densities = [len(part) / span for part, span in zip(parts, spans, strict=True) if span > 1]
+    return bool(no_tie < np.log(_BY_CHANCE) and max(densities, default=0) >= _LEAST_DENSITY)
 
 
 def _has_trend(coded: Array, column: int, labels: Array, sites: Sequence[Array]) -> bool:
     """Return whether the label moves with the column within sites, given the other columns.
 
-    The tests are of Spearman's correlation, and of the serial one, which a season shows in.
+    It tests Spearman's correlation, and the lag-1 autocorrelation, which detects seasonality.
     """
     correlations = []
     for rows in (rows for rows in sites if len(rows) >= FEWEST_ROWS // 2):

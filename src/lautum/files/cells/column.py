@@ -26,14 +26,14 @@ class Column:
     """One column of a file as it is read: its type so far, its current cells, and its warnings."""
 
     name: str
-    type: ColumnType  # takes in what each chunk settles
+    type: ColumnType  # updated as each chunk is read
     origin: Origin
     source: Source
     dialect: Dialect
     spellings: Spellings
     role: Role = "feature"
-    remedy: str | None = None  # for every refusal, where there are no flags to give
-    # As this file has shown them. The type's may be another file's.
+    remedy: str | None = None  # advice for every error, when the caller has no flags
+    # The decimal mark and date order seen in this file. `type` may hold another file's.
     decimal: str | None = None
     order: str | None = None
     # The chunk in hand.
@@ -73,7 +73,7 @@ class Column:
         return InputError(self._about("refusal", row, f"{problem} {self.remedy or remedy}").text())
 
     def about_flags(self, text: str) -> str:
-        """Return part of a warning that names a flag, or nothing where there are none."""
+        """Return `text`, which names a flag, or "" if the caller has no flags."""
         return "" if self.remedy else text
 
     def warn(self, kind: str, row: int, text: str) -> None:

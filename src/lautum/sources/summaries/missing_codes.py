@@ -1,4 +1,4 @@
-"""Missing-value codes in a summarized source: found in its sample, emptied in every pass."""
+"""Missing-value codes in a summarized source: found in its sample, masked in every pass."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from lautum.support.names import find_column
 def survey_without_codes(
     passes: Passes, outcome: Outcome, width: int, keep_columns: Collection[str]
 ) -> tuple[Survey, Passes]:
-    """Return the source's survey, and passes over it, with its certain codes read as missing."""
+    """Return the source's counts and sample, and passes that read its clear codes as missing."""
     survey = take_survey(passes, outcome, width)
     if not survey.held:
         return survey, passes
@@ -35,7 +35,7 @@ def survey_without_codes(
     said += check_amount_codes(sample.labels, sample.exposure, sample.weights, name_row)
     if found or labels.missing:
         codes = _Codes({columns[i]: some for i, some in found.items()}, labels.missing)
-        passes = _EmptiedPasses(passes, codes, passes.apart)
+        passes = _MaskedPasses(passes, codes, passes.apart)
         survey = take_survey(passes, outcome, width)
     survey.warnings += [*labels.findings, *said]
     return survey, passes
@@ -48,12 +48,13 @@ class _Codes:
 
 
 @dataclass(frozen=True)
-class _EmptiedPart:
+class _MaskedPart:
     part: Part
     codes: _Codes
 
     @property
     def size(self) -> float:
+        """Return the length of its progress bar."""
         return self.part.size
 
     @property
@@ -64,6 +65,7 @@ class _EmptiedPart:
         return self.part.name_row(position)
 
     def chunks(self, *, labels_only: bool = False) -> Iterator[Chunk]:
+        """Yield the part's chunks, with the codes set to missing."""
         for chunk in self.part.chunks(labels_only=labels_only):
             frame = chunk.frame.copy(deep=False)
             for column, codes in () if labels_only else self.codes.columns.items():
@@ -74,19 +76,20 @@ class _EmptiedPart:
 
 
 @dataclass
-class _EmptiedPasses:
+class _MaskedPasses:
     passes: Passes
     codes: _Codes
     apart: bool
 
     def run(self, title: str, work: Callable[[Part, Advance], Result]) -> Iterator[Result]:
-        return self.passes.run(title, partial(_on_emptied, work, self.codes))
+        """Yield the result of `work` on each masked part."""
+        return self.passes.run(title, partial(_on_masked, work, self.codes))
 
     def name_row(self, position: int) -> str:
         return self.passes.name_row(position)
 
 
-def _on_emptied(
+def _on_masked(
     work: Callable[[Part, Advance], Result], codes: _Codes, part: Part, advance: Advance
 ) -> Result:
-    return work(_EmptiedPart(part, codes), advance)
+    return work(_MaskedPart(part, codes), advance)

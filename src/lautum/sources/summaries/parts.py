@@ -75,7 +75,8 @@ def joined(chunks: Sequence[Chunk]) -> Chunk:
 
 class Part(Protocol):
     @property
-    def size(self) -> float: ...
+    def size(self) -> float:
+        """Return the length of its progress bar, to which its chunks' sizes add up."""
 
     @property
     def warnings(self) -> Sequence[Finding]:
