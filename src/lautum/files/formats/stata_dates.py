@@ -45,14 +45,14 @@ def stata_dates(stored: NDArray[np.float64], unit: str) -> Moments:
 def _moments(counts: NDArray[np.int64], unit: str) -> Moments:
     """Return the times that lie so many of the `unit` after the start of 1960."""
     if unit in _MONTHS:
-        return _EPOCH.astype("datetime64[M]") + _MONTHS[unit] * counts
+        return _EPOCH.astype("datetime64[M]") + (_MONTHS[unit] * counts).astype("timedelta64[M]")
     if unit == "w":  # every year has 52 weeks, and the first starts on 1 January
-        years = _EPOCH.astype("datetime64[Y]") + counts // 52
-        return years.astype("datetime64[D]") + 7 * (counts % 52)
+        years = _EPOCH.astype("datetime64[Y]") + (counts // 52).astype("timedelta64[Y]")
+        return years.astype("datetime64[D]") + (7 * (counts % 52)).astype("timedelta64[D]")
     if unit == "d":
-        return _EPOCH + counts
-    moments = _EPOCH.astype("datetime64[ms]") + counts
+        return _EPOCH + counts.astype("timedelta64[D]")
+    moments = _EPOCH + counts.astype("timedelta64[ms]")
     if unit == "C":  # which counts leap seconds
-        starts = _LEAP_SECONDS + 1000 * np.arange(len(_LEAP_SECONDS))
-        moments = moments - 1000 * np.searchsorted(starts, moments, side="right")
+        starts = _LEAP_SECONDS + np.arange(len(_LEAP_SECONDS)).astype("timedelta64[s]")
+        moments = moments - np.searchsorted(starts, moments, side="right").astype("timedelta64[s]")
     return moments
