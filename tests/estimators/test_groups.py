@@ -183,6 +183,7 @@ def test_twenty_rows_in_a_few_arms_give_each_its_effect(arms, rows_each, tmp_pat
     assert np.mean((model.predict(new) - truth) ** 2) < 0.3
     assert model.assessment_.metrics["squared_error"].estimate < 0.3
     assert (b"Secret" in saved_bytes(model, tmp_path)) == (rows_each >= 5)
+    assert any("as hashes" in note for note in model.assessment_.inputs) == (rows_each < 5)
 
 
 def test_a_whole_number_that_each_site_has_once_is_no_row_number():

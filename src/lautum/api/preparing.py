@@ -11,7 +11,7 @@ from lautum.api.given import Given
 from lautum.api.reading import with_spellings_merged
 from lautum.data import missing_codes
 from lautum.data.amount_codes import check_amount_codes
-from lautum.data.categories import SummaryCategories
+from lautum.data.categories import SummaryCategories, pseudonym_notes
 from lautum.data.dataset import Dataset
 from lautum.data.follow_up_leaks import time_among_features
 from lautum.data.frames import (
@@ -112,6 +112,7 @@ def screened(
         data, frame, {*kept, *matched.needed(data.whole)}, matched.classes, matched.categories
     )
     data = data.with_warnings(carried_leaks(matched.summaries, data, kept))
+    given = replace(given, notes=[*given.notes, *pseudonym_notes(data.columns)])
     return Screened(time_among_features(data, kept), given, matched.summaries, matched.categories)
 
 

@@ -20,6 +20,8 @@ from lautum.features.columns import OTHER, Column
 from lautum.features.encoder import value_range
 from lautum.rows import TARGET, Rows
 from lautum.support.arrays import Array
+from lautum.support.errors import listed
+from lautum.support.findings import Finding
 from lautum.support.names import Key, key_of
 
 SummaryCategories = Mapping[str, Collection[Key]]  # by column: the categories that summaries name
@@ -66,6 +68,16 @@ def with_pseudonyms(data: Dataset, summarized: SummaryCategories) -> Dataset:
             names = np.where(hidden, pseudonyms(column.categories), column.categories)
             columns[i] = replace(column, categories=tuple(names.tolist()))
     return replace(data, columns=tuple(columns))
+
+
+def pseudonym_notes(columns: Collection[Column]) -> list[Finding]:
+    """Return a note that names the columns with hashed categories, if there are any."""
+    names = [column.name for column in columns if any(map(is_pseudonym, column.categories))]
+    said = (
+        f"Categories of {listed(names)} are shown and saved as hashes where they may identify "
+        "someone or have under five rows. New rows are written as usual."
+    )
+    return [Finding("hashes", said)] if names else []
 
 
 def coded_as_new(rows: Rows, columns: Collection[Column], summarized: SummaryCategories) -> Array:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2, iqr, norm
+from scipy.stats import chi2, norm
 
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
@@ -111,8 +111,7 @@ def _telling_columns(outcome: Outcome, sample: Rows) -> Array:
 def _bin_widths(outcome: Outcome, sample: Rows, columns: Array) -> Array:
     """Return the widest bins, as powers of two, that still tell nearly all the rows apart."""
     present = [values[np.isfinite(values)] for values in _values(outcome, sample, columns)]
-    # Quartiles of under _FEWEST_ROWS values would say too much about one of them.
-    spreads = np.array([iqr(values) if len(values) >= _FEWEST_ROWS else 0 for values in present])
+    spreads = np.array([_interquartile_range(values) for values in present])
     scales = np.where(spreads > 0, np.exp2(np.frexp(spreads)[1] - 1.0), 0.0)
     exact = np.zeros(len(scales))
     distinct = len(np.unique(_hashes(outcome, sample, columns, exact)))
@@ -120,6 +119,13 @@ def _bin_widths(outcome: Outcome, sample: Rows, columns: Array) -> Array:
         if len(np.unique(_hashes(outcome, sample, columns, scales / bins))) >= 0.99 * distinct:
             return np.asarray(scales / bins)
     return exact
+
+
+def _interquartile_range(values: Array) -> float:
+    """Return the range between the quartiles, or 0 of so few values that it would give one away."""
+    if len(values) < _FEWEST_ROWS:
+        return 0.0
+    return float(np.ptp(np.quantile(values, [0.25, 0.75])))  # SciPy's iqr is ten times as slow
 
 
 def _values(outcome: Outcome, rows: Rows, columns: Array) -> list[Array]:
