@@ -282,3 +282,16 @@ def test_a_summarys_trees_set_the_columns_relevance_as_rows_do(site, aligned):
     assert summarized.boosted.relevance == pytest.approx(as_rows.boosted.relevance, abs=0.1)
     names = [column.name for column in data.columns]
     assert summarized.boosted.relevance[names.index(X.columns[3])] < 0.1
+
+
+def test_summaries_given_as_an_iterator_are_used_as_a_list_is():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 2))
+    y = X[:, 0] + rng.normal(size=300)
+    summary = summarize(X[30:], y[30:], task="regression")
+    listed, iterated = (
+        lautum.TransferRegressor(first_stage="linear").fit(X[:30], y[:30], summaries=sources)
+        for sources in ([summary], iter([summary]))
+    )
+    assert iterated.assessment_.sources["rows"].tolist() == [270]
+    np.testing.assert_array_equal(iterated.predict(X), listed.predict(X))

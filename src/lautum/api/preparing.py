@@ -35,7 +35,7 @@ from lautum.fitting.first_stage import FirstStage
 from lautum.outcomes import Outcome
 from lautum.predicting.predictor import Signature
 from lautum.sources.baseline import source_baselines
-from lautum.sources.pooling.matching import as_summaries, match
+from lautum.sources.pooling.matching import match
 from lautum.sources.summaries.leaks import carried_leaks
 from lautum.sources.summary import SourceSummary
 from lautum.support.arrays import Array
@@ -64,7 +64,7 @@ def screened(
     name_row = given.name_row
     outcome = outcome.for_reading(parameters.get("pos_label"))
     checks = checks_for(outcome)
-    summaries = as_summaries(given.summaries, tabular=signature.names is not None)
+    summaries = given.summaries
     can_borrow = bool(summaries or stage.lender)
     y = given.y
     if y.first is None and can_borrow:

@@ -15,7 +15,6 @@ from lautum.data.frames import as_frame, as_series, column_named, length
 from lautum.data.prepare import refuse_label_in
 from lautum.data.spellings import merge_spellings, with_merged_spellings
 from lautum.outcomes import Outcome
-from lautum.sources.pooling.matching import as_summaries
 from lautum.sources.summary import SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.names import case_sensitive, squeeze
@@ -32,7 +31,7 @@ def with_text_read(
         exposure=numbers_if_text(given.exposure, "exposure", given.name_row),
         y=labels_read(given.y, outcome.declared, given.name_row),
     )
-    summaries = as_summaries(given.summaries, tabular=True)
+    summaries = given.summaries
     if given.reading is not None:
         return like_summaries(given, frame, summaries)
     columns = (column for summary in summaries for column in summary.columns)

@@ -39,6 +39,7 @@ from lautum.sources.learned import LearnedSources
 from lautum.sources.linear.categories import too_many_categories
 from lautum.sources.pooling.arrival import sites_of
 from lautum.sources.pooling.event import event_of, with_event
+from lautum.sources.pooling.matching import as_summaries
 from lautum.sources.pooling.membership import check_own_rows
 from lautum.sources.pooling.mismatches import mismatches
 from lautum.sources.pooling.pool import Sources, pool
@@ -76,6 +77,8 @@ class Training:
         given = given.weighed()
         has_own = self.first_stage.estimator is not None
         frame, self.signature, given = table_of(given, parameters["domain_column"], has_own)
+        tabular = self.signature.names is not None
+        given = replace(given, summaries=as_summaries(given.summaries, tabular=tabular))
         given, frame = with_text_read(given, frame, outcome, self.signature.exposure_name)
         data, self.given, summaries, self.summary_categories = screened(
             given, frame, self.signature, outcome, self.first_stage, parameters, owner
