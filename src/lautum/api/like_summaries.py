@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from lautum.api.given import Given
-from lautum.data.text_columns import padded_category
+from lautum.data.text_columns import with_leading_zeros
 from lautum.features.columns import Column, as_numbers, factorise, kind_of
 from lautum.files.cells.zones import LOCAL, SEVERAL, is_utc, local_to_utc, utc_to_local
 from lautum.files.options import Schema
@@ -83,7 +83,7 @@ def _with_their_zeros(values: pd.Series, same: Sequence[Column]) -> pd.Series | 
     categories = {category for column in same for category in column.categories}
     if any(category[:1] == "0" and category.isdigit() for category in categories):
         places, texts = factorise(values)
-        padded = [padded_category(text, categories) or text for text in texts]
+        padded = with_leading_zeros(texts, categories)
         if padded != texts:
             return pd.Series([*padded, None], dtype=object).iloc[places].set_axis(values.index)
     elif kind_of(values) == "category" and all(c.kind == "number" and not c.order for c in same):

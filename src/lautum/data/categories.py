@@ -43,7 +43,7 @@ def without_rare_categories(
         named = np.flatnonzero(coded[:, i] >= 0)
         codes = coded[named, i].astype(np.intp)
         counts, fewest = _counts(coded[labelled, i], column)
-        common = (counts >= fewest) | _in_summaries(column, summarized)
+        common = (counts >= fewest) | in_summaries(column, summarized)
         if not common.all():
             coded = coded.copy() if coded is data.rows.inputs else coded
             coded[named, i] = np.where(common, np.cumsum(common) - 1, OTHER)[codes]
@@ -63,7 +63,7 @@ def with_pseudonyms(data: Dataset, summarized: SummaryCategories) -> Dataset:
             continue
         hidden = _counts(data.rows.inputs[:, i], column)[0] < FEWEST_ROWS_OF_A_CATEGORY
         hidden |= column.name in data.identifiers or any(map(is_pseudonym, column.categories))
-        hidden &= ~_in_summaries(column, summarized)
+        hidden &= ~in_summaries(column, summarized)
         if hidden.any():
             names = np.where(hidden, pseudonyms(column.categories), column.categories)
             columns[i] = replace(column, categories=tuple(names.tolist()))
@@ -99,7 +99,7 @@ def _rows_that_decide(
     rows: Rows, place: int, column: Column, summarized: SummaryCategories
 ) -> Array:
     """Return the positions of the rows whose category would not be kept without their group."""
-    own = np.flatnonzero(~_in_summaries(column, summarized))
+    own = np.flatnonzero(~in_summaries(column, summarized))
     named = np.flatnonzero(np.isin(rows.inputs[:, place], own))
     if not len(named):
         return named
@@ -127,7 +127,7 @@ def _counts(codes: Array, column: Column) -> tuple[Array, int]:
     return counts, fewest_rows(np.append(counts, others))
 
 
-def _in_summaries(column: Column, summarized: SummaryCategories) -> Array:
+def in_summaries(column: Column, summarized: SummaryCategories) -> Array:
     """Return whether a summary names each of the column's categories, (categories,)."""
     named = summarized.get(column.name, ())
     return np.array([key_of(one) in named for one in column.categories], dtype=bool)

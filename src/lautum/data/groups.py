@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from lautum.data.categories import SummaryCategories
+from lautum.data.categories import SummaryCategories, in_summaries
 from lautum.data.dataset import Dataset
 from lautum.data.detectors.identifiers import (
     Identifies,
@@ -18,11 +18,11 @@ from lautum.data.detectors.identifiers import (
 )
 from lautum.data.detectors.repeats import near_repeats, repeated_rows
 from lautum.data.detectors.sampling import some
-from lautum.features.columns import factorise
+from lautum.features.columns import Column, factorise
 from lautum.rows import TARGET
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
-from lautum.support.names import counted, key_of
+from lautum.support.names import counted
 
 _GROUPS = "groups (--group)"
 _KEEP = "keep_columns (--use)"
@@ -32,7 +32,11 @@ _NUMBERED = re.compile(r"\D*(\d{1,9})")
 
 def group_codes(groups: pd.Series) -> Array:
     """Return each row's group, numbered in the order of the names. A row with none stands alone."""
-    codes, names = factorise(groups)
+    return _in_order_of_names(*factorise(groups))
+
+
+def _in_order_of_names(codes: Array, names: list[str]) -> Array:
+    """Return the `group_codes` of a column that is already factorised."""
     ranks = np.append(np.argsort(np.argsort(names, kind="stable")), -1)[codes]
     return np.where(codes < 0, len(names) + np.arange(len(codes)), ranks)
 
@@ -90,18 +94,9 @@ def with_identifiers(
     unused = {
         i: "identifies the subjects"
         for i, column in enumerate(data.columns)
-        if column.name in subjects
-        and (column.kind == "category" or is_named_as_identifier(column.name))
-        and (is_named_for_people(column.name) or _within_groups(data, frame[column.name]))
+        if column.name not in kept
+        and _is_no_feature(data, column, frame[column.name], of_subjects=column.name in subjects)
     }
-    if data.grouped:
-        unused |= {
-            i: "identifies the subjects"
-            for i, column in enumerate(data.columns)
-            if column.kind == "category"
-            and column.name not in kept
-            and _names_the_groups(data, frame[column.name])
-        }
     return replace(data.without_columns(unused), identifiers=tuple(found))
 
 
@@ -136,8 +131,8 @@ def _identified(
     values = data.rows.inputs[:, place]
     texts: list[str] = []
     if column.kind == "category":
-        texts = factorise(frame[column.name])[1]
-        values = group_codes(frame[column.name])[data.rows.position]
+        codes, texts = factorise(frame[column.name])
+        values = _in_order_of_names(codes, texts)[data.rows.position]
     elif (
         column.kind != "number"
         or (some(values, 64) % 1 > 0).any()
@@ -160,9 +155,7 @@ def _identified(
 
 def _is_known_to_summaries(data: Dataset, place: int, summarized: SummaryCategories) -> bool:
     """Return whether over a tenth of the column's cells hold categories that a summary names."""
-    column = data.columns[place]
-    named = summarized.get(column.name, ())
-    codes = [k for k, one in enumerate(column.categories) if key_of(one) in named]
+    codes = np.flatnonzero(in_summaries(data.columns[place], summarized))
     return bool(np.isin(data.rows.inputs[:, place], codes).mean() > 0.1)
 
 
@@ -200,16 +193,21 @@ def _grouped_by(data: Dataset, frame: pd.DataFrame, name: str) -> Dataset:
     )
 
 
-def _within_groups(data: Dataset, values: pd.Series) -> bool:
-    """Return whether nearly every value belongs to one group, and so says nothing of a new one."""
+def _is_no_feature(data: Dataset, column: Column, values: pd.Series, *, of_subjects: bool) -> bool:
+    """Return whether the column only says whose row it is, and so nothing of a new group.
+
+    `of_subjects` says that it was found to identify subjects. Any other must name the groups.
+    """
+    is_category = column.kind == "category"
+    identifier = of_subjects and (is_category or is_named_as_identifier(column.name))
+    if identifier and is_named_for_people(column.name):
+        return True
+    if not (identifier or (is_category and data.grouped)):
+        return False
     codes = factorise(values)[0][data.rows.position]
-    named = codes >= 0
-    held = np.unique([codes[named], data.rows.group[named]], axis=1)
+    groups = data.rows.group[codes >= 0]
+    codes = codes[codes >= 0]
+    if not (identifier or 0 < 0.9 * len(np.unique(groups)) <= len(np.unique(codes))):
+        return False
+    held = np.unique([codes, groups], axis=1)  # each value once for each group that has it
     return bool((np.unique_counts(held[0])[1] > 1).mean() <= 0.1)
-
-
-def _names_the_groups(data: Dataset, values: pd.Series) -> bool:
-    """Return whether the column's values and the groups match nearly one to one."""
-    codes = factorise(values)[0][data.rows.position]
-    groups = len(np.unique(data.rows.group[codes >= 0]))
-    return 0 < 0.9 * groups <= len(np.unique(codes[codes >= 0])) and _within_groups(data, values)

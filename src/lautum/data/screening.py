@@ -1,11 +1,11 @@
 """The steps of the screening, in their order, and the last checks of the target."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
 
-from lautum.data.categories import with_pseudonyms, without_rare_categories
+from lautum.data.categories import SummaryCategories, with_pseudonyms, without_rare_categories
 from lautum.data.class_codes import Summarized
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT, Dataset
 from lautum.data.detectors.outliers import outlying_cells
@@ -19,7 +19,7 @@ from lautum.data.units import rescale_features
 from lautum.data.unlabelled import check_unlabelled
 from lautum.data.usable import unusable_columns
 from lautum.features.encoder import value_range
-from lautum.support.names import Key, counted
+from lautum.support.names import counted
 
 
 def screen(
@@ -27,7 +27,7 @@ def screen(
     frame: pd.DataFrame,
     keep_columns: Collection[str],
     summarized: Sequence[Summarized],
-    named: Mapping[str, Collection[Key]],
+    named: SummaryCategories,
 ) -> Dataset:
     """Return the data with the problems found either corrected or warned of.
 

@@ -1,5 +1,6 @@
 """Categories that another site, or a row to predict, writes otherwise."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
@@ -66,20 +67,28 @@ def in_known_spellings(frame: pd.DataFrame, columns: Sequence[Column], coded: Ar
             key = fold_unless(sensitive, category)
             codes[key] = OTHER if key in codes else position
         which, texts = factorise(frame[column.name].iloc[new])
-        known = set(column.categories)
-        texts = [padded_category(text, known) or text for text in texts]
+        texts = with_leading_zeros(texts, set(column.categories))
         found = [codes.get(fold_unless(sensitive, text), OTHER) for text in texts]
         coded[new, i] = np.array(found)[which]
     return coded
 
 
-def padded_category(text: str, categories: Collection[str]) -> str | None:
-    """Return the one category, such as 007 or its hash, that is this number with leading zeros."""
-    if not text.isdecimal() or text in categories:
-        return None
-    padded = [text.zfill(width) for width in range(len(text) + 1, _WIDEST_CODE + 1)]
-    found = [name for name in as_named_in(categories, padded) if name in categories]
-    return found[0] if len(found) == 1 else None
+def with_leading_zeros(texts: list[str], categories: Collection[str]) -> list[str]:
+    """Return the texts, with a number replaced by the one category that pads it, such as 007.
+
+    That category may be a hash.
+    """
+    padded = {
+        (text, width): text.zfill(width)
+        for text in texts
+        if text.isdecimal() and text not in categories
+        for width in range(len(text) + 1, _WIDEST_CODE + 1)
+    }
+    found = defaultdict(list)
+    for (text, _), name in zip(padded, as_named_in(categories, [*padded.values()]), strict=True):
+        if name in categories:
+            found[text].append(name)
+    return [found[text][0] if len(found.get(text, ())) == 1 else text for text in texts]
 
 
 def _warn_of_unordered(values: pd.Series, places: Array) -> None:

@@ -3,20 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from lautum.features.columns import RowNamer, as_numbers, shown
+from lautum.features.columns import RowNamer, as_numbers, refuse_unless_from_zero
 from lautum.support.arrays import Array
-from lautum.support.errors import InputError
 
 
 def read_weights(given: pd.Series, labelled: Array, name_row: RowNamer) -> Array:
     """Return the checked weights. A row with no label needs none, and then gets 1."""
     weights = np.where(~labelled & given.isna().to_numpy(), 1.0, as_numbers(given))
-    for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1].tolist():
-        has = "none" if pd.isna(given.iloc[row]) else shown(given.iloc[row])
-        raise InputError(
-            f"A weight must be a number from 0 up, but {name_row(row)} has {has}. Correct it, or "
-            "give 0 to leave the row out."
-        )
+    refuse_unless_from_zero(weights, given, "weight", "give 0 to leave the row out", name_row)
     return weights
 
 

@@ -162,6 +162,18 @@ def shown(value: object) -> str:
     return repr(value) if isinstance(value, str) else str(value)
 
 
+def refuse_unless_from_zero(
+    numbers: Array, given: pd.Series, what: str, remedy: str, name_row: RowNamer
+) -> None:
+    """Refuse the first of the numbers, as read from `given`, that is negative or not finite."""
+    for row in np.flatnonzero(~(np.isfinite(numbers) & (numbers >= 0)))[:1].tolist():
+        has = "none" if pd.isna(given.iloc[row]) else shown(given.iloc[row])
+        raise InputError(
+            f"A {what} must be a number from 0 up, but {name_row(row)} has {has}. Correct it, or "
+            f"{remedy}."
+        )
+
+
 def in_column(value: float, column: Column, digits: int = 5) -> str:
     """Return a coded value for a message: a rounded number, or the date that it stands for."""
     if column.kind == "date" and abs(value) < _FAR_DAYS:

@@ -42,6 +42,10 @@ class Encoder:
         """Return the position of the column that each feature comes from."""
         return np.concatenate([self.numbers, self.indicators])
 
+    def rarer_side(self, rows: int) -> Array:
+        """Return how many of so many rows each indicator marks, or leaves unmarked if fewer."""
+        return np.asarray(np.rint(np.minimum(self.shares, 1 - self.shares) * rows))
+
     def features(self, coded: Array) -> Array:
         """Return the features of coded rows, (rows, width)."""
         features = np.empty((len(coded), self.width))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lautum.features.categories import pseudonyms
+from lautum.features.categories import is_pseudonym, pseudonyms
 from lautum.features.column_map import ColumnMap
 from lautum.features.columns import OTHER, Column
 from lautum.features.encoder import Encoder
@@ -117,7 +117,9 @@ def recoding_of(theirs: Sequence[Column], ours: Sequence[Column]) -> Recoding:
                 key = key_among(own.categories, column.categories)
                 codes = {key(category): float(i) for i, category in enumerate(column.categories)}
                 exact = {category: float(i) for i, category in enumerate(column.categories)}
-                exact |= {name: float(i) for i, name in enumerate(pseudonyms(column.categories))}
+                if any(map(is_pseudonym, own.categories)):
+                    hashes = pseudonyms(column.categories)
+                    exact |= {name: float(i) for i, name in enumerate(hashes)}
                 found = (exact.get(name, codes.get(key(name), OTHER)) for name in own.categories)
                 table = np.array([*found, OTHER])
             elif column.kind == "number" and not column.order:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lautum.features.columns import RowNamer, as_numbers, shown
+from lautum.features.columns import RowNamer, as_numbers, refuse_unless_from_zero
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 from lautum.support.names import NameIndex, fold
@@ -57,12 +57,7 @@ def read_times(given: pd.Series, labelled: Array, name_row: RowNamer) -> Array:
             "The time holds dates. Give how long each subject was followed, as a number."
         )
     times = np.where(labelled, as_numbers(given), 0.0)
-    for row in np.flatnonzero(~(np.isfinite(times) & (times >= 0)))[:1].tolist():
-        has = "none" if pd.isna(given.iloc[row]) else shown(given.iloc[row])
-        raise InputError(
-            f"A time must be a number from 0 up, but {name_row(row)} has {has}. Correct it, or "
-            "empty its event too."
-        )
+    refuse_unless_from_zero(times, given, "time", "empty its event too", name_row)
     return times
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -45,6 +45,7 @@ class LabelChecks:
     """The checks for a label that has no units and cannot be an outlier, such as a proportion."""
 
     outcome: Outcome
+    unordered: ClassVar[bool] = False  # whether the labels are codes, whose sizes mean nothing
 
     def missing_codes(self, labels: pd.Series, name_row: RowNamer) -> LabelCodes:
         """Return the missing-value codes, such as -999, in the first label column."""
@@ -102,18 +103,12 @@ class LabelChecks:
         return {
             int(i)
             for labels in ([rows.labels, rows.rates] if rows.offset.any() else [rows.labels])
-            for i in self.leaking(rows.inputs, labels, is_text, sites)
+            for i in leaking_columns(rows.inputs, labels, is_text, sites, classes=self.unordered)
         }
-
-    def leaking(
-        self, inputs: Array, labels: Array, is_text: Array, sites: Sequence[Array]
-    ) -> Collection[int]:
-        """Return the positions of the columns that alone all but determine the labels."""
-        return leaking_columns(inputs, labels, is_text, sites, classes=False)
 
     def chance_of_drift(self, dates: Array, rows: Rows, features: Array) -> float:
         """Return the p-value of a drift in the labels with the date, given the other features."""
-        return chance_of_drift(dates, rows.rates, features, classes=False)
+        return chance_of_drift(dates, rows.rates, features, classes=self.unordered)
 
     def usable_in_summary(self, sample: SourceSample, horizon: float | None) -> UsableLabels:
         """Return the rule for which labels a summary uses."""

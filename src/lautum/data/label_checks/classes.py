@@ -1,19 +1,16 @@
 """The checks for a label that is a class."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 
 from lautum.data.class_codes import Summarized, check_class_codes, check_lone_classes
 from lautum.data.dataset import Dataset
-from lautum.data.detectors.drift import chance_of_drift
-from lautum.data.detectors.leaks import leaking_columns
 from lautum.data.label_checks.bounded import LabelChecks, SourceSample, UsableLabels
 from lautum.data.missing_codes import LabelCodes, judge_class_codes, label_codes
 from lautum.data.spellings import spellings_by_key
 from lautum.features.columns import RowNamer, as_text
 from lautum.outcomes import outcome_for
-from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.findings import Finding
 from lautum.support.names import counted, in_order
@@ -21,6 +18,8 @@ from lautum.support.names import counted, in_order
 
 class ClassChecks(LabelChecks):
     """Classes have no order, may be coded differently at each site, and may be rare."""
+
+    unordered = True
 
     @property
     def _classes(self) -> Array:
@@ -38,14 +37,6 @@ class ClassChecks(LabelChecks):
 
     def with_distribution_checked(self, data: Dataset) -> Dataset:
         return check_lone_classes(data, self._classes)
-
-    def leaking(
-        self, inputs: Array, labels: Array, is_text: Array, sites: Sequence[Array]
-    ) -> Collection[int]:
-        return leaking_columns(inputs, labels, is_text, sites, classes=True)
-
-    def chance_of_drift(self, dates: Array, rows: Rows, features: Array) -> float:
-        return chance_of_drift(dates, rows.rates, features, classes=True)
 
     def usable_in_summary(self, sample: SourceSample, horizon: float | None) -> UsableLabels:
         """Return an outcome without the rare classes, whose columns of X'y would be their rows."""

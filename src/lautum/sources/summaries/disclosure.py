@@ -238,7 +238,7 @@ def _pool(values: pd.Series, most: int) -> tuple[tuple[str, ...], Pool, bool]:
 
 
 def _without_rare_indicators(encoder: Encoder, rows: int) -> Encoder:
-    kept = np.rint(np.minimum(encoder.shares, 1 - encoder.shares) * rows) >= FEWEST
+    kept = encoder.rarer_side(rows) >= FEWEST
     return replace(
         encoder,
         scale=_three_digits(encoder.scale),  # it may be a share of the exact range

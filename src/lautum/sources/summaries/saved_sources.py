@@ -154,7 +154,7 @@ def _learned_rows(empty: SourceSummary, site: Site, data: Dataset) -> LearnedRow
 
 def _safe_features(encoder: Encoder, pooled: Quadratic, rows: Rows, sample: Rows) -> Array:
     """Return a mask of the features that single out no row, by themselves or in combination."""
-    marked = np.rint(np.minimum(encoder.shares, 1 - encoder.shares) * len(rows))
+    marked = encoder.rarer_side(len(rows))
     flat = all_but_constant(sample.inputs[:, encoder.numbers])[0]
     kept = np.concatenate([~flat, marked >= FEWEST])
 
