@@ -1,6 +1,6 @@
 """The one type for rows, and the one for their labels, from the user's table down to the solver."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -74,6 +74,7 @@ class Rows:
     domain: Array  # TARGET, or a source's number
     group: Array  # rows that depend on each other share a code
     position: Array  # in the user's X
+    cells: Array  # records of the values that no code can stand for, as written: see `cells_of`
 
     @classmethod
     def of(cls, inputs: Array, labels: Labels | Array | None = None, **given: Array) -> "Rows":
@@ -86,6 +87,7 @@ class Rows:
             "domain": np.zeros(count, dtype=np.intp),
             "group": np.arange(count),
             "position": np.arange(count),
+            "cells": np.empty(count, dtype=[]),
         }
         if not isinstance(labels, Labels):
             labels = Labels({RESPONSE: np.full(count, np.nan) if labels is None else labels})
@@ -133,6 +135,20 @@ class Rows:
 
     def with_inputs(self, inputs: Array) -> "Rows":
         return replace(self, inputs=inputs)
+
+    def with_cells(
+        self, frame: pd.DataFrame, names: Sequence[str], places: Collection[int]
+    ) -> "Rows":
+        """Return the rows with their cells of X, the `frame`, in the columns at these places."""
+        cells = np.empty(len(self), dtype=[(str(place), object) for place in sorted(places)])
+        for place in places:
+            cells[str(place)] = frame[names[place]].iloc[self.position].to_numpy(object)
+        return replace(self, cells=cells)
+
+    def cells_of(self, place: int) -> Array:
+        """Return the texts or levels, as written, of the column at a place in `inputs`."""
+        cells: Array = self.cells[str(place)]
+        return cells
 
     @property
     def rates(self) -> Array:

@@ -104,6 +104,16 @@ LEARNING_RATE = 0.1
 MANY_CLASSES_RATE = 0.15
 PATIENCE = 15  # rounds without a gain on held-out rows
 
+# Derived columns.
+MANY_LEVELS = 30  # a category with more gets a target encoding
+MOST_LEVELS_WITH_CODES = 250  # with more, that is all it has
+MOST_WORDS = 60_000
+WORD_PENALTIES = (100.0, 30.0, 10.0, 3.0, 1.0, 0.3)  # in rows' worth, tried while each gains
+# The prior deviation of a target's own effects, where no source shows it, and its multiples.
+LEVEL_DEVIATION = 0.5
+WORDS_DEVIATION = 0.5
+LEVEL_LADDER = ((1, 1.0), (3, 0.3), (10, 0.1))  # with masses, beside 1 for no such effects
+
 # The networks.
 NETWORKS = 5
 UNITS = 96  # of each of two layers

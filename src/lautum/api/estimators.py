@@ -40,7 +40,8 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
             or transformer. That is fitted on the sources, unless it is frozen, or is a LightGBM
             or XGBoost `Booster`.
         loss: "squared", or "poisson" for counts.
-        keep_columns: columns to use even though they look like identifiers.
+        keep_columns: columns to use as they are, though they look like identifiers or free text.
+        text_columns: columns to read as free text, by their words, where the guess is wrong.
         level: the confidence level of every interval.
         random_state: the same input and seed give the same output.
         n_jobs: the number of threads; None is every core. It does not change the result.

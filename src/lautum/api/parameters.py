@@ -24,6 +24,7 @@ class Parameters:
     source_weight: float | Literal["auto"] = "auto"
     first_stage: Any = "auto"
     keep_columns: Sequence[str] = ()
+    text_columns: Sequence[str] = ()
     level: float = 0.9
     random_state: int | np.random.RandomState | None = 0
     n_jobs: int | None = None

@@ -22,6 +22,7 @@ from lautum.data.frames import (
     select_columns,
 )
 from lautum.data.label_checks import checks_for
+from lautum.data.many_values import ManyValued, many_valued
 from lautum.data.prepare import (
     domains_of,
     label_series,
@@ -35,11 +36,13 @@ from lautum.fitting.first_stage import FirstStage
 from lautum.outcomes import Outcome
 from lautum.predicting.predictor import Signature
 from lautum.sources.baseline import source_baselines
+from lautum.sources.learned import LearnedRows
 from lautum.sources.pooling.matching import match
 from lautum.sources.summaries.leaks import carried_leaks
 from lautum.sources.summary import SourceSummary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
+from lautum.support.names import NameIndex
 
 
 class Screened(NamedTuple):
@@ -77,7 +80,9 @@ def screened(
     labels = missing_codes.without_label_codes(y.first, codes.missing)
     target = parameters["target_domain"] if given.targets is None else None
     domain, names = _domains(given, target, len(frame), alone=can_borrow)
-    given, frame, labels = with_spellings_merged(given, frame, labels, domain, summaries)
+    kept = _columns_named(frame, parameters["keep_columns"], "keep_columns")
+    many = _many_valued(frame, summaries, stage, parameters["text_columns"], kept)
+    given, frame, labels = with_spellings_merged(given, frame, labels, domain, summaries, many.texts)
     y = y.with_first(labels)
     matched = match(
         summaries, outcome, frame, labels, named=signature.named, taken=names, target=target
@@ -97,13 +102,12 @@ def screened(
         target_domain=target,
         name_row=name_row,
         more_classes=more_classes,
-        widen=matched.widened,
+        widen=lambda columns: many.typed(matched.widened(columns)),
     )
     given = replace(given, notes=[*given.notes, *outcome.reading_notes(labels)])
     label = data.label or next((one.label for one in summaries), None)
-    data = replace(data, label=label, many_targets=given.targets is not None)
+    data = replace(data, label=label, many_targets=given.targets is not None, many_levels=many.levels)
     data = data.with_warnings(check_amount_codes(y, given.exposure, given.sample_weight, name_row))
-    kept = _kept_columns(frame, parameters["keep_columns"])
     data = checks.started(data, y, parameters.get("horizon"), source_baselines(matched.summaries))
     checks.refuse_rows(frame, data.rows, kept)
     data = missing_codes.with_label_codes(data, codes)
@@ -165,7 +169,40 @@ def table_of(
     return frame, signature, given
 
 
-def _kept_columns(frame: pd.DataFrame, given: Any) -> list[str]:
-    """Return the frame's names for the columns in `keep_columns`."""
+def _columns_named(frame: pd.DataFrame, given: Any, parameter: str) -> list[str]:
+    """Return the frame's names for the columns that a parameter lists."""
     names = [given] if isinstance(given, str) else () if given is None else given
-    return [column_named(frame, name, "keep_columns") for name in names]
+    return [column_named(frame, name, parameter) for name in names]
+
+
+def _many_valued(
+    frame: pd.DataFrame,
+    summaries: Sequence[SourceSummary],
+    stage: FirstStage,
+    text_columns: Any,
+    kept: Sequence[str],
+) -> ManyValued:
+    """Return the columns that are read by their words or levels, as saved sources read them."""
+    texts = _columns_named(frame, text_columns, "text_columns")
+    if not stage.boosts:
+        if texts:
+            raise InputError(
+                'Only the first stages "auto" and "trees" read text_columns (--text). Use one of '
+                "those, or leave that out."
+            )
+        return ManyValued()
+    index = NameIndex(frame.columns)
+    categories = set(kept)
+    levels = {}
+    for summary in summaries:
+        encoded = summary.encodings.cell_places if isinstance(summary, LearnedRows) else ()
+        for place, column in enumerate(summary.columns):
+            if (name := index.get(column.name)) is None or name in texts:
+                continue
+            if column.kind == "text":
+                texts.append(name)
+            elif column.kind == "category" and place in encoded:
+                categories.add(name)
+                levels[name] = len(column.categories)
+    found = many_valued(frame, texts, categories)
+    return found._replace(levels=levels | dict(found.levels))

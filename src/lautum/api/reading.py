@@ -1,7 +1,7 @@
 """Parsing the text in a fit's arguments, and merging the spellings of each category."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -52,17 +52,18 @@ def with_spellings_merged(
     labels: pd.Series,
     sites: Array,
     summaries: Sequence[SourceSummary],
+    texts: Collection[str],
 ) -> tuple[Given, pd.DataFrame, pd.Series]:
     """Return `given`, the features and the labels, with one spelling for each category.
 
-    The spelling is the target's, where it has one.
+    The spelling is the target's, where it has one. The columns in `texts` have no categories.
     """
     sensitive = defaultdict[str, set[str]](set)
     for column in (
         column for summary in summaries for column in summary.columns if column.categories
     ):
         sensitive[squeeze(column.name)] |= case_sensitive(column.categories)
-    frame, notes = with_merged_spellings(frame, sites, sensitive)
+    frame, notes = with_merged_spellings(frame, sites, sensitive, texts)
     classes = case_sensitive(*(summary.classes or () for summary in summaries))
     labels, label_notes = merge_spellings(labels, sites, classes)
     if given.subgroups is not None:

@@ -29,13 +29,14 @@ from lautum.data.frames import (
     misaligned,
 )
 from lautum.data.order import in_canonical_order
-from lautum.files.cells.zones import zones_in
+from lautum.files.cells.zones import LOCAL, SEVERAL, zones_in
 from lautum.fitting.fit import TargetFit
 from lautum.fitting.missing import with_missing_rules
 from lautum.outcomes import Outcome
 from lautum.predicting.predictor import Predictor
+from lautum.sources.encoding.widening import Widened
 from lautum.sources.expansion import expand
-from lautum.sources.learned import LearnedSources
+from lautum.sources.learned import LearnedRows, LearnedSources
 from lautum.sources.linear.categories import too_many_categories
 from lautum.sources.pooling.arrival import sites_of
 from lautum.sources.pooling.event import event_of, with_event
@@ -95,6 +96,10 @@ class Training:
             raise _no_labels(data)
         show = self.settings.verbose and bool(data.source_names)
         with single_threaded_algebra(), progress("Fitting the sources", show=show):
+            self.widened = self._widened(frame, summaries)
+            if self.widened:
+                self.data = self.widened.data
+                summaries = self.widened.summaries
             target, self.sources, self.learned = self._pooled(summaries)
         if self.sources and self.sources.baseline:
             self.data, target = (one.on(self.sources.baseline) for one in (self.data, target))
@@ -128,7 +133,7 @@ class Training:
                 raise _no_labels(target)
             importance, profiles = explained(model, target, stage)
         notes = [one.edited(self.given.without_folders) for one in self.given.notes]
-        model = with_missing_rules(model, target, self.sources, importance)
+        model = with_missing_rules(model, target, self.sources, importance).deriving(target.derived)
         if self.signature.has_exposure and len(target.rows):
             exposure = float(np.exp(target.rows.offset).mean())
         if (positions := self.given.positions) is not None and assessment.left_out is not None:
@@ -139,7 +144,7 @@ class Training:
             subgroups=subgroups,
             importance=importance,
             profiles=profiles,
-            counts=site_counts(self.data, assessment.sources),
+            counts=site_counts(self.data.underived, assessment.sources),
             inputs=texts(notes),
             substitutes={
                 "warnings": without_cells(assessment.warnings, target.warnings),
@@ -162,10 +167,25 @@ class Training:
         """
         data = self.data
         coded = coded_as_new(data.rows, data.columns, self.summary_categories)[data.is_target]
-        if np.array_equal(coded, fit.data.rows.inputs, equal_nan=True):
+        rows = self.widened.as_new(fit.data.rows) if self.widened else fit.data.rows
+        if rows is fit.data.rows and np.array_equal(coded, rows.inputs, equal_nan=True):
             return fit
-        target = replace(fit.data, rows=fit.data.rows.with_inputs(coded))
+        target = replace(fit.data, rows=rows.with_inputs(coded))
         return TargetFit(target, self.first_stage, self.settings)
+
+    def _widened(self, frame: pd.DataFrame, summaries: Sequence[SourceSummary]) -> Widened | None:
+        """Return the rows with derived columns; None for a first stage that takes X as it is."""
+        if not self.first_stage.boosts:
+            return None
+        zones = {name: zone for name, zone in self._zones.items() if zone not in (LOCAL, SEVERAL)}
+        settings = self.settings
+        return Widened(
+            self.data, frame, summaries, zones, seed=settings.seed, threads=settings.threads
+        )
+
+    @property
+    def _zones(self) -> dict[str, str]:
+        return zones_in(self.given.reading["schema"]) if self.given.reading else {}
 
     def _pooled(
         self, summaries: Sequence[SourceSummary]
@@ -193,8 +213,9 @@ class Training:
                 kept = saved_rows(
                     sites[0], data, as_site, named=signature.named, has_exposure=exposed
                 )
-                zones = zones_in(self.given.reading["schema"]) if self.given.reading else {}
-                parts.insert(0, replace(kept, zones=zones))
+                if self.widened and isinstance(kept, LearnedRows):
+                    kept = replace(kept, encodings=self.widened.encodings)
+                parts.insert(0, replace(kept, zones=self._zones))
         target = target.with_warnings(too_many_categories(data.columns, of_sources=bool(sites)))
         if not sites:
             return target, None, None

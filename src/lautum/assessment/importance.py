@@ -11,10 +11,11 @@ import pandas as pd
 
 from lautum.assessment.result import PROFILES
 from lautum.data.dataset import Dataset
+from lautum.features.derived import with_derived
 from lautum.features.encoder import Encoder, rounded_outwards
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
-from lautum.fitting.stack import FeatureMap, Stack, stacked
+from lautum.fitting.stack import FeatureMap, Stack, features_of
 from lautum.rows import Rows
 from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.support.arrays import Array
@@ -29,19 +30,24 @@ _PROFILE_ROWS = 10
 class _Probe:
     """The model and the sources' model, on rows in which one column was changed."""
 
-    def __init__(self, model: Model, data: Dataset, stage: FirstStage, rows: Rows) -> None:
+    def __init__(self, model: Model, data: Dataset, stage: FirstStage) -> None:
         self.model = model
         self.data = data
         self.stage = stage
         self.parts = [(model.maps, model.weights)]
         maps = stage.source_maps()
         if maps and (
-            starts := stage.starts(Stack(maps, rows.take(slice(1)), len(model.weights.T)))
+            starts := stage.starts(Stack(maps, data.whole.rows.take(slice(1)), len(model.weights.T)))
         ):
             self.parts.append((tuple(maps.values()), starts[-1].weights))
 
+    def widened(self, rows: Rows) -> Rows:
+        """Return rows of the user's columns with the derived ones."""
+        return with_derived(rows, self.data.derived)
+
     def raws(self, rows: Rows) -> Array:
         """Return raw predictions, (models, rows, outputs). A shared map is computed once."""
+        rows = self.widened(rows)
         features: dict[int, Array] = {}
         found = np.zeros((len(self.parts), len(rows), self.model.outcome.outputs))
         for raw, (maps, weights) in zip(found, self.parts, strict=True):
@@ -49,7 +55,7 @@ class _Probe:
             for map_, own in _by_map(maps, weights):
                 if own.any():
                     if id(map_) not in features:
-                        features[id(map_)] = stacked((map_,), rows)[:, 1:]
+                        features[id(map_)] = features_of(map_, rows)
                     raw += features[id(map_)] @ own
         return found
 
@@ -58,36 +64,43 @@ class _Probe:
         inputs = rows.inputs.copy()
         inputs[:, column] = donors.inputs[:, column]
         staged = self.stage.restaged(rows, self.data.place_in_x(self.data.columns[column]), donors)
-        return replace(rows, inputs=inputs, staged=staged)
+        cells = rows.cells.copy()
+        if str(column) in (cells.dtype.names or ()):
+            cells[str(column)] = donors.cells_of(column)
+        return replace(rows, inputs=inputs, staged=staged, cells=cells)
 
     def linear_spreads(self, rows: Rows) -> Array:
         """Return (2, columns): the deviations of the linear terms, and of their update."""
-        terms = np.zeros((2, len(self.data.columns), len(rows), self.model.outcome.outputs))
+        count = rows.inputs.shape[1]
+        owners = _owners(self.data)
+        rows = self.widened(rows)
+        terms = np.zeros((2, count, len(rows), self.model.outcome.outputs))
         for own, (maps, weights) in zip(terms, self.parts, strict=False):
             for map_, slopes in _by_map(maps, weights):
                 if isinstance(map_, Encoder):
-                    np.add.at(
-                        own, map_.origins, map_.features(rows.inputs).T[..., None] * slopes[:, None]
-                    )
+                    values = map_.features(rows.inputs).T[..., None] * slopes[:, None]
+                    np.add.at(own, owners[map_.origins], values)
         terms[1] = terms[0] - terms[1] if len(self.parts) > 1 else 0.0
         return np.asarray(np.sqrt(terms.var(axis=2).sum(axis=2)))
 
 
 def explained(model: Model, data: Dataset, stage: FirstStage) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the tables `importance` and `profiles`; empty if they cannot be made."""
-    rows = data.whole.rows
-    count = len(data.columns)
+    rows = data.whole.underived.rows
+    count = rows.inputs.shape[1]
     if len(rows) < FEWEST_ROWS_BEHIND or not count or not stage.can_restage:
         return pd.DataFrame(columns=["column", "importance", "change"]), pd.DataFrame(
             columns=PROFILES
         )
     rng = np.random.RandomState(0)
-    probe = _Probe(model, data, stage, rows)
+    probe = _Probe(model, data, stage)
     some = _drawn(rows, int(np.clip(2e6 // (count * model.outcome.outputs), 10, 200)), rng)
     figures = probe.linear_spreads(some)
     if not stage.is_linear:
         relevance = stage.relevance()
-        guide = figures[0] / (figures[0].mean() or 1.0) + (0 if relevance is None else relevance)
+        guide = figures[0] / (figures[0].mean() or 1.0)
+        if relevance is not None:
+            guide += np.bincount(_owners(data), relevance)
         chosen = np.argsort(-guide, kind="stable")[:_MOST_SHUFFLED]
         some = _drawn(rows, min(_SHUFFLED_ROWS // len(chosen), 200), rng)
         donors = some.take(rng.permutation(len(some)))
@@ -107,6 +120,13 @@ def explained(model: Model, data: Dataset, stage: FirstStage) -> tuple[pd.DataFr
     some = some.take(np.argsort(probe.raws(some)[0, :, 0], kind="stable")[4::8])
     profiles = [record for i in leading for record in _profile(probe, rows, some, i)]
     return table, pd.DataFrame(profiles, columns=PROFILES)
+
+
+def _owners(data: Dataset) -> Array:
+    """Return for each column the place of the user's column that it is, or is derived from."""
+    own = [i for i, column in enumerate(data.columns) if not column.derived]
+    derived = [max(one.place, 0) for one in data.derived for _ in range(one.width)]
+    return np.array([*own, *derived], dtype=np.intp)
 
 
 def _by_map(maps: tuple[FeatureMap, ...], weights: Array) -> list[tuple[FeatureMap, Array]]:
@@ -130,7 +150,7 @@ def _profile(probe: _Probe, rows: Rows, some: Rows, i: int) -> list[tuple[object
     values = _grid(
         cells[cells >= 0 if column.categories else ~np.isnan(cells)], bool(column.categories)
     )
-    if len(values) < 2:
+    if len(values) < 2 or not (column.categories or column.is_numeric):
         return []
     # A stage of the user's needs the cell as the user wrote it, so the nearest row lends its own.
     nearest = np.nanargmin(np.abs(cells - values[:, None]), axis=1)

@@ -29,11 +29,11 @@ def shift_table(data: Dataset, sources: Sources | None) -> pd.DataFrame:
         spreads = np.zeros(len(data.columns))
         if (site := sources.of_rows) and site.source_models:
             spreads = site.recoding.ours(
-                site.source_models.deviations / site.recoding.factors, len(spreads), 0
+                site.source_models.deviations / site.recoding.factors, len(sources.only_codes), 0
             )
         for i, column in enumerate(data.columns):
             found = [_of_shares(column, i, coded[:, i], sources)]
-            if column.kind != "category":
+            if column.is_numeric:
                 found.append(_of_numbers(column, i, coded[:, i], sources, spreads[i]))
             size = float(np.sqrt(max(sum(square for square, _ in found), 0)))
             records.append(
@@ -81,7 +81,7 @@ def _of_shares(column: Column, i: int, values: Array, sources: Sources) -> Diffe
     With two categories this is the usual standardized difference of proportions.
     """
     encoder = sources.encoder
-    named = column.kind == "category"
+    named = not column.is_numeric
     codes = np.array([MISSING, OTHER, *range(len(column.categories))])
     cells = np.where(np.isnan(values), MISSING, values if named else OTHER)
     own = np.bincount((cells - MISSING).astype(np.intp), minlength=len(codes)) / len(cells)

@@ -41,7 +41,7 @@ def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessmen
         sources=_sources(stage),
         path=pd.DataFrame(columns=PATH, dtype=float),
         columns=_columns(data),
-        shift=shift_table(data, stage.sources),
+        shift=shift_table(data.underived, stage.sources),
         calibration=pd.DataFrame(columns=CALIBRATION),
         coefficients=None,
         left_out=pd.DataFrame({"label": [], **nothing}).rename_axis("row"),
@@ -88,7 +88,7 @@ def _sources(stage: FirstStage) -> pd.DataFrame:
 
 def _columns(data: Dataset) -> pd.DataFrame:
     """Return each column's type, and whether it was used or why not; the unused come last."""
-    every = [*((column, "") for column in data.columns), *data.unused]
+    every = [*((column, "") for column in data.underived.columns), *data.unused]
     every.sort(key=lambda one: (bool(one[1]), data.place_in_x(one[0])))
     records = [(column.name, column.kind, not why, why) for column, why in every]
     return pd.DataFrame(records, columns=["column", "type", "used", "note"])

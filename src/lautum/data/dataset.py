@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from lautum.features.columns import Column, RowNamer
+from lautum.features.derived import Derived
+from lautum.features.level_effects import LevelEffects
 from lautum.outcomes import Outcome
 from lautum.outcomes.baseline import Baseline
 from lautum.rows import TARGET, Rows
@@ -42,6 +44,10 @@ class Dataset:
     labels_in_doubt: bool = False  # some may not mean what they say, so there is no verdict
     # Positions in X of target rows whose label is far from all the others, or may be a code.
     outlier_positions: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
+    # Of each category column with more levels than get a code: how many have five rows.
+    many_levels: Mapping[str, int] = field(default_factory=dict)
+    derived: tuple[Derived, ...] = ()  # what makes the last of `columns`
+    level_effects: LevelEffects | None = None  # the target's own
 
     @property
     def is_target(self) -> Array:
@@ -68,6 +74,20 @@ class Dataset:
     def on(self, baseline: Baseline) -> "Dataset":
         """Return the data with its outcome and rows expressed on this baseline hazard."""
         return replace(self, outcome=self.outcome.on(baseline), rows=baseline.placed(self.rows))
+
+    def with_rows(self, change: Callable[[Rows], Rows]) -> "Dataset":
+        """Return the data with one change made to the labelled rows and to the unlabelled."""
+        unlabelled = self.unlabelled and change(self.unlabelled)
+        return replace(self, rows=change(self.rows), unlabelled=unlabelled)
+
+    @property
+    def underived(self) -> "Dataset":
+        """Return the data with the user's own columns alone."""
+        if not self.derived:
+            return self
+        columns = tuple(column for column in self.columns if not column.derived)
+        narrow = self.with_rows(lambda rows: rows.with_inputs(rows.inputs[:, : len(columns)]))
+        return replace(narrow, columns=columns, derived=())
 
     def with_all_rows(self, step: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         """Return the result of a step that reads no label, and so sees the unlabelled rows too."""

@@ -40,7 +40,7 @@ def read_column_codes(data: Dataset, keep_columns: Collection[str]) -> Dataset:
     by_name = {
         column.name: tuple(missing.get(i, ()))
         for i, column in enumerate(data.columns)
-        if column.kind != "category" and column.name not in keep_columns
+        if column.is_numeric and column.name not in keep_columns
     }
     rows = data.rows.with_inputs(without_codes(coded, missing))
     return replace(data, rows=rows, missing_codes=by_name).with_warnings(said)
@@ -73,7 +73,7 @@ def new_codes(coded: Array, columns: Sequence[Column], low: Array, high: Array) 
     return {
         i: codes
         for i in outside
-        if columns[i].kind != "category"
+        if columns[i].is_numeric
         and (codes := codes_outside(coded[:, i], columns[i].kind == "date", low[i], high[i]))
     }
 

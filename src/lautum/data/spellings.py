@@ -65,16 +65,19 @@ def merge_spellings(
 
 
 def with_merged_spellings(
-    frame: pd.DataFrame, sites: Array, sensitive: Mapping[str, Collection[str]]
+    frame: pd.DataFrame,
+    sites: Array,
+    sensitive: Mapping[str, Collection[str]],
+    texts: Collection[str] = (),
 ) -> tuple[pd.DataFrame, list[Finding]]:
-    """Return the frame with `merge_spellings` applied to each text column, and the notes.
+    """Return the frame with `merge_spellings` applied to each column but `texts`, and the notes.
 
     `sensitive` is keyed by `squeeze` of the column's name.
     """
     frame = frame.copy(deep=False)
     notes = []
     for name, dtype in frame.dtypes.items():
-        if dtype.kind in "OU":
+        if dtype.kind in "OU" and name not in texts:
             frame[name], said = merge_spellings(
                 frame[name], sites, sensitive.get(squeeze(name), ())
             )

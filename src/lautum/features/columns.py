@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, cast
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ _DATES = {"datetime", "datetime64", "date", "period"}
 _MICROSECONDS_A_DAY = 86_400e6
 _FAR_DAYS = 3_000_000  # beyond the year 9999
 
-Kind = Literal["number", "date", "category"]
+Kind = Literal["number", "date", "category", "text"]
 RowNamer = Callable[[int], str]
 
 
@@ -38,6 +39,12 @@ class Column:
     # An ordered categorical is a number: the position here. These are digests of its categories,
     # since a saved file may not name a rare one.
     order: tuple[str, ...] = ()
+    derived: bool = False  # made from the user's columns, which all come before it
+
+    @property
+    def is_numeric(self) -> bool:
+        """Return whether its codes are amounts: numbers, or dates as days."""
+        return self.kind in ("number", "date")
 
 
 def unnamed_numbers(count: int) -> tuple[Column, ...]:
@@ -113,7 +120,7 @@ def code(frame: pd.DataFrame, columns: Sequence[Column], name_row: RowNamer = by
     """Return the frame as a matrix, (rows, columns), with NaN for a missing value.
 
     Numbers stay as they are, dates are days since 1970, and a category is its position in the
-    column's `categories`, or `OTHER`.
+    column's `categories`, or `OTHER`. A text is a fingerprint, by which copies can be found.
     """
     plain = {name for name, dtype in frame.dtypes.items() if _is_plain(dtype)}
     names = [column.name for column in columns]
@@ -240,6 +247,10 @@ def _code_column(values: pd.Series, column: Column, name_row: RowNamer) -> Array
         position = {category: float(i) for i, category in enumerate(column.categories)}
         texts = as_named_in(column.categories, texts)
         return np.array([position.get(text, OTHER) for text in texts] + [np.nan])[codes]
+    if column.kind == "text":
+        codes, texts = factorise(values)
+        found = [crc32(text.encode(errors="replace")) / 2**32 or np.nan for text in texts]
+        return np.array([*found, np.nan])[codes]
     if column.order:
         return places_in(values, column.order)
     present = values.notna().to_numpy()

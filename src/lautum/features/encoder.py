@@ -74,7 +74,7 @@ def fit_encoder(coded: Array, columns: Sequence[Column]) -> Encoder:
     It has an indicator for each category and for each column's missing values, unless that would be
     constant.
     """
-    is_number = np.array([column.kind != "category" for column in columns], dtype=bool)
+    is_number = np.array([column.is_numeric for column in columns], dtype=bool)
     least, most = value_range(coded)
     numbers = np.flatnonzero(is_number & (least < most))
     # A random sample, not a stride, which a periodic table would defeat.

@@ -77,7 +77,10 @@ class TargetFit:
             own = fit_encoder(seen.inputs, data.columns)
             own = fewer_categories(own, data.columns, MAX_TARGET_CATEGORIES)
         self.encoder = own
-        stack = Stack(stage.maps(own, seen), rows, outcome.outputs)
+        maps = stage.maps(own, seen)
+        if data.level_effects:
+            maps["levels"] = data.level_effects
+        stack = Stack(maps, rows, outcome.outputs)
         self.stack = stack
         rows = rows.with_inputs(stack.features).regrouped()
         rows = replace(rows, weight=rows.weight / rows.weight.mean())

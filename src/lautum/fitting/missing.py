@@ -61,7 +61,7 @@ def _costs(model: Model, importance: pd.DataFrame) -> Array:
     if importance.empty:
         return np.ones(len(model.columns))
     by_name = importance.set_index("column")["importance"]
-    spreads = by_name.loc[[column.name for column in model.columns]].to_numpy(dtype=float)
+    spreads = by_name.reindex([one.name for one in model.columns], fill_value=0).to_numpy(float)
     least = _MATTERS * np.fmin(np.linalg.norm(spreads), _noise(model))
     return np.asarray(np.minimum(spreads / (least or 1.0), 1).round(1) ** 2)
 

@@ -1,7 +1,7 @@
 """The fitted model: weights on stacked features. It holds no training row."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,10 @@ import numpy as np
 from lautum.data.detectors.certainty import far_codes
 from lautum.data.missing_codes import Codes, without_codes
 from lautum.features.columns import OTHER, Column
+from lautum.features.derived import Derived, with_derived
+from lautum.features.level_effects import LevelEffects
 from lautum.features.novelty import Novelty
+from lautum.features.terms import ABSENT
 from lautum.fitting.stack import FeatureMap, stacked
 from lautum.outcomes.noise import Noise
 from lautum.outcomes.outcome import Outcome
@@ -52,6 +55,20 @@ class Model:
     missing_codes: dict[str, tuple[float, ...]] = field(default_factory=dict)  # found at fit
     code_limits: Array | None = None  # (2, columns): a usual code beyond them is missing too
     missing_costs: Array | None = None  # a row is marked if those of its missing cells reach 1
+    derived: tuple[Derived, ...] = ()  # columns that the maps take after `columns`
+
+    @property
+    def cell_places(self) -> set[int]:
+        """Return the places of the columns whose cells it needs as they were written."""
+        effects = (map_ for map_ in self.maps if isinstance(map_, LevelEffects))
+        return {place for one in (*self.derived, *effects) for place in one.cell_places} - {ABSENT}
+
+    def deriving(self, derived: tuple[Derived, ...]) -> "Model":
+        """Return the model that takes the user's columns alone, and makes the others from them."""
+        own = sum(not column.derived for column in self.columns)
+        by_column = ("seen_low", "seen_high", "missing_shares", "code_limits", "missing_costs")
+        narrowed = {name: getattr(self, name)[..., :own] for name in by_column}
+        return replace(self, columns=self.columns[:own], derived=derived, **narrowed)
 
     @property
     def noise(self) -> Noise:
@@ -71,10 +88,11 @@ class Model:
         odd = np.asarray(cells.any(axis=1))
         for start in range(0, count, step):
             part = slice(start, start + step)
-            features = stacked(self.maps, rows.take(part))
+            some = with_derived(rows.take(part), self.derived)
+            features = stacked(self.maps, some)
             free[part] = features @ self.weights
             for novelty in self.novelties:
-                odd[part] |= novelty.marks(rows.inputs[part])
+                odd[part] |= novelty.marks(some.inputs)
             if interval:
                 variance[part] = ((features @ self.spread) ** 2).sum(axis=1)
         free = free.clip(*self.bounds)  # to reach a bound is not to extrapolate

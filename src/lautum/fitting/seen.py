@@ -44,7 +44,7 @@ def seen_range(
     for encoder in (map_ for map_ in maps if isinstance(map_, Encoder)):
         held_low[encoder.numbers] = np.fmin(held_low[encoder.numbers], encoder.low)
         held_high[encoder.numbers] = np.fmax(held_high[encoder.numbers], encoder.high)
-    numeric = np.array([column.kind != "category" for column in columns], dtype=bool)
+    numeric = np.array([column.is_numeric for column in columns], dtype=bool)
     low = np.fmax(low, held_low)
     high = np.fmin(high, held_high)
     return np.where(numeric, low, np.nan), np.where(numeric, high, np.nan)

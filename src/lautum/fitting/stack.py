@@ -9,6 +9,7 @@ import numpy as np
 from lautum.engine.design import Block
 from lautum.features.column_map import ColumnMap
 from lautum.features.encoder import Encoder
+from lautum.features.level_effects import LevelEffects
 from lautum.fitting.candidates import Part
 from lautum.rows import Rows
 from lautum.support.arrays import Array
@@ -25,15 +26,19 @@ class OwnOutputs:
         return staged if self.encoder is None else self.encoder.features(staged)
 
 
-FeatureMap = ColumnMap | OwnOutputs  # the first reads `rows.inputs`, and the second `rows.staged`
+FeatureMap = ColumnMap | OwnOutputs | LevelEffects
+
+
+def features_of(map_: FeatureMap, rows: Rows) -> Array:
+    """Return one map's features, (rows, its width), from the part of the rows that it reads."""
+    if isinstance(map_, LevelEffects):
+        return map_.features(rows)
+    return map_.features(rows.staged if isinstance(map_, OwnOutputs) else rows.inputs)
 
 
 def stacked(maps: tuple[FeatureMap, ...], rows: Rows) -> Array:
     """Return (rows, stacked features): the constant 1, then each map's features."""
-    each = [
-        map_.features(rows.staged if isinstance(map_, OwnOutputs) else rows.inputs) for map_ in maps
-    ]
-    return np.hstack([np.ones((len(rows), 1)), *each])
+    return np.hstack([np.ones((len(rows), 1)), *(features_of(map_, rows) for map_ in maps)])
 
 
 class Stack:

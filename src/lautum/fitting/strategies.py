@@ -16,6 +16,7 @@ from lautum.sources.linear.moments import Quadratic
 from lautum.support.arrays import Array
 
 Freedom = tuple[tuple[Part, float | Array], ...]
+_GIVEN_LEVELS = 3  # of a grid's priors: its narrowest, as those effects take the others' place
 
 
 class Strategies:
@@ -37,7 +38,7 @@ class Strategies:
 
     def candidates(self) -> list[Candidate]:
         """Return the candidates of the chosen strategies, after those of `target_only`."""
-        candidates = list(self._heads("target_only", tuning.TARGET_ONLY, None))
+        candidates = self._with_levels(list(self._heads("target_only", tuning.TARGET_ONLY, None)))
         if "weighted" in self.settings.fitted:
             candidates += self._weighted()
         for name in ("two_stage", "fine_tune"):
@@ -45,7 +46,9 @@ class Strategies:
                 continue
             for start in self.starts:
                 priors = tuning.TWO_STAGE if name == "two_stage" else start.corrections
-                candidates += self._heads(name, priors, start)
+                heads = list(self._heads(name, priors, start))
+                is_best = name == "fine_tune" and start is self.starts[-1]
+                candidates += self._with_levels(heads) if is_best else heads
             if self.stage.free_map:
                 candidates += self._heads_on_features(name, self.stack.within(self.stage.free_map))
         if "fine_tune" in self.settings.fitted and self.starts:
@@ -105,6 +108,18 @@ class Strategies:
                 own_intercept=prior.intercept is None,
                 trust=trust,
             )
+
+    def _with_levels(self, candidates: list[Candidate]) -> list[Candidate]:
+        """Return the candidates, then the first few again with the levels' random effects."""
+        if "levels" not in self.stack.maps:
+            return candidates
+        levels = self.stack.within("levels")
+        first = candidates[:_GIVEN_LEVELS]
+        scale = sum(one.mass for one in candidates) / sum(one.mass for one in first)
+        return candidates + [
+            replace(one, parts=(*one.parts, (levels, multiple)), mass=one.mass * mass * scale)
+            for one, (multiple, mass) in product(first, tuning.LEVEL_LADDER)
+        ]
 
     def _by_strength(self, stage: Part, source: Quadratic) -> tuple[float, float]:
         """Return the factor that widens a first stage's corrections, and the trust in it.

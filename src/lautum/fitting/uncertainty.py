@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from lautum.features.level_effects import LevelEffects
 from lautum.features.local import LocalBasis
 from lautum.fitting.averaging import Average
 from lautum.fitting.candidates import Fitted
@@ -40,7 +41,8 @@ def without_local_draws(draws: Array, stack: Stack, left_out_variance: float) ->
 
     That correction is surest at the target's own rows, so its draws would show which they were.
     """
-    local = [stack.places[name] for name, one in stack.maps.items() if isinstance(one, LocalBasis)]
+    kinds = LocalBasis | LevelEffects
+    local = [stack.places[name] for name, one in stack.maps.items() if isinstance(one, kinds)]
     if not (local and draws.size):
         return draws
     draws = draws.copy()

@@ -81,7 +81,8 @@ class Predictor:
             frame = read(frame)
         offset = offset_of(exposure, model.outcome, len(frame), name_row)
         coded = in_known_spellings(frame, model.columns, code(frame, model.columns, name_row))
-        return Rows.of(coded, offset=offset, **given)
+        names = [column.name for column in model.columns]
+        return Rows.of(coded, offset=offset, **given).with_cells(frame, names, model.cell_places)
 
     def _as_fitted(self, X: Any, names: Sequence[str], owner: str) -> tuple[pd.DataFrame, Any]:
         """Return the frame under the names that `fit` saw, and X as the first stage saw it."""

@@ -1,8 +1,9 @@
 """What a fit keeps of its sources, for a later fit that has none of their rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
+from lautum.sources.encoding.encodings import Encodings
 from lautum.sources.linear.moments import Quadratic
 from lautum.sources.sketch import Sketch
 from lautum.sources.source_models import SourceModels
@@ -32,6 +33,7 @@ class LearnedRows(SourceSummary):
     sites: tuple[SiteModel, ...]
     source_models: SourceModels
     given_classes: Array | None  # in the type that the user gave them
+    encodings: Encodings = field(default_factory=Encodings)  # make the derived `columns`
 
     @property
     def source_names(self) -> tuple[str, ...]:

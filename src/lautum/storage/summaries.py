@@ -83,7 +83,7 @@ def _check_terms(columns: tuple[Column, ...], positions: Array, codes: Array) ->
     for i, code in zip(positions.tolist(), codes.tolist(), strict=True):
         require(type(i) is int and 0 <= i < len(columns), "a feature has no column")
         if math.isnan(code):
-            require(columns[i].kind != "category", "a column of categories has a slope")
+            require(columns[i].is_numeric, "a column of categories has a slope")
         else:
             require(
                 code == MISSING or code in range(len(columns[i].categories)),

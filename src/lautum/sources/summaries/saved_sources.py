@@ -56,7 +56,7 @@ def saved_rows(
         classes=None if classes is None else (),
         rows=None,
         notes=(NO_STATISTIC,),
-        columns=tuple(Column(column.name, column.kind) for column in site.columns),
+        columns=tuple(Column(one.name, one.kind) for one in site.columns if not one.derived),
         named=named,
         has_exposure=has_exposure,
         content=None,
@@ -108,12 +108,13 @@ def _learned_rows(empty: SourceSummary, site: Site, data: Dataset) -> LearnedRow
     tiny = min(one.rows for one in site.quadratics) < FEWEST
     centre = (np.zeros_like(pooled.centre) if tiny else pooled.centre)[kept]
     pooled = _within(outcome, pooled, kept, len(site.quadratics))
+    underived = sum(not column.derived for column in site.columns)
     members = []
     for name, one, own_rows in zip(site.names, site.quadratics, rows.by_domain(), strict=True):
         own = pooled if _shows_a_row(outcome, own_rows) else _within(outcome, one, kept, 1)
         slopes = own.slopes()
         intercept = own.intercept(slopes) + centre @ slopes
-        sketch = sketch_of(outcome, own_rows)
+        sketch = sketch_of(outcome, own_rows.with_inputs(own_rows.inputs[:, :underived]))
         members.append(
             SiteModel(name, one.rows, intercept, slopes, own.penalty, own.dispersion, sketch)
         )
@@ -122,7 +123,7 @@ def _learned_rows(empty: SourceSummary, site: Site, data: Dataset) -> LearnedRow
     ends = np.hstack(coarse_range(rows.rates[:, None]))
     piled = np.isin(statistics.label_range, statistics.label_piles)
     low, high = np.where(piled, statistics.label_range, ends)
-    is_number = [column.kind != "category" for column in site.columns]
+    is_number = [column.is_numeric for column in site.columns]
     # A number that under five rows have is constant only because it is missing in the rest.
     present = np.count_nonzero(~np.isnan(sample.inputs), axis=0)
     content = replace(
@@ -133,7 +134,7 @@ def _learned_rows(empty: SourceSummary, site: Site, data: Dataset) -> LearnedRow
         value_range=coarse_range(np.where(is_number, sample.inputs, np.nan)),
         label_range=(float(low), float(high)),
     )
-    leaking = source_leaks(data)
+    leaking = source_leaks(data.underived)
     summary = replace(
         empty,
         classes=None if classes is None else tuple(as_text(classes)),

@@ -1,0 +1,1 @@
+"""Derived columns, learned from the source rows: calendars, and cross-fitted target encodings."""

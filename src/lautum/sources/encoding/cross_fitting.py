@@ -1,0 +1,182 @@
+"""Target encodings, cross-fitted: a source row's value comes from the other sites' labels.
+
+The target's values come from other sites too, so a model learns from the sources how far to trust
+them. A term is kept only where the left-out rows show that it helps.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from lautum import tuning
+from lautum.features.columns import Column
+from lautum.features.terms import Words
+from lautum.rows import Rows
+from lautum.sources.encoding.backfitting import (
+    Block,
+    Response,
+    backfit,
+    variance_ratio,
+    words_step,
+)
+from lautum.sources.encoding.proposals import Proposal
+from lautum.support.arrays import Array
+from lautum.support.threads import in_parallel
+
+_FOLDS = 5
+_DOMINANT = 0.75  # a site with more of the rows is too much to leave out
+_BINS = 12
+_MOST_COVARIATES = 20
+_SCREENED_ROWS = 5000
+_PENALTY_STEPS = 15
+_CLEAR_GAIN = 2.0  # standard errors
+
+
+class CrossFitted(NamedTuple):
+    """One proposed term's results."""
+
+    effects: Array  # (its width, outputs), from all the rows
+    left_out: Array  # (rows, outputs): its part of each row's prediction by the other folds
+    helps: bool
+    deviation: float  # of the effects that a site has of its own, at unit dispersion
+
+
+def dominant_site(rows: Rows) -> int | None:
+    """Return the site whose own labels must serve to encode its rows, if there is one."""
+    sizes = np.bincount(rows.domain)
+    return int(sizes.argmax()) if sizes.max() > _DOMINANT * len(rows) else None
+
+
+def cross_fit(
+    response: Response,
+    columns: Sequence[Column],
+    proposed: Sequence[Proposal],
+    *,
+    seed: int,
+    threads: int,
+) -> list[CrossFitted]:
+    """Return each term's results, in a model that also has the sites and the other columns."""
+    rows = response.rows
+    fold = _folds(rows, seed)
+    folds = np.unique(fold).tolist()
+    training = [~np.isin(rows.group, rows.group[fold == left]) for left in folds]
+    if not all(used.any() for used in training):
+        return []
+    encoded = {one.place for one in proposed if one.name == "level"}
+    blocks = [Block(_dummies(rows.domain)), *_covariates(response, columns, encoded)]
+    first = len(blocks)
+    for one in proposed:
+        is_text = isinstance(one.term, Words)
+        penalty = _penalty(response, one.matrix, training[0]) if is_text else None
+        blocks.append(Block(one.matrix, penalty))
+    masks = [*training, np.ones(len(rows), dtype=bool)]
+    *fits, whole = in_parallel(lambda used: backfit(response, blocks, used), masks, threads)
+
+    def left_out(k: int) -> Array:
+        values = np.empty((len(rows), len(response.outputs)))
+        for left, effects in zip(folds, fits, strict=True):
+            np.copyto(values, blocks[k].matrix @ effects[k], where=(fold == left)[:, None])
+        return values
+
+    parts = [left_out(k) for k in range(first, len(blocks))]
+    total = sum(map(left_out, range(1, first)), sum(parts))
+    residuals, weight = response.residuals(total)
+    residuals = _within_sites(residuals, weight, rows.domain)
+    return [
+        CrossFitted(
+            effects,
+            part,
+            _helps(_within_sites(part, weight, rows.domain), residuals, weight),
+            _site_deviation(one, residuals, weight, rows.domain),
+        )
+        for one, effects, part in zip(proposed, whole[first:], parts, strict=True)
+    ]
+
+
+def _folds(rows: Rows, seed: int) -> Array:
+    """Return each row's fold: whole sites, in folds of even size, but for a dominant site."""
+    sizes = np.bincount(rows.domain)
+    dominant = dominant_site(rows)
+    filled = np.zeros(_FOLDS)
+    of_site = np.zeros(len(sizes), np.intp)
+    for site in np.argsort(-sizes, kind="stable"):
+        of_site[site] = filled.argmin()
+        filled[of_site[site]] += sizes[site] * (site != dominant)
+    dealt = rows.dealt(_FOLDS, np.random.RandomState(seed))
+    return np.where(rows.domain == dominant, dealt, of_site[rows.domain])
+
+
+def _dummies(values: Array) -> sparse.csr_array:
+    """Return an indicator for each distinct value, a missing one included."""
+    codes = pd.factorize(values, use_na_sentinel=False)[0].astype(np.int32)
+    return sparse.csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1, dtype=np.int32)))
+
+
+def _covariates(response: Response, columns: Sequence[Column], encoded: set[int]) -> list[Block]:
+    """Return the other columns that explain most, as categories or bins, to adjust for."""
+    inputs = response.rows.inputs
+    residuals, weight = (each[:] for each in response.residuals())
+    some = np.random.RandomState(0).permutation(len(inputs))[:_SCREENED_ROWS]
+
+    def binned(i: int, values: Array) -> sparse.csr_array:
+        known = inputs[some, i][~np.isnan(inputs[some, i])]
+        if columns[i].kind == "number" and len(known):
+            edges = np.unique(np.quantile(known, np.arange(1, _BINS) / _BINS))
+            values = np.where(np.isnan(values), -1, np.searchsorted(edges, values))
+        return _dummies(values)
+
+    def explained(i: int) -> float:
+        matrix = binned(i, inputs[some, i])
+        sums = matrix.T @ (weight[some, None] * residuals[some])
+        between = (sums**2).sum(axis=1) / (matrix.T @ weight[some] + 1e-300)
+        return float((between - noise).sum())
+
+    noise = weight[some] @ (residuals[some] ** 2).sum(axis=1) / len(some)
+    plain = [i for i, one in enumerate(columns) if one.kind in ("number", "category")]
+    gains = {i: explained(i) for i in plain if i not in encoded}
+    chosen = sorted(gains, key=gains.__getitem__, reverse=True)[:_MOST_COVARIATES]
+    return [Block(binned(i, inputs[:, i])) for i in chosen if gains[i] > 2 * noise]
+
+
+def _penalty(response: Response, words: sparse.csr_array, used: Array) -> float:
+    """Return the ridge penalty at which the words best predict the rows that are not `used`."""
+    residuals, weight = response.residuals()
+    effects = np.zeros((words.shape[1], residuals.shape[1]))
+    left = residuals
+    best = (np.inf, tuning.WORD_PENALTIES[0])
+    for penalty in tuning.WORD_PENALTIES:
+        effects += words_step(Block(words, penalty), effects, left, weight * used, _PENALTY_STEPS)
+        left = residuals - words @ effects
+        loss = float((weight * ~used) @ (left**2).sum(axis=1))
+        if loss > best[0]:
+            break
+        best = (loss, penalty)
+    return best[1]
+
+
+def _within_sites(values: Array, weight: Array, domain: Array) -> Array:
+    """Return the values less their site's weighted mean."""
+    sites = _dummies(domain)
+    means = sites.T @ (weight[:, None] * values) / (sites.T @ weight)[:, None]
+    return np.asarray(values - sites @ means)
+
+
+def _helps(part: Array, residuals: Array, weight: Array) -> bool:
+    """Return whether the left-out rows' residuals, without a term's part, clearly go with it."""
+    scores = weight * (part * (residuals + part)).sum(axis=1)
+    return bool(scores.sum() > _CLEAR_GAIN * np.linalg.norm(scores))
+
+
+def _site_deviation(one: Proposal, residuals: Array, weight: Array, domain: Array) -> float:
+    """Return the deviation of a level's effect at one site, in the left-out residuals."""
+    if isinstance(one.term, Words):
+        return 0.0
+    present = np.diff(one.matrix.indptr) > 0
+    cells = _dummies(domain[present] * one.term.width + one.matrix.indices)
+    weighted = (weight[:, None] * residuals)[present]
+    squares = float(np.vdot(weighted, residuals[present]))
+    sums = cells.T @ weighted
+    return float(variance_ratio(sums, cells.T @ weight[present], squares, len(weighted)) ** 0.5)

@@ -1,0 +1,156 @@
+"""The derived columns that a set of source rows gives, with their values for those rows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lautum.features.calendar import Period
+from lautum.features.columns import Column
+from lautum.features.derived import Calendar, Derived, Duration, Length, TargetEncoding
+from lautum.features.level_effects import RandomTerm
+from lautum.features.terms import Dummies, Factor
+from lautum.rows import Rows
+from lautum.sources.encoding.backfitting import Response
+from lautum.sources.encoding.cross_fitting import CrossFitted, cross_fit, dominant_site
+from lautum.sources.encoding.proposals import (
+    Proposal,
+    crossed_places,
+    date_places,
+    encoded_places,
+    proposals,
+)
+from lautum.sources.members.boosting import FEWEST_ROWS, Work, domain_intercepts
+from lautum.support.arrays import Array
+
+_CALENDAR: tuple[Period, ...] = ("hour", "weekday", "day of the year")
+_MOST_DURATIONS = 6
+_MOST_OUTPUTS = 30
+_FEWEST_OF_A_CLASS = 20  # rows; the effects for a rarer class would list its rows' words
+
+
+@dataclass(frozen=True)
+class Encodings:
+    """How the sources' derived columns are made, and the terms in which a site may differ."""
+
+    derived: tuple[Derived, ...] = ()
+    random: tuple[RandomTerm, ...] = ()
+
+    @property
+    def cell_places(self) -> set[int]:
+        """Return the places of the columns whose cells it reads as they were written."""
+        readers = (*self.derived, *(one.term for one in self.random))
+        return {place for one in readers for place in one.cell_places}
+
+    def moved(self, places: Array) -> "Encodings":
+        """Return them for rows that hold column j at `places[j]`."""
+        return Encodings(
+            tuple(one.moved(places) for one in self.derived),
+            tuple(one.moved(places) for one in self.random),
+        )
+
+
+class Learned(NamedTuple):
+    """Encodings, with the source rows' derived columns."""
+
+    encodings: Encodings
+    names: list[str]
+    values: Array  # (rows, derived columns), cross-fitted
+    saw_itself: int | None  # the site whose own labels reached its values
+
+
+def learn_encodings(
+    work: Work, rows: Rows, frame: pd.DataFrame, many_levels: set[int], zones: Mapping[str, str]
+) -> Learned:
+    """Return what the source rows teach. `frame` has the cells of X, and `zones` its time zones.
+
+    `many_levels` are the places of the columns with more levels than get a code.
+    """
+    columns = work.columns
+    found = list(_of_dates(columns, rows, zones))
+    random: list[RandomTerm] = []
+    saw_itself = None
+    if response := _response(work, rows):
+        levels = sorted({*many_levels, *encoded_places(columns, rows, response.residuals()[0])})
+        texts = [i for i, column in enumerate(columns) if column.kind == "text"]
+        names = [column.name for column in columns]
+        rows = rows.with_cells(frame, names, {*levels, *texts, *crossed_places(columns)})
+        proposed = proposals(columns, rows, levels, zones, len(response.outputs))
+        fitted = proposed and cross_fit(
+            response, columns, proposed, seed=work.seed, threads=work.threads
+        )
+        results = list(zip(proposed, fitted, strict=False))
+        if encoded := list(_of_effects(columns, rows, results)):
+            found += encoded
+            saw_itself = dominant_site(rows)
+        random = [
+            RandomTerm(one.term, result.deviation)
+            for one, result in results
+            if result.deviation and _may_differ(one, columns, many_levels)
+        ]
+    return Learned(
+        Encodings(tuple(derived for _, derived, _ in found), tuple(random)),
+        [f"{name} {k + 1}" if k else name for name, one, _ in found for k in range(one.width)],
+        np.hstack([np.empty((len(rows), 0)), *(values for *_, values in found)]),
+        saw_itself,
+    )
+
+
+def _response(work: Work, rows: Rows) -> Response | None:
+    """Return the labels to learn effects from, or None if they are too few."""
+    outcome = work.outcome
+    rare = outcome.rare_rows(rows.labels) < max(outcome.fewest_for_trees, 1)
+    if len(rows) < 2 * FEWEST_ROWS or rare:
+        return None
+    outputs = np.zeros(1, np.intp)
+    if outcome.outputs > 1:
+        sizes = np.bincount(rows.labels.astype(np.intp))
+        outputs = np.argsort(-sizes, kind="stable")[:_MOST_OUTPUTS]
+        outputs = np.sort(outputs[sizes[outputs] >= _FEWEST_OF_A_CLASS])
+    start = domain_intercepts(outcome, rows)[rows.domain]
+    return Response(outcome, rows, start, outputs) if len(outputs) else None
+
+
+def _of_dates(
+    columns: Sequence[Column], rows: Rows, zones: Mapping[str, str]
+) -> Iterator[tuple[str, Derived, Array]]:
+    """Yield the name, maker and values of each calendar part and duration that varies."""
+    dates = date_places(columns) if len(rows) >= FEWEST_ROWS else []
+    found: list[tuple[str, Derived]] = [
+        (f"{name} ({period})", Calendar(Factor(i, period, zones.get(name))))
+        for i, name in ((i, columns[i].name) for i in dates)
+        for period in _CALENDAR
+    ]
+    found += [
+        (f"{columns[end].name} (days since {columns[start].name})", Duration(start, end))
+        for start, end in list(combinations(dates, 2))[:_MOST_DURATIONS]
+    ]
+    for name, derived in found:
+        values = derived.values(rows)
+        if pd.Series(values[:, 0]).nunique() > 1:
+            yield name, derived, values
+
+
+def _of_effects(
+    columns: Sequence[Column], rows: Rows, results: Sequence[tuple[Proposal, CrossFitted]]
+) -> Iterator[tuple[str, Derived, Array]]:
+    """Yield the name, maker and cross-fitted values of each sum of effects that helps."""
+    helping = [(one, result) for one, result in results if result.helps]
+    for place, name in sorted({(one.place, one.name) for one, _ in helping}):
+        own = [(one, result) for one, result in helping if (one.place, one.name) == (place, name)]
+        terms = tuple(one.term for one, _ in own)
+        effects = tuple(result.effects.astype(np.float32) for _, result in own)
+        values = np.sum([result.left_out for _, result in own], axis=0)
+        yield f"{columns[place].name} ({name} effect)", TargetEncoding(place, terms, effects), values
+        if name == "words":
+            yield f"{columns[place].name} (length)", Length(place), Length(place).values(rows)
+
+
+def _may_differ(one: Proposal, columns: Sequence[Column], many_levels: set[int]) -> bool:
+    """Return whether a target needs the term for effects of its own: no indicator gives them."""
+    if not isinstance(one.term, Dummies):
+        return False
+    return one.place in many_levels or columns[one.place].kind != "category"
