@@ -103,6 +103,9 @@ ROWS_IN_LEAF = 10
 LEARNING_RATE = 0.1
 MANY_CLASSES_RATE = 0.15
 PATIENCE = 15  # rounds without a gain on held-out rows
+ROWS_FOR_A_LEAF = 1500  # of the trees that grow with the data
+MOST_GROWING_ROUNDS = 1000
+ROWS_FOR_A_HIGHER_RATE = 60_000
 
 # Derived columns.
 MANY_LEVELS = 30  # a category with more gets a target encoding
@@ -115,7 +118,7 @@ WORDS_DEVIATION = 0.5
 LEVEL_LADDER = ((1, 1.0), (3, 0.3), (10, 0.1))  # with masses, beside 1 for no such effects
 
 # The networks.
-NETWORKS = 5
+NETWORKS = 3
 UNITS = 96  # of each of two layers
 NETWORK_RATE = 0.003
 WEIGHT_DECAY = 0.03
@@ -131,6 +134,13 @@ OWN_INTERCEPT_SHARE = 0.15  # the part of each one's mass that leaves the interc
 # The share of the first stage that a member takes from those listed before it.
 SITE_TREES_SHARE = 1 / 3
 NETWORKS_SHARE = 0.6
+GROWING_TREES_SHARE = 0.5
+# How far left-out sites move the weights from those shares: the prior's standard deviation, and the
+# most rows that one site counts for, unless all of them together would then count for fewer.
+WEIGHTS_DEVIATION = 0.25
+ROWS_OF_A_SITE = 300
+ROWS_OF_ALL_SITES = 1500
+LEAST_WEIGHT = 0.05  # a member with less is dropped
 
 # The trees that see the target: the shares tried, and the power on their left-out likelihood.
 POOLED_TREES_SHARES = (0.0, 0.25, 0.5)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from lautum.features.columns import Column, RowNamer
-from lautum.features.derived import Derived
+from lautum.features.derived import Derived, TargetEncoding
 from lautum.features.level_effects import LevelEffects
 from lautum.outcomes import Outcome
 from lautum.outcomes.baseline import Baseline
@@ -79,6 +79,10 @@ class Dataset:
         """Return the data with one change made to the labelled rows and to the unlabelled."""
         unlabelled = self.unlabelled and change(self.unlabelled)
         return replace(self, rows=change(self.rows), unlabelled=unlabelled)
+
+    @property
+    def has_target_encodings(self) -> bool:
+        return any(isinstance(one, TargetEncoding) for one in self.derived)
 
     @property
     def underived(self) -> "Dataset":

@@ -12,6 +12,7 @@ from lautum.features.encoder import fit_encoder, value_range
 from lautum.features.recoding import recoding_of
 from lautum.rows import Rows
 from lautum.sources.baseline import with_source_baseline
+from lautum.sources.encoding.cross_fitting import dominant_site
 from lautum.sources.linear.categories import informative_categories
 from lautum.sources.linear.ridge import fit_linear
 from lautum.sources.members.boosting import Work, boost
@@ -56,6 +57,7 @@ def expand(data: Dataset, options: FitOptions, *, seed: int, threads: int) -> Si
         label_piles=piled_ends(rates),
     )
     base = BaseModels.of_fit(encoder, pooled, boosted)
+    saw_itself = dominant_site(rows) if data.has_target_encodings else None
     return Site(
         data.source_names,
         columns,
@@ -63,7 +65,7 @@ def expand(data: Dataset, options: FitOptions, *, seed: int, threads: int) -> Si
         recoding,
         data.outcome.conversion(outcome, len(rows), 1.0),
         quadratics=tuple(fit.quadratic for fit in each_site),
-        source_models=fit_source_models(SourceData(work, rows, base), options),
+        source_models=fit_source_models(SourceData(work, rows, base, saw_itself), options),
         is_ours=is_ours,
         baseline=outcome.baseline,
     )

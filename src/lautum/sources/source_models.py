@@ -1,5 +1,6 @@
 """What is fitted to the sources' rows, beyond what a summary of them could hold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -8,23 +9,22 @@ import numpy as np
 from lautum.data.categories import coded_as_new
 from lautum.rows import Rows
 from lautum.sources import members
-from lautum.sources.differences.cross_validation import (
-    SiteCrossValidation,
-    cross_validate,
-    left_out,
-    refitting,
-)
+from lautum.sources.differences.cross_validation import SiteCrossValidation, cross_validate
 from lautum.sources.differences.site_metrics import (
     FEWEST_FOR_FORECAST,
     SourceOnlyMetrics,
     source_only_metrics,
 )
-from lautum.sources.members.blending import WeightedMembers, fit_members
-from lautum.sources.members.member import SourceData, is_narrow, refit_sample
+from lautum.sources.members.blending import WeightedMembers, fit_members, weights_of
+from lautum.sources.members.left_out import FOLDS, left_out, site_folds
+from lautum.sources.members.member import Member, SourceData, is_narrow, refit_sample
+from lautum.sources.members.stacking import stacking_weights
+from lautum.sources.members.trees import TreesMember
 from lautum.support.arrays import Array
 from lautum.support.progress import progress
 
 _DESCRIBED_CELLS = 500_000
+_STACKED_ROWS = 40_000
 
 
 class FitOptions(NamedTuple):
@@ -50,20 +50,53 @@ def fit_source_models(data: SourceData, options: FitOptions) -> SourceModels:
     work = data.work
     encoder = data.base.encoder
     trees = data.base.boosted if options.ensemble else None
-    kinds = [kind for kind in members.KINDS if trees or kind.is_base]
-    as_new = refit_sample(work, data.rows.with_inputs(coded_as_new(data.rows, work.columns, {})))
+    kinds = [kind for kind in members.KINDS if (trees or kind.is_base) and kind.suits(data)]
+    weights = weights_of([kind.share for kind in kinds])
+    as_new = data.rows.with_inputs(coded_as_new(data.rows, work.columns, {}))
+    sample = refit_sample(work, as_new)
     narrow = is_narrow(work.outcome, encoder)
     validation = None
     show = bool(options.verbose and trees and narrow)
     with progress("Learning how sites differ", len(kinds) + 1, show=show) as advance:
-        blend = fit_members(kinds, data, advance)
         if trees and narrow:
-            validation = cross_validate(work, as_new, encoder, trees)
+            rng = np.random.RandomState(work.seed)
+            if len(sample) >= len(as_new) / 2:
+                raws = left_out(kinds, data, sample, _folds(data, sample, rng), trees)
+                weights = stacking_weights(work.outcome, sample, raws, weights)
+                raw = np.tensordot(weights, raws, 1)
+            else:
+                weights = _weights_at_scale(kinds, weights, data, as_new)
+                (raw,) = left_out([TreesMember], data, sample, _folds(data, sample, rng), trees)
+            validation = cross_validate(work.outcome, sample, raw, encoder, trees.relevance, rng)
         advance(1)
+        blend = fit_members(kinds, weights, data, advance)
     lacks_metrics = options.forecast and not (validation and validation.unchanged)
-    if lacks_metrics and (metrics := _held_out_metrics(data, as_new)):
+    if lacks_metrics and (metrics := _held_out_metrics(data, sample)):
         validation = replace(validation or SiteCrossValidation(None, (), None), unchanged=metrics)
     return SourceModels(_deviations(data), blend, validation)
+
+
+def _folds(data: SourceData, sample: Rows, rng: np.random.RandomState) -> Array:
+    """Return the fold of each row of a sample, whose sites are numbered afresh."""
+    # The only site that can have seen its own labels has most of the rows.
+    largest = int(np.bincount(sample.domain).argmax())
+    return site_folds(sample, rng, None if data.saw_itself is None else largest)
+
+
+def _weights_at_scale(
+    kinds: Sequence[type[Member]], usual: Array, data: SourceData, rows: Rows
+) -> Array:
+    """Return the weights for a large table, from one fold of a far larger sample than the refits'.
+
+    Some members only overtake the others with many rows.
+    """
+    work = data.work
+    sample = rows.sample(_STACKED_ROWS, work.seed).renumbered()
+    fold = _folds(data, sample, np.random.RandomState(work.seed))
+    shares = np.bincount(fold[fold >= 0]) / len(fold)
+    fold = np.where(fold == np.abs(shares - 1 / FOLDS).argmin(), 0, -1)
+    raws = left_out(kinds, data, sample, fold, data.base.boosted)
+    return stacking_weights(work.outcome, sample, raws, usual)
 
 
 def _held_out_metrics(data: SourceData, as_new: Rows) -> SourceOnlyMetrics | None:
@@ -77,7 +110,7 @@ def _held_out_metrics(data: SourceData, as_new: Rows) -> SourceOnlyMetrics | Non
     rng = np.random.RandomState(work.seed)
     trees = data.base.boosted
     for like in (trees, None) if trees else (None,):  # a few small sites are too little for trees
-        raw = left_out(work, as_new, refitting(work, data.base.encoder, like), rng)
+        (raw,) = left_out([TreesMember], data, as_new, _folds(data, as_new, rng), like)
         if metrics := source_only_metrics(work.outcome, data.refit_sample, raw):
             return metrics
     return None

@@ -14,9 +14,8 @@ from lautum.fitting.settings import Settings
 from lautum.fitting.stack import FeatureMap, OwnOutputs, Stack
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
-from lautum.sources.differences.cross_validation import left_out
 from lautum.sources.differences.site_metrics import SourceOnlyMetrics, source_only_metrics
-from lautum.sources.members.boosting import Work
+from lautum.sources.members.left_out import site_folds, splits
 from lautum.stages.boosters import is_native, last_step, library_of, native_classes
 from lautum.stages.inputs import in_fitted_order
 from lautum.stages.own import OwnStage, can, wants_labels
@@ -87,16 +86,14 @@ class OwnPredictor(OwnStage):
         if self.is_frozen or not data.source_names:
             return None
 
-        def refit(others: Rows, tested: Rows) -> Array:
-            """Return the tested rows' raw predictions; NaN if the others have one class."""
-            if data.outcome.declared.estimator == "classifier" and not np.ptp(others.labels):
-                return np.full((len(tested), 1), np.nan)
-            refitted = OwnPredictor(self.fitted_to(others))
-            return refitted.outputs(rows_of(self.X, tested.position), data.outcome)
-
         rows = data.source_rows()
-        work = Work(data.outcome, data.columns, settings.seed, 1)
-        raw = left_out(work, rows, refit, np.random.RandomState(settings.seed))
+        raw = np.full((len(rows), data.outcome.outputs), np.nan)
+        fold = site_folds(rows, np.random.RandomState(settings.seed), None)
+        for tested, others in splits(rows, fold):
+            is_classifier = data.outcome.declared.estimator == "classifier"
+            if len(others) and (np.ptp(others.labels) or not is_classifier):
+                refitted = OwnPredictor(self.fitted_to(others))
+                raw[tested] = refitted.outputs(rows_of(self.X, rows.position[tested]), data.outcome)
         return source_only_metrics(data.outcome, rows, raw)
 
     def has_model(self) -> bool:

@@ -15,7 +15,7 @@ from lautum.features.level_effects import RandomTerm
 from lautum.features.terms import Dummies, Factor
 from lautum.rows import Rows
 from lautum.sources.encoding.backfitting import Response
-from lautum.sources.encoding.cross_fitting import CrossFitted, cross_fit, dominant_site
+from lautum.sources.encoding.cross_fitting import CrossFitted, cross_fit
 from lautum.sources.encoding.proposals import (
     Proposal,
     crossed_places,
@@ -59,7 +59,6 @@ class Learned(NamedTuple):
     encodings: Encodings
     names: list[str]
     values: Array  # (rows, derived columns), cross-fitted
-    saw_itself: int | None  # the site whose own labels reached its values
 
 
 def learn_encodings(
@@ -72,7 +71,6 @@ def learn_encodings(
     columns = work.columns
     found = list(_of_dates(columns, rows, zones))
     random: list[RandomTerm] = []
-    saw_itself = None
     if response := _response(work, rows):
         levels = sorted({*many_levels, *encoded_places(columns, rows, response.residuals()[0])})
         texts = [i for i, column in enumerate(columns) if column.kind == "text"]
@@ -83,9 +81,7 @@ def learn_encodings(
             response, columns, proposed, seed=work.seed, threads=work.threads
         )
         results = list(zip(proposed, fitted, strict=False))
-        if encoded := list(_of_effects(columns, rows, results)):
-            found += encoded
-            saw_itself = dominant_site(rows)
+        found += _of_effects(columns, rows, results)
         random = [
             RandomTerm(one.term, result.deviation)
             for one, result in results
@@ -95,7 +91,6 @@ def learn_encodings(
         Encodings(tuple(derived for _, derived, _ in found), tuple(random)),
         [f"{name} {k + 1}" if k else name for name, one, _ in found for k in range(one.width)],
         np.hstack([np.empty((len(rows), 0)), *(values for *_, values in found)]),
-        saw_itself,
     )
 
 

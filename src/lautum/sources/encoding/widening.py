@@ -38,12 +38,11 @@ class Widened:
         data = _without_codes(data)
         names = [column.name for column in data.columns]
         many = {i for i, name in enumerate(names) if name in data.many_levels}
-        learned = Learned(Encodings(), [], np.empty((0, 0)), None)
+        learned = Learned(Encodings(), [], np.empty((0, 0)))
         if data.source_names:
             work = Work(data.outcome, data.columns, seed, threads)
             learned = learn_encodings(work, data.source_rows(), frame, many, zones)
         self.encodings = learned.encodings
-        self.saw_itself = learned.saw_itself
 
         taken = list(names)
         added = _derived_columns(learned.names, taken)

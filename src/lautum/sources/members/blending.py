@@ -63,18 +63,21 @@ class WeightedMembers:
 
 
 def fit_members(
-    kinds: Sequence[type[Member]], data: SourceData, advance: Callable[[int], object]
+    kinds: Sequence[type[Member]], weights: Array, data: SourceData, advance: Callable[[int], object]
 ) -> WeightedMembers:
-    """Return those of the kinds that suit the data, fitted, with the weights of their shares.
+    """Return the kinds that have weight, fitted. `advance(1)` is called after each kind.
 
-    `advance(1)` is called after each kind.
+    One that finds nothing gives its weight to the last base member, which is always kept.
     """
     members = []
-    for kind in kinds:
-        if kind.suits(data) and (member := kind.fit(data)):
+    kept = []
+    for kind, weight in zip(kinds, weights, strict=True):
+        if (weight or kind.is_base) and (member := kind.fit(data)):
             members.append(member)
+            kept.append(weight)
         advance(1)
-    blend = WeightedMembers(tuple(members), weights_of([member.share for member in members]))
+    kept[sum(kind.is_base for kind in kinds) - 1] += max(1 - sum(kept), 0)
+    blend = WeightedMembers(tuple(members), np.array(kept))
     return replace(blend, shift=_mean_shift(blend, data))
 
 

@@ -151,21 +151,8 @@ def fit_trees(
     `extra` draws the thresholds at random, which suits the small residuals of a linear fit.
     """
     lightgbm = import_lightgbm()
-    labels, start, scale = outcome.tree_problem(rows.labels, start + rows.offset[:, None])
-    parameters = _parameters(outcome, *rows.inputs.shape, extra=extra, seed=seed)
-    categories = [i for i, column in enumerate(columns) if column.kind == "category"]
-    coded = rows.inputs
-    if categories:  # an unnamed category counts as a missing value
-        coded = coded.copy()
-        coded[:, categories] = np.where(coded[:, categories] < 0, np.nan, coded[:, categories])
-    every = lightgbm.Dataset(
-        coded,
-        labels,
-        weight=rows.weight if np.ptp(rows.weight) else None,
-        init_score=start if outcome.outputs > 1 else start[:, 0],
-        categorical_feature=categories,
-        params=parameters,
-    )
+    parameters = tree_parameters(outcome, *rows.inputs.shape, extra=extra, seed=seed)
+    every, scale = tree_data(outcome, rows, columns, start, parameters)
     if rounds:
         booster = lightgbm.train(parameters, every, rounds)
         return Grown(Trees(booster.model_to_string(), outcome.outputs, scale), None)
@@ -185,7 +172,32 @@ def fit_trees(
     return Grown(Trees(booster.model_to_string(), outcome.outputs, scale), pilot)
 
 
-def _parameters(
+def tree_data(
+    outcome: Outcome,
+    rows: Rows,
+    columns: tuple[Column, ...],
+    start: Array,
+    parameters: dict[str, Any],
+) -> tuple[Any, float]:
+    """Return LightGBM's Dataset for boosting from the raw `start`, and the trees' multiplier."""
+    labels, start, scale = outcome.tree_problem(rows.labels, start + rows.offset[:, None])
+    categories = [i for i, column in enumerate(columns) if column.kind == "category"]
+    coded = rows.inputs
+    if categories:  # an unnamed category counts as a missing value
+        coded = coded.copy()
+        coded[:, categories] = np.where(coded[:, categories] < 0, np.nan, coded[:, categories])
+    every = import_lightgbm().Dataset(
+        coded,
+        labels,
+        weight=rows.weight if np.ptp(rows.weight) else None,
+        init_score=start if outcome.outputs > 1 else start[:, 0],
+        categorical_feature=categories,
+        params=parameters,
+    )
+    return every, scale
+
+
+def tree_parameters(
     outcome: Outcome, rows: int, width: int, *, extra: bool, seed: int
 ) -> dict[str, Any]:
     """Return LightGBM's parameters for a table of this size."""

@@ -1,7 +1,7 @@
 """What a member of the first stage must do, and what it is given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
@@ -14,6 +14,7 @@ from lautum.sources.linear.moments import Quadratic
 from lautum.sources.linear.ridge import LinearFit
 from lautum.sources.members.boosting import Boosted, Work
 from lautum.support.arrays import Array
+from lautum.support.threads import in_parallel
 
 _REFITTED_CELLS = 600_000  # rows x columns x outputs, in each of the many refits of the trees
 _MOST_REFITTED_ROWS = 8000
@@ -50,6 +51,7 @@ class SourceData:
     work: Work
     rows: Rows  # coded, with each one's site as its `domain`
     base: BaseModels
+    saw_itself: int | None = None  # the site whose own labels reached its derived columns
 
     @cached_property
     def refit_sample(self) -> Rows:
@@ -69,7 +71,7 @@ class Member(ABC):
     stored_name: ClassVar[str]
     stored_parts: ClassVar[Mapping[str, type]] = {}
     disclosure: ClassVar[str | None]  # a sentence on what its fields tell a file's reader
-    share: ClassVar[float]  # of the blend, taken from the members listed before it
+    share: ClassVar[float]  # of the blend before any site is left out, taken from those before it
     # Whether it only reads `BaseModels`, which a fit pools over rows and summaries alike.
     is_base: ClassVar[bool] = False
     # Whether it overfits its training rows as the boosted trees do.
@@ -84,6 +86,11 @@ class Member(ABC):
     @abstractmethod
     def fit(cls, data: SourceData) -> Self | None:
         """Return the fitted member, or None if it found nothing to predict with."""
+
+    @classmethod
+    def refits(cls, folds: Sequence[SourceData], threads: int) -> list[Self | None]:
+        """Return a fit to each fold's rows, by whose left-out sites its weight is chosen."""
+        return in_parallel(lambda one: cls.fit(one) if one.base.boosted else None, folds, threads)
 
     @abstractmethod
     def predictor(self, base: BaseModels) -> LinkPredictor:

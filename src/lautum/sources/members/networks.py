@@ -1,7 +1,8 @@
 """Small networks on the sources' rows: the two-stage learner's first stage, as in the paper."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -52,8 +53,19 @@ class NetworksMember(Member):
 
     @classmethod
     def fit(cls, data: SourceData) -> Self | None:
-        networks = _fit_networks(data.work, data.rows, data.base.encoder)
+        with _within_a_budget():
+            networks = _fit_networks(data.work, data.rows, data.base.encoder, tuning.NETWORKS)
         return cls(networks) if networks else None
+
+    @classmethod
+    def refits(cls, folds: Sequence[SourceData], threads: int) -> list[Self | None]:
+        """Return one network for each fold, or two for a lone fold, as they are slow to train."""
+        count = 1 if len(folds) > 1 else 2
+        with _within_a_budget():
+            found = in_parallel(
+                lambda one: _fit_networks(one.work, one.rows, one.base.encoder, count), folds, threads
+            )
+        return [cls(networks) if networks else None for networks in found]
 
     def predictor(self, base: BaseModels) -> LinkPredictor:
         """Return the link of the networks' mean."""
@@ -61,8 +73,22 @@ class NetworksMember(Member):
         return LinkPredictor(np.zeros(outputs), (Term(self.networks, np.eye(outputs)),))
 
 
-def _fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
-    """Return the fitted networks, or None if they explain no held-out variance.
+@contextmanager
+def _within_a_budget() -> Iterator[None]:
+    """Let training end at its limit of epochs in silence, and let Ctrl-C end it altogether."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("error", "Training interrupted")  # scikit-learn would carry on
+        try:
+            yield
+        except UserWarning as warning:
+            if isinstance(warning.__context__, KeyboardInterrupt):
+                raise warning.__context__ from None
+            raise
+
+
+def _fit_networks(work: Work, rows: Rows, encoder: Encoder, most: int) -> Networks | None:
+    """Return at `most` so many fitted networks, or None if they explain no held-out variance.
 
     Unlike trees, networks that found no signal would still predict noise.
     """
@@ -72,8 +98,9 @@ def _fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
     periodic = tuning.FREQUENCIES if numbers * max(len(rows) / 5000, 1) <= _MOST_PERIODIC else ()
     width = encoder.width + 2 * numbers * len(periodic)
     size = (width + tuning.UNITS + outcome.outputs) * tuning.UNITS
-    count = tuning.NETWORKS if size * len(rows) < 2.5e8 else 2
-    rows = rows.sample(int(_WEIGHT_VISITS / (size * count * _FEWEST_EPOCHS)), seed)
+    count = most if size * len(rows) < 2.5e8 else min(most, 2)
+    visits = _WEIGHT_VISITS / max(count, 2)
+    rows = rows.sample(int(visits / (size * _FEWEST_EPOCHS)), seed)
     sample = encoder.features(rows.sample(4000, seed).inputs)[:, :numbers]
     frequencies = np.array(periodic)[:, None] * rng.normal(size=(len(periodic), numbers))
     quantiles = np.quantile(sample, KNOTS, axis=0).round(2)
@@ -89,7 +116,7 @@ def _fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
     centre = np.average(observed, axis=0, weights=rows.weight)
     scale = float(np.sqrt(rows.mean(((observed - centre) ** 2).mean(axis=1)))) or 1.0
     labels = ((observed - centre) / scale).astype(np.float32).squeeze()
-    epochs = int(np.clip(_WEIGHT_VISITS / (size * count * len(rows)), _FEWEST_EPOCHS, 100))
+    epochs = int(np.clip(visits / (size * len(rows)), _FEWEST_EPOCHS, 100))
     batch = max(min(128, len(rows) // 8), len(rows) // _MOST_STEPS)
 
     def fit(number: int) -> tuple[tuple[tuple[Array, Array], ...], float]:
@@ -108,17 +135,9 @@ def _fit_networks(work: Work, rows: Rows, encoder: Encoder) -> Networks | None:
         layers = [network.coefs_[0][:width], *network.coefs_[1:]]
         return tuple(zip(layers, network.intercepts_, strict=True)), network.best_validation_score_
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the epochs are a budget
-        warnings.filterwarnings("error", "Training interrupted")  # scikit-learn would carry on
-        try:
-            fitted, explained = zip(*in_parallel(fit, range(count), threads), strict=True)
-        except UserWarning as warning:
-            if isinstance(warning.__context__, KeyboardInterrupt):
-                raise warning.__context__ from None
-            raise
+    fitted, explained = zip(*in_parallel(fit, range(count), threads), strict=True)
     # R squared must clearly exceed one held-out row's worth, which the best epoch has by chance.
-    if np.mean(explained) - 2 * stats.sem(explained) < 8 / len(rows):
+    if np.mean(explained) - (2 * stats.sem(explained) if count > 1 else 0) < 8 / len(rows):
         return None
     limits = outcome.mean_limits(rows.rates)
     return Networks(inputs, fitted, centre, scale, limits, outcome.loss.link)

@@ -1,0 +1,65 @@
+"""Each member's predictions for sites that it was fitted without."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lautum.rows import Rows
+from lautum.sources.linear.ridge import fit_linear
+from lautum.sources.members.boosting import FEWEST_ROWS, Boosted, boost
+from lautum.sources.members.member import BaseModels, Member, SourceData
+from lautum.sources.members.trees import TreesMember
+from lautum.support.arrays import Array
+from lautum.support.threads import in_parallel
+
+FOLDS = 4
+
+
+def site_folds(rows: Rows, rng: np.random.RandomState, saw_itself: int | None) -> Array:
+    """Return each row's fold: of whole sites, or with only one site, of its groups.
+
+    The site whose own labels reached its derived columns is never left out, and has fold -1.
+    """
+    sizes = np.bincount(rows.domain)
+    if len(sizes) == 1:
+        return rows.dealt(FOLDS, rng)
+    fold = np.argsort(np.argsort(-sizes, kind="stable"))[rows.domain] % FOLDS
+    return np.where(rows.domain == saw_itself, -1, fold)
+
+
+def splits(rows: Rows, fold: Array) -> Iterator[tuple[Array, Rows]]:
+    """Yield each fold's mask, and the rows that share no group with it."""
+    for tested in fold == np.unique(fold[fold >= 0])[:, None]:
+        yield tested, rows.take(~np.isin(rows.group, rows.group[tested])).renumbered()
+
+
+def left_out(
+    kinds: Sequence[type[Member]], data: SourceData, rows: Rows, fold: Array, like: Boosted | None
+) -> Array:
+    """Return raw predictions, (kinds, rows, outputs), by refits without each fold; else NaN.
+
+    The base models' trees take as many rounds as those of `like`; without it there are none.
+    """
+    work = data.work
+    encoder = data.base.encoder
+    fewest = FEWEST_ROWS if like else 1
+    enough = [(own, others) for own, others in splits(rows, fold) if len(others) >= fewest]
+    inner = work._replace(threads=work.threads if len(enough) == 1 else 1)
+
+    def with_base(others: Rows) -> SourceData:
+        domains = others.with_inputs(encoder.features(others.inputs)).by_domain()
+        linear = fit_linear(work.outcome, domains)
+        trees = boost(inner, others, encoder, linear, like) if like else None
+        base = BaseModels.of_fit(encoder, linear, trees)
+        return replace(data, work=inner, rows=others, base=base)
+
+    folds = in_parallel(with_base, [others for _, others in enough], work.threads)
+    raws = np.full((len(kinds), len(rows), work.outcome.outputs), np.nan)
+    for raw, kind in zip(raws, kinds, strict=True):
+        refits = kind.refits(folds, work.threads)
+        for (tested, _), own, member in zip(enough, folds, refits, strict=True):
+            # A member that found nothing would be left out of the blend, in favour of the trees.
+            predictor = (member or TreesMember()).predictor(own.base)
+            raw[tested] = predictor.raw(rows.inputs[tested])
+    return raws

@@ -1,0 +1,65 @@
+"""The members' weights, from their predictions for left-out sites (stacked regression).
+
+A new site fits an intercept of its own, so errors count only about their site's mean. The weights
+are shrunk towards the members' usual shares, as far as a few sites leave them in doubt.
+"""
+
+import numpy as np
+from scipy.optimize import nnls
+
+from lautum import tuning
+from lautum.outcomes import Outcome
+from lautum.rows import Rows
+from lautum.sources.linear.moments import working
+from lautum.sources.members.mean_calibration import shift_to_labels
+from lautum.support.arrays import Array
+
+_FEWEST_ROWS = 10  # of a site
+_SUM_TO_ONE = 1e3  # that constraint's weight, beside the largest of the others
+
+
+def stacking_weights(outcome: Outcome, rows: Rows, raws: Array, usual: Array) -> Array:
+    """Return weights that are not negative and sum to 1. One that is too small to matter is 0.
+
+    `raws` are left-out predictions, (members, rows, outputs), with NaN for an unpredicted row.
+    """
+    count = len(usual)
+    gram = np.eye(count) / tuning.WEIGHTS_DEVIATION**2
+    cross = gram @ usual
+    predicted = ~np.isnan(raws).any(axis=(0, 2))
+    sites = np.flatnonzero(np.bincount(rows.domain, predicted) >= _FEWEST_ROWS)
+    # However many rows a site has, it is only one of the ways in which a site may differ.
+    most = max(tuning.ROWS_OF_A_SITE, tuning.ROWS_OF_ALL_SITES / max(len(sites), 1))
+    for site in sites:
+        own = np.flatnonzero(predicted & (rows.domain == site))
+        some = rows.take(own)
+        moves, residuals = _about_the_mean(outcome, some, raws[:, own], usual)
+        if squares := float(residuals @ residuals):
+            precision = max(outcome.outputs - 1, 1) / (1 / some.units + 1 / most) / squares
+            gram += precision * moves @ moves.T
+            cross += precision * moves @ residuals
+    weights = _on_the_simplex(gram, cross, np.ones(count, dtype=bool))
+    return _on_the_simplex(gram, cross, weights >= min(tuning.LEAST_WEIGHT, weights.max()))
+
+
+def _about_the_mean(outcome: Outcome, rows: Rows, raws: Array, usual: Array) -> tuple[Array, Array]:
+    """Return one site's least-squares problem: each member less the usual blend, and residuals."""
+    blend = np.tensordot(usual, raws, 1)
+    level = 0.0 if outcome.loss.is_quadratic else shift_to_labels(outcome, rows, blend)
+    step, weight = working(outcome, rows, blend + level, least=0.05)
+    both = np.concatenate([raws - blend, step[None]])
+    both -= np.average(both, axis=1, weights=weight, keepdims=True)
+    if outcome.outputs > 1:  # a shift of all the classes changes nothing
+        both -= both.mean(axis=2, keepdims=True)
+    flat = (both * np.sqrt(weight)[:, None]).reshape(len(both), -1)
+    return flat[:-1], flat[-1]
+
+
+def _on_the_simplex(gram: Array, cross: Array, free: Array) -> Array:
+    """Return the weights that minimise w'Gw / 2 - w'c, with only the `free` ones above 0."""
+    root = np.linalg.cholesky(gram[np.ix_(free, free)])
+    heavy = _SUM_TO_ONE * np.abs(root).max()
+    design = np.vstack([root.T, np.full(len(root), heavy)])
+    weights = np.zeros(len(free))
+    weights[free] = nnls(design, np.append(np.linalg.solve(root, cross[free]), heavy))[0]
+    return np.asarray(weights / weights.sum())
