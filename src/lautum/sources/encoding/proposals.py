@@ -41,6 +41,7 @@ _FEW_CATEGORIES = 12
 _MOST_DATES = 6
 _MOST_CODE_COLUMNS = 20
 _FEWEST_CODES = 10
+_STEPS_OF_AN_AMOUNT = 2  # large jumps, as from none to one, that even an amount may have
 _SCREENED_ROWS = 20_000
 _CODE_BY_CHANCE = 1e-3
 _MOST_EFFECTS = 400_000  # of one term: its levels or words, times the outputs
@@ -136,7 +137,8 @@ def _chance_of_smooth(values: Array, residuals: Array) -> float:
     _, which, sizes = np.unique(values[known], return_inverse=True, return_counts=True)
     common = sizes >= FEWEST_ROWS_OF_A_CATEGORY
     degrees = len(which) - len(sizes)
-    if (values[known] % 1).any() or np.count_nonzero(common) < _FEWEST_CODES:
+    recur = np.count_nonzero(common) >= _FEWEST_CODES and sizes[common].sum() > len(which) / 2
+    if (values[known] % 1).any() or not recur:
         return 1.0
     residuals = residuals[known]
     means = np.column_stack([np.bincount(which, each) for each in residuals.T]) / sizes[:, None]
@@ -144,9 +146,10 @@ def _chance_of_smooth(values: Array, residuals: Array) -> float:
     means = means[common]
     sizes = sizes[common]
     precisions = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
-    neighbours = (np.diff(means, axis=0) ** 2).sum(axis=1) @ precisions / len(precisions)
+    jumps = (np.diff(means, axis=0) ** 2).sum(axis=1) * precisions
+    neighbours = np.sort(jumps)[:-_STEPS_OF_AN_AMOUNT].mean()
     centred = means - np.average(means, axis=0, weights=sizes)
     overall = (centred**2).sum(axis=1) @ sizes / len(precisions)
-    if neighbours - within < (overall - within) / 3:
+    if neighbours - within < (overall - within) / 5:
         return 1.0
     return float(fdtrc(2 * len(sizes) / 3, degrees, neighbours / (within + 1e-300)))

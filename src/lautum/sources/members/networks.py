@@ -26,6 +26,7 @@ _MOST_SITES = 60
 _MOST_PERIODIC = 130  # numbers; among more, no single one's curve matters enough
 _WEIGHT_VISITS = 2e10  # rows x weights x epochs, for all the networks together
 _FEWEST_EPOCHS = 10
+_LONG_EPOCH = 15_000  # rows; so many leave less to chance, and need less patience
 _MOST_STEPS = 80  # in an epoch: a small batch's time goes to Python, and not to its sums
 
 
@@ -59,11 +60,10 @@ class NetworksMember(Member):
 
     @classmethod
     def refits(cls, folds: Sequence[SourceData], threads: int) -> list[Self | None]:
-        """Return one network for each fold, or two for a lone fold, as they are slow to train."""
-        count = 1 if len(folds) > 1 else 2
+        """Return one network for each fold, as they are slow to train."""
         with _within_a_budget():
             found = in_parallel(
-                lambda one: _fit_networks(one.work, one.rows, one.base.encoder, count), folds, threads
+                lambda one: _fit_networks(one.work, one.rows, one.base.encoder, 1), folds, threads
             )
         return [cls(networks) if networks else None for networks in found]
 
@@ -129,7 +129,7 @@ def _fit_networks(work: Work, rows: Rows, encoder: Encoder, most: int) -> Networ
             max_iter=epochs,
             early_stopping=True,
             validation_fraction=1 / 8,
-            n_iter_no_change=tuning.NETWORK_PATIENCE,
+            n_iter_no_change=tuning.NETWORK_PATIENCE // (2 if len(rows) > _LONG_EPOCH else 1),
             random_state=(seed + number) % 2**32,
         ).fit(features, labels, **weights)
         layers = [network.coefs_[0][:width], *network.coefs_[1:]]

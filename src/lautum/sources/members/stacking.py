@@ -15,6 +15,7 @@ from lautum.sources.members.mean_calibration import shift_to_labels
 from lautum.support.arrays import Array
 
 _FEWEST_ROWS = 10  # of a site
+_LEAST_NOISE = 1e-3  # of the members' squared differences
 _SUM_TO_ONE = 1e3  # that constraint's weight, beside the largest of the others
 
 
@@ -34,8 +35,11 @@ def stacking_weights(outcome: Outcome, rows: Rows, raws: Array, usual: Array) ->
         own = np.flatnonzero(predicted & (rows.domain == site))
         some = rows.take(own)
         moves, residuals = _about_the_mean(outcome, some, raws[:, own], usual)
-        if squares := float(residuals @ residuals):
-            precision = max(outcome.outputs - 1, 1) / (1 / some.units + 1 / most) / squares
+        freedom = len(some) * max(outcome.outputs - 1, 1)
+        # Labels that are all alike, as at a site without events, are no exact fit.
+        least = _LEAST_NOISE * np.mean(moves**2) if outcome.loss.is_quadratic else 1.0
+        if dispersion := max(residuals @ residuals / freedom, least):
+            precision = 1 / (1 / some.units + 1 / most) / len(some) / dispersion
             gram += precision * moves @ moves.T
             cross += precision * moves @ residuals
     weights = _on_the_simplex(gram, cross, np.ones(count, dtype=bool))
