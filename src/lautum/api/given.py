@@ -36,6 +36,7 @@ class Given:
     # The rest are for rows that were read from files.
     name_row: RowNamer = by_position
     reading: Reading | None = None  # how X was parsed; if set, X is not parsed again
+    categorical: Collection[str] = ()  # columns that the user said hold categories
     notes: Sequence[Finding] = ()
     warnings: Sequence[Finding] = ()
     without_folders: Callable[[str], str] = str  # shortens the files' paths in a finding

@@ -17,6 +17,7 @@ from lautum.data.follow_up_leaks import time_among_features
 from lautum.data.frames import (
     as_frame,
     column_named,
+    columns_named,
     fingerprints,
     is_table,
     select_columns,
@@ -80,9 +81,13 @@ def screened(
     labels = missing_codes.without_label_codes(y.first, codes.missing)
     target = parameters["target_domain"] if given.targets is None else None
     domain, names = _domains(given, target, len(frame), alone=can_borrow)
-    kept = _columns_named(frame, parameters["keep_columns"], "keep_columns")
-    many = _many_valued(frame, summaries, stage, parameters["text_columns"], kept)
-    given, frame, labels = with_spellings_merged(given, frame, labels, domain, summaries, many.texts)
+    kept = columns_named(frame, parameters["keep_columns"], "keep_columns")
+    many = _many_valued(
+        frame, summaries, stage, parameters["text_columns"], [*kept, *given.categorical]
+    )
+    given, frame, labels = with_spellings_merged(
+        given, frame, labels, domain, summaries, many.texts
+    )
     y = y.with_first(labels)
     matched = match(
         summaries, outcome, frame, labels, named=signature.named, taken=names, target=target
@@ -106,7 +111,8 @@ def screened(
     )
     given = replace(given, notes=[*given.notes, *outcome.reading_notes(labels)])
     label = data.label or next((one.label for one in summaries), None)
-    data = replace(data, label=label, many_targets=given.targets is not None, many_levels=many.levels)
+    data = replace(data, label=label, many_targets=given.targets is not None)
+    data = replace(data, many_levels=many.levels, encoded_elsewhere=many.encoded)
     data = data.with_warnings(check_amount_codes(y, given.exposure, given.sample_weight, name_row))
     data = checks.started(data, y, parameters.get("horizon"), source_baselines(matched.summaries))
     checks.refuse_rows(frame, data.rows, kept)
@@ -169,21 +175,15 @@ def table_of(
     return frame, signature, given
 
 
-def _columns_named(frame: pd.DataFrame, given: Any, parameter: str) -> list[str]:
-    """Return the frame's names for the columns that a parameter lists."""
-    names = [given] if isinstance(given, str) else () if given is None else given
-    return [column_named(frame, name, parameter) for name in names]
-
-
 def _many_valued(
     frame: pd.DataFrame,
     summaries: Sequence[SourceSummary],
     stage: FirstStage,
     text_columns: Any,
-    kept: Sequence[str],
+    categories: Sequence[str],
 ) -> ManyValued:
     """Return the columns that are read by their words or levels, as saved sources read them."""
-    texts = _columns_named(frame, text_columns, "text_columns")
+    texts = columns_named(frame, text_columns, "text_columns")
     if not stage.boosts:
         if texts:
             raise InputError(
@@ -192,17 +192,14 @@ def _many_valued(
             )
         return ManyValued()
     index = NameIndex(frame.columns)
-    categories = set(kept)
-    levels = {}
-    for summary in summaries:
-        encoded = summary.encodings.cell_places if isinstance(summary, LearnedRows) else ()
+    encoded = set()
+    for summary in (one for one in summaries if isinstance(one, LearnedRows)):
+        places = summary.encodings.cell_places
         for place, column in enumerate(summary.columns):
             if (name := index.get(column.name)) is None or name in texts:
                 continue
             if column.kind == "text":
                 texts.append(name)
-            elif column.kind == "category" and place in encoded:
-                categories.add(name)
-                levels[name] = len(column.categories)
-    found = many_valued(frame, texts, categories)
-    return found._replace(levels=levels | dict(found.levels))
+            elif column.kind == "category" and place in places:
+                encoded.add(name)
+    return many_valued(frame, texts, {*categories, *encoded})._replace(encoded=encoded)

@@ -11,7 +11,7 @@ import pandas as pd
 from lautum.api.frame_cells import labels_read, numbers_if_text, read_frame
 from lautum.api.given import Given
 from lautum.api.like_summaries import like_summaries
-from lautum.data.frames import as_frame, as_series, column_named, length
+from lautum.data.frames import as_frame, as_series, column_named, columns_named, length
 from lautum.data.prepare import refuse_label_in
 from lautum.data.spellings import merge_spellings, with_merged_spellings
 from lautum.outcomes import Outcome
@@ -21,7 +21,11 @@ from lautum.support.names import case_sensitive, squeeze
 
 
 def with_text_read(
-    given: Given, frame: pd.DataFrame, outcome: Outcome, exposure_name: str | None
+    given: Given,
+    frame: pd.DataFrame,
+    outcome: Outcome,
+    exposure_name: str | None,
+    text_columns: Any,
 ) -> tuple[Given, pd.DataFrame]:
     """Return the arguments and the features, typed as the command would type their file."""
     if isinstance(given.y.first, pd.Series):  # while the two are still written alike
@@ -35,7 +39,8 @@ def with_text_read(
     if given.reading is not None:
         return like_summaries(given, frame, summaries)
     columns = (column for summary in summaries for column in summary.columns)
-    categories = [column.name for column in columns if column.kind == "category" or column.order]
+    categories = [column.name for column in columns if not column.is_numeric or column.order]
+    categories += columns_named(frame, text_columns, "text_columns")
     read = read_frame(frame, given.name_row, categories)
     given = replace(
         given,
@@ -72,10 +77,10 @@ def with_spellings_merged(
     return replace(given, notes=[*given.notes, *notes, *label_notes]), frame, labels
 
 
-def alike_at_every_site(given: Given, sites: Array, domain_column: Any, *, own: bool) -> Given:
+def alike_at_every_site(given: Given, sites: Array, parameters: dict[str, Any]) -> Given:
     """Return the arguments of `fit_sites` parsed once, so that all its models agree on them.
 
-    `own` says that the first stage is the user's. It needs X unchanged, so only y is then parsed.
+    A first stage of the user's needs X unchanged, so only y is then parsed.
     """
     if np.asarray(given.y.first, dtype=object).shape == sites.shape:
         labels = as_series(given.y.first, "y", len(sites))
@@ -83,12 +88,14 @@ def alike_at_every_site(given: Given, sites: Array, domain_column: Any, *, own: 
         if merged is not labels:
             given = replace(given, y=given.y.with_first(merged.set_axis(_index_of(given.y.first))))
             given = replace(given, notes=[*given.notes, *label_notes])
-    if own or given.reading is not None:
+    if not isinstance(parameters["first_stage"], str) or given.reading is not None:
         return given
     frame, named = as_frame(given.X)
     exposure = given.exposure if isinstance(given.exposure, str) else None
-    domain = None if domain_column is None else column_named(frame, domain_column, "domain_column")
-    read = read_frame(frame[frame.columns.difference([domain], sort=False)], given.name_row)
+    domain = parameters["domain_column"]
+    domain = None if domain is None else column_named(frame, domain, "domain_column")
+    texts = columns_named(frame, parameters["text_columns"], "text_columns")
+    read = read_frame(frame[frame.columns.difference([domain], sort=False)], given.name_row, texts)
     if not read.schema:
         return given
     frame = frame.assign(**{name: read.frame[name] for name in read.schema})

@@ -68,7 +68,7 @@ class Assessment(result.Assessment):
             temperature `gamma` and information `iskl`. Its `squared_bias` and `variance` are what
             they add to the risk; `squared_bias` is found by subtraction, so it may fall below 0.
             `risk_own_intercept` is the risk when the target keeps an intercept of its own.
-        columns: how each column was typed, and whether it was used.
+        columns: each column's `type`, whether it was `used`, and a `note` of how, or of why not.
         shift: a row per column, largest first: how far the target's values lie from the sources',
             in standard deviations, and in what way.
         calibration: left-out predictions and labels, averaged in bins of five rows or more. For

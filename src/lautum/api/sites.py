@@ -216,7 +216,7 @@ def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
     if len(names) < 2:
         raise InputError(f"Every row is of the site {listed(names)}. With one site, use fit.")
     has_own_stage = not isinstance(estimator.first_stage, str)
-    given = alike_at_every_site(given, codes, estimator.domain_column, own=has_own_stage)
+    given = alike_at_every_site(given, codes, estimator.get_params(deep=False))
     firsts = np.unique(codes, return_index=True)[1]
     values = pd.Series(np.asarray(domains, dtype=object).ravel()[firsts]).infer_objects().tolist()
     verbose = estimator.verbose

@@ -80,7 +80,9 @@ class Training:
         frame, self.signature, given = table_of(given, parameters["domain_column"], has_own)
         tabular = self.signature.names is not None
         given = replace(given, summaries=as_summaries(given.summaries, tabular=tabular))
-        given, frame = with_text_read(given, frame, outcome, self.signature.exposure_name)
+        given, frame = with_text_read(
+            given, frame, outcome, self.signature.exposure_name, parameters["text_columns"]
+        )
         data, self.given, summaries, self.summary_categories = screened(
             given, frame, self.signature, outcome, self.first_stage, parameters, owner
         )

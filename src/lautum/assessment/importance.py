@@ -37,7 +37,9 @@ class _Probe:
         self.parts = [(model.maps, model.weights)]
         maps = stage.source_maps()
         if maps and (
-            starts := stage.starts(Stack(maps, data.whole.rows.take(slice(1)), len(model.weights.T)))
+            starts := stage.starts(
+                Stack(maps, data.whole.rows.take(slice(1)), len(model.weights.T))
+            )
         ):
             self.parts.append((tuple(maps.values()), starts[-1].weights))
 

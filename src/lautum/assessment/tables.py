@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from lautum.assessment.readings import readings
 from lautum.assessment.result import COUNTS, PATH, RISKS, Assessment
 from lautum.assessment.shift import shift_table
 from lautum.data.dataset import Dataset
@@ -87,8 +88,10 @@ def _sources(stage: FirstStage) -> pd.DataFrame:
 
 
 def _columns(data: Dataset) -> pd.DataFrame:
-    """Return each column's type, and whether it was used or why not; the unused come last."""
-    every = [*((column, "") for column in data.underived.columns), *data.unused]
-    every.sort(key=lambda one: (bool(one[1]), data.place_in_x(one[0])))
-    records = [(column.name, column.kind, not why, why) for column, why in every]
+    """Return each column's type, and how it was used or why not; the unused come last."""
+    how = readings(data)
+    every = [(one, True, how.get(i, "")) for i, one in enumerate(data.columns) if not one.derived]
+    every += [(column, False, why) for column, why in data.unused]
+    every.sort(key=lambda one: (not one[1], data.place_in_x(one[0])))
+    records = [(column.name, column.kind, used, note) for column, used, note in every]
     return pd.DataFrame(records, columns=["column", "type", "used", "note"])

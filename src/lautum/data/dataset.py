@@ -46,6 +46,7 @@ class Dataset:
     outlier_positions: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
     # Of each category column with more levels than get a code: how many have five rows.
     many_levels: Mapping[str, int] = field(default_factory=dict)
+    encoded_elsewhere: Collection[str] = ()  # categories whose levels saved sources know by hashes
     derived: tuple[Derived, ...] = ()  # what makes the last of `columns`
     level_effects: LevelEffects | None = None  # the target's own
 

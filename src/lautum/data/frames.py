@@ -222,3 +222,9 @@ def _as_matrix(X: Any) -> Any:
             "images, pass a transformer as first_stage."
         )
     return matrix
+
+
+def columns_named(frame: pd.DataFrame, given: Any, parameter: str) -> list[str]:
+    """Return the frame's names for the columns that a parameter lists."""
+    names = [given] if isinstance(given, str) else () if given is None else given
+    return [column_named(frame, name, parameter) for name in names]

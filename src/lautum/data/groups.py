@@ -145,6 +145,8 @@ def _identified(
     sites = data.rows.domain[present] - TARGET
     labels = data.rows.labels[present]
     kind = identifies(column.name, values[present], sites, labels, texts)
+    if kind and column.name in data.encoded_elsewhere:
+        return "recurring"
     if kind and _is_known_to_summaries(data, place, summarized):
         return "recurring" if is_named_as_identifier(column.name) else None
     shared = kind in ("recurring", "either")

@@ -12,24 +12,33 @@ from lautum.features.columns import Column, factorise, typed_column
 
 
 class ManyValued(NamedTuple):
-    """The names of the columns of text, and the others' numbers of levels with five rows."""
+    """The names of the columns that are read by their words or their levels."""
 
     texts: Collection[str] = ()
-    levels: Mapping[str, int] = {}
+    levels: Mapping[str, int] = {}  # with the number of levels that five rows have
+    encoded: Collection[str] = ()  # categories whose levels saved sources know by hashes
 
     def typed(self, columns: Sequence[Column]) -> tuple[Column, ...]:
-        """Return the columns, with those of text as such."""
-        return tuple(Column(one.name, "text") if one.name in self.texts else one for one in columns)
+        """Return the columns, with text as such, and codes as saved sources have them."""
+
+        def one(column: Column) -> Column:
+            if column.name in self.texts:
+                return Column(column.name, "text")
+            is_code = column.name in self.encoded and column.kind == "number"
+            return Column(column.name, "category") if is_code else column
+
+        return tuple(map(one, columns))
 
 
 def many_valued(
     frame: pd.DataFrame, texts: Collection[str], categories: Collection[str]
 ) -> ManyValued:
-    """Return the frame's many-valued columns. It is known of `texts` and `categories` what they are."""
+    """Return the frame's many-valued columns. Those in `texts` and `categories` are known to be."""
     found = list(texts)
     levels = {}
     for name, dtype in frame.dtypes.items():
-        if name in texts or dtype.kind in "fiub" or typed_column(name, frame[name]).kind != "category":
+        plain = name in texts or dtype.kind in "fiub"
+        if plain or typed_column(name, frame[name]).kind != "category":
             continue
         codes, distinct = factorise(frame[name])
         counts = np.bincount(codes[codes >= 0])

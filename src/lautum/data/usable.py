@@ -31,7 +31,8 @@ def unusable_columns(
     mark(np.flatnonzero(np.isnan(low)), "empty")
     if len(target) >= checks.FEWEST_ROWS:
         mark(checks.empty_columns(coded, target), "empty in the target")
-    kept |= {i for i, column in enumerate(data.columns) if column.name in data.many_levels}
+    encoded = {*data.many_levels, *data.encoded_elsewhere}  # which need no codes to be of use
+    kept |= {i for i, column in enumerate(data.columns) if column.name in encoded}
     texts = (i for i, column in enumerate(data.columns) if column.kind == "category")
     free = [i for i in texts if checks.is_free_text(coded[:, i], target)]
     if len(coded) >= checks.FEWEST_ROWS > np.count_nonzero(~np.isnan(data.rows.labels)):

@@ -249,8 +249,8 @@ def _code_column(values: pd.Series, column: Column, name_row: RowNamer) -> Array
         return np.array([position.get(text, OTHER) for text in texts] + [np.nan])[codes]
     if column.kind == "text":
         codes, texts = factorise(values)
-        found = [crc32(text.encode(errors="replace")) / 2**32 or np.nan for text in texts]
-        return np.array([*found, np.nan])[codes]
+        marks = [crc32(text.encode(errors="replace")) / 2**32 or np.nan for text in texts]
+        return np.array([*marks, np.nan])[codes]
     if column.order:
         return places_in(values, column.order)
     present = values.notna().to_numpy()

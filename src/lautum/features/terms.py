@@ -60,6 +60,11 @@ class Dummies:
     keys: Array  # of the levels, sorted
 
     @property
+    def place(self) -> int:
+        """Return the place of its first factor's column."""
+        return self.factors[0].place
+
+    @property
     def width(self) -> int:
         return len(self.keys)
 

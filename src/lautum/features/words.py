@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import pairwise
 
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
@@ -31,4 +32,4 @@ def hashed_words(texts: Sequence[str]) -> sparse.csr_array:
 
 def _words_and_pairs(text: str) -> list[str]:
     words = words_in(text)
-    return [*words, *map(" ".join, zip(words, words[1:], strict=False))]
+    return [*words, *map(" ".join, pairwise(words))]

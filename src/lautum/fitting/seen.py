@@ -6,6 +6,7 @@ import numpy as np
 
 from lautum import tuning
 from lautum.data.dataset import Dataset
+from lautum.features.derived import TargetEncoding
 from lautum.features.encoder import Encoder, value_range
 from lautum.features.novelty import MOST_COMPONENTS, Novelty, numbers_only
 from lautum.fitting.stack import FeatureMap
@@ -36,6 +37,9 @@ def seen_range(
     margin = (most - least) * max(
         tuning.FEATURE_MARGIN / max(rows, 1) ** 0.5, tuning.LEAST_FEATURE_MARGIN
     )
+    for one in target.derived:
+        if isinstance(one, TargetEncoding) and columns[one.place].kind == "date":
+            margin[one.place] = 0  # the effects of its days and weeks end with them
     # An amount that was never near zero, or never below it, is new there however wide its range.
     low = np.where(least >= 0, np.maximum(least - margin, least / 2), least - margin)
     drifting = [column.name in target.drifting for column in columns]

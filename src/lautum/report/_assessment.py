@@ -236,7 +236,8 @@ def _columns(columns: pd.DataFrame) -> list[tuple[str, list[str], int]]:
     """Return (use, some names, how many more) for each type of column and reason to drop one."""
     groups = defaultdict(list)
     for one in columns.itertuples():
-        use = f"Used as a {one.type}" if one.used else f"Left out ({one.note})"
+        use = f"Used as {phrases.reading(one.type, one.note)}"
+        use = use if one.used else f"Left out ({one.note})"
         groups[use].append(one.column)
     return [
         (use, names[:_MOST_COLUMNS_NAMED], len(names[_MOST_COLUMNS_NAMED:]))

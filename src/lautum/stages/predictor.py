@@ -13,7 +13,6 @@ from lautum.fitting.first_stage import Start
 from lautum.fitting.settings import Settings
 from lautum.fitting.stack import FeatureMap, OwnOutputs, Stack
 from lautum.outcomes import Outcome
-from lautum.rows import Rows
 from lautum.sources.differences.site_metrics import SourceOnlyMetrics, source_only_metrics
 from lautum.sources.members.left_out import site_folds, splits
 from lautum.stages.boosters import is_native, last_step, library_of, native_classes

@@ -7,13 +7,16 @@ import numpy as np
 from pandas.api.types import is_numeric_dtype
 
 from lautum.assessment.result import PATH, RISKS, Assessment
+from lautum.features.column_map import ColumnMap
+from lautum.features.level_effects import LevelEffects
 from lautum.features.recoding import Recoded, RecodedTrees
 from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.model import Model
-from lautum.fitting.stack import FeatureMap, OwnOutputs
+from lautum.fitting.stack import OwnOutputs
 from lautum.outcomes import outcome_for
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.tasks import TASKS
+from lautum.storage.derived import empty_row, try_derived
 from lautum.storage.records import require, require_array
 from lautum.storage.tree_text import text_shape
 from lautum.support.limits import MAX_COLUMNS
@@ -25,7 +28,7 @@ _TABLES = {
     "strategies": (("strategy",), ("share", *RISKS, "difference", "difference_se")),
     "sources": (("source", "effect"), ("rows", "source_weight")),
     "path": ((), ("alpha", "source_weight", *RISKS)),
-    "columns": (("column", "type", "used"), ()),
+    "columns": (("column", "type", "used", "note"), ()),
     "shift": (("column", "detail"), ("shift",)),
     "calibration": ((), ("rows", "predicted", "observed")),
     "thresholds": ((), ("threshold", "sensitivity", "specificity", "net_benefit")),
@@ -58,14 +61,19 @@ def check_model(model: Model) -> None:
     require(0 <= model.dispersion < math.inf, "the noise is negative or not finite")
     require(not model.residual_quantile < 0, "the intervals have a negative width")
     require(model.bounds[0] < model.bounds[1], "the labels' bounds are out of order")
+    columns = len(names) + try_derived(model.derived, len(names))
     for novelty in model.novelties:
         with np.errstate(all="ignore"):
-            require_array(novelty.distances(np.zeros((1, len(names)))), (1,), "a distance")
+            require_array(novelty.distances(np.zeros((1, columns))), (1,), "a distance")
     for map_ in model.maps:
-        try_map(map_, len(names))
+        if isinstance(map_, LevelEffects):
+            features = map_.features(empty_row(len(names), map_.cell_places))
+            require_array(features, (1, map_.width), "the levels' effects")
+        else:
+            try_map(map_, columns)
 
 
-def try_map(map_: FeatureMap, columns: int) -> None:
+def try_map(map_: ColumnMap | OwnOutputs, columns: int) -> None:
     """Require that a feature map turns a row of zeros into `width` finite features."""
     if isinstance(map_, Trees):
         require(text_shape(map_.text)[0] == columns, "the trees take other columns than the model")

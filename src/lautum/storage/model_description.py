@@ -6,6 +6,7 @@ import numpy as np
 
 from lautum.assessment.result import Assessment
 from lautum.features.columns import Column, in_column
+from lautum.features.level_effects import LevelEffects
 from lautum.features.local import LocalBasis
 from lautum.features.networks import Networks
 from lautum.features.recoding import Recoded, RecodedTrees
@@ -18,6 +19,7 @@ from lautum.storage.estimators import StoredEstimator
 from lautum.storage.tree_text import split_counts
 from lautum.support.inert import inert
 from lautum.support.names import counted
+from lautum.wording.encodings import encodings_disclosed, term_in_words
 from lautum.wording.screen import as_text
 
 
@@ -87,6 +89,10 @@ def describe_model(
     yield from (map_.disclosure for map_ in maps if isinstance(map_, Member) and map_.disclosure)
     if any(isinstance(map_, LocalBasis) for map_ in model.maps):
         yield "Made-up rows, drawn from the target's means, spreads, correlations and shares."
+    yield from encodings_disclosed(model.derived, model.columns)
+    for effects in (map_ for map_ in model.maps if isinstance(map_, LevelEffects)):
+        for term in (one.term for one in effects.terms):
+            yield f"The target's own effects of {term_in_words(term, model.columns)}."
     if assessment.inputs:
         yield ""
         yield "What was read:"
@@ -101,6 +107,8 @@ def _column(column: Column, low: float, high: float) -> str:
     """Return a column's categories, or else its range, as text."""
     if column.kind == "category":
         return ", ".join(map(repr, column.categories)) or "no category is named"
+    if column.kind == "text":
+        return "text, of which no word is named"
     if np.isnan(low) or np.isnan(high):
         return "empty"
     return f"{in_column(low, column, 6)} to {in_column(high, column, 6)}"

@@ -27,6 +27,7 @@ from lautum.storage.consistency import (
     check_recoded,
     with_every_measure,
 )
+from lautum.storage.derived import DERIVED
 from lautum.storage.disclosure import row_leak
 from lautum.storage.estimators import ESTIMATORS, StoredEstimator, restored_estimator
 from lautum.storage.kinds import Kind
@@ -188,6 +189,7 @@ KIND = Kind(
         Record("OwnOutputs", OwnOutputs),
         Record("RecodedTrees", RecodedTrees, check_recoded),
         Record("Recoding", Recoding),
+        *DERIVED,
         *ESTIMATORS,
         *PARTS,
     ),

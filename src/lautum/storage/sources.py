@@ -9,6 +9,7 @@ from lautum.outcomes import outcome_for
 from lautum.sources.differences.cross_validation import SiteCrossValidation
 from lautum.sources.differences.random_effects import RandomEffectsPrior
 from lautum.sources.differences.site_metrics import HeldOutLosses, SourceOnlyMetrics
+from lautum.sources.encoding.encodings import Encodings
 from lautum.sources.learned import LearnedRows, LearnedSources, SiteModel
 from lautum.sources.linear.moments import Quadratic
 from lautum.sources.members.blending import WeightedMembers
@@ -17,6 +18,7 @@ from lautum.sources.site import Statistics
 from lautum.sources.source_models import SourceModels
 from lautum.storage import summaries
 from lautum.storage.container import PathLike
+from lautum.storage.derived import DERIVED, empty_row, try_derived
 from lautum.storage.kinds import Kind, write_file
 from lautum.storage.members import check_blend, member_records
 from lautum.storage.records import Record, require, require_array
@@ -43,6 +45,12 @@ def _check_rows(learned: LearnedRows) -> None:
         require_array(one.intercept, (outputs,), "Member.level")
         summaries.require_sketched_columns(one.sketch, columns)
         _require_positive(one.rows, one.penalty, one.dispersion)
+    own = sum(not column.derived for column in learned.columns)
+    follow = all(column.derived for column in learned.columns[own:])
+    made = try_derived(learned.encodings.derived, own)
+    require(follow and own + made == columns, "its derived columns are not those that it makes")
+    for random in learned.encodings.random:
+        random.term.matrix(empty_row(own, random.term.cell_places))
     require_array(source_models.deviations, (columns,), "SourceModels.deviations")
     assert isinstance(content.moments, Quadratic)
     base = BaseModels.of_loss(content.encoder, content.moments, content.boosted)
@@ -100,6 +108,8 @@ KIND = Kind(
         Record("WeightedMembers", WeightedMembers),
         Record("Rehearsal", SiteCrossValidation, stored_as={"random_effects": "departures"}),
         Record("Departures", RandomEffectsPrior),
+        Record("Encodings", Encodings),
+        *DERIVED,
         *summaries.KIND.records,
     ),
     registered=member_records,

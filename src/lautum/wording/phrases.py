@@ -268,3 +268,8 @@ def cut_short(assessment: Assessment) -> str:
 def level_name(assessment: Assessment) -> str:
     """Return the confidence level as a percentage, such as "90%"."""
     return f"{100 * assessment.level:.6g}%"
+
+
+def reading(kind: str, note: str) -> str:
+    """Return how a column was read, as in "a date, with its calendar"."""
+    return ", ".join(filter(None, [kind if kind == "text" else f"a {kind}", note]))

@@ -23,7 +23,10 @@ def as_text(assessment: Assessment) -> str:
         if lines <= room:
             details.append(paragraph)
             room -= lines
-    parts += [details, [wrapped(f"Warning: {text}", "  ") for text in assessment.warnings]]
+    parts += [
+        details + _readings(assessment),
+        [wrapped(f"Warning: {text}", "  ") for text in assessment.warnings],
+    ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
@@ -115,6 +118,19 @@ def _columns(assessment: Assessment) -> str | None:
         return None
     names = ", ".join(phrases.short(name, 20) for name in frame["column"].head(_MOST_NAMED))
     return f"Leading columns: {names}."
+
+
+def _readings(assessment: Assessment) -> list[str]:
+    """Return a paragraph on the columns that gave more than their own values, if any did."""
+    columns = assessment.columns
+    if (columns := columns[columns["used"] & (columns["note"] != "")]).empty:
+        return []
+    each = (
+        ", ".join(phrases.short(name, 20) for name in alike["column"].head(_MOST_NAMED))
+        + f"{_more(len(alike) - _MOST_NAMED)} as {phrases.reading(*how)}"
+        for how, alike in columns.groupby(["type", "note"], sort=False)
+    )
+    return [wrapped(f"Read {'; '.join(each)}.", "  ")]
 
 
 def _strategies(assessment: Assessment) -> str | None:

@@ -11,6 +11,7 @@ from lautum.sources.learned import LearnedRows, LearnedSources
 from lautum.sources.site import Statistics
 from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.support.names import counted
+from lautum.wording.encodings import encodings_disclosed, term_in_words
 from lautum.wording.terminal import wrapped
 
 
@@ -107,6 +108,9 @@ def _source_models(learned: LearnedRows) -> Iterator[str]:
     sizes = (f"{one.name!r} ({one.rows:,})" for one in learned.sites)
     yield f"Each source's name, rows and linear model: {', '.join(sizes)}."
     yield from learned.source_models.blend.disclosures()
+    yield from encodings_disclosed(learned.encodings.derived, learned.columns)
+    for random in learned.encodings.random:
+        yield f"How much the sources differ in {term_in_words(random.term, learned.columns)}."
     if learned.source_models.cross_validation:
         yield (
             "How the sources differ, and each one's error when it is left out, with the "
@@ -126,6 +130,8 @@ def _column(i: int, column: Column, statistics: Statistics) -> str:
             f"{category!r} {shares[code]:.0%}" if code in shares else repr(category)
             for code, category in enumerate(column.categories)
         ] or ["no category is named"]
+    elif column.kind == "text":
+        parts = ["text, of which no word is named"]
     elif (encoder.numbers == i).any():
         mean, low, high = (
             in_column(value, column)

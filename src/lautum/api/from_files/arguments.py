@@ -22,7 +22,7 @@ from lautum.support.names import NameIndex, find_column
 
 
 def assemble(files: Files, roles: Roles) -> tuple[Given, dict[str, Any]]:
-    """Return the arguments of `fit`, and the parameters `target_domain` and `keep_columns`."""
+    """Return the arguments of `fit`, and the parameters that name domains and columns."""
     tables = files.tables
     first = files.tables[0]
     frame = pd.concat([table.frame for table in tables], ignore_index=True)
@@ -55,6 +55,7 @@ def assemble(files: Files, roles: Roles) -> tuple[Given, dict[str, Any]]:
         if isinstance(summary, LearnedRows) and target is None:
             summary.refuse_member(files.names[0])
     kept = tuple(find_column(name, features, where="the features") for name in roles.keep)
+    texts = tuple(find_column(name, features, where="the features") for name in roles.text)
     schema = {name: first.schema[name] for name in given_names(*features, exposure)}
     arguments = Given(
         frame[features],
@@ -74,7 +75,7 @@ def assemble(files: Files, roles: Roles) -> tuple[Given, dict[str, Any]]:
             *_unshared_columns(tables, features, given_names(*names)),
         ],
     )
-    return arguments, {"target_domain": target, "keep_columns": kept}
+    return arguments, {"target_domain": target, "keep_columns": kept, "text_columns": texts}
 
 
 def with_truths_as_numbers(given: Given, categorical: Sequence[str]) -> Given:
@@ -93,7 +94,8 @@ def with_truths_as_numbers(given: Given, categorical: Sequence[str]) -> Given:
             if 0 < numbers.count() == values.count():
                 features[name] = numbers
                 schema[name] = schema[name] | {"kind": "number"}
-    return replace(given, X=features, reading=given.reading | {"schema": schema})
+    named = [name for name in features if NameIndex(categorical).get(name)]
+    return replace(given, X=features, reading=given.reading | {"schema": schema}, categorical=named)
 
 
 def _domains(

@@ -26,6 +26,7 @@ class Roles:
     subgroup: str | None = None  # it stays a feature, unless it has another role
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
+    text: Sequence[str] = ()
 
     @property
     def label(self) -> str:
@@ -86,6 +87,7 @@ class Roles:
             numbers=given_names(*numbers, self.exposure, self.weight),
             events=dict.fromkeys(events, self.positive),
             domains=given_names(self.domain, self.group),
+            text=self.text,
         )
 
     def _refuse_two_roles(self) -> None:
@@ -97,6 +99,7 @@ class Roles:
             ("--weight", self.weight),
             *(("--drop", name) for name in self.drop),
             *(("--use", name) for name in self.keep),
+            *(("--text", name) for name in self.text),
         ]
         first: dict[str, str] = {}
         for flag, name in flags:

@@ -84,6 +84,7 @@ def fit(
         domain=domain,
         target_domain=target_domain,
         group=flags.group,
+        text=flags.text or (),
         subgroup=subgroup,
     )
     outputs = {"--report": flags.report, "--save": save, "--coefficients": coefficients}

@@ -31,6 +31,9 @@ class FitFlags:
     group: Annotated[
         str | None, flag("Data", "COL", "Marks dependent rows, such as one patient's visits.")
     ] = None
+    text: Annotated[
+        list[str] | None, flag("Data", "COL", "Read it as free text, by its words. Repeatable.")
+    ] = None
     strategy: Annotated[
         list[str] | None,
         flag(

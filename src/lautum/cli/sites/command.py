@@ -37,7 +37,9 @@ def sites(
     Example:  lautum sites registry.csv --label died --domain hospital --report sites.html
     """
     parameters = flags.parameters(roles)
-    roles = replace(roles.settled(), domain=domain, every_site=True, group=flags.group)
+    roles = replace(
+        roles.settled(), domain=domain, every_site=True, group=flags.group, text=flags.text or ()
+    )
     check_outputs(flags.outputs, [data])
     check_folder("--save", save)
     check_standard_output([data])

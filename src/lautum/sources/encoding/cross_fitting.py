@@ -60,6 +60,8 @@ def cross_fit(
 ) -> list[CrossFitted]:
     """Return each term's results, in a model that also has the sites and the other columns."""
     rows = response.rows
+    if not proposed:
+        return []
     fold = _folds(rows, seed)
     folds = np.unique(fold).tolist()
     training = [~np.isin(rows.group, rows.group[fold == left]) for left in folds]
@@ -118,7 +120,7 @@ def _dummies(values: Array) -> sparse.csr_array:
 def _covariates(response: Response, columns: Sequence[Column], encoded: set[int]) -> list[Block]:
     """Return the other columns that explain most, as categories or bins, to adjust for."""
     inputs = response.rows.inputs
-    residuals, weight = (each[:] for each in response.residuals())
+    residuals, weight = response.residuals()
     some = np.random.RandomState(0).permutation(len(inputs))[:_SCREENED_ROWS]
 
     def binned(i: int, values: Array) -> sparse.csr_array:

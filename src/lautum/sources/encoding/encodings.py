@@ -12,7 +12,7 @@ from lautum.features.calendar import Period
 from lautum.features.columns import Column
 from lautum.features.derived import Calendar, Derived, Duration, Length, TargetEncoding
 from lautum.features.level_effects import RandomTerm
-from lautum.features.terms import Dummies, Factor
+from lautum.features.terms import ABSENT, Dummies, Factor
 from lautum.rows import Rows
 from lautum.sources.encoding.backfitting import Response
 from lautum.sources.encoding.cross_fitting import CrossFitted, cross_fit
@@ -47,6 +47,7 @@ class Encodings:
 
     def moved(self, places: Array) -> "Encodings":
         """Return them for rows that hold column j at `places[j]`."""
+        places = np.append(places, ABSENT)  # what is absent here stays so
         return Encodings(
             tuple(one.moved(places) for one in self.derived),
             tuple(one.moved(places) for one in self.random),
@@ -77,9 +78,7 @@ def learn_encodings(
         names = [column.name for column in columns]
         rows = rows.with_cells(frame, names, {*levels, *texts, *crossed_places(columns)})
         proposed = proposals(columns, rows, levels, zones, len(response.outputs))
-        fitted = proposed and cross_fit(
-            response, columns, proposed, seed=work.seed, threads=work.threads
-        )
+        fitted = cross_fit(response, columns, proposed, seed=work.seed, threads=work.threads)
         results = list(zip(proposed, fitted, strict=False))
         found += _of_effects(columns, rows, results)
         random = [
@@ -139,7 +138,11 @@ def _of_effects(
         terms = tuple(one.term for one, _ in own)
         effects = tuple(result.effects.astype(np.float32) for _, result in own)
         values = np.sum([result.left_out for _, result in own], axis=0)
-        yield f"{columns[place].name} ({name} effect)", TargetEncoding(place, terms, effects), values
+        yield (
+            f"{columns[place].name} ({name} effect)",
+            TargetEncoding(place, terms, effects),
+            values,
+        )
         if name == "words":
             yield f"{columns[place].name} (length)", Length(place), Length(place).values(rows)
 

@@ -88,7 +88,11 @@ def crossed_places(columns: Sequence[Column]) -> list[int]:
 
 
 def proposals(
-    columns: Sequence[Column], rows: Rows, levels: Sequence[int], zones: Mapping[str, str], outputs: int
+    columns: Sequence[Column],
+    rows: Rows,
+    levels: Sequence[int],
+    zones: Mapping[str, str],
+    outputs: int,
 ) -> list[Proposal]:
     """Return the terms that have something to estimate, the coarsest first and words last."""
     most = _MOST_EFFECTS // outputs

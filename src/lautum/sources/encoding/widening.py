@@ -42,7 +42,6 @@ class Widened:
         if data.source_names:
             work = Work(data.outcome, data.columns, seed, threads)
             learned = learn_encodings(work, data.source_rows(), frame, many, zones)
-        self.encodings = learned.encodings
 
         taken = list(names)
         added = _derived_columns(learned.names, taken)
@@ -58,6 +57,7 @@ class Widened:
                 added += theirs
 
         derived = tuple(one for each in every for one in each.derived)
+        self.encodings = Encodings(derived, learned.encodings.random)  # to save with the rows
         self._random = next((each.random for each in every if each.random), ())
         texts = {i for i, column in enumerate(data.columns) if column.kind == "text"}
         read = {place for each in every for place in each.cell_places} - {ABSENT} | texts | many

@@ -63,7 +63,10 @@ class WeightedMembers:
 
 
 def fit_members(
-    kinds: Sequence[type[Member]], weights: Array, data: SourceData, advance: Callable[[int], object]
+    kinds: Sequence[type[Member]],
+    weights: Array,
+    data: SourceData,
+    advance: Callable[[int], object],
 ) -> WeightedMembers:
     """Return the kinds that have weight, fitted. `advance(1)` is called after each kind.
 

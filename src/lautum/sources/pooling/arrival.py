@@ -82,7 +82,8 @@ def _feature_factors(
     """Return each source column's unit over the target's: 1 unless they differ grossly."""
     factors = np.ones(len(recoding.positions))
     places = recoding.positions[encoder.numbers]
-    theirs = np.flatnonzero(np.isin(places, own.numbers[target.is_number[own.numbers]]))
+    measured = np.flatnonzero(target.underived.is_number)
+    theirs = np.flatnonzero(np.isin(places, np.intersect1d(own.numbers, measured)))
     ours = np.searchsorted(own.numbers, places[theirs])
     rows = (np.nan_to_num(target.rows.inputs[:, places[theirs]]) != 0).sum(axis=0)
     centre = encoder.centre[theirs]

@@ -208,7 +208,8 @@ def _renamed(
 ) -> tuple[Column, ...]:
     """Return the summary's columns under the target's names, matched by name or by position."""
     own = list(frame.columns)
-    columns = summary.columns
+    columns = [column for column in summary.columns if not column.derived]
+    derived = summary.columns[len(columns) :]
     # Beside an array, columns that are named by numbers can only go by position.
     numbered = not isinstance(summary.content, Coefficients) and all_numbers(
         own if named else [column.name for column in columns]
@@ -219,7 +220,7 @@ def _renamed(
                 f"Source {summary.name!r} has {len(columns)} columns and X has {len(own)}, and "
                 "arrays are matched by position. Use frames with named columns at both sites."
             )
-        return tuple(replace(c, name=name) for c, name in zip(columns, own, strict=True))
+        return (*(replace(c, name=name) for c, name in zip(columns, own, strict=True)), *derived)
     found = [index.get(column.name) for column in columns]
     if not any(found):
         raise InputError(
@@ -228,10 +229,11 @@ def _renamed(
             "columns the same names at both sites."
         )
     claims = Counter(found)  # where two columns fit one name, only the exact one is taken
-    return tuple(
+    renamed = (
         replace(column, name=name) if name and claims[name] == 1 else column
         for column, name in zip(columns, found, strict=True)
     )
+    return (*renamed, *derived)
 
 
 def _with_categories(

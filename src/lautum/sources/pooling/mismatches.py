@@ -18,7 +18,7 @@ from lautum.support.findings import Finding
 from lautum.support.names import Key, key_of
 
 _MOST_OF_A_KIND = 3
-_PLURALS = {"number": "numbers", "date": "dates", "category": "categories"}
+_PLURALS = {"number": "numbers", "date": "dates", "category": "categories", "text": "text"}
 
 Mismatch = tuple[str, str]  # its kind, and what is said after the sources' names
 
@@ -57,9 +57,10 @@ def mismatches(
 
 def _of_columns(site: Site, target: Dataset) -> Iterator[Mismatch]:
     """Yield the columns that only one side has, or whose type or units differ."""
-    ours = {c.name: c for c in target.columns}
+    ours = {c.name: c for c in target.columns if not c.derived}
     unused = {c.name for c, _ in target.unused}
-    unshared = [c for c, i in zip(site.columns, site.recoding.positions, strict=True) if i < 0]
+    each = zip(site.columns, site.recoding.positions, strict=True)
+    unshared = [c for c, i in each if i < 0 and not c.derived]
     ending = " So source_only is not the published model." if site.published else ""
     retyped = [c for c in unshared if c.name in ours and ours[c.name].kind != c.kind]
     for column in retyped:
@@ -67,6 +68,8 @@ def _of_columns(site: Site, target: Dataset) -> Iterator[Mismatch]:
             f"left out {column.name!r}, which holds {_PLURALS[column.kind]} there and "
             f"{_PLURALS[ours[column.name].kind]} in the target.{ending}"
         )
+        if (column.kind, ours[column.name].kind) == ("category", "text"):
+            said = f"it holds no words of {column.name!r}. Saved sources (--save-sources) would."
         yield "kind", said
     for column in (c for c in unshared if c.name in ours and c not in retyped):
         retyped.append(column)
