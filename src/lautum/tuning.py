@@ -137,7 +137,7 @@ NETWORKS_SHARE = 0.6
 GROWING_TREES_SHARE = 0.5
 # How far left-out sites move the weights from those shares: the prior's standard deviation, and the
 # most rows that one site counts for, unless all of them together would then count for fewer.
-WEIGHTS_DEVIATION = 0.25
+WEIGHTS_DEVIATION = 0.12
 ROWS_OF_A_SITE = 300
 ROWS_OF_ALL_SITES = 1500
 LEAST_WEIGHT = 0.05  # a member with less is dropped

@@ -14,6 +14,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from lautum.outcomes import Outcome
+from lautum.outcomes.noise import FixedDispersion
 from lautum.rows import Rows
 from lautum.sources.linear.moments import working
 from lautum.support.arrays import Array
@@ -40,6 +41,17 @@ class Response:
     rows: Rows
     start: Array  # (rows, outputs)
     outputs: Array  # the positions of those that are modelled
+
+    @property
+    def noise(self) -> float | None:
+        """Return a weighted working residual's variance, if the likelihood fixes it.
+
+        With rare events a few rows make up all of Pearson's estimate, which is then of no use.
+        """
+        is_fixed = (
+            isinstance(self.outcome.noise_model, FixedDispersion) and self.outcome.outputs == 1
+        )
+        return 1 / self.rows.efficiency if is_fixed else None
 
     def residuals(self, fitted: Array | float = 0.0) -> tuple[Array, Array]:
         """Return the working residuals, (rows, modelled outputs), and their weights, (rows,).
@@ -68,7 +80,8 @@ def backfit(response: Response, blocks: Sequence[Block], used: Array) -> list[Ar
         fitted += residuals
         for block, own in zip(blocks, effects, strict=True):
             if block.penalty is None:
-                step = _dummies_step(block.matrix, own, residuals, weight).clip(-largest, largest)
+                step = _dummies_step(block.matrix, own, residuals, weight, response.noise)
+                step = step.clip(-largest, largest)
             else:
                 step = words_step(block, own, residuals, weight, _GRADIENT_STEPS)
             own += step
@@ -77,18 +90,21 @@ def backfit(response: Response, blocks: Sequence[Block], used: Array) -> list[Ar
     return effects
 
 
-def variance_ratio(sums: Array, totals: Array, squares: float, count: int) -> float:
+def variance_ratio(
+    sums: Array, totals: Array, squares: float, count: int, noise: float | None = None
+) -> float:
     """Return the variance between levels over that within them, by the method of moments.
 
     Each level has its weighted `sums` of residuals, (levels, outputs), and its weights' `totals`.
-    `squares` is the weighted sum of squared residuals, in `count` rows.
+    `squares` is the weighted sum of squared residuals, in `count` rows, which gives the `noise`
+    unless that is known.
     """
     seen = totals > 0
     totals = totals[seen]
     between = (sums[seen] ** 2).sum(axis=1) / totals
     if not 0 < len(totals) < count:
         return 0.0
-    noise = max(squares - between.sum(), 1e-9 * squares, 1e-300) / (count - len(totals))
+    noise = noise or max(squares - between.sum(), 1e-9 * squares, 1e-300) / (count - len(totals))
     ratio = 0.0
     for _ in range(3):  # each level counts by the precision of its squared mean
         precision = (totals / (1 + ratio * totals)) ** 2
@@ -112,7 +128,7 @@ def words_step(block: Block, effects: Array, residuals: Array, weight: Array, st
 
 
 def _dummies_step(
-    matrix: sparse.csr_array, effects: Array, residuals: Array, weight: Array
+    matrix: sparse.csr_array, effects: Array, residuals: Array, weight: Array, noise: float | None
 ) -> Array:
     """Return the change to a factor's effects that makes them the best linear predictors."""
     totals = matrix.T @ weight
@@ -123,5 +139,5 @@ def _dummies_step(
     # The partial residuals have this term's effects added back.
     squares += np.vdot(effects, 2 * sums + totals[:, None] * effects)
     sums += totals[:, None] * effects
-    ratio = variance_ratio(sums, totals, float(squares), int(np.count_nonzero(present)))
+    ratio = variance_ratio(sums, totals, float(squares), int(np.count_nonzero(present)), noise)
     return np.asarray(sums * (ratio / (1 + ratio * totals))[:, None] - effects)

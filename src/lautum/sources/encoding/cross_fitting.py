@@ -70,10 +70,12 @@ def cross_fit(
     encoded = {one.place for one in proposed if one.name == "level"}
     blocks = [Block(_dummies(rows.domain)), *_covariates(response, columns, encoded)]
     first = len(blocks)
-    for one in proposed:
-        is_text = isinstance(one.term, Words)
-        penalty = _penalty(response, one.matrix, training[0]) if is_text else None
-        blocks.append(Block(one.matrix, penalty))
+    blocks += [Block(one.matrix) for one in proposed if not isinstance(one.term, Words)]
+    if texts := [one.matrix for one in proposed if isinstance(one.term, Words)]:
+        each = zip(blocks, backfit(response, blocks, training[0]), strict=True)
+        others = response.residuals(sum(block.matrix @ effects for block, effects in each))
+        others = (_within_sites(*others, rows.domain), others[1])
+        blocks += [Block(words, _penalty(words, *others, training[0])) for words in texts]
     masks = [*training, np.ones(len(rows), dtype=bool)]
     *fits, whole = in_parallel(lambda used: backfit(response, blocks, used), masks, threads)
 
@@ -92,7 +94,7 @@ def cross_fit(
             effects,
             part,
             _helps(_within_sites(part, weight, rows.domain), residuals, weight),
-            _site_deviation(one, residuals, weight, rows.domain),
+            _site_deviation(one, response, residuals, weight),
         )
         for one, effects, part in zip(proposed, whole[first:], parts, strict=True)
     ]
@@ -143,9 +145,8 @@ def _covariates(response: Response, columns: Sequence[Column], encoded: set[int]
     return [Block(binned(i, inputs[:, i])) for i in chosen if gains[i] > 2 * noise]
 
 
-def _penalty(response: Response, words: sparse.csr_array, used: Array) -> float:
+def _penalty(words: sparse.csr_array, residuals: Array, weight: Array, used: Array) -> float:
     """Return the ridge penalty at which the words best predict the rows that are not `used`."""
-    residuals, weight = response.residuals()
     effects = np.zeros((words.shape[1], residuals.shape[1]))
     left = residuals
     best = (np.inf, tuning.WORD_PENALTIES[0])
@@ -172,13 +173,14 @@ def _helps(part: Array, residuals: Array, weight: Array) -> bool:
     return bool(scores.sum() > _CLEAR_GAIN * np.linalg.norm(scores))
 
 
-def _site_deviation(one: Proposal, residuals: Array, weight: Array, domain: Array) -> float:
+def _site_deviation(one: Proposal, response: Response, residuals: Array, weight: Array) -> float:
     """Return the deviation of a level's effect at one site, in the left-out residuals."""
     if isinstance(one.term, Words):
         return 0.0
     present = np.diff(one.matrix.indptr) > 0
-    cells = _dummies(domain[present] * one.term.width + one.matrix.indices)
+    cells = _dummies(response.rows.domain[present] * one.term.width + one.matrix.indices)
     weighted = (weight[:, None] * residuals)[present]
     squares = float(np.vdot(weighted, residuals[present]))
-    sums = cells.T @ weighted
-    return float(variance_ratio(sums, cells.T @ weight[present], squares, len(weighted)) ** 0.5)
+    totals = cells.T @ weight[present]
+    ratio = variance_ratio(cells.T @ weighted, totals, squares, len(weighted), response.noise)
+    return float(ratio**0.5)
