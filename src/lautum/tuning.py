@@ -100,6 +100,7 @@ LEAVES = 16
 FEW_LEAVES = 6
 ROWS_FOR_LEAVES = 1500
 ROWS_IN_LEAF = 10
+COLUMNS_OF_A_TREE = 60  # of a wide table: with fewer, it would seldom see two that matter
 LEARNING_RATE = 0.1
 MANY_CLASSES_RATE = 0.15
 PATIENCE = 15  # rounds without a gain on held-out rows

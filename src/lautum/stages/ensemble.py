@@ -12,7 +12,9 @@ from lautum import tuning
 from lautum.data.dataset import FEWEST_FOR_VERDICT, Dataset
 from lautum.features.encoder import Encoder
 from lautum.features.link_predictor import LinkPredictor
-from lautum.fitting.candidates import Candidate
+from lautum.features.recoding import Recoded
+from lautum.features.trees import SiteTrees
+from lautum.fitting.candidates import Candidate, Part
 from lautum.fitting.first_stage import Start
 from lautum.fitting.pooled_trees import fit_pooled_trees
 from lautum.fitting.settings import STRATEGIES, Settings
@@ -87,6 +89,23 @@ class Ensemble(Boosting):
         moved = np.array([self.site.recoding.ours(each, width, 0.0) for each in by_column])
         return np.asarray(moved[feature_places(self.sources.encoder)])
 
+    def _like_a_source(self, stack: Stack) -> list[tuple[Part, float]]:
+        """Return the parts that move a prediction towards that for one source or another.
+
+        Their prior has the covariance of the trees' predictions across the sources.
+        """
+        assert self.sources
+        unit = 1 / self.sources.pooled.dispersion**0.5  # priors are at unit dispersion
+        parts = []
+        for name, term in self._terms.items():
+            trees = term.map.map if isinstance(term.map, Recoded) else term.map
+            if isinstance(trees, SiteTrees) and len(trees.sites) > 1 and stack.outputs == 1:
+                count = len(trees.sites)
+                contrasts = (np.eye(count) - 1 / count) / count**0.5
+                part = stack.within(name, None, contrasts.__rmatmul__, contrasts.__matmul__)
+                parts.append((part, unit))
+        return parts
+
     def random_effects(self, stack: Stack, best: Start, free_intercept: float) -> list[Candidate]:
         """Return `fine_tune` candidates centred on `best`, under multiples of the learned prior.
 
@@ -101,6 +120,7 @@ class Ensemble(Boosting):
             (stack.within("source", None, lambda x: x * scale.T, lambda steps: scale * steps), 1.0),
             (stack.within("random effects"), prior.local),
             *([(stack.within("levels"), 1.0)] if "levels" in stack.maps else []),
+            *self._like_a_source(stack),
         )
         candidates = []
         for (multiple, mass), is_free in product(tuning.LADDER, (False, True)):

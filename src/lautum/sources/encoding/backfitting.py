@@ -53,6 +53,13 @@ class Response:
         )
         return 1 / self.rows.efficiency if is_fixed else None
 
+    def share_kept(self, fitted: Array) -> float:
+        """Return the share of the residuals' sum of squares that winsorising leaves."""
+        if not self.outcome.loss.is_quadratic:
+            return 1.0
+        whole = working(self.outcome, self.rows, self.start + fitted)[0]
+        return float(np.var(self.residuals(fitted)[0]) / (whole.var() or 1.0))
+
     def residuals(self, fitted: Array | float = 0.0) -> tuple[Array, Array]:
         """Return the working residuals, (rows, modelled outputs), and their weights, (rows,).
 

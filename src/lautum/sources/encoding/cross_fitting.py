@@ -89,12 +89,13 @@ def cross_fit(
     total = sum(map(left_out, range(1, first)), sum(parts))
     residuals, weight = response.residuals(total)
     residuals = _within_sites(residuals, weight, rows.domain)
+    kept = response.share_kept(total)  # a target's dispersion has the outliers in it
     return [
         CrossFitted(
             effects,
             part,
             _helps(_within_sites(part, weight, rows.domain), residuals, weight),
-            _site_deviation(one, response, residuals, weight),
+            _site_deviation(one, response, residuals, weight) * kept**0.5,
         )
         for one, effects, part in zip(proposed, whole[first:], parts, strict=True)
     ]

@@ -233,4 +233,4 @@ def _most_rounds(outcome: Outcome, rows: int, width: int) -> int:
 
 def _feature_share(width: int) -> float:
     """Return the share of columns that a tree sees. A narrow table is sampled by node instead."""
-    return 1.0 if width < 100 else 0.15
+    return 1.0 if width < 100 else max(tuning.COLUMNS_OF_A_TREE / width, 0.15)

@@ -72,7 +72,7 @@ def _parameters(work: Work, rows: Rows) -> dict[str, Any]:
         "learning_rate": 0.1 if is_large else 0.05,
         "lambda_l2": 5.0,
         "feature_fraction_bynode": 1.0,
-        "feature_fraction": 0.6 if rows.inputs.shape[1] < 100 else 0.2,
+        "feature_fraction": min(usual["feature_fraction"], 0.6),
         "max_bin": 255,
         "bin_construct_sample_cnt": 50_000,
         "min_data_per_group": 50,

@@ -95,7 +95,8 @@ def _fit_networks(work: Work, rows: Rows, encoder: Encoder, most: int) -> Networ
     outcome, _, seed, threads = work
     rng = np.random.default_rng(seed)
     numbers = len(encoder.numbers)
-    periodic = tuning.FREQUENCIES if numbers * max(len(rows) / 5000, 1) <= _MOST_PERIODIC else ()
+    most_periodic = _MOST_PERIODIC / np.clip(len(rows) / 5000, 1, 4)  # they cost time
+    periodic = tuning.FREQUENCIES if numbers <= most_periodic else ()
     width = encoder.width + 2 * numbers * len(periodic)
     size = (width + tuning.UNITS + outcome.outputs) * tuning.UNITS
     count = most if size * len(rows) < 2.5e8 else min(most, 2)

@@ -4,6 +4,8 @@ A new site fits an intercept of its own, so errors count only about their site's
 are shrunk towards the members' usual shares, as far as a few sites leave them in doubt.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.optimize import nnls
 
@@ -24,9 +26,26 @@ def stacking_weights(outcome: Outcome, rows: Rows, raws: Array, usual: Array) ->
 
     `raws` are left-out predictions, (members, rows, outputs), with NaN for an unpredicted row.
     """
-    count = len(usual)
-    gram = np.eye(count) / tuning.WEIGHTS_DEVIATION**2
-    cross = gram @ usual
+    problems = list(_site_problems(outcome, rows, raws, usual))
+    if not problems:
+        return usual
+    grams, crosses = map(np.array, zip(*problems, strict=True))
+    prior = np.eye(len(usual)) / tuning.WEIGHTS_DEVIATION**2
+
+    def posterior_mode(design_effect: float, free: Array) -> Array:
+        gram = prior + grams.sum(axis=0) / design_effect
+        return _on_the_simplex(gram, prior @ usual + crosses.sum(axis=0) / design_effect, free)
+
+    every = np.ones(len(usual), dtype=bool)
+    design_effect = _design_effect(grams, crosses, posterior_mode(1.0, every))
+    weights = posterior_mode(design_effect, every)
+    return posterior_mode(design_effect, weights >= min(tuning.LEAST_WEIGHT, weights.max()))
+
+
+def _site_problems(
+    outcome: Outcome, rows: Rows, raws: Array, usual: Array
+) -> Iterator[tuple[Array, Array]]:
+    """Yield each site's negative log-likelihood of the weights, w'Gw / 2 - w'c, as G and c."""
     predicted = ~np.isnan(raws).any(axis=(0, 2))
     sites = np.flatnonzero(np.bincount(rows.domain, predicted) >= _FEWEST_ROWS)
     # However many rows a site has, it is only one of the ways in which a site may differ.
@@ -40,10 +59,16 @@ def stacking_weights(outcome: Outcome, rows: Rows, raws: Array, usual: Array) ->
         least = _LEAST_NOISE * np.mean(moves**2) if outcome.loss.is_quadratic else 1.0
         if dispersion := max(residuals @ residuals / freedom, least):
             precision = 1 / (1 / some.units + 1 / most) / len(some) / dispersion
-            gram += precision * moves @ moves.T
-            cross += precision * moves @ residuals
-    weights = _on_the_simplex(gram, cross, np.ones(count, dtype=bool))
-    return _on_the_simplex(gram, cross, weights >= min(tuning.LEAST_WEIGHT, weights.max()))
+            yield precision * moves @ moves.T, precision * moves @ residuals
+
+
+def _design_effect(grams: Array, crosses: Array, weights: Array) -> float:
+    """Return how many times more the sites' scores vary than their rows explain (Rao and Scott)."""
+    if min(crosses.shape) < 2:
+        return 1.0
+    variance = len(grams) * np.cov((crosses - grams @ weights).T)
+    ratios = np.linalg.pinv(grams.sum(axis=0), rtol=1e-9) @ variance
+    return max(float(np.trace(ratios)) / (len(weights) - 1), 1.0)
 
 
 def _about_the_mean(outcome: Outcome, rows: Rows, raws: Array, usual: Array) -> tuple[Array, Array]:
