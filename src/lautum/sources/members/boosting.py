@@ -152,7 +152,7 @@ def fit_trees(
     """
     lightgbm = import_lightgbm()
     labels, start, scale = outcome.tree_problem(rows.labels, start + rows.offset[:, None])
-    parameters = _parameters(outcome, *rows.inputs.shape, extra=extra, seed=seed)
+    parameters = tree_parameters(outcome, *rows.inputs.shape, extra=extra, seed=seed)
     categories = [i for i, column in enumerate(columns) if column.kind == "category"]
     coded = rows.inputs
     if categories:  # an unnamed category counts as a missing value
@@ -185,7 +185,7 @@ def fit_trees(
     return Grown(Trees(booster.model_to_string(), outcome.outputs, scale), pilot)
 
 
-def _parameters(
+def tree_parameters(
     outcome: Outcome, rows: int, width: int, *, extra: bool, seed: int
 ) -> dict[str, Any]:
     """Return LightGBM's parameters for a table of this size."""
