@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss
 from typer.testing import CliRunner
 
 import lautum
-from lautum.api.from_files import sources as _sources
+from lautum.api.from_files import capacity
 from lautum.cli import app
 from lautum.files import streaming
 
@@ -44,15 +44,15 @@ def assessed(arguments):
     return json.loads(run(FIT + arguments).stdout)
 
 
-def test_rows_a_summary_a_folder_and_a_stream_give_one_assessment(monkeypatch):
+def test_rows_a_summary_a_folder_and_a_counted_folder_give_one_assessment(monkeypatch):
     run("summarize theirs.csv --label Y --output theirs.lautum")
     run("summarize parts --label y --output sent --name registry")
     found = {
         source: assessed(source) for source in ("theirs.csv", "theirs.lautum", "sent", "parts")
     }
-    monkeypatch.setattr(_sources, "MOST_CELLS_LOADED", 100)
-    found["stream"] = assessed("parts")
-    assert "Streamed parts: 300 rows." in found["stream"]["inputs"]
+    monkeypatch.setattr(capacity, "usable_memory", lambda: 500_000)
+    found["counted"] = assessed("parts")
+    assert found["counted"] == found["parts"]
     assert [[(s["source"], s["rows"]) for s in one["sources"]] for one in found.values()] == [
         [(name, 300)] for name in ("theirs", "theirs", "registry", "parts", "parts")
     ]
@@ -63,10 +63,11 @@ def test_rows_a_summary_a_folder_and_a_stream_give_one_assessment(monkeypatch):
         )
 
 
-def test_a_streamed_source_has_trees_and_its_model_predicts(table, monkeypatch):
-    monkeypatch.setattr(_sources, "MOST_CELLS_LOADED", 100)
+def test_a_sampled_source_has_trees_and_its_model_predicts(table, monkeypatch):
+    monkeypatch.setattr(capacity, "usable_memory", lambda: 150_000)
     table[30:].assign(note="n", site="s").to_csv("theirs.csv", index=False)
     result = run("fit mine.csv --label y --source theirs.csv --save model")
+    assert "Used a random sample" in result.stderr
     assert "Left out 'note', 'site'" in result.stdout
     assert "trees fitted to the sources" in run("inspect model").stdout
     assert len(run("predict model mine.csv").stdout.splitlines()) == 31
@@ -130,9 +131,9 @@ def test_mistakes_write_nothing(table, arguments, reason):
     assert not Path("s").exists()
 
 
-@pytest.mark.parametrize("most", [100, 10**6])
+@pytest.mark.parametrize("most", [100, 10**9])
 def test_a_bad_file_in_a_source_folder_is_named(monkeypatch, most):
-    monkeypatch.setattr(_sources, "MOST_CELLS_LOADED", most)
+    monkeypatch.setattr(capacity, "usable_memory", lambda: most)
     Path("parts/zz.pdf").write_bytes(b"%PDF-1.4")
     assert "zz.pdf" in run(FIT + "parts", 2).stderr
 

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import lautum
 from lautum import LautumWarning, SourceSummary, TransferSurvival
-from lautum.api.from_files import sources
+from lautum.api.from_files import capacity
 from lautum.cli import app
 from lautum.sources.summaries import parts, survey
 
@@ -276,13 +276,13 @@ def test_an_entry_time_that_only_a_source_file_has_is_refused(tmp_path, monkeypa
     assert "'entry'" in run("fit ours.csv --source theirs.csv --time time --event event", 2).stderr
 
 
-def test_a_streamed_source_is_read_with_the_events_value(tmp_path, monkeypatch):
+def test_a_counted_source_is_read_with_the_events_value(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sources, "MOST_CELLS_LOADED", 500)
+    monkeypatch.setattr(capacity, "surely_fit", lambda cells, size: False)
     X, y = cohort(1000)
     X[:50].to_csv("new.csv", index=False)
     X.join(coded(y, "CNSR", 1, 0)).to_csv("theirs.csv", index=False)
     flags = "--time time --event CNSR --positive 0 --horizon 1000 --first-stage linear"
-    assert "Streamed" in run(f"fit new.csv --source theirs.csv {flags} --save model").stderr
+    run(f"fit new.csv --source theirs.csv {flags} --save model")
     wanted = linear().fit(X[:50], summaries=[summarized(X, y)]).predict(X)
     np.testing.assert_allclose(lautum.load("model").predict(X), wanted, atol=1e-3)

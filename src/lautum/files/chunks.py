@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ from lautum.support.findings import Cell, Finding
 from lautum.support.limits import MAX_CELLS
 from lautum.support.names import counted, quote
 
+_BLOCK_CELLS = 2**23
 _PLURALS = {"number": "Numbers", "date": "Dates", "category": "Categories", "text": "Text"}
 
 
@@ -38,6 +39,17 @@ class Shared:
         self.types = dict(schema or {})  # grows as files settle their columns
         self.final = frozenset(self.types)
         self.spellings: dict[str, Spellings] = defaultdict(partial(Spellings, bounded=streamed))
+
+
+class Sample(Protocol):
+    """Chooses which of a file's rows are read."""
+
+    @property
+    def among(self) -> int:
+        """Return how many rows the file has."""
+
+    def draw(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """Yield the blocks with only the chosen rows."""
 
 
 @contextmanager
@@ -65,6 +77,7 @@ class FileReader:
         self.header = Header(self.source, known)
         self.selection = selection
         self.rows = 0
+        self.sample: Sample | None = None  # it answers for the memory, in place of the limits
         self.columns: dict[int, Column] = {}  # by position
         self._written: dict[int, WrittenValues] = {}
 
@@ -81,17 +94,32 @@ class FileReader:
         if not typed + kept:
             raise InputError(f"No column of {source.name} is left to read.")
         with named_failures(source.path):
-            if rows is None:
+            if rows is None and not self.sample:
                 source.check_fits_in_memory()
             self._ask_for_numbers(shared)
-            blocks = self._blocks(sorted({*typed, *kept}), rows or 2**16)
-            for block in in_chunks(source, blocks if rows else self._within_limit(blocks), rows):
+            blocks = self._blocks(sorted({*typed, *kept}), rows or self._block_rows)
+            if self.sample:
+                blocks = self.sample.draw(blocks)
+            elif rows is None:
+                blocks = self._within_limit(blocks)
+            for block in in_chunks(source, blocks, rows):
                 if not self.rows:
                     spare = self.header.spare(block)
                     typed = [p for p in typed if p not in spare or names[p] in named]
                     self._start(typed, block.without(block.is_skipped()), shared)
                 self.rows += len(block)
                 yield self._table(block, kept, copy=rows is not None, typed_kept=typed_kept)
+
+    def untyped(self, positions: list[int]) -> Iterator[Block]:
+        """Yield the rows that `chunks` would type, with at least the columns at `positions`."""
+        with named_failures(self.source.path):
+            self._ask_for_numbers(Shared(None, streamed=True))
+            yield from self._blocks(positions, self._block_rows)
+
+    @property
+    def _block_rows(self) -> int:
+        """Return how many rows to read at a time, where the caller has no wish."""
+        return min(max(_BLOCK_CELLS // max(len(self.header.names), 1), 1024), 2**16)
 
     def _ask_for_numbers(self, shared: Shared) -> None:
         """Tell the source which columns are numbers, by a flag, their role, a model or a file."""
@@ -260,7 +288,9 @@ class FileReader:
         """
         source = self.source
         size = counted(len(self.columns), "column")
-        if whole:
+        if whole and self.sample and self.sample.among > self.rows:
+            size = f"{self.rows:,} of {counted(self.sample.among, 'row')}, and {size}"
+        elif whole:
             size = f"{counted(self.rows, 'row')} and {size}"
         notes = [Finding("read", f"Read {source.name} ({source.describe()}): {size}.")]
         notes += source.notes

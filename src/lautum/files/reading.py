@@ -14,7 +14,7 @@ from lautum.files.cells.categories import to_series
 from lautum.files.cells.dates import UNIT
 from lautum.files.cells.numbers import read_number
 from lautum.files.cells.padded_codes import are_codes
-from lautum.files.chunks import FileReader, Shared, named_failures
+from lautum.files.chunks import FileReader, Sample, Shared, named_failures
 from lautum.files.formats.parquet import ParquetSource
 from lautum.files.header.names import check_names
 from lautum.files.options import ColumnType, Kind, ReadOptions, Schema, Selection
@@ -61,6 +61,7 @@ def read_tables(
     *,
     schema: Schema | None = None,
     sheets: Sequence[str | None] = (),
+    samples: Sequence[Sample] = (),
 ) -> list[Table]:
     """Return a table for each file, with names, categories and types that agree.
 
@@ -68,10 +69,10 @@ def read_tables(
     there; any other is typed by its cells. Each frame has its own file's columns, in the order in
     which they were first met. Whole numbers are int64 if no file has a missing value or a fraction
     in the column, and float64 otherwise. `sheets` has one for each path, in place of that of the
-    options.
+    options, and so has `samples`, if only some rows are wanted.
     """
     options = options or ReadOptions()
-    read = partial(_read_tables, paths, options, selection or Selection(), schema, sheets)
+    read = partial(_read_tables, paths, options, selection or Selection(), schema, sheets, samples)
     tables, types, padded = read({})
     # Only a later file may show that NA, beside EU, or -, beside +, is a category.
     late = {
@@ -90,12 +91,35 @@ def read_tables(
         return _in_agreement(tables, types, list(order))
 
 
+def open_files(
+    paths: Sequence[PathLike],
+    options: ReadOptions,
+    selection: Selection,
+    *,
+    known: Iterable[str] = (),
+    sheets: Sequence[str | None] = (),
+) -> list[FileReader]:
+    """Return a reader for each file, with names that agree and have been checked."""
+    names = dict.fromkeys(known)
+    readers = []
+    for path, sheet in zip(paths, sheets or [options.sheet] * len(paths), strict=True):
+        readers.append(FileReader(path, replace(options, sheet=sheet), selection, names))
+        names |= dict.fromkeys(readers[-1].header.names)
+        if sheets and sheet is not None:
+            source = readers[-1].source
+            source.name = f"{source.name}, {source.form}"
+            source.form = "workbook"
+    check_names([reader.header for reader in readers], selection, options)
+    return readers
+
+
 def _read_tables(
     paths: Sequence[PathLike],
     options: ReadOptions,
     selection: Selection,
     schema: Schema | None,
     sheets: Sequence[str | None],
+    samples: Sequence[Sample],
     learned: Schema,
 ) -> tuple[list[Table], Schema, set[str]]:
     """Return each file's table, the types that they settled, and the zero-padded columns.
@@ -103,17 +127,10 @@ def _read_tables(
     The types begin as those `learned`.
     """
     shared = Shared(schema, streamed=False)
-    known = dict.fromkeys(shared.types)
+    readers = open_files(paths, options, selection, known=shared.types, sheets=sheets)
     shared.types |= learned
-    readers = []
-    for path, sheet in zip(paths, sheets or [options.sheet] * len(paths), strict=True):
-        readers.append(FileReader(path, replace(options, sheet=sheet), selection, known))
-        known |= dict.fromkeys(readers[-1].header.names)
-        if sheets and sheet is not None:
-            source = readers[-1].source
-            source.name = f"{source.name}, {source.form}"
-            source.form = "workbook"
-    check_names([reader.header for reader in readers], selection, options)
+    for reader, sample in zip(readers, samples, strict=False):
+        reader.sample = sample
 
     tables: list[Table] = []
     for reader in readers:

@@ -9,17 +9,19 @@ from typing import Any
 from lautum.api.base import TransferEstimator
 from lautum.api.estimators import TransferClassifier, estimator_for
 from lautum.api.from_files.arguments import assemble, with_truths_as_numbers
+from lautum.api.from_files.loading import Loader
 from lautum.api.from_files.roles import Roles
 from lautum.api.from_files.sources import load_files
-from lautum.api.from_files.summaries import task_of_summaries, with_streamed
+from lautum.api.from_files.summaries import summary_notes, task_of_summaries
 from lautum.api.from_files.task import as_labels, settle_task
 from lautum.api.given import Given
 from lautum.api.parameters import settings_of
 from lautum.assessment.result import Assessment
+from lautum.data.weights import read_weights
 from lautum.files.options import ReadOptions
 from lautum.files.paths import list_files
 from lautum.outcomes import outcome_for
-from lautum.stages import stage_for
+from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.findings import texts
 from lautum.support.folders import folder_remover
@@ -37,23 +39,23 @@ def read_files(
     The arguments' notes say what was read, and the last says which task was chosen. A source that
     is a `str`, and not a `Path`, names another sheet of the target's workbook.
     """
-    checked = TransferClassifier(**parameters)
-    settings_of(checked.get_params())  # a bad parameter is refused before any long read
-    files = load_files(data, sources, reading, roles.selection(may_be_unlabelled=bool(sources)))
+    checked = TransferClassifier(**parameters).get_params()
+    settings = settings_of(checked)  # a bad parameter is refused before any long read
+    selection = roles.selection(may_be_unlabelled=bool(sources))
+    loader = Loader(reading, roles, selection, settings.seed, settings.verbose)
+    files = load_files(data, sources, loader)
     given, found = assemble(files, roles)
     task, why = task_of_summaries(given, roles) or settle_task(
         given.y.first, roles.task, exposed=given.exposure is not None
     )
     estimator = _estimator(task, parameters | found | {"horizon": roles.horizon})
-    trees = stage_for(checked.first_stage).boosts
-    given = with_streamed(
-        given, task, reading, roles, found["keep_columns"], trees=trees, show=checked.verbose
-    )
     paths = [data, *(source for source in sources if isinstance(source, Path))]
     return estimator, replace(
         with_truths_as_numbers(given, reading.categorical),
         y=given.y.with_first(as_labels(given.y.first, task)),
-        notes=[*given.notes, why],
+        sample_weight=_weights(given, files.weights),
+        notes=[*files.notes, *given.notes, *summary_notes(given), why],
+        warnings=[*files.warnings, *given.warnings],
         without_folders=folder_remover(chain(paths, *map(list_files, paths))),
     )
 
@@ -62,6 +64,16 @@ def later_notes(given: Given, assessment: Assessment) -> list[str]:
     """Return the notes that the fit added to those from reading, such as on merged spellings."""
     earlier = texts(note.edited(given.without_folders) for note in given.notes)
     return [note for note in assessment.inputs if note not in earlier]
+
+
+def _weights(given: Given, of_sampling: Array | None) -> Any:
+    """Return the rows' own weights times those of the sampling; None if there are neither."""
+    if of_sampling is None:
+        return given.sample_weight
+    if given.sample_weight is None:
+        return of_sampling
+    labelled = given.y.first.notna().to_numpy()
+    return of_sampling * read_weights(given.sample_weight, labelled, given.name_row)
 
 
 def _estimator(task: str, parameters: dict[str, Any]) -> TransferEstimator:

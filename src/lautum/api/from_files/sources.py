@@ -1,7 +1,6 @@
 """The files of `lautum fit`: DATA, and each `--source`.
 
-A source is a summary, a table or a folder of tables. One that is too large to load is streamed
-into a summary, once the task is known.
+A source is a summary, a table or a folder of tables.
 """
 
 from collections import Counter
@@ -10,11 +9,9 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
-from lautum.files.options import ReadOptions, Selection
+from lautum.api.from_files.loading import Loaded, Loader, TableFile
 from lautum.files.partitions import folder_files
-from lautum.files.paths import PathLike, existing, list_files
-from lautum.files.reading import cell_count, read_tables
-from lautum.files.table import Table
+from lautum.files.paths import existing, list_files
 from lautum.sources.learned import LearnedSources
 from lautum.sources.summary import SourceSummary
 from lautum.storage.container import is_saved_file
@@ -22,7 +19,6 @@ from lautum.storage.files import read_file
 from lautum.support.errors import InputError
 from lautum.support.names import fold
 
-MOST_CELLS_LOADED = 10_000_000  # of one source
 _WORKBOOKS = (".xlsx", ".xlsm", ".ods")
 _ENDINGS = {
     *(".gz", ".csv", ".tsv", ".tab", ".txt", ".dat", ".data"),
@@ -31,32 +27,21 @@ _ENDINGS = {
 
 
 @dataclass(frozen=True)
-class Streamed:
-    """A source too large to load, which is yet to be summarized."""
+class Files(Loaded):
+    """A fit's tables (DATA, then each file of a source that came as rows) and its summaries."""
 
-    name: str
-    path: Path
-
-
-@dataclass(frozen=True)
-class Files:
-    """The loaded tables and the summaries of a fit."""
-
-    tables: list[Table]  # DATA, then each file of a source that came as rows
-    names: list[str]  # for each table, its domain where no column gives one
-    summaries: Sequence[SourceSummary | Streamed] = ()
+    summaries: Sequence[SourceSummary] = ()
 
 
-def load_files(
-    data: Path, given: Sequence[Path | str], reading: ReadOptions, selection: Selection
-) -> Files:
+def load_files(data: Path, given: Sequence[Path | str], loader: Loader) -> Files:
     """Return the files, read together so that their names, categories and types agree.
 
     A source that is a `str`, and not a `Path`, names another sheet of the target's workbook.
     """
     sources = [source for source in given if isinstance(source, Path)]
     sheets = [source for source in given if isinstance(source, str)]
-    _check_sheets(data, sheets, reading.sheet)
+    own_sheet = loader.reading.sheet
+    _check_sheets(data, sheets, own_sheet)
     if is_saved_file(data):
         raise InputError(
             f"{data} is a file that Lautum saved, and not a table. Give the target's rows first; "
@@ -65,25 +50,18 @@ def load_files(
     target, *names = domain_names([data, *sources])
     folders = [list_files(source) for source in sources]
     _refuse_repeats([data, *(file for files in folders for file in files)])
-    paths: list[PathLike] = [data]
-    domains = [target]
-    summaries: list[SourceSummary | Streamed] = []
+    tables = [TableFile(data, str(own_sheet), own_sheet) if sheets else TableFile(data, target)]
+    summaries: list[SourceSummary] = []
     for source, name, files in zip(sources, names, folders, strict=True):
         if all(file.suffix == ".lautum" or is_saved_file(file) for file in files):
             own_names = [name] if files == [source] else domain_names(files)
             summaries += chain.from_iterable(map(_summaries, files, own_names))
         elif saved := next(filter(is_saved_file, files), None):
             raise InputError(f"{saved} is no table, like the rest of {source}. Move it out.")
-        elif sum(cell_count(file, reading) for file in files) > MOST_CELLS_LOADED:
-            summaries.append(Streamed(name, source))
         else:
-            paths += folder_files(source)
-            domains += [name] * len(files)
-    if not sheets:
-        return Files(read_tables(paths, reading, selection), domains, summaries)
-    named = [reading.sheet, *[None] * (len(paths) - 1), *sheets]
-    tables = read_tables([*paths, *[data] * len(sheets)], reading, selection, sheets=named)
-    return Files(tables, [str(reading.sheet), *domains[1:], *sheets], summaries)
+            tables += [TableFile(file, name) for file in folder_files(source)]
+    tables += [TableFile(data, sheet, sheet) for sheet in sheets]
+    return Files(**vars(loader.load(tables)), summaries=summaries)
 
 
 def _check_sheets(data: Path, sheets: list[str], own: str | None) -> None:

@@ -97,7 +97,7 @@ class Spellings:
             chosen = dict(chosen)
         spelled: list[str | None] = [None] * len(distinct)
         for position in np.argsort(-np.bincount(index), kind="stable").tolist():
-            tidy = _tidy(distinct[position], semicolons)
+            tidy = tidied(distinct[position], semicolons)
             if missing.among_categories(tidy, fold(tidy)):
                 continue
             key = self._key(tidy)
@@ -113,7 +113,7 @@ class Spellings:
         return to_series(pa.array(spelled, pa.string()).take(index))
 
 
-def _tidy(cell: str, semicolons: bool) -> str:
+def tidied(cell: str, semicolons: bool) -> str:
     """Return a category with single spaces, and one form for short decimals and booleans."""
     cell = " ".join(unicodedata.normalize("NFC", cell).split())
     if cell[-1:].isdigit() and (number := _SHORT_DECIMAL.fullmatch(cell)):
