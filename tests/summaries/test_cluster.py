@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 import lautum
 from lautum.api import streams as entry
 from lautum.cli import app
+from lautum.sources import futures
 from lautum.sources.summaries import cluster, survey
 
 distributed = pytest.importorskip("distributed")
@@ -100,7 +101,7 @@ def test_a_dask_frame_gives_it_too_and_again_when_a_worker_is_killed(
 
 
 def test_a_scheduler_with_no_worker_and_then_stopped_is_a_clear_error(table, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "WORKER_SECONDS", 0.5)
+    monkeypatch.setattr(futures, "WORKER_SECONDS", 0.5)
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1.0)
     table.to_parquet(tmp_path / "rows.parquet")
     words = (tmp_path / "rows.parquet", "--output", tmp_path / "out", "--scheduler")

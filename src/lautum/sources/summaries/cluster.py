@@ -1,9 +1,7 @@
 """The same passes on Dask: over a Dask frame's partitions, or over files on a scheduler."""
 
 import logging
-import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -14,12 +12,12 @@ import pandas as pd
 
 from lautum.features.columns import RowNamer, by_position
 from lautum.rows import Labels
+from lautum.sources.futures import result_of
 from lautum.sources.summaries.parts import Advance, FramePart, Part, Result
 from lautum.support.errors import InputError
 from lautum.support.progress import progress
 
 CONNECT_SECONDS = 4.0
-WORKER_SECONDS = 20.0  # to wait while a scheduler has no worker
 _TYPING_ROWS = 2**15
 _FEWEST_TYPING_ROWS = 100  # of a partition
 
@@ -40,48 +38,22 @@ class Apart:
     def run(self, title: str, work: Callable[[Part, Advance], Result]) -> Iterator[Result]:
         import dask
 
-        # The work is wrapped, or Dask would take its dataclasses apart in search of tasks.
-        shared = dask.delayed(work, traverse=False)
-        tasks = [dask.delayed(_do)(shared, part) for part in self.parts]
+        tasks = self.tasks(work)
         if self.client is None:
             yield from dask.compute(*tasks)
             return
         futures = self.client.compute(tasks)
         with progress(title, sum(self.sizes), show=self.show) as advance:
             for size in self.sizes:
-                yield self._result(futures.pop(0))
+                yield result_of(self.client, futures.pop(0))
                 advance(size)
 
-    def _result(self, future: Any) -> Any:
-        from distributed import KilledWorker
+    def tasks(self, work: Callable[[Part, Advance], Result]) -> list[Any]:
+        import dask
 
-        staffed = time.monotonic()
-        while True:
-            try:
-                return future.result(timeout=1)
-            except TimeoutError:
-                if future.done() and future.status == "error":
-                    raise
-            except KilledWorker as error:
-                raise InputError(
-                    "Several workers died on the same part of the source. Give them more memory, "
-                    "or cut the source into smaller files."
-                ) from error
-            except CancelledError as error:
-                raise self._lost() from error
-            try:
-                if self.client.nthreads():
-                    staffed = time.monotonic()
-            except (OSError, AttributeError) as error:
-                raise self._lost() from error
-            if time.monotonic() - staffed > WORKER_SECONDS:
-                raise InputError(
-                    f"The scheduler has had no worker for {WORKER_SECONDS:g} seconds. Start one "
-                    "with: dask worker ADDRESS"
-                )
-
-    def _lost(self) -> InputError:
-        return InputError("The scheduler stopped answering. Start it again, and run this again.")
+        # The work is wrapped, or Dask would take its dataclasses apart in search of tasks.
+        shared = dask.delayed(work, traverse=False)
+        return [dask.delayed(_do)(shared, part) for part in self.parts]
 
 
 @contextmanager

@@ -188,7 +188,7 @@ def coarse_range(values: Array) -> tuple[Array, Array]:
 
 
 def on_a_grid(disclosure: Disclosure) -> Array:
-    """Return the sample rounded for trees, whose thresholds lie midway between values."""
+    """Return its coded rows rounded for trees, whose thresholds lie midway between values."""
     encoder = disclosure.encoder
     coded = disclosure.coded.copy()
     step = 10.0 ** (np.floor(np.log10(encoder.scale)) - 1)
@@ -196,6 +196,10 @@ def on_a_grid(disclosure: Disclosure) -> Array:
     missing_told = np.isin(encoder.numbers, encoder.indicators)
     numbers = np.where(np.isnan(numbers) & ~missing_told, encoder.fill, numbers)
     coded[:, encoder.numbers] = np.round(numbers / step) * step
+    # A number that is constant in the sample may vary in other rows, and stays withheld there.
+    is_number = [column.kind != "category" for column in disclosure.columns]
+    flat = np.setdiff1d(np.flatnonzero(is_number), encoder.numbers)
+    coded[:, flat] = np.where(np.isnan(coded[:, flat]), np.nan, disclosure.constants[flat])
     coded[:, np.setdiff1d(np.arange(coded.shape[1]), encoder.origins)] = 0.0
     return coded
 

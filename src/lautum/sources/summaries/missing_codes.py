@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def survey_without_codes(
     said += check_amount_codes(sample.labels, sample.exposure, sample.weights, name_row)
     if found or labels.missing:
         codes = _Codes({columns[i]: some for i, some in found.items()}, labels.missing)
-        passes = _MaskedPasses(passes, codes, passes.apart)
+        passes = _MaskedPasses(passes, codes, passes.apart, passes.client, passes.show)
         survey = take_survey(passes, outcome, width)
     survey.warnings += [*labels.findings, *said]
     return survey, passes
@@ -80,10 +81,15 @@ class _MaskedPasses:
     passes: Passes
     codes: _Codes
     apart: bool
+    client: Any
+    show: bool
 
     def run(self, title: str, work: Callable[[Part, Advance], Result]) -> Iterator[Result]:
         """Yield the result of `work` on each masked part."""
         return self.passes.run(title, partial(_on_masked, work, self.codes))
+
+    def tasks(self, work: Callable[[Part, Advance], Result]) -> list[Any]:
+        return self.passes.tasks(partial(_on_masked, work, self.codes))
 
     def name_row(self, position: int) -> str:
         return self.passes.name_row(position)

@@ -91,8 +91,13 @@ class Passes(Protocol):
     """Runs one piece of work on every part of a source."""
 
     apart: bool  # whether parts are read with no knowledge of each other
+    client: Any  # the `distributed.Client` that reads them, or None
+    show: bool  # whether to draw progress
 
     def run(self, title: str, work: Callable[[Part, Advance], Result]) -> Iterator[Result]: ...
+
+    def tasks(self, work: Callable[[Part, Advance], Result]) -> list[Any]:
+        """Return the work on each part as a delayed task, whose result may stay on a cluster."""
 
     def name_row(self, position: int) -> str: ...
 
@@ -104,11 +109,15 @@ class Here:
     part: Part
     show: bool
     apart: bool = False
+    client: Any = None
 
     def run(self, title: str, work: Callable[[Part, Advance], Result]) -> Iterator[Result]:
         with progress(title, self.part.size, show=self.show) as advance:
             result = work(self.part, advance)
         yield result
+
+    def tasks(self, work: Callable[[Part, Advance], Result]) -> list[Any]:
+        raise NotImplementedError("There is no cluster to run tasks on.")
 
     def name_row(self, position: int) -> str:
         return self.part.name_row(position)

@@ -29,6 +29,7 @@ from lautum.sources.summaries.leverage import (
     withheld_note,
 )
 from lautum.sources.summaries.missing_codes import survey_without_codes
+from lautum.sources.summaries.more_rows import with_more_rows
 from lautum.sources.summaries.parts import Passes
 from lautum.sources.summaries.statistics import statistics_of
 from lautum.sources.summaries.survey import Survey
@@ -132,6 +133,8 @@ def _summary(
     statistics, dominance, kept = statistics_of(told, rows, on_baseline, survey, stream, gridded)
     if stream and len(dominance.dominant):
         return _summary(passes, request, survey, rule.without(dominance.dominant), earlier)
+    if stream:
+        statistics = with_more_rows(statistics, told, on_baseline, survey, stream)
     used = statistics.moments.rows
     withheld = withheld_note(columns, told.encoder, kept)
     if rule.most_weight < np.inf:
