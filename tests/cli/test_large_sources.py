@@ -158,6 +158,8 @@ def test_the_target_is_whole_within_a_large_table_and_every_site_can_be_sampled(
     assert len(given.X) == pytest.approx(ROOM, rel=0.05)
     assert "of the 42,020 rows" in texts(given.notes)[0]
     assert len(read(data="all.csv", domain=None).X) == 42_020
+    said = run("sites all.csv --label y --domain site --first-stage linear").stderr
+    assert "Used a random sample" in said
 
 
 def test_a_sample_is_typed_as_a_whole_file_is(little_room):

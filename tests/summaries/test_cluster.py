@@ -74,6 +74,9 @@ def test_the_command_gives_the_single_process_summary(
     command("rows", "--output", "there", *address)
     assert_same_summary(lautum.load("there"), lautum.load("here"))
 
+    command("rows", "--output", "trees", "--trees", *address)
+    assert len(lautum.load("trees").content.boosted.trees) == 2
+
     (tmp_path / "rows/c.csv").write_text("age,dose,ward,y\nold,1,north,0\n")
     assert "c.csv, line 2" in command("rows", "--output", "bad", *address, code=2)
 

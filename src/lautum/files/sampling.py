@@ -26,7 +26,7 @@ class Rates:
     """The chances of being drawn. A row has the higher of its site's and its label's."""
 
     sites: Mapping[Site, float]
-    classes: Mapping[str, float]
+    labels: Mapping[str, float]  # of each class
     nonzero: float  # for a label that is a quantity
 
     def of_sites(self, sites: list[Site]) -> Array:
@@ -36,10 +36,10 @@ class Rates:
     def of_labels(self, block: Block, strata: FileStrata) -> Array:
         """Return the least rate that each row has by its label."""
         labels = strata.labels(block)
-        if not self.classes:
+        if not self.labels:
             return np.asarray(self.nonzero * is_nonzero(labels))
         values, codes = distinct_cells(labels)
-        return np.asarray(np.array([self.classes.get(value, 0.0) for value in values])[codes])
+        return np.asarray(np.array([self.labels.get(value, 0.0) for value in values])[codes])
 
 
 def rates_for(census: Census, rows: int, *, has_classes: bool) -> Rates:

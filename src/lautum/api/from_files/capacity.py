@@ -1,4 +1,4 @@
-"""How many rows a fit can hold in memory. `benchmarks/large_sources.py` measures these sizes."""
+"""How many rows a fit can hold in memory."""
 
 from collections.abc import Collection
 
@@ -7,12 +7,12 @@ from lautum.files.census import Census
 from lautum.support.limits import MAX_CELLS, MAX_SOURCE_CATEGORIES
 from lautum.support.memory import usable_memory
 
-# The peak bytes of reading and a default fit, for each row and each of its:
+# The peak bytes of reading and a default fit, measured on 300,000 rows or more and rounded up.
 _ROW_BYTES = 300
 _CELL_BYTES = 70
 _INDICATOR_BYTES = 12
 _CLASS_BYTES = 100
-_TEXT_BYTES = 10  # bytes of text
+_TEXT_BYTES = 10  # for each byte of a text or a category
 _PACKING = 10  # more than compression gains on real text
 _MOST_CELLS = 0.75 * MAX_CELLS  # a sample of whole groups may be a quarter larger than planned
 
