@@ -15,13 +15,14 @@ from lautum.sources.differences.site_metrics import (
     SourceOnlyMetrics,
     source_only_metrics,
 )
-from lautum.sources.members.blending import WeightedMembers, fit_members, weights_of
+from lautum.sources.members.blending import WeightedMembers, blend_of, weights_of
 from lautum.sources.members.left_out import FOLDS, left_out, site_folds
 from lautum.sources.members.member import Member, SourceData, is_narrow, refit_sample
 from lautum.sources.members.stacking import stacking_weights
 from lautum.sources.members.trees import TreesMember
 from lautum.support.arrays import Array
 from lautum.support.progress import progress
+from lautum.support.threads import in_background
 
 _DESCRIBED_CELLS = 500_000
 _STACKED_ROWS = 40_000
@@ -48,32 +49,51 @@ class SourceModels:
 def fit_source_models(data: SourceData, options: FitOptions) -> SourceModels:
     """Return the members and the cross-validation that the options ask for and the rows allow."""
     work = data.work
-    encoder = data.base.encoder
     trees = data.base.boosted if options.ensemble else None
     kinds = [kind for kind in members.KINDS if (trees or kind.is_base) and kind.suits(data)]
     weights = weights_of([kind.share for kind in kinds])
     as_new = data.rows.with_inputs(coded_as_new(data.rows, work.columns, {}))
     sample = refit_sample(work, as_new)
-    narrow = is_narrow(work.outcome, encoder)
+    validates = bool(trees and is_narrow(work.outcome, data.base.encoder))
     validation = None
-    show = bool(options.verbose and trees and narrow)
-    with progress("Learning how sites differ", len(kinds) + 1, show=show) as advance:
-        if trees and narrow:
-            rng = np.random.RandomState(work.seed)
-            if len(sample) >= len(as_new) / 2:
-                raws = left_out(kinds, data, sample, _folds(data, sample, rng), trees)
-                weights = stacking_weights(work.outcome, sample, raws, weights)
-                raw = np.tensordot(weights, raws, 1)
-            else:
-                weights = _weights_at_scale(kinds, weights, data, as_new)
-                (raw,) = left_out([TreesMember], data, sample, _folds(data, sample, rng), trees)
-            validation = cross_validate(work.outcome, sample, raw, encoder, trees.relevance, rng)
+    fitted = []
+    slow = [kind for kind in kinds if kind.is_slow]
+    with (
+        progress(
+            "Learning how sites differ", len(kinds) + 1, show=options.verbose and validates
+        ) as advance,
+        in_background(lambda kind: kind.fit(data), slow, work.threads) as fit,
+    ):
+        if validates:
+            weights, validation = _validated(kinds, weights, data, as_new, sample)
         advance(1)
-        blend = fit_members(kinds, weights, data, advance)
+        for kind, weight in zip(kinds, weights, strict=True):
+            fitted.append(fit(kind) if weight or kind.is_base else None)
+            advance(1)
+    blend = blend_of(fitted, weights, data)
     lacks_metrics = options.forecast and not (validation and validation.unchanged)
     if lacks_metrics and (metrics := _held_out_metrics(data, sample)):
         validation = replace(validation or SiteCrossValidation(None, (), None), unchanged=metrics)
     return SourceModels(_deviations(data), blend, validation)
+
+
+def _validated(
+    kinds: Sequence[type[Member]], usual: Array, data: SourceData, rows: Rows, sample: Rows
+) -> tuple[Array, SiteCrossValidation | None]:
+    """Return the members' weights, and what else leaving sites out of the `sample` shows."""
+    outcome = data.work.outcome
+    trees = data.base.boosted
+    assert trees
+    rng = np.random.RandomState(data.work.seed)
+    fold = _folds(data, sample, rng)
+    if len(sample) >= len(rows) / 2:
+        raws = left_out(kinds, data, sample, fold, trees)
+        weights = stacking_weights(outcome, sample, raws, usual)
+        raw = np.tensordot(weights, raws, 1)
+    else:
+        weights = _weights_at_scale(kinds, usual, data, rows)
+        (raw,) = left_out([TreesMember], data, sample, fold, trees)
+    return weights, cross_validate(outcome, sample, raw, data.base.encoder, trees.relevance, rng)
 
 
 def _folds(data: SourceData, sample: Rows, rng: np.random.RandomState) -> Array:

@@ -5,9 +5,9 @@ cores are never oversubscribed.
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -47,6 +47,16 @@ def in_parallel(
         return list(pool.map(function, items))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def in_background(
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> Iterator[Callable[[Item], Result]]:
+    """Yield the same function, whose results for these items another thread has started on."""
+    with ThreadPoolExecutor(1) as pool:
+        started = {item: pool.submit(function, item) for item in items if threads > 1}
+        yield lambda item: started[item].result() if item in started else function(item)
 
 
 @cache

@@ -1,6 +1,6 @@
 """The first stage as a weighted mean of its members, on the link scale."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -62,25 +62,12 @@ class WeightedMembers:
         return [member.disclosure for member in members if member.disclosure]
 
 
-def fit_members(
-    kinds: Sequence[type[Member]],
-    weights: Array,
-    data: SourceData,
-    advance: Callable[[int], object],
-) -> WeightedMembers:
-    """Return the kinds that have weight, fitted. `advance(1)` is called after each kind.
-
-    One that finds nothing gives its weight to the last base member, which is always kept.
-    """
-    members = []
-    kept = []
-    for kind, weight in zip(kinds, weights, strict=True):
-        if (weight or kind.is_base) and (member := kind.fit(data)):
-            members.append(member)
-            kept.append(weight)
-        advance(1)
-    kept[sum(kind.is_base for kind in kinds) - 1] += max(1 - sum(kept), 0)
-    blend = WeightedMembers(tuple(members), np.array(kept))
+def blend_of(fitted: Sequence[Member | None], weights: Array, data: SourceData) -> WeightedMembers:
+    """Return the blend of the members. The weight of any that is None goes to the last base one."""
+    members = tuple(filter(None, fitted))
+    kept = weights[[member is not None for member in fitted]]
+    kept[sum(member.is_base for member in members) - 1] += max(1 - kept.sum(), 0)
+    blend = WeightedMembers(members, kept)
     return replace(blend, shift=_mean_shift(blend, data))
 
 

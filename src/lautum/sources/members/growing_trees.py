@@ -28,6 +28,7 @@ class GrowingTreesMember(SiteTreesMember):
     stored_name = "GrowingTreesMember"
     disclosure = "Large trees that tell the sources apart."
     share = tuning.GROWING_TREES_SHARE
+    is_slow = True
 
     @classmethod
     def suits(cls, data: SourceData) -> bool:

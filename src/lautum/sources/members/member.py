@@ -76,6 +76,8 @@ class Member(ABC):
     is_base: ClassVar[bool] = False
     # Whether it overfits its training rows as the boosted trees do.
     has_tree_optimism: ClassVar[bool] = False
+    # Whether its fit is long and on one thread, and so is best started before the others'.
+    is_slow: ClassVar[bool] = False
 
     @classmethod
     def suits(cls, data: SourceData) -> bool:
