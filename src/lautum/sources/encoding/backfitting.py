@@ -27,7 +27,7 @@ _LARGEST_STEP = 2.0  # of an effect on a log scale, in one sweep
 
 
 class Block(NamedTuple):
-    """A term's matrix. Only words have a `penalty`, in rows' worth; dummies estimate theirs."""
+    """A term's matrix. Only words have a `penalty`; dummies estimate theirs."""
 
     matrix: sparse.csr_array
     penalty: float | None = None
@@ -121,9 +121,8 @@ def variance_ratio(
 
 def words_step(block: Block, effects: Array, residuals: Array, weight: Array, steps: int) -> Array:
     """Return the change to the words' ridge estimates, after so many conjugate gradient steps."""
-    matrix = block.matrix
-    assert block.penalty
-    penalty = block.penalty * weight[weight > 0].mean()
+    matrix, penalty = block
+    assert penalty
 
     def curvature_times(flat: Array) -> Array:
         step = flat.reshape(effects.shape)

@@ -5,6 +5,8 @@ them. A term is kept only where the left-out rows show that it helps.
 """
 
 from collections.abc import Sequence
+from functools import reduce
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +34,7 @@ _BINS = 12
 _MOST_COVARIATES = 20
 _SCREENED_ROWS = 5000
 _PENALTY_STEPS = 15
+_SMALL_GAIN = 0.005  # of the correlation, which does not justify a lower penalty
 _CLEAR_GAIN = 2.0  # standard errors
 
 
@@ -86,7 +89,7 @@ def cross_fit(
         return values
 
     parts = [left_out(k) for k in range(first, len(blocks))]
-    total = sum(map(left_out, range(1, first)), sum(parts))
+    total = reduce(np.add, chain(parts, map(left_out, range(1, first))))
     residuals, weight = response.residuals(total)
     residuals = _within_sites(residuals, weight, rows.domain)
     kept = response.share_kept(total)  # a target's dispersion has the outliers in it
@@ -147,18 +150,25 @@ def _covariates(response: Response, columns: Sequence[Column], encoded: set[int]
 
 
 def _penalty(words: sparse.csr_array, residuals: Array, weight: Array, used: Array) -> float:
-    """Return the ridge penalty at which the words best predict the rows that are not `used`."""
+    """Return the ridge penalty at which the words go best with the rows that are not `used`.
+
+    That is by correlation, since the models that take the words' effect scale it themselves.
+    """
     effects = np.zeros((words.shape[1], residuals.shape[1]))
-    left = residuals
-    best = (np.inf, tuning.WORD_PENALTIES[0])
-    for penalty in tuning.WORD_PENALTIES:
-        effects += words_step(Block(words, penalty), effects, left, weight * used, _PENALTY_STEPS)
-        left = residuals - words @ effects
-        loss = float((weight * ~used) @ (left**2).sum(axis=1))
-        if loss > best[0]:
+    fitted = np.zeros_like(residuals)
+    held = (weight * ~used)[:, None]
+    penalties = weight.mean() * np.array(tuning.WORD_PENALTIES)
+    best = (0.0, penalties[0])
+    for penalty in penalties:
+        block = Block(words, penalty)
+        effects += words_step(block, effects, residuals - fitted, weight * used, _PENALTY_STEPS)
+        fitted = words @ effects
+        centred = fitted - np.average(fitted, axis=0, weights=held[:, 0])
+        agreement = np.sum(held * centred * residuals) / (np.sum(held * centred**2) + 1e-300) ** 0.5
+        if agreement < (1 + _SMALL_GAIN) * best[0]:
             break
-        best = (loss, penalty)
-    return best[1]
+        best = (agreement, penalty)
+    return float(best[1])
 
 
 def _within_sites(values: Array, weight: Array, domain: Array) -> Array:
