@@ -399,7 +399,7 @@ def test_a_new_member_is_fitted_blended_saved_and_recoded(request, tmp_path, mon
 
     blend = lautum.load("sources.lautum").parts[0].source_models.blend
     assert blend.members[-1].frequency == pytest.approx(20)
-    assert blend.weights == pytest.approx([0, 0.3, 0.7])
+    assert blend.weights == pytest.approx([0, 0, 1])  # left-out rows show that it is right
     assert error(predictions("wider.csv", "sources.lautum")) < 0.3 * error(without)
     assert any(
         isinstance(one, Recoded) for one in lautum.load("model.lautum")._predictor.model.maps

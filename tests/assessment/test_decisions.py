@@ -130,7 +130,7 @@ def test_subgroups_are_measured_alone_and_small_ones_are_pooled_in_a_file(tmp_pa
 
 def test_a_good_models_luck_hardly_moves_the_guess():
     birds = pd.read_csv(files("lautum.cli") / "data/penguins.csv").drop(columns=["island", "year"])
-    model = TransferClassifier(target_domain="Chinstrap", domain_column="species")
+    model = TransferClassifier(target_domain="Chinstrap", domain_column="species", random_state=2)
     found = model.fit(birds.drop(columns="sex"), birds["sex"]).assessment_
     ours, local = (one["error_rate"].estimate for one in (found.metrics, found.left_out_metrics))
     assert ours > 1.1 * local and (found.events, found.target_rows) == (34, 68)

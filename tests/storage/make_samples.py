@@ -27,6 +27,9 @@ NEW_ROWS = {
     "dose": [0.3, -1.2, 9.0, 0.0],
     "age": [1.1, 0.2, -0.4, -0.8],
     "ward": ["north", "south", "unseen", None],
+    "note": ["a dry cough today", "Fever, and no rash", "咳", None],
+    "drug": [3, 7, 1000, 5],
+    "seen": ["2024-03-02 09:00", "2024-03-04 17:30", "2031-01-01 00:00", None],
 }
 
 
@@ -36,6 +39,25 @@ def stored_fields():
         name: {record.name: sorted(record.fields) for record in kind_named(name).every_record()}
         for name in KINDS
     }
+
+
+def of_raw_columns():
+    """A model with words, levels and a calendar, whose hashes may never change."""
+    rng = np.random.default_rng(2)
+    rows = 400
+    words = rng.choice(["fever", "rash", "cough", "dry", "no", "and", "today", "咳"], (rows, 4))
+    X = pd.DataFrame(
+        {
+            "note": [" ".join(each) for each in words],
+            "drug": pd.Categorical(rng.integers(40, size=rows)),
+            "seen": pd.Timestamp("2024-01-01")
+            + pd.to_timedelta(rng.integers(4000, size=rows), "h"),
+        }
+    )
+    y = 2.0 * (words == "fever").any(axis=1) + 2 * (X["seen"].dt.dayofweek > 4)
+    y += rng.normal(size=40)[X["drug"].cat.codes] + rng.normal(0, 0.7, rows)
+    model = TransferRegressor(target_domain=False, first_stage="trees")
+    return model.fit(X, y.to_numpy(), sample_domain=np.arange(rows) >= 8)
 
 
 def fitted_models():
@@ -53,6 +75,7 @@ def fitted_models():
         "survival": TransferSurvival(target_domain="ours", first_stage="linear", horizon=2).fit(
             X, pd.DataFrame({"time": np.exp(-y), "event": X.index % 4 > 0}), **site
         ),
+        "raw_columns": of_raw_columns(),
         "trees": TransferRegressor(target_domain="ours").fit(X, y, **site),
         "two_classes": TransferClassifier(target_domain="ours", first_stage="linear").fit(
             X, y > 0, **site

@@ -133,7 +133,7 @@ def _first_tree(model, key, words):
         (lambda m: _map(m, "Encoder")["numbers"]["array"].update(dtype="<f8"), "has no column"),
         (lambda m: _map(m, "Trees").update(outputs=2), "other outputs"),
         (lambda m: _first_tree(m, "left_child", "0"), "a tree is malformed"),
-        (lambda m: _first_tree(m, "split_feature", "4"), "a tree is malformed"),
+        (lambda m: _first_tree(m, "split_feature", "40"), "a tree is malformed"),
         (lambda m: _first_tree(m, "leaf_value", "nan"), "a tree is malformed"),
         (lambda m: _first_tree(m, "num_leaves", "99"), "a tree is malformed"),
         (lambda m: _first_tree(m, "feature_infos", "[0:1]"), "more than their splits"),

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import ndtri
 
 from lautum import tuning
 from lautum.features.columns import Column
@@ -35,7 +36,7 @@ _MOST_COVARIATES = 20
 _SCREENED_ROWS = 5000
 _PENALTY_STEPS = 15
 _SMALL_GAIN = 0.005  # of the correlation, which does not justify a lower penalty
-_CLEAR_GAIN = 2.0  # standard errors
+_HELPS_BY_CHANCE = 0.02  # that any term is kept, where none has an effect
 
 
 class CrossFitted(NamedTuple):
@@ -92,12 +93,13 @@ def cross_fit(
     total = reduce(np.add, chain(parts, map(left_out, range(1, first))))
     residuals, weight = response.residuals(total)
     residuals = _within_sites(residuals, weight, rows.domain)
+    clear = -ndtri(_HELPS_BY_CHANCE / len(proposed))
     kept = response.share_kept(total)  # a target's dispersion has the outliers in it
     return [
         CrossFitted(
             effects,
             part,
-            _helps(_within_sites(part, weight, rows.domain), residuals, weight),
+            _z_of_gain(_within_sites(part, weight, rows.domain), residuals, weight) > clear,
             _site_deviation(one, response, residuals, weight) * kept**0.5,
         )
         for one, effects, part in zip(proposed, whole[first:], parts, strict=True)
@@ -178,10 +180,10 @@ def _within_sites(values: Array, weight: Array, domain: Array) -> Array:
     return np.asarray(values - sites @ means)
 
 
-def _helps(part: Array, residuals: Array, weight: Array) -> bool:
-    """Return whether the left-out rows' residuals, without a term's part, clearly go with it."""
+def _z_of_gain(part: Array, residuals: Array, weight: Array) -> float:
+    """Return the score test's z for a term's part, in the left-out rows' residuals without it."""
     scores = weight * (part * (residuals + part)).sum(axis=1)
-    return bool(scores.sum() > _CLEAR_GAIN * np.linalg.norm(scores))
+    return float(scores.sum() / (np.linalg.norm(scores) + 1e-300))
 
 
 def _site_deviation(one: Proposal, response: Response, residuals: Array, weight: Array) -> float:
