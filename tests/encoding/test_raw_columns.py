@@ -286,3 +286,28 @@ def test_the_command_gives_what_python_does(data, new, tmp_path, monkeypatch):
     model = TransferRegressor(target_domain="mine", first_stage="trees")
     model.fit(X, y, sample_domain=site)
     assert pd.read_csv("out.csv")["prediction"].to_numpy() == pytest.approx(model.predict(new[0]))
+
+
+def test_a_text_that_names_each_subject_makes_the_groups():
+    rng = np.random.default_rng(0)
+    subject = np.repeat(np.arange(320), 6)
+    X = pd.DataFrame({"x": rng.normal(size=1920), "home": [f"{k} mill lane east" for k in subject]})
+    y = X["x"] + rng.normal(size=320)[subject] + 0.2 * rng.normal(size=1920)
+    model = TransferRegressor(target_domain=0, first_stage="trees")
+    found = model.fit(X, y, sample_domain=subject // 40).assessment_
+    assert found.groups == 40
+    assert found.metrics["root_mean_squared_error"].estimate > 0.8
+
+
+def test_large_trees_join_a_large_table_and_a_member_that_earns_nothing_is_dropped():
+    rng = np.random.default_rng(0)
+    X = rng.integers(16, size=(22_000, 2)) + rng.random((22_000, 2))
+    truth = rng.normal(size=(16, 16))[tuple(X.astype(int).T)]  # a chequerboard: none is smooth
+    y = truth + 0.3 * rng.normal(size=len(X))
+    model = TransferRegressor(target_domain="mine")
+    model.fit(X[:20_000], y[:20_000], sample_domain=sites(20_000))
+    blend = model.sources_.parts[0].source_models.blend
+    weights = {one.stored_name: w for one, w in zip(blend.members, blend.weights, strict=True)}
+    assert weights["GrowingTreesMember"] > 0.6
+    assert "NetworksMember" not in weights
+    assert np.mean((model.predict(X[20_000:]) - truth[20_000:]) ** 2) < 0.2

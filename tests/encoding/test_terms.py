@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 
-from lautum.data.detectors.text import is_text
+from lautum.data.detectors.text import is_free_text
 from lautum.features.calendar import local_days, period_of
 from lautum.features.columns import Column, code
 from lautum.features.terms import Factor, fit_dummies, fit_words
@@ -154,5 +154,5 @@ def test_with_no_evidence_the_weights_are_the_usual_ones():
     ],
 )
 def test_what_is_taken_for_text(name, pattern, expected):
-    assert is_text(name, [pattern.format(k=k) for k in range(200)], 1000) is expected
-    assert not is_text(name, [pattern.format(k=k) for k in range(20)], 1000)
+    assert is_free_text(name, [pattern.format(k=k) for k in range(200)], 1000) is expected
+    assert not is_free_text(name, [pattern.format(k=k) for k in range(20)], 1000)

@@ -130,7 +130,7 @@ def _identified(
     column = data.columns[place]
     values = data.rows.inputs[:, place]
     texts: list[str] = []
-    if column.kind == "category":
+    if not column.is_numeric:
         codes, texts = factorise(frame[column.name])
         values = _in_order_of_names(codes, texts)[data.rows.position]
     elif (
@@ -145,6 +145,8 @@ def _identified(
     sites = data.rows.domain[present] - TARGET
     labels = data.rows.labels[present]
     kind = identifies(column.name, values[present], sites, labels, texts)
+    if column.kind == "text":  # as an address or a case note may; its words stay features
+        return kind if kind == "subjects" and present.sum() >= 2 * len(texts) else None
     if kind and column.name in data.encoded_elsewhere:
         return "recurring"
     if kind and _is_known_to_summaries(data, place, summarized):

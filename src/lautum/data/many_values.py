@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from lautum.data.detectors.text import is_text
+from lautum.data.detectors.text import is_free_text
 from lautum.features.categories import FEWEST_ROWS_OF_A_CATEGORY, MOST_CATEGORIES
 from lautum.features.columns import Column, factorise, typed_column
 
@@ -42,7 +42,7 @@ def many_valued(
             continue
         codes, distinct = factorise(frame[name])
         counts = np.bincount(codes[codes >= 0])
-        if name not in categories and is_text(name, distinct, int(counts.sum())):
+        if name not in categories and is_free_text(name, distinct, int(counts.sum())):
             found.append(name)
         elif (common := np.count_nonzero(counts >= FEWEST_ROWS_OF_A_CATEGORY)) > MOST_CATEGORIES:
             levels[name] = int(common)

@@ -37,7 +37,7 @@ def unshared_categories(data: Dataset) -> Dataset:
 def _unshared(data: Dataset) -> Iterator[tuple[int, int]]:
     target, *sources = data.domain_rows
     for i, column in enumerate(data.columns):
-        if not column.categories or len(target) < FEWEST_ROWS:
+        if not column.categories or len(target) < FEWEST_ROWS or column.name in data.many_levels:
             continue
         own = _levels_among(data.rows.inputs[target, i])
         for source, rows in enumerate(sources if 2 <= len(own) <= MOST_CODES else ()):

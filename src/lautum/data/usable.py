@@ -34,7 +34,7 @@ def unusable_columns(
     encoded = {*data.many_levels, *data.encoded_elsewhere}  # which need no codes to be of use
     kept |= {i for i, column in enumerate(data.columns) if column.name in encoded}
     texts = (i for i, column in enumerate(data.columns) if column.kind == "category")
-    free = [i for i in texts if checks.is_free_text(coded[:, i], target)]
+    free = [i for i in texts if checks.hardly_repeats(coded[:, i], target)]
     if len(coded) >= checks.FEWEST_ROWS > np.count_nonzero(~np.isnan(data.rows.labels)):
         if unknown := mark(free, "no source names its categories, and too few labels show them"):
             data = data.warned(
@@ -46,7 +46,7 @@ def unusable_columns(
         data = data.warned(
             "free text",
             f"Left out {data.name_columns(free)}, whose text hardly ever repeats: a category "
-            "needs several rows. To use such text, turn it into numbers or a few categories.",
+            "needs several rows. To read it by its words, name it in text_columns (--text).",
         )
     mark(checks.constant_columns(coded, low, high), "constant")
     if len(reasons) < len(data.columns) - 1:  # a lone column is surely meant to be used

@@ -53,7 +53,7 @@ class Duration:
 
 @dataclass(frozen=True)
 class Length:
-    """The log of one more than a text's number of characters."""
+    """The log of one more than a text's number of characters, less its spaces."""
 
     place: int
     width = 1
@@ -64,7 +64,7 @@ class Length:
 
     def values(self, rows: Rows) -> Array:
         codes, texts = texts_of(rows, self.place)
-        return np.log1p([len(text.strip()) for text in texts])[codes, None]
+        return np.log1p([len("".join(text.split())) for text in texts])[codes, None]
 
     def moved(self, places: Array) -> Self:
         return replace(self, place=int(places[self.place]))

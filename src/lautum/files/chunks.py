@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
+from lautum.data.detectors.text import is_free_text
 from lautum.files.cells.categories import Spellings
 from lautum.files.cells.column import Column, Origin, Role
 from lautum.files.cells.conversion import convert
@@ -297,6 +298,9 @@ class FileReader:
         groups = defaultdict(list)
         for column in self.columns.values():
             title = _PLURALS[column.type["kind"]] if column.settled else "Empty"
+            guessed = column.type["kind"] == "category" and column.role == "feature"
+            if guessed and is_free_text(column.name, column.spellings.categories, self.rows):
+                title = _PLURALS["text"]
             groups[title, tuple(column.details)].append(column.name)
         for (title, details), names in groups.items():
             pieces = [piece for detail in details for piece in (", ", detail)]

@@ -126,8 +126,9 @@ def _readings(assessment: Assessment) -> list[str]:
     if (columns := columns[columns["used"] & (columns["note"] != "")]).empty:
         return []
     each = (
-        ", ".join(phrases.short(name, 20) for name in alike["column"].head(_MOST_NAMED))
-        + f"{_more(len(alike) - _MOST_NAMED)} as {phrases.reading(*how)}"
+        f"as {phrases.reading(*how)}: "
+        + ", ".join(phrases.short(name, 20) for name in alike["column"].head(_MOST_NAMED))
+        + _more(len(alike) - _MOST_NAMED)
         for how, alike in columns.groupby(["type", "note"], sort=False)
     )
     return [wrapped(f"Read {'; '.join(each)}.", "  ")]

@@ -2,7 +2,8 @@
 
 Tables are coded as `features.columns.code` gives them, and a domain is the positions of its rows.
 
-- `columns`, `row_numbers`: columns that are constant, empty or free text, or only number the rows.
+- `columns`, `row_numbers`: columns that are constant or empty, hardly repeat, or number the rows.
+- `text`: columns of free text.
 - `copies`: target rows that are also in a source, as `matching` finds them.
 - `repeats`: rows that repeat each other within the target.
 - `outliers`, `tails`: single values far from all the others, and heavy-tailed labels.

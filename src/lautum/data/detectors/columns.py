@@ -25,7 +25,7 @@ def empty_columns(coded: Array, rows: Array) -> Array:
     return suspects[np.isnan(coded[np.ix_(rows, suspects)]).all(axis=0)]
 
 
-def is_free_text(codes: Array, target: Array) -> bool:
+def hardly_repeats(codes: Array, target: Array) -> bool:
     """Return whether a text column has few common values, both overall and in the target."""
     return bool((codes == OTHER).any()) and all(
         np.count_nonzero(part == OTHER) >= _MOSTLY * np.count_nonzero(~np.isnan(part))

@@ -18,7 +18,7 @@ _PHRASES = 0.2  # of the distinct values
 _FULL_NAME = re.compile(r"(?:[^\W\d][\w'.-]*,? ){1,3}[^\W\d][\w'.-]*")
 
 
-def is_text(name: str, distinct: Sequence[str], rows: int) -> bool:
+def is_free_text(name: str, distinct: Sequence[str], rows: int) -> bool:
     """Return whether the `distinct` values of so many rows are varied, and often phrases."""
     varied = len(distinct) > MOST_CATEGORIES or _FEWEST_TEXTS <= len(distinct) > rows / 2
     if not varied or is_named_for_people(name):

@@ -81,6 +81,11 @@ class Spellings:
         for category in categories or ():
             self._chosen.setdefault(self._key(category), category)
 
+    @property
+    def categories(self) -> list[str]:
+        """Return the spellings that are chosen so far."""
+        return list(self._chosen.values())
+
     def _key(self, text: str) -> str:
         """Return the form in which two spellings of one category are equal."""
         return fold_spacing(text) if self._sensitive is None else fold_unless(self._sensitive, text)
