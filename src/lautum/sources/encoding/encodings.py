@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from lautum.features.calendar import Period
+from lautum.features.categories import MOST_CATEGORIES
 from lautum.features.columns import Column
 from lautum.features.derived import Calendar, Derived, Duration, Length, TargetEncoding
 from lautum.features.level_effects import RandomTerm
-from lautum.features.terms import ABSENT, Dummies, Factor
+from lautum.features.terms import ABSENT, Factor
 from lautum.rows import Rows
 from lautum.sources.encoding.backfitting import Response
 from lautum.sources.encoding.cross_fitting import CrossFitted, cross_fit
@@ -148,7 +149,7 @@ def _of_effects(
 
 
 def _may_differ(one: Proposal, columns: Sequence[Column], many_levels: set[int]) -> bool:
-    """Return whether a target needs the term for effects of its own: no indicator gives them."""
-    if not isinstance(one.term, Dummies):
-        return False
-    return one.place in many_levels or columns[one.place].kind != "category"
+    """Return whether a target may have effects of its own: for periods, and for an identifier."""
+    if columns[one.place].kind == "number":
+        return one.term.width > MOST_CATEGORIES
+    return one.place in many_levels or columns[one.place].kind == "date"
