@@ -45,6 +45,8 @@ class CrossFitted(NamedTuple):
     left_out: Array  # (rows, outputs): its part of each row's prediction by the other folds
     helps: bool
     deviation: float  # of the effects that a site has of its own, at unit dispersion
+    fold: Array  # each row's, numbered from 0
+    fold_effects: list[Array]  # the effects from the rows outside each fold
 
 
 def dominant_site(rows: Rows) -> int | None:
@@ -93,14 +95,17 @@ def cross_fit(
     residuals, weight = response.residuals(total)
     residuals = _within_sites(residuals, weight, rows.domain)
     kept = response.share_kept(total)  # a target's dispersion has the outliers in it
+    numbered = np.searchsorted(folds, fold)
     return [
         CrossFitted(
-            effects,
+            whole[k],
             part,
             _helps(_within_sites(part, weight, rows.domain), residuals, weight),
             _site_deviation(one, response, residuals, weight) * kept**0.5,
+            numbered,
+            [effects[k] for effects in fits],
         )
-        for one, effects, part in zip(proposed, whole[first:], parts, strict=True)
+        for k, (one, part) in enumerate(zip(proposed, parts, strict=True), first)
     ]
 
 

@@ -54,12 +54,20 @@ class Encodings:
         )
 
 
+class CrossFits(NamedTuple):
+    """The derived columns as the rows of each fold got them. They are never saved."""
+
+    fold: pd.Series  # of each source row, by its position in X
+    derived: list[tuple[Derived, ...]]  # for each fold, from the labels outside it
+
+
 class Learned(NamedTuple):
     """Encodings, with the source rows' derived columns."""
 
     encodings: Encodings
     names: list[str]
     values: Array  # (rows, derived columns), cross-fitted
+    cross_fits: CrossFits | None = None  # None if no derived column comes from labels
 
 
 def learn_encodings(
@@ -72,6 +80,7 @@ def learn_encodings(
     columns = work.columns
     found = list(_of_dates(columns, rows, zones))
     random: list[RandomTerm] = []
+    cross_fits = None
     if response := _response(work, rows):
         levels = sorted({*many_levels, *encoded_places(columns, rows, response.residuals()[0])})
         texts = [i for i, column in enumerate(columns) if column.kind == "text"]
@@ -80,6 +89,8 @@ def learn_encodings(
         proposed = proposals(columns, rows, levels, zones, len(response.outputs))
         fitted = cross_fit(response, columns, proposed, seed=work.seed, threads=work.threads)
         results = list(zip(proposed, fitted, strict=False))
+        if any(result.helps for result in fitted):
+            cross_fits = _cross_fits(columns, rows, results, [one for _, one, _ in found])
         found += _of_effects(columns, rows, results)
         random = [
             RandomTerm(one.term, result.deviation)
@@ -90,7 +101,28 @@ def learn_encodings(
         Encodings(tuple(derived for _, derived, _ in found), tuple(random)),
         [f"{name} {k + 1}" if k else name for name, one, _ in found for k in range(one.width)],
         np.hstack([np.empty((len(rows), 0)), *(values for *_, values in found)]),
+        cross_fits,
     )
+
+
+def _cross_fits(
+    columns: Sequence[Column],
+    rows: Rows,
+    results: Sequence[tuple[Proposal, CrossFitted]],
+    of_dates: Sequence[Derived],
+) -> CrossFits:
+    """Return the makers of the derived columns, with each fold's effects."""
+    first = results[0][1]
+
+    def outside(fold: int) -> tuple[Derived, ...]:
+        own = [
+            (one, result._replace(effects=result.fold_effects[fold], left_out=result.left_out[:0]))
+            for one, result in results
+        ]
+        return (*of_dates, *(one for _, one, _ in _of_effects(columns, rows.take(slice(0)), own)))
+
+    derived = list(map(outside, range(len(first.fold_effects))))
+    return CrossFits(pd.Series(first.fold, rows.position), derived)
 
 
 def _response(work: Work, rows: Rows) -> Response | None:

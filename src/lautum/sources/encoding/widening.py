@@ -43,6 +43,7 @@ class Widened:
             work = Work(data.outcome, data.columns, seed, threads)
             learned = learn_encodings(work, data.source_rows(), frame, many, zones)
 
+        self.cross_fits = learned.cross_fits
         taken = list(names)
         added = _derived_columns(learned.names, taken)
         every = [learned.encodings]
