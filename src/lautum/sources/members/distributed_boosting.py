@@ -21,6 +21,8 @@ from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 
 _LEAVES_AT_ONCE = 2**22  # rows x trees
+_BINNED_ROWS = 200_000  # LightGBM's default for the sample that it finds a column's bins in
+_SURELY_BINNED = 20  # values that such a sample is expected to hold
 
 
 class TreeRows(NamedTuple):
@@ -71,6 +73,9 @@ def boost_on_cluster(
     if len(shards) == 1:
         alone = client.submit(boost_here, shards[0], categories, parameters, rounds)
         return str(result_of(client, alone))
+    binned = parameters.get("bin_construct_sample_cnt", _BINNED_ROWS)
+    found = [client.submit(_with_values, shard, categories, binned) for shard in shards]
+    categories = sorted(set.intersection(*(result_of(client, one) for one in found)))
     text = _together(client, shards, shapes, categories, parameters, rounds)
     # Across machines LightGBM only estimates a leaf's rows, from their curvature.
     packed = zlib.compress(text.encode())  # Dask warns of a large argument
@@ -178,6 +183,16 @@ def _dealt(part: Sequence[Array], count: int, seed: int) -> list[TreeRows]:
     fields = [np.asarray(values, dtype=float) for values in part]
     hands = np.random.RandomState(seed).randint(count, size=len(fields[0]))
     return [TreeRows(*(values[hands == i] for values in fields)) for i in range(count)]
+
+
+def _with_values(rows: TreeRows, categories: Sequence[int], binned: int) -> set[int]:
+    """Return the categorical columns that surely have a value in a sample of `binned` rows.
+
+    Across machines, LightGBM crashes on one that has none.
+    """
+    count = len(rows.labels)
+    fewest = 1 if count <= binned else _SURELY_BINNED * count / binned
+    return {i for i in categories if np.count_nonzero(~np.isnan(rows.inputs[:, i])) >= fewest}
 
 
 def _shapes(rows: TreeRows) -> list[tuple[int, ...]]:
