@@ -3,16 +3,19 @@
 from collections.abc import Collection
 
 from lautum.features.categories import MOST_CATEGORIES
+from lautum.files.cells.dates import is_date
 from lautum.files.census import Census
 from lautum.support.limits import MAX_CELLS, MAX_SOURCE_CATEGORIES
 from lautum.support.memory import usable_memory
 
-# The peak bytes of reading and a default fit, measured on 300,000 rows or more and rounded up.
+# The peak bytes of reading and a default fit, measured on 200,000 rows or more and rounded up.
 _ROW_BYTES = 300
 _CELL_BYTES = 70
 _INDICATOR_BYTES = 12
 _CLASS_BYTES = 100
 _TEXT_BYTES = 10  # for each byte of a text or a category
+_WORD_BYTES = 15  # more for each, in a column that may be read by its words
+_DATE_BYTES = 500  # for its calendar and its periods' effects
 _PACKING = 10  # more than compression gains on real text
 _MOST_CELLS = 0.75 * MAX_CELLS  # a sample of whole groups may be a quarter larger than planned
 
@@ -35,12 +38,17 @@ def row_bytes(
     levels = (len(column.values) for name, column in categories.items() if name in features)
     indicators = min(sum(min(count, MOST_CATEGORIES) for count in levels), MAX_SOURCE_CATEGORIES)
     text = sum(column.text_bytes for column in categories.values()) / census.sites.total()
+    varied = (one for one in categories.values() if len(one.values) >= MOST_CATEGORIES)
+    words = sum(column.text_bytes for column in varied) / census.sites.total()
+    dates = sum(any(map(is_date, column.values)) for column in census.columns.values())
     return (
         _ROW_BYTES
         + _CELL_BYTES * len(census.columns)
         + _INDICATOR_BYTES * indicators
         + _CLASS_BYTES * classes
         + _TEXT_BYTES * text
+        + _WORD_BYTES * words
+        + _DATE_BYTES * dates
     )
 
 
