@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from lautum.files.cells.zones import zones_in
+from lautum.files.source import Lines
 from lautum.files.streaming import Piece, TableStream
 from lautum.rows import Labels
 from lautum.sources.summaries.cluster import Apart
 from lautum.sources.summaries.parts import Chunk, Here, Passes
 from lautum.sources.summaries.reduction import Request, summary_of
 from lautum.sources.summary import SourceSummary
+from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.findings import Finding
 from lautum.support.threads import single_threaded_algebra
@@ -48,7 +50,7 @@ class FilePart:
                     frame.pop(name) if name in frame else None
                     for name in (self.exposure, self.weight)
                 )
-                positions = piece.file * _ROWS_IN_A_FILE + np.asarray(table.lines, np.int64) - 1
+                positions = positions_of(piece.file, table.lines)
                 # Only Parquet is cut within a file, and its positions count rows already.
                 ordinals = positions if piece.groups else start + np.arange(len(frame))
                 start += len(frame)
@@ -57,6 +59,11 @@ class FilePart:
     def name_row(self, position: int) -> str:
         file, row = divmod(position, _ROWS_IN_A_FILE)
         return self.stream.where(file, row + 1)
+
+
+def positions_of(file: int, lines: Lines) -> Array:
+    """Return the positions in a stream of the rows at these lines of one of its files."""
+    return file * _ROWS_IN_A_FILE + np.asarray(lines, np.int64) - 1
 
 
 def summarize_stream(
@@ -85,19 +92,20 @@ def summarize_stream(
     if client is None:
         passes = Here(FilePart(stream, labels, exposure, weight, stream.pieces()), show)
     else:
-        stream.files = [Path(file).absolute() for file in stream.files]  # workers start elsewhere
-        whole = FilePart(stream, labels, exposure, weight, stream.pieces(_ROWS_OF_A_TASK))
-        passes = _over_files(whole, client, show=show)
+        passes = over_files(FilePart(stream, labels, exposure, weight, ()), client, show=show)
     request = replace(request, zones=zones_in(stream.schema))
     request = replace(request, label=label, width=width, has_exposure=exposure is not None)
     with single_threaded_algebra():
         return summary_of(passes, request)
 
 
-def _over_files(whole: FilePart, client: Any, *, show: bool) -> Apart:
+def over_files(whole: FilePart, client: Any, *, show: bool) -> Apart:
     """Return passes with a task for each piece. They share the stream, which may be large."""
     import dask
 
+    stream = whole.stream
+    stream.files = [Path(file).absolute() for file in stream.files]  # workers start elsewhere
+    whole = replace(whole, pieces=stream.pieces(_ROWS_OF_A_TASK))
     shared = dask.delayed(whole, traverse=False)
     parts = [dask.delayed(_piece_of)(shared, i) for i in range(len(whole.pieces))]
     return Apart(parts, [piece.size for piece in whole.pieces], whole.name_row, client, show)

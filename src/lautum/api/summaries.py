@@ -3,19 +3,24 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lautum.api.frame_cells import part_reader, read_frame
-from lautum.api.results import SourceSummary, public
+from lautum.api.frame_sample import frame_sample
+from lautum.api.from_files.learning import learn_from_files
+from lautum.api.from_files.roles import Roles
+from lautum.api.learning import Taught, check_options, learn_from
+from lautum.api.results import LearnedSources, SourceSummary, public
 from lautum.api.streams import summarize_stream
 from lautum.data.frames import as_frame, as_series, misaligned
 from lautum.data.prepare import label_series
-from lautum.features.columns import RowNamer, by_position
+from lautum.features.columns import RowNamer, as_text, by_position
 from lautum.files.cells.zones import zones_in
-from lautum.files.options import Selection
+from lautum.files.options import ReadOptions, Selection
 from lautum.files.streaming import TableStream
 from lautum.outcomes import outcome_for
 from lautum.outcomes.tasks import task_named
@@ -23,6 +28,7 @@ from lautum.rows import Labels
 from lautum.sources.summaries import cluster
 from lautum.sources.summaries.parts import FramePart, Here, Passes
 from lautum.sources.summaries.reduction import Request, summary_of
+from lautum.sources.summaries.row_coding import DOMAIN, GROUPS
 from lautum.support.errors import InputError, checked_horizon
 from lautum.support.findings import warn_of
 from lautum.support.names import find_column
@@ -34,6 +40,10 @@ def summarize(
     y: Any,
     *,
     task: str,
+    domain: Any = None,
+    saved_sources: bool = False,
+    groups: Any = None,
+    text_columns: str | Sequence[str] = (),
     exposure: Any = None,
     time: Any = None,
     horizon: float | None = None,
@@ -44,11 +54,16 @@ def summarize(
     trees: bool = False,
     allow_small: bool = False,
     verbose: bool = False,
-) -> SourceSummary:
+) -> SourceSummary | LearnedSources:
     """Reduce a source to the statistics that `fit` needs, to be sent in place of its rows.
 
     No statistic rests on fewer than five rows. That is not differential privacy: print the
     summary, and read it before you send it.
+
+    With `domain` or `saved_sources`, the result is `LearnedSources` in place of a `SourceSummary`:
+    all that a fit learns from these rows, with their sites, calendars, words and large trees. That
+    predicts better, and discloses much more. It is learned from the largest sample that fits in
+    memory. For a path or a Dask frame, a current `Client` then boosts the large trees on every row.
 
     Args:
         X: an array or a sparse matrix; a pandas, polars or Dask frame; or the path of a CSV or
@@ -56,6 +71,10 @@ def summarize(
             current `Client`.
         y: the labels, or the name of their column in X.
         task: "regression", "classification", "count" or "survival".
+        domain: each row's site, or the name of their column in X. It implies `saved_sources`.
+        saved_sources: return saved sources. Without `domain`, the rows are one site.
+        groups: for saved sources, marks dependent rows; or the name of their column in X.
+        text_columns: for saved sources, columns to read as free text, where the guess is wrong.
         exposure: for counts, each row's time or population, or the name of their column in X.
         time: for survival, each row's follow-up or their column's name, if `y` is only the event.
             Otherwise `y` is as for `TransferSurvival`.
@@ -64,9 +83,10 @@ def summarize(
         sample_weight: how much of its population each row stands for, or their column's name.
         keep_columns: columns to use as they are, though they look like identifiers or hold
             what looks like a missing-value code, such as -999.
-        name: what an assessment will call this source.
-        trees: add boosted trees as a first stage. They predict better, and disclose more.
-        allow_small: accept a source of fewer than 20 rows.
+        name: what an assessment will call this source. It is refused with `domain`.
+        trees: add boosted trees as a first stage. They predict better, and disclose more. Saved
+            sources always have trees.
+        allow_small: accept a source of fewer than 20 rows, at all its sites together.
         verbose: show progress on a terminal.
     """
     outcome = outcome_for(task)
@@ -82,18 +102,29 @@ def summarize(
         horizon=checked_horizon(horizon),
         pos_label=pos_label,
         keep_columns=(keep_columns,) if isinstance(keep_columns, str) else tuple(keep_columns),
+        text_columns=(text_columns,) if isinstance(text_columns, str) else tuple(text_columns),
         task=task,
         name=None if name is None else str(name),
         has_exposure=exposure is not None,
         trees=bool(trees),
         allow_small=bool(allow_small),
     )
-    if isinstance(X, str | os.PathLike):
-        beside = [name for name in (exposure, sample_weight) if name is not None]
-        if not all(isinstance(name, str) for name in (*labels.columns.values(), *beside)):
-            raise InputError(
-                "X is a path, so y and any exposure or weight must be the names of columns."
-            )
+    check_options(domain, groups, request.text_columns, name, saved_sources=saved_sources)
+    design = {DOMAIN: domain, GROUPS: groups}
+    labels = labels.with_columns(**{key: one for key, one in design.items() if one is not None})
+    beside = [name for name in (exposure, sample_weight) if name is not None]
+    is_path = isinstance(X, str | os.PathLike)
+    if is_path and not all(isinstance(name, str) for name in (*labels.columns.values(), *beside)):
+        raise InputError(
+            "X is a path, so y and any domain, groups, exposure or weight must be the names of "
+            "columns."
+        )
+    if saved_sources or domain is not None:
+        learn = _from_path if is_path else _from_table
+        taught = learn(X, labels, exposure, sample_weight, request, show=verbose)
+        warn_of(taught.warnings, 1)
+        return LearnedSources(taught.sources.parts)
+    if is_path:
         names = labels.columns
         event = outcome.for_reading(pos_label).event_value
         selection = Selection(
@@ -118,10 +149,57 @@ def summarize(
     return public(summary)
 
 
-def _over_table(
+def _from_path(
+    path: Any, y: Labels, exposure: Any, weights: Any, request: Request, *, show: bool
+) -> Taught:
+    """Return the saved sources of a file or a folder. `y` has the names of columns."""
+    roles = Roles(
+        labels={name: y[name] for name in task_named(request.task).column_names},
+        task=request.task,
+        domain=y.columns.get(DOMAIN),
+        group=y.columns.get(GROUPS),
+        exposure=exposure,
+        horizon=request.horizon,
+        positive=None if request.pos_label is None else as_text([request.pos_label])[0],
+        weight=weights,
+        keep=request.keep_columns,
+        text=request.text_columns,
+    )
+    return learn_from_files(
+        Path(path),
+        ReadOptions(),
+        roles,
+        name=request.name,
+        allow_small=request.allow_small,
+        client=cluster.current_client(),
+        show=show,
+    )
+
+
+def _from_table(
     X: Any, y: Labels, exposure: Any, weights: Any, request: Request, *, show: bool
+) -> Taught:
+    """Return the saved sources of a table in memory or a Dask frame."""
+    passes, request = _over_table(X, y, exposure, weights, request, show=show, as_written=True)
+    unpaired = misaligned(X=X, **y.by_argument, exposure=exposure, sample_weight=weights)
+    taught = learn_from(frame_sample(passes, request), request, show=show)
+    return taught._replace(warnings=[*unpaired, *taught.warnings])
+
+
+def _over_table(
+    X: Any,
+    y: Labels,
+    exposure: Any,
+    weights: Any,
+    request: Request,
+    *,
+    show: bool,
+    as_written: bool = False,
 ) -> tuple[Passes, Request]:
-    """Return passes over a table, and the request with what the table tells."""
+    """Return passes over a table, and the request with what the table tells.
+
+    The passes parse its text, unless it is wanted `as_written`.
+    """
     lazy = cluster.is_dask(X)
     if lazy and not hasattr(X, "columns"):
         raise InputError("X is a Dask array. Make it a frame with dask.dataframe.from_dask_array.")
@@ -148,6 +226,8 @@ def _over_table(
 
     def reader_for(sample: pd.DataFrame, name_row: RowNamer) -> Callable[[FramePart], FramePart]:
         """Return the reader of the parts, and record the zones that the sample shows."""
+        if as_written:
+            return lambda part: part
         schema = read_frame(sample, name_row).schema
         zones.update(zones_in(schema))
         return part_reader(schema, task_named(request.task))

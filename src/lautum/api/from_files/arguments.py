@@ -49,7 +49,9 @@ def assemble(files: Files, roles: Roles) -> tuple[Given, dict[str, Any]]:
         source_only_columns = frame.drop(columns=[*features, *given_names(*names)])
         checks_for(outcome_for(roles.task)).refuse_unused_columns(source_only_columns, y)
     domains, target = (
-        (frame[domain], None) if roles.every_site else _domains(files, domain, roles.target_domain)
+        (frame.get(domain), None)
+        if roles.every_site
+        else _domains(files, domain, roles.target_domain)
     )
     for summary in files.summaries:
         if isinstance(summary, LearnedRows) and target is None:

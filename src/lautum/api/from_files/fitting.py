@@ -53,7 +53,7 @@ def read_files(
     return estimator, replace(
         with_truths_as_numbers(given, reading.categorical),
         y=given.y.with_first(as_labels(given.y.first, task)),
-        sample_weight=_weights(given, files.weights),
+        sample_weight=with_sampling_weights(given, files.weights),
         notes=[*files.notes, *given.notes, *summary_notes(given), why],
         warnings=[*files.warnings, *given.warnings],
         without_folders=folder_remover(chain(paths, *map(list_files, paths))),
@@ -66,7 +66,7 @@ def later_notes(given: Given, assessment: Assessment) -> list[str]:
     return [note for note in assessment.inputs if note not in earlier]
 
 
-def _weights(given: Given, of_sampling: Array | None) -> Any:
+def with_sampling_weights(given: Given, of_sampling: Array | None) -> Any:
     """Return the rows' own weights times those of the sampling; None if there are neither."""
     if of_sampling is None:
         return given.sample_weight

@@ -43,6 +43,7 @@ class Loaded:
     weights: Array | None = None  # of the stacked rows, if a rare class was oversampled
     notes: list[Finding] = field(default_factory=list)
     warnings: list[Finding] = field(default_factory=list)
+    undrawn: int = 0  # rows
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ class Loader:
     def load(self, files: Sequence[TableFile]) -> Loaded:
         """Return the files' tables, read together so that their names and types agree."""
         only_target = len(files) == 1 and not self._data_has_sources
-        if only_target or self._surely_fit(files):
+        # Only counting finds the empty files of a folder, and DATA may be a folder of sources.
+        is_folder = any(file.name == files[0].name for file in files[1:])
+        if only_target or (not is_folder and self._surely_fit(files)):
             return Loaded(self._read(files, ()), [file.name for file in files])
 
         readers = self._opened(files)
@@ -66,9 +69,11 @@ class Loader:
         census = Census()
         for i, block, columns in self._blocks("Counting the rows", readers):
             census.add(i, block, strata[i], columns)
-        if not census.files[0]:
+        # Writers of large folders leave some files empty. A whole source that is empty is refused.
+        filled = {file.name for i, file in enumerate(files) if census.files[i]}
+        if files[0].name not in filled:
             raise readers[0].no_rows()
-        classes = self._classes(census)
+        classes = classes_in(census, declared=self.roles.label in self.selection.categories)
         rates = rates_for(census, self._room(census, readers[0], classes), has_classes=classes > 0)
         grouped: frozenset[str | None] = frozenset()
         if self.roles.group and rates.sites:
@@ -76,8 +81,6 @@ class Loader:
             each = ((block, strata[i]) for i, block, _ in blocks)
             grouped = sites_with_whole_groups(each, census, rates, self.seed)
 
-        # Writers of large folders leave some files empty. A whole source that is empty is refused.
-        filled = {file.name for i, file in enumerate(files) if census.files[i]}
         empty = {i for i, file in enumerate(files) if not census.files[i] and file.name in filled}
         used = [i for i in range(len(files)) if i not in empty]
         samples = [FileSample(i, strata[i], census, rates, grouped, self.seed) for i in used]
@@ -87,8 +90,9 @@ class Loader:
             tables,
             [files[i].name for i in used],
             weights if np.ptp(weights) else None,
-            _sampling_note(census, weights),
+            sampling_note(census, weights),
             [Finding("no rows", str(readers[i].no_rows())) for i in sorted(empty)],
+            census.sites.total() - len(weights),
         )
 
     @property
@@ -130,15 +134,6 @@ class Loader:
                     yield i, block, columns
                     advance(block.size)
 
-    def _classes(self, census: Census) -> int:
-        """Return how many classes the label seems to have, or 0 for a quantity."""
-        labels = ColumnCount(set(census.labels))
-        count = len(census.labels)
-        if count > MAX_CLASSES:
-            return 0
-        declared = self.roles.label in self.selection.categories
-        return count if declared or count <= MOST_NUMBERED_CLASSES or labels.holds_words else 0
-
     def _room(self, census: Census, data: FileReader, classes: int) -> int:
         """Return how many rows of the sources fit beside the target's."""
         roles = self.roles
@@ -151,13 +146,22 @@ class Loader:
         return max(rows - census.sites[None], int(_SOURCES_SHARE * rows), 1)
 
 
+def classes_in(census: Census, *, declared: bool) -> int:
+    """Return how many classes the label has or seems to have, or 0 for a quantity."""
+    labels = ColumnCount(set(census.labels))
+    count = len(census.labels)
+    if count > MAX_CLASSES:
+        return 0
+    return count if declared or count <= MOST_NUMBERED_CLASSES or labels.holds_words else 0
+
+
 def _sheets(files: Sequence[TableFile]) -> list[str | None]:
     """Return each file's sheet, or [] if --sheet serves them all."""
     sheets = [file.sheet for file in files]
     return sheets if any(sheets) else []
 
 
-def _sampling_note(census: Census, weights: Array) -> list[Finding]:
+def sampling_note(census: Census, weights: Array) -> list[Finding]:
     """Return a list with a note of how many rows were used, or [] if all were."""
     own = census.sites[None]
     if len(weights) == census.sites.total():

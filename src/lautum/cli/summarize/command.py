@@ -1,5 +1,6 @@
 """`lautum summarize`: reduce a source to a small file that can stand in for its rows."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ from lautum.outcomes.tasks import TASKS
 from lautum.support.errors import InputError
 
 _PUBLISHED = "A published model"
+_SAVED = "Saved sources"
 
 
 @with_reading_options
@@ -41,6 +43,19 @@ def summarize(
     allow_small: Annotated[
         bool, flag("Output", None, "Accept a source of under 20 rows.", "--allow-small")
     ] = False,
+    saved_sources: Annotated[
+        bool,
+        flag(_SAVED, None, "Write all that a fit learns. It discloses more.", "--saved-sources"),
+    ] = False,
+    domain: Annotated[
+        str | None, flag(_SAVED, "COL", "Each row's site. Implies --saved-sources.")
+    ] = None,
+    group: Annotated[
+        str | None, flag(_SAVED, "COL", "Marks dependent rows, such as one patient's visits.")
+    ] = None,
+    text: Annotated[
+        list[str] | None, flag(_SAVED, "COL", "Read it as free text, by its words. Repeatable.")
+    ] = None,
     published: Annotated[
         bool,
         flag(_PUBLISHED, None, "SOURCE has columns term, estimate, standard_error.", "--published"),
@@ -67,6 +82,10 @@ def summarize(
         "--horizon": roles.horizon,
         "--scheduler": scheduler,
         "--trees": trees,
+        "--saved-sources": saved_sources,
+        "--domain": domain,
+        "--group": group,
+        "--text": text,
     }
     for wrong, given in (of_rows if published else {"--rows": rows, "--classes": classes}).items():
         if given or (wrong == "--rows" and given == 0):
@@ -80,8 +99,14 @@ def summarize(
     check_outputs({"--output": output}, [source])
     check_ending("--output", output, ".lautum", "a summary, in Lautum's own format")
 
-    from lautum.cli.summarize.work import of_coefficients, of_table, write_summary
+    from lautum.api.learning import check_options
+    from lautum.cli.summarize.work import of_coefficients, of_table, write_sources, write_summary
 
+    check_options(domain, group, text or (), name, saved_sources=saved_sources)
+    if saved_sources or domain is not None:
+        roles = replace(roles, domain=domain, group=group, text=text or ())
+        write_sources(source, reading, roles, scheduler, output, name=name, allow_small=allow_small)
+        return
     if published:
         summary = of_coefficients(source, reading, roles, name=name, rows=rows, classes=classes)
     else:

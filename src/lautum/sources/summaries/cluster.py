@@ -127,10 +127,11 @@ def over_partitions(
     read = reader_for(sample, lambda row: by_position(int(rows[row])))
     as_part = dask.delayed(partial(_frame_part, names, read))
     parts = [as_part(*each) for each in zip(frames, labels, *beside, starts, strict=True)]
-    return Apart(parts, sizes, by_position, _current_client(), show)
+    return Apart(parts, sizes, by_position, current_client(), show)
 
 
-def _current_client() -> Any:
+def current_client() -> Any:
+    """Return the current `distributed.Client`, or None."""
     try:
         from distributed import get_client
 

@@ -123,7 +123,8 @@ def with_more_rows(
     sample = replace(drawing, survey=survey).drawn(chunk, rows, passes.name_row)
     rows = replace(rows, inputs=sample.inputs, weight=sample.weight / sample.weight.mean())
     constant = outcome.intercept(rows)
-    growth = _growth(outcome, rows, constant, _rates(drawing.survey, chunk) / _rates(survey, chunk))
+    ratios = _rates(drawing.survey, chunk) / _rates(survey, chunk)
+    growth = growth_of(outcome, rows, constant, ratios)
     runs = _runs(outcome, first, rows, constant, growth)
     order = _order(told)
     categories = [i for i, place in enumerate(order) if told.columns[place].kind == "category"]
@@ -150,7 +151,7 @@ def _drawing(statistics: Statistics, told: Disclosure, rule: LabelRule, survey: 
     return _Drawing(survey, rule, told, statistics.encoder, slopes, loss.intercept(slopes))
 
 
-def _growth(outcome: Outcome, rows: Rows, constant: Array, ratios: Array) -> float:
+def growth_of(outcome: Outcome, rows: Rows, constant: Array, ratios: Array) -> float:
     """Return how many times more the new rows tell than these, given the ratios of their rates.
 
     Rows count by their squared residuals, since more rows without a rare event tell little.
@@ -160,15 +161,20 @@ def _growth(outcome: Outcome, rows: Rows, constant: Array, ratios: Array) -> flo
     return float(np.average(ratios, weights=rows.weight * (residuals**2).sum(axis=1)))
 
 
-def _runs(
-    outcome: Outcome, first: Boosted, rows: Rows, constant: Array, growth: float
-) -> list[_Run]:
-    """Return the runs from the linear model and from a constant, as in `boost`.
+def more_rounds_and_leaves(growth: float) -> tuple[float, float]:
+    """Return the factors for the trees' rounds and leaves, when the rows tell `growth` times more.
 
     Their leaves in all grow as the root of the rows, so that each leaf rests on more rows too.
     """
     more_rounds = min(growth**0.25, _MOST_ROUNDS)
-    more_leaves = min(growth**0.5 / more_rounds, _MOST_LEAVES)
+    return more_rounds, min(growth**0.5 / more_rounds, _MOST_LEAVES)
+
+
+def _runs(
+    outcome: Outcome, first: Boosted, rows: Rows, constant: Array, growth: float
+) -> list[_Run]:
+    """Return the runs from the linear model and from a constant, as in `boost`."""
+    more_rounds, more_leaves = more_rounds_and_leaves(growth)
     runs = []
     for start, trees in zip((None, constant), first.trees, strict=True):
         assert isinstance(trees, Trees)

@@ -3,13 +3,16 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from lautum.data.label_checks import checks_for
+from lautum.data.many_values import many_valued
 from lautum.features.columns import Column, kind_of
 from lautum.outcomes import outcome_for
 from lautum.sources.baseline import with_source_baseline
 from lautum.sources.cell_size import FEWEST_ROWS_BEHIND as FEWEST
 from lautum.sources.linear.categories import informative_categories, too_many_categories
+from lautum.sources.members.boosting import FEWEST_ROWS
 from lautum.sources.pooling.event import with_event
 from lautum.sources.sketch import sketch_of
 from lautum.sources.summaries.disclosure import (
@@ -34,7 +37,7 @@ from lautum.sources.summaries.parts import Passes
 from lautum.sources.summaries.statistics import statistics_of
 from lautum.sources.summaries.survey import Survey
 from lautum.sources.summary import SourceSummary
-from lautum.support.errors import InputError
+from lautum.support.errors import InputError, listed
 from lautum.support.findings import Cell, Finding
 from lautum.support.names import counted
 
@@ -53,6 +56,7 @@ class Request:
     horizon: float | None = None
     pos_label: object = None
     keep_columns: tuple[str, ...] = ()  # used as they are, whatever they look like
+    text_columns: tuple[str, ...] = ()  # for saved sources only
     # The rest come from the table.
     label: str | None = None
     width: int = 0
@@ -67,7 +71,7 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
     survey, passes = survey_without_codes(passes, outcome, request.width, request.keep_columns)
     labelled = survey.counts.total()
     found = list(survey.warnings)
-    _check_size(labelled, request)
+    check_size(labelled, request)
     if survey.first_unlabelled is not None:
         said = (
             f"Left out {counted(survey.unlabelled, 'row')} with no label (the first is "
@@ -75,6 +79,7 @@ def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Fi
         )
         found.append(Finding("unlabelled", said))
     (drawn,) = survey.held
+    found += _unlearned(drawn.frame) if labelled >= FEWEST_ROWS else []
     rule, warnings = label_rule(survey, request.horizon, passes.name_row)
     found += warnings
     if len(drawn.positions) == labelled:
@@ -163,7 +168,19 @@ def _summary(
     return with_event(summary, outcome.about(request.pos_label)), found
 
 
-def _check_size(rows: int, request: Request) -> None:
+def _unlearned(frame: pd.DataFrame) -> list[Finding]:
+    """Return a list with a note of the dates and texts, of which saved sources learn more."""
+    texts = many_valued(frame, (), ()).texts
+    names = [name for name, values in frame.items() if name in texts or kind_of(values) == "date"]
+    said = (
+        f"A summary learns nothing from the calendar or the words of {listed(names)}. Saved "
+        "sources do, and disclose more: pass saved_sources=True (--saved-sources)."
+    )
+    return [Finding("saved sources", said)] if names else []
+
+
+def check_size(rows: int, request: Request) -> None:
+    """Refuse a source of so many labelled rows, if they are too few."""
     if not rows:
         raise InputError("The source has no labelled row. Check the label column.")
     if rows < FEWEST_IN_SOURCE and not request.allow_small:
