@@ -22,6 +22,7 @@ from pathlib import Path
 COLUMNS = 50
 GROUP_ROWS = 125_000
 SITE_ROWS = 1_300_000
+SAMPLED_ROWS = 400_000
 
 
 def table(rows, seed):
@@ -143,10 +144,10 @@ def sites(site, seed):
     return X.assign(y=rng.normal(y, 0.5)).round(2).assign(site=np.char.add("s", site.astype(str)))
 
 
-def write_sites(folder):
+def write_sites(folder, rows):
     import numpy as np
 
-    sites(np.arange(SITE_ROWS) * 20 // SITE_ROWS, 0).to_csv(f"{folder}/sites.csv", index=False)
+    sites(np.arange(int(rows)) * 20 // int(rows), 0).to_csv(f"{folder}/sites.csv", index=False)
     sites(np.full(20, 10), 1).assign(site="mine").to_csv(f"{folder}/mine.csv", index=False)
     return {}
 
@@ -204,8 +205,8 @@ def apart(job, *arguments):
 
 def sampled(folder):
     """Print the loss from a source that is sampled, over that from all its rows in memory."""
-    apart(write_sites, folder)
-    found = {memory: apart(from_rows, folder, memory) for memory in (2**32, 2**29, 2**28)}
+    apart(write_sites, folder, SAMPLED_ROWS)
+    found = {memory: apart(from_rows, folder, memory) for memory in (2**32, 2**28, 2**27)}
     for memory, one in found.items():
         print(
             f"fit with {memory / 2**20:5,.0f} MiB to use: {one['rows']:>9,} rows "
@@ -218,7 +219,7 @@ def trees(folder):
     """Print what a summary's trees gain from their larger sample."""
     from lautum.sources.summaries.more_rows import MOST_NUMBERS
 
-    apart(write_sites, folder)
+    apart(write_sites, folder, SITE_ROWS)
     for name, numbers in (("the first sample", 0), ("the larger sample", MOST_NUMBERS)):
         one = apart(with_trees, folder, numbers)
         print(
