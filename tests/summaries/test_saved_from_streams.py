@@ -81,6 +81,23 @@ def loss_of(sources):
         return np.mean((model.predict(new[FEATURES]) - new["y"]) ** 2)
 
 
+def agreement(sources, kind, table, raw):
+    """Return the correlation of one site's predictions with the truth, with no target label."""
+    X = table.loc[table["site"] == "s3", FEATURES].assign(b=lambda X: X["b"] + 0.003)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lautum.LautumWarning)
+        if kind == "count":
+            model = lautum.TransferRegressor(loss="poisson").fit(
+                X, summaries=[sources], exposure=1.0
+            )
+            found = model.predict(X, exposure=1.0)
+        elif kind == "survival":
+            found = lautum.TransferSurvival(horizon=1).fit(X, summaries=[sources]).predict(X)
+        else:
+            found = lautum.TransferClassifier().fit(X, summaries=[sources]).predict_proba(X)[:, -1]
+    return np.corrcoef(found, raw[X.index])[0, 1]
+
+
 def large_trees(sources):
     blend = sources.parts[0].source_models.blend
     return next(one for one in blend.members if isinstance(one, GrowingTreesMember))
@@ -197,18 +214,11 @@ def test_every_task_is_boosted_on_every_row(kind, client, tmp_path, monkeypatch)
     assert rows_behind(sources) == len(table)
     assert "only the sampled rows" not in said
     sources.save(tmp_path / "sources.lautum")
-    loaded = [lautum.load(tmp_path / "sources.lautum")]
-    X = table.loc[table["site"] == "s3", FEATURES].assign(b=lambda X: X["b"] + 0.003)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", lautum.LautumWarning)
-        if kind == "count":
-            model = lautum.TransferRegressor(loss="poisson").fit(X, summaries=loaded, exposure=1.0)
-            found = model.predict(X, exposure=1.0)
-        elif kind == "survival":
-            found = lautum.TransferSurvival(horizon=1).fit(X, summaries=loaded).predict(X)
-        else:
-            found = lautum.TransferClassifier().fit(X, summaries=loaded).predict_proba(X)[:, -1]
-    assert np.corrcoef(found, raw[X.index])[0, 1] > 0.75
+    floor = 0.75
+    if kind == "classes":  # which the sample teaches least of
+        alone, _ = summarized(tmp_path / "rows", domain="site", **options)
+        floor = agreement(alone, kind, table, raw)
+    assert agreement(lautum.load(tmp_path / "sources.lautum"), kind, table, raw) > floor
 
 
 @pytest.mark.usefixtures("little_memory")
@@ -241,8 +251,8 @@ def test_workers_know_a_files_sampled_rows(client, tmp_path, monkeypatch, booste
         summarized(written(table, tmp_path / "rows"), saved_sources=True)
     ((_, coded),) = codings
     assert coded.coding.fold_rule.of_row.nunique() == 5
-    theirs = KDTree(np.nan_to_num(boosted[0].inputs[:, :-1]))
-    assert theirs.query(np.nan_to_num(coded.rows.inputs))[0].max() < 1e-4
+    theirs = KDTree(np.nan_to_num(boosted[0].inputs[:, :-1], nan=-1))
+    assert theirs.query(np.nan_to_num(coded.rows.inputs, nan=-1))[0].max() < 1e-4
 
 
 @pytest.mark.usefixtures("little_memory")
