@@ -208,7 +208,7 @@ def test_the_large_trees_see_every_row_and_beat_the_sample(client, tmp_path, mon
 def test_every_task_is_boosted_on_every_row(kind, client, tmp_path, monkeypatch):
     if kind == "classes":  # a round moves each of three classes less
         monkeypatch.setattr(tuning, "MOST_GROWING_ROUNDS", 120)
-    table, options, raw = simulated(ROWS // 2, kind=kind)
+    table, options, raw = simulated(2 * ROWS if kind == "classes" else ROWS // 2, kind=kind)
     with client.as_current():
         sources, said = summarized(written(table, tmp_path / "rows"), domain="site", **options)
     assert rows_behind(sources) == len(table)
