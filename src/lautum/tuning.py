@@ -117,6 +117,7 @@ WORD_PENALTIES = (100.0, 30.0, 10.0, 3.0, 1.0, 0.3)  # in rows' worth, tried whi
 LEVEL_DEVIATION = 0.5
 WORDS_DEVIATION = 0.5
 LEVEL_LADDER = ((1, 1.0), (3, 0.3), (10, 0.1))  # with masses, beside 1 for no such effects
+LEARNED_LEVEL_LADDER = ((1, 4.0), (3, 0.5))  # the same, beside the random-effects prior
 
 # The networks.
 NETWORKS = 3
@@ -144,7 +145,7 @@ ROWS_OF_ALL_SITES = 1500
 LEAST_WEIGHT = 0.05  # a member with less is dropped
 
 # The trees that see the target: the shares tried, and the power on their left-out likelihood.
-POOLED_TREES_SHARES = (0.0, 0.25, 0.5)
+POOLED_TREES_SHARES = (0.0, 0.25, 0.5, 0.75)
 POOLED_TREES_POWER = 1.5
 
 # The shrinkage estimate: a prior for the log of the target's loss, from the held-out sources'.

@@ -61,6 +61,7 @@ def test_words_are_scikit_learns_tf_idf_of_those_that_five_rows_have():
     ("text", "words"),
     [
         ("Don't—STOP, now!", ["don", "t", "stop", "now"]),
+        ("great👍👍", ["great", "👍", "👍"]),
         ("Очень ХОРОШО.", ["очень", "хорошо"]),
         ("很好。iPhone", ["很", "好", "iphone"]),
         ("बहुत अच्छा है।", ["बहुत", "अच्छा", "है"]),
@@ -116,7 +117,7 @@ def test_a_sites_own_labels_do_not_reach_its_encodings():
 
     def encoded(labels):
         rows = Rows.of(np.full((4000, 1), -1.0), labels, domain=site)
-        return learn_encodings(work, rows, pd.DataFrame({"a": level}), {0}, {}).values
+        return learn_encodings(work, rows, pd.DataFrame({"a": level}), {0}, {}).values[0]
 
     changed = np.where(site == 2, y + rng.normal(size=4000), y)
     before, after = encoded(y), encoded(changed)
@@ -147,7 +148,7 @@ def test_with_no_evidence_the_weights_are_the_usual_ones():
     [
         ("note", "seen on ward {k} for a cough", True),
         ("note", "在病房看了{k}次", True),
-        ("owner", "Ann{k} Marie Smith", False),
+        ("subject", "about your order of lamp {k}", True),
         ("patient_name", "ann van der berg {k}", False),
         ("part", "AB-{k}-X-Y", False),
         ("when", "{k} 12 2020", False),

@@ -81,7 +81,7 @@ def screened(
     labels = missing_codes.without_label_codes(y.first, codes.missing)
     target = parameters["target_domain"] if given.targets is None else None
     domain, names = _domains(given, target, len(frame), alone=can_borrow)
-    kept = columns_named(frame, parameters["keep_columns"], "keep_columns")
+    kept = parameters["keep_columns"]
     many = _many_valued(
         frame, summaries, stage, parameters["text_columns"], [*kept, *given.categorical]
     )
@@ -112,7 +112,7 @@ def screened(
     given = replace(given, notes=[*given.notes, *outcome.reading_notes(labels)])
     label = data.label or next((one.label for one in summaries), None)
     data = replace(data, label=label, many_targets=given.targets is not None)
-    data = replace(data, many_levels=many.levels, encoded_elsewhere=many.encoded)
+    data = replace(data, many_levels=many.levels, encoded_elsewhere=many.encoded, kept=kept)
     data = data.with_warnings(check_amount_codes(y, given.exposure, given.sample_weight, name_row))
     data = checks.started(data, y, parameters.get("horizon"), source_baselines(matched.summaries))
     checks.refuse_rows(frame, data.rows, kept)
@@ -131,6 +131,22 @@ def _domains(given: Given, target: Any, rows: int, *, alone: bool) -> tuple[Arra
     if given.targets is None:
         return domains_of(given.sample_domain, target, rows, given.name_row, alone=alone)
     return split_domains(*named_domains(given.sample_domain, rows, given.name_row), given.targets)
+
+
+def with_columns_named(
+    parameters: dict[str, Any], frame: pd.DataFrame, signature: Signature
+) -> dict[str, Any]:
+    """Return the parameters with the features' own names in each list of columns.
+
+    A position counts among all of X's columns, those of the domain and the exposure included.
+    """
+    whole = pd.DataFrame(columns=signature.names or frame.columns)
+    return parameters | {
+        parameter: columns_named(
+            frame, columns_named(whole, parameters[parameter], parameter), parameter
+        )
+        for parameter in ("keep_columns", "text_columns")
+    }
 
 
 def table_of(
@@ -179,11 +195,11 @@ def _many_valued(
     frame: pd.DataFrame,
     summaries: Sequence[SourceSummary],
     stage: FirstStage,
-    text_columns: Any,
+    text_columns: Sequence[str],
     categories: Sequence[str],
 ) -> ManyValued:
     """Return the columns that are read by their words or levels, as saved sources read them."""
-    texts = columns_named(frame, text_columns, "text_columns")
+    texts = list(text_columns)
     if not stage.boosts:
         if texts:
             raise InputError(
@@ -193,13 +209,16 @@ def _many_valued(
         return ManyValued()
     index = NameIndex(frame.columns)
     encoded = set()
-    for summary in (one for one in summaries if isinstance(one, LearnedRows)):
-        places = summary.encodings.cell_places
+    named = set(categories)
+    for summary in summaries:
+        places = summary.encodings.cell_places if isinstance(summary, LearnedRows) else ()
         for place, column in enumerate(summary.columns):
-            if (name := index.get(column.name)) is None or name in texts:
+            if (name := index.get(column.name)) is None or name in (*texts, *categories):
                 continue
             if column.kind == "text":
                 texts.append(name)
             elif column.kind == "category" and place in places:
                 encoded.add(name)
-    return many_valued(frame, texts, {*categories, *encoded})._replace(encoded=encoded)
+            elif column.categories and frame[name].isin(column.categories).mean() > 0.5:
+                named.add(name)
+    return many_valued(frame, texts, {*named, *encoded})._replace(encoded=encoded)

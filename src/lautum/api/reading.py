@@ -25,7 +25,7 @@ def with_text_read(
     frame: pd.DataFrame,
     outcome: Outcome,
     exposure_name: str | None,
-    text_columns: Any,
+    text_columns: Sequence[str],
 ) -> tuple[Given, pd.DataFrame]:
     """Return the arguments and the features, typed as the command would type their file."""
     if isinstance(given.y.first, pd.Series):  # while the two are still written alike
@@ -40,7 +40,7 @@ def with_text_read(
         return like_summaries(given, frame, summaries)
     columns = (column for summary in summaries for column in summary.columns)
     categories = [column.name for column in columns if not column.is_numeric or column.order]
-    categories += columns_named(frame, text_columns, "text_columns")
+    categories += text_columns
     read = read_frame(frame, given.name_row, categories)
     given = replace(
         given,

@@ -14,7 +14,7 @@ import pandas as pd
 
 from lautum.api.given import Given
 from lautum.api.parameters import settings_of
-from lautum.api.preparing import screened, table_of
+from lautum.api.preparing import screened, table_of, with_columns_named
 from lautum.api.reading import with_text_read
 from lautum.assessment.doubts import with_doubts
 from lautum.assessment.figures import assess, coefficients_of
@@ -78,6 +78,7 @@ class Training:
         given = given.weighed()
         has_own = self.first_stage.estimator is not None
         frame, self.signature, given = table_of(given, parameters["domain_column"], has_own)
+        parameters = with_columns_named(parameters, frame, self.signature)
         tabular = self.signature.names is not None
         given = replace(given, summaries=as_summaries(given.summaries, tabular=tabular))
         given, frame = with_text_read(

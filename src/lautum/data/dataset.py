@@ -46,6 +46,7 @@ class Dataset:
     outlier_positions: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))
     # Of each category column with more levels than get a code: how many have five rows.
     many_levels: Mapping[str, int] = field(default_factory=dict)
+    kept: Collection[str] = ()  # the columns in keep_columns
     encoded_elsewhere: Collection[str] = ()  # categories whose levels saved sources know by hashes
     derived: tuple[Derived, ...] = ()  # what makes the last of `columns`
     level_effects: LevelEffects | None = None  # the target's own
@@ -82,8 +83,10 @@ class Dataset:
         return replace(self, rows=change(self.rows), unlabelled=unlabelled)
 
     @property
-    def has_target_encodings(self) -> bool:
-        return any(isinstance(one, TargetEncoding) for one in self.derived)
+    def target_encoded(self) -> list[int]:
+        """Return the places of the derived columns that were learned from labels."""
+        each = [isinstance(one, TargetEncoding) for one in self.derived for _ in range(one.width)]
+        return [i for i, is_so in enumerate(each, len(self.columns) - len(each)) if is_so]
 
     @property
     def underived(self) -> "Dataset":

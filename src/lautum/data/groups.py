@@ -146,7 +146,7 @@ def _identified(
     labels = data.rows.labels[present]
     kind = identifies(column.name, values[present], sites, labels, texts)
     if column.kind == "text":  # as an address or a case note may; its words stay features
-        return kind if kind == "subjects" and present.sum() >= 2 * len(texts) else None
+        return kind if present.sum() >= 2 * len(texts) else None
     if kind and column.name in data.encoded_elsewhere:
         return "recurring"
     if kind and _is_known_to_summaries(data, place, summarized):

@@ -37,13 +37,15 @@ def many_valued(
     found = list(texts)
     levels = {}
     for name, dtype in frame.dtypes.items():
-        plain = name in texts or dtype.kind in "fiub"
-        if plain or typed_column(name, frame[name]).kind != "category":
+        if dtype.kind in "fiub" or typed_column(name, frame[name]).kind != "category":
             continue
         codes, distinct = factorise(frame[name])
         counts = np.bincount(codes[codes >= 0])
-        if name not in categories and is_free_text(name, distinct, int(counts.sum())):
+        common = counts[counts >= FEWEST_ROWS_OF_A_CATEGORY]
+        if name not in (*texts, *categories) and is_free_text(name, distinct, int(counts.sum())):
             found.append(name)
-        elif (common := np.count_nonzero(counts >= FEWEST_ROWS_OF_A_CATEGORY)) > MOST_CATEGORIES:
-            levels[name] = int(common)
+        # A text that mostly recurs word for word, as a product's title does, is a category too.
+        recurs = common.sum() > counts.sum() / 2 if name in found else len(common) > MOST_CATEGORIES
+        if recurs:
+            levels[name] = len(common)
     return ManyValued(found, levels)

@@ -9,6 +9,8 @@ from lautum.data.dataset import Dataset
 from lautum.data.detectors.drift import FEWEST_DATES
 from lautum.data.detectors.sampling import some
 from lautum.data.label_checks import checks_for
+from lautum.features.columns import Column
+from lautum.features.derived import TargetEncoding
 from lautum.features.encoder import fit_encoder
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
@@ -20,12 +22,42 @@ _DRIFT_ROWS = 500
 
 def check_optimistic_bias(data: Dataset, kept: Collection[str]) -> Dataset:
     """Return the data with warnings of leaks and drift, in the target and the largest source."""
-    target, *sources = data.domain_rows
-    if not (sites := list(filter(len, [target, *sorted(sources, key=len)[-1:]]))):
+    if not (sites := _checked_sites(data)):
         return data
-    sites = [_one_of_each(rows, data.rows.group) for rows in sites]
     leaks = checks_for(data.outcome).leaks(data.rows, data.columns, sites, kept)
     return _check_drift(data.with_warnings(leaks), sites)
+
+
+def check_encoded_leaks(data: Dataset) -> Dataset:
+    """Return the data with a warning of each text or identifier whose effects leak the label.
+
+    Their codes could not show it. A column that the user keeps is in no such doubt.
+    """
+    encodings = [one for one in data.derived for _ in range(one.width)]
+    first = len(data.columns) - len(encodings)
+    warned = " ".join(one.text() for one in data.warnings if one.kind == "leak")
+    for place in sorted({one.place for one in encodings if one.place >= 0}):
+        name = data.columns[place].name
+        own = [
+            first + k
+            for k, one in enumerate(encodings)
+            if isinstance(one, TargetEncoding)
+            and one.place == place
+            and one.of in ("level", "words")
+        ]
+        if own and repr(name) not in warned and (sites := _checked_sites(data)):
+            rows = data.rows.with_inputs(data.rows.inputs[:, own])
+            columns = [Column(name, "number")] * len(own)
+            found = checks_for(data.outcome).leaks(rows, columns, sites, data.kept)
+            data = data.with_warnings(list(found)[:1])
+    return data
+
+
+def _checked_sites(data: Dataset) -> list[Array]:
+    """Return independent rows of the target and of the largest source, where they have any."""
+    target, *sources = data.domain_rows
+    sites = filter(len, [target, *sorted(sources, key=len)[-1:]])
+    return [_one_of_each(rows, data.rows.group) for rows in sites]
 
 
 def source_leaks(data: Dataset) -> set[str]:

@@ -46,7 +46,8 @@ def unusable_columns(
         data = data.warned(
             "free text",
             f"Left out {data.name_columns(free)}, whose text hardly ever repeats: a category "
-            "needs several rows. To read it by its words, name it in text_columns (--text).",
+            "needs several rows. The default first stage reads it by its words, if it is free "
+            "text or is named in text_columns (--text).",
         )
     mark(checks.constant_columns(coded, low, high), "constant")
     if len(reasons) < len(data.columns) - 1:  # a lone column is surely meant to be used

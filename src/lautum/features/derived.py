@@ -5,13 +5,15 @@ They follow the user's columns in a coded matrix, and every model takes them as 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
 from lautum.features.terms import ABSENT, Factor, Term, texts_of
 from lautum.rows import Rows
 from lautum.support.arrays import Array
+
+EffectsOf = Literal["level", "words", "season", "period"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Calendar:
     @property
     def place(self) -> int:
         return self.factor.place
+
+    def name(self, names: Sequence[str]) -> str:
+        """Return its name, given those of the user's columns."""
+        return f"{names[self.place]} ({self.factor.reading})"
 
     def values(self, rows: Rows) -> Array:
         return self.factor.values(rows)[:, None]
@@ -41,6 +47,9 @@ class Duration:
     place: int
     width = 1
     cell_places = frozenset[int]()
+
+    def name(self, names: Sequence[str]) -> str:
+        return f"{names[self.place]} (days since {names[self.start]})"
 
     def values(self, rows: Rows) -> Array:
         if ABSENT in (self.start, self.place):
@@ -62,6 +71,9 @@ class Length:
     def cell_places(self) -> set[int]:
         return {self.place}
 
+    def name(self, names: Sequence[str]) -> str:
+        return f"{names[self.place]} (length)"
+
     def values(self, rows: Rows) -> Array:
         codes, texts = texts_of(rows, self.place)
         return np.log1p([len("".join(text.split())) for text in texts])[codes, None]
@@ -75,6 +87,7 @@ class TargetEncoding:
     """The summed effects of a column's levels, periods or words; 0 for those that it never saw."""
 
     place: int
+    of: EffectsOf
     terms: tuple[Term, ...]
     effects: tuple[Array, ...]  # for each term, (its width, the encoding's)
 
@@ -85,6 +98,9 @@ class TargetEncoding:
     @property
     def cell_places(self) -> set[int]:
         return {place for term in self.terms for place in term.cell_places}
+
+    def name(self, names: Sequence[str]) -> str:
+        return f"{names[self.place]} ({self.of} effect)"
 
     def values(self, rows: Rows) -> Array:
         each = zip(self.terms, self.effects, strict=True)

@@ -23,6 +23,7 @@ from lautum.support.names import fold_spacing, key_of
 
 ABSENT = -1  # the place of a column that this fit does not have
 _HASHES = 2**32
+_LASTING = ("year", "calendar month", "week")
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,13 @@ class Dummies:
         return {factor.place for factor in self.factors if factor.reads_cells}
 
     def matrix(self, rows: Rows) -> sparse.csr_array:
-        """Return (rows, width). A row with a missing or unknown level has no entry."""
+        """Return (rows, width). A row with a missing or unknown level has no entry.
+
+        A date beyond the last year, month or week takes that one, so that a trend's level holds.
+        """
         present, keys = _combined([factor.values(rows) for factor in self.factors])
+        if self.width and len(self.factors) == 1 and self.factors[0].reading in _LASTING:
+            keys = keys.clip(self.keys[0], self.keys[-1])
         return _incidence(len(rows), present, keys, self.keys)
 
     def moved(self, places: Array) -> Self:

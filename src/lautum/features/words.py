@@ -10,9 +10,10 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 # In scripts without spaces a character stands for a word: Thai, Lao, Burmese, Khmer, kana and Han.
 _UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_EMOJI = r"\u2600-\u27bf\U0001f300-\U0001faff"
 # Not the opposite of \w, which would cut an Indic word at each vowel sign.
 _BETWEEN = r"\s!-/:-@\[-`{-~\u00a1-\u00bf\u060c\u061b\u061f\u0964\u0965\u2000-\u206f\u3000-\u303f"
-_WORD = re.compile(f"[{_UNSPACED}]|[^{_BETWEEN}{_UNSPACED}]+")
+_WORD = re.compile(f"[{_UNSPACED}{_EMOJI}]|[^{_BETWEEN}{_UNSPACED}{_EMOJI}\ufe0f]+")
 _HASHES = 2**31 - 1  # so many that two words hardly ever share one
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from lautum.data.detectors.certainty import far_codes
 from lautum.data.missing_codes import Codes, without_codes
 from lautum.features.columns import OTHER, Column
-from lautum.features.derived import Derived, with_derived
+from lautum.features.derived import Derived, TargetEncoding, with_derived
 from lautum.features.level_effects import LevelEffects
 from lautum.features.novelty import Novelty
 from lautum.features.terms import ABSENT
@@ -84,7 +84,7 @@ class Model:
         free = np.empty((count, self.outcome.outputs))
         variance = np.zeros(count)
         rows = rows.with_inputs(without_codes(rows.inputs, self.codes_in(rows.inputs)))
-        cells = self.odd_cells(rows.inputs) | self.lacking_cells(rows.inputs)
+        cells = self.odd_cells(rows) | self.lacking_cells(rows.inputs)
         odd = np.asarray(cells.any(axis=1))
         for start in range(0, count, step):
             part = slice(start, start + step)
@@ -147,8 +147,17 @@ class Model:
         costly = (missing @ self.missing_costs >= 1)[:, None] & (self.missing_costs > 0)
         return np.asarray(missing & (costly | missing.all(axis=1, keepdims=True)))
 
-    def odd_cells(self, coded: Array) -> Array:
+    def odd_cells(self, rows: Rows) -> Array:
         """Return a mask of the numbers beyond those it saw, and of unseen categories."""
+        coded = rows.inputs
         named = np.array([bool(column.categories) for column in self.columns], dtype=bool)
-        beyond = (coded < self.seen_low) | (coded > self.seen_high)
-        return np.asarray(beyond | (named & (coded == OTHER)))
+        unseen = named & (coded == OTHER)
+        encodings = (one for one in self.derived if isinstance(one, TargetEncoding))
+        terms = [term for one in encodings if one.of == "level" for term in one.terms]
+        for effects in (map_ for map_ in self.maps if isinstance(map_, LevelEffects)):
+            terms += [one.term for one in effects.terms]
+        for place in {term.place for term in terms} - {ABSENT}:
+            if self.columns[place].kind == "category":
+                known = sum(term.matrix(rows).sum(axis=1) for term in terms if term.place == place)
+                unseen[:, place] = (coded[:, place] == OTHER) & (known == 0)
+        return np.asarray((coded < self.seen_low) | (coded > self.seen_high) | unseen)

@@ -53,10 +53,12 @@ class Strategies:
                 candidates += self._heads_on_features(name, self.stack.within(self.stage.free_map))
         if "fine_tune" in self.settings.fitted and self.starts:
             best = self.starts[-1]
+            learned = []
             for one in self.stage.random_effects(self.stack, best, self._intercept()[1]):
                 assert best.judged_by
                 trust = self._by_strength(one.parts[1][0], best.judged_by)[1]
-                candidates.append(replace(one, trust=trust))
+                learned.append(replace(one, trust=trust))
+            candidates += self._with_levels(learned, tuning.LEARNED_LEVEL_LADDER, len(learned))
         return candidates
 
     def source_only(self) -> Candidate | None:
@@ -109,16 +111,21 @@ class Strategies:
                 trust=trust,
             )
 
-    def _with_levels(self, candidates: list[Candidate]) -> list[Candidate]:
+    def _with_levels(
+        self,
+        candidates: list[Candidate],
+        ladder: Sequence[tuple[float, float]] = tuning.LEVEL_LADDER,
+        count: int = _GIVEN_LEVELS,
+    ) -> list[Candidate]:
         """Return the candidates, then the first few again with the levels' random effects."""
-        if "levels" not in self.stack.maps:
+        if "levels" not in self.stack.maps or not candidates:
             return candidates
         levels = self.stack.within("levels")
-        first = candidates[:_GIVEN_LEVELS]
+        first = candidates[:count]
         scale = sum(one.mass for one in candidates) / sum(one.mass for one in first)
         return candidates + [
             replace(one, parts=(*one.parts, (levels, multiple)), mass=one.mass * mass * scale)
-            for one, (multiple, mass) in product(first, tuning.LEVEL_LADDER)
+            for one, (multiple, mass) in product(first, ladder)
         ]
 
     def _by_strength(self, stage: Part, source: Quadratic) -> tuple[float, float]:

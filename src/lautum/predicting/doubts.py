@@ -68,7 +68,7 @@ class Doubts:
         if len(clipped) and not self.held:
             self.first_held = name_row(clipped[0])
         if len(extrapolated) and not self.marked:
-            unusual = model.odd_cells(rows.inputs[extrapolated[:1]])[0]
+            unusual = model.odd_cells(rows.take(extrapolated[:1]))[0]
             odd = self._named(unusual | cells[extrapolated[0]], 3)
             self.first_marked = name_row(extrapolated[0]) + (f", in {odd}" if odd else "")
         if len(extrapolated) and not self.codes:

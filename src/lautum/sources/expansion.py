@@ -57,7 +57,7 @@ def expand(data: Dataset, options: FitOptions, *, seed: int, threads: int) -> Si
         label_piles=piled_ends(rates),
     )
     base = BaseModels.of_fit(encoder, pooled, boosted)
-    saw_itself = dominant_site(rows) if data.has_target_encodings else None
+    self_encoded = data.target_encoded if dominant_site(rows) is not None else []
     return Site(
         data.source_names,
         columns,
@@ -65,7 +65,7 @@ def expand(data: Dataset, options: FitOptions, *, seed: int, threads: int) -> Si
         recoding,
         data.outcome.conversion(outcome, len(rows), 1.0),
         quadratics=tuple(fit.quadratic for fit in each_site),
-        source_models=fit_source_models(SourceData(work, rows, base, saw_itself), options),
+        source_models=fit_source_models(SourceData(work, rows, base, self_encoded), options),
         is_ours=is_ours,
         baseline=outcome.baseline,
     )

@@ -98,9 +98,8 @@ def _validated(
 
 def _folds(data: SourceData, sample: Rows, rng: np.random.RandomState) -> Array:
     """Return the fold of each row of a sample, whose sites are numbered afresh."""
-    # The only site that can have seen its own labels has most of the rows.
     largest = int(np.bincount(sample.domain).argmax())
-    return site_folds(sample, rng, None if data.saw_itself is None else largest)
+    return site_folds(sample, rng, largest if data.self_encoded else None)
 
 
 def _weights_at_scale(
@@ -129,8 +128,12 @@ def _held_out_metrics(data: SourceData, as_new: Rows) -> SourceOnlyMetrics | Non
         return None
     rng = np.random.RandomState(work.seed)
     trees = data.base.boosted
+    # A forecast cannot spare a site, so one that encoded itself is scored without those columns.
+    inputs = as_new.inputs.copy()
+    inputs[np.ix_(as_new.domain == np.bincount(as_new.domain).argmax(), data.self_encoded)] = 0
+    as_new = as_new.with_inputs(inputs)
     for like in (trees, None) if trees else (None,):  # a few small sites are too little for trees
-        (raw,) = left_out([TreesMember], data, as_new, _folds(data, as_new, rng), like)
+        (raw,) = left_out([TreesMember], data, as_new, site_folds(as_new, rng, None), like)
         if metrics := source_only_metrics(work.outcome, data.refit_sample, raw):
             return metrics
     return None

@@ -119,7 +119,6 @@ class Ensemble(Boosting):
             (stack.along(best.weights), prior.slope / np.abs(self.site.conversion.mixing).max()),
             (stack.within("source", None, lambda x: x * scale.T, lambda steps: scale * steps), 1.0),
             (stack.within("random effects"), prior.local),
-            *([(stack.within("levels"), 1.0)] if "levels" in stack.maps else []),
             *self._like_a_source(stack),
         )
         candidates = []

@@ -24,8 +24,10 @@ def term_in_words(term: Term, columns: Sequence[Column]) -> str:
 
     if isinstance(term, Words):
         return f"{term.width:,} hashed words and word pairs of {name(term.place)}"
-    each = (
-        name(one.place) if one.reads_cells else f"the {one.reading} in {name(one.place)}"
-        for one in term.factors
-    )
-    return f"{term.width:,} {'hashed ' * bool(term.cell_places)}levels of {' by '.join(each)}"
+    periods = " and ".join(one.reading for one in term.factors if not one.reads_cells)
+    levels = [name(one.place) for one in term.factors if one.reads_cells]
+    count = f"{term.width:,} " if term.width else ""
+    if not periods:
+        return f"{count}hashed levels of {levels[0]}"
+    by = "".join(f", by hashed levels of {one}" for one in levels)
+    return f"{count}periods of {name(term.place)} ({periods}){by}"

@@ -1,6 +1,5 @@
 """Columns of free text, as against categories with long names and people's names."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,18 +14,19 @@ _LOOKED_AT = 300
 _FIRST_CHARACTERS = 200
 _PHRASE = 3  # words
 _PHRASES = 0.2  # of the distinct values
-_FULL_NAME = re.compile(r"(?:[^\W\d][\w'.-]*,? ){1,3}[^\W\d][\w'.-]*")
+_LONGEST_NAME = 4  # words
 
 
 def is_free_text(name: str, distinct: Sequence[str], rows: int) -> bool:
     """Return whether the `distinct` values of so many rows are varied, and often phrases."""
     varied = len(distinct) > MOST_CATEGORIES or _FEWEST_TEXTS <= len(distinct) > rows / 2
-    if not varied or is_named_for_people(name):
+    if not varied:
         return False
     ordered = sorted(text[:_FIRST_CHARACTERS] for text in distinct)
     texts = [ordered[i] for i in some(np.arange(len(ordered)), _LOOKED_AT)]
-    names = [text.istitle() and _FULL_NAME.fullmatch(text) is not None for text in texts]
-    return bool(np.mean(names) < 0.9 and np.mean(list(map(_is_phrase, texts))) >= _PHRASES)
+    if is_named_for_people(name):  # as the subject of an email is, too
+        return bool(np.median([len(text.split()) for text in texts]) > _LONGEST_NAME)
+    return bool(np.mean(list(map(_is_phrase, texts))) >= _PHRASES)
 
 
 def _is_phrase(text: str) -> bool:

@@ -27,7 +27,7 @@ _LARGEST_STEP = 2.0  # of an effect on a log scale, in one sweep
 
 
 class Block(NamedTuple):
-    """A term's matrix. Only words have a `penalty`; dummies estimate theirs."""
+    """A term's matrix. Dummies have no `penalty`, as they estimate theirs."""
 
     matrix: sparse.csr_array
     penalty: float | None = None
@@ -90,7 +90,7 @@ def backfit(response: Response, blocks: Sequence[Block], used: Array) -> list[Ar
                 step = _dummies_step(block.matrix, own, residuals, weight, response.noise)
                 step = step.clip(-largest, largest)
             else:
-                step = words_step(block, own, residuals, weight, _GRADIENT_STEPS)
+                step = ridge_step(block, own, residuals, weight, _GRADIENT_STEPS)
             own += step
             residuals -= block.matrix @ step
         fitted -= residuals
@@ -119,8 +119,8 @@ def variance_ratio(
     return ratio
 
 
-def words_step(block: Block, effects: Array, residuals: Array, weight: Array, steps: int) -> Array:
-    """Return the change to the words' ridge estimates, after so many conjugate gradient steps."""
+def ridge_step(block: Block, effects: Array, residuals: Array, weight: Array, steps: int) -> Array:
+    """Return the change to a block's ridge estimates, after so many conjugate gradient steps."""
     matrix, penalty = block
     assert penalty
 

@@ -22,10 +22,10 @@ from lautum.sources.encoding.backfitting import (
     Block,
     Response,
     backfit,
+    ridge_step,
     variance_ratio,
-    words_step,
 )
-from lautum.sources.encoding.proposals import Proposal
+from lautum.sources.encoding.proposals import Proposal, date_places
 from lautum.support.arrays import Array
 from lautum.support.threads import in_parallel
 
@@ -35,6 +35,8 @@ _BINS = 12
 _MOST_COVARIATES = 20
 _SCREENED_ROWS = 5000
 _PENALTY_STEPS = 15
+_SLIGHT_PENALTY = 1e-6
+_CLEARLY_DIFFER = 3.0  # standard errors
 _SMALL_GAIN = 0.005  # of the correlation, which does not justify a lower penalty
 _HELPS_BY_CHANCE = 0.02  # that any term is kept, where none has an effect
 
@@ -64,17 +66,21 @@ def cross_fit(
     seed: int,
     threads: int,
 ) -> list[CrossFitted]:
-    """Return each term's results, in a model that also has the sites and the other columns."""
+    """Return each term's results, in a model that also has the sites and the other columns.
+
+    The `proposed` words must come last. It is empty if the rows' groups allow no folds.
+    """
     rows = response.rows
     if not proposed:
         return []
-    fold = _folds(rows, seed)
+    fold = _even_folds(rows, seed)
     folds = np.unique(fold).tolist()
     training = [~np.isin(rows.group, rows.group[fold == left]) for left in folds]
     if not all(used.any() for used in training):
         return []
-    encoded = {one.place for one in proposed if one.name == "level"}
+    encoded = {one.place for one in proposed if one.of == "level"}
     blocks = [Block(_dummies(rows.domain)), *_covariates(response, columns, encoded)]
+    blocks += [_trend(rows.inputs[:, place]) for place in date_places(columns)]
     first = len(blocks)
     blocks += [Block(one.matrix) for one in proposed if not isinstance(one.term, Words)]
     if texts := [one.matrix for one in proposed if isinstance(one.term, Words)]:
@@ -111,7 +117,7 @@ def cross_fit(
     ]
 
 
-def _folds(rows: Rows, seed: int) -> Array:
+def _even_folds(rows: Rows, seed: int) -> Array:
     """Return each row's fold: whole sites, in folds of even size, but for a dominant site."""
     sizes = np.bincount(rows.domain)
     dominant = dominant_site(rows)
@@ -156,6 +162,12 @@ def _covariates(response: Response, columns: Sequence[Column], encoded: set[int]
     return [Block(binned(i, inputs[:, i])) for i in chosen if gains[i] > 2 * noise]
 
 
+def _trend(days: Array) -> Block:
+    """Return a straight line in a date, so that no season takes a trend for its own."""
+    centred = np.nan_to_num(days - pd.Series(days).mean())
+    return Block(sparse.csr_array(centred[:, None] / (centred.std() or 1.0)), _SLIGHT_PENALTY)
+
+
 def _penalty(words: sparse.csr_array, residuals: Array, weight: Array, used: Array) -> float:
     """Return the ridge penalty at which the words go best with the rows that are not `used`.
 
@@ -168,7 +180,7 @@ def _penalty(words: sparse.csr_array, residuals: Array, weight: Array, used: Arr
     best = (0.0, penalties[0])
     for penalty in penalties:
         block = Block(words, penalty)
-        effects += words_step(block, effects, residuals - fitted, weight * used, _PENALTY_STEPS)
+        effects += ridge_step(block, effects, residuals - fitted, weight * used, _PENALTY_STEPS)
         fitted = words @ effects
         centred = fitted - np.average(fitted, axis=0, weights=held[:, 0])
         agreement = np.sum(held * centred * residuals) / (np.sum(held * centred**2) + 1e-300) ** 0.5
@@ -192,7 +204,10 @@ def _z_of_gain(part: Array, residuals: Array, weight: Array) -> float:
 
 
 def _site_deviation(one: Proposal, response: Response, residuals: Array, weight: Array) -> float:
-    """Return the deviation of a level's effect at one site, in the left-out residuals."""
+    """Return the deviation of a level's effect at one site, in the left-out residuals.
+
+    It is 0 unless a score test shows that there is one.
+    """
     if isinstance(one.term, Words):
         return 0.0
     present = np.diff(one.matrix.indptr) > 0
@@ -200,5 +215,11 @@ def _site_deviation(one: Proposal, response: Response, residuals: Array, weight:
     weighted = (weight[:, None] * residuals)[present]
     squares = float(np.vdot(weighted, residuals[present]))
     totals = cells.T @ weight[present]
-    ratio = variance_ratio(cells.T @ weighted, totals, squares, len(weighted), response.noise)
-    return float(ratio**0.5)
+    sums = cells.T @ weighted
+    noise = response.noise or squares / len(weighted)
+    # Each cell's squares of single rows are taken off, which leaves the products of its pairs.
+    pairs = (sums**2).sum() - (weighted**2).sum()
+    error = noise * np.sqrt(2 * max(totals @ totals - weight[present] @ weight[present], 0))
+    if pairs <= _CLEARLY_DIFFER * error or not error:
+        return 0.0
+    return float(variance_ratio(sums, totals, squares, len(weighted), response.noise) ** 0.5)

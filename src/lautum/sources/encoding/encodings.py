@@ -1,28 +1,30 @@
 """The derived columns that a set of source rows gives, with their values for those rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from lautum import tuning
 from lautum.features.calendar import Period
 from lautum.features.categories import MOST_CATEGORIES
 from lautum.features.columns import Column
 from lautum.features.derived import Calendar, Derived, Duration, Length, TargetEncoding
 from lautum.features.level_effects import RandomTerm
-from lautum.features.terms import ABSENT, Factor
+from lautum.features.terms import ABSENT, Dummies, Factor
 from lautum.rows import Rows
 from lautum.sources.encoding.backfitting import Response
-from lautum.sources.encoding.cross_fitting import CrossFitted, cross_fit
+from lautum.sources.encoding.cross_fitting import CrossFitted, cross_fit, dominant_site
 from lautum.sources.encoding.proposals import (
     Proposal,
     crossed_places,
     date_places,
     encoded_places,
     proposals,
+    recurs,
 )
 from lautum.sources.members.boosting import FEWEST_ROWS, Work, domain_intercepts
 from lautum.support.arrays import Array
@@ -66,8 +68,7 @@ class Learned(NamedTuple):
     """Encodings, with the source rows' derived columns."""
 
     encodings: Encodings
-    names: list[str]
-    values: Array  # (rows, derived columns), cross-fitted
+    values: list[Array]  # for each of `encodings.derived`, (rows, its width), cross-fitted
     cross_fits: CrossFits | None = None  # None if no derived column comes from labels
 
 
@@ -89,25 +90,16 @@ def learn_encodings(
         rows = rows.with_cells(frame, names, {*levels, *texts, *crossed_places(columns)})
         proposed = proposals(columns, rows, levels, zones, len(response.outputs))
         fitted = cross_fit(response, columns, proposed, seed=work.seed, threads=work.threads)
-        results = list(zip(proposed, fitted, strict=False))
+        results = list(zip(proposed, fitted, strict=True)) if fitted else []
         if any(result.helps for result in fitted):
-            cross_fits = _cross_fits(columns, rows, results, [one for _, one, _ in found])
-        found += _of_effects(columns, rows, results)
-        random = [
-            RandomTerm(one.term, result.deviation)
-            for one, result in results
-            if result.deviation and _may_differ(one, columns, many_levels)
-        ]
-    return Learned(
-        Encodings(tuple(derived for _, derived, _ in found), tuple(random)),
-        [f"{name} {k + 1}" if k else name for name, one, _ in found for k in range(one.width)],
-        np.hstack([np.empty((len(rows), 0)), *(values for *_, values in found)]),
-        cross_fits,
-    )
+            cross_fits = _cross_fits(rows, results, [derived for derived, _ in found])
+        found += _of_effects(rows, results)
+        random = list(_random_terms(columns, rows, results, many_levels))
+    encodings = Encodings(tuple(derived for derived, _ in found), tuple(random))
+    return Learned(encodings, [values for _, values in found], cross_fits)
 
 
 def _cross_fits(
-    columns: Sequence[Column],
     rows: Rows,
     results: Sequence[tuple[Proposal, CrossFitted]],
     of_dates: Sequence[Derived],
@@ -120,7 +112,7 @@ def _cross_fits(
             (one, result._replace(effects=result.fold_effects[fold], left_out=result.left_out[:0]))
             for one, result in results
         ]
-        return (*of_dates, *(one for _, one, _ in _of_effects(columns, rows.take(slice(0)), own)))
+        return (*of_dates, *(one for one, _ in _of_effects(rows.take(slice(0)), own)))
 
     derived = list(map(outside, range(len(first.fold_effects))))
     return CrossFits(pd.Series(first.fold, rows.position), derived)
@@ -143,45 +135,54 @@ def _response(work: Work, rows: Rows) -> Response | None:
 
 def _of_dates(
     columns: Sequence[Column], rows: Rows, zones: Mapping[str, str]
-) -> Iterator[tuple[str, Derived, Array]]:
-    """Yield the name, maker and values of each calendar part and duration that varies."""
+) -> Iterator[tuple[Derived, Array]]:
+    """Yield each calendar part and duration that varies, with its values."""
     dates = date_places(columns) if len(rows) >= FEWEST_ROWS else []
-    found: list[tuple[str, Derived]] = [
-        (f"{name} ({period})", Calendar(Factor(i, period, zones.get(name))))
-        for i, name in ((i, columns[i].name) for i in dates)
+    found: list[Derived] = [
+        Calendar(Factor(i, period, zones.get(columns[i].name)))
+        for i in dates
         for period in _CALENDAR
+        if recurs(period, rows.inputs[:, i])
     ]
-    found += [
-        (f"{columns[end].name} (days since {columns[start].name})", Duration(start, end))
-        for start, end in list(combinations(dates, 2))[:_MOST_DURATIONS]
-    ]
-    for name, derived in found:
+    found += [Duration(*pair) for pair in list(combinations(dates, 2))[:_MOST_DURATIONS]]
+    for derived in found:
         values = derived.values(rows)
         if pd.Series(values[:, 0]).nunique() > 1:
-            yield name, derived, values
+            yield derived, values
 
 
 def _of_effects(
-    columns: Sequence[Column], rows: Rows, results: Sequence[tuple[Proposal, CrossFitted]]
-) -> Iterator[tuple[str, Derived, Array]]:
-    """Yield the name, maker and cross-fitted values of each sum of effects that helps."""
+    rows: Rows, results: Sequence[tuple[Proposal, CrossFitted]]
+) -> Iterator[tuple[Derived, Array]]:
+    """Yield each sum of effects that helps, with its cross-fitted values."""
     helping = [(one, result) for one, result in results if result.helps]
-    for place, name in sorted({(one.place, one.name) for one, _ in helping}):
-        own = [(one, result) for one, result in helping if (one.place, one.name) == (place, name)]
+    for place, of in sorted({(one.place, one.of) for one, _ in helping}):
+        own = [(one, result) for one, result in helping if (one.place, one.of) == (place, of)]
         terms = tuple(one.term for one, _ in own)
         effects = tuple(result.effects.astype(np.float32) for _, result in own)
         values = np.sum([result.left_out for _, result in own], axis=0)
-        yield (
-            f"{columns[place].name} ({name} effect)",
-            TargetEncoding(place, terms, effects),
-            values,
-        )
-        if name == "words":
-            yield f"{columns[place].name} (length)", Length(place), Length(place).values(rows)
+        yield TargetEncoding(place, of, terms, effects), values
+        if of == "words":
+            yield Length(place), Length(place).values(rows)
 
 
-def _may_differ(one: Proposal, columns: Sequence[Column], many_levels: set[int]) -> bool:
-    """Return whether a target may have effects of its own: for periods, and for an identifier."""
-    if columns[one.place].kind == "number":
-        return one.term.width > MOST_CATEGORIES
-    return one.place in many_levels or columns[one.place].kind == "date"
+def _random_terms(
+    columns: Sequence[Column],
+    rows: Rows,
+    results: Sequence[tuple[Proposal, CrossFitted]],
+    many_levels: set[int],
+) -> Iterator[RandomTerm]:
+    """Yield the identifiers and periods in which a target may have effects of its own."""
+    # Encodings from a site's own labels leave nothing of how it differs.
+    unknown = tuning.LEVEL_DEVIATION if dominant_site(rows) is not None else 0.0
+    for one, result in results:
+        if not isinstance(term := one.term, Dummies):
+            continue
+        is_code = columns[one.place].kind == "number" and term.width > MOST_CATEGORIES
+        if one.of != "level":
+            # With no level known, each takes five target rows: one would show its row's date.
+            term = replace(term, keys=term.keys[:0])
+        elif not (is_code or one.place in many_levels):
+            continue
+        if deviation := max(result.deviation, unknown * (result.helps and one.of != "period")):
+            yield RandomTerm(term, deviation)

@@ -12,6 +12,7 @@ from lautum import tuning
 from lautum.features.calendar import Period
 from lautum.features.categories import FEWEST_ROWS_OF_A_CATEGORY
 from lautum.features.columns import Column, factorise
+from lautum.features.derived import EffectsOf
 from lautum.features.terms import Factor, Term, fit_dummies, fit_words
 from lautum.rows import Rows
 from lautum.support.arrays import Array
@@ -23,9 +24,12 @@ SEASONS: tuple[tuple[Period, ...], ...] = (
     ("weekday",),
     ("month",),
     ("weekday", "hour"),
+    ("month", "hour"),  # as daylight and its saving move
     ("day of the month",),
     ("day of the year",),
 )
+# The days that the dates must span, to tell such a season from a trend.
+_LEAST_SPAN = {"month": 700, "day of the year": 700, "day of the month": 90}
 # What all the sites went through at one time, such as a storm or a holiday.
 _PERIODS: tuple[Period, ...] = (
     "year",
@@ -51,7 +55,7 @@ class Proposal(NamedTuple):
     """A term, its matrix for the source rows, and the derived column that it would add to."""
 
     place: int
-    name: str
+    of: EffectsOf
     term: Term
     matrix: sparse.csr_array
 
@@ -80,6 +84,12 @@ def date_places(columns: Sequence[Column]) -> list[int]:
     return [i for i, column in enumerate(columns) if column.kind == "date"][:_MOST_DATES]
 
 
+def recurs(period: Period, days: Array) -> bool:
+    """Return whether the dates span enough for a part of the calendar to come round again."""
+    known = days[~np.isnan(days)]
+    return bool(len(known) and np.ptp(known) >= _LEAST_SPAN.get(period, 0))
+
+
 def crossed_places(columns: Sequence[Column]) -> list[int]:
     """Return the places of the columns whose categories may each have periods of their own."""
     sizes = {i: len(column.categories) for i, column in enumerate(columns)}
@@ -99,15 +109,17 @@ def proposals(
     values: dict[Factor, Array] = {}
     found = []
     shapes = set()
-    for place, name, factors in _factors(columns, rows, levels, zones):
+    for place, of, factors in _factors(columns, rows, levels, zones):
         values |= {one: one.values(rows) for one in factors if one not in values}
+        if not all(np.fmin.reduce(values[one]) < np.fmax.reduce(values[one]) for one in factors):
+            continue
         term, matrix = fit_dummies(factors, values, rows.group, most)
         # A date with no time of day has as many hours as days, which would repeat that term.
         shape = (place, *np.sort(np.bincount(matrix.indices)).tolist())
         if term.width > 1 and shape not in shapes:
             shapes.add(shape)
-            found.append(Proposal(place, name, term, matrix))
-    found.sort(key=lambda one: (one.name != "season", one.term.width))
+            found.append(Proposal(place, of, term, matrix))
+    found.sort(key=lambda one: (one.of != "season", one.term.width))
     for place in (i for i, column in enumerate(columns) if column.kind == "text"):
         words, matrix = fit_words(rows, place, min(most, tuning.MOST_WORDS))
         found += [Proposal(place, "words", words, matrix)] if words.width else []
@@ -116,13 +128,14 @@ def proposals(
 
 def _factors(
     columns: Sequence[Column], rows: Rows, levels: Sequence[int], zones: Mapping[str, str]
-) -> Iterator[tuple[int, str, tuple[Factor, ...]]]:
-    """Yield each term's column, its derived column's name, and its factors."""
+) -> Iterator[tuple[int, EffectsOf, tuple[Factor, ...]]]:
+    """Yield each term's column, what it has effects of, and its factors."""
     crossed = [level_factor(rows, place) for place in crossed_places(columns)]
     for place in date_places(columns):
         zone = zones.get(columns[place].name)
         for periods in SEASONS:
-            yield place, "season", tuple(Factor(place, period, zone) for period in periods)
+            if len(periods) > 1 or recurs(periods[0], rows.inputs[:, place]):
+                yield place, "season", tuple(Factor(place, period, zone) for period in periods)
         for period in _PERIODS:
             yield place, "period", (Factor(place, period, zone),)
         for period in _CROSSED_PERIODS:

@@ -8,17 +8,18 @@ import pandas as pd
 
 from lautum import tuning
 from lautum.data.dataset import Dataset
-from lautum.features.columns import OTHER, Column
-from lautum.features.derived import Derived, with_derived
+from lautum.data.optimistic_bias import check_encoded_leaks
+from lautum.features.columns import OTHER, as_text
+from lautum.features.derived import with_derived
 from lautum.features.terms import ABSENT
 from lautum.rows import Rows
 from lautum.sources.encoding.encodings import Encodings, Learned, learn_encodings
-from lautum.sources.encoding.proposals import date_places
+from lautum.sources.encoding.merging import DerivedSet, Merged
 from lautum.sources.encoding.target_terms import level_effects, without_decisive_cells
 from lautum.sources.learned import LearnedRows
 from lautum.sources.members.boosting import Work
+from lautum.sources.site import Statistics
 from lautum.sources.summary import SourceSummary
-from lautum.support.arrays import Array
 
 
 class Widened:
@@ -38,43 +39,28 @@ class Widened:
         data = _without_codes(data)
         names = [column.name for column in data.columns]
         many = {i for i, name in enumerate(names) if name in data.many_levels}
-        learned = Learned(Encodings(), [], np.empty((0, 0)))
+        learned = None
         if data.source_names:
             work = Work(data.outcome, data.columns, seed, threads)
             learned = learn_encodings(work, data.source_rows(), frame, many, zones)
+        saved = [one for one in summaries if isinstance(one, LearnedRows)]
+        every = [learned.encodings] if learned else []
+        every += [_for_columns(one, names) for one in saved]
+        merged = Merged(_sets(data, saved, every), names)
 
-        self.cross_fits = learned.cross_fits
-        taken = list(names)
-        added = _derived_columns(learned.names, taken)
-        every = [learned.encodings]
-        self.summaries = list(summaries)
-        for k, summary in enumerate(summaries):
-            if isinstance(summary, LearnedRows):
-                own = [column for column in summary.columns if not column.derived]
-                theirs = _derived_columns([c.name for c in summary.columns[len(own) :]], taken)
-                self.summaries[k] = replace(summary, columns=(*own, *theirs))
-                places = pd.Index(names).get_indexer([column.name for column in own])
-                every.append(summary.encodings.moved(places))
-                added += theirs
-
-        derived = tuple(one for each in every for one in each.derived)
-        self.encodings = Encodings(derived, learned.encodings.random)  # to save with the rows
+        self.cross_fits = learned and learned.cross_fits
+        self.encodings = Encodings(merged.derived, learned.encodings.random if learned else ())
         self._random = next((each.random for each in every if each.random), ())
+        self.summaries = _renamed(summaries, merged, first=int(bool(learned)))
+
         texts = {i for i, column in enumerate(data.columns) if column.kind == "text"}
         read = {place for each in every for place in each.cell_places} - {ABSENT} | texts | many
         data = data.with_rows(lambda rows: rows.with_cells(frame, names, read))
-        taught = any(each.derived or each.random for each in every)
-        unlearned = set() if taught else {*many, *date_places(data.columns)}
         target = data.rows.take(data.is_target)
-        effects = level_effects(data.columns, target, self._random, unlearned, zones)
-        self.data = replace(
-            data,
-            columns=(*data.columns, *added),
-            rows=_widened(data, derived, learned),
-            unlabelled=data.unlabelled and with_derived(data.unlabelled, derived),
-            derived=derived,
-            level_effects=effects,
-        )
+        taught = Encodings(merged.derived, self._random)
+        effects = level_effects(data.columns, target, taught, many, zones)
+        self.data = replace(_with_derived(data, merged, learned), level_effects=effects)
+        self.data = check_encoded_leaks(self.data)
 
     def as_new(self, target: Rows) -> Rows:
         """Return the target's rows without the levels that a fit without them would not know."""
@@ -102,23 +88,52 @@ def _without_codes(data: Dataset) -> Dataset:
     return replace(data.with_rows(blanked), columns=tuple(columns))
 
 
-def _derived_columns(names: Sequence[str], taken: list[str]) -> list[Column]:
-    """Return columns with these names, changed where `taken`, to which they are then added."""
-    for name in names:
-        while name in taken:
-            name += "'"
-        taken.append(name)
-    return [Column(name, "number", derived=True) for name in taken[len(taken) - len(names) :]]
+def _for_columns(saved: LearnedRows, names: Sequence[str]) -> Encodings:
+    """Return the saved sources' encodings, for rows with these columns."""
+    theirs = [column.name for column in saved.columns if not column.derived]
+    return saved.encodings.moved(pd.Index(names).get_indexer(theirs))
 
 
-def _widened(data: Dataset, derived: Sequence[Derived], learned: Learned) -> Rows:
-    """Return the labelled rows with every derived column. The sources' own are cross-fitted."""
-    if not derived:
-        return data.rows
-    target = with_derived(data.rows.take(data.is_target), derived)
-    if not data.source_names:
-        return target
-    sources = data.source_rows()
-    others = derived[len(learned.encodings.derived) :]
-    values: list[Array] = [sources.inputs, learned.values, *(one.values(sources) for one in others)]
-    return target + sources.with_inputs(np.hstack(values))
+def _sets(
+    data: Dataset, saved: Sequence[LearnedRows], every: Sequence[Encodings]
+) -> list[DerivedSet]:
+    """Return a set for the source rows, if there are any, and one for each of the saved sources."""
+    labels = []
+    if data.source_names:
+        rates = data.rows.rates[~data.is_target]
+        classes = data.outcome.classes
+        labels.append(
+            (len(rates), None if classes is None else tuple(as_text(classes)), rates.std())
+        )
+    for one in saved:
+        assert isinstance(one.content, Statistics)
+        labels.append((one.content.moments.rows, one.classes, one.content.label_spread[1]))
+    return [DerivedSet(each.derived, *own) for each, own in zip(every, labels, strict=True)]
+
+
+def _renamed(summaries: Sequence[SourceSummary], merged: Merged, first: int) -> list[SourceSummary]:
+    """Return the summaries with this fit's names for derived columns. Sets count from `first`."""
+    found = list(summaries)
+    saved = [i for i, one in enumerate(summaries) if isinstance(one, LearnedRows)]
+    for number, i in enumerate(saved, first):
+        own = [column for column in found[i].columns if not column.derived]
+        found[i] = replace(found[i], columns=(*own, *merged.columns(number)))
+    return found
+
+
+def _with_derived(data: Dataset, merged: Merged, learned: Learned | None) -> Dataset:
+    """Return the data with every derived column. The source rows' own are cross-fitted."""
+    if not (derived := merged.derived):
+        return data
+    rows = with_derived(data.rows.take(data.is_target), derived)
+    if learned:
+        sources = data.source_rows()
+        values = merged.values(sources, learned.values)
+        rows += sources.with_inputs(np.hstack([sources.inputs, *values]))
+    return replace(
+        data,
+        columns=(*data.columns, *merged.columns()),
+        rows=rows,
+        unlabelled=data.unlabelled and with_derived(data.unlabelled, derived),
+        derived=derived,
+    )

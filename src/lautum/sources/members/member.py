@@ -51,7 +51,7 @@ class SourceData:
     work: Work
     rows: Rows  # coded, with each one's site as its `domain`
     base: BaseModels
-    saw_itself: int | None = None  # the site whose own labels reached its derived columns
+    self_encoded: Sequence[int] = ()  # derived columns that the largest site's own labels reached
 
     @cached_property
     def refit_sample(self) -> Rows:

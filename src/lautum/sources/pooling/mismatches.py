@@ -115,6 +115,8 @@ def _unnamed_categories(sites: Sequence[Site], target: Dataset) -> list[Finding]
                 named[int(site.recoding.positions[j])] |= set(map(key_of, column.categories))
     found = []
     for i, keys in sorted(named.items()):
+        if target.columns[i].name in target.encoded_elsewhere:
+            continue
         own = [target.columns[i].categories[code] for code in _codes_in(target, i)]
         new = [f"{target.columns[i].name}={name}" for name in own if key_of(name) not in keys]
         found += new if len(new) < len(own) else []
