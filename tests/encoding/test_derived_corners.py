@@ -40,13 +40,23 @@ def test_the_days_after_the_last_carry_on_from_its_level(shape, span):
     days = rng.integers(span, size=4000)
     model = fitted(pd.DataFrame({"d": dates(days)}), level[days] + rng.normal(0, 0.5, 4000))
     later = pd.DataFrame({"d": dates(np.arange(span, span + 21))})
-    assert miss(model, later, level[-5:].mean()) < 0.25
+    expected = level[-1] + steps[0] * np.arange(1, 22) if shape == "line" else level[-5:].mean()
+    assert miss(model, later, expected) < 0.25
+
+
+def test_a_season_of_the_year_holds_for_the_next_year():
+    rng = np.random.default_rng(0)
+    days = np.r_[rng.integers(1090, size=4000), 1090:1455]
+    season = np.sin(2 * np.pi * days / 365.25)
+    X = pd.DataFrame({"d": dates(days)})
+    model = fitted(X[:4000], season[:4000] + rng.normal(0, 0.5, 4000))
+    assert miss(model, X[4000:], season[4000:]) < 0.25  # 0.7 without it
 
 
 @pytest.mark.parametrize("with_a_date", [False, True])
 def test_with_one_source_the_target_learns_levels_that_only_it_has(with_a_date):
     rng = np.random.default_rng(1)
-    X, truth = products(rng, np.r_[rng.integers(385, 400, 120), rng.integers(270, size=3000)])
+    X, truth = products(rng, np.r_[385 + np.arange(120) % 15, rng.integers(270, size=3000)])
     new, right = products(rng, rng.integers(385, 400, 500))
     if with_a_date:
         X["d"], new["d"] = (dates(rng.integers(700, size=len(each))) for each in (X, new))

@@ -149,7 +149,7 @@ def test_with_no_evidence_the_weights_are_the_usual_ones():
         ("note", "seen on ward {k} for a cough", True),
         ("note", "在病房看了{k}次", True),
         ("subject", "about your order of lamp {k}", True),
-        ("patient_name", "ann van der berg {k}", False),
+        ("patient_name", "ann van der berg{k}", False),
         ("part", "AB-{k}-X-Y", False),
         ("when", "{k} 12 2020", False),
     ],

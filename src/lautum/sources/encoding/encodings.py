@@ -80,15 +80,17 @@ def learn_encodings(
     `many_levels` are the places of the columns with more levels than get a code.
     """
     columns = work.columns
-    found = list(_of_dates(columns, rows, zones))
+    response = _response(work, rows)
+    residuals = response.residuals()[0] if response else np.zeros((len(rows), 1))
+    found = list(_of_dates(columns, rows, zones, residuals))
     random: list[RandomTerm] = []
     cross_fits = None
-    if response := _response(work, rows):
-        levels = sorted({*many_levels, *encoded_places(columns, rows, response.residuals()[0])})
+    if response:
+        levels = sorted({*many_levels, *encoded_places(columns, rows, residuals)})
         texts = [i for i, column in enumerate(columns) if column.kind == "text"]
         names = [column.name for column in columns]
         rows = rows.with_cells(frame, names, {*levels, *texts, *crossed_places(columns)})
-        proposed = proposals(columns, rows, levels, zones, len(response.outputs))
+        proposed = proposals(columns, rows, levels, zones, residuals)
         fitted = cross_fit(response, columns, proposed, seed=work.seed, threads=work.threads)
         results = list(zip(proposed, fitted, strict=True)) if fitted else []
         if any(result.helps for result in fitted):
@@ -134,7 +136,7 @@ def _response(work: Work, rows: Rows) -> Response | None:
 
 
 def _of_dates(
-    columns: Sequence[Column], rows: Rows, zones: Mapping[str, str]
+    columns: Sequence[Column], rows: Rows, zones: Mapping[str, str], residuals: Array
 ) -> Iterator[tuple[Derived, Array]]:
     """Yield each calendar part and duration that varies, with its values."""
     dates = date_places(columns) if len(rows) >= FEWEST_ROWS else []
@@ -142,7 +144,7 @@ def _of_dates(
         Calendar(Factor(i, period, zones.get(columns[i].name)))
         for i in dates
         for period in _CALENDAR
-        if recurs(period, rows.inputs[:, i])
+        if recurs(period, rows.inputs[:, i], residuals)
     ]
     found += [Duration(*pair) for pair in list(combinations(dates, 2))[:_MOST_DURATIONS]]
     for derived in found:

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.special import fdtrc
 
 from lautum import tuning
-from lautum.features.calendar import Period
+from lautum.features.calendar import Period, period_of
 from lautum.features.categories import FEWEST_ROWS_OF_A_CATEGORY
 from lautum.features.columns import Column, factorise
 from lautum.features.derived import EffectsOf
@@ -47,6 +47,7 @@ _MOST_CODE_COLUMNS = 20
 _FEWEST_CODES = 10
 _STEPS_OF_AN_AMOUNT = 2  # large jumps, as from none to one, that even an amount may have
 _SCREENED_ROWS = 20_000
+_SEASON_BY_CHANCE = 0.02
 _CODE_BY_CHANCE = 1e-3
 _MOST_EFFECTS = 400_000  # of one term: its levels or words, times the outputs
 
@@ -84,10 +85,27 @@ def date_places(columns: Sequence[Column]) -> list[int]:
     return [i for i, column in enumerate(columns) if column.kind == "date"][:_MOST_DATES]
 
 
-def recurs(period: Period, days: Array) -> bool:
-    """Return whether the dates span enough for a part of the calendar to come round again."""
-    known = days[~np.isnan(days)]
-    return bool(len(known) and np.ptp(known) >= _LEAST_SPAN.get(period, 0))
+def recurs(period: Period, days: Array, residuals: Array) -> bool:
+    """Return whether a part of the calendar comes round often enough to be told from a trend.
+
+    A season of the year must also show: the changes from month to month must be alike across the
+    years, which a wandering level's are not.
+    """
+    known = ~np.isnan(days)
+    if not known.any() or np.ptp(days[known]) < _LEAST_SPAN.get(period, 0):
+        return False
+    if period not in ("month", "day of the year"):
+        return True
+    means = pd.DataFrame(residuals[known]).groupby(period_of(days[known], "calendar month")).mean()
+    changes = means.diff().dropna()
+    by_month = changes.groupby(changes.index % 12)
+    degrees = len(changes) - len(by_month)
+    within = ((changes - by_month.transform("mean")) ** 2).to_numpy().sum()
+    between = ((changes - changes.mean()) ** 2).to_numpy().sum() - within
+    if degrees < 1 or len(by_month) < 2:
+        return False
+    statistic = between / (len(by_month) - 1) / (within / degrees + 1e-300)
+    return bool(fdtrc(len(by_month) - 1, degrees, statistic) < _SEASON_BY_CHANCE)
 
 
 def crossed_places(columns: Sequence[Column]) -> list[int]:
@@ -102,14 +120,14 @@ def proposals(
     rows: Rows,
     levels: Sequence[int],
     zones: Mapping[str, str],
-    outputs: int,
+    residuals: Array,
 ) -> list[Proposal]:
     """Return the terms that have something to estimate, the coarsest first and words last."""
-    most = _MOST_EFFECTS // outputs
+    most = _MOST_EFFECTS // residuals.shape[1]
     values: dict[Factor, Array] = {}
     found = []
     shapes = set()
-    for place, of, factors in _factors(columns, rows, levels, zones):
+    for place, of, factors in _factors(columns, rows, levels, zones, residuals):
         values |= {one: one.values(rows) for one in factors if one not in values}
         if not all(np.fmin.reduce(values[one]) < np.fmax.reduce(values[one]) for one in factors):
             continue
@@ -127,14 +145,18 @@ def proposals(
 
 
 def _factors(
-    columns: Sequence[Column], rows: Rows, levels: Sequence[int], zones: Mapping[str, str]
+    columns: Sequence[Column],
+    rows: Rows,
+    levels: Sequence[int],
+    zones: Mapping[str, str],
+    residuals: Array,
 ) -> Iterator[tuple[int, EffectsOf, tuple[Factor, ...]]]:
     """Yield each term's column, what it has effects of, and its factors."""
     crossed = [level_factor(rows, place) for place in crossed_places(columns)]
     for place in date_places(columns):
         zone = zones.get(columns[place].name)
         for periods in SEASONS:
-            if len(periods) > 1 or recurs(periods[0], rows.inputs[:, place]):
+            if recurs(periods[0], rows.inputs[:, place], residuals):
                 yield place, "season", tuple(Factor(place, period, zone) for period in periods)
         for period in _PERIODS:
             yield place, "period", (Factor(place, period, zone),)
