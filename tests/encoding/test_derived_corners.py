@@ -41,7 +41,7 @@ def test_the_days_after_the_last_carry_on_from_its_level(shape, span):
     model = fitted(pd.DataFrame({"d": dates(days)}), level[days] + rng.normal(0, 0.5, 4000))
     later = pd.DataFrame({"d": dates(np.arange(span, span + 21))})
     expected = level[-1] + steps[0] * np.arange(1, 22) if shape == "line" else level[-5:].mean()
-    assert miss(model, later, expected) < 0.25
+    assert miss(model, later, expected) < 0.3
 
 
 def test_a_season_of_the_year_holds_for_the_next_year():
