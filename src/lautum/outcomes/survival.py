@@ -153,8 +153,12 @@ class Survival(Outcome):
         """Return None: a censored time is no estimate of a mean."""
 
     def comparable_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
-        """Return none: a censored loss is weighted within its own site."""
-        return {}
+        """Return each site's losses, weighted for its own censoring; NaN if it ends too soon."""
+        losses = np.full(len(rows), np.nan)
+        for own in rows.domain == np.unique(rows.domain)[:, None]:
+            if self._is_followed(site := rows.take(own)):
+                losses[own] = self.losses(site, raw[own])
+        return {INTEGRATED_BRIER: losses}
 
     def raw_of(self, predictor: Any, X: Any) -> Array:
         """Return the log hazard from its survival curve, or else its prediction as a log ratio."""

@@ -8,6 +8,7 @@ from lautum.features.encoder import Encoder
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
 from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
+from lautum.sources.differences.gains import HeldOutFigures, held_out_gains
 from lautum.sources.differences.random_effects import PIECE_ROWS, Pieces, RandomEffectsPrior
 from lautum.sources.differences.site_metrics import (
     HeldOutLosses,
@@ -28,12 +29,21 @@ class SiteCrossValidation:
     random_effects: RandomEffectsPrior | None  # None with one source
     losses: tuple[HeldOutLosses, ...]  # by measure, for a site with a few labels of its own
     unchanged: SourceOnlyMetrics | None  # for a site with no labels; None with too few sites
+    figures: tuple[HeldOutFigures, ...] = ()  # gains over the baselines, and the ranking
 
     def losses_at(self, labels: int) -> dict[str, HeldOutLosses]:
         """Return the losses by measure, at the number of own labels that is nearest in ratio."""
-        sizes = {one.labels for one in self.losses}
-        nearest = min(sizes, key=lambda size: abs(np.log(size / labels)), default=0)
+        nearest = _nearest({one.labels for one in self.losses}, labels)
         return {one.measure: one for one in self.losses if one.labels == nearest}
+
+    def figures_at(self, labels: int) -> dict[str, HeldOutFigures]:
+        """Return the figures by name, likewise. Those that take no own label are always there."""
+        nearest = _nearest({one.labels for one in self.figures} - {0}, labels)
+        return {one.name: one for one in self.figures if one.labels in (0, nearest)}
+
+
+def _nearest(sizes: set[int], labels: int) -> int:
+    return min(sorted(sizes), key=lambda size: abs(np.log(size / labels)), default=0)
 
 
 def cross_validate(
@@ -49,15 +59,22 @@ def cross_validate(
     if not len(places):
         return None
     used = places[places >= 0]
+    tried = rows.take(used)
     if not rows.domain.any():
-        losses = tuple(held_out_losses(outcome, rows.take(used), raw[used], 1))
-        return SiteCrossValidation(None, losses, None) if losses else None
+        losses = tuple(held_out_losses(outcome, tried, raw[used], 1))
+        updated = dict.fromkeys(_SIZES, raw[used])
+        figures = tuple(held_out_gains(outcome, rows, places, raw[used], updated, encoder))
+        return SiteCrossValidation(None, losses, None, figures) if losses else None
     pieces = Pieces(outcome, rows, raw, places, encoder, relevance)
     random_effects = pieces.most_probable()
-    tried = rows.take(used)
-    each = (held_out_losses(outcome, tried, pieces.left_out(size), size) for size in _SIZES)
-    losses = tuple(one for found in each for one in found)
-    return SiteCrossValidation(random_effects, losses, source_only_metrics(outcome, rows, raw))
+    updated = {size: pieces.left_out(size) for size in _SIZES}
+    each = (held_out_losses(outcome, tried, own, size) for size, own in updated.items())
+    return SiteCrossValidation(
+        random_effects,
+        tuple(one for found in each for one in found),
+        source_only_metrics(outcome, rows, raw),
+        tuple(held_out_gains(outcome, rows, places, raw[used], updated, encoder)),
+    )
 
 
 def _pieces(domain: Array, rng: np.random.RandomState) -> Array:

@@ -40,10 +40,11 @@ def held_out_losses(
     outcome: Outcome, rows: Rows, raw: Array, labels: int
 ) -> Iterator[HeldOutLosses]:
     """Yield the losses in each measure that sites can compare. `raw` is without the offset."""
-    _, sites, sizes = np.unique(rows.domain, return_inverse=True, return_counts=True)
-    for measure, losses in outcome.comparable_losses(
-        rows, _as_predicted(outcome, rows, raw)
-    ).items():
+    every = rows.with_inputs(rows.inputs[:, :0])
+    for measure, losses in outcome.comparable_losses(rows, as_predicted(outcome, rows, raw)).items():
+        rows = every.take(~np.isnan(losses))
+        losses = losses[~np.isnan(losses)]
+        _, sites, sizes = np.unique(rows.domain, return_inverse=True, return_counts=True)
         if losses.any():
             losses = losses * rows.weight / (np.bincount(sites, rows.weight) / sizes)[sites]
             means = (np.bincount(sites, losses) + losses.mean() / 2) / (sizes + 0.5)
@@ -68,7 +69,7 @@ def source_only_metrics(outcome: Outcome, rows: Rows, raw: Array) -> SourceOnlyM
     sites, sizes = np.unique_counts(rows.domain[tried])
     if len(sites) < FEWEST_FOR_FORECAST:
         return None
-    raw = _as_predicted(outcome, rows, raw)[tried]
+    raw = as_predicted(outcome, rows, raw)[tried]
     rows = rows.take(tried)
     each = [outcome.site_figures(rows.take(at), raw[at]) for at in rows.domain == sites[:, None]]
     figures = {measure.name: np.array([one[measure] for one in each]) for measure in each[0]}
@@ -85,7 +86,7 @@ def variation(losses: Array) -> float:
     return float((losses / losses.mean()).var()) if losses.any() else 0.0
 
 
-def _as_predicted(outcome: Outcome, rows: Rows, raw: Array) -> Array:
+def as_predicted(outcome: Outcome, rows: Rows, raw: Array) -> Array:
     """Return the raw predictions clipped much as a model's are, plus the offset."""
     return np.asarray(outcome.clipped(raw, rows) + rows.offset[:, None])
 
