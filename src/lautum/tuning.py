@@ -153,6 +153,7 @@ SITES_APART_WORTH = 2  # the number of sites that this guess counts as
 ONE_SOURCE_APART = 0.6  # the prior's scale when there is only one source
 UNLIKE_EVERY_SOURCE = 0.02  # the chance that the target's loss could be anything
 OWN_TAIL = 2.0  # target losses that vary this many times more than the sources' are unlike them
+TAIL_POWER = 1.5  # on the share of the sources' losses that their five largest leave
 MODEL_LUCK = 0.15  # the deviation of one fit's log risk about the average fit's, up to 80 rows
 
 # The baseline hazard's random-walk priors. A scale is the root mean square of what the walk adds
@@ -177,5 +178,31 @@ WIDENING = 1.25  # of a t interval for a risk
 MOST_COUNT_TAIL = 2.5  # the most that overdispersion multiplies a deviance's squared variation by
 VERDICT_MARGIN = 0.01  # of the other model's risk: a smaller gain is not worth a verdict
 RANKING_MARGIN = 0.02  # the same, between two representations
-BAYES_FACTOR = 10.0  # that a verdict needs
-BORROWING_ODDS = 5.0  # for "borrow", with the trust in the sources as the prior odds
+BAYES_FACTOR = 10.0  # that one source's effect needs
+
+
+class Gain(NamedTuple):
+    """What is expected of the log of the model's loss over a baseline's, and what settles it."""
+
+    idle: float  # before any source: the chance that the model has nothing over the baseline,
+    cost: float  # and then its excess loss, times the number of rows;
+    anything: tuple[float, float]  # otherwise the centre and the scale
+    unlike: tuple[float, float]  # the chance that the target is unlike one source, and several
+    widening: float  # of the paired standard error
+    luck: float  # a further error, times the number of rows
+    sure: float  # the probability that a verdict needs
+
+
+GAINS = {
+    "constant": Gain(0.7, 1.0, (-0.3, 0.4), (0.55, 0.25), 1.1, 2.0, 0.8),
+    "target_only": Gain(0.3, 0.5, (-0.15, 0.25), (0.7, 0.5), 1.2, 3.0, 0.9),
+    "source_only": Gain(0.4, 0.0, (-0.15, 0.3), (1.0, 0.8), 1.0, 1.5, 0.85),
+}
+LEAST_GAIN = 0.02  # a smaller one is never called useful, or clearly better
+SURELY_NO_GAIN = 0.95
+GAINS_APART = 0.03  # a guess at the deviation between sites, plus this share of the gain itself
+GAINS_APART_SHARE = 0.3
+USEFUL_SCORE = 2.0  # the z of a useful model's correlation with the labels, at a few rows
+EVIDENCE_POWERS = (0.5, 0.25)  # on the Bayes factor for borrowing: like the sources, and unlike
+RANKS_APART = 0.04  # a guess at how sites' AUCs differ, as the arcsine of the root
+RANKS_UNLIKE = 0.08

@@ -28,7 +28,10 @@ class Assessment(result.Assessment):
     Attributes:
         advice: whether the model is of use, and what to do next.
         use_verdict: "useful" when the model clearly beats a constant guess, "no_better" when it
-            gains nothing on that, otherwise "unclear".
+            all but surely gains under 2% on that, otherwise "unclear".
+        use_probability: the chance that it beats that guess on new rows; None with no verdict.
+        borrow_probability: the chance that it beats a model of the target's rows alone; None if it
+            borrows nothing, or there is no verdict.
         positive_class: of two classes, the event, which every figure is about.
         events: how many target rows have the event.
         constant: the constant guess: the target's mean label or rate, or its commonest class.

@@ -5,20 +5,24 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from lautum import tuning
 from lautum.assessment import tables
 from lautum.assessment.coefficients import coefficient_table, unchanged_coefficients
+from lautum.assessment.comparisons import Comparison, reconciled, with_shrunk_ranks
 from lautum.assessment.guessing import Guess
 from lautum.assessment.path import alpha_of, path_table, split_risk
-from lautum.assessment.result import Assessment, UpdateVerdict, Verdict
-from lautum.assessment.shrinkage import shrunk_estimates
+from lautum.assessment.posteriors import Posterior, gain_posterior
+from lautum.assessment.result import Assessment, UpdateVerdict, UseVerdict, Verdict
+from lautum.assessment.shrinkage import shrunk_estimates, sources_validation
 from lautum.assessment.thresholds import threshold_table
-from lautum.assessment.verdicts import Scored, beats, surely_lower, worth_borrowing
+from lautum.assessment.verdicts import Scored, beats
 from lautum.data.dataset import FEWEST_FOR_VERDICT
 from lautum.fitting.averaging import Average
 from lautum.fitting.fit import TargetFit
 from lautum.fitting.settings import SOURCE_ONLY, STRATEGIES
 from lautum.outcomes.intervals import Estimate, standard_error
 from lautum.outcomes.measures import Measure, Trial
+from lautum.sources.differences.gains import HeldOutFigures, log_ratio
 from lautum.support.arrays import Array
 
 _FEWEST_IN_BIN = 5
@@ -36,6 +40,18 @@ def coefficients_of(fit: TargetFit) -> pd.DataFrame | None:
     if fit.chosen is fit.unchanged and fit.sources:
         return unchanged_coefficients(fit.model, fit.sources, fit.data.place_in_x)
     return coefficient_table(fit.model, fit.chosen, fit.settings.seed, fit.data.place_in_x)
+
+
+def _use_verdict(use: Comparison | None) -> UseVerdict:
+    if use and use.wins:
+        return "useful"
+    return "no_better" if use and use.gains_nothing else "unclear"
+
+
+def _verdict(borrow: Comparison | None) -> Verdict:
+    if borrow and borrow.wins:
+        return "borrow"
+    return "target_only" if borrow and borrow.loses else "unclear"
 
 
 class _Figures:
@@ -76,10 +92,13 @@ class _Figures:
         local["constant"] = self._by_name(guessed)
         losses["constant"] = guess.row_losses()
         figures = shrunk_estimates(fit, local, losses)
-        verdict = self._verdict()
+        compared = self._comparisons(guess, losses) if self.can_judge else {}
+        level = self.settings.confidence_level
+        figures = reconciled(figures, compared, outcome, level)
+        figures = with_shrunk_ranks(figures, self._held_out, outcome, rows, level)
+        use, borrow = (compared.get(name) for name in ("constant", "target_only"))
+        verdict = _verdict(borrow)
         raw = fit.left_out(self.model)
-        scores = raw - rows.offset[:, None]
-        judged = losses["model"][outcome.measures[0]]
         predicted = outcome.row_predictions(rows, raw)
         labels = outcome.label_columns(rows)
         table = outcome.table(predicted) | {
@@ -93,8 +112,10 @@ class _Figures:
         return replace(
             described,
             verdict=verdict,
-            update_verdict=self._update_verdict(),
-            use_verdict=guess.verdict(scores, judged) if self.can_judge else "unclear",
+            update_verdict=self._update_verdict(compared.get("source_only")),
+            use_verdict=_use_verdict(use),
+            use_probability=use.probability if use else None,
+            borrow_probability=borrow.probability if borrow else None,
             constant=guess.answer,
             metrics=figures["model"],
             baselines={name: figures[name] for name in baselines},
@@ -138,32 +159,64 @@ class _Figures:
         losses = self.fit.outcome_of(average).losses(self.target.rows, self.fit.left_out(average))
         return Scored(losses, average.log_evidence)
 
-    def _verdict(self) -> Verdict:
-        """Return whether borrowing or the target alone does better, or "unclear"."""
-        if not (self.can_judge and self.model.borrows):
-            return "unclear"
+    @property
+    def _held_out(self) -> dict[str, HeldOutFigures]:
+        """Return the left-out sources' gains and ranking, if those were of a model like this."""
+        validation = sources_validation(self.fit)
+        return validation.figures_at(len(self.target.rows)) if validation else {}
+
+    def _comparisons(
+        self, guess: Guess, losses: dict[str, dict[Measure, Array]]
+    ) -> dict[str, Comparison]:
+        """Return the model's comparison with each baseline that differs from it."""
+        rows = self.target.rows
+        first = self.outcome.measures[0]
+        held_out = self._held_out
+
+        def compared(name: str, ours: Array, log_odds: tuple[float, float]) -> Posterior:
+            observed = log_ratio(ours, losses[name][first], rows)
+            return gain_posterior(name, observed, rows.units, held_out.get(name), log_odds)
+
+        def correlation(raw: Array) -> float:
+            """Return the log likelihood ratio of a useful model's score against a useless one's."""
+            return tuning.USEFUL_SCORE * (guess.score(raw) - tuning.USEFUL_SCORE / 2)
+
+        ours = losses["model"][first]
+        own = correlation(self.model.left_out)
+        borrowed = correlation(self.unchanged.raw) if self.unchanged and self.model.borrows else own
+        odds = (borrowed, own if "constant" in held_out else max(own, (own + borrowed) / 2))
+        found = {"constant": Comparison("constant", compared("constant", ours, odds), guess.excess)}
+        if self.model.borrows:
+            posterior = compared("target_only", ours, self._borrowing_odds())
+            found["target_only"] = Comparison("target_only", posterior)
+        if self.unchanged and self.model is not self.unchanged:
+            found["source_only"] = Comparison("source_only", compared("source_only", ours, (0, 0)))
+        return found
+
+    def _borrowing_odds(self) -> tuple[float, float]:
+        """Return the log odds that the evidence, and the trust in the sources, add to a gain.
+
+        Sources that have found nothing in their own rows can seem to help a noisy target, merely by
+        predicting less.
+        """
         borrowers = self.every.only(self.every.strategy != "target_only")
         borrowers = self.model if self.model is self.unchanged else borrowers
-        borrowing = self._scored(borrowers)
-        alone = self._alone_scored
-        rows = self.target.rows
-        model = replace(self._scored(self.model), log_evidence=borrowing.log_evidence)
-        if worth_borrowing(model, alone, rows, borrowers.trust):
-            return "borrow"
-        lost = beats(alone, borrowing, rows) or surely_lower(alone.losses, borrowing.losses, rows)
-        return "target_only" if lost else "unclear"
+        evidence = borrowers.log_evidence - self.alone.log_evidence
+        alike, other = np.log(borrowers.trust) + evidence * np.array(tuning.EVIDENCE_POWERS)
+        return alike, other
 
-    def _update_verdict(self) -> UpdateVerdict:
+    def _update_verdict(self, update: Comparison | None) -> UpdateVerdict:
         """Return whether the updated or the unchanged model does better, or "unclear"."""
-        if not (self.can_judge and self.unchanged):
-            return "unclear"
-        model = self._scored(self.every if self.model is self.unchanged else self.model)
-        unchanged = self._scored(self.unchanged)
-        rows = self.target.rows
-        if beats(model, unchanged, rows):
+        if self.can_judge and self.unchanged and self.model is self.unchanged:
+            updated, unchanged = (self._scored(one).losses for one in (self.every, self.unchanged))
+            rows = self.target.rows
+            observed = log_ratio(updated, unchanged, rows)
+            update = Comparison(
+                "source_only", gain_posterior("source_only", observed, rows.units, None)
+            )
+        if update and update.wins:
             return "update"
-        lost = beats(unchanged, model, rows) or surely_lower(unchanged.losses, model.losses, rows)
-        return "source_only" if lost else "unclear"
+        return "source_only" if update and update.loses else "unclear"
 
     def _strategies(self) -> pd.DataFrame:
         """Return each fitted strategy's share, its risk, and that less target_only's."""

@@ -1,20 +1,16 @@
-"""The constant guess, and whether the model is of any use beside it."""
+"""The constant guess, and how far predictions go with what it leaves unexplained."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-from lautum.assessment.result import UseVerdict
 from lautum.fitting.candidates import Target
-from lautum.outcomes.intervals import Estimate, standard_error
+from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import Measure, Trial
 from lautum.support.arrays import Array
-from lautum.tuning import VERDICT_MARGIN
 
 _MOST_FOLDS = 200
-_BY_CHANCE = 0.01  # with 20 rows, noise passes about twice as often
 
 
 class Guess:
@@ -52,23 +48,26 @@ class Guess:
         trials = (Trial(self.rows, raw, worth, level, None) for raw in raws)
         return _mixed(*map(self.target.outcome.measure, trials))
 
-    def verdict(self, raw: Array, losses: Array) -> UseVerdict:
-        """Return whether a model with these left-out `raw` (no offset) and `losses` is useful.
-
-        It must err less, and its predictions must go with the labels (a one-sided score test):
-        merely to know the target's mean, as a source may, is no use.
-        """
+    def score(self, raw: Array) -> float:
+        """Return the z of a permutation test that raw predictions, without offset, go with labels."""
         rows = self.rows
-        outcome = self.target.outcome
-        guessed = self.row_losses()[outcome.measures[0]]
-        if rows.mean(losses) >= (1 - VERDICT_MARGIN) * rows.mean(guessed):
-            return "no_better"
-        moves = raw - np.average(raw, axis=0, weights=rows.weight)
-        gains = -(
-            outcome.loss.gradient_curvature(outcome.loss.read(rows.y), self.fitted)[0] * moves
-        ).sum(axis=1)
-        needed = stdtrit(max(rows.units - 1, 1), 1 - _BY_CHANCE) * standard_error(gains, rows)
-        return "useful" if rows.mean(gains) > needed else "unclear"
+        loss = self.target.outcome.loss
+        residuals = (
+            -rows.weight[:, None] * loss.gradient_curvature(loss.read(rows.y), self.fitted)[0]
+        )
+        residuals -= residuals.mean(axis=0)
+        moves = raw - raw.mean(axis=0)
+        variance = np.sum((residuals.T @ residuals) * (moves.T @ moves)) / max(rows.units - 1, 1)
+        return float(np.sum(residuals * moves) / np.sqrt(variance + 1e-300))
+
+    @property
+    def excess(self) -> float:
+        """Return the log of its loss over that of the best constant, which it has to estimate."""
+        left_out, fitted = (
+            self.rows.mean(self.target.outcome.losses(self.rows, raw))
+            for raw in (self.left_out, self.fitted)
+        )
+        return float(np.log(left_out / fitted) / 2) if fitted > 0 else 0.0
 
 
 def _mixed(fitted: dict[Measure, Any], left_out: dict[Measure, Any]) -> dict[Measure, Any]:

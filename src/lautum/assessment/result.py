@@ -61,6 +61,8 @@ class Assessment(CopiedWhole):
     shift: pd.DataFrame = field(default_factory=_no_rows("column", "shift", "detail"))
     advice: str = ""
     use_verdict: UseVerdict = "unclear"
+    use_probability: float | None = None
+    borrow_probability: float | None = None
     positive_class: Any = None
     events: int | None = None
     constant: Any = None

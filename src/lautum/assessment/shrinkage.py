@@ -15,6 +15,7 @@ from lautum.fitting.fit import TargetFit
 from lautum.outcomes.intervals import Estimate, multiplier, standard_error
 from lautum.outcomes.measures import Measure
 from lautum.rows import Rows
+from lautum.sources.differences.cross_validation import SiteCrossValidation
 from lautum.sources.differences.site_metrics import HeldOutLosses, variation
 from lautum.support.arrays import Array
 
@@ -25,6 +26,12 @@ _LARGEST_SAMPLE = 200
 _GRID = np.linspace(-1, 1, 801)
 
 
+def sources_validation(fit: TargetFit) -> SiteCrossValidation | None:
+    """Return what the left-out sources showed, if that was of a model like this one."""
+    is_alike = fit.stage.learns and "fine_tune" in fit.settings.strategies
+    return fit.stage.cross_validation if is_alike and fit.can_estimate else None
+
+
 def shrunk_estimates(
     fit: TargetFit, local: dict[str, Figures], losses: dict[str, dict[Measure, Array]]
 ) -> dict[str, Figures]:
@@ -33,15 +40,10 @@ def shrunk_estimates(
     `local` has each model's left-out measures, ours first, and `losses` its rows' losses. The other
     models were scored on the same rows and share their sampling error, so they move with ours.
     """
-    cross_validation = fit.stage.cross_validation
+    cross_validation = sources_validation(fit)
     outcome = fit.target.outcome
     rows = fit.target.rows
-    if not (
-        fit.stage.learns
-        and cross_validation
-        and fit.can_estimate
-        and "fine_tune" in fit.settings.strategies
-    ):
+    if not cross_validation or outcome.is_cut_short:
         return local
     ours = next(iter(local))
     level = fit.settings.confidence_level
@@ -65,6 +67,7 @@ def shrunk_estimates(
             low = min(moved.low, before.low) if unlike else moved.low
             high = max(moved.high, before.high) if unlike or rare else moved.high
             most = max(source_loss.most, before.high)  # some losses are bounded
+            high, most = (end * _unseen_tail(source_loss) for end in (high, most))
             found[name][measure.name] = Estimate(
                 *np.minimum([moved.estimate, low, high], most).tolist()
             )
@@ -72,6 +75,17 @@ def shrunk_estimates(
         first = vars(found[name][outcome.measures[0].name]).values()
         found[name][outcome.risk.name] = Estimate(*(end**outcome.risk_power for end in first))
     return found
+
+
+def _unseen_tail(theirs: HeldOutLosses) -> float:
+    """Return a factor on an upper end, for rows rarer than any that even the sources had.
+
+    It is 1 unless their five largest losses are a large share of all, as under a power law.
+    """
+    share = theirs.relative[-1] / theirs.relative.sum()
+    # The share that five rows have among so many squared normal errors, with room for chance.
+    usual = 3 * (1 + np.log(len(theirs.relative))) / len(theirs.relative)
+    return float((1 - np.clip(share - usual, 0, 0.75)) ** -tuning.TAIL_POWER)
 
 
 def _independent_rows(losses: Array, rows: Rows) -> float:

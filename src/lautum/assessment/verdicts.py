@@ -1,4 +1,4 @@
-"""Whether one model beats another on the target, and what each source does."""
+"""Tests of whether one model beats another, for when many are compared at once."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 from lautum.outcomes.intervals import standard_error
 from lautum.rows import Rows
 from lautum.support.arrays import Array
-from lautum.tuning import BAYES_FACTOR, BORROWING_ODDS, VERDICT_MARGIN
+from lautum.tuning import BAYES_FACTOR, VERDICT_MARGIN
 
 
 @dataclass(frozen=True)
@@ -27,17 +27,6 @@ def beats(one: Scored, other: Scored, rows: Rows, *, compared: int = 1) -> bool:
     gain, error = _relative_gain(one, other, rows)
     agrees = one.log_evidence - other.log_evidence > math.log(BAYES_FACTOR * compared)
     return gain > error + VERDICT_MARGIN and agrees
-
-
-def worth_borrowing(model: Scored, alone: Scored, rows: Rows, trust: float) -> bool:
-    """Return whether the gain exceeds the margin, and the Bayes factor x `trust` is high enough.
-
-    Sources that have found nothing in their own rows can seem to help a noisy target, merely by
-    predicting less.
-    """
-    odds = model.log_evidence - alone.log_evidence + math.log(trust)
-    gain, _ = _relative_gain(model, alone, rows)
-    return gain > VERDICT_MARGIN and odds > math.log(BORROWING_ODDS)
 
 
 def surely_lower(

@@ -19,6 +19,7 @@ class Measure:
     percent: bool = False
     on_screen: bool = True  # or only in the report
     is_rank: bool = False  # a share of pairs, of which more is better
+    is_share_explained: bool = False  # 1 less the first measure over the best constant's
     needs_spread: bool = False  # it means nothing for a model that is all but constant
 
     @property

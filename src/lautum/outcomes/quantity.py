@@ -23,7 +23,10 @@ ROOT_ERROR = Measure(
 )
 BIAS = Measure("bias", "Bias", "Prediction less label, on average. The ideal is 0.")
 R_SQUARED = Measure(
-    "r_squared", "R squared", "1 is perfect; 0 is no better than the average label."
+    "r_squared",
+    "R squared",
+    "1 is perfect; 0 is no better than the average label.",
+    is_share_explained=True,
 )
 
 

@@ -283,6 +283,10 @@ class Survival(Outcome):
             CONCORDANCE: ranked if self.rare_rows(rows.labels) >= _FEW_EVENTS else math.nan,
         }
 
+    @property
+    def is_cut_short(self) -> bool:
+        return self.until < self.baseline.horizon
+
     def can_estimate(self, labels: Array) -> bool:
         return bool(np.ptp(labels) > 0 and self.until > 0)
 

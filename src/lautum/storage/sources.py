@@ -7,6 +7,7 @@ import numpy as np
 from lautum.features.columns import as_text
 from lautum.outcomes import outcome_for
 from lautum.sources.differences.cross_validation import SiteCrossValidation
+from lautum.sources.differences.gains import HeldOutFigures
 from lautum.sources.differences.random_effects import RandomEffectsPrior
 from lautum.sources.differences.site_metrics import HeldOutLosses, SourceOnlyMetrics
 from lautum.sources.encoding.encodings import Encodings
@@ -75,6 +76,12 @@ def _check_losses(losses: HeldOutLosses) -> None:
     _require_positive(losses.labels, len(losses.relative), *losses.means, *losses.sizes)
 
 
+def _check_figures(figures: HeldOutFigures) -> None:
+    require_array(figures.values, (None,), "HeldOutFigures.values")
+    require_array(figures.errors, figures.values.shape, "HeldOutFigures.errors")
+    _require_positive(len(figures.values), figures.labels + 1)
+
+
 def _check_unchanged(held_out: SourceOnlyMetrics) -> None:
     require_array(held_out.residuals, (None,), "Unchanged.residuals")
     _require_positive(*held_out.sizes)
@@ -103,6 +110,7 @@ KIND = Kind(
         Record("Quadratic", Quadratic, _check_quadratic, stored_as={"mean_response": "level"}),
         Record("Losses", HeldOutLosses, _check_losses),
         Record("Unchanged", SourceOnlyMetrics, _check_unchanged),
+        Record("HeldOutFigures", HeldOutFigures, _check_figures),
         Record("Member", SiteModel, stored_as={"intercept": "level"}),
         Record("Lessons", SourceModels, stored_as={"cross_validation": "rehearsal"}),
         Record("WeightedMembers", WeightedMembers),

@@ -13,6 +13,8 @@ _OPENINGS = {
     "no_better": "This model is no better than guessing",
     "unclear": "This model may be no better than guessing",
 }
+_PROBABLY = 0.7
+_SLIGHT_GAIN = 0.05
 _AT_RANDOM = "chosen at random"
 
 
@@ -36,12 +38,35 @@ def _judgement(assessment: Assessment) -> str:
         )
     if math.isnan(assessment.baselines["constant"][risk].estimate):
         return "This model was saved with no comparison to guessing. Fit it again to get one."
-    opening = _OPENINGS[assessment.use_verdict]
+    opening = _opening(assessment)
     if assessment.doubts and assessment.use_verdict == "unclear":
         opening = "Taken at face value"
     elif assessment.use_verdict != "useful" and _rarer(assessment) < FEWEST_FOR_VERDICT:
         opening = "These labels are too few to show that the model beats guessing"
     return f"{opening}: {_comparison(assessment)}. {_next_step(assessment)}"
+
+
+def _opening(assessment: Assessment) -> str:
+    """Return the words for the verdict on its use, which follow the chance and size of the gain."""
+    verdict = assessment.use_verdict
+    chance = assessment.use_probability
+    first = phrases.outcome_of(assessment).measures[0].name
+    ours, guessed = (
+        one[first].estimate for one in (assessment.metrics, assessment.baselines["constant"])
+    )
+    is_slight = ours > (1 - _SLIGHT_GAIN) * guessed
+    if verdict == "useful":
+        return "This model is of slight use" if is_slight else _OPENINGS[verdict]
+    if chance is not None and chance >= _PROBABLY and is_slight:
+        return "This model is barely better than guessing"
+    if chance is not None and verdict == "unclear":
+        said = (
+            "This model is probably better than guessing"
+            if chance >= _PROBABLY
+            else _OPENINGS[verdict]
+        )
+        return f"{said} (the chance that it is better is {phrases.chance(chance)})"
+    return _OPENINGS[verdict]
 
 
 def _comparison(assessment: Assessment) -> str:

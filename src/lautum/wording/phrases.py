@@ -56,7 +56,16 @@ def verdict(assessment: Assessment) -> tuple[str, str]:
             return "unclear", "This model does not borrow, so borrowing was not judged."
         if is_unchanged(assessment):
             return "unclear", "A model of the target's rows alone may do as well as this one."
-    return _VERDICTS[assessment.verdict]
+    word, why = _VERDICTS[assessment.verdict]
+    if assessment.verdict == "unclear" and assessment.borrow_probability is not None:
+        helps = f"The chance that borrowing helps is {chance(assessment.borrow_probability)}."
+        why = f"{helps} {why.partition('. ')[2]}"
+    return word, why
+
+
+def chance(probability: float) -> str:
+    """Return a probability to the nearest 5%, and never as a certainty."""
+    return f"{min(max(round(20 * probability), 1), 19) / 20:.0%}"
 
 
 def update_verdict(assessment: Assessment) -> tuple[str, str] | None:

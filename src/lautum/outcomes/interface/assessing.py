@@ -32,6 +32,11 @@ class Assessing(OutcomeBase):
         """Return one site's measures that can be forecast for another site; NaN if unknown."""
         return {one: rows.mean(losses) for one, losses in self.row_losses(rows, raw).items()}
 
+    @property
+    def is_cut_short(self) -> bool:
+        """Return whether its losses stop before the horizon, and so are not like other sites'."""
+        return False
+
     def can_estimate(self, labels: Array) -> bool:
         """Return whether these labels can show a model's error at all."""
         return True

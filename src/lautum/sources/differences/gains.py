@@ -77,7 +77,11 @@ def held_out_gains(
         ours = losses(raw)
         each = [losses(alone.left_out(size, scale)) for scale in _ALONE_SCALES]
         best = min(each, key=lambda one: np.nansum([np.log(one[own].mean()) for own, _ in sites]))
-        for name, theirs in (("constant", each[0]), ("target_only", best), ("source_only", as_it_is)):
+        for name, theirs in (
+            ("constant", each[0]),
+            ("target_only", best),
+            ("source_only", as_it_is),
+        ):
             found = [log_ratio(ours[own], theirs[own], site) for own, site in sites]
             yield from _figures(name, size, found)
     for measure in (one for one in outcome.measures if one.is_rank):

@@ -41,7 +41,9 @@ def held_out_losses(
 ) -> Iterator[HeldOutLosses]:
     """Yield the losses in each measure that sites can compare. `raw` is without the offset."""
     every = rows.with_inputs(rows.inputs[:, :0])
-    for measure, losses in outcome.comparable_losses(rows, as_predicted(outcome, rows, raw)).items():
+    for measure, losses in outcome.comparable_losses(
+        rows, as_predicted(outcome, rows, raw)
+    ).items():
         rows = every.take(~np.isnan(losses))
         losses = losses[~np.isnan(losses)]
         _, sites, sizes = np.unique(rows.domain, return_inverse=True, return_counts=True)
