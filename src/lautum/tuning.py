@@ -153,7 +153,7 @@ SITES_APART_WORTH = 2  # the number of sites that this guess counts as
 ONE_SOURCE_APART = 0.6  # the prior's scale when there is only one source
 UNLIKE_EVERY_SOURCE = 0.02  # the chance that the target's loss could be anything
 OWN_TAIL = 2.0  # target losses that vary this many times more than the sources' are unlike them
-TAIL_POWER = 1.5  # on the share of the sources' losses that their five largest leave
+TAIL_POWER = 2.0  # on the share of the sources' losses that their five largest leave
 MODEL_LUCK = 0.15  # the deviation of one fit's log risk about the average fit's, up to 80 rows
 
 # The baseline hazard's random-walk priors. A scale is the root mean square of what the walk adds
@@ -204,5 +204,6 @@ GAINS_APART = 0.03  # a guess at the deviation between sites, plus this share of
 GAINS_APART_SHARE = 0.3
 USEFUL_SCORE = 2.0  # the z of a useful model's correlation with the labels, at a few rows
 EVIDENCE_POWERS = (0.5, 0.25)  # on the Bayes factor for borrowing: like the sources, and unlike
-RANKS_APART = 0.04  # a guess at how sites' AUCs differ, as the arcsine of the root
-RANKS_UNLIKE = 0.08
+RANKS_APART = 0.05  # a guess at how sites' AUCs differ, as the arcsine of the root
+RANKS_LUCK = 0.045  # the deviation of one fit's about its site's, up to 80 rows
+RANKS_UNLIKE = 0.1

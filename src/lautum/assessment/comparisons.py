@@ -55,6 +55,7 @@ def reconciled(
     figures: Mapping[str, Figures],
     comparisons: Mapping[str, Comparison],
     outcome: Outcome,
+    rows: Rows,
     level: float,
 ) -> dict[str, Figures]:
     """Return each model's measures, with risks whose ratios are those of the comparisons.
@@ -76,17 +77,17 @@ def reconciled(
         found[name][first] = Estimate(*ends)
         found[name][outcome.risk.name] = Estimate(*(end**outcome.risk_power for end in ends))
     if guess := comparisons.get("constant"):
-        _explain(found, guess, outcome, level)
+        _explain(found, guess, outcome, level, tuning.MODEL_LUCK * min(10 / rows.units, 1) ** 0.5)
     return found
 
 
 def _explain(
-    figures: dict[str, Figures], guess: Comparison, outcome: Outcome, level: float
+    figures: dict[str, Figures], guess: Comparison, outcome: Outcome, level: float, luck: float
 ) -> None:
     """Set each model's share of the variance explained, if the outcome has one, by its risk."""
     first = outcome.measures[0].name
     variance = figures["constant"][first].estimate / math.exp(guess.allowance)
-    spread = guess.posterior.estimate(level)
+    spread = guess.posterior.plus(0.0, luck).estimate(level)
     for measure in (one for one in outcome.measures if one.is_share_explained):
         for name, own in figures.items():
             if name != "constant" and own[first].estimate > 0 and variance > 0:
@@ -111,7 +112,7 @@ def with_shrunk_ranks(
         if math.isnan(local := found["model"][name].estimate):
             continue
         observed = arcsine(local, outcome, rows)
-        ours = rank_posterior(observed, held_out[name]).estimate(level)
+        ours = rank_posterior(observed, rows.units, held_out[name]).estimate(level)
         moved = math.asin(ours.estimate**0.5) - observed[0]
         for model, own in found.items():
             if model == "model" or own[name] == figures["model"][name]:

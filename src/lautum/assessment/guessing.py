@@ -49,7 +49,7 @@ class Guess:
         return _mixed(*map(self.target.outcome.measure, trials))
 
     def score(self, raw: Array) -> float:
-        """Return the z of a permutation test that raw predictions, without offset, go with labels."""
+        """Return a permutation test's z for raw predictions, with no offset, and the labels."""
         rows = self.rows
         loss = self.target.outcome.loss
         residuals = (

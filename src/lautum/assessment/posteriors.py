@@ -86,11 +86,14 @@ def gain_posterior(
     return _posterior(observed[0], error, units - 1, prior)
 
 
-def rank_posterior(observed: tuple[float, float], held_out: HeldOutFigures) -> Posterior:
+def rank_posterior(
+    observed: tuple[float, float], units: float, held_out: HeldOutFigures
+) -> Posterior:
     """Return the posterior of a share of pairs, given the arcsine of its root and that's error."""
     like = Component(1 - tuning.RANKS_UNLIKE, *like_the_sources(held_out, tuning.RANKS_APART))
     unlike = Component(tuning.RANKS_UNLIKE, np.pi / 4 + 0.1, 0.2)
     found = _posterior(*observed, _RANK_DEGREES, [like, unlike])
+    found = found.plus(0.0, tuning.RANKS_LUCK * min(1, 80 / units) ** 0.5)
     return Posterior(np.sin(found.values.clip(0, np.pi / 2)) ** 2, found.cumulative)
 
 

@@ -84,7 +84,7 @@ def _unseen_tail(theirs: HeldOutLosses) -> float:
     """
     share = theirs.relative[-1] / theirs.relative.sum()
     # The share that five rows have among so many squared normal errors, with room for chance.
-    usual = 3 * (1 + np.log(len(theirs.relative))) / len(theirs.relative)
+    usual = 2 * (1 + np.log(len(theirs.relative))) / len(theirs.relative)
     return float((1 - np.clip(share - usual, 0, 0.75)) ** -tuning.TAIL_POWER)
 
 

@@ -50,14 +50,9 @@ def _opening(assessment: Assessment) -> str:
     """Return the words for the verdict on its use, which follow the chance and size of the gain."""
     verdict = assessment.use_verdict
     chance = assessment.use_probability
-    first = phrases.outcome_of(assessment).measures[0].name
-    ours, guessed = (
-        one[first].estimate for one in (assessment.metrics, assessment.baselines["constant"])
-    )
-    is_slight = ours > (1 - _SLIGHT_GAIN) * guessed
     if verdict == "useful":
-        return "This model is of slight use" if is_slight else _OPENINGS[verdict]
-    if chance is not None and chance >= _PROBABLY and is_slight:
+        return "This model is of slight use" if _is_slight(assessment) else _OPENINGS[verdict]
+    if _is_barely_better(assessment):
         return "This model is barely better than guessing"
     if chance is not None and verdict == "unclear":
         said = (
@@ -67,6 +62,17 @@ def _opening(assessment: Assessment) -> str:
         )
         return f"{said} (the chance that it is better is {phrases.chance(chance)})"
     return _OPENINGS[verdict]
+
+
+def _is_slight(assessment: Assessment) -> bool:
+    """Return whether its expected loss is at most a little below that of guessing."""
+    first = phrases.outcome_of(assessment).measures[0].name
+    guessed = assessment.baselines["constant"][first].estimate
+    return assessment.metrics[first].estimate > (1 - _SLIGHT_GAIN) * guessed
+
+
+def _is_barely_better(assessment: Assessment) -> bool:
+    return (assessment.use_probability or 0) >= _PROBABLY and _is_slight(assessment)
 
 
 def _comparison(assessment: Assessment) -> str:
@@ -116,7 +122,7 @@ def _step(assessment: Assessment) -> str:
         if _rarer(assessment) < FEWEST_FOR_VERDICT:
             others = " and as many do not" if assessment.horizon is None else ""
             return f"label more rows, until {FEWEST_FOR_VERDICT} have the event{others}"
-        if assessment.use_verdict == "unclear":
+        if assessment.use_verdict == "unclear" and not _is_barely_better(assessment):
             return f"label more rows, {_AT_RANDOM}, before you rely on it"
         return "look for more telling columns, closer sources or more labels before using it"
     if phrases.is_unchanged(assessment):

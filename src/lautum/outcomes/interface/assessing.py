@@ -25,7 +25,7 @@ class Assessing(OutcomeBase):
         return {self.measures[0]: self.losses(rows, raw)}
 
     def comparable_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
-        """Return those of `row_losses` by which one site's rows inform another's; NaN for no loss."""
+        """Return those of `row_losses` by which one site informs another; NaN for no loss."""
         return self.row_losses(rows, raw)
 
     def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
