@@ -153,8 +153,12 @@ class Survival(Outcome):
         """Return None: a censored time is no estimate of a mean."""
 
     def comparable_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
-        """Return none: a censored loss is weighted within its own site."""
-        return {}
+        """Return each site's losses, weighted for its own censoring; NaN if it ends too soon."""
+        losses = np.full(len(rows), np.nan)
+        for own in rows.domain == np.unique(rows.domain)[:, None]:
+            if self._is_followed(site := rows.take(own)):
+                losses[own] = self.losses(site, raw[own])
+        return {INTEGRATED_BRIER: losses}
 
     def raw_of(self, predictor: Any, X: Any) -> Array:
         """Return the log hazard from its survival curve, or else its prediction as a log ratio."""
@@ -278,6 +282,10 @@ class Survival(Outcome):
             INTEGRATED_BRIER: rows.mean(self.losses(rows, raw)) if followed else math.nan,
             CONCORDANCE: ranked if self.rare_rows(rows.labels) >= _FEW_EVENTS else math.nan,
         }
+
+    @property
+    def is_cut_short(self) -> bool:
+        return self.until < self.baseline.horizon
 
     def can_estimate(self, labels: Array) -> bool:
         return bool(np.ptp(labels) > 0 and self.until > 0)

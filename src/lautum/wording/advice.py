@@ -13,6 +13,8 @@ _OPENINGS = {
     "no_better": "This model is no better than guessing",
     "unclear": "This model may be no better than guessing",
 }
+_PROBABLY = 0.7
+_SLIGHT_GAIN = 0.05
 _AT_RANDOM = "chosen at random"
 
 
@@ -36,12 +38,41 @@ def _judgement(assessment: Assessment) -> str:
         )
     if math.isnan(assessment.baselines["constant"][risk].estimate):
         return "This model was saved with no comparison to guessing. Fit it again to get one."
-    opening = _OPENINGS[assessment.use_verdict]
+    opening = _opening(assessment)
     if assessment.doubts and assessment.use_verdict == "unclear":
         opening = "Taken at face value"
     elif assessment.use_verdict != "useful" and _rarer(assessment) < FEWEST_FOR_VERDICT:
         opening = "These labels are too few to show that the model beats guessing"
     return f"{opening}: {_comparison(assessment)}. {_next_step(assessment)}"
+
+
+def _opening(assessment: Assessment) -> str:
+    """Return the words for the verdict on its use, which follow the chance and size of the gain."""
+    verdict = assessment.use_verdict
+    chance = assessment.use_probability
+    if verdict == "useful":
+        return "This model is of slight use" if _is_slight(assessment) else _OPENINGS[verdict]
+    if _is_barely_better(assessment):
+        return "This model is barely better than guessing"
+    if chance is not None and verdict == "unclear":
+        said = (
+            "This model is probably better than guessing"
+            if chance >= _PROBABLY
+            else _OPENINGS[verdict]
+        )
+        return f"{said} (the chance that it is better is {phrases.chance(chance)})"
+    return _OPENINGS[verdict]
+
+
+def _is_slight(assessment: Assessment) -> bool:
+    """Return whether its expected loss is at most a little below that of guessing."""
+    first = phrases.outcome_of(assessment).measures[0].name
+    guessed = assessment.baselines["constant"][first].estimate
+    return assessment.metrics[first].estimate > (1 - _SLIGHT_GAIN) * guessed
+
+
+def _is_barely_better(assessment: Assessment) -> bool:
+    return (assessment.use_probability or 0) >= _PROBABLY and _is_slight(assessment)
 
 
 def _comparison(assessment: Assessment) -> str:
@@ -91,7 +122,7 @@ def _step(assessment: Assessment) -> str:
         if _rarer(assessment) < FEWEST_FOR_VERDICT:
             others = " and as many do not" if assessment.horizon is None else ""
             return f"label more rows, until {FEWEST_FOR_VERDICT} have the event{others}"
-        if assessment.use_verdict == "unclear":
+        if assessment.use_verdict == "unclear" and not _is_barely_better(assessment):
             return f"label more rows, {_AT_RANDOM}, before you rely on it"
         return "look for more telling columns, closer sources or more labels before using it"
     if phrases.is_unchanged(assessment):

@@ -25,12 +25,17 @@ class Assessing(OutcomeBase):
         return {self.measures[0]: self.losses(rows, raw)}
 
     def comparable_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
-        """Return those of `row_losses` by which one site's rows inform another's estimate."""
+        """Return those of `row_losses` by which one site informs another; NaN for no loss."""
         return self.row_losses(rows, raw)
 
     def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
         """Return one site's measures that can be forecast for another site; NaN if unknown."""
         return {one: rows.mean(losses) for one, losses in self.row_losses(rows, raw).items()}
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Return whether its losses stop before the horizon, and so are not like other sites'."""
+        return False
 
     def can_estimate(self, labels: Array) -> bool:
         """Return whether these labels can show a model's error at all."""
