@@ -3,6 +3,7 @@
 import os
 import traceback
 import warnings
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -29,7 +30,7 @@ from lautum.sources.learned import LearnedSources
 from lautum.storage.models import Reading
 from lautum.support.arrays import Array
 from lautum.support.copying import CopiedWhole
-from lautum.support.errors import InputError, LautumWarning
+from lautum.support.errors import InputError, LautumWarning, checked_level
 from lautum.support.findings import Finding, warn_of
 
 
@@ -142,9 +143,18 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         warn_of(read.warnings, 5)
         return read.frame
 
-    def _predict(self, X: Any, exposure: Any = None, *, interval: bool = False) -> Prediction:
+    def _predict(
+        self,
+        X: Any,
+        exposure: Any = None,
+        *,
+        interval: bool = False,
+        level: float | None = None,
+        quantiles: Sequence[float] = (),
+    ) -> Prediction:
         """Return the prediction, and warn of unusual rows and of clipped values."""
         self._check_fitted()
+        level = None if level is None else checked_level(level)
         model = self._predictor.model
         exposed = self._predictor.signature.has_exposure
         warn_of(misaligned(X=X, exposure=exposure), 2)
@@ -160,7 +170,7 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
             )
         rows = self._rows(X, exposure)
         doubts = Doubts(model)
-        prediction = model.predict(rows, interval=interval)
+        prediction = model.predict(rows, interval=interval, level=level, quantiles=quantiles)
         doubts.add(rows, prediction)
         warn_of(doubts.findings(), 2)
         return prediction

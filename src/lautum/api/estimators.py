@@ -18,7 +18,7 @@ from lautum.data.frames import misaligned
 from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.tasks import TASKS
 from lautum.support.arrays import Array
-from lautum.support.errors import InputError, checked_threshold, is_probability
+from lautum.support.errors import InputError, checked_level, checked_threshold, is_probability
 from lautum.support.findings import warn_of
 from lautum.wording.advice import advice
 
@@ -97,9 +97,19 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
         """Return each row's expected label, (rows,). With an exposure, `exposure=1` gives rates."""
         return self._predict(X, exposure).values
 
-    def predict_interval(self, X: Any, *, exposure: Any = None) -> Array:
-        """Return an interval that holds a new row's label with probability `level`, (rows, 2)."""
-        return np.asarray(self._predict(X, exposure, interval=True).interval)
+    def predict_interval(
+        self, X: Any, *, exposure: Any = None, level: float | None = None
+    ) -> Array:
+        """Return a central interval for each row's label, (rows, 2), at `level` or the fit's."""
+        return np.asarray(self._predict(X, exposure, interval=True, level=level).interval)
+
+    def predict_quantiles(self, X: Any, quantiles: Any, *, exposure: Any = None) -> Array:
+        """Return quantiles of each row's label, (rows, quantiles). They never cross.
+
+        `quantiles` are probabilities, such as [0.1, 0.5, 0.9], in any order.
+        """
+        wanted = _checked_quantiles(quantiles)
+        return np.asarray(self._predict(X, exposure, quantiles=wanted).quantiles)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None) -> float:
         """Return R squared."""
@@ -167,9 +177,9 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
             probabilities, checked_threshold(self.threshold)
         )
 
-    def predict_interval(self, X: Any) -> Array:
+    def predict_interval(self, X: Any, *, level: float | None = None) -> Array:
         """Return a credible interval for the event's probability, (rows, 2). Two classes only."""
-        return np.asarray(self._predict(X, interval=True).interval)
+        return np.asarray(self._predict(X, interval=True, level=level).interval)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy: the share of rows whose class is predicted correctly."""
@@ -199,6 +209,14 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
 
     def _task(self) -> str:
         return "classification"
+
+
+def _checked_quantiles(quantiles: Any) -> list[float]:
+    """Return one probability or several as a list. Refuse none, or one not between 0 and 1."""
+    given = np.atleast_1d(np.asarray(quantiles, dtype=object)).tolist()
+    if not given:
+        raise InputError("quantiles is empty. Give at least one, as in [0.1, 0.5, 0.9].")
+    return [checked_level(one, "Each of quantiles") for one in given]
 
 
 def estimator_for(outcome: Outcome) -> TransferEstimator:

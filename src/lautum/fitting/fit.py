@@ -24,6 +24,7 @@ from lautum.fitting.dispersion import with_dispersion_floor
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
 from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
+from lautum.fitting.row_spread import lending_site, with_residuals
 from lautum.fitting.seen import fit_novelties, seen_range
 from lautum.fitting.settings import SOURCE_ONLY, Settings
 from lautum.fitting.slopes import with_slopes_limited
@@ -130,7 +131,7 @@ class TargetFit:
         if self.can_estimate:
             quantile = residual_quantile(average, self.left_out(average), level)
         if average is self.unchanged:
-            return self._unchanged_model(quantile)
+            return self._with_residuals(self._unchanged_model(quantile))
         draws = spread(average, self.settings.seed, level, is_linear=self.stage.is_linear)
         if not np.isnan(quantile):
             variance = self.target.rows.mean(average.left_out_spread[1])
@@ -152,8 +153,19 @@ class TargetFit:
             novelties=fit_novelties(coded, self.encoder, self.sources),
         )
         if self.stage.is_linear and self.sources:
-            return with_slopes_limited(model, coded, self.sources)
-        return model
+            model = with_slopes_limited(model, coded, self.sources)
+        return self._with_residuals(model)
+
+    def _with_residuals(self, model: Model) -> Model:
+        """Return the model with the distribution of its residuals, if its labels have one."""
+        if np.isnan(model.residual_quantile):
+            return model
+        average = self.chosen
+        rows = self.target.rows.with_inputs(self.data.rows.inputs)
+        is_unchanged = average is self.unchanged  # then no draws add to its dispersion
+        variance = np.zeros(len(rows)) if is_unchanged else average.left_out_spread[1]
+        site = lending_site(self.stage) if average.borrows else None
+        return with_residuals(model, rows, self.left_out(average), variance, site)
 
     def outcome_of(self, average: Average) -> Outcome:
         """Return the outcome with the extra parameters that go with an average's predictions."""

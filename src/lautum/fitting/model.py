@@ -1,10 +1,12 @@
 """The fitted model: weights on stacked features. It holds no training row."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from lautum.data.detectors.certainty import far_codes
 from lautum.data.missing_codes import Codes, without_codes
@@ -12,10 +14,12 @@ from lautum.features.columns import OTHER, Column
 from lautum.features.derived import Derived, with_derived
 from lautum.features.level_effects import LevelEffects
 from lautum.features.novelty import Novelty
+from lautum.features.scale_trees import ScaleTrees
 from lautum.features.terms import ABSENT
 from lautum.fitting.stack import FeatureMap, stacked
 from lautum.outcomes.noise import Noise
 from lautum.outcomes.outcome import Outcome
+from lautum.outcomes.residuals import ResidualDistribution
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
@@ -32,6 +36,7 @@ class Prediction:
     extrapolated: Array  # the same, or the row lies outside what the model saw
     interval: Array | None  # (rows, 2)
     raw: Array  # (rows, outputs)
+    quantiles: Array | None = None  # (rows, those asked for)
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Model:
     seen_high: Array
     missing_shares: Array  # of each column, among the target's rows
     confidence_level: float
-    dispersion: float
+    dispersion: float  # a label's interval widens as its square root
     residual_quantile: float  # of the scaled left-out residuals; NaN with too few rows
     bounds: tuple[float, float] = (-math.inf, math.inf)  # that no label passes
     novelties: tuple[Novelty, ...] = ()
@@ -56,6 +61,8 @@ class Model:
     code_limits: Array | None = None  # (2, columns): a usual code beyond them is missing too
     missing_costs: Array | None = None  # a row is marked if those of its missing cells reach 1
     derived: tuple[Derived, ...] = ()  # columns that the maps take after `columns`
+    residuals: ResidualDistribution | None = None  # of the scaled ones; formats 1 and 2 lack it
+    scale_trees: ScaleTrees | None = None  # they take the same columns as the maps
 
     @property
     def cell_places(self) -> set[int]:
@@ -73,16 +80,30 @@ class Model:
     @property
     def noise(self) -> Noise:
         """Return what its intervals know of how far labels fall from predictions."""
-        return Noise(self.confidence_level, self.dispersion, self.residual_quantile)
+        return Noise(self.confidence_level, self.dispersion, self.residual_quantile, self.residuals)
 
-    def predict(self, rows: Rows, *, interval: bool = False) -> Prediction:
-        """Return the rows' predictions. Their labels are not read."""
-        if interval and (reason := self.why_no_interval()):
+    def predict(
+        self,
+        rows: Rows,
+        *,
+        interval: bool = False,
+        level: float | None = None,
+        quantiles: Sequence[float] = (),
+    ) -> Prediction:
+        """Return the rows' predictions. Their labels are not read.
+
+        The `interval` is at `level`, or else at the fit's. `quantiles` are probabilities.
+        """
+        if reason := (quantiles and self.why_no_quantiles()) or (
+            interval and self.why_no_interval()
+        ):
             raise InputError(reason)
+        needs_spread = interval or bool(quantiles)
         count = len(rows)
         step = max(1, _CHUNK_NUMBERS // len(self.weights))
         free = np.empty((count, self.outcome.outputs))
         variance = np.zeros(count)
+        log_scales = np.zeros(count)
         rows = rows.with_inputs(without_codes(rows.inputs, self.codes_in(rows.inputs)))
         cells = self.odd_cells(rows.inputs) | self.lacking_cells(rows.inputs)
         odd = np.asarray(cells.any(axis=1))
@@ -93,18 +114,29 @@ class Model:
             free[part] = features @ self.weights
             for novelty in self.novelties:
                 odd[part] |= novelty.marks(some.inputs)
-            if interval:
+            if needs_spread:
                 variance[part] = ((features @ self.spread) ** 2).sum(axis=1)
-        free = free.clip(*self.bounds)  # to reach a bound is not to extrapolate
-        raw = np.clip(free, *self.raw_limits)
-        held = (raw != free).any(axis=1)
+            if needs_spread and self.scale_trees:
+                mean = self.outcome.prediction(self._held(free[part]) + some.offset[:, None])
+                log_scales[part] = self.scale_trees.log_scales(some.inputs, mean)
+        raw = self._held(free)
+        held = (raw != free.clip(*self.bounds)).any(
+            axis=1
+        )  # to reach a bound is not to extrapolate
         raw += rows.offset[:, None]
-        ends = (
-            self.outcome.interval(raw, variance, self.noise).clip(*self.bounds)
-            if interval
-            else None
-        )
-        return Prediction(self.outcome.prediction(raw), held, held | odd, ends, raw)
+        found = Prediction(self.outcome.prediction(raw), held, held | odd, None, raw)
+        noise = self.noise._replace(log_scales=log_scales).at_level(level or self.confidence_level)
+        if interval:
+            ends = self.outcome.interval(raw, variance, noise)
+            found = replace(found, interval=ends.clip(*self.bounds))
+        if quantiles:
+            values = self.outcome.quantiles(raw, variance, noise, ndtri(quantiles))
+            found = replace(found, quantiles=values.clip(*self.bounds))
+        return found
+
+    def _held(self, raw: Array) -> Array:
+        """Return raw predictions held to the labels' bounds and range."""
+        return raw.clip(*self.bounds).clip(*self.raw_limits)
 
     def hazards(self, prediction: Prediction, times: Any) -> Array:
         """Return the cumulative hazards of an event in time, (rows, times)."""
@@ -123,6 +155,10 @@ class Model:
                 "interval. Label some of its rows, or give the rows of several sources."
             )
         return None
+
+    def why_no_quantiles(self) -> str | None:
+        """Return why it gives no quantiles of a new label, or None if it gives them."""
+        return self.outcome.why_no_quantiles() or self.why_no_interval()
 
     def codes_in(self, coded: Array) -> Codes:
         """Return the missing-value codes that new rows hold. No row depends on the others."""

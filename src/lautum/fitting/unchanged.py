@@ -9,6 +9,7 @@ from lautum.features.encoder import rounded_outwards
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
 from lautum.fitting.ranges import bounds_of
+from lautum.fitting.row_spread import lending_site, with_source_residuals
 from lautum.fitting.seen import seen_range
 from lautum.fitting.stack import Stack
 from lautum.outcomes.noise import Noise
@@ -30,7 +31,7 @@ def unchanged_model(data: Dataset, stage: FirstStage, noise: Noise, error: float
     weights = stage.starts(Stack(maps, rows.take(slice(1)), data.outcome.outputs))[-1].weights
     limits, bounds = unchanged_limits(data.outcome, stage.sources)
     seen_low, seen_high = seen_range(data, stage.sources, tuple(maps.values()))
-    return Model(
+    model = Model(
         outcome=data.outcome,
         columns=data.columns,
         maps=tuple(maps.values()),
@@ -45,6 +46,7 @@ def unchanged_model(data: Dataset, stage: FirstStage, noise: Noise, error: float
         residual_quantile=noise.quantile,
         bounds=bounds,
     )
+    return model if len(data.rows) else with_source_residuals(model, lending_site(stage))
 
 
 def unchanged_limits(outcome: Outcome, sources: Sources | None) -> tuple[Range, Range]:

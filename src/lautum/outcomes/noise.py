@@ -5,10 +5,12 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from lautum import tuning
 from lautum.engine.evidence import log_evidence
 from lautum.outcomes.intervals import conformal_quantile, rows_needed
+from lautum.outcomes.residuals import ResidualDistribution
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 
@@ -20,7 +22,25 @@ class Noise(NamedTuple):
 
     confidence_level: float
     dispersion: float
-    quantile: float  # of the scaled left-out residuals
+    quantile: float  # of the absolute scaled left-out residuals, at that level
+    residuals: ResidualDistribution | None = None  # without it, they are taken to be normal
+    log_scales: Array | float = 0.0  # by the sources' trees, of the rows being predicted
+
+    @property
+    def score(self) -> float:
+        """Return the normal score of an interval's upper end."""
+        return float(ndtri((1 + self.confidence_level) / 2))
+
+    def at_level(self, level: float) -> "Noise":
+        """Return the noise for intervals at another level."""
+        other = self._replace(confidence_level=level)
+        return other._replace(quantile=self.quantile * (other.score / self.score))
+
+    def residual_quantiles(self, scores: Array, mean: Array) -> Array:
+        """Return the scaled residuals' quantiles at normal scores, (rows or 1, scores)."""
+        if self.residuals:
+            return self.residuals.at(scores, mean, self.log_scales)
+        return self.quantile * (scores / self.score)[None]
 
 
 class DispersionFloor(NamedTuple):
@@ -141,7 +161,7 @@ class FixedDispersion(NoiseModel):
 
 
 class EstimatedDispersion(NoiseModel):
-    """The dispersion is integrated out. An interval is for a new label, and is conformal.
+    """The dispersion is integrated out. An interval is for a new label.
 
     Its calibration on left-out residuals already covers the errors that the posterior misses.
     """

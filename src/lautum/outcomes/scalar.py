@@ -81,6 +81,16 @@ class Scalar(Outcome):
         return np.asarray(apart / self.spread(mean, dispersion, variance))
 
     def interval(self, raw: Array, variance: Array, noise: Noise) -> Array:
+        return self.quantiles(raw, variance, noise, np.array([-noise.score, noise.score]))
+
+    def why_no_quantiles(self) -> None:
+        return None
+
+    def quantiles(self, raw: Array, variance: Array, noise: Noise, scores: Array) -> Array:
         mean = self.prediction(raw)
-        half = noise.quantile * self.spread(mean, noise.dispersion, variance)
-        return self.restored(self.evened(mean)[:, None] + np.outer(half, [-1, 1]))
+        spread = self.spread(mean, noise.dispersion, variance)[:, None]
+        apart = spread * noise.residual_quantiles(scores, mean)
+        found = self.restored(self.evened(mean)[:, None] + apart)
+        if noise.residuals and noise.residuals.is_whole:  # a lower end of 0.1 would shut out zeros
+            found[(scores <= 0) & (found > 0) & (found < tuning.LEAST_LOWER_COUNT)] = 0
+        return found

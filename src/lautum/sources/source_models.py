@@ -20,6 +20,7 @@ from lautum.sources.members.left_out import FOLDS, left_out, site_folds
 from lautum.sources.members.member import Member, SourceData, is_narrow, refit_sample
 from lautum.sources.members.stacking import stacking_weights
 from lautum.sources.members.trees import TreesMember
+from lautum.sources.source_residuals import SourceResiduals, fit_source_residuals
 from lautum.support.arrays import Array
 from lautum.support.progress import progress
 from lautum.support.threads import in_background
@@ -44,6 +45,7 @@ class SourceModels:
     deviations: Array  # (columns,): the standard deviation of each one's numbers; 0 for categories
     blend: WeightedMembers
     cross_validation: SiteCrossValidation | None = None
+    residuals: SourceResiduals | None = None
 
 
 def fit_source_models(data: SourceData, options: FitOptions) -> SourceModels:
@@ -56,6 +58,7 @@ def fit_source_models(data: SourceData, options: FitOptions) -> SourceModels:
     sample = refit_sample(work, as_new)
     validates = bool(trees and is_narrow(work.outcome, data.base.encoder))
     validation = None
+    residuals = None
     fitted = []
     slow = [kind for kind in kinds if kind.is_slow]
     with (
@@ -65,7 +68,8 @@ def fit_source_models(data: SourceData, options: FitOptions) -> SourceModels:
         in_background(lambda kind: kind.fit(data), slow, work.threads) as fit,
     ):
         if validates:
-            weights, validation = _validated(kinds, weights, data, as_new, sample)
+            weights, raw, validation = _validated(kinds, weights, data, as_new, sample)
+            residuals = fit_source_residuals(work, sample, raw)
         advance(1)
         for kind, weight in zip(kinds, weights, strict=True):
             fitted.append(fit(kind) if weight or kind.is_base else None)
@@ -74,13 +78,13 @@ def fit_source_models(data: SourceData, options: FitOptions) -> SourceModels:
     lacks_metrics = options.forecast and not (validation and validation.unchanged)
     if lacks_metrics and (metrics := _held_out_metrics(data, sample)):
         validation = replace(validation or SiteCrossValidation(None, (), None), unchanged=metrics)
-    return SourceModels(_deviations(data), blend, validation)
+    return SourceModels(_deviations(data), blend, validation, residuals)
 
 
 def _validated(
     kinds: Sequence[type[Member]], usual: Array, data: SourceData, rows: Rows, sample: Rows
-) -> tuple[Array, SiteCrossValidation | None]:
-    """Return the members' weights, and what else leaving sites out of the `sample` shows."""
+) -> tuple[Array, Array, SiteCrossValidation | None]:
+    """Return the members' weights, the `sample`'s left-out predictions, and what those show."""
     outcome = data.work.outcome
     trees = data.base.boosted
     assert trees
@@ -93,7 +97,8 @@ def _validated(
     else:
         weights = _weights_at_scale(kinds, usual, data, rows)
         (raw,) = left_out([TreesMember], data, sample, fold, trees)
-    return weights, cross_validate(outcome, sample, raw, data.base.encoder, trees.relevance, rng)
+    validation = cross_validate(outcome, sample, raw, data.base.encoder, trees.relevance, rng)
+    return weights, raw, validation
 
 
 def _folds(data: SourceData, sample: Rows, rng: np.random.RandomState) -> Array:

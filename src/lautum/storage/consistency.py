@@ -10,15 +10,19 @@ from lautum.assessment.result import PATH, RISKS, Assessment
 from lautum.features.column_map import ColumnMap
 from lautum.features.level_effects import LevelEffects
 from lautum.features.recoding import Recoded, RecodedTrees
+from lautum.features.scale_trees import ScaleTrees
 from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.model import Model
 from lautum.fitting.stack import OwnOutputs
 from lautum.outcomes import outcome_for
 from lautum.outcomes.intervals import Estimate
+from lautum.outcomes.residual_shape import SCORES
+from lautum.outcomes.residuals import ResidualDistribution
 from lautum.outcomes.tasks import TASKS
 from lautum.storage.derived import empty_row, try_derived
 from lautum.storage.records import require, require_array
 from lautum.storage.tree_text import text_shape
+from lautum.support.arrays import Array
 from lautum.support.limits import MAX_COLUMNS
 from lautum.wording.advice import advice
 from lautum.wording.screen import as_text
@@ -62,6 +66,8 @@ def check_model(model: Model) -> None:
     require(not model.residual_quantile < 0, "the intervals have a negative width")
     require(model.bounds[0] < model.bounds[1], "the labels' bounds are out of order")
     columns = len(names) + try_derived(model.derived, len(names))
+    if model.scale_trees:
+        check_scale_trees(model.scale_trees, columns)
     for novelty in model.novelties:
         with np.errstate(all="ignore"):
             require_array(novelty.distances(np.zeros((1, columns))), (1,), "a distance")
@@ -71,6 +77,26 @@ def check_model(model: Model) -> None:
             require_array(features, (1, map_.width), "the levels' effects")
         else:
             try_map(map_, columns)
+
+
+def check_residuals(residuals: ResidualDistribution) -> None:
+    check_shape(residuals.quantiles)
+    numbers = [residuals.trees_power, residuals.mean_power, residuals.origin, residuals.typical]
+    require_array(np.array(numbers), (4,), "the residuals' scale")
+
+
+def check_shape(quantiles: Array) -> None:
+    """Require a quantile for each normal score, in order."""
+    require_array(quantiles, SCORES.shape, "the residuals' shape")
+    require((np.diff(quantiles) >= 0).all(), "the residuals' quantiles cross")
+
+
+def check_scale_trees(scale: ScaleTrees, columns: int) -> None:
+    """Require trees that take so many columns, once recoded, and the expected label."""
+    theirs = len(scale.recoding.defaults) if scale.recoding else columns
+    require(text_shape(scale.trees.text) == (theirs + 1, 1), "the trees take other columns")
+    require(0 < scale.label_factor < math.inf, "the labels' unit is not a positive number")
+    require_array(scale.log_scales(np.zeros((1, columns)), np.zeros(1)), (1,), "a row's scale")
 
 
 def try_map(map_: ColumnMap | OwnOutputs, columns: int) -> None:

@@ -84,6 +84,10 @@ def describe_model(
         trees, splits = map(sum, zip(*counts, strict=True))
         yield f"{counted(trees, 'tree')} fitted to {fitted}, with {counted(splits, 'split')}."
         yield "A split's threshold lies between two neighbouring values of a column."
+    if model.scale_trees:
+        yield "Small trees of how far the sources' labels fall from their predictions."
+    if model.residuals:
+        yield f"The spread and shape of the left-out errors, smoothed from bins of {FEW_ROWS} rows."
     if any(isinstance(map_, Networks) for map_ in maps):
         yield "Small networks fitted to the sources, and rounded quantiles of the sources' numbers."
     yield from (map_.disclosure for map_ in maps if isinstance(map_, Member) and map_.disclosure)

@@ -12,12 +12,14 @@ from lautum.assessment.result import Assessment, shareable
 from lautum.features.local import LocalBasis, LocalFeatures
 from lautum.features.novelty import Novelty
 from lautum.features.recoding import Recoded, RecodedTrees, Recoding
+from lautum.features.scale_trees import ScaleTrees
 from lautum.files.options import Schema
 from lautum.fitting.model import Model
 from lautum.fitting.stack import OwnOutputs
 from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.baseline import Baseline
 from lautum.outcomes.intervals import Estimate
+from lautum.outcomes.residuals import ResidualDistribution
 from lautum.outcomes.tasks import TASKS
 from lautum.predicting.predictor import Predictor, Signature
 from lautum.storage.consistency import (
@@ -25,6 +27,7 @@ from lautum.storage.consistency import (
     check_map_recoded,
     check_model,
     check_recoded,
+    check_residuals,
     with_every_measure,
 )
 from lautum.storage.derived import DERIVED
@@ -182,6 +185,8 @@ KIND = Kind(
         ),
         Record("Estimate", Estimate),
         Record("Novelty", Novelty),
+        Record("ResidualDistribution", ResidualDistribution, check_residuals),
+        Record("ScaleTrees", ScaleTrees),
         # A new feature map needs only a line here: `check_model` tries it out.
         Record("LocalFeatures", LocalFeatures),
         Record("LocalBasis", LocalBasis),

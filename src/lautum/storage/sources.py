@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from lautum.features.columns import as_text
+from lautum.features.scale_trees import ScaleTrees
 from lautum.outcomes import outcome_for
+from lautum.outcomes.residuals import ResidualDistribution
 from lautum.sources.differences.cross_validation import SiteCrossValidation
 from lautum.sources.differences.random_effects import RandomEffectsPrior
 from lautum.sources.differences.site_metrics import HeldOutLosses, SourceOnlyMetrics
@@ -16,7 +18,9 @@ from lautum.sources.members.blending import WeightedMembers
 from lautum.sources.members.member import BaseModels
 from lautum.sources.site import Statistics
 from lautum.sources.source_models import SourceModels
+from lautum.sources.source_residuals import SourceResiduals
 from lautum.storage import summaries
+from lautum.storage.consistency import check_residuals, check_scale_trees, check_shape
 from lautum.storage.container import PathLike
 from lautum.storage.derived import DERIVED, empty_row, try_derived
 from lautum.storage.kinds import Kind, write_file
@@ -55,6 +59,11 @@ def _check_rows(learned: LearnedRows) -> None:
     assert isinstance(content.moments, Quadratic)
     base = BaseModels.of_loss(content.encoder, content.moments, content.boosted)
     check_blend(source_models.blend, base, columns)
+    if residuals := source_models.residuals:
+        check_shape(residuals.shape)
+        _require_positive(residuals.size)
+        if residuals.trees:
+            check_scale_trees(ScaleTrees(residuals.trees), columns)
     if source_models.cross_validation and (found := source_models.cross_validation.random_effects):
         require_array(np.array([found.linear, found.reach]), (2, 2, columns), "RandomEffectsPrior")
         _require_positive(found.intercept, found.slope, found.local, found.typical)
@@ -108,6 +117,8 @@ KIND = Kind(
         Record("WeightedMembers", WeightedMembers),
         Record("Rehearsal", SiteCrossValidation, stored_as={"random_effects": "departures"}),
         Record("Departures", RandomEffectsPrior),
+        Record("SourceResiduals", SourceResiduals),
+        Record("ResidualDistribution", ResidualDistribution, check_residuals),
         Record("Encodings", Encodings),
         *DERIVED,
         *summaries.KIND.records,

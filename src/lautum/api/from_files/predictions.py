@@ -21,12 +21,14 @@ from lautum.support.progress import progress
 
 
 class Wanted(NamedTuple):
-    """The values of `lautum predict`'s --keep, --exposure, --threshold and --at."""
+    """The values of --keep, --exposure, --threshold, --at, --level and --quantile."""
 
     keep: Sequence[str]
     exposure: str | None
     threshold: float | None
     times: Sequence[float]
+    level: float | None = None
+    quantiles: Sequence[float] = ()
 
 
 class TablePredictions:
@@ -35,7 +37,7 @@ class TablePredictions:
     def __init__(self, saved: SavedModel, data: Path, reading: ReadOptions, wanted: Wanted) -> None:
         self._model = saved.model
         self._predictor = saved.predictor()
-        self._times = wanted.times
+        self._wanted = wanted
         self._new = NewRows(saved, data, reading, wanted.keep, wanted.exposure)
         self._outcome, self._classes = saved.model.outcome.with_text_classes()
         self._threshold = wanted.threshold or checked_threshold(saved.parameters.get("threshold"))
@@ -43,6 +45,10 @@ class TablePredictions:
             self._outcome.need_two_classes("--threshold")
         self._doubts = Doubts(saved.model, data, self._new.columns)
         self._no_interval = saved.model.why_no_interval()
+        if wanted.quantiles and (reason := saved.model.why_no_quantiles()):
+            raise InputError(reason)
+        if wanted.level and self._no_interval:
+            raise InputError(f"--level has no interval to set. {self._no_interval}")
         self.notes = [
             *self._new.stream.notes,
             *self._new.notes,
@@ -70,14 +76,20 @@ class TablePredictions:
         """Return the chunk's table of predictions, a row for each of its data rows."""
         model = self._model
         rows = _coded(self._predictor, self._new, chunk)
-        prediction = model.predict(rows, interval=self._no_interval is None)
+        wanted = self._wanted
+        prediction = model.predict(
+            rows, interval=self._no_interval is None, level=wanted.level, quantiles=wanted.quantiles
+        )
         self._doubts.add(rows, prediction, chunk.where)
         columns = self._outcome.table(prediction.values, prediction.interval)
         decided = self._outcome.decided(prediction.values, self._threshold)
         if typed and self._classes:
             decided = np.array([self._classes[text] for text in decided], object)
         columns["prediction"] = decided
-        for time in self._times:
+        if prediction.quantiles is not None:
+            names = (f"quantile_{probability}" for probability in wanted.quantiles)
+            columns |= zip(names, prediction.quantiles.T, strict=True)
+        for time in wanted.times:
             columns[f"risk_at_{time:g}"] = -np.expm1(-model.hazards(prediction, time)[:, 0])
         return pd.DataFrame(columns | {"extrapolated": prediction.extrapolated})
 

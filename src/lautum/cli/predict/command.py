@@ -8,7 +8,7 @@ import typer
 from lautum.cli.shared.outputs import check_ending, check_outputs, check_standard_output
 from lautum.cli.shared.reading import with_reading_options
 from lautum.files.options import ReadOptions
-from lautum.support.errors import checked_threshold
+from lautum.support.errors import checked_level, checked_threshold
 
 
 @with_reading_options
@@ -37,6 +37,14 @@ def predict(
         str | None,
         typer.Option(metavar="COL", help="For counts, if not the column of the fit; 1 for rates."),
     ] = None,
+    level: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="Of the intervals, if not the level of the fit."),
+    ] = None,
+    quantile: Annotated[
+        list[float] | None,
+        typer.Option(metavar="P", help="For quantities and counts, this quantile too. Repeatable."),
+    ] = None,
     threshold: Annotated[
         float | None,
         typer.Option(metavar="P", help="For two classes, if not the threshold of the fit."),
@@ -57,8 +65,12 @@ def predict(
     if not (output and output.suffix.lower() == ".xlsx"):
         check_ending("--output", output, ".csv", "a table, as CSV or xlsx")
     checked_threshold(threshold, "--threshold")
+    if level is not None:
+        checked_level(level, "--level")
+    quantiles = [checked_level(one, "--quantile") for one in quantile or ()]
 
     from lautum.api.from_files.predictions import Wanted
     from lautum.cli.predict.work import predict_file
 
-    predict_file(model, data, output, reading, Wanted(keep or (), exposure, threshold, at or ()))
+    wanted = Wanted(keep or (), exposure, threshold, at or (), level, quantiles)
+    predict_file(model, data, output, reading, wanted)

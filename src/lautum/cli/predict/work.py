@@ -41,9 +41,11 @@ def predict_file(
             note(inert(line))
         parts = predictions.parts(show=show, typed=is_workbook(output))
         if not saved.model.why_no_interval():
-            ends = f", with {100 * saved.model.confidence_level:g}% intervals,"
+            ends = f", with {100 * (wanted.level or saved.model.confidence_level):g}% intervals,"
     elif wanted.threshold is not None or wanted.times:
         raise InputError("--threshold and --at are for a model from lautum fit. Leave them out.")
+    elif wanted.level or wanted.quantiles:
+        raise InputError("--level and --quantile are for a model from lautum fit. Leave them out.")
     else:
         parts = predict_inputs(saved, data, reading, wanted.keep, typed=is_workbook(output))
     empty = 0

@@ -64,6 +64,14 @@ class Predicting(OutcomeBase):
     def interval(self, raw: Array, variance: Array, noise: Noise) -> Array:
         """Return its ends, (rows, 2). `variance` is the posterior's, of each raw prediction."""
 
+    def why_no_quantiles(self) -> str | None:
+        """Return why this kind of label has no quantiles, or None if it has."""
+        return "Only a model of quantities or counts has quantiles. Leave out --quantile."
+
+    def quantiles(self, raw: Array, variance: Array, noise: Noise, scores: Array) -> Array:
+        """Return a new label's quantiles at these normal scores, (rows, scores)."""
+        raise InputError(self.why_no_quantiles())
+
     def residuals(self, labels: Array, raw: Array, dispersion: Array, variance: Array) -> Array:
         """Return each residual over its predicted spread; none if `interval` needs no quantile."""
         return np.empty(0)
