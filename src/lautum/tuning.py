@@ -160,16 +160,18 @@ SCALE_LEAVES = 6  # of the trees of the sources' absolute residuals
 SCALE_RATE = 0.15
 SCALE_ROUNDS = 40
 TREES_POWER = 0.85  # the usual power of their scale at a target
-# The priors' scales: for the log of the target's factor, that power, and the prediction's power.
-SCALE_PRIOR_DEVIATIONS = (0.2, 0.2, 0.25)
+# The prior deviations of the log of the target's factor, that power, and the prediction's power:
+# at a usual target, and at an unusual one.
+SCALE_PRIOR_DEVIATIONS = ((0.2, 0.2, 0.25), (2.0, 0.7, 0.8))
+UNUSUAL_SCALE = 0.2  # the chance of the second
 SOURCES_SHAPE_WORTH = 200  # the target rows that the sources' shape counts as
 USUAL_SHAPE_WORTH = 50  # the same for Tukey's g-and-h, where there is none
 SHAPE_NOISE = 5.0  # over the rows: a squared distance between shapes that chance seldom passes
 RESIDUAL_TAIL = 0.07  # Tukey's h
 SKEW_TO_G = 0.25
 MOST_G = 0.7
-FEW_ROWS_WIDENING = 0.6  # over the rows: for the doubt about the scale
-LEAST_LOWER_COUNT = 0.25  # a lower quantile of whole counts that is under this is 0
+SCALE_DOUBT = 1.25  # times the variance of the factor's log: how much wider that makes an interval
+LEAST_LOWER_COUNT = 0.2  # a lower quantile of whole counts that is under this is 0
 
 # The baseline hazard's random-walk priors. A scale is the root mean square of what the walk adds
 # to the log hazard.

@@ -95,6 +95,29 @@ def test_a_classifier_gives_probabilities(clinic, files, classes):
         np.testing.assert_allclose(table[ends], model.predict_interval(clinic.X), rtol=1e-9)
 
 
+def test_any_level_and_quantiles_are_the_estimators(clinic, tmp_path):
+    flags = ["--level", 0.5, "--quantile", 0.975, "--quantile", 0.1]
+    table = predicted(clinic.file, clinic.data, *flags)
+    assert list(table)[1:] == ["low", "high", "quantile_0.975", "quantile_0.1", "extrapolated"]
+    expected = clinic.model.predict_quantiles(clinic.X, [0.25, 0.75, 0.975, 0.1])
+    np.testing.assert_allclose(table.iloc[:, 1:5], expected, rtol=1e-9)
+    result = run("predict", clinic.file, clinic.data, *flags, "--output", tmp_path / "out.csv")
+    assert "with 50% intervals" in result.stderr
+
+
+def test_a_level_or_quantile_that_cannot_be_given_is_refused(clinic, files):
+    for flag in ("--level", "--quantile"):
+        assert f"{flag} must lie between 0 and 1" in refused(clinic.file, clinic.data, flag, 90)
+    model = TransferClassifier(first_stage="linear")
+    arguments = files(
+        model.fit(clinic.X, clinic.X["ward"].sample(frac=1, random_state=0).values), clinic.X
+    )
+    assert "quantities or counts" in refused(*arguments, "--quantile", 0.5)
+    assert "two classes" in refused(*arguments, "--level", 0.5)
+    few = TransferRegressor(first_stage="linear").fit(clinic.X[:6], clinic.y[:6])
+    assert "at least 9 target rows" in refused(*files(few, clinic.X), "--quantile", 0.5)
+
+
 def test_a_file_saved_another_way_gives_the_same_predictions(clinic, tmp_path):
     X = clinic.X.assign(ward=clinic.X["ward"].replace("North", " NORTH"), unused="x")
     X = X.rename(columns={"Dose mg": "dose_MG"}).iloc[:, ::-1]

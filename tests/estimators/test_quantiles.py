@@ -95,10 +95,11 @@ def test_saved_sources_serve_other_columns_and_units(borrowed, new, tmp_path):
 def test_a_target_far_quieter_or_noisier_than_its_sources_is_covered(borrowed, new, noise):
     rng = np.random.default_rng(3)
     inside = []
-    for _ in range(6):
+    for _ in range(16):
         X = table(rng, 30)
         y = law(X, noise).rvs(random_state=rng)
-        model = TransferRegressor(n_jobs=1).fit(X, y, summaries=[borrowed.sources_])
+        model = TransferRegressor(strategies=["two_stage"], n_jobs=1)
+        model.fit(X, y, summaries=[borrowed.sources_])
         inside.append(chance_inside(law(new, noise), model.predict_interval(new)).mean())
     assert 0.84 < np.mean(inside) < 0.96
 
@@ -127,6 +128,13 @@ def test_costs_with_no_sources_are_lopsided_and_wider_where_dearer():
     below, above = np.abs(ends - model.predict(x)[:, None]).T
     assert (above > 1.3 * below).all()
     assert model.predict_quantiles(x, 1e-6).min() >= 0
+
+
+def test_a_dozen_labels_that_are_never_negative_give_no_negative_quantile():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(12, 1))
+    model = TransferRegressor(first_stage="linear").fit(x, rng.lognormal(size=12))
+    assert model.predict_interval(x, level=0.999).min() == 0
 
 
 def test_quantiles_of_counts_are_near_poissons_at_any_exposure():

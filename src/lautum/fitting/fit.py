@@ -24,7 +24,7 @@ from lautum.fitting.dispersion import with_dispersion_floor
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
 from lautum.fitting.ranges import held_left_out, label_bounds, raw_limits
-from lautum.fitting.row_spread import lending_site, with_residuals
+from lautum.fitting.row_spread import with_residuals
 from lautum.fitting.seen import fit_novelties, seen_range
 from lautum.fitting.settings import SOURCE_ONLY, Settings
 from lautum.fitting.slopes import with_slopes_limited
@@ -164,8 +164,8 @@ class TargetFit:
         rows = self.target.rows.with_inputs(self.data.rows.inputs)
         is_unchanged = average is self.unchanged  # then no draws add to its dispersion
         variance = np.zeros(len(rows)) if is_unchanged else average.left_out_spread[1]
-        site = lending_site(self.stage) if average.borrows else None
-        return with_residuals(model, rows, self.left_out(average), variance, site)
+        stage = self.stage if average.borrows else None
+        return with_residuals(model, rows, self.left_out(average), variance, stage)
 
     def outcome_of(self, average: Average) -> Outcome:
         """Return the outcome with the extra parameters that go with an average's predictions."""

@@ -9,7 +9,7 @@ from lautum.features.encoder import rounded_outwards
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
 from lautum.fitting.ranges import bounds_of
-from lautum.fitting.row_spread import lending_site, with_source_residuals
+from lautum.fitting.row_spread import with_source_residuals
 from lautum.fitting.seen import seen_range
 from lautum.fitting.stack import Stack
 from lautum.outcomes.noise import Noise
@@ -46,7 +46,7 @@ def unchanged_model(data: Dataset, stage: FirstStage, noise: Noise, error: float
         residual_quantile=noise.quantile,
         bounds=bounds,
     )
-    return model if len(data.rows) else with_source_residuals(model, lending_site(stage))
+    return model if len(data.rows) else with_source_residuals(model, stage)
 
 
 def unchanged_limits(outcome: Outcome, sources: Sources | None) -> tuple[Range, Range]:

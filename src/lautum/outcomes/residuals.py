@@ -13,7 +13,7 @@ from lautum.support.arrays import Array
 
 _RELATIVE_MEANS = (0.3, 10.0)  # what is added to a relative prediction, and the most it may be
 _SYMMETRIC_ROWS = 10  # imagined ones, which shrink a skewness towards 0
-_PRIOR_FREEDOM = 3  # of Student's t, whose tails let a target overrule its sources
+_FLAT = 100.0  # the deviation of a prior that knows nothing
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class ResidualDistribution:
     origin: float  # a prediction is relative to this, as 0,
     typical: float  # and to this, as 1
     is_whole: bool  # whether every label was a whole number
+    least: float  # 0 if no label was negative, however few they were; otherwise minus infinity
 
     def at(self, scores: Array, mean: Array, log_scales: Array | float) -> Array:
         """Return the residuals' quantiles at these normal scores, (rows, scores)."""
@@ -60,9 +61,10 @@ def fit_residuals(
     # A group's rows show more of the noise than one row would, and less than independent ones.
     units = float(np.sqrt(rows.units * len(rows) * rows.efficiency))
     typical = rows.mean(left.mean)
-    origin = _origin(left, typical)
+    least = 0.0 if rows.labels.min() >= 0 else -np.inf
+    origin = _origin(left, typical, least)
     is_whole = not (rows.labels % 1).any()
-    found = ResidualDistribution(np.zeros(len(SCORES)), 0.0, 0.0, origin, typical, is_whole)
+    found = ResidualDistribution(np.zeros(len(SCORES)), 0.0, 0.0, origin, typical, is_whole, least)
     if not left.residuals.any():
         return found
     skew = tuning.SKEW_TO_G * skewness(left.residuals, rows) * units / (units + _SYMMETRIC_ROWS)
@@ -79,20 +81,19 @@ def fit_residuals(
     quantiles = shrunk_quantiles(scaled, rows, units, prior, worth)
     return replace(
         found,
-        quantiles=quantiles * size * (1 + tuning.FEW_ROWS_WIDENING / units),
+        quantiles=quantiles * size,
         trees_power=float(powers[0]),
         mean_power=float(powers[1]),
     )
 
 
-def _origin(left: LeftOut, typical: float) -> float:
+def _origin(left: LeftOut, typical: float, least: float) -> float:
     """Return a value below the predictions: 0 for amounts, unless they all lie far above it."""
     rows = left.rows
     reach = 4 * rows.mean(np.abs(left.mean - typical)) + 2 * rows.mean(
         np.abs(rows.labels - typical)
     )
-    least = 0.0 if rows.labels.min() >= 0 and typical > 0 else -np.inf
-    return max(typical - reach, least)
+    return max(typical - reach, least if typical > least else -np.inf)
 
 
 def _scale(
@@ -100,7 +101,9 @@ def _scale(
 ) -> tuple[float, Array]:
     """Return the factor and the powers of a gamma regression of the absolute residuals.
 
-    They are the posterior mode under Student's t priors. `terms` are the powers' logarithms.
+    They are the posterior mode, with the factor widened by its own variance. Each prior is a
+    contaminated normal, so that a target can overrule its sources. `terms` are the logarithms of
+    what the powers raise.
     """
     shares = left.rows.weight / left.rows.weight.sum()
     middle = shares @ terms
@@ -109,26 +112,33 @@ def _scale(
     absolute = np.abs(left.residuals)
     unit = float(shares @ (absolute / np.exp(design @ usual)))
     absolute = absolute / unit
-    precisions = 1 / np.array(tuning.SCALE_PRIOR_DEVIATIONS) ** 2
     start = usual.copy()
+    deviations = np.array(tuning.SCALE_PRIOR_DEVIATIONS)  # (the two parts of the mixture, 3)
     if prior_size:
         usual[0] = np.log(prior_size / unit) + middle[0]
     else:
-        precisions[0] = 0
+        deviations[:, 0] = _FLAT
+    masses = np.log([[1 - tuning.UNUSUAL_SCALE], [tuning.UNUSUAL_SCALE]] / deviations)
     # The gamma's shape is at most that of a normal's absolute value, and less for a long tail.
     variation = shares @ (absolute / np.exp(design @ start) - 1) ** 2
     weight = shares * units / max(variation, np.pi / 2 - 1)
+
+    def log_prior(values: Array) -> tuple[float, Array]:
+        """Return the log prior, and each value's precision given the part that it seems from."""
+        parts = masses - ((values - usual) / deviations) ** 2 / 2
+        whole = np.logaddexp(*parts)
+        return whole.sum(), (np.exp(parts - whole) / deviations**2).sum(axis=0)
 
     def energy(values: Array) -> tuple[float, Array]:
         """Return the negative log posterior, and its gradient."""
         logs = design @ values
         ratios = absolute * np.exp(-logs)
-        apart = values - usual
-        bends = _PRIOR_FREEDOM + precisions * apart**2
-        value = weight @ (logs + ratios) + (_PRIOR_FREEDOM + 1) / 2 * np.log(bends).sum()
-        pulls = (_PRIOR_FREEDOM + 1) * precisions * apart / bends
-        return float(value), (weight * (1 - ratios)) @ design + pulls
+        prior, precisions = log_prior(values)
+        gradient = (weight * (1 - ratios)) @ design + precisions * (values - usual)
+        return float(weight @ (logs + ratios) - prior), gradient
 
     limits = [(-3, 3), (0, 2), (-3, 3)]  # residuals of exactly 0 would draw them to infinity
     mode = minimize(energy, start, jac=True, bounds=limits, method="SLSQP", tol=1e-12).x
-    return unit * float(np.exp(mode[0] - middle @ mode[1:])), mode[1:]
+    variance = 1 / (weight.sum() + log_prior(mode)[1][0])
+    widening = 1 + tuning.SCALE_DOUBT * variance
+    return unit * widening * float(np.exp(mode[0] - middle @ mode[1:])), mode[1:]

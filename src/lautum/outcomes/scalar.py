@@ -91,6 +91,8 @@ class Scalar(Outcome):
         spread = self.spread(mean, noise.dispersion, variance)[:, None]
         apart = spread * noise.residual_quantiles(scores, mean)
         found = self.restored(self.evened(mean)[:, None] + apart)
-        if noise.residuals and noise.residuals.is_whole:  # a lower end of 0.1 would shut out zeros
+        if not noise.residuals:
+            return found
+        if noise.residuals.is_whole:  # a lower end of 0.1 would shut out zeros
             found[(scores <= 0) & (found > 0) & (found < tuning.LEAST_LOWER_COUNT)] = 0
-        return found
+        return found.clip(noise.residuals.least)

@@ -15,7 +15,7 @@ from lautum.sources.members.boosting import FEWEST_ROWS, Work, tree_parameters
 from lautum.sources.members.left_out import FOLDS
 from lautum.support.arrays import Array
 
-_POOLED_ROWS = 10  # that a site's intercept and scale take from all the sites
+_POOLED_ROWS = 10  # that a site's intercept, slope and scale take from all the sites
 _PATIENCE = 8
 
 
@@ -24,7 +24,7 @@ class SourceResiduals:
     """What a target's prediction intervals start from."""
 
     trees: Trees | None  # see `ScaleTrees`; None if no rows are noisier than others
-    shape: Array  # quantiles of the residuals over their scale, at a site with its own intercept
+    shape: Array  # quantiles of the residuals over their scale, at a site with labels of its own
     size: float  # their mean absolute value
     unchanged: ResidualDistribution  # at a site with no labels, at unit dispersion
 
@@ -42,7 +42,8 @@ def fit_source_residuals(work: Work, rows: Rows, raw: Array) -> SourceResiduals 
     unchanged = _left_out(outcome, rows, raw[tried])
     if not unchanged.residuals.any():
         return None
-    left = _left_out(outcome, rows, raw[tried] + _site_shifts(outcome, rows, raw[tried]))
+    sites = rows.with_inputs(outcome.clipped(raw[tried], rows)).by_domain()
+    left = _left_out(outcome, rows, np.vstack([_recalibrated(outcome, site) for site in sites]))
     if not left.residuals.any():
         return None
     if trees := _scale_trees(work, left):
@@ -66,11 +67,22 @@ def _left_out(outcome: Outcome, rows: Rows, raw: Array) -> LeftOut:
     return LeftOut(rows, outcome.prediction(raw), residuals, zeros)
 
 
-def _site_shifts(outcome: Outcome, rows: Rows, raw: Array) -> Array:
-    """Return each row's site's correction to the intercept, (rows, 1)."""
-    sites = replace(rows, offset=rows.offset + outcome.clipped(raw, rows)[:, 0]).by_domain()
-    shifts = [outcome.intercept(one) * len(one) / (len(one) + _POOLED_ROWS) for one in sites]
-    return np.array(shifts)[rows.domain]
+def _recalibrated(outcome: Outcome, site: Rows) -> Array:
+    """Return a site's raw predictions, its `inputs`, with an intercept and a slope of its own.
+
+    Those are shrunk, so that a small site keeps its residuals.
+    """
+    raw = site.inputs
+    offset = site.offset[:, None]
+    shift = outcome.intercept(replace(site, offset=site.offset + raw[:, 0]))
+    loss = outcome.loss
+    gradient, curvature = loss.gradient_curvature(loss.read(site.y), raw + shift + offset)
+    weight = site.weight[:, None]
+    apart = raw - np.sum(weight * curvature * raw) / np.sum(weight * curvature)
+    information = np.sum(weight * curvature * apart**2)
+    slope = -np.sum(weight * gradient * apart) / information if information else 0.0
+    share = len(site) / (len(site) + _POOLED_ROWS)
+    return np.asarray(raw + share * (shift + np.clip(slope, -1, 1) * apart))
 
 
 def _site_means(values: Array, rows: Rows, usual: float) -> Array:

@@ -83,6 +83,7 @@ def check_residuals(residuals: ResidualDistribution) -> None:
     check_shape(residuals.quantiles)
     numbers = [residuals.trees_power, residuals.mean_power, residuals.origin, residuals.typical]
     require_array(np.array(numbers), (4,), "the residuals' scale")
+    require(residuals.least <= 0, "the labels' floor is above 0")
 
 
 def check_shape(quantiles: Array) -> None:
