@@ -11,6 +11,7 @@ from scipy.special import logit
 
 import lautum
 from lautum import TransferClassifier, TransferRegressor, TransferSurvival
+from lautum.outcomes.residual_shape import shrunk_quantiles
 from lautum.outcomes.residuals import LeftOut, fit_residuals
 from lautum.rows import Rows
 
@@ -72,6 +73,17 @@ def test_a_loaded_model_gives_the_same_quantiles(borrowed, new, tmp_path):
         for one in (borrowed, lautum.load(tmp_path / "model"))
     )
     np.testing.assert_array_equal(*each)
+
+
+def test_the_saved_shape_does_not_show_one_rows_residual():
+    """Moving two residuals towards each other, within their bin of five, changes nothing."""
+    residuals = np.sort(np.random.default_rng(0).normal(size=20))
+    moved = residuals.copy()
+    moved[-2:] = moved[-2:].mean()
+    rows = Rows.of(np.empty((20, 0)))
+    prior = np.linspace(-5, 5, 41)
+    shapes = (shrunk_quantiles(one, rows, 20, prior, 0) for one in (residuals, moved))
+    np.testing.assert_allclose(*shapes, atol=1e-12)
 
 
 def test_saved_sources_serve_other_columns_and_units(borrowed, new, tmp_path):

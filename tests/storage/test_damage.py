@@ -119,6 +119,7 @@ def _first_tree(model, key, words):
         (lambda m: m.update(level="0.9"), "Model.level has the wrong type"),
         (lambda m: m.update(residual_quantile=10**400), "residual_quantile has the wrong type"),
         (lambda m: m.update(level=1.5), "level is not between"),
+        (lambda m: m["residuals"]["ResidualDistribution"].update(least=1.0), "floor is above 0"),
         (lambda m: m.update(raw_limits={"tuple": [2.0, 1.0]}), "range is empty"),
         (lambda m: m.update(outcome={"os.system": {}}), "unknown type, 'os.system'"),
         (
