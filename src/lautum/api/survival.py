@@ -107,9 +107,9 @@ class TransferSurvival(TransferEstimator):
         """Return each subject's probability of the event by the horizon, (rows,)."""
         return self._predict(X).values
 
-    def predict_interval(self, X: Any) -> Array:
+    def predict_interval(self, X: Any, *, level: float | None = None) -> Array:
         """Return a credible interval for the probability of the event by the horizon, (rows, 2)."""
-        return np.asarray(self._predict(X, interval=True).interval)
+        return np.asarray(self._predict(X, interval=True, level=level).interval)
 
     def predict_survival(self, X: Any, times: Any) -> Array:
         """Return the probability of no event by each time, up to the horizon, (rows, times)."""

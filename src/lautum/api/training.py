@@ -55,7 +55,7 @@ from lautum.support.progress import progress
 from lautum.support.threads import single_threaded_algebra
 from lautum.wording.advice import advice
 
-_NOISE = ("dispersion", "residual_quantile")  # a model's fields estimated from left-out rows
+_NOISE = ("dispersion", "residual_quantile", "residuals")  # estimated from left-out rows
 
 
 class Trained(NamedTuple):

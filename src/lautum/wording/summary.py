@@ -116,6 +116,8 @@ def _source_models(learned: LearnedRows) -> Iterator[str]:
             "How the sources differ, and each one's error when it is left out, with the "
             f"rows' errors averaged in bins of {FEWEST_ROWS_BEHIND}."
         )
+    if (residuals := learned.source_models.residuals) and residuals.trees:
+        yield "Small trees of how far the sources' labels fall from their predictions."
 
 
 def _column(i: int, column: Column, statistics: Statistics) -> str:
