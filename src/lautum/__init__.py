@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from lautum import gibbs, theory
     from lautum.api.estimators import TransferClassifier, TransferRegressor
     from lautum.api.loading import load
-    from lautum.api.results import Assessment, LearnedSources, SourceSummary
+    from lautum.api.results import Assessment, Evaluation, LearnedSources, SourceSummary
     from lautum.api.sites import SiteFits, fit_sites
     from lautum.api.splitter import TargetKFold
     from lautum.api.summaries import summarize
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Assessment",
+    "Evaluation",
     "LautumWarning",
     "LearnedSources",
     "SiteFits",
@@ -40,6 +41,7 @@ __all__ = [
 _SUBMODULES = ("deep", "gibbs", "report", "theory")
 _HOMES = {
     "Assessment": "api.results",
+    "Evaluation": "api.results",
     "LearnedSources": "api.results",
     "SiteFits": "api.sites",
     "SourceSummary": "api.results",

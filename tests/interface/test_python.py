@@ -16,12 +16,13 @@ import pytest
 MODULES = ["lautum", "lautum.gibbs", "lautum.theory", "lautum.report", "lautum.deep"]
 _OF_A_SUMMARY = ("columns", "named", "has_exposure", "content", "baseline", "sketch")
 _OF_A_SUMMARY += ("leaks", "zones")
-INTERNAL = {"LearnedSources.parts", "Assessment.substitutes"}
+INTERNAL = {"LearnedSources.parts", "Assessment.substitutes", "Evaluation.substitutes"}
 INTERNAL |= {f"SourceSummary.{name}" for name in _OF_A_SUMMARY}
 # Users receive these. Their constructors take internal parts.
 ONLY_RETURNED = {
     "Assessment",
     "Criteria",
+    "Evaluation",
     "LearnedSources",
     "NetworkPosterior",
     "Posterior",

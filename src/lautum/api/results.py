@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from typing import Any, overload
 
 from lautum.assessment import result
+from lautum.assessment.evaluation import result as evaluation
 from lautum.sources import learned, summary
 from lautum.sources.published.summary import published_summary
 from lautum.storage.parts import with_bare_trees
 from lautum.storage.sources import save_sources
 from lautum.storage.summaries import save_summary
 from lautum.wording import screen
+from lautum.wording.evaluation import evaluation_text
 from lautum.wording.summary import describe, describe_sources
 
 
@@ -93,6 +95,52 @@ class Assessment(result.Assessment):
 
     def __str__(self) -> str:
         return screen.as_text(self)
+
+    __repr__ = __str__
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Evaluation(evaluation.Evaluation):
+    """Whether a model does as expected on new rows, and which columns have moved. Print it.
+
+    Attributes:
+        verdict: "worse" when the loss is clearly above the expected, "as_expected" when it is near
+            or below that and is surely not twice it, otherwise "unclear".
+        reason: why, in a word. For "worse": "higher_loss", "miscalibrated" (a new intercept would
+            remove most of the excess) or "new_classes". For "as_expected": "similar_loss" or
+            "lower_loss". For "unclear": "imprecise", "no_labels", "few_rows", "same_labels",
+            "short_follow_up", "no_expectation", "fitted_rows" or "new_classes".
+        advice: the same in sentences, with what to do.
+        metrics: each measure's `estimate`, `low` and `high` on the labelled rows; NaN if unknown.
+        expected: the same, as the model's assessment gave them.
+        guessing: the same, for the constant guess that suits these rows best.
+        shift: a row per `column`, first those that `moved` beyond chance. Its `shift` is how far
+            it lies from the rows of the fit, in standard deviations, and `detail` says how, or why
+            it was not compared. `factor` is what its values seem to be multiplied by, if anything.
+        calibration: `predicted` and `observed`, averaged in bins of ten `rows` or more.
+        rows: how many were used for the shift.
+        labelled_rows: how many of them were scored.
+        extrapolated_rows: how many of them lie outside what the model saw.
+        events: how many labelled rows have the event.
+        groups: how many groups the labelled rows form; None if each is its own.
+        until: for an event in time, the time up to which the rows were scored.
+        warnings: what makes these figures less certain.
+        assessment: the model's own, which is not in `to_dict()`.
+    """
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Return the report as one self-contained page. Given a path, also write it there."""
+        from lautum.report.evaluation import evaluation_page  # Matplotlib is slow to import
+
+        return evaluation_page(self, path)
+
+    def _repr_html_(self) -> str:
+        from lautum.report.evaluation import evaluation_page
+
+        return evaluation_page(self, fragment=True)
+
+    def __str__(self) -> str:
+        return evaluation_text(self)
 
     __repr__ = __str__
 

@@ -6,6 +6,7 @@ import typer
 
 from lautum._version import __version__
 from lautum.cli.demo.command import demo
+from lautum.cli.evaluate import evaluate
 from lautum.cli.fit.command import fit
 from lautum.cli.inspect import inspect
 from lautum.cli.predict.command import predict
@@ -40,7 +41,7 @@ def make_app() -> typer.Typer:
         cls=Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
     made.callback()(_root)
-    for command in (demo, fit, sites, predict, summarize, inspect, rank, reproduce):
+    for command in (demo, fit, sites, predict, evaluate, summarize, inspect, rank, reproduce):
         made.command(cls=CheckedCommand)(with_common_flags(command))
     return made
 

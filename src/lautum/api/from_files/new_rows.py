@@ -6,15 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from lautum.features.columns import Column
+from lautum.features.columns import Column, as_text
 from lautum.files.missing_values import is_missing_mark
 from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
 from lautum.files.partitions import folder_files
 from lautum.files.reading import read_header
 from lautum.files.streaming import TableStream
 from lautum.files.table import Table
+from lautum.predicting.predictor import Predictor
+from lautum.rows import Rows
 from lautum.storage.models import SavedModel
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
@@ -42,7 +45,9 @@ class NewRows:
         options: ReadOptions,
         keep: Sequence[str],
         exposure: str | None,
+        others: Selection | None = None,
     ) -> None:
+        """`others` selects columns beside the model's, such as the label's, to score the rows."""
         self._saved = saved
         self._data = data
         self.notes: list[Finding] = []
@@ -52,6 +57,9 @@ class NewRows:
         aside = [find_column(name, header, where=data) for name in keep]
         if isinstance(self._exposure, str):
             aside.append(self._exposure)
+        if others:
+            named = (*others.required, *others.domains)
+            aside += [find_column(name, header, where=data) for name in named]
         # From the model's name for each column that it needs, to the file's.
         self.columns = self._find_columns(list(types), header, aside)
         schema: Schema = {self.columns[name]: type_ for name, type_ in types.items()}
@@ -59,7 +67,10 @@ class NewRows:
             known = saved.reading["schema"] if saved.reading else {}
             schema.setdefault(self._exposure, known.get(self._exposure, {"kind": "number"}))
         schema = schema or {header[0]: {"kind": "text"}}  # a model of no column still needs rows
-        selection = Selection(only=list(schema), keep=keep, keep_empty_rows=True)
+        selection = replace(others or Selection(keep_empty_rows=True), only=list(schema), keep=keep)
+        real = list(filter(is_missing_mark, as_text(saved.assessment.classes or ())))
+        for name in selection.categories:
+            schema[find_column(name, header)] = {"kind": "category", "not_missing": real}
         self.stream = TableStream(data, options, selection, schema=schema)
 
     def features(self, chunk: Table) -> Any:
@@ -72,6 +83,20 @@ class NewRows:
         names = saved.signature.features
         whole = pd.DataFrame(found, index=frame.index).reindex(columns=names)
         return whole if saved.signature.named else whole.set_axis(range(len(names)), axis=1)
+
+    def coded(self, predictor: Predictor, chunk: Table, exposure: Any) -> Rows:
+        """Return the chunk's rows coded for the model, or say why its first stage refuses them."""
+        try:
+            return predictor.rows(self.features(chunk), exposure, chunk.where)
+        except ValueError as error:
+            if predictor.estimator is None or isinstance(error, InputError):
+                raise
+            missing = np.flatnonzero(chunk.frame[list(self.columns.values())].isna().any(axis=1))
+            reason = str(error).strip().partition("\n")[0].rstrip(".")
+            said = f"The model's first stage cannot take {chunk.path}: {reason}."
+            if len(missing):
+                said += f" Fill the missing values, the first in {chunk.where(missing[0])}."
+            raise InputError(said) from error
 
     def exposure(self, chunk: Table) -> Any:
         """Return the chunk's exposure column, 1.0 for rates, or None if the model has none."""
