@@ -37,6 +37,12 @@ class Labels:
         _, *others = self.columns
         return {"y": self.first} | {name: self[name] for name in others}
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Return the user's name for each column, or "" where it has none."""
+        names = (getattr(values, "name", "") for values in self.columns.values())
+        return tuple(name if isinstance(name, str) else "" for name in names)
+
     def with_first(self, values: Any) -> "Labels":
         return self.with_columns(**{next(iter(self.columns)): values})
 

@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from lautum.api import results
+from lautum.api.evaluating import evaluated, with_named_columns
 from lautum.api.frame_cells import read_new_rows
 from lautum.api.given import Given
 from lautum.api.parameters import Parameters
@@ -71,6 +72,31 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         """Return a mask of the rows outside what the model saw, or whose prediction was clipped."""
         rows = self._rows(X)
         return self._predictor.model.predict(rows).extrapolated
+
+    def evaluate(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        sample_domain: Any = None,
+        groups: Any = None,
+        exposure: Any = None,
+        sample_weight: Any = None,
+    ) -> results.Evaluation:
+        """Return whether the model does as expected on new rows, and which columns have moved.
+
+        The arguments are as for `fit`. Rows without a label count for the shift alone, and those
+        of other domains than the target are left out.
+        """
+        self._check_fitted()
+        given = Given(X, self._labels(y), sample_domain, groups, (), exposure, sample_weight)
+        given = with_named_columns(given, self._predictor.signature)
+        rows = self._rows(X)
+        positive = getattr(self, "_fitted_pos_label", None)
+        evaluation = evaluated(self._predictor.model, self.assessment_, rows, given, positive)
+        for warning in evaluation.warnings:
+            warnings.warn(warning, LautumWarning, stacklevel=2)
+        return evaluation
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model and its assessment, without any training row, for `lautum.load`."""

@@ -171,6 +171,7 @@ def table_of(
         has_exposure=given.exposure is not None,
         exposure_name=exposure_name,
         reads_text=True,
+        label_names=given.y.names,
     )
     return frame, signature, given
 

@@ -279,6 +279,9 @@ class Survival(Outcome):
             CONCORDANCE: ranked if self.rare_rows(rows.labels) >= _FEW_EVENTS else math.nan,
         }
 
+    def for_scoring(self, rows: Rows, until: float | None) -> "Survival":
+        return replace(self, until=censoring.followed_until(rows, until or self.baseline.horizon))
+
     def can_estimate(self, labels: Array) -> bool:
         return bool(np.ptp(labels) > 0 and self.until > 0)
 

@@ -29,6 +29,7 @@ class Signature:
     has_exposure: bool
     exposure_name: str | None = None  # which of them held the exposure
     reads_text: bool = False  # parses text as a file's cells; False in formats 1 and 2
+    label_names: tuple[str, ...] = ()  # of the label's columns; "" for one without a name
 
     @property
     def features(self) -> list[str]:

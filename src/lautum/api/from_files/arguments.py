@@ -66,7 +66,7 @@ def assemble(files: Files, roles: Roles) -> tuple[Given, dict[str, Any]]:
         sample_weight=None if weight is None else frame[weight],
         subgroups=None if roles.subgroup is None else _subgroups(first, roles.subgroup, frame),
         summaries=files.summaries,
-        name_row=_row_namer(tables),
+        name_row=row_namer(tables),
         reading={"schema": schema, "exposure": exposure},
         notes=[note for table in tables for note in table.notes],
         warnings=[
@@ -165,7 +165,7 @@ def _no_label(target: Table, label: str | None) -> list[Finding]:
     return [Finding("no label column", message)]
 
 
-def _row_namer(tables: list[Table]) -> RowNamer:
+def row_namer(tables: list[Table]) -> RowNamer:
     """Return a function from a position in the stacked tables to its place in its own file."""
     starts = np.cumsum([0, *(len(table.frame) for table in tables)])
 

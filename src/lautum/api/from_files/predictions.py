@@ -12,10 +12,8 @@ from lautum.api.from_files.parts import Part, row_for_row
 from lautum.files.options import ReadOptions
 from lautum.files.table import Table
 from lautum.predicting.doubts import Doubts
-from lautum.predicting.predictor import Predictor
-from lautum.rows import Rows
 from lautum.storage.models import SavedModel
-from lautum.support.errors import InputError, checked_threshold
+from lautum.support.errors import checked_threshold
 from lautum.support.findings import Finding
 from lautum.support.progress import progress
 
@@ -69,7 +67,7 @@ class TablePredictions:
     def _predicted(self, chunk: Table, typed: bool) -> pd.DataFrame:
         """Return the chunk's table of predictions, a row for each of its data rows."""
         model = self._model
-        rows = _coded(self._predictor, self._new, chunk)
+        rows = self._new.coded(self._predictor, chunk, self._new.exposure(chunk))
         prediction = model.predict(rows, interval=self._no_interval is None)
         self._doubts.add(rows, prediction, chunk.where)
         columns = self._outcome.table(prediction.values, prediction.interval)
@@ -80,22 +78,3 @@ class TablePredictions:
         for time in self._times:
             columns[f"risk_at_{time:g}"] = -np.expm1(-model.hazards(prediction, time)[:, 0])
         return pd.DataFrame(columns | {"extrapolated": prediction.extrapolated})
-
-
-def _coded(predictor: Predictor, rows: NewRows, chunk: Table) -> Rows:
-    """Return the chunk's rows coded for the model. A first stage's ValueError is an InputError."""
-    try:
-        return predictor.rows(rows.features(chunk), rows.exposure(chunk), chunk.where)
-    except ValueError as error:
-        if predictor.estimator is None or isinstance(error, InputError):
-            raise
-        missing = np.flatnonzero(chunk.frame.isna().any(axis=1))
-        reason = str(error).strip().partition("\n")[0].rstrip(".")
-        advice = (
-            f"Fill the missing values, the first in {chunk.where(missing[0])}."
-            if len(missing)
-            else ""
-        )
-        raise InputError(
-            f"The model's first stage cannot take {chunk.path}: {reason}. {advice}".rstrip()
-        ) from error

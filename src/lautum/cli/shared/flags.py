@@ -89,9 +89,13 @@ def with_common_flags(command: Command) -> Command:
     """Return the command with its parameters `roles` and `flags`, if any, expanded into flags.
 
     The command receives their values as a `Roles` and a `FitFlags`. It must call `roles.settled()`
-    itself to check the label flags and infer the task from them.
+    itself to check the label flags and infer the task from them. A parameter `labels` gets the
+    label flags alone, by name.
     """
-    command = _expanded(command, "roles", _role_flags(), _roles)
+    roles = _role_flags()
+    command = _expanded(command, "roles", roles, _roles)
+    labels = {name: roles[name] for task in TASKS for name in task.column_names}
+    command = _expanded(command, "labels", labels, dict)
     return _expanded(command, "flags", inspect.signature(FitFlags).parameters, FitFlags)
 
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -31,6 +31,10 @@ class Assessing(OutcomeBase):
     def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
         """Return one site's measures that can be forecast for another site; NaN if unknown."""
         return {one: rows.mean(losses) for one, losses in self.row_losses(rows, raw).items()}
+
+    def for_scoring(self, rows: Rows, until: float | None) -> Self:
+        """Return it ready to score new rows: over time, no further than `until` or they go."""
+        return self
 
     def can_estimate(self, labels: Array) -> bool:
         """Return whether these labels can show a model's error at all."""
