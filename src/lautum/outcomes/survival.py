@@ -287,6 +287,9 @@ class Survival(Outcome):
     def is_cut_short(self) -> bool:
         return self.until < self.baseline.horizon
 
+    def for_scoring(self, rows: Rows, until: float | None) -> "Survival":
+        return replace(self, until=censoring.followed_until(rows, until or self.baseline.horizon))
+
     def can_estimate(self, labels: Array) -> bool:
         return bool(np.ptp(labels) > 0 and self.until > 0)
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -36,6 +36,10 @@ class Assessing(OutcomeBase):
     def is_cut_short(self) -> bool:
         """Return whether its losses stop before the horizon, and so are not like other sites'."""
         return False
+
+    def for_scoring(self, rows: Rows, until: float | None) -> Self:
+        """Return it ready to score new rows: over time, no further than `until` or they go."""
+        return self
 
     def can_estimate(self, labels: Array) -> bool:
         """Return whether these labels can show a model's error at all."""
