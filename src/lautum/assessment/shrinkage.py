@@ -14,7 +14,6 @@ from lautum import tuning
 from lautum.fitting.fit import TargetFit
 from lautum.outcomes.intervals import Estimate, multiplier, standard_error
 from lautum.outcomes.measures import Measure
-from lautum.outcomes.noise import FixedDispersion
 from lautum.rows import Rows
 from lautum.sources.differences.cross_validation import SiteCrossValidation
 from lautum.sources.differences.site_metrics import HeldOutLosses, variation
@@ -56,8 +55,6 @@ def shrunk_estimates(
         if measure.percent and not outcome.predicts_likeliest:  # as the sources' models did
             continue
         count = _independent_rows(own, rows)
-        if isinstance(outcome.noise_model, FixedDispersion) and own.any() and not measure.percent:
-            count *= _more_errors(own, rows, source_loss)
         ends = _posterior(rows.mean(own), count, source_loss, level, measure.percent)
         # The sources may not show the target's tail, and a target without events shows none.
         unlike = variation(own) > tuning.OWN_TAIL * source_loss.variation
@@ -78,16 +75,6 @@ def shrunk_estimates(
         first = vars(found[name][outcome.measures[0].name]).values()
         found[name][outcome.risk.name] = Estimate(*(end**outcome.risk_power for end in first))
     return found
-
-
-def _more_errors(losses: Array, rows: Rows, theirs: HeldOutLosses) -> float:
-    """Return how many of the sources' rows one of the target's is worth, from 1 up.
-
-    Where classes all but separate, a few errors make up all the loss. A target with more of them
-    has less skewed losses than the sources, whose skew would make its estimate gloomy.
-    """
-    higher = rows.mean(losses) / np.average(theirs.means, weights=theirs.sizes)
-    return float(np.clip(min(higher, theirs.variance / max(variation(losses), 1e-9)), 1, 4))
 
 
 def _unseen_tail(theirs: HeldOutLosses) -> float:

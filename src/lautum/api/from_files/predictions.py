@@ -14,6 +14,7 @@ from lautum.files.table import Table
 from lautum.predicting.doubts import Doubts
 from lautum.storage.models import SavedModel
 from lautum.support.errors import checked_threshold
+from lautum.support.errors import InputError
 from lautum.support.findings import Finding
 from lautum.support.progress import progress
 
