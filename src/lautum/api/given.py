@@ -16,7 +16,7 @@ from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.findings import Finding
 
-_BESIDE = ("sample_domain", "groups", "exposure", "sample_weight", "subgroups")
+_BESIDE = ("sample_domain", "groups", "exposure", "sample_weight", "subgroups", "date")
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Given:
     exposure: Any = None
     sample_weight: Any = None
     subgroups: Any = None
+    date: Any = None
     positions: Array | None = None  # in the user's X, if these rows are a subset of it
     targets: Collection[str] | None = None  # domains that together replace `target_domain`
     # The rest are for rows that were read from files.

@@ -81,6 +81,7 @@ class TransferSurvival(TransferEstimator):
         summaries: Sequence[Any] = (),
         sample_weight: Any = None,
         subgroups: Any = None,
+        date: Any = None,
     ) -> Self:
         """Fit the model and assess it. The arguments are those of `TransferRegressor.fit`.
 
@@ -90,7 +91,7 @@ class TransferSurvival(TransferEstimator):
         given = Given(
             X, self._labels(y), sample_domain, groups, summaries, None, sample_weight, subgroups
         )
-        return self._fit(given)
+        return self._fit(replace(given, date=date))
 
     @property
     def horizon_(self) -> float:

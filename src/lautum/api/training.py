@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from lautum.api.dates import read_dates
 from lautum.api.given import Given
 from lautum.api.parameters import settings_of
 from lautum.api.preparing import screened, table_of
@@ -20,6 +21,10 @@ from lautum.assessment.doubts import with_doubts
 from lautum.assessment.figures import assess, coefficients_of
 from lautum.assessment.forecast import forecast
 from lautum.assessment.importance import explained
+from lautum.assessment.later.cost import cost_of_time
+from lautum.assessment.later.figures import for_later_rows
+from lautum.assessment.later.model import reaching_later, with_later_intervals
+from lautum.assessment.later.record import TimeCost
 from lautum.assessment.result import Assessment
 from lautum.assessment.subgroups import read_subgroups, subgroup_tables
 from lautum.assessment.tables import site_counts
@@ -96,6 +101,7 @@ class Training:
         self.data = self.first_stage.attach(given.X, data)
         if not (data.is_target.any() or data.source_names or summaries or self.first_stage.lender):
             raise _no_labels(data)
+        self.dates, undated = read_dates(given, frame, self.signature.domain_name, data)
         show = self.settings.verbose and bool(data.source_names)
         with single_threaded_algebra(), progress("Fitting the sources", show=show):
             self.widened = self._widened(frame, summaries)
@@ -105,7 +111,9 @@ class Training:
             target, self.sources, self.learned = self._pooled(summaries)
         if self.sources and self.sources.baseline:
             self.data, target = (one.on(self.sources.baseline) for one in (self.data, target))
-        found = (*given.warnings, *unpaired, *target.warnings)
+        found = [*given.warnings, *unpaired, *undated, *target.warnings]
+        if self.dates:  # the figures will allow for any drift
+            found = [one for one in found if one.kind != "drift"]
         self.target = replace(
             target,
             outcome=replace(target.outcome, threshold=self.settings.threshold),
@@ -125,15 +133,20 @@ class Training:
                 assessed = self._as_for_new_rows(fit)
                 noise = {name: getattr(assessed.model, name) for name in _NOISE}
                 model = replace(fit.model, **noise)
+                cost = self._cost_of_time(assessed)
                 assessment = replace(assess(assessed), coefficients=coefficients_of(fit))
                 subgroups, to_save = subgroup_tables(assessed, self.subgroups)
             elif stage.has_model() and settings.strategies != ("target_only",):
+                cost = self._cost_of_time(None)
                 held_out = stage.unchanged(self.data, settings)
                 model, assessment = forecast(target, stage, held_out, settings)
                 subgroups = to_save = assessment.subgroups
             else:
                 raise _no_labels(target)
             importance, profiles = explained(model, target, stage)
+        if cost and self.dates:
+            assessment = for_later_rows(assessment, cost)
+            model = reaching_later(with_later_intervals(model, cost), self.data, self.dates)
         notes = [one.edited(self.given.without_folders) for one in self.given.notes]
         model = with_missing_rules(model, target, self.sources, importance).deriving(target.derived)
         if self.signature.has_exposure and len(target.rows):
@@ -160,6 +173,13 @@ class Training:
             stage.fitted,
             self.learned,
         )
+
+    def _cost_of_time(self, fit: TargetFit | None) -> TimeCost | None:
+        """Return what time costs, or None with no date. A target with no labels has no `fit`."""
+        if self.dates is None:
+            return None
+        trees = self.first_stage.boosts
+        return cost_of_time(self.data, self.dates, fit, trees=trees, seed=self.settings.seed)
 
     def _as_for_new_rows(self, fit: TargetFit) -> TargetFit:
         """Return the fit to assess: `fit`, or a refit with some rare categories coded as unknown.

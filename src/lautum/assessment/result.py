@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from lautum.assessment.later.record import TimeCost
 from lautum.outcomes.intervals import Estimate
 from lautum.support.copying import CopiedWhole
 
@@ -75,6 +76,8 @@ class Assessment(CopiedWhole):
     groups: int | None = None
     doubts: list[str] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
+    time_cost: TimeCost | None = None
+    same_period_metrics: dict[str, Estimate] = field(default_factory=dict)
     # Internal: what files, pickles and reports hold in place of the fields that quote rows.
     substitutes: dict[str, Any] = field(default_factory=dict)
 
@@ -106,8 +109,8 @@ def plain(value: Any) -> Any:
     """Return the value as JSON types: a frame as its records, and None for NaN or infinity."""
     if isinstance(value, pd.DataFrame):
         value = value.reset_index(drop=value.index.name is None).to_dict("records")
-    elif isinstance(value, Estimate):
-        value = vars(value)
+    elif isinstance(value, Estimate | TimeCost):
+        value = asdict(value)
     elif isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, dict):

@@ -67,7 +67,7 @@ def _check_drift(data: Dataset, sites: Sequence[Array]) -> Dataset:
     return replace(data, drifting=names).warned(
         "drift",
         f"The label drifts with the date in {listed(names)}, in "
-        f"{' and '.join(sorted(set(drifting.values()), reverse=True))}. The estimate is for rows "
-        "of the same period, so expect larger errors on later ones. Test on the latest rows, and "
-        "refit as new labels come.",
+        f"{' and '.join(sorted(set(drifting.values()), reverse=True))}, so these figures do not "
+        "hold for later rows: for figures that do, fit with date= (--date). Refit "
+        "as new labels come.",
     )

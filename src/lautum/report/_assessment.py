@@ -18,7 +18,7 @@ from lautum.report._decisions import has_decisions, highest_threshold, plot_deci
 from lautum.report._page import picture, render, written
 from lautum.report._path import plot_bias_variance, plot_path, trade_off
 from lautum.report._predictions import plot_predictions, plot_survival
-from lautum.wording import phrases
+from lautum.wording import later, phrases
 from lautum.wording.rounding import as_share, as_weight, side_by_side, with_interval
 
 _WIDTH = 3.9  # inches
@@ -48,6 +48,8 @@ def assessment_page(
         measures=list(phrases.measure_rows(assessment).items()),
         outcome=outcome,
         cut_short=phrases.cut_short(assessment),
+        new_rows=later.new_rows(assessment),
+        time=_time(assessment),
         meaningless=[measure.title for measure in phrases.meaningless(assessment)],
         at_threshold=phrases.at_threshold(assessment),
         thresholds=_thresholds(assessment),
@@ -70,11 +72,29 @@ def assessment_page(
 def _unshrunk_measures(assessment: Assessment) -> list[tuple[str, str]]:
     """Return (title, estimate and interval as text) for each shrunk measure, before shrinkage."""
     found = []
+    shrunk = assessment.same_period_metrics or assessment.metrics
     for measure in phrases.measure_rows(assessment) if assessment.target_rows else ():
-        if (own := assessment.left_out_metrics[measure.name]) != assessment.metrics[measure.name]:
+        if (own := assessment.left_out_metrics[measure.name]) != shrunk[measure.name]:
             (ends,) = side_by_side([own], percent=measure.percent)
             found.append((measure.title, with_interval(ends)))
     return found
+
+
+def _time(assessment: Assessment) -> dict[str, Any] | None:
+    """Return what time costs, for the template; None with no date or no estimate.
+
+    "rows" pairs each measure's title with [estimate, low, high] as texts, for both periods.
+    """
+    said = later.what_time_costs(assessment)
+    if not (said and assessment.time_cost):
+        return None
+    periods = (assessment.same_period_metrics, assessment.metrics)
+    rows = [
+        (one.title, side_by_side([each[one.name] for each in periods], percent=one.percent))
+        for one in phrases.measure_rows(assessment)
+        if one.on_screen
+    ]
+    return {"said": said, "shown_by": later.shown_by(assessment.time_cost), "rows": rows}
 
 
 def _title(assessment: Assessment) -> str:

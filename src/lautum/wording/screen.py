@@ -2,7 +2,7 @@
 
 from lautum.assessment.result import Assessment
 from lautum.outcomes.intervals import from_columns
-from lautum.wording import phrases
+from lautum.wording import later, phrases
 from lautum.wording.rounding import as_share, side_by_side, with_interval
 from lautum.wording.terminal import WIDTH, table, wrapped
 
@@ -56,6 +56,8 @@ def _measures(assessment: Assessment) -> list[str]:
         lines = table(rows, "<" * len(header))
         if max(map(len, lines)) <= WIDTH:
             break
+    if cost := later.what_time_costs(assessment):
+        lines.append(wrapped(cost))
     return [subject, wrapped(_heading(assessment)), *lines]
 
 
@@ -64,12 +66,13 @@ def _heading(assessment: Assessment) -> str:
     intervals = f"with {phrases.level_name(assessment)} intervals"
     outcome = phrases.outcome_of(assessment)
     if not assessment.target_rows:
+        when = f" for {later.new_rows(assessment)}" if assessment.time_cost else ""
         return (
-            "This is a forecast, from each source's error under the others' model. It holds "
-            f"only if the target is like them ({intervals}):"
+            f"This is a forecast{when}, from each source's error under the others' model. It "
+            f"holds only if the target is like them ({intervals}):"
         )
     intervals = outcome.wording.measures.format(intervals=intervals, risk=outcome.risk.in_sentence)
-    return f"Expected on new rows{phrases.cut_short(assessment)}, {intervals}:"
+    return f"Expected on {later.new_rows(assessment)}{phrases.cut_short(assessment)}, {intervals}:"
 
 
 def _details(assessment: Assessment) -> list[str | None]:

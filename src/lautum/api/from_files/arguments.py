@@ -40,6 +40,9 @@ def assemble(files: Files, roles: Roles) -> tuple[Given, dict[str, Any]]:
     y = Labels({name: frame[column] for name, column in zip(roles.labels, columns, strict=True)})
     if len(set(given_names(*names))) < len(given_names(*names)):
         raise InputError("One column is given to two flags, and can serve only one.")
+    date = None if roles.date is None else find_column(roles.date, first.frame, where=first.path)
+    if any(map(roles.is_date, roles.drop)):  # it was read only to date the rows
+        names.append(date)
     features = [name for name in first.frame if name not in names]
     if not features:
         raise InputError(
@@ -65,6 +68,7 @@ def assemble(files: Files, roles: Roles) -> tuple[Given, dict[str, Any]]:
         exposure=None if exposure is None else frame[exposure],
         sample_weight=None if weight is None else frame[weight],
         subgroups=None if roles.subgroup is None else _subgroups(first, roles.subgroup, frame),
+        date=None if date is None else frame[date],
         summaries=files.summaries,
         name_row=_row_namer(tables),
         reading={"schema": schema, "exposure": exposure},

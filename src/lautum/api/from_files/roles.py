@@ -24,6 +24,7 @@ class Roles:
     positive: str | None = None  # the label's value that is the event
     weight: str | None = None
     subgroup: str | None = None  # it stays a feature, unless it has another role
+    date: str | None = None  # the same
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
     text: Sequence[str] = ()
@@ -32,6 +33,10 @@ class Roles:
     def label(self) -> str:
         """Return the table's name for the label's first column."""
         return next(iter(self.labels.values()))
+
+    def is_date(self, name: str) -> bool:
+        """Return whether a flag's column is the one that --date names."""
+        return self.date is not None and fold(name) == fold(self.date)
 
     def settled(self) -> "Roles":
         """Return the roles with the task that the label flags imply, and `labels` in its order.
@@ -79,7 +84,7 @@ class Roles:
         self._refuse_two_roles()
         labels = self.labels.values()
         return Selection(
-            drop=self.drop,
+            drop=[name for name in self.drop if not self.is_date(name)],
             keep=given_names(self.subgroup),
             required=given_names(*labels, self.exposure, self.weight),
             first_may_lack=given_names(*labels, self.weight) if may_be_unlabelled else [],
@@ -102,6 +107,8 @@ class Roles:
             *(("--text", name) for name in self.text),
         ]
         first: dict[str, str] = {}
+        if any(map(self.is_date, self.labels.values())):
+            flags.append(("--date", self.date))
         for flag, name in flags:
             if name is not None and first.setdefault(fold(name), flag) != flag:
                 raise InputError(

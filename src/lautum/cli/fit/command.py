@@ -48,6 +48,9 @@ def fit(
     subgroup: Annotated[
         str | None, flag("Data", "COL", "Give the error for each value of this column.")
     ] = None,
+    date: Annotated[
+        str | None, flag("Data", "COL", "When each row was observed. Give the error on later rows.")
+    ] = None,
     flags: FitFlags,
     source_weight: Annotated[
         str, flag("Model", "W", "Pool the rows, a source row counting for W target rows.")
@@ -86,6 +89,7 @@ def fit(
         group=flags.group,
         text=flags.text or (),
         subgroup=subgroup,
+        date=date,
     )
     outputs = {"--report": flags.report, "--save": save, "--coefficients": coefficients}
     check_outputs(outputs | flags.outputs, [data, *sources])
