@@ -58,13 +58,14 @@ def test_the_cost_of_a_trend_is_near_its_closed_form(sources):
     # About the labelled period's mean, a trend of 3 has a mean square of 9 / 12 there, and of
     # 9 (0.75**2 + 1 / 48) in the next half period.
     truth = np.log((1 + 9 * (0.75**2 + 1 / 48)) / (1 + 9 / 12))
-    draws = [drawn(seed, trend, sources=sources) for seed in range(12)]
+    draws = [drawn(seed, trend, sources=sources) for seed in range(10 if sources else 50)]
     models = [fit(known) for known, _ in draws]
     costs = [model.assessment_.time_cost for model in models]
     # The target's few rows alone are shrunk further towards no drift.
     tolerance = 0.25 if sources else 0.5
     assert np.mean([cost.model.mean for cost in costs]) == pytest.approx(truth, rel=tolerance)
-    assert sum(holds(model, later) for model, (_, later) in zip(models, draws, strict=True)) >= 9
+    held = [holds(model, later) for model, (_, later) in zip(models, draws, strict=True)]
+    assert np.mean(held) >= 0.8
     assert all(cost.constant.mean < cost.model.mean for cost in costs)  # its loss was larger
 
 

@@ -67,7 +67,7 @@ def _check_drift(data: Dataset, sites: Sequence[Array]) -> Dataset:
     return replace(data, drifting=names).warned(
         "drift",
         f"The label drifts with the date in {listed(names)}, in "
-        f"{' and '.join(sorted(set(drifting.values()), reverse=True))}, so these figures do not "
-        "hold for later rows: for figures that do, fit with date= (--date). Refit "
-        "as new labels come.",
+        f"{' and '.join(sorted(set(drifting.values()), reverse=True))}, so later rows may have "
+        "larger errors: fit with date= (--date) to get figures for them. Refit as new "
+        "labels come.",
     )

@@ -34,7 +34,7 @@ def cost_of_time(
     else:
         outcome, rows = data.outcome, data.source_rows()
         raw = outcome.intercept(rows) + rows.offset[:, None]
-    excess = math.expm1(max(model.mean, 0) + model.deviation**2)
+    excess = math.expm1(max(model.mean, 0) + model.deviation**2 / 2)
     shown: dict[Whose, list[dict[str, Backtest]]] = {"target": [own], "sources": origins}
     return TimeCost(
         model=model,
