@@ -66,7 +66,8 @@ def test_the_cost_of_a_trend_is_near_its_closed_form(sources):
     assert np.mean([cost.model.mean for cost in costs]) == pytest.approx(truth, rel=tolerance)
     held = [holds(model, later) for model, (_, later) in zip(models, draws, strict=True)]
     assert np.mean(held) >= 0.8
-    assert all(cost.constant.mean < cost.model.mean for cost in costs)  # its loss was larger
+    guessed = np.log((3 + 9 * (0.75**2 + 1 / 48)) / (3 + 9 / 12))  # a and b add 2 to its loss
+    assert np.mean([cost.constant.mean for cost in costs]) == pytest.approx(guessed, rel=tolerance)
 
 
 def test_with_no_drift_the_figures_stay_near_the_undated_ones():
