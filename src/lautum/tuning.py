@@ -155,6 +155,35 @@ UNLIKE_EVERY_SOURCE = 0.02  # the chance that the target's loss could be anythin
 OWN_TAIL = 2.0  # target losses that vary this many times more than the sources' are unlike them
 MODEL_LUCK = 0.15  # the deviation of one fit's log risk about the average fit's, up to 80 rows
 
+
+class Drift(NamedTuple):
+    """How one part of the cost of time behaves, as the log of a ratio of losses."""
+
+    usual: float  # the prior's scale, for what all the sites share
+    sites_apart: float  # the same for one site's departure from that
+    origin_luck: float  # the deviation of the target's one backtest, over the shared part
+    growth: float  # the power of a period's length by which it grows
+    carried: float  # its excess on the following period, over a backtest's
+    luck: float  # the deviation of the log of that ratio
+
+
+class Drifts(NamedTuple):
+    staleness: Drift
+    difficulty: Drift
+    unseen: float  # the deviation of a change that no backtest showed
+
+
+# The cost of time; these were chosen on simulations of drift and on two dated tables.
+DRIFT_OF_NUMBERS = Drifts(
+    Drift(0.16, 0.04, 0.8, 0.5, 2.6, 0.5), Drift(0.14, 0.06, 0.3, 1.5, 1.6, 0.3), 0.13
+)
+DRIFT_OF_PROBABILITIES = Drifts(
+    Drift(0.12, 0.04, 0.8, 0.5, 1.5, 0.9), Drift(0.13, 0.05, 0.3, 1.0, 0.8, 0.7), 0.1
+)
+DRIFT_APART = 0.2  # a site's further departure, over the shared part
+MOST_DRIFT_FACTOR = 5.0  # by which a quick model's cost may understate a better model's
+ORIGINS_APART = 0.1  # the deviation between two backtests of the same drift
+
 # The baseline hazard's random-walk priors. A scale is the root mean square of what the walk adds
 # to the log hazard.
 INTERVALS = 12

@@ -39,6 +39,7 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         "groups": True,
         "sample_weight": True,
         "subgroups": True,
+        "date": True,
     }
 
     assessment_: results.Assessment

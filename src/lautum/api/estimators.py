@@ -71,6 +71,7 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
         exposure: Any = None,
         sample_weight: Any = None,
         subgroups: Any = None,
+        date: Any = None,
     ) -> Self:
         """Fit the model and assess it.
 
@@ -87,11 +88,14 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
                 case-control sample. Their scale within a domain changes nothing, and a row of
                 weight 0 is absent. They are not repeat counts, as scikit-learn's are.
             subgroups: a label for each row, such as its sex, to get `assessment_.subgroups`.
+            date: when each row was observed, as dates or numbers; or the name of that column of X,
+                which stays a feature. The figures, the advice and the intervals are then for a
+                following period, half as long as the labelled one.
         """
         given = Given(
             X, self._labels(y), sample_domain, groups, summaries, exposure, sample_weight, subgroups
         )
-        return self._fit(given)
+        return self._fit(replace(given, date=date))
 
     def predict(self, X: Any, *, exposure: Any = None) -> Array:
         """Return each row's expected label, (rows,). With an exposure, `exposure=1` gives rates."""
@@ -149,12 +153,13 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
         summaries: Sequence[Any] = (),
         sample_weight: Any = None,
         subgroups: Any = None,
+        date: Any = None,
     ) -> Self:
         """Fit the model and assess it. The arguments are those of `TransferRegressor.fit`."""
         given = Given(
             X, self._labels(y), sample_domain, groups, summaries, None, sample_weight, subgroups
         )
-        return self._fit(given)
+        return self._fit(replace(given, date=date))
 
     def predict_proba(self, X: Any) -> Array:
         """Return probabilities, (rows, classes), in the order of `classes_`."""

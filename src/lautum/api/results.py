@@ -44,6 +44,10 @@ class Assessment(result.Assessment):
         left_out_metrics: the same, from the target's left-out rows alone.
         baselines: as `metrics`, for "constant", "target_only" and "source_only".
         left_out_baselines: the same, from the target's left-out rows alone.
+        time_cost: with `fit(date=)`, `metrics` and `baselines` are for a following `period`. For
+            the `model` and each baseline, this has the `mean` and `deviation` of the log of the
+            loss there over that in the labelled period. With no date, it is None.
+        same_period_metrics: with a date, `metrics` as they are for the labelled period.
         horizon: for an event in time, the time by which its risk is predicted and counted.
         curves: for an event in time, `predicted` and `observed` survival at each `time` and
             `risk_group`.

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from lautum.assessment.later.figures import later_figure
 from lautum.assessment.result import Assessment
 from lautum.assessment.thresholds import threshold_table
 from lautum.outcomes.classes import ERROR_RATE
@@ -35,6 +36,7 @@ def at_threshold(assessment: Assessment, threshold: float | None) -> Assessment:
     if table is not None and _RATE in table:
         for record in table[np.isclose(table["threshold"], wanted)].to_dict("records"):
             rate = from_columns(_RATE, record)
+    same_period = assessment.same_period_metrics
     subgroups = assessment.subgroups
     if _RATE in subgroups:
         subgroups = subgroups.assign(**as_columns(_RATE, Estimate()))
@@ -44,7 +46,8 @@ def at_threshold(assessment: Assessment, threshold: float | None) -> Assessment:
         thresholds=table,
         left_out=left_out,
         subgroups=subgroups,
-        metrics=assessment.metrics | {_RATE: rate},
+        metrics=assessment.metrics | {_RATE: later_figure(assessment, rate, ERROR_RATE)},
+        same_period_metrics=same_period and same_period | {_RATE: rate},
         left_out_metrics=assessment.left_out_metrics | {_RATE: rate},
         baselines=_without_rates(assessment.baselines),
         left_out_baselines=_without_rates(assessment.left_out_baselines),

@@ -8,6 +8,7 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 import pandas as pd
 
+from lautum.assessment.later.record import LogRatio, TimeCost
 from lautum.assessment.result import Assessment, shareable
 from lautum.features.local import LocalBasis, LocalFeatures
 from lautum.features.novelty import Novelty
@@ -181,6 +182,8 @@ KIND = Kind(
             standing_for=Assessment,
         ),
         Record("Estimate", Estimate),
+        Record("TimeCost", TimeCost),
+        Record("LogRatio", LogRatio),
         Record("Novelty", Novelty),
         # A new feature map needs only a line here: `check_model` tries it out.
         Record("LocalFeatures", LocalFeatures),

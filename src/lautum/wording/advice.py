@@ -5,7 +5,7 @@ import math
 from lautum.assessment.result import Assessment
 from lautum.data.dataset import FEWEST_FOR_VERDICT
 from lautum.outcomes.measures import Measure
-from lautum.wording import phrases
+from lautum.wording import later, phrases
 from lautum.wording.rounding import last_place, rounded, side_by_side
 
 _OPENINGS = {
@@ -102,6 +102,8 @@ def _step(assessment: Assessment) -> str:
     to_choose = assessment.thresholds is not None and assessment.threshold is None
     if to_choose and phrases.is_rare(assessment):
         return "choose a threshold to act at, since one class is rare"
+    if assessment.time_cost:
+        return f"use it for {later.new_rows(assessment)}, and then refit"
     return "use it for rows like the labelled ones"
 
 

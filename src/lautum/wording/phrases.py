@@ -177,7 +177,7 @@ def outcome_of(assessment: Assessment) -> Outcome:
 def is_shrunk(assessment: Assessment) -> bool:
     """Return whether the risk shown is a shrinkage estimate, which draws on the sources' losses."""
     name = outcome_of(assessment).risk.name
-    shown = assessment.metrics[name]
+    shown = (assessment.same_period_metrics or assessment.metrics)[name]
     local = assessment.left_out_metrics[name]
     return not math.isnan(shown.estimate + local.estimate) and shown != local
 
@@ -188,7 +188,7 @@ def strategy_risks(assessment: Assessment) -> list[str]:
     shrinkage = 1.0
     shown = assessment.metrics[outcome.risk.name]
     risks = assessment.strategies["risk"].astype(float)
-    if is_shrunk(assessment):
+    if is_shrunk(assessment) or assessment.time_cost:
         shrinkage = shown.estimate / assessment.left_out_metrics[outcome.risk.name].estimate
     return [rounded(shrinkage * risk**outcome.risk_power, last_place(shown)) for risk in risks]
 
