@@ -77,6 +77,13 @@ def test_every_column_is_learned_and_the_estimate_holds(model, new):
     assert rmse.low < error(model, *new) ** 0.5 < rmse.high
 
 
+def test_the_target_only_baseline_owes_nothing_to_the_sources_encodings(model, data, new):
+    X, y, site = data
+    alone = TransferRegressor().fit(X[site == "mine"], y[site == "mine"])
+    said = model.assessment_.left_out_baselines["target_only"]["squared_error"].estimate
+    assert said == pytest.approx(error(alone, *new), rel=0.4)
+
+
 def test_the_assessment_speaks_of_the_users_own_columns(model, new):
     found = model.assessment_
     assert found.columns.set_index("column")[["type", "note"]].T.to_dict("list") == {

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lautum import tuning
+from lautum.assessment.later.record import TimeCost
 from lautum.assessment.posteriors import Posterior, rank_posterior
 from lautum.outcomes import Outcome
 from lautum.outcomes.intervals import Estimate
@@ -45,6 +46,14 @@ class Comparison:
     def gains_nothing(self) -> bool:
         """Return whether the model all but surely has no gain worth the name."""
         return self.posterior.below(-_MARGIN) <= 1 - tuning.SURELY_NO_GAIN
+
+    def later(self, cost: TimeCost) -> "Comparison":
+        """Return the comparison for later rows, which cost the two models different amounts."""
+        ours = cost.model
+        theirs = cost.of(self.baseline)
+        shared = 2 * tuning.COSTS_CORRELATION * ours.deviation * theirs.deviation
+        deviation = math.sqrt(ours.deviation**2 + theirs.deviation**2 - shared)
+        return replace(self, posterior=self.posterior.plus(ours.mean - theirs.mean, deviation))
 
     @property
     def _sure(self) -> float:

@@ -10,6 +10,7 @@ from lautum.assessment import tables
 from lautum.assessment.coefficients import coefficient_table, unchanged_coefficients
 from lautum.assessment.comparisons import Comparison, reconciled, with_shrunk_ranks
 from lautum.assessment.guessing import Guess
+from lautum.assessment.later.record import TimeCost
 from lautum.assessment.path import alpha_of, path_table, split_risk
 from lautum.assessment.posteriors import Posterior, gain_posterior
 from lautum.assessment.result import Assessment, UpdateVerdict, UseVerdict, Verdict
@@ -28,9 +29,9 @@ from lautum.support.arrays import Array
 _FEWEST_IN_BIN = 5
 
 
-def assess(fit: TargetFit) -> Assessment:
-    """Return the figures and verdicts that the target's left-out rows give."""
-    return _Figures(fit).whole()
+def assess(fit: TargetFit, cost: TimeCost | None = None) -> Assessment:
+    """Return the figures of the target's left-out rows, and verdicts that allow for any `cost`."""
+    return _Figures(fit).whole(cost)
 
 
 def coefficients_of(fit: TargetFit) -> pd.DataFrame | None:
@@ -73,7 +74,7 @@ class _Figures:
         self.can_judge = round(rows.units) >= FEWEST_FOR_VERDICT and np.ptp(rows.labels) > 0
         self.can_judge &= fit.can_estimate and not doubtful
 
-    def whole(self) -> Assessment:
+    def whole(self, cost: TimeCost | None) -> Assessment:
         """Return the assessment, with its measures, verdicts and tables."""
         fit = self.fit
         data = self.fit.data
@@ -96,6 +97,7 @@ class _Figures:
         level = self.settings.confidence_level
         figures = reconciled(figures, compared, outcome, rows, level)
         figures = with_shrunk_ranks(figures, self._held_out, outcome, rows, level)
+        compared = {name: one.later(cost) if cost else one for name, one in compared.items()}
         use, borrow = (compared.get(name) for name in ("constant", "target_only"))
         verdict = _verdict(borrow)
         raw = fit.left_out(self.model)

@@ -136,6 +136,13 @@ def fewer_categories(
     )
 
 
+def only_features(encoder: Encoder, kept: Array) -> Encoder:
+    """Return the encoder of the features in a mask."""
+    numbers, marks = np.split(kept, [len(encoder.numbers)])
+    of_marks = ("indicators", "codes", "shares")
+    return Encoder(**{k: v[marks if k in of_marks else numbers] for k, v in vars(encoder).items()})
+
+
 def value_range(coded: Array) -> tuple[Array, Array]:
     """Return each column's least and greatest value, or NaN for an empty column."""
     least = np.fmin.reduce(coded, axis=0, initial=np.nan)

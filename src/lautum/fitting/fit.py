@@ -8,7 +8,8 @@ import numpy as np
 
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, Dataset
 from lautum.engine.solve import Head
-from lautum.features.encoder import fewer_categories, fit_encoder
+from lautum.features.encoder import fewer_categories, fit_encoder, only_features
+from lautum.features.local import distance_weights
 from lautum.fitting.averaging import Average
 from lautum.fitting.blend import Blend
 from lautum.fitting.candidates import (
@@ -79,6 +80,11 @@ class TargetFit:
             own = fewer_categories(own, data.columns, MAX_TARGET_CATEGORIES)
         self.encoder = own
         maps = stage.maps(own, seen)
+        if learned := data.target_encoded:  # which the target-only baseline may not use
+            plain = maps["alone"] = only_features(own, ~np.isin(own.origins, learned))
+            maps.pop("local", None)
+            if plain.width:
+                maps["local"] = stage.local(plain, seen, distance_weights(plain, seen.inputs))
         if data.level_effects:
             maps["levels"] = data.level_effects
         stack = Stack(maps, rows, outcome.outputs)

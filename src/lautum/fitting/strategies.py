@@ -32,6 +32,7 @@ class Strategies:
         self.unit = target.outcome.unit(target.rows.labels)
         self.zero = stack.weights()
         self.linear = stack.within("target")
+        self.alone = stack.within("alone") if "alone" in stack.maps else self.linear
         self.local, self.correction = (
             stack.within(name) if name in stack.maps else None for name in ("local", "correction")
         )
@@ -98,7 +99,7 @@ class Strategies:
                 continue
             scales = (
                 (slope, prior.slope * (widening if prior.kept else 1)),
-                (self.linear, prior.linear * widening),
+                (self.linear if start else self.alone, prior.linear * widening),
                 (local, prior.local),
             )
             parts = [self._scaled(part, scale) for part, scale in scales if part and scale]

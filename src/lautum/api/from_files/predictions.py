@@ -13,8 +13,7 @@ from lautum.files.options import ReadOptions
 from lautum.files.table import Table
 from lautum.predicting.doubts import Doubts
 from lautum.storage.models import SavedModel
-from lautum.support.errors import checked_threshold
-from lautum.support.errors import InputError
+from lautum.support.errors import InputError, checked_threshold
 from lautum.support.findings import Finding
 from lautum.support.progress import progress
 

@@ -108,12 +108,6 @@ def few_enough(sample: Array, fit: Quadratic, degrees_of_freedom: int) -> Array:
     return np.isin(np.arange(width), order[: degrees_of_freedom // 2])
 
 
-def only_features(encoder: Encoder, kept: Array) -> Encoder:
-    numbers, marks = np.split(kept, [len(encoder.numbers)])
-    of_marks = ("indicators", "codes", "shares")
-    return Encoder(**{k: v[marks if k in of_marks else numbers] for k, v in vars(encoder).items()})
-
-
 def only_moments(sums: Moments, kept: Array) -> Moments:
     gram = sums.gram[np.ix_(kept, kept)]
     return replace(sums, centre=sums.centre[kept], gram=gram, cross=sums.cross[kept])

@@ -8,7 +8,7 @@ import numpy as np
 from lautum.data.dataset import Dataset
 from lautum.data.optimistic_bias import source_leaks
 from lautum.features.columns import Column, as_text
-from lautum.features.encoder import Encoder
+from lautum.features.encoder import Encoder, only_features
 from lautum.outcomes import Outcome, outcome_for
 from lautum.rows import Rows
 from lautum.sources.cell_size import FEWEST_ROWS_BEHIND as FEWEST
@@ -26,7 +26,6 @@ from lautum.sources.summaries.dominance import (
 )
 from lautum.sources.summaries.leverage import (
     few_enough,
-    only_features,
     safe_among,
     sample_clears,
     withheld_note,

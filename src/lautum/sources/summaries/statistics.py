@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from lautum.features.encoder import Encoder, fit_encoder
+from lautum.features.encoder import Encoder, fit_encoder, only_features
 from lautum.features.trees import Trees
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
@@ -27,7 +27,6 @@ from lautum.sources.summaries.dominance import (
 from lautum.sources.summaries.label_rule import LabelRule
 from lautum.sources.summaries.leverage import (
     few_enough,
-    only_features,
     only_moments,
     safe_among,
     sample_clears,
