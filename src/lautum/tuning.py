@@ -147,6 +147,9 @@ LEAST_WEIGHT = 0.05  # a member with less is dropped
 # The trees that see the target: the shares tried, and the power on their left-out likelihood.
 POOLED_TREES_SHARES = (0.0, 0.25, 0.5, 0.75)
 POOLED_TREES_POWER = 1.5
+# Their prior is centred this much above the weight of the trees that see the site.
+POOLED_TREES_BONUS = 0.15
+POOLED_TREES_DEVIATION = 0.3
 
 # The shrinkage estimate: a prior for the log of the target's loss, from the held-out sources'.
 SITES_APART = 0.3  # a guess at the standard deviation between sites
@@ -244,7 +247,7 @@ class Gain(NamedTuple):
 
 GAINS = {
     "constant": Gain(0.7, 1.0, (-0.3, 0.4), (0.55, 0.25), 1.1, 2.0, 0.8),
-    "target_only": Gain(0.3, 0.5, (-0.15, 0.25), (0.7, 0.5), 1.2, 3.0, 0.9),
+    "target_only": Gain(0.3, 0.5, (-0.15, 0.25), (0.7, 0.6), 1.1, 2.0, 0.9),
     "source_only": Gain(0.4, 0.0, (-0.15, 0.3), (1.0, 0.8), 1.0, 1.5, 0.85),
 }
 LEAST_GAIN = 0.02  # a smaller one is never called useful, or clearly better
@@ -252,7 +255,7 @@ SURELY_NO_GAIN = 0.95
 GAINS_APART = 0.03  # a guess at the deviation between sites, plus this share of the gain itself
 GAINS_APART_SHARE = 0.3
 USEFUL_SCORE = 2.0  # the z of a useful model's correlation with the labels, at a few rows
-EVIDENCE_POWERS = (0.5, 0.25)  # on the Bayes factor for borrowing: like the sources, and unlike
+EVIDENCE_POWERS = (1.0, 0.5)  # on the Bayes factor for borrowing: like the sources, and unlike
 RANKS_APART = 0.05  # a guess at how sites' AUCs differ, as the arcsine of the root
 RANKS_LUCK = 0.045  # the deviation of one fit's about its site's, up to 80 rows
 RANKS_UNLIKE = 0.1

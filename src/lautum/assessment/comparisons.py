@@ -25,6 +25,7 @@ class Comparison:
 
     baseline: str
     posterior: Posterior
+    draws_on_sources: bool = False  # whether left-out sources gave its prior
     allowance: float = 0.0  # a gain that it would have by knowing the target's mean alone
 
     @property
@@ -70,7 +71,8 @@ def reconciled(
     """Return each model's measures, with risks whose ratios are those of the comparisons.
 
     The model's own risk stays. A baseline's is moved just far enough for the ratio to lie between
-    the posterior's quartiles, where no verdict can contradict it.
+    the posterior's quartiles, where no verdict can contradict it. If no left-out source gave the
+    prior, the figures stay those of the target's rows unless a verdict does contradict them.
     """
     found = {name: dict(own) for name, own in figures.items()}
     first = outcome.measures[0].name
@@ -81,11 +83,14 @@ def reconciled(
             continue
         quartiles = comparison.posterior.estimate(0.5)
         ratio = math.log(ours / theirs.estimate)
+        contradicted = ratio > -_MARGIN if comparison.wins else comparison.loses and ratio < _MARGIN
+        if not (comparison.draws_on_sources or contradicted):
+            continue
         factor = math.exp(ratio - np.clip(ratio, quartiles.low, quartiles.high))
         ends = [factor * end for end in vars(theirs).values()]
         found[name][first] = Estimate(*ends)
         found[name][outcome.risk.name] = Estimate(*(end**outcome.risk_power for end in ends))
-    if guess := comparisons.get("constant"):
+    if (guess := comparisons.get("constant")) and guess.draws_on_sources:
         _explain(found, guess, outcome, level, tuning.MODEL_LUCK * min(10 / rows.units, 1) ** 0.5)
     return found
 

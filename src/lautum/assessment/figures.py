@@ -12,7 +12,7 @@ from lautum.assessment.comparisons import Comparison, reconciled, with_shrunk_ra
 from lautum.assessment.guessing import Guess
 from lautum.assessment.later.record import TimeCost
 from lautum.assessment.path import alpha_of, path_table, split_risk
-from lautum.assessment.posteriors import Posterior, gain_posterior
+from lautum.assessment.posteriors import gain_posterior
 from lautum.assessment.result import Assessment, UpdateVerdict, UseVerdict, Verdict
 from lautum.assessment.shrinkage import shrunk_estimates, sources_validation
 from lautum.assessment.thresholds import threshold_table
@@ -175,25 +175,37 @@ class _Figures:
         first = self.outcome.measures[0]
         held_out = self._held_out
 
-        def compared(name: str, ours: Array, log_odds: tuple[float, float]) -> Posterior:
+        ours = losses["model"][first]
+
+        def compared(
+            name: str, log_odds: tuple[float, float], **usual: HeldOutFigures
+        ) -> Comparison:
             observed = log_ratio(ours, losses[name][first], rows)
-            return gain_posterior(name, observed, rows.units, held_out.get(name), log_odds)
+            prior = (usual | held_out).get(name)
+            posterior = gain_posterior(name, observed, rows.units, prior, log_odds)
+            return Comparison(name, posterior, name in held_out)
 
         def correlation(raw: Array) -> float:
             """Return the log likelihood ratio of a useful model's score against a useless one's."""
             return tuning.USEFUL_SCORE * (guess.score(raw) - tuning.USEFUL_SCORE / 2)
 
-        ours = losses["model"][first]
         own = correlation(self.model.left_out)
         borrowed = correlation(self.unchanged.raw) if self.unchanged and self.model.borrows else own
         odds = (borrowed, own if "constant" in held_out else max(own, (own + borrowed) / 2))
-        found = {"constant": Comparison("constant", compared("constant", ours, odds), guess.excess)}
+        found = {"constant": replace(compared("constant", odds), allowance=guess.excess)}
         if self.model.borrows:
-            posterior = compared("target_only", ours, self._borrowing_odds())
-            found["target_only"] = Comparison("target_only", posterior)
+            gain = self._gain_of_a_right_source()
+            found["target_only"] = compared("target_only", self._borrowing_odds(), target_only=gain)
         if self.unchanged and self.model is not self.unchanged:
-            found["source_only"] = Comparison("source_only", compared("source_only", ours, (0, 0)))
+            found["source_only"] = compared("source_only", (0, 0))
         return found
+
+    def _gain_of_a_right_source(self) -> HeldOutFigures:
+        """Return the gain of being spared all estimation: half target-only's generalization gap."""
+        rows = self.target.rows
+        fitted = self.fit.outcome_of(self.alone).losses(rows, self.alone.raw + rows.offset[:, None])
+        gap = min(log_ratio(fitted, self._alone_scored.losses, rows)[0], 0.0)
+        return HeldOutFigures("target_only", len(rows), np.array([max(gap / 2, -1.0)]), np.zeros(1))
 
     def _borrowing_odds(self) -> tuple[float, float]:
         """Return the log odds that the evidence, and the trust in the sources, add to a gain.

@@ -41,7 +41,9 @@ class Blend(Average):
             energies.append(sums_without_groups(rows, each))
         counts = sums_without_groups(rows, target.worth)
         fit, _ = target.log_evidence(np.array(energies), np.zeros(1), counts)
-        shares = grid @ softmax(tuning.POOLED_TREES_POWER * fit, axis=0)
+        usual = trees.weight + tuning.POOLED_TREES_BONUS
+        prior = -(((grid - usual) / tuning.POOLED_TREES_DEVIATION) ** 2) / 2
+        shares = grid @ softmax(prior[:, None] + tuning.POOLED_TREES_POWER * fit, axis=0)
         like = np.array([one.candidate.mean is start for one in self.fitted])
         self.trees_share = float(shares[-1] * average.shares[like].sum())
         self._row_shares = (shares[rows.group] * average.row_shares[like].sum(axis=0))[:, None]

@@ -25,9 +25,12 @@ class PooledTrees:
     map: SiteTrees
     intercept: Array  # (outputs,)
     left_out: Array  # (target rows, outputs): the raw prediction of a refit without the row's fold
+    weight: float  # that trees like these earned at left-out sources
 
 
-def fit_pooled_trees(work: Work, sources: Rows, target: Rows, rounds: int) -> PooledTrees:
+def fit_pooled_trees(
+    work: Work, sources: Rows, target: Rows, rounds: int, weight: float
+) -> PooledTrees:
     """Return the trees of all the rows, with the target's cross-validated predictions."""
     target = replace(target, domain=np.full(len(target), sources.domain.max() + 1))
     rows = sources + target
@@ -44,4 +47,4 @@ def fit_pooled_trees(work: Work, sources: Rows, target: Rows, rounds: int) -> Po
     left_out = np.empty((len(target), work.outcome.outputs))
     for left, (trees, intercept) in enumerate(refits):
         left_out[fold == left] = trees.features(target.inputs[fold == left]) + intercept
-    return PooledTrees(*whole, left_out)
+    return PooledTrees(*whole, left_out, weight)

@@ -23,6 +23,7 @@ from lautum.rows import Rows
 from lautum.sources.differences.random_effects import RandomEffectsPrior, feature_places
 from lautum.sources.members.boosting import Work
 from lautum.sources.members.member import BaseModels, is_narrow, refit_sample
+from lautum.sources.members.site_trees import SiteTreesMember
 from lautum.sources.pooling.pool import Sources
 from lautum.sources.site import Site
 from lautum.stages.trees import Boosting
@@ -50,8 +51,11 @@ class Ensemble(Boosting):
         sample = refit_sample(work, rows)
         covers_most_rows = len(sample) >= len(rows) / 2 and len(rows) > sources.labels_seen / 2
         if covers_most_rows and is_narrow(data.outcome, site.statistics.encoder):
+            assert site.source_models
+            blend = site.source_models.blend
+            weight = blend.weights @ [isinstance(one, SiteTreesMember) for one in blend.members]
             with progress("Pooling the target with the sources", show=settings.verbose):
-                self.pooled_trees = fit_pooled_trees(work, sample, target, trees.rounds[-1])
+                self.pooled_trees = fit_pooled_trees(work, sample, target, trees.rounds[-1], weight)
 
     def predictor(self, base: BaseModels) -> LinkPredictor:
         """Return the blend of the sources' models.

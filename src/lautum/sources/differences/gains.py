@@ -30,7 +30,7 @@ class HeldOutFigures:
 
 def log_ratio(ours: Array, theirs: Array, rows: Rows) -> tuple[float, float]:
     """Return the log of one mean loss over another on the same rows, and its standard error."""
-    least = 1e-9 * max(rows.mean(ours), rows.mean(theirs), 1e-290)
+    least = 1e-60 * max(rows.mean(ours), rows.mean(theirs), 1e-200)
     mine = rows.mean(ours) + least
     its = rows.mean(theirs) + least
     return float(np.log(mine / its)), standard_error(ours / mine - theirs / its, rows)

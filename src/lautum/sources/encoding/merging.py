@@ -23,13 +23,13 @@ class DerivedSet(NamedTuple):
 
     derived: tuple[Derived, ...]
     rows: int
-    classes: tuple[str, ...] | None
+    class_names: tuple[str, ...]
     deviation: float
 
     def agrees_with(self, other: "DerivedSet") -> bool:
         """Return whether their effects are of one label, on one scale."""
         low, high = sorted((self.deviation, other.deviation))
-        return self.classes == other.classes and high <= _OTHER_UNITS * low
+        return self.class_names == other.class_names and high <= _OTHER_UNITS * low
 
 
 class Merged:

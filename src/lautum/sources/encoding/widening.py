@@ -101,13 +101,11 @@ def _sets(
     labels = []
     if data.source_names:
         rates = data.rows.rates[~data.is_target]
-        classes = data.outcome.classes
-        labels.append(
-            (len(rates), None if classes is None else tuple(as_text(classes)), rates.std())
-        )
+        classes = tuple(as_text(data.outcome.class_names or ()))
+        labels.append((len(rates), classes, rates.std()))
     for one in saved:
         assert isinstance(one.content, Statistics)
-        labels.append((one.content.moments.rows, one.classes, one.content.label_spread[1]))
+        labels.append((one.content.moments.rows, one.classes or (), one.content.label_spread[1]))
     return [DerivedSet(each.derived, *own) for each, own in zip(every, labels, strict=True)]
 
 
