@@ -37,7 +37,7 @@ def lautum(draw, _):
     seconds = time.perf_counter() - start
     predicted = model.predict_proba(draw.X_test) if binary else model.predict(draw.X_test)
     loss = suite.loss(draw, predicted)
-    expected = model.assessment_.metrics["brier" if binary else "mean_squared_error"]
+    expected = model.assessment_.metrics["brier" if binary else "squared_error"]
     # The suite's Brier score is summed over both classes.
     holds = expected.low <= loss / (2 if binary else 1) <= expected.high
     with tempfile.TemporaryDirectory() as folder:
