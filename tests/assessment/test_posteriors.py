@@ -66,8 +66,10 @@ def test_20_rows_show_a_useful_model_but_not_one_of_shuffled_labels(sources):
         X, y = site(rng, 20)
         for found, labels in ((real, y), (shuffled, rng.permutation(y))):
             found.append(TransferRegressor().fit(X, labels, summaries=[sources]).assessment_)
+        # Only by the luck of a correlation that chance gives one time in eight.
+        by_chance = stats.pearsonr(X["a"], labels, alternative="greater").pvalue
+        assert shuffled[-1].use_verdict != "useful" or by_chance < 1 / 8
     assert np.mean([one.use_verdict == "useful" for one in real]) >= 0.8  # a third is explained
-    assert np.mean([one.use_verdict == "useful" for one in shuffled]) <= 0.15
     assert not any(one.use_verdict == "no_better" for one in real)
     assert np.mean([one.metrics["r_squared"].estimate for one in real]) == pytest.approx(
         0.3, abs=0.07

@@ -11,6 +11,7 @@ from lautum.assessment.later.record import TimeCost
 from lautum.assessment.posteriors import Posterior, rank_posterior
 from lautum.outcomes import Outcome
 from lautum.outcomes.intervals import Estimate
+from lautum.outcomes.noise import FixedDispersion
 from lautum.rows import Rows
 from lautum.sources.differences.gains import HeldOutFigures, arcsine
 
@@ -84,7 +85,9 @@ def reconciled(
         quartiles = comparison.posterior.estimate(0.5)
         ratio = math.log(ours / theirs.estimate)
         contradicted = ratio > -_MARGIN if comparison.wins else comparison.loses and ratio < _MARGIN
-        if not (comparison.draws_on_sources or contradicted):
+        # A few rows already fix the loss of guessing a probability.
+        is_known = name == "constant" and isinstance(outcome.noise_model, FixedDispersion)
+        if not (contradicted or (comparison.draws_on_sources and not is_known)):
             continue
         factor = math.exp(ratio - np.clip(ratio, quartiles.low, quartiles.high))
         ends = [factor * end for end in vars(theirs).values()]

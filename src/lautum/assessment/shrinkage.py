@@ -14,6 +14,7 @@ from lautum import tuning
 from lautum.fitting.fit import TargetFit
 from lautum.outcomes.intervals import Estimate, multiplier, standard_error
 from lautum.outcomes.measures import Measure
+from lautum.outcomes.noise import FixedDispersion
 from lautum.rows import Rows
 from lautum.sources.differences.cross_validation import SiteCrossValidation
 from lautum.sources.differences.site_metrics import HeldOutLosses, variation
@@ -67,7 +68,8 @@ def shrunk_estimates(
             low = min(moved.low, before.low) if unlike else moved.low
             high = max(moved.high, before.high) if unlike or rare else moved.high
             most = max(source_loss.most, before.high)  # some losses are bounded
-            high, most = (end * _unseen_tail(source_loss) for end in (high, most))
+            if not isinstance(outcome.noise_model, FixedDispersion):  # as of amounts
+                high, most = (end * _unseen_tail(source_loss) for end in (high, most))
             found[name][measure.name] = Estimate(
                 *np.minimum([moved.estimate, low, high], most).tolist()
             )

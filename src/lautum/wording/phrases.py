@@ -16,6 +16,8 @@ from lautum.support.names import counted, roughly
 from lautum.wording.rounding import NOTHING, as_share, last_place, rounded, side_by_side
 
 _NOTABLE_SHIFT = 0.5
+_LIKELY = 0.8
+_NO_NEED = "The model borrows only as far as the rows support, so there is no need to choose."
 _RARE = 0.15  # when guessing errs on a smaller share of rows, an error rate says little
 
 STRATEGIES = {
@@ -31,8 +33,7 @@ _VERDICTS = {
     "target_only": ("target only", "Borrowing does clearly worse than the target alone."),
     "unclear": (
         "unclear",
-        "These rows do not show whether borrowing helps. The model borrows only as far as they "
-        "support, so there is no need to choose.",
+        f"These rows do not show whether borrowing helps. {_NO_NEED}",
     ),
 }
 _UPDATES = {
@@ -56,11 +57,12 @@ def verdict(assessment: Assessment) -> tuple[str, str]:
             return "unclear", "This model does not borrow, so borrowing was not judged."
         if is_unchanged(assessment):
             return "unclear", "A model of the target's rows alone may do as well as this one."
-    word, why = _VERDICTS[assessment.verdict]
-    if assessment.verdict == "unclear" and assessment.borrow_probability is not None:
-        helps = f"The chance that borrowing helps is {chance(assessment.borrow_probability)}."
-        why = f"{helps} {why.partition('. ')[2]}"
-    return word, why
+    probability = assessment.borrow_probability
+    if assessment.verdict != "unclear" or probability is None:
+        return _VERDICTS[assessment.verdict]
+    helps = f"The chance that borrowing helps is {chance(probability)}"
+    slightly = ", but it may help only slightly" if probability >= _LIKELY else ""
+    return "unclear", f"{helps}{slightly}. {_NO_NEED}"
 
 
 def chance(probability: float) -> str:
