@@ -53,7 +53,8 @@ class Ensemble(Boosting):
         if covers_most_rows and is_narrow(data.outcome, site.statistics.encoder):
             assert site.source_models
             blend = site.source_models.blend
-            weight = blend.weights @ [isinstance(one, SiteTreesMember) for one in blend.members]
+            like = [isinstance(one, SiteTreesMember) for one in blend.members]
+            weight = float(blend.weights[like].sum())
             with progress("Pooling the target with the sources", show=settings.verbose):
                 self.pooled_trees = fit_pooled_trees(work, sample, target, trees.rounds[-1], weight)
 
