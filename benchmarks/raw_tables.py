@@ -90,7 +90,7 @@ def _for_trees(draw, entry):
     for name in entry["dates"]:
         dates = pd.to_datetime(X.pop(name))
         X[f"{name} days"] = (dates - pd.Timestamp(0)) / pd.Timedelta(days=1)
-        for part in ("hour", "dayofweek", "dayofyear"):
+        for part in ("hour", "day_of_week", "day_of_year"):
             X[f"{name} {part}"] = getattr(dates.dt, part)
     for name in [*entry["categorical"], "site"]:
         X[name] = X[name].astype(object).fillna("").astype(str).astype("category")

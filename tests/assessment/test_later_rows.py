@@ -189,7 +189,7 @@ def test_dates_may_be_texts_or_numbers_and_rows_may_be_in_any_order(drifting):
 
 def test_groups_weights_and_missing_dates(drifting):
     known, later, _ = drifting
-    days = known["when"].dt.dayofyear.astype(float)
+    days = known["when"].dt.day_of_year.astype(float)
     days[::10] = np.nan
     days[len(days) - 1] = 99_999_999
     weights = np.arange(len(known)) % 4

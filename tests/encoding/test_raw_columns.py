@@ -36,7 +36,7 @@ def table(rows, seed, start="2021-01-01"):
         "x": X["x"].to_numpy(),
         "remark": OF_WORD[words].sum(axis=1),
         "product": OF_PRODUCT[product],
-        "when": OF_WEEKDAY[when.dayofweek] + np.sin(when.hour.to_numpy() * np.pi / 6),
+        "when": OF_WEEKDAY[when.day_of_week] + np.sin(when.hour.to_numpy() * np.pi / 6),
     }
     return X, pd.DataFrame(effects)
 

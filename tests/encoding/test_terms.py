@@ -38,7 +38,7 @@ def test_the_calendar_is_that_of_pandas(zone):
     days = local_days(code(times.to_frame("t"), [Column("t", "date")])[:, 0], zone)
     local = (times.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else times).dt
     assert period_of(days, "hour") == pytest.approx(local.hour + local.minute / 60)
-    assert period_of(days, "weekday").tolist() == local.dayofweek.tolist()
+    assert period_of(days, "weekday").tolist() == local.day_of_week.tolist()
     assert period_of(days, "month").tolist() == local.month.tolist()
     assert period_of(days, "day of the month").tolist() == local.day.tolist()
     assert np.isnan(period_of(local_days(np.array([np.nan]), zone), "month")).all()

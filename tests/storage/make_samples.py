@@ -54,7 +54,7 @@ def of_raw_columns():
             + pd.to_timedelta(rng.integers(4000, size=rows), "h"),
         }
     )
-    y = 2.0 * (words == "fever").any(axis=1) + 2 * (X["seen"].dt.dayofweek > 4)
+    y = 2.0 * (words == "fever").any(axis=1) + 2 * (X["seen"].dt.day_of_week > 4)
     y += rng.normal(size=40)[X["drug"].cat.codes] + rng.normal(0, 0.7, rows)
     model = TransferRegressor(target_domain=False, first_stage="trees")
     return model.fit(X, y.to_numpy(), sample_domain=np.arange(rows) >= 8)

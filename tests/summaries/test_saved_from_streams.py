@@ -42,7 +42,7 @@ def simulated(rows, seed=0, sites=range(6), kind="regression"):
     table["product"] = np.char.add("P", product.astype(str))
     table["site"] = np.char.add("s", site.astype(str))
     raw = site - table["dose"] + 2 * np.sign(np.sin(3 * table["b"]) * table["c"])
-    raw += (table["day"].dt.weekday > 4) + np.random.default_rng(0).normal(0, 0.7, 300)[product]
+    raw += (table["day"].dt.day_of_week > 4) + np.random.default_rng(0).normal(0, 0.7, 300)[product]
     raw = raw.to_numpy() - 1.5
     options = {"task": kind}
     if kind == "regression":

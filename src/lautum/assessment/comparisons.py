@@ -27,7 +27,7 @@ class Comparison:
     baseline: str
     posterior: Posterior
     draws_on_sources: bool = False  # whether left-out sources gave its prior
-    allowance: float = 0.0  # a gain that it would have by knowing the target's mean alone
+    allowance: float = 0.0  # a gain that says nothing, as that of knowing the target's mean
 
     @property
     def probability(self) -> float:

@@ -195,7 +195,13 @@ class _Figures:
         found = {"constant": replace(compared("constant", odds), allowance=guess.excess)}
         if self.model.borrows:
             gain = self._gain_of_a_right_source()
-            found["target_only"] = compared("target_only", self._borrowing_odds(), target_only=gain)
+            borrowers = self._borrowers
+            evidence = borrowers.log_evidence - self.alone.log_evidence
+            alike, other = np.log(borrowers.trust) + evidence * np.array(tuning.EVIDENCE_POWERS)
+            # Sources that found nothing seem to help a noisy target, merely by predicting less.
+            allowance = -(1 - borrowers.trust) * float(gain.values[0])
+            borrow = compared("target_only", (alike, other), target_only=gain)
+            found["target_only"] = replace(borrow, allowance=allowance)
         if self.unchanged and self.model is not self.unchanged:
             found["source_only"] = compared("source_only", (0, 0))
         return found
@@ -207,17 +213,12 @@ class _Figures:
         gap = min(log_ratio(fitted, self._alone_scored.losses, rows)[0], 0.0)
         return HeldOutFigures("target_only", len(rows), np.array([max(gap / 2, -1.0)]), np.zeros(1))
 
-    def _borrowing_odds(self) -> tuple[float, float]:
-        """Return the log odds that the evidence, and the trust in the sources, add to a gain.
-
-        Sources that have found nothing in their own rows can seem to help a noisy target, merely by
-        predicting less.
-        """
-        borrowers = self.every.only(self.every.strategy != "target_only")
-        borrowers = self.model if self.model is self.unchanged else borrowers
-        evidence = borrowers.log_evidence - self.alone.log_evidence
-        alike, other = np.log(borrowers.trust) + evidence * np.array(tuning.EVIDENCE_POWERS)
-        return alike, other
+    @property
+    def _borrowers(self) -> Average:
+        """Return the average of the candidates that use the sources."""
+        if self.model is self.unchanged:
+            return self.model
+        return self.every.only(self.every.strategy != "target_only")
 
     def _update_verdict(self, update: Comparison | None) -> UpdateVerdict:
         """Return whether the updated or the unchanged model does better, or "unclear"."""
