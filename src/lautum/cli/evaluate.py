@@ -1,6 +1,5 @@
 """`lautum evaluate`: whether a saved model does as expected on new rows."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,7 @@ from lautum.api.from_files.roles import Roles
 from lautum.cli.shared.flags import flag
 from lautum.cli.shared.outputs import check_ending, check_outputs, check_standard_output
 from lautum.cli.shared.reading import with_reading_options
-from lautum.cli.shared.terminal import note, say, warn
+from lautum.cli.shared.terminal import note
 from lautum.files.options import ReadOptions
 from lautum.support.errors import InputError
 
@@ -59,7 +58,7 @@ def evaluate(
     check_ending("--report", report, ".html", "HTML")
 
     from lautum.api.from_files.evaluations import evaluate_file
-    from lautum.cli.fit.work import show_notes
+    from lautum.cli.fit.work import show, show_notes
     from lautum.storage import models
     from lautum.storage.container import is_saved_file
     from lautum.storage.files import read_file
@@ -74,10 +73,4 @@ def evaluate(
     if report is not None:
         evaluation.to_html(report)
         note(f"Wrote the report to {report}.")
-    if as_json:
-        for warning in evaluation.warnings:
-            warn(warning)
-        say(json.dumps(evaluation.to_dict(), indent=2, allow_nan=False))
-    else:
-        note()
-        say(evaluation)
+    show(evaluation, as_json=as_json)

@@ -9,6 +9,7 @@ from lautum.api.base import TransferEstimator, fit_quietly
 from lautum.api.from_files.fitting import later_notes, read_files
 from lautum.api.from_files.roles import Roles
 from lautum.api.given import Given
+from lautum.api.results import Evaluation
 from lautum.api.sites import SiteFits
 from lautum.assessment.result import Assessment
 from lautum.cli.shared.csv import csv_header, csv_rows
@@ -73,15 +74,15 @@ def write_outputs(
         note(f"Wrote the coefficients to {coefficients}.")
 
 
-def show(assessment: Assessment | SiteFits, *, as_json: bool) -> None:
+def show(result: Assessment | Evaluation | SiteFits, *, as_json: bool) -> None:
     """Print the result as text, or as JSON with its warnings on standard error."""
     if as_json:
-        for warning in assessment.warnings:
+        for warning in result.warnings:
             warn(warning)
-        say(json.dumps(assessment.to_dict(), indent=2, allow_nan=False))
+        say(json.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
         note()
-        say(assessment)
+        say(result)
 
 
 def show_what_was_read(given: Given) -> None:
