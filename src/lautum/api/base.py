@@ -23,7 +23,7 @@ from lautum.api.training import Training
 from lautum.assessment.result import Assessment
 from lautum.data.frames import misaligned
 from lautum.fitting.model import Prediction
-from lautum.outcomes import outcome_for
+from lautum.outcomes import Outcome, outcome_for
 from lautum.predicting.doubts import Doubts
 from lautum.predicting.predictor import Predictor
 from lautum.rows import Labels, Rows
@@ -94,8 +94,7 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         given = Given(X, self._labels(y), sample_domain, groups, (), exposure, sample_weight)
         given = with_named_columns(given, self._predictor.signature)
         rows = self._rows(X)
-        positive = getattr(self, "_fitted_pos_label", None)
-        evaluation = evaluated(self._predictor.model, self.assessment_, rows, given, positive)
+        evaluation = evaluated(self._predictor.model, self.assessment_, rows, given, self._reader())
         for warning in evaluation.warnings:
             warnings.warn(warning, LautumWarning, stacklevel=2)
         return evaluation
@@ -130,6 +129,10 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         """Return the name of the estimator's task, such as "regression"."""
         raise NotImplementedError
 
+    def _reader(self) -> Outcome:
+        """Return the fitted outcome, ready to read labels as the fit did."""
+        return self._predictor.model.outcome
+
     def _labels(self, y: Any) -> Labels:
         """Return `y` as the columns that the estimator's task declares."""
         return outcome_for(self._task()).split(y)
@@ -148,15 +151,14 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         self.first_stage_ = predictor.estimator
         self.sources_ = None
         signature = predictor.signature
-        classes = predictor.model.outcome.classes
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.pop("n_features_in_", None)
         if signature.names is not None:
             self.n_features_in_ = len(signature.names)
         if signature.named:
             self.feature_names_in_ = np.array(signature.names, dtype=object)
-        if classes is not None:
-            self.classes_ = classes
+        if predictor.model.outcome.declared.estimator == "classifier":
+            self.classes_ = predictor.model.outcome.classes
 
     def _rows(self, X: Any, exposure: Any = None) -> Rows:
         """Return X coded as the training rows were."""

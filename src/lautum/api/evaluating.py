@@ -55,11 +55,16 @@ def _has_labels(labels: Any) -> bool:
 
 
 def evaluated(
-    model: Model, assessment: Assessment, rows: Rows, given: Given, positive: Any, table: str = "X"
+    model: Model,
+    assessment: Assessment,
+    rows: Rows,
+    given: Given,
+    reader: Outcome,
+    table: str = "X",
 ) -> Evaluation:
     """Return the evaluation of `rows`, which are `given.X` coded, with the other arguments.
 
-    `positive` is the fit's `pos_label`, and `table` names X in a warning.
+    `reader` reads the labels as the fit did, and `table` names X in a warning.
     """
     if not len(rows):
         raise InputError("X has no rows (0 samples). Give some to evaluate the model on.")
@@ -68,7 +73,7 @@ def evaluated(
     used, others = _of_the_target(given, assessment, len(rows))
     findings += others
     if given.y.first is not None:
-        rows, found = _with_labels(model.outcome.for_reading(positive), rows, given, used)
+        rows, found = _with_labels(reader, rows, given, used)
         findings += found
     labelled = ~np.isnan(rows.labels)
     if given.sample_weight is not None:
@@ -82,6 +87,7 @@ def evaluated(
     rows = replace(rows, offset=offset)
     if given.groups is not None:
         rows = replace(rows, group=group_codes(as_series(given.groups, "groups", len(rows))))
+        checks_for(reader).refuse_groups(rows.take(labelled & used), name_row)
     elif assessment.groups:
         said = (
             "The model's rows came in groups, and these were taken as independent. If they are "

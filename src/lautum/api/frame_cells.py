@@ -126,8 +126,8 @@ def labels_read(y: Labels, task: Task, name_row: RowNamer) -> Labels:
     """Return the labels with text read as numbers, in the columns that are declared as numbers."""
     read = {
         column.name: numbers_if_text(values, argument, name_row)
-        for column, (argument, values) in zip(task.columns, y.by_argument.items(), strict=True)
-        if column.read_as == "number"
+        for column, (argument, values) in zip(task.columns, y.by_argument.items(), strict=False)
+        if column.read_as == "number" and column.name in y.columns
     }
     return y.with_columns(**read)
 

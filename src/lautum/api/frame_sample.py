@@ -45,7 +45,7 @@ def frame_sample(passes: Passes, request: Request) -> Sample:
     frame = chunk.frame
     given = Given(
         frame if request.named else frame.set_axis(range(frame.shape[1]), axis=1),
-        Labels({name: chunk.labels[name] for name in task.column_names}),
+        Labels(task.own(chunk.labels.columns)),
         sample_domain=chunk.labels.columns.get(DOMAIN),
         groups=chunk.labels.columns.get(GROUPS),
         exposure=chunk.exposure,

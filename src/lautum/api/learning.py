@@ -74,7 +74,8 @@ def learn_from(sample: Sample, request: Request, *, show: bool) -> Taught:
             targets=(),
         ),
         outcome_for(request.task),
-        vars(parameters) | {"horizon": request.horizon, "pos_label": request.pos_label},
+        vars(parameters)
+        | {key: getattr(request, key) for key in ("horizon", "pos_label", "censored")},
         "summarize",
     )
     assert training.learned
@@ -118,6 +119,6 @@ def _read(part: Part, *, schema: Schema, task: str) -> Part:
     if not isinstance(part, FramePart):
         return part
     declared = task_named(task)
-    own = Labels({name: part.labels[name] for name in declared.column_names})
+    own = Labels(declared.own(part.labels.columns))
     read = part_reader(schema, declared)(replace(part, labels=own))
     return replace(read, labels=part.labels.with_columns(**read.labels.columns))

@@ -66,7 +66,7 @@ def screened(
 ) -> Screened:
     """Return the screened rows. `frame` holds the features, and `owner` names the estimator."""
     name_row = given.name_row
-    outcome = outcome.for_reading(parameters.get("pos_label"))
+    outcome = outcome.for_reading(parameters.get("pos_label"), parameters.get("censored"))
     checks = checks_for(outcome)
     summaries = given.summaries
     can_borrow = bool(summaries or stage.lender)

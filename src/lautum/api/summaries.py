@@ -46,8 +46,10 @@ def summarize(
     text_columns: str | Sequence[str] = (),
     exposure: Any = None,
     time: Any = None,
+    entry: Any = None,
     horizon: float | None = None,
     pos_label: Any = None,
+    censored: Any = None,
     sample_weight: Any = None,
     keep_columns: str | Sequence[str] = (),
     name: str | None = None,
@@ -78,8 +80,10 @@ def summarize(
         exposure: for counts, each row's time or population, or the name of their column in X.
         time: for survival, each row's follow-up or their column's name, if `y` is only the event.
             Otherwise `y` is as for `TransferSurvival`.
+        entry: beside `time`, when each row came at risk, or their column's name.
         horizon: for survival, the time up to which the source is summarized.
         pos_label: the value of `y` that is the event, as for the estimators.
+        censored: the value that means no event, as for `TransferSurvival`.
         sample_weight: how much of its population each row stands for, or their column's name.
         keep_columns: columns to use as they are, though they look like identifiers or hold
             what looks like a missing-value code, such as -999.
@@ -91,16 +95,16 @@ def summarize(
     """
     outcome = outcome_for(task)
     declared = outcome.declared
-    if (time is not None and "time" not in declared.column_names) or (
-        horizon is not None and "horizon" not in declared.options
-    ):
-        raise InputError(f"time and horizon are for task='survival', and the task is {task!r}.")
-    labels = (
-        outcome.split(y) if time is None else Labels({declared.columns[0].name: y, "time": time})
-    )
+    timing = {"time": time, "entry": entry, "horizon": horizon, "censored": censored}
+    timing = {key: value for key, value in timing.items() if value is not None}
+    if timing and "horizon" not in declared.options:
+        raise InputError(f"{next(iter(timing))} is for task='survival', and the task is {task!r}.")
+    labels = outcome.split(y) if time is None else Labels({declared.columns[0].name: y})
+    labels = labels.with_columns(**declared.own(timing))
     request = Request(
         horizon=checked_horizon(horizon),
         pos_label=pos_label,
+        censored=censored,
         keep_columns=(keep_columns,) if isinstance(keep_columns, str) else tuple(keep_columns),
         text_columns=(text_columns,) if isinstance(text_columns, str) else tuple(text_columns),
         task=task,
@@ -126,7 +130,7 @@ def summarize(
         return LearnedSources(taught.sources.parts)
     if is_path:
         names = labels.columns
-        event = outcome.for_reading(pos_label).event_value
+        event = _text(pos_label) or _text(censored)
         selection = Selection(
             required=[*names.values(), *beside],
             categories=declared.read_as(names, "category"),
@@ -154,13 +158,14 @@ def _from_path(
 ) -> Taught:
     """Return the saved sources of a file or a folder. `y` has the names of columns."""
     roles = Roles(
-        labels={name: y[name] for name in task_named(request.task).column_names},
+        labels=task_named(request.task).own(y.columns),
         task=request.task,
         domain=y.columns.get(DOMAIN),
         group=y.columns.get(GROUPS),
         exposure=exposure,
         horizon=request.horizon,
-        positive=None if request.pos_label is None else as_text([request.pos_label])[0],
+        positive=_text(request.pos_label),
+        censored=_text(request.censored),
         weight=weights,
         keep=request.keep_columns,
         text=request.text_columns,
@@ -250,6 +255,10 @@ def _over_table(
             f"X holds the label {label!r} itself. Drop it from X, or pass its name as y."
         )
     return passes, replace(request, label=label, width=len(frame.columns), named=named, zones=zones)
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else as_text([value])[0]
 
 
 def _same(column: Any, labels: Any) -> bool:

@@ -16,7 +16,7 @@ from lautum.data.prepare import label_series
 from lautum.data.weights import read_weights
 from lautum.features.columns import by_position
 from lautum.fitting.model import Model, Prediction
-from lautum.outcomes.censoring import concordance
+from lautum.outcomes import Outcome
 from lautum.predicting.predictor import Predictor
 from lautum.rows import Rows
 from lautum.storage.models import Reading
@@ -56,20 +56,25 @@ class TransferSurvival(TransferEstimator):
     """Predict the time to an event for a target with few subjects, borrowing from related sources.
 
     It takes the parameters of `TransferRegressor`, but for `loss`, and has its attributes. Hazards
-    are proportional. Competing risks, late entry and start-stop rows are refused.
+    are proportional, for each cause if there are competing ones.
 
     Args:
         horizon: the time up to which it predicts. By default, one that the follow-up supports.
         pos_label: the value that means the event. It is needed unless the values are 0 and 1 or
-            plain words such as Dead and Alive, and for a column that is named for censoring.
+            plain words such as Dead and Alive, and for a column that is named for censoring. Among
+            competing causes, the one that `predict` is about; by default the first.
+        censored: the value that means no event. Each other value is then a cause. It is not needed
+            for causes that are coded 1 to k beside 0.
 
     Attributes:
+        causes_: the competing causes, in the order of `predict_incidence`; None for one event.
         horizon_: the horizon that was used.
         unique_times_: the times of `predict_survival_function(X, return_array=True)`.
     """
 
     horizon: float | None = None
     pos_label: Any = None
+    censored: Any = None
 
     def fit(
         self,
@@ -87,11 +92,18 @@ class TransferSurvival(TransferEstimator):
 
         `y` is scikit-survival's structured array, or a frame with the columns `time` and `event`.
         Unless `pos_label` says otherwise, an event is 1 or True, and censoring is 0 or False.
+        A column `entry` is the time after which each row is at risk. With it, `groups` are
+        subjects, and their rows are spells in which the columns keep their values.
         """
         given = Given(
             X, self._labels(y), sample_domain, groups, summaries, None, sample_weight, subgroups
         )
         return self._fit(replace(given, date=date))
+
+    @property
+    def causes_(self) -> Array | None:
+        check_is_fitted(self)
+        return self._predictor.model.outcome.classes
 
     @property
     def horizon_(self) -> float:
@@ -117,6 +129,14 @@ class TransferSurvival(TransferEstimator):
         prediction = self._predict(X)
         return np.exp(-self._predictor.model.hazards(prediction, times))
 
+    def predict_incidence(self, X: Any, times: Any) -> Array:
+        """Return each cause's cumulative incidence by each time, (rows, causes, times).
+
+        With `predict_survival`, they add up to 1.
+        """
+        raw = self._predict(X).raw
+        return self._predictor.model.outcome.incidences(raw, times)
+
     def predict_survival_function(self, X: Any, return_array: bool = False) -> Array:
         """Return each subject's survival function as a callable, (rows,).
 
@@ -132,18 +152,18 @@ class TransferSurvival(TransferEstimator):
         return self._curves(self._predict(X), return_array, is_survival=False)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return Harrell's concordance, over all the follow-up."""
+        """Return Harrell's concordance, over all the follow-up; Wolbers's among causes."""
         warn_of(misaligned(X=X, y=y, sample_weight=sample_weight), 1)
-        scores = self._predict(X).raw[:, 0]
-        given = label_series(self._labels(y), len(scores), type(self).__name__)
-        outcome = self._predictor.model.outcome.about(self._fitted_pos_label)
-        labels, _ = outcome.read(given.first, by_position)
+        raw = self._predict(X).raw
+        given = label_series(self._labels(y), len(raw), type(self).__name__)
+        outcome = self._reader()
+        labels = outcome.read_part(given.first, by_position)
         known = ~np.isnan(labels)
-        rows = Rows.of(scores[:, None], outcome.coded(labels, given, by_position))
+        rows = Rows.of(raw, outcome.coded(labels, given, by_position))
         if sample_weight is not None:
-            weights = as_series(sample_weight, "sample_weight", len(scores))
+            weights = as_series(sample_weight, "sample_weight", len(raw))
             rows = replace(rows, weight=read_weights(weights, known, by_position))
-        c_index, _ = concordance(rows.take(known), scores[known])
+        c_index = outcome.concordance(rows.take(known), raw[known])
         if np.isnan(c_index):
             raise InputError("No subject is known to have outlived an event. Score more of them.")
         return c_index
@@ -159,6 +179,10 @@ class TransferSurvival(TransferEstimator):
     def _adopt(self, predictor: Predictor, assessment: Assessment, reading: Reading | None) -> None:
         super()._adopt(predictor, assessment, reading)
         self._fitted_pos_label = self.pos_label
+        self._fitted_censored = self.censored
+
+    def _reader(self) -> Outcome:
+        return super()._reader().for_reading(self._fitted_pos_label, self._fitted_censored)
 
     def _curves(self, prediction: Prediction, as_array: bool, *, is_survival: bool) -> Array:
         """Return a `Curve` for each row, or their values at `unique_times_`, (rows, times)."""

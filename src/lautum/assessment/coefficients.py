@@ -57,7 +57,7 @@ def _of_mixture(
     means, errors = np.empty((2, len(shares), len(terms), model.outcome.outputs))
     shares = (shares / shares.sum())[:, None, None]
     for i, (weights, root) in enumerate(parts):
-        if model.outcome.outputs > 1:  # only differences between classes mean anything
+        if model.outcome.loss.is_softmax:  # only differences between classes mean anything
             root -= root.mean(axis=1, keepdims=True)
         in_terms = (matrix @ root.reshape(len(root), -1)).reshape(len(terms), *root.shape[1:])
         means[i] = matrix @ model.outcome.facing(weights)
@@ -79,7 +79,7 @@ def _of_mixture(
             figures[name] = np.exp(np.minimum(figures[end], 700))
             figures[name][0] = np.nan  # the intercept is no ratio
     table = _table(model, encoders, terms, figures)
-    return model.outcome.with_parameter_rows(table, float(model.weights[0, 0]))
+    return model.outcome.with_parameter_rows(table, model.weights[0])
 
 
 def _terms(
@@ -186,7 +186,7 @@ def _table(
         for line in lines:
             record = {
                 "term": line["term"],
-                **({"class": names[k]} if model.outcome.outputs > 1 else {}),
+                **({model.outcome.wording.output: names[k]} if model.outcome.outputs > 1 else {}),
             }
             record.update({name: values[line["row"], k] for name, values in figures.items()})
             record.update(

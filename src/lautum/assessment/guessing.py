@@ -18,7 +18,7 @@ class Guess:
 
     def __init__(self, target: Target) -> None:
         target = replace(target, outcome=replace(target.outcome, threshold=None))
-        target = target.with_parameters_given(np.zeros(len(target)), None)
+        target = target.with_parameters_given(np.zeros((len(target), target.outcome.outputs)), None)
         self.target = target
         outcome = target.outcome
         rows = target.rows.with_inputs(target.rows.inputs[:, :0])

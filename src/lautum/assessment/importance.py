@@ -162,7 +162,8 @@ def _profile(probe: _Probe, rows: Rows, some: Rows, i: int) -> list[tuple[object
     raws = probe.raws(changed).clip(*probe.model.bounds).clip(*probe.model.raw_limits)
     means = np.array([outcome.prediction(raw) for raw in raws])
     means = means.reshape(len(raws), len(values), len(some), -1).mean(axis=2)
-    shown = outcome.event if outcome.outputs == 1 else int(np.ptp(means[0], axis=0).argmax())
+    shown = int(np.ptp(means[0], axis=0).argmax())
+    shown = shown if outcome.positive_class is None else outcome.event
     of = outcome.class_name(shown)
     sources = means[1, :, shown] if len(means) > 1 else np.full(len(values), np.nan)
     places = [(np.nan, column.categories[int(v)]) if column.categories else (v, "") for v in values]

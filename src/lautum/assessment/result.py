@@ -65,6 +65,7 @@ class Assessment(CopiedWhole):
     use_probability: float | None = None
     borrow_probability: float | None = None
     positive_class: Any = None
+    cause: Any = None
     events: int | None = None
     constant: Any = None
     horizon: float | None = None

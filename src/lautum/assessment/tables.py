@@ -30,6 +30,7 @@ def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessmen
         unlabelled_rows=len(data.unlabelled or ()),
         groups=_group_count(data) if len(data.rows) else None,
         positive_class=outcome.positive_class,
+        cause=outcome.cause,
         events=None if events is None else int(events.sum()),
         horizon=outcome.horizon,
         threshold=settings.threshold,

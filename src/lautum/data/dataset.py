@@ -75,7 +75,8 @@ class Dataset:
 
     def on(self, baseline: Baseline) -> "Dataset":
         """Return the data with its outcome and rows expressed on this baseline hazard."""
-        return replace(self, outcome=self.outcome.on(baseline), rows=baseline.placed(self.rows))
+        outcome = self.outcome.on(baseline)
+        return replace(self, outcome=outcome, rows=outcome.placed(self.rows))
 
     def with_rows(self, change: Callable[[Rows], Rows]) -> "Dataset":
         """Return the data with one change made to the labelled rows and to the unlabelled."""

@@ -62,10 +62,12 @@ def leaks_by_way(
         "all but gives the time away": leaking_columns(
             rows.inputs, rows.y["time"], is_text, with_event, classes=False
         ),
-        "never exceeds the time, like an interim event or late entry (which is not modelled)": [
+        "never exceeds the time, like an interim event or a late entry (--entry)": [
             i
             for i, column in enumerate(columns)
-            if column.kind == "number" and _within_time(rows, i, sites)
+            if column.kind == "number"
+            and "entry" not in rows.y.columns
+            and _within_time(rows, i, sites)
         ],
     }
 

@@ -7,9 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lautum.data.dataset import FEWEST_FOR_VERDICT, Dataset
-from lautum.outcomes.baseline import FEWEST_BEHIND, Baseline, even_baseline, rounded_down
+from lautum.outcomes.baseline import (
+    FEWEST_BEHIND,
+    Baseline,
+    even_baseline,
+    first_followed,
+    rounded_down,
+)
 from lautum.outcomes.censoring import followed_until
-from lautum.rows import Rows
+from lautum.outcomes.spells import entries, exits
+from lautum.rows import TARGET, Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, checked_horizon, listed
 from lautum.support.findings import Finding
@@ -20,6 +27,7 @@ _OTHER_RATE = 3.0
 _REMAINING = 0.1  # of the subjects, at a horizon that is chosen for the user
 _NEAR = 1.1  # a hazard is safely carried this far, which also covers a time rounded down
 _FAR = 2.0
+_LATER = "Give a later horizon (--horizon): it counts from the same origin as the entry."
 
 
 class SourceBaseline(NamedTuple):
@@ -55,23 +63,45 @@ def with_follow_up(data: Dataset, horizon: Any, baselines: Sequence[SourceBaseli
             target if len(target) >= FEWEST_FOR_VERDICT else data.rows, baselines
         )
         data = data.with_warnings([said])
+    for rows in (target, sources):
+        refuse_late_start(rows, horizon)
+    for one in (one for one in baselines if one.baseline.start >= horizon):
+        raise InputError(f"Source {one.name!r} starts after the horizon, {horizon:g}. {_LATER}")
     if len(sources):
         data = data.on(even_baseline(sources, horizon, fewest_at_zero=FEWEST_BEHIND))
     else:
         data = data.on(even_baseline(target, horizon))
     found = [*_past_the_sources(data, horizon, baselines), *_short_target(data, horizon)]
+    found += _late_start(data, horizon, baselines)
     return data.with_warnings([*found, *_other_units(data, baselines)])
+
+
+def refuse_late_start(rows: Rows, horizon: float) -> None:
+    """Raise if there are rows, and none of them entered before the horizon."""
+    if len(rows) and entries(rows).min() >= horizon:
+        whose = "target" if rows.domain[0] == TARGET else "source"
+        raise InputError(f"No {whose} row entered before the horizon, {horizon:g}. {_LATER}")
+
+
+def _late_start(
+    data: Dataset, horizon: float, baselines: Sequence[SourceBaseline]
+) -> Iterator[Finding]:
+    starts = [one.baseline.start for one in baselines]
+    starts += [first_followed(data.rows, horizon)] if len(data.rows) else []
+    if start := min(starts, default=0):
+        said = f"Nobody entered before the time {start:g}, so risks are of those who reach it."
+        yield Finding("late start", said)
 
 
 def _default(judged: Rows, baselines: Sequence[SourceBaseline]) -> tuple[float, Finding]:
     if not (baselines or len(judged)):
         raise InputError("No row has a time to choose a horizon by. Give horizon (--horizon).")
     if not baselines:
-        return supported_horizon(judged.y["time"])
+        return supported_horizon(exits(judged))
     cut = [one.until for one in baselines if one.baseline.followed is None]
     theirs = min([max(one.baseline.horizon for one in baselines), *cut])
     if len(judged) >= FEWEST_FOR_VERDICT:
-        own, said = supported_horizon(judged.y["time"])
+        own, said = supported_horizon(exits(judged))
         if own < theirs or (own >= _OTHER_UNITS * theirs and not cut):
             return own, said
     return theirs, _chosen(theirs, "as in the source")
@@ -175,7 +205,8 @@ def _rescaled_summary(one: SourceBaseline, rows: Rows) -> bool:
         return False
     if one.hazard is None:
         return bool(longer)  # a publication may stop far short of its follow-up
-    expected = one.hazard * one.baseline.carried_on(np.minimum(rows.y["time"], one.until)).sum()
+    before, after = one.baseline.carried_on(np.minimum([entries(rows), rows.y["time"]], one.until))
+    expected = one.hazard * (after - before * (entries(rows) > 0)).sum()
     found = np.count_nonzero(rows.y["event"][rows.y["time"] <= one.until])
     more, fewer = (found, expected) if longer else (expected, found)
     return bool(more > _OTHER_RATE * fewer + 1)

@@ -1,4 +1,4 @@
-"""Refuses late entry and start-stop rows, which would be fitted as if followed from time 0."""
+"""Late entry and start-stop rows that were not declared, and so would be misread."""
 
 import math
 import re
@@ -7,16 +7,18 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from lautum.data.dataset import Dataset
 from lautum.data.detectors.entry import (
     events_missing_before_last,
     later_than_time,
     starts_at_stops,
 )
 from lautum.features.columns import as_numbers
-from lautum.outcomes.follow_up import ENTRY_NAME, NOT_MODELLED
+from lautum.outcomes.follow_up import ENTRY_NAME, GIVE_ENTRY
 from lautum.rows import TARGET, Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
+from lautum.support.findings import Finding
 
 _ENTRY_WORD = re.compile(r"entr|enter|start|begin|enrol|trunc|from|left|(?<![a-z])age", re.I)
 # Finding none is significant when chance predicts at least this many rows.
@@ -36,6 +38,22 @@ def refuse_late_entry(frame: pd.DataFrame, rows: Rows, kept: Collection[str] = (
             _refuse_episodes(table, some)
 
 
+def ungrouped_spells(data: Dataset) -> list[Finding]:
+    """Return a list with a warning if the target's rows are spells, of nobody knows whom."""
+    rows = data.rows.take(data.is_target)
+    if data.grouped or "entry" not in rows.y.columns:
+        return []
+    starts, stops = rows.y["entry"], rows.y["time"]
+    # Late entrants' entries match the times of events as often as any others.
+    if not starts_at_stops(starts, stops[~rows.y["event"]], stops):
+        return []
+    said = (
+        "Rows start where others stop, as a subject's spells do. If they are, give each one's "
+        "subject as groups (--group): without that, the figures are too good and too sure."
+    )
+    return [Finding("doubt", said)]
+
+
 def refuse_entry_column(table: pd.DataFrame, times: Array) -> None:
     """Raise if a column is an entry time, by its name or by starting where other rows stop."""
     for name, column in table.items():
@@ -46,10 +64,10 @@ def refuse_entry_column(table: pd.DataFrame, times: Array) -> None:
         found, by_chance = later_than_time(values, times)
         least = 1.0 if ENTRY_NAME.fullmatch(name) else _BEYOND_CHANCE
         bounded = by_chance >= least and found <= _ERROR_SHARE * by_chance
-        if bounded and (named or (not found and starts_at_stops(values, times))):
+        if bounded and (named or (not found and starts_at_stops(values, times, times))):
             raise InputError(
                 f"Column {name!r} looks like the time of entry, or the start of an episode: it "
-                f"does not exceed the row's time. {NOT_MODELLED} If it is an ordinary feature, "
+                f"does not exceed the row's time. {GIVE_ENTRY} If it is an ordinary feature, "
                 "name it in a fit's keep_columns (--use), or leave it out of a source (--drop)."
             )
 
@@ -62,7 +80,7 @@ def _refuse_episodes(table: pd.DataFrame, rows: Rows) -> None:
         if events_missing_before_last(within_site, rows.y["time"], rows.y["event"]) >= least:
             raise InputError(
                 f"Rows that share {shared} look like one subject's episodes: only the last ever "
-                f"has the event. {NOT_MODELLED}"
+                f"has the event. {GIVE_ENTRY}"
             )
 
     refuse(rows.group, "a group", _BEYOND_CHANCE_IN_GROUPS)

@@ -12,7 +12,9 @@ from lautum.support.arrays import Array
 
 def in_canonical_order(data: Dataset) -> Dataset:
     """Return the data with each domain's rows in an order that their values alone decide."""
-    others = [column.name for column in data.outcome.declared.columns[1:]]
+    others = [
+        name for name in data.outcome.declared.column_names[1:] if name in data.rows.y.columns
+    ]
     order = [_shuffled(data.rows, own, others) for own in data.domain_rows]
     rows = data.rows.take(np.concatenate(order))
     rows = replace(rows, group=pd.factorize(rows.group)[0])

@@ -22,7 +22,7 @@ from lautum.features.columns import (
     factorise,
     infer_columns,
 )
-from lautum.outcomes import Outcome, outcome_for
+from lautum.outcomes import Outcome
 from lautum.rows import TARGET, Labels, Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed, nearest
@@ -148,6 +148,7 @@ def prepare(
     """Return the coded rows. Summaries add `more_classes`, and categories through `widen`."""
     labelled = y.first.notna().to_numpy()
     labels, classes = outcome.read(y.first, name_row, more_classes)
+    outcome = outcome.with_classes(classes)
     columns = widen(infer_columns(frame, np.flatnonzero(labelled & (domain == TARGET))))
     # Random draws go by a column's position, which must not depend on the order it came in.
     columns = tuple(columns[i] for i in by_name([column.name for column in columns]))
@@ -157,7 +158,7 @@ def prepare(
     if weights is not None:
         rows = replace(rows, weight=relative_weights(weights, domain, labelled))
     data = Dataset(
-        outcome=outcome_for(outcome.task, classes),
+        outcome=outcome,
         columns=columns,
         given_order={name: i for i, name in enumerate(frame.columns)},
         rows=rows,

@@ -35,8 +35,9 @@ def screen(
     the summaries name.
     """
     data = data.with_all_rows(lambda rows: with_identifiers(rows, frame, keep_columns, named))
-    data = without_shared_groups(data)
     checks = checks_for(data.outcome)
+    checks.refuse_groups(data.rows, data.name_row)
+    data = without_shared_groups(data)
     data = without_constant_sources(checks.mended(data))
     data = checks.compared_across_sites(data, summarized)
     data = without_copies(data.with_all_rows(lambda rows: _check_columns(rows, keep_columns)))

@@ -42,11 +42,11 @@ class Hessians:
     """Each row's weighted Hessian of the loss in its raw prediction: the blocks of W.
 
     `curvature` is (rows, outputs): the second derivative, or for softmax the probabilities p.
-    `weight` is (rows,).
+    `weight` is (rows,). `separate` is for a loss that is a sum over its outputs.
     """
 
-    def __init__(self, curvature: Array, weight: Array) -> None:
-        self.coupled = curvature.shape[1] > 1  # softmax: diag(p) - p p'
+    def __init__(self, curvature: Array, weight: Array, *, separate: bool = False) -> None:
+        self.coupled = curvature.shape[1] > 1 and not separate  # softmax: diag(p) - p p'
         self.curvature = curvature
         self.weight = weight
         self.scaled = curvature * weight[:, None]
@@ -280,7 +280,60 @@ class SoftmaxRowFactor(RowFactor):
         return covariance
 
 
-class ByClassFactor(Factor):
+class _ByOutput(Factor):
+    """A factor for each output, whose rows have the curvature `_diagonal`, (rows, outputs)."""
+
+    _diagonal: Array
+
+    def _of_output(self, k: int) -> Factor:
+        """Return the factor of output k alone."""
+        return factorise(self.design, Hessians(self._diagonal[:, [k]], self.hessians.weight))
+
+    def _covariances(self, groups: Array) -> Array:
+        """Return each output's `raw_covariance`, along the second axis."""
+        return np.stack([self._of_output(k).raw_covariance(groups) for k in range(self.blocks)], 1)
+
+    def solve(self, values: Array) -> Array:
+        return np.hstack([self._of_output(k).solve(values[:, [k]]) for k in range(values.shape[1])])
+
+    def by_block(self, groups: Array) -> tuple[Array, Array]:
+        size = groups.shape[1]
+        covariance = self._covariances(groups)
+        hessians = self._scaled(groups).transpose(0, 2, 1).reshape(-1, size, 1, 1)
+        return covariance.reshape(-1, size, 1, size, 1), hessians
+
+    def new_by_block(self, features: Array) -> Array:
+        each = [self._of_output(k).new_raw_covariance(features) for k in range(self.blocks)]
+        return np.stack(each, axis=1).reshape(-1, 1, 1)
+
+    def raw_covariance(self, groups: Array) -> Array:
+        count, size = groups.shape
+        each = self.by_block(groups)[0].reshape(count, self.blocks, size, size)
+        return np.asarray(np.einsum("gkij,kl->gikjl", each, np.eye(self.blocks)))
+
+    def row_hessians(self, groups: Array) -> Array:
+        return self._scaled(groups)[..., None] * np.eye(self.blocks)
+
+    def _scaled(self, groups: Array) -> Array:
+        """Return these rows' weighted Hessian diagonals, (*groups.shape, outputs)."""
+        return np.asarray(self._diagonal[groups] * self.hessians.weight[groups][..., None])
+
+
+class SeparateFactor(_ByOutput):
+    """The exact factor of a loss that is a sum over its outputs."""
+
+    def __init__(self, design: Design, hessians: Hessians) -> None:
+        super().__init__(design, hessians)
+        self._diagonal = hessians.curvature
+        self.blocks = self._diagonal.shape[1]
+        self._factors = list(map(super()._of_output, range(self.blocks)))
+        self.log_det = sum(factor.log_det for factor in self._factors)
+
+    def _of_output(self, k: int) -> Factor:
+        return self._factors[k]
+
+
+class ByClassFactor(_ByOutput):
     """An approximation for a softmax too large to factorise: independent classes.
 
     With few classes, each row's diagonal is raised to the mean eigenvalue of the Hessian that it
@@ -304,49 +357,21 @@ class ByClassFactor(Factor):
         self.log_det = 0.0
         self._variance = np.empty(p.shape)
         for k in range(p.shape[1]):
-            factor = self._of_class(k)
+            factor = self._of_output(k)
             self.log_det += factor.log_det
             self._variance[:, k] = factor.raw_covariance(np.arange(len(p))[:, None]).ravel()
 
-    def _of_class(self, k: int) -> Factor:
-        """Return the factor of class k alone, as a problem with one output."""
-        return factorise(self.design, Hessians(self._diagonal[:, [k]], self.hessians.weight))
-
-    def solve(self, values: Array) -> Array:
-        return np.hstack([self._of_class(k).solve(values[:, [k]]) for k in range(values.shape[1])])
-
-    def by_block(self, groups: Array) -> tuple[Array, Array]:
-        size = groups.shape[1]
-        if size == 1:
-            covariance = self._variance[groups]
-        else:
-            each = [self._of_class(k).raw_covariance(groups) for k in range(self.blocks)]
-            covariance = np.stack(each, axis=1)
-        hessians = self._scaled(groups).transpose(0, 2, 1).reshape(-1, size, 1, 1)
-        return covariance.reshape(-1, size, 1, size, 1), hessians
-
-    def new_by_block(self, features: Array) -> Array:
-        each = [self._of_class(k).new_raw_covariance(features) for k in range(self.blocks)]
-        return np.stack(each, axis=1).reshape(-1, 1, 1)
-
-    def raw_covariance(self, groups: Array) -> Array:
-        count, size = groups.shape
-        each = self.by_block(groups)[0].reshape(count, self.blocks, size, size)
-        return np.asarray(np.einsum("gkij,kl->gikjl", each, np.eye(self.blocks)))
-
-    def row_hessians(self, groups: Array) -> Array:
-        return self._scaled(groups)[..., None] * np.eye(self.blocks)
-
-    def _scaled(self, groups: Array) -> Array:
-        """Return these rows' weighted Hessian diagonals, (*groups.shape, classes)."""
-        return np.asarray(self._diagonal[groups] * self.hessians.weight[groups][..., None])
+    def _covariances(self, groups: Array) -> Array:
+        return self._variance[groups] if groups.shape[1] == 1 else super()._covariances(groups)
 
 
-def plan(design: Design, outputs: int) -> tuple[type[Factor], float]:
+def plan(design: Design, outputs: int, *, separate: bool = False) -> tuple[type[Factor], float]:
     """Return the cheapest kind of factor that fits in memory, and its rough operation count.
 
     The count is infinite for `ByClassFactor`, the approximation of last resort.
     """
+    if separate and outputs > 1:
+        return SeparateFactor, outputs * plan(design, 1)[1]
     rows = design.rows
     order = design.width * outputs
     in_weights = rows * order**2 + order**3 / 3
@@ -381,7 +406,8 @@ def should_be_rough(rows: int, width: int, outputs: int) -> bool:
 
 def factorise(design: Design, hessians: Hessians) -> Factor:
     """Return the factorisation of A that `plan` chooses."""
-    return plan(design, hessians.scaled.shape[1])[0](design, hessians)
+    kind, _ = plan(design, hessians.scaled.shape[1], separate=not hessians.coupled)
+    return kind(design, hessians)
 
 
 def _cross(matrix: Array) -> Array:

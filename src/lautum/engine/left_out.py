@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lautum.engine.curvature import ByClassFactor, SingularError, factorise
+from lautum.engine.curvature import SingularError, factorise
 from lautum.engine.solve import Head, solve
 from lautum.support.arrays import Array
 
@@ -129,7 +129,7 @@ def _refit(head: Head, group: Array, keep_covariance: bool) -> LeftOut:
     else:
         start = head.state[others] if head.in_rows else head.state
         rest = solve(problem.take(others), start=start, tolerance=1e-6)
-        kind = factorise if blocks == 1 else ByClassFactor
+        kind = factorise if blocks == 1 else type(head.factor)
         factor = kind(rest.problem.design, rest.problem.derivatives(rest.raw)[1])
         raw = problem.offset[group] + features @ rest.mode
         energy = rest.energy

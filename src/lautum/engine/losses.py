@@ -31,6 +31,7 @@ class Loss(ABC):
     name: str
     link: Link  # the inverse of `mean`
     is_quadratic = False  # then one Newton step is exact
+    is_softmax = False  # otherwise it is a sum over the outputs
     columns: tuple[str, ...] = (RESPONSE,)  # those of the coded labels that it reads
 
     def __reduce__(self) -> str:
@@ -146,11 +147,35 @@ class Hazard(Loss):
         )
 
 
+class CauseHazards(Hazard):
+    """The sum of `Hazard` over competing causes, with an output for each.
+
+    A row's labels are its cause (from 1; 0 if censored), that cause's `Hazard` label, and then each
+    cause's offset.
+    """
+
+    name = "cause_hazards"
+    columns = (RESPONSE, "share", "offsets")
+
+    def value(self, labels: Array, raw: Array) -> Array:
+        return np.asarray(super().value(*self._stacked(labels, raw)).reshape(raw.shape).sum(axis=1))
+
+    def gradient_curvature(self, labels: Array, raw: Array) -> tuple[Array, Array]:
+        gradient, curvature = super().gradient_curvature(*self._stacked(labels, raw))
+        return gradient.reshape(raw.shape), curvature.reshape(raw.shape)
+
+    def _stacked(self, labels: Array, raw: Array) -> tuple[Array, Array]:
+        """Return `Hazard`'s arguments, with a row for each subject and cause."""
+        shares = labels[:, 1:2] * (labels[:, :1] == np.arange(1, raw.shape[1] + 1))
+        return shares.ravel(), (raw + labels[:, 2:]).reshape(-1, 1)
+
+
 class Softmax(Loss):
     """The multinomial negative log-likelihood, where raw holds a logit for each class."""
 
     name = "softmax"
     link = "centred log"
+    is_softmax = True
 
     def mean(self, raw: Array) -> Array:
         odds = np.exp(raw - raw.max(axis=-1, keepdims=True))
@@ -177,4 +202,5 @@ LOGISTIC = Logistic()
 POISSON = Poisson()
 SOFTMAX = Softmax()
 HAZARD = Hazard()
+CAUSE_HAZARDS = CauseHazards()
 LOSSES = {loss.name: loss for loss in (SQUARED, LOGISTIC, POISSON, SOFTMAX)}

@@ -39,7 +39,8 @@ class Problem:
     def derivatives(self, raw: Array) -> tuple[Array, Hessians]:
         """Return the weighted loss's gradient in `raw`, (rows, outputs), and its Hessians."""
         gradient, curvature = self.loss.gradient_curvature(self.labels, raw)
-        return gradient * self.weight[:, None], Hessians(curvature, self.weight)
+        hessians = Hessians(curvature, self.weight, separate=not self.loss.is_softmax)
+        return gradient * self.weight[:, None], hessians
 
 
 @dataclass(frozen=True)
@@ -98,8 +99,8 @@ def solve(
     """
     design = problem.design
     outputs = problem.offset.shape[1]
-    kind, cost = plan(design, outputs)
-    iterative |= outputs > 1 and cost > _CHEAP_SOFTMAX_FACTOR and not design.stiff
+    kind, cost = plan(design, outputs, separate=not problem.loss.is_softmax)
+    iterative |= problem.loss.is_softmax and cost > _CHEAP_SOFTMAX_FACTOR and not design.stiff
     in_rows = design.rows < design.width if iterative else issubclass(kind, RowFactor)
     space = _Space(problem, in_rows)
 

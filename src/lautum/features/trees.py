@@ -1,6 +1,7 @@
 """Boosted trees as a feature map."""
 
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -25,6 +26,43 @@ def import_lightgbm() -> Any:
             'libgomp1`. Or fit without trees, by first_stage="linear" (--first-stage linear).'
         ) from error
     return lightgbm
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A loss that LightGBM lacks. Both functions take the labels and the raw predictions."""
+
+    losses: Callable[[Array, Array], Array]  # (rows,)
+    derivatives: Callable[[Array, Array], tuple[Array, Array]]  # in the predictions' shape
+
+    def __call__(self, labels: Array, raw: Array, weight: Array | None) -> tuple[Array, Array]:
+        """Return the weighted gradient and curvature, as LightGBM's estimators ask for them."""
+        gradient, curvature = self.derivatives(labels, raw.reshape(len(labels), -1))
+        weights = 1.0 if weight is None else weight[:, None]
+        return (weights * gradient).reshape(raw.shape), (weights * curvature).reshape(raw.shape)
+
+
+def for_binning(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the parameters as a LightGBM Dataset takes them, with any `Objective` by name."""
+    own = isinstance(parameters["objective"], Objective)
+    return {**parameters, "objective": "custom"} if own else dict(parameters)
+
+
+def train(parameters: Mapping[str, Any], data: Any, rounds: int, **options: Any) -> Any:
+    """Return `lightgbm.train`'s Booster, where the objective may be an `Objective`."""
+    own = parameters["objective"]
+    if not isinstance(own, Objective):
+        return import_lightgbm().train(dict(parameters), data, rounds, **options)
+
+    def derivatives(raw: Array, rows: Any) -> tuple[Array, Array]:
+        return own(rows.get_label(), raw, rows.get_weight())
+
+    def mean_loss(raw: Array, rows: Any) -> tuple[str, float, bool]:
+        losses = own.losses(rows.get_label(), raw.reshape(len(raw), -1))
+        return "loss", float(np.average(losses, weights=rows.get_weight())), False
+
+    adapted = {**parameters, "objective": derivatives, "metric": "None"}
+    return import_lightgbm().train(adapted, data, rounds, feval=mean_loss, **options)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ class Average:
         self.trust = float(np.average(trusts, weights=mass))
         mass *= trusts
         self._log_mass = np.log(mass / mass.sum())
-        self._relief = self._separable_relief() if target.outcome.outputs > 1 else np.zeros(1)
+        self._relief = self._separable_relief() if target.outcome.loss.is_softmax else np.zeros(1)
         relief = float(self._relief.mean())
         evidence = np.array([one.log_evidence + relief * one.log_det / 2 for one in fitted])
         self.log_evidence = float(logsumexp(self._log_mass + evidence))

@@ -158,7 +158,7 @@ def solve_candidate(
     mean = candidate.mean.copy()
     offset = target.rows.inputs @ mean + target.rows.offset[:, None]
     if candidate.own_intercept:
-        shift = outcome.intercept_prior_mean(replace(target.rows, offset=offset[:, 0]))
+        shift = outcome.intercept_beside(target.rows, offset)
         mean[0] += shift
         offset += shift
     offset = outcome.tamed(target.rows.labels, offset)  # a hopeless start loses anyway

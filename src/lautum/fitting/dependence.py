@@ -16,11 +16,10 @@ def worth_of_rows(pilot: Average, features: Array) -> Array:
     as when a patient is followed until an event, so weights by size would bias the predictions.
     """
     target = pilot.target
-    mean = target.outcome.loss.mean(pilot.left_out + target.rows.offset[:, None])
-    observed = target.outcome.observed(target.rows.labels)
-    together = _correlation(observed - mean, target.rows.group) * _correlation(
-        features, target.rows.group
-    )
+    rows = target.rows
+    loss = target.outcome.loss
+    errors, _ = loss.gradient_curvature(loss.read(rows.y), pilot.left_out + rows.offset[:, None])
+    together = _correlation(errors, rows.group) * _correlation(features, rows.group)
     size = target.rows.folds.sizes[target.rows.group].mean()
     return target.worth / (1 + (size - 1) * together)
 

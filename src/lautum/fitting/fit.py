@@ -185,7 +185,7 @@ class TargetFit:
         if not self.every.borrows:
             return self.target.outcome
         alone = self.every.only(self.every.strategy == "target_only")
-        return self.target.with_parameters_given(alone.left_out[:, 0], None).outcome
+        return self.target.with_parameters_given(alone.left_out, None).outcome
 
     def _with_extra_parameters(self, target: Target, candidates: list[Candidate]) -> Target:
         """Return the target with the outcome's extra parameters, if any, fitted to its rows."""

@@ -22,7 +22,8 @@ def spread(average: Average, seed: int, level: float, *, is_linear: bool) -> Arr
     """
     target = average.target
     rng = np.random.default_rng(seed)
-    if target.outcome.outputs > 1:
+    direction = target.outcome.interval_direction(average.raw)
+    if direction is None:
         return np.zeros((len(average.weights), 0), dtype=np.float32)
     noise_model = target.outcome.noise_model
     shares = noise_model.draw_shares(average.shares, average.posterior, _widths(average), level)
@@ -31,7 +32,8 @@ def spread(average: Average, seed: int, level: float, *, is_linear: bool) -> Arr
     for one, count in zip(average.fitted, np.diff(ends, prepend=0), strict=True):
         if count:
             steps = one.head(target).deviations(count, rng) * math.sqrt(one.dispersion)
-            draws.append(one.candidate.lifted(steps)[:, 0] + (one.weights - average.weights))
+            apart = one.candidate.lifted(steps) + (one.weights - average.weights)[:, :, None]
+            draws.append(direction @ apart)
     found: Array = np.hstack(draws) / math.sqrt(_DRAWS)
     return found if is_linear else noise_model.with_model_error(found, len(target))
 

@@ -9,6 +9,7 @@ from lautum.outcomes import censoring
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import Refittable, Trial
 from lautum.outcomes.pairs import pairs_wanted, pooling_bias
+from lautum.outcomes.spells import first_spells
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 
@@ -24,6 +25,7 @@ def corrected_concordance(trial: Trial, model: Refittable) -> Estimate:
     """Return Harrell's concordance, corrected as the AUC is by a sample of left-out pairs."""
     some = paired_rows(trial.rows)
     rows = trial.rows.take(some)
+    some = first_spells(trial.rows)[some]
     pooled, parts = censoring.concordance(rows, model.left_out[some, 0])
     if math.isnan(pooled):
         return Estimate()

@@ -1,4 +1,4 @@
-"""Which values of an event column are the event, and which are censoring."""
+"""Which values of an event column are events or competing causes, and which are censoring."""
 
 import re
 from collections.abc import Sequence
@@ -6,13 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from lautum.features.columns import RowNamer, factorise, shown
+from lautum.features.columns import RowNamer, as_text, factorise, shown
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
 from lautum.support.names import fold, key_of, words_of
 
 _FLAG = "pos_label (--positive)"
+_CENSORED_FLAG = "censored (--censored)"
+_MOST_CAUSES = 20
 _YES = "yes"
 _NO = "no"
 _CENSORED = "censored"
@@ -40,23 +42,89 @@ _CENSORING_NAME = re.compile(
 )
 
 
+def is_censoring(text: str, censored: str | None) -> bool:
+    """Return whether a value is the one that the user calls censoring, or else reads as such."""
+    if censored is None:
+        return _meaning(text) in (_NO, _CENSORED)
+    return key_of(text) == key_of(censored) or _meaning(text) == _CENSORED
+
+
+def causes_in(y: pd.Series, censored: str | None, others: Sequence[str]) -> Array | None:
+    """Return the competing causes in order, or None unless there plainly are several.
+
+    They are the values but `censored`; if that is not given, the column must hold 0 and 1 to k.
+    `others` are values from elsewhere, such as a summary's causes.
+    """
+    values = {key_of(text): text for text in (*others, *factorise(y)[1])}
+    causes = {key: text for key, text in values.items() if not is_censoring(text, censored)}
+    if censored is None:
+        known = set(map(key_of, others))
+        numbered = set(values) == set(range(len(values))) and not _is_named_for_censoring(y)
+        if not (numbered or (known and known >= set(causes) and len(causes) < len(values))):
+            return None
+    meanings = set(map(_meaning, causes.values()))
+    if len(causes) < 2 or (len(meanings) == 1 and None not in meanings):
+        return None
+    if len(causes) > _MOST_CAUSES:
+        raise InputError(
+            f"Column {_name(y)!r} has {len(causes):,} causes, and the limit is {_MOST_CAUSES}. "
+            "Merge the rare ones."
+        )
+    if all(isinstance(key, float) and key.is_integer() for key in causes):
+        return np.array(sorted(causes), dtype=np.int64)
+    return np.array(sorted(causes.values()), dtype=object)
+
+
+def read_causes(y: pd.Series, causes: Array) -> Array:
+    """Return each row's cause, numbered from 1; 0 for any other value, and NaN for none."""
+    places, texts = factorise(y)
+    number = {key_of(cause): i for i, cause in enumerate(as_text(causes), 1)}
+    return np.asarray(np.array([*(number.get(key_of(text), 0) for text in texts), np.nan])[places])
+
+
+def refuse_unseen_censoring(y: pd.Series, censored: str | None) -> None:
+    """Raise if the value named as censoring is absent where it may be misspelt."""
+    values = factorise(y)[1]
+    if censored is None or key_of(censored) in map(key_of, values):
+        return
+    if values and not (key_of(censored) == 0 or _meaning(censored) == _CENSORED):
+        raise InputError(
+            f"{_CENSORED_FLAG} is {censored!r}, but {_name(y)!r} holds {listed(sorted(values))}. "
+            "Give the one that means no event, or 0 if every row has one."
+        )
+
+
 def read_events(
-    y: pd.Series, positive: str | None, seen: Sequence[str], name_row: RowNamer
+    y: pd.Series,
+    positive: str | None,
+    censored: str | None,
+    seen: Sequence[str],
+    name_row: RowNamer,
 ) -> Array:
     """Return 1 for an event, 0 for censoring and NaN for a missing value.
 
-    `positive` is the event's value if the user named it, and `seen` has the values of the
-    column's other parts.
+    `positive` and `censored` are the values that the user named, if any, and `seen` has the
+    values of the column's other parts.
     """
     places, texts = factorise(y)
     values = list({key_of(text): text for text in (*texts, *seen)}.values())
-    name = y.name if isinstance(y.name, str) else "the event"
+    name = _name(y)
+    if censored is not None:
+        if positive is not None and is_censoring(positive, censored):
+            raise InputError(f"{_FLAG} is {positive!r}, which is censoring. Name the event.")
+        if causes_in(y, censored, seen) is not None:
+            raise InputError(
+                f"Column {name!r} holds {listed(sorted(values))}, where earlier rows had one kind "
+                "of event. Give it one value, or fit rows that have every cause."
+            )
+        events = [not is_censoring(text, censored) for text in texts]
+        return np.asarray(np.array([*events, np.nan])[places])
     if positive is not None:
         _check_named(name, values, positive)
         events = [key_of(text) == key_of(positive) for text in texts]
         return np.asarray(np.array([*events, np.nan])[places])
     meanings = [_meaning(text) for text in texts]
-    if _CENSORING_NAME.search(words_of(name)) and {_YES, _NO}.intersection(meanings):
+    if _is_named_for_censoring(y) and {_YES, _NO}.intersection(meanings):
         raise InputError(
             f"Column {name!r} is named for censoring, so its 1 may mark the subjects who had no "
             f"event. Name the event's value with {_FLAG}: 0 if 1 means censored, as in CDISC's "
@@ -70,7 +138,10 @@ def read_events(
     if (unknown and len(values) > 2) or len(kinds - {None}) > 1:
         raise InputError(unknown + _competing(name, values))
     if unknown:
-        raise InputError(f"{unknown}Name the value that means the event with {_FLAG}.")
+        raise InputError(
+            f"{unknown}Name the value that means the event with {_FLAG}, or the one that means "
+            f"none with {_CENSORED_FLAG}. If both are causes and nobody was censored, give that 0."
+        )
     events = [meaning not in (_NO, _CENSORED) for meaning in meanings]
     return np.asarray(np.array([*events, np.nan])[places])
 
@@ -96,6 +167,14 @@ def refuse_reversed_source(y: pd.Series, source: str, event_value: str | None) -
             f"In source {source!r} the event was {event_value!r}, which would be read here as "
             f"censoring. Name your own rows' event with {_FLAG}."
         )
+
+
+def _name(y: pd.Series) -> str:
+    return y.name if isinstance(y.name, str) else "the event"
+
+
+def _is_named_for_censoring(y: pd.Series) -> bool:
+    return bool(_CENSORING_NAME.search(words_of(_name(y))))
 
 
 def _meaning(text: str) -> str | None:
@@ -125,8 +204,7 @@ def _check_named(name: str, values: Sequence[str], positive: str) -> None:
 
 def _competing(name: str, values: Sequence[str]) -> str:
     return (
-        f"Column {name!r} holds {listed(sorted(values))}, which may be competing risks. Those are "
-        "not modelled, and treating a competing event as censoring makes the risks too high. To "
-        "predict the first event of any kind, give all the kinds one value. If there is only one "
-        "kind, write it one way at every site, and censoring another."
+        f"Column {name!r} holds {listed(sorted(values))}, which may be competing risks. If so, "
+        f"name the value that means no event with {_CENSORED_FLAG}, or 0 if every row has one. If "
+        "there is only one kind of event, write it one way at every site, and censoring another."
     )

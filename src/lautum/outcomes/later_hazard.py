@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lautum.outcomes.baseline import FEWEST_BEHIND, Baseline, rounded_down
+from lautum.outcomes.spells import at_risk, entries
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 
@@ -27,9 +28,8 @@ def with_later_hazard(baseline: Baseline, rows: Rows, scores: Array) -> Baseline
     later = rows.y["event"] & (rows.y["time"] > baseline.horizon) & (rows.y["time"] <= followed)
     if np.count_nonzero(later) < FEWEST_BEHIND:
         ends = np.array([followed])
-        lived = risks @ np.clip(
-            (rows.y["time"] - baseline.horizon) / (followed - baseline.horizon), 0, 1
-        )
+        spans = np.clip([entries(rows), rows.y["time"]], baseline.horizon, followed)
+        lived = risks @ (spans[1] - spans[0]) / (followed - baseline.horizon) + 1e-300
         cumulative = np.minimum(1 + _FEW_EVENTS / lived, baseline.carried_on(ends))
     else:
         ends = _ends(np.sort(rows.y["time"][later]), baseline, followed)
@@ -60,11 +60,10 @@ def _ends(events: Array, baseline: Baseline, followed: float) -> Array:
 def _hazards(rows: Rows, risks: Array, events: Array) -> tuple[Array, Array]:
     """Return the events' times, and the baseline hazard at each: Breslow's, with Efron's ties."""
     times, place = np.unique_inverse(rows.y["time"])
-    at_risk = np.cumsum(np.bincount(place, risks)[::-1])[::-1]
     count = np.bincount(place, events)
     some = count > 0
     weight = np.bincount(place, rows.weight * events)[some]
     leaving = np.bincount(place, risks * events)[some]
     # The sum over the tied events, as an integral.
-    share = leaving / (at_risk[some] + leaving / (2 * count[some]))
+    share = leaving / (at_risk(rows, risks, times[some]) + leaving / (2 * count[some]))
     return times[some], -np.log1p(-share) * weight / leaving

@@ -1,6 +1,7 @@
 """What a measure is, the left-out rows that it is taken on, and those that several kinds have."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -59,6 +60,28 @@ class Refittable(Protocol):
 
     def intercept_variance(self, curvature: float) -> float:
         """Return the intercept's posterior variance, given the rows' total curvature."""
+
+
+@dataclass(frozen=True)
+class Rescored:
+    """A `Refittable` whose raw predictions are a function of another's, row by row."""
+
+    model: Refittable
+    scores: Callable[[Array], Array]
+
+    @property
+    def raw(self) -> Array:
+        return self.scores(self.model.raw)
+
+    @property
+    def left_out(self) -> Array:
+        return self.scores(self.model.left_out)
+
+    def without(self, folds: Folds) -> Array:
+        return self.scores(self.model.without(folds))
+
+    def intercept_variance(self, curvature: float) -> float:
+        return self.model.intercept_variance(curvature)
 
 
 @dataclass(frozen=True)

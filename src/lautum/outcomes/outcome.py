@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from lautum.features.columns import RowNamer
+from lautum.features.columns import RowNamer, as_text
 from lautum.outcomes.baseline import Baseline
 from lautum.outcomes.interface.assessing import Assessing
 from lautum.outcomes.interface.fitting import Fitting
@@ -18,7 +18,7 @@ from lautum.outcomes.interface.reading import Reading
 from lautum.outcomes.tasks import task_named
 from lautum.rows import Rows
 from lautum.support.arrays import Array
-from lautum.support.names import Key
+from lautum.support.names import Key, key_of
 
 # Fits a model of the rows under an outcome, and returns its raw predictions without the offset.
 FitScores = Callable[["Outcome", Rows], Array]
@@ -52,6 +52,10 @@ class Conversion(NamedTuple):
 class Outcome(Reading, Fitting, Predicting, Assessing):
     """A kind of label. Its other jobs are in `interface/`; here are those that join sites."""
 
+    def with_classes(self, classes: Array | Sequence[Any] | None) -> "Outcome":
+        """Return its task's outcome for those classes, which still reads labels as it does."""
+        return replace(outcome_for(self.task, classes), censored_value=self.censored_value)
+
     # Extra parameters, such as a baseline hazard or cut points.
 
     @property
@@ -65,12 +69,15 @@ class Outcome(Reading, Fitting, Predicting, Assessing):
 
     def placed(self, rows: Rows) -> Rows:
         """Return the rows with the labels and offsets that its loss reads."""
-        return rows if self.baseline is None else self.baseline.placed(rows)
+        return rows
 
     def fitted_given(
         self, rows: Rows, scores: Array, worth: Array, borrowed: Baseline | None
     ) -> "Outcome":
-        """Return it with its extra parameters fitted to the target, at fixed raw `scores`."""
+        """Return it with its extra parameters fitted to the target, at fixed raw `scores`.
+
+        Those are (rows, outputs), without the offset.
+        """
         return self
 
     def for_new_rows(self) -> "Outcome":
@@ -97,6 +104,10 @@ class Outcome(Reading, Fitting, Predicting, Assessing):
     def strata(self, y: pd.Series, name_row: RowNamer) -> Strata:
         """Return the stratum of each label, for sampling a large source."""
 
+    def for_summary(self, y: pd.Series, fewest: int) -> "Outcome":
+        """Return it ready to read the source of which `y` is a sample, without too rare a cause."""
+        return self.having_seen(y)
+
     def borrowed_baseline(self, offered: Sequence[Baseline | None]) -> Baseline | None:
         """Return the first of the sources' baselines that there is, up to this horizon."""
         return None
@@ -108,6 +119,14 @@ class Outcome(Reading, Fitting, Predicting, Assessing):
     def label_mismatches(self, classes: Sequence[str], labels: Array) -> list[tuple[str, str]]:
         """Return the kind and text of each warning on a source's classes beside the target's."""
         return []
+
+    def as_coded_among(self, classes: Sequence[str], rows: Rows) -> Rows:
+        """Return the rows with their classes numbered as another site's are; -1 if it lacks one."""
+        places = {key_of(name): i for i, name in enumerate(classes)}
+        theirs = np.array(
+            [places.get(key_of(one), -1.0) for one in as_text(self.class_names or ())]
+        )
+        return rows.with_labels(theirs[rows.labels.astype(np.intp)].astype(float))
 
     def identifying_labels(self, rows: Rows) -> Array:
         """Return the part of each label that is the same in every fit, to recognise its row by."""

@@ -11,6 +11,7 @@ from scipy.special import softmax
 from lautum import tuning
 from lautum.engine.losses import HAZARD
 from lautum.outcomes.baseline import Baseline
+from lautum.outcomes.later_hazard import with_later_hazard
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 
@@ -38,22 +39,19 @@ class _Walk:
         if prior.at_zero:  # events at once have causes of their own, so they are no step of it
             walk = block_diag(_AT_ZERO * scale, walk)
         self.basis = np.hstack([np.full((count, 1), _INTERCEPT_SD), walk])
-        self.logs = np.log(np.diff(prior.cumulative, prepend=0) + 1e-12)
-        self.events = (rows.labels > 0)[:, None] & (
-            prior.interval_of(rows.y["time"])[:, None] == np.arange(count)
-        )
-        self.offset = scores[:, None] + self.logs
-        self.lived = np.where(self.events, 1.0, prior.shares_passed(rows.y["time"]))
+        self.logs = np.log(prior.shares + 1e-12)
+        lived, self.labels = prior.lived(rows)
+        self.offset = scores[:, None] + self.logs + np.log(lived + 1e-300)
         self.mode = minimize(
             self._energy, np.zeros(count), jac=True, hess=self._hessian, method="trust-exact"
         ).x
 
     def terms(self, steps: Array) -> list[Array]:
         """Return the loss, its gradient and its curvature, (rows, intervals) each."""
-        labels = 1.0 * self.events.ravel()
+        labels = self.labels.ravel()
         raw = (self.offset + self.basis @ steps).reshape(-1, 1)
         each = HAZARD.value(labels, raw), *HAZARD.gradient_curvature(labels, raw)
-        return [one.reshape(self.lived.shape) * self.lived * self.worth for one in each]
+        return [one.reshape(self.labels.shape) * self.worth for one in each]
 
     def _energy(self, steps: Array) -> tuple[float, Array]:
         """Return the negative log posterior of the walk's standardised steps, and its gradient."""
@@ -85,7 +83,7 @@ class _Walk:
         return np.hstack(evidence), self.logs + np.vstack(modes) @ self.basis.T
 
 
-def fit_shape(
+def _fit_shape(
     prior: Baseline,
     rows: Rows,
     scores: Array,
@@ -100,3 +98,18 @@ def fit_shape(
     shapes = softmax((shares[:, :, None] * logs).sum(axis=0), axis=1) + 1e-12
     cumulative = np.cumsum(shapes[0])
     return replace(prior, cumulative=cumulative / cumulative[-1]), shapes[1:]
+
+
+def target_shape(
+    even: Baseline, rows: Rows, scores: Array, worth: Array, borrowed: Baseline | None
+) -> tuple[Baseline, Array]:
+    """Return a shape near any that is `borrowed`, and the intervals' shares without each group."""
+    prior = even.shaped_like(borrowed) if borrowed else even
+    walks = tuning.BORROWED_WALKS if borrowed else tuning.OWN_WALKS
+    return _fit_shape(prior, rows, scores, worth, walks, rows.group)
+
+
+def source_shape(prior: Baseline, rows: Rows, scores: Array) -> Baseline:
+    """Return the sources' shape, with their hazard after the horizon."""
+    baseline, _ = _fit_shape(prior, rows, scores, rows.weight, tuning.OWN_WALKS[-1:])
+    return with_later_hazard(baseline, rows, scores)

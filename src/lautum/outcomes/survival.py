@@ -3,31 +3,37 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from lautum import tuning
 from lautum.engine.losses import HAZARD, LINKS
 from lautum.features.columns import RowNamer, as_text, factorise
+from lautum.features.trees import Objective
 from lautum.outcomes import censoring
-from lautum.outcomes.baseline import Baseline, even_baseline, from_survival, survival_rows
+from lautum.outcomes import event_codes as codes
+from lautum.outcomes.baseline import (
+    Baseline,
+    even_baseline,
+    first_followed,
+    from_survival,
+    survival_rows,
+)
 from lautum.outcomes.calibration import SLOPE, slope_and_intercept
 from lautum.outcomes.concordance import corrected_concordance, paired_rows
-from lautum.outcomes.event_codes import read_events, words_read
-from lautum.outcomes.follow_up import events_and_times, read_times
+from lautum.outcomes.follow_up import follow_up_columns, read_entries, read_times
 from lautum.outcomes.intervals import Estimate, mean_loss
-from lautum.outcomes.later_hazard import with_later_hazard
-from lautum.outcomes.measures import OVER_EXPECTED, Measure, Trial
+from lautum.outcomes.measures import OVER_EXPECTED, Measure, Refittable, Rescored, Trial
 from lautum.outcomes.noise import Noise
 from lautum.outcomes.outcome import Conversion, FitScores, Outcome, Strata
-from lautum.outcomes.shape import fit_shape
+from lautum.outcomes.shape import source_shape, target_shape
+from lautum.outcomes.spells import entries, first_spells
 from lautum.outcomes.wording import Wording
 from lautum.rows import RESPONSE, Labels, Rows
 from lautum.support.arrays import Array
-from lautum.support.errors import InputError
+from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
 
 INTEGRATED_BRIER = Measure(
@@ -44,6 +50,7 @@ CONCORDANCE = Measure(
 )
 _TIMES = 20  # at which the Brier score is taken
 _FEW_EVENTS = 5
+_LATER = 0.25  # of the time; a target that starts so much later has other losses than the sources
 _MOST_GROUPS = 3
 _FEWEST_IN_GROUP = 15
 _MOST_SOURCE_ROWS = 10_000  # to fit a baseline to, unless events are rare
@@ -55,18 +62,20 @@ class Survival(Outcome):
     """A prediction is the risk of the event by the horizon.
 
     Its coded labels are the response that the `Hazard` loss reads, the `time` of follow-up, and
-    `event`: whether that time ended in the event, even after the horizon.
+    `event`: whether that time ended in the event, even after the horizon. They may have an `entry`.
+    A subject with several spells is judged by what its first spell's columns predict.
     """
 
     baseline: Baseline = None  # type: ignore[assignment]  # until the follow-up has been read
-    until: float = math.inf  # the time up to which the target's rows can be assessed
+    since: float = 0.0  # the times between which the target's rows can be assessed
+    until: float = math.inf
     # The target's positions, and for each, the intervals' shares had its group been left out.
     left_out: tuple[Array, Array] | None = None
     seen: tuple[str, ...] = ()  # the event column's values, where it is read in parts
 
     task = "survival"
     loss = HAZARD
-    tree_objective = "poisson"
+    tree_objective: ClassVar[str | Objective] = "poisson"
     wording = Wording(prediction="Risk by the horizon", intercept="baseline survival")
     fewest_for_trees = 20
     measures = (INTEGRATED_BRIER, CONCORDANCE, SLOPE, OVER_EXPECTED)
@@ -75,30 +84,61 @@ class Survival(Outcome):
     ratio = "hazard_ratio"
     raw_scale = "log hazard"
 
-    def about(self, positive: Any) -> "Survival":
-        return replace(self, event_value=None if positive is None else as_text([positive])[0])
+    @classmethod
+    def serves(cls, classes: Array | None) -> bool:
+        return classes is None
+
+    def about(self, positive: Any) -> Self:
+        return replace(self, event_value=_text(positive))
 
     def split(self, y: Any) -> Labels:
-        events, times = events_and_times(y)
-        return Labels({"event": events, "time": times})
+        return Labels(follow_up_columns(y))
 
     def coded(self, first: Array, y: Labels, name_row: RowNamer) -> Labels:
-        times = read_times(y["time"], ~np.isnan(first), name_row)
-        return Labels({RESPONSE: first, "time": times, "event": first > 0})
+        labelled = ~np.isnan(first)
+        times = read_times(y["time"], labelled, name_row)
+        coded = Labels({RESPONSE: first, "time": times, "event": first > 0})
+        if "entry" not in y.columns:
+            return coded
+        return coded.with_columns(entry=read_entries(y["entry"], times, labelled, name_row))
 
-    def for_reading(self, positive: Any) -> "Survival":
-        return self.about(positive)
+    def for_reading(self, positive: Any, censored: Any = None) -> Self:
+        return replace(self, event_value=_text(positive), censored_value=_text(censored))
 
     def reading_notes(self, y: pd.Series) -> list[Finding]:
-        return words_read(y) if self.event_value is None else []
+        if (causes := codes.causes_in(y, self.censored_value, ())) is not None:
+            return [Finding("event", f"Read {listed(as_text(causes))} as competing causes.")]
+        named = self.event_value is not None or self.censored_value is not None
+        return [] if named else codes.words_read(y)
 
-    def having_seen(self, y: pd.Series) -> "Survival":
+    def naming_classes(self, y: pd.Series) -> pd.Series:
+        places, texts = factorise(y)
+        censored = [codes.is_censoring(text, self.censored_value) for text in texts]
+        return y[~np.array([*censored, True])[places]]
+
+    def having_seen(self, y: pd.Series) -> Self:
         return replace(self, seen=tuple(factorise(y)[1]))
+
+    def for_summary(self, y: pd.Series, fewest: int) -> Outcome:
+        codes.refuse_unseen_censoring(y, self.censored_value)
+        causes = codes.causes_in(y, self.censored_value, ())
+        if causes is None:
+            return self.having_seen(y)
+        counts = np.bincount(codes.read_causes(y.dropna(), causes).astype(np.intp))[1:]
+        return self.with_classes(causes[counts >= min(fewest, counts.max())]).having_seen(y)
 
     def read(
         self, y: pd.Series, name_row: RowNamer, more_classes: Array | None = None
-    ) -> tuple[Array, None]:
-        return read_events(y, self.event_value, self.seen, name_row), None
+    ) -> tuple[Array, Array | None]:
+        codes.refuse_unseen_censoring(y, self.censored_value)
+        others = () if more_classes is None else as_text(more_classes)
+        causes = codes.causes_in(y, self.censored_value, others)
+        if causes is None:
+            return self.read_part(y, name_row), None
+        return codes.read_causes(y, causes), causes
+
+    def read_part(self, y: pd.Series, name_row: RowNamer) -> Array:
+        return codes.read_events(y, self.event_value, self.censored_value, self.seen, name_row)
 
     def suits_baseline(self, baseline: Baseline | None) -> bool:
         return baseline is not None
@@ -115,7 +155,7 @@ class Survival(Outcome):
         return np.asarray(np.rec.fromarrays([rows.labels > 0, rows.y["time"]], dtype=fields))
 
     def strata(self, y: pd.Series, name_row: RowNamer) -> Strata:
-        return Strata(np.where(np.isnan(self.read(y, name_row)[0]), -1, 0), [0.0])
+        return Strata(np.where(y.isna(), -1, 0), [0.0])
 
     def constant_label(self, label: float) -> str:
         said = "every event at the same time" if label else "no event by the horizon"
@@ -123,9 +163,6 @@ class Survival(Outcome):
 
     def events(self, labels: Array) -> Array:
         return np.asarray(labels > 0)
-
-    def observed(self, labels: Array) -> Array:
-        return self.events(labels)[:, None]
 
     def intercept(self, rows: Rows) -> Array:
         top = rows.offset.max()
@@ -169,47 +206,45 @@ class Survival(Outcome):
         survival = np.array([curve(min(horizon, curve.domain[1])) for curve in curves], dtype=float)
         return LINKS["cloglog"](np.clip(1 - survival, 1e-4, 1 - 1e-9))
 
+    def placed(self, rows: Rows) -> Rows:
+        return rows if self.baseline is None else self.baseline.placed(rows)
+
     def fitted_given(
         self, rows: Rows, scores: Array, worth: Array, borrowed: Baseline | None
-    ) -> "Survival":
+    ) -> Self:
         prior = even_baseline(rows, self.baseline.horizon, borrowed)
-        if borrowed:
-            prior = prior.shaped_like(borrowed)
-        walks = tuning.BORROWED_WALKS if borrowed else tuning.OWN_WALKS
-        baseline, shapes = fit_shape(prior, rows, scores, worth, walks, rows.group)
-        until = censoring.followed_until(rows, baseline.horizon)
+        baseline, shapes = self._target_shape(prior, rows, scores, worth, borrowed)
         order = np.argsort(rows.position)
         left_out = (rows.position[order], shapes[rows.group[order]])
-        return replace(self, baseline=baseline, until=until, left_out=left_out)
+        return replace(self, baseline=baseline, left_out=left_out).for_scoring(rows, None)
 
     def fitted_to_target(
         self, rows: Rows, worth: Array, borrowed: Baseline | None, scores: FitScores
-    ) -> "Survival":
-        fitted = self.fitted_given(rows, np.zeros(len(rows)), worth, borrowed)
+    ) -> Self:
+        fitted = self.fitted_given(rows, np.zeros((len(rows), self.outputs)), worth, borrowed)
         for _ in range(_ROUNDS):
             rows = fitted.placed(rows)
-            fitted = fitted.fitted_given(rows, scores(fitted, rows)[:, 0], worth, borrowed)
+            fitted = fitted.fitted_given(rows, scores(fitted, rows), worth, borrowed)
         return fitted
 
-    def on(self, baseline: Baseline | None) -> "Survival":
+    def on(self, baseline: Baseline | None) -> Self:
         return self if baseline is None else replace(self, baseline=baseline, left_out=None)
 
-    def for_new_rows(self) -> "Survival":
-        return Survival(baseline=self.baseline)
+    def for_new_rows(self) -> Self:
+        return type(self)(self.classes, self.event, self.baseline)
 
     def fitted_to_sources(
         self, rows: Rows, features: Callable[[Array], Array], scores: FitScores
-    ) -> "Survival":
+    ) -> Self:
         """Return it on the rows' baseline, which is fitted in turn with a linear model."""
         most = max(_MOST_SOURCE_ROWS, 300 * len(rows) // max(self.rare_rows(rows.labels), 1))
         rows = rows.sample(most, 0).renumbered()
         rows = rows.with_inputs(features(rows.inputs))
-        raw = np.zeros(len(rows))
-        for remaining in reversed(range(_ROUNDS + 1)):
-            baseline, _ = fit_shape(self.baseline, rows, raw, rows.weight, tuning.OWN_WALKS[-1:])
-            if remaining:
-                raw = scores(self.on(baseline), baseline.placed(rows))[:, 0]
-        return self.on(with_later_hazard(baseline, rows, raw))
+        raw = np.zeros((len(rows), self.outputs))
+        for _ in range(_ROUNDS):
+            fitted = self.on(self._source_shape(rows, raw))
+            raw = scores(fitted, fitted.placed(rows))
+        return self.on(self._source_shape(rows, raw))
 
     def borrowed_baseline(self, offered: Sequence[Baseline | None]) -> Baseline | None:
         first = next(filter(None, offered), None)
@@ -223,8 +258,11 @@ class Survival(Outcome):
         return np.asarray(np.sign(labels))
 
     def prediction_notes(self, threshold: float | None) -> list[Finding]:
-        said = f"The prediction is the risk of the event by the time {self.baseline.horizon:g}."
-        return [Finding("horizon", said)]
+        event = "the event" if self.cause is None else f"the cause {self.cause!r}"
+        said = f"The prediction is the risk of {event} by the time {self.baseline.horizon:g}"
+        if self.baseline.start:
+            said += f", for a subject who reaches the time {self.baseline.start:g}"
+        return [Finding("horizon", f"{said}.")]
 
     def conversion(self, theirs: Outcome, rows: int, label_factor: float) -> Conversion:
         """Return the shift from their horizon's log cumulative hazard to ours."""
@@ -244,6 +282,9 @@ class Survival(Outcome):
         return self.prediction(raw - rows.offset[:, None])
 
     def cumulative_hazards(self, raw: Array, times: Any) -> Array:
+        return np.asarray(np.exp(np.minimum(raw, 700)) * self.baseline.at(self._checked(times)))
+
+    def _checked(self, times: Any) -> Array:
         times = np.atleast_1d(np.asarray(times, dtype=float))
         if times.ndim > 1 or not np.all(
             (times >= 0) & (times <= self.baseline.horizon * (1 + 1e-9))
@@ -252,43 +293,47 @@ class Survival(Outcome):
                 f"Give a list of times from 0 up to the horizon, {self.baseline.horizon:g}. For "
                 "later ones, fit with a later horizon (--horizon)."
             )
-        return np.asarray(np.exp(np.minimum(raw, 700)) * self.baseline.at(times))
+        return np.asarray(times)
 
-    def with_parameter_rows(self, coefficients: pd.DataFrame, intercept: float) -> pd.DataFrame:
+    def with_parameter_rows(self, coefficients: pd.DataFrame, intercept: Array) -> pd.DataFrame:
         """Return it with a typical subject's baseline: at columns of 0 it may round to 0 or 1."""
         table = coefficients.copy()
-        table.loc["intercept", ["estimate", "low", "high"]] -= intercept
+        table.loc["intercept", ["estimate", "low", "high"]] -= intercept[0]
         rule = "survival is the baseline's to the power exp(sum of the terms)"
         table.loc["intercept", "rule"] = rule
-        return pd.concat([table, survival_rows(self.baseline, intercept)])
+        return pd.concat([table, survival_rows(self.baseline, intercept[0])])
 
     def label_columns(self, rows: Rows) -> dict[str, Array]:
-        return {"label": rows.labels > 0, "time": rows.y["time"]}
+        return {"label": rows.labels > 0} | self.declared.own(
+            {name: values for name, values in rows.y.columns.items() if name != "event"}
+        )
 
     def why_uninformative(self, labels: pd.Series | None, events: int | None) -> str | None:
         return None if events else "no event"
 
     def losses(self, rows: Rows, raw: Array) -> Array:
         """Return Graf's Brier score, averaged over time by the trapezium rule."""
-        events, weights = censoring.status_at(rows, self._times)
-        briers = weights * (events - self._risks(rows, raw)) ** 2
+        briers = self._briers(rows, self._from_start(rows, raw))
         return np.asarray((briers[:, 1:] + briers[:, :-1]).mean(axis=1) / 2)
 
     def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
         followed = self._is_followed(rows)
         some = paired_rows(rows)
-        ranked = censoring.concordance(rows.take(some), (raw[:, 0] - rows.offset)[some])[0]
+        ranked = self.concordance(rows.take(some), self._from_start(rows, raw)[some])
+        events = self.events(rows.labels).sum()
         return {
             INTEGRATED_BRIER: rows.mean(self.losses(rows, raw)) if followed else math.nan,
-            CONCORDANCE: ranked if self.rare_rows(rows.labels) >= _FEW_EVENTS else math.nan,
+            CONCORDANCE: ranked if events >= _FEW_EVENTS else math.nan,
         }
 
     @property
     def is_cut_short(self) -> bool:
-        return self.until < self.baseline.horizon
+        start, horizon = self.baseline.start, self.baseline.horizon
+        return self.until < horizon or self.since - start > _LATER * (horizon - start)
 
-    def for_scoring(self, rows: Rows, until: float | None) -> "Survival":
-        return replace(self, until=censoring.followed_until(rows, until or self.baseline.horizon))
+    def for_scoring(self, rows: Rows, until: float | None) -> Self:
+        until = censoring.followed_until(rows, until or self.baseline.horizon)
+        return replace(self, since=first_followed(rows, until), until=until)
 
     def can_estimate(self, labels: Array) -> bool:
         return bool(np.ptp(labels) > 0 and self.until > 0)
@@ -302,29 +347,37 @@ class Survival(Outcome):
             brier = mean_loss(
                 losses, trial.confidence_level, rows, least_variation=0.5, unseen_loss=missed
             )
-            observed = rows.with_labels(censoring.observed_risk(rows, self._times[-1:])[:, 0])
-            found[INTEGRATED_BRIER] = replace(brier, high=min(brier.high, 1.0))
-            found[OVER_EXPECTED] = replace(trial, rows=observed).over_expected(
-                self._risks(rows, trial.raw)[:, -1]
+            found[INTEGRATED_BRIER] = replace(brier, high=min(brier.high, self._worst_brier))
+            expected, observed = self._expected_and_observed(
+                rows, self._from_start(rows, trial.raw)
             )
+            counted = replace(trial, rows=rows.with_labels(observed[:, -1]))
+            found[OVER_EXPECTED] = counted.over_expected(expected[:, -1])
         if trial.model is None:
             return found | {CONCORDANCE: Estimate(0.5, 0.5, 0.5)}
-        slope, _ = slope_and_intercept(HAZARD, trial, trial.model)
-        return found | {CONCORDANCE: corrected_concordance(trial, trial.model), SLOPE: slope}
+        ranked = replace(trial, rows=self._for_ranking(rows))
+        return found | {
+            CONCORDANCE: corrected_concordance(ranked, Rescored(trial.model, self._scores)),
+            SLOPE: self._slope(trial, trial.model),
+        }
 
     def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
-        last = self._times[-1:]
-        predicted = 1 - (1 - prediction) ** self.baseline.at(last)
-        return predicted, censoring.observed_risk(rows, last)[:, 0]
+        events, weights = self._status(rows, self._times[-1:])
+        share = self._event_baseline.at(np.array([entries(rows).min(), self._times[-1]]))
+        predicted = 1 - (1 - prediction) ** (share[1] - share[0] * entries(rows).all())
+        return predicted, (events * weights)[:, 0]
+
+    def concordance(self, rows: Rows, raw: Array) -> float:
+        scores = self._scores(raw - rows.offset[:, None])[:, 0]
+        return censoring.concordance(self._for_ranking(rows), scores)[0]
 
     def curves(self, rows: Rows, raw: Array) -> pd.DataFrame:
         count = int(np.clip(len(rows) // _FEWEST_IN_GROUP, 1, _MOST_GROUPS))
         tables = []
-        order = np.argsort(raw[:, 0] - rows.offset, kind="stable")
-        risks = self._risks(rows, raw)
+        order = np.argsort(self._scores(raw - rows.offset[:, None])[:, 0], kind="stable")
         for number, own in enumerate(np.array_split(order, count), 1):
             some = rows.take(own)
-            each = risks[own], censoring.observed_risk(some, self._times)
+            each = self._expected_and_observed(some, raw[own])
             predicted, observed = 1 - np.average(each, axis=1, weights=some.weight)
             observed[self._times > censoring.followed_until(some, self._times[-1])] = np.nan
             figures = {"time": self._times, "predicted": predicted, "observed": observed.clip(0)}
@@ -340,17 +393,79 @@ class Survival(Outcome):
     @property
     def _times(self) -> Array:
         """Return the evenly spaced times at which the Brier score is taken."""
-        return np.linspace(0, min(self.until, self.baseline.horizon), _TIMES + 1)[1:]
+        until = min(self.until, self.baseline.horizon)
+        since = max(self.since, self.baseline.start)
+        return np.linspace(since if since < until else 0, until, _TIMES + 1)[1:]
 
     def _is_followed(self, rows: Rows) -> bool:
         """Return whether the rows' follow-up reaches the last of `_times`."""
         return bool(censoring.followed_until(rows, self._times[-1]) == self._times[-1])
 
+    def _from_start(self, rows: Rows, raw: Array) -> Array:
+        """Return each row's raw prediction as its subject's first spell has it."""
+        if not entries(rows).any():
+            return raw
+        offset = rows.offset[:, None]
+        return np.asarray((raw - offset)[first_spells(rows)] + offset)
+
+    def _shapes(self, rows: Rows) -> Array:
+        """Return the intervals' shares of the hazard, for each row that was left out."""
+        if not self.left_out:
+            return self.baseline.shares
+        positions, shapes = self.left_out
+        return np.asarray(shapes[np.searchsorted(positions, rows.position)])
+
+    def _expected_and_observed(self, rows: Rows, raw: Array) -> tuple[Array, Array]:
+        """Return figures, (rows, times), whose means are the predicted and the observed risk."""
+        events, weights = self._status(rows, self._times)
+        # Late entrants are those who lasted, so their plain mean would be too low.
+        return self._risks(rows, raw) * (weights if entries(rows).any() else 1), events * weights
+
+    # The rest differ among competing causes.
+
+    _worst_brier = 1.0
+
+    @property
+    def _event_baseline(self) -> Baseline:
+        return self.baseline
+
+    def _status(self, rows: Rows, times: Array) -> tuple[Array, Array]:
+        """Return whether the predicted event had come, and the weights, (rows, times) each."""
+        return censoring.status_at(rows, times)
+
     def _risks(self, rows: Rows, raw: Array) -> Array:
-        """Return each row's risk by each of `_times`, (rows, times)."""
-        shares = self.baseline.at(self._times)
-        if self.left_out:
-            positions, shapes = self.left_out
-            own = shapes[np.searchsorted(positions, rows.position)]
-            shares = own @ self.baseline.shares_passed(self._times).T
+        """Return each row's risk by each of `_times`, given that it reached the first entry."""
+        passed = self.baseline.shares_passed(self._times)
+        if first := entries(rows).min():
+            passed = np.maximum(passed - self.baseline.shares_passed(np.array([first])), 0)
+        shares = self._shapes(rows) @ passed.T
         return HAZARD.mean(raw - rows.offset[:, None] + np.log(shares + 1e-300))
+
+    def _briers(self, rows: Rows, raw: Array) -> Array:
+        """Return each row's weighted squared error at each of `_times`."""
+        events, weights = self._status(rows, self._times)
+        return np.asarray(weights * (events - self._risks(rows, raw)) ** 2)
+
+    def _scores(self, raw: Array) -> Array:
+        """Return one column that rises with the predicted risk."""
+        return raw
+
+    def _for_ranking(self, rows: Rows) -> Rows:
+        """Return the rows as the concordance compares them."""
+        return rows
+
+    def _slope(self, trial: Trial, model: Refittable) -> Estimate:
+        return slope_and_intercept(HAZARD, trial, model)[0]
+
+    def _target_shape(
+        self, prior: Baseline, rows: Rows, scores: Array, worth: Array, borrowed: Baseline | None
+    ) -> tuple[Baseline, Array]:
+        """Return the target's baseline, and its intervals' shares without each group."""
+        return target_shape(prior, rows, scores[:, 0], worth, borrowed)
+
+    def _source_shape(self, rows: Rows, scores: Array) -> Baseline:
+        return source_shape(self.baseline, rows, scores[:, 0])
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else as_text([value])[0]

@@ -19,12 +19,18 @@ class LabelColumn:
     name: str
     read_as: ReadAs
     help: str
+    optional: bool = False
 
 
 LABEL = LabelColumn("label", "number", "The column to predict.")
-TIME = LabelColumn("time", "number", "How long each subject was followed.")
+TIME = LabelColumn("time", "number", "When each subject's follow-up ended.")
 EVENT = LabelColumn(
-    "event", "event", "In place of --label: 1 for an event, 0 if censored; or see --positive."
+    "event",
+    "event",
+    "In place of --label: 0 if censored; 1 for an event, or 1, 2... for causes.",
+)
+ENTRY = LabelColumn(
+    "entry", "number", "When a late entrant or a spell came at risk.", optional=True
 )
 
 
@@ -47,13 +53,22 @@ class Task:
         return [column.name for column in self.columns]
 
     @property
+    def needed_names(self) -> list[str]:
+        return [column.name for column in self.columns if not column.optional]
+
+    @property
     def flags(self) -> str:
-        """Return the flags of its columns as words, such as "--time and --event"."""
-        return " and ".join(f"--{name}" for name in reversed(self.column_names))
+        """Return the flags of the columns that it needs, such as "--time and --event"."""
+        return " and ".join(f"--{name}" for name in reversed(self.needed_names))
+
+    def own(self, columns: Mapping[str, Any]) -> dict[str, Any]:
+        """Return those of the named values that belong to its columns, in their order."""
+        return {name: columns[name] for name in self.column_names if name in columns}
 
     def read_as(self, names: Mapping[str, str], *types: ReadAs) -> list[str]:
-        """Return the table's names for its columns of those types. `names` has them all."""
-        return [names[column.name] for column in self.columns if column.read_as in types]
+        """Return the table's names for its columns of those types, from `names`."""
+        wanted = (column.name for column in self.columns if column.read_as in types)
+        return [names[name] for name in wanted if name in names]
 
 
 TASKS = [
@@ -68,8 +83,8 @@ TASKS = [
     Task("count", ("lautum.outcomes.count:Count",), checks="numbers", options=("exposure",)),
     Task(
         "survival",
-        ("lautum.outcomes.survival:Survival",),
-        (EVENT, TIME),
+        ("lautum.outcomes.survival:Survival", "lautum.outcomes.competing:CompetingRisks"),
+        (EVENT, TIME, ENTRY),
         title="Time to an event",
         estimator="survival",
         checks="follow-up",

@@ -10,6 +10,7 @@ class Wording:
     label: str = "a number"  # what is predicted; it may name the count of {classes}
     guess: str = "a constant guess"  # the model without features; it may name its {value}
     measures: str = "{intervals} (the verdicts go by {risk})"  # ends the heading of their table
+    output: str = "class"  # what each of several outputs is for
     prediction: str = "Prediction"  # an axis title
     percent_ticks: bool = True  # on that axis
     calibration: str = "Calibration"  # heads the plot of left-out predictions

@@ -220,7 +220,7 @@ def _coefficients(table: pd.DataFrame | None) -> dict[str, Any] | None:
     rows = [
         {
             "term": term["term"],
-            "class": term.get("class"),
+            "class": term.get("class", term.get("cause")),
             "estimate": _written(term["estimate"], term["low"], term["high"]),
             "ratio": ratio and _written(*(term[ratio + end] for end in ("", "_low", "_high"))),
             "rule": _rule(term),
@@ -230,7 +230,7 @@ def _coefficients(table: pd.DataFrame | None) -> dict[str, Any] | None:
     return {
         "rows": rows,
         "total": len(table),
-        "by_class": "class" in terms,
+        "by_class": next((name.title() for name in ("class", "cause") if name in terms), None),
         "ratio": ratio and ratio.replace("_", " ").capitalize(),
     }
 

@@ -89,8 +89,8 @@ def plot_coefficients(assessment: Assessment, *, ax: Axes | None = None) -> Axes
         colour = style.GREY if one.low <= 0 <= one.high else style.BLUE
         style.interval(ax, row, one.estimate / error, one.low / error, one.high / error, colour)
     names = [phrases.short(term, 22) for term in shown["term"]]
-    if "class" in shown:
-        names = list(map("{} ({})".format, names, (phrases.short(c, 8) for c in shown["class"])))
+    for output in shown.columns.intersection(["class", "cause"]):
+        names = list(map("{} ({})".format, names, (phrases.short(c, 8) for c in shown[output])))
     style.name_rows(ax, names)
     style.annotate_rows(ax, (side_by_side([one])[0][0] for one in figures))
     ax.axvline(0, color="black", linewidth=0.8)

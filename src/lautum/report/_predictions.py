@@ -41,7 +41,10 @@ def plot_predictions(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_survival(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
-    """Plot predicted survival beside Kaplan-Meier's, for the target's groups by risk."""
+    """Plot predicted survival beside Kaplan-Meier's, for the target's groups by risk.
+
+    Among competing causes, it is the predicted cause's incidence, beside Aalen and Johansen's.
+    """
     check_assessment(assessment)
     ax = style.axes(ax)
     if assessment.curves is None:
@@ -49,14 +52,20 @@ def plot_survival(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     groups = [curve for _, curve in assessment.curves.groupby("risk_group")]
     names = ["Lower", "Middle", "Higher"]
     colours = [style.BLUE, style.ORANGE, style.RED]
+    is_one = assessment.cause is None  # then survival is drawn, and otherwise incidence
     for place, curve in zip(np.linspace(0, 2, len(groups)).astype(int), groups, strict=True):
-        times = [0, *curve["time"]]
+        times = [max(2 * curve["time"].iloc[0] - curve["time"].iloc[1], 0), *curve["time"]]
         colour = colours[place]
         named = f"{names[place]} risk" if len(groups) > 1 else "All subjects"
-        ax.plot(times, [1, *curve["predicted"]], color=colour, label=named)
-        ax.step(times, [1, *curve["observed"]], where="post", color=colour, lw=0.9, linestyle="--")
+        free = np.array([[1, *curve[name]] for name in ("predicted", "observed")])
+        predicted, observed = free if is_one else 1 - free
+        ax.plot(times, predicted, color=colour, label=named)
+        ax.step(times, observed, where="post", color=colour, lw=0.9, linestyle="--")
     ax.yaxis.set_major_formatter(style.as_percent)
-    ax.set(xlabel="Time (solid: predicted; dashed: Kaplan-Meier)", ylabel="Free of the event")
+    estimator = "Kaplan-Meier" if is_one else "Aalen-Johansen"
+    incidence = f"Incidence of '{phrases.short(assessment.cause, 18)}'"
+    ax.set_xlabel(f"Time (solid: predicted; dashed: {estimator})")
+    ax.set_ylabel("Free of the event" if is_one else incidence, **style.LITERAL)
     ax.grid(alpha=0.25)
     style.legend_above(ax)
     return ax
@@ -83,7 +92,7 @@ def _probabilities(assessment: Assessment, ax: Axes, what: str) -> None:
     rows = assessment.left_out
     bins = assessment.calibration
     classes = assessment.classes or []
-    if rows is not None and classes:
+    if rows is not None and classes and assessment.cause is None:
         labels = pd.Index(classes).get_indexer(rows["label"])
         given = rows.iloc[:, -len(classes) :]
         _points(

@@ -37,4 +37,4 @@ def source_baselines(summaries: Sequence[SourceSummary]) -> list[SourceBaseline]
 def _typical_hazard(summary: SourceSummary) -> float | None:
     if not isinstance(summary.content, Statistics):
         return None
-    return float(np.exp(summary.content.moments.mean_response[0]))
+    return float(np.exp(summary.content.moments.mean_response).sum())

@@ -110,7 +110,10 @@ def _restored_outcome(stored: StoredOutcome) -> Outcome:
     require(
         outcome.suits_classes(classes) and distinct, f"a {stored.task} task has {count} classes"
     )
-    require(stored.event == -1 or (count == 2 and stored.event in (0, 1)), "its event is no class")
+    has_event = count == 2 or stored.baseline
+    require(
+        stored.event == -1 or (has_event and 0 <= stored.event < count), "its event is no class"
+    )
     require(outcome.suits_baseline(stored.baseline), "its baseline does not suit its task")
     shapes = outcome.parameter_shapes
     require(stored.parameters.keys() == shapes.keys(), "its parameters do not suit its task")

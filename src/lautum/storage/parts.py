@@ -63,6 +63,9 @@ def _check_baseline(one: Baseline) -> None:
     rising = rising and np.isfinite(known).all() and one.ends.any() and (one.followed or 0) >= 0
     whole = len(one.ends) and one.cumulative[-1] == 1 and one.ends[-1] <= one.horizon < np.inf
     require(rising and whole, "its baseline is impossible")
+    require(one.start == 0 or 0 < one.start < one.ends[0], "its baseline is impossible")
+    alike = (np.array_equal(cause.ends, one.ends) for cause in one.causes.values())
+    require(all(alike), "its causes' baselines have other intervals")
 
 
 PARTS = (

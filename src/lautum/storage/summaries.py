@@ -42,7 +42,8 @@ def check_summary(summary: SourceSummary) -> None:
     require(any(task.name == summary.task for task in TASKS), "its task is unknown")
     outcome = outcome_for(summary.task, summary.classes)
     require(outcome.suits_classes(summary.classes), "its classes do not suit its task")
-    require(summary.classes is None or not content or len(classes) > 1, "it has too few classes")
+    enough = len(classes) > 1 or (classes and summary.baseline)  # one cause may be all that is left
+    require(summary.classes is None or not content or enough, "it has too few classes")
     if summary.baseline or isinstance(content, Statistics):  # a published table may lack one
         require(outcome.suits_baseline(summary.baseline), "its baseline does not suit its task")
     require(summary.rows is None or summary.rows > 0, "it has no rows")

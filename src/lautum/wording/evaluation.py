@@ -116,7 +116,7 @@ def _comparison(evaluation: Evaluation) -> str:
 def _level(evaluation: Evaluation) -> str:
     """Return a clause on whether the predictions are too high or too low, where that has sense."""
     bins = evaluation.calibration
-    if bins.empty or phrases.outcome_of(evaluation.assessment).outputs > 1:
+    if bins.empty or phrases.outcome_of(evaluation.assessment).loss.is_softmax:
         return ""
     too_high = bins["rows"] @ (bins["predicted"] - bins["observed"]) > 0
     return f": its predictions are too {'high' if too_high else 'low'}"

@@ -248,7 +248,8 @@ def label_name(assessment: Assessment) -> str:
 def predicted(assessment: Assessment) -> str:
     """Return what is predicted, as words to follow "Predicts"."""
     if assessment.horizon is not None:
-        return f"the risk of {label_name(assessment)} by the time {assessment.horizon:g}"
+        cause = "" if assessment.cause is None else f"cause '{short(assessment.cause, 20)}' of "
+        return f"the risk of {cause}{label_name(assessment)} by the time {assessment.horizon:g}"
     if (event := assessment.positive_class) is None:
         return label_name(assessment)
     return f"whether {label_name(assessment)} is '{short(event, 20)}' (the event)"

@@ -35,7 +35,8 @@ def describe(summary: SourceSummary) -> Iterator[str]:
     if summary.label is not None:
         yield f"Label: {summary.label!r}"
     if summary.classes:
-        yield wrapped(f"Classes: {', '.join(map(repr, summary.classes))}", "  ")
+        title = "Causes" if summary.baseline else "Classes"
+        yield wrapped(f"{title}: {', '.join(map(repr, summary.classes))}", "  ")
     if summary.event is not None:
         yield f"Event: {summary.event!r}"
     if baseline := summary.baseline:

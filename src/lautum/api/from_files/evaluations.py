@@ -39,7 +39,7 @@ def evaluate_file(
     header = NameIndex(read_header(folder_files(data)[0], reading, signature.names or ()))
     labels, lacking = _label_columns(saved, roles.labels, header, data)
     domain = roles.domain or header.get(signature.domain_name or "")
-    positive = saved.parameters.get("pos_label")
+    positive, censored = map(saved.parameters.get, ("pos_label", "censored"))
     # Without labels the exposure is not needed, and a rate's is 1.
     exposure = roles.exposure if labels else "1"
     roles = replace(
@@ -49,6 +49,7 @@ def evaluate_file(
         domain=domain,
         exposure=None,
         positive=None if positive is None else as_text([positive])[0],
+        censored=None if censored is None else as_text([censored])[0],
     )
     new = NewRows(saved, data, reading, (), exposure, roles.selection())
     for name in set(new.columns.values()).intersection(map(header.get, labels.values())):
@@ -66,7 +67,7 @@ def evaluate_file(
 
     given = Given(
         None,
-        Labels({name: column(labels.get(name)) for name in task.column_names}),
+        Labels({name: column(labels.get(name)) for name in labels or task.needed_names}),
         sample_domain=column(domain),
         groups=column(roles.group),
         exposure=new.exposure(whole),
@@ -75,7 +76,8 @@ def evaluate_file(
         warnings=[*lacking, *new.stream.warnings],
         without_folders=folder_remover([data, *new.stream.files]),
     )
-    evaluation = evaluated(saved.model, saved.assessment, rows, given, positive, data.name)
+    reader = saved.model.outcome.for_reading(positive, censored)
+    evaluation = evaluated(saved.model, saved.assessment, rows, given, reader, data.name)
     return evaluation, [*new.stream.notes, *new.notes]
 
 
@@ -88,7 +90,8 @@ def _label_columns(
         raise InputError(f"This model's label is given by {task.flags}. Leave out --{wrong[0]}.")
     fitted = saved.signature.label_names or (saved.assessment.label or "",)
     known = dict(zip(task.column_names, fitted, strict=False))
-    wanted = {name: flags.get(name) or known.get(name) or name for name in task.column_names}
+    used = task.own(dict.fromkeys([*task.needed_names, *known, *flags]))
+    wanted = {name: flags.get(name) or known.get(name) or name for name in used}
     first = task.column_names[0]
     if not flags and header.get(wanted[first]) is None:
         lacks = f"{data} has no column {wanted[first]!r}"

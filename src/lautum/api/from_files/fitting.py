@@ -48,7 +48,9 @@ def read_files(
     task, why = task_of_summaries(given, roles) or settle_task(
         given.y.first, roles.task, exposed=given.exposure is not None
     )
-    estimator = _estimator(task, parameters | found | {"horizon": roles.horizon})
+    estimator = _estimator(
+        task, parameters | found | {"horizon": roles.horizon, "censored": roles.censored}
+    )
     paths = [data, *(source for source in sources if isinstance(source, Path))]
     return estimator, replace(
         with_truths_as_numbers(given, reading.categorical),

@@ -62,6 +62,7 @@ def learn_from_files(
         allow_small=allow_small,
         horizon=roles.horizon,
         pos_label=roles.positive,
+        censored=roles.censored,
         keep_columns=found["keep_columns"],
         text_columns=found["text_columns"],
     )

@@ -87,6 +87,5 @@ class TablePredictions:
         if prediction.quantiles is not None:
             names = (f"quantile_{probability}" for probability in wanted.quantiles)
             columns |= zip(names, prediction.quantiles.T, strict=True)
-        for time in wanted.times:
-            columns[f"risk_at_{time:g}"] = -np.expm1(-model.hazards(prediction, time)[:, 0])
+        columns |= self._outcome.risk_columns(prediction.raw, wanted.times)
         return pd.DataFrame(columns | {"extrapolated": prediction.extrapolated})

@@ -22,6 +22,7 @@ class Roles:
     exposure: str | None = None
     horizon: float | None = None
     positive: str | None = None  # the label's value that is the event
+    censored: str | None = None  # and the one that is none
     weight: str | None = None
     subgroup: str | None = None  # it stays a feature, unless it has another role
     date: str | None = None  # the same
@@ -46,17 +47,17 @@ class Roles:
         checked_horizon(self.horizon, "--horizon")
         others = [task for task in TASKS if task.column_names != [LABEL.name]]
         implied = [task for task in others if self._points_to(task)]
-        if not implied and self.horizon is None:
+        if not implied and self.horizon is None and self.censored is None:
             if not self.labels:
                 flags = "; or ".join(task.flags for task in others)
                 raise InputError(f"Give --label, the column to predict; or {flags}.")
             return self
         for task in implied:
-            if set(task.column_names) == set(self.labels) and self.task in (None, task.name):
+            fits = set(task.needed_names) <= set(self.labels) <= set(task.column_names)
+            if fits and self.task in (None, task.name):
                 if self.horizon is not None and "horizon" not in task.options:
                     raise InputError(f"--horizon does not go with {task.flags}. Leave it out.")
-                labels = {name: self.labels[name] for name in task.column_names}
-                return replace(self, task=task.name, labels=labels)
+                return replace(self, task=task.name, labels=task.own(self.labels))
         task = (implied or [task for task in TASKS if "horizon" in task.options])[0]
         raise InputError(
             f"A {task.title.lower()} takes {task.flags}, and no --label or other --task."
@@ -90,7 +91,7 @@ class Roles:
             first_may_lack=given_names(*labels, self.weight) if may_be_unlabelled else [],
             categories=categories,
             numbers=given_names(*numbers, self.exposure, self.weight),
-            events=dict.fromkeys(events, self.positive),
+            events=dict.fromkeys(events, self.positive or self.censored),
             domains=given_names(self.domain, self.group),
             text=self.text,
         )

@@ -17,7 +17,7 @@ def task_of_summaries(given: Given, roles: Roles) -> tuple[str, Finding] | None:
         return None
     task = saved[0].task
     declared = task_named(task)
-    if declared.column_names != list(roles.labels):
+    if not set(declared.needed_names) <= set(roles.labels):
         raise InputError(f"Give {declared.flags}, since {_named(saved[0])} is of such a label.")
     two_classes = labels.nunique() == 2 and "exposure" not in declared.options
     if (labels % 1).any() or two_classes:

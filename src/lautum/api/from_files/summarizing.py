@@ -49,6 +49,7 @@ class SourceTable:
             allow_small=allow_small,
             horizon=roles.horizon,
             pos_label=roles.positive,
+            censored=roles.censored,
             keep_columns=tuple(map(self._stream.column, roles.keep)),
         )
         summary, warnings = summarize_stream(
@@ -60,7 +61,8 @@ class SourceTable:
             show=self._show,
             client=client,
         )
-        self.notes += outcome_for(self.task).for_reading(roles.positive).reading_notes(self._labels)
+        reader = outcome_for(self.task).for_reading(roles.positive, roles.censored)
+        self.notes += reader.reading_notes(self._labels)
         return summary, [one for one in warnings if one.text() not in summary.notes]
 
     def _first_labels(self) -> pd.Series:

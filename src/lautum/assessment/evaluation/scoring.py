@@ -77,7 +77,9 @@ class Scored:
         outcome = replace(self.outcome, threshold=None)
         some = self.rows.sample(_MOST_FITTED, 0).regrouped()
         if outcome.can_estimate(some.labels):
-            fitted = outcome.fitted_given(some, np.zeros(len(some)), some.weight, None)
+            fitted = outcome.fitted_given(
+                some, np.zeros((len(some), outcome.outputs)), some.weight, None
+            )
             outcome = outcome.with_parameters_of(fitted)
         rows = outcome.placed(self.rows)
         return Scored(outcome, rows, outcome.intercept(rows) + rows.offset[:, None])

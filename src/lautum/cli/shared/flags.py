@@ -119,6 +119,7 @@ def _role_flags() -> dict[str, inspect.Parameter]:
         "exposure": (str, "Data", "COL", "For counts: each row's time or population."),
         "weight": (str, "Data", "COL", "How much of its population each row stands for."),
         "horizon": (float, timed, "T", "Predict up to this time. By default, as follow-up allows."),
+        "censored": (str, timed, "VALUE", "Means no event. Each other value is then a cause."),
         "positive": (
             str,
             "Data",

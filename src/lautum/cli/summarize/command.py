@@ -74,6 +74,7 @@ def summarize(
     """
     of_rows = {
         "--positive": roles.positive,
+        "--censored": roles.censored,
         "--drop": roles.drop,
         "--use": roles.keep,
         "--exposure": roles.exposure,

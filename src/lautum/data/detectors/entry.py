@@ -24,13 +24,13 @@ def later_than_time(values: Array, times: Array) -> tuple[int, float]:
     return int(np.count_nonzero(values > times)), float(by_chance)
 
 
-def starts_at_stops(values: Array, times: Array) -> bool:
-    """Return whether rows start at 0 or where another stops, as a subject's episodes do."""
+def starts_at_stops(values: Array, stops: Array, times: Array) -> bool:
+    """Return whether rows start at 0 or at one of the `stops`, as a subject's episodes do."""
     later = values > 0
     if not (later.any() and (values == 0).any()) or (values == times).mean() > 1 - _CHAINED:
         return False
     starts, counts = np.unique_counts(values[later])
-    stops = np.sort(times)
+    stops = np.sort(stops)
     stopping = np.searchsorted(stops, starts, "right") - np.searchsorted(stops, starts)
     return bool(np.minimum(counts, stopping).sum() >= _CHAINED * later.sum())
 

@@ -27,7 +27,7 @@ class SourceSample(NamedTuple):
     """What the first pass over a source shows of its labels."""
 
     labels: pd.Series  # the sample's first label column, as it came
-    rows: Callable[[], Rows]  # codes the sample's labels
+    rows: Callable[[Outcome], Rows]  # codes the sample's labels
     counts: Counter[Key]  # of the whole source's rows, by stratum
     fewest: int  # rows that a summary needs behind any figure
 
@@ -60,6 +60,9 @@ class LabelChecks:
 
     def refuse_rows(self, frame: pd.DataFrame, rows: Rows, kept: Collection[str] = ()) -> None:
         """Raise if the rows are of a design that is not modelled. Positions are in `frame`."""
+
+    def refuse_groups(self, rows: Rows, name_row: RowNamer) -> None:
+        """Raise if the labels of one group's rows contradict each other."""
 
     def started(
         self, data: Dataset, y: Labels, horizon: Any, baselines: Sequence[SourceBaseline]

@@ -5,14 +5,16 @@ from typing import Any
 
 import pandas as pd
 
+from lautum.data.causes import check_causes
 from lautum.data.dataset import Dataset
 from lautum.data.follow_up_leaks import follow_up_leaks, leaks_by_way
-from lautum.data.horizon import SourceBaseline, supported_horizon, with_follow_up
+from lautum.data.horizon import SourceBaseline, refuse_late_start, supported_horizon, with_follow_up
 from lautum.data.label_checks.bounded import LabelChecks, SourceSample, UsableLabels
-from lautum.data.late_entry import refuse_entry_column, refuse_late_entry
-from lautum.features.columns import Column, as_numbers
+from lautum.data.late_entry import refuse_entry_column, refuse_late_entry, ungrouped_spells
+from lautum.features.columns import Column, RowNamer, as_numbers
 from lautum.outcomes.baseline import even_baseline
 from lautum.outcomes.event_codes import refuse_reversed_source
+from lautum.outcomes.spells import exits, refuse_impossible_spells
 from lautum.rows import Labels, Rows
 from lautum.support.arrays import Array
 from lautum.support.findings import Finding
@@ -22,16 +24,25 @@ class FollowUpChecks(LabelChecks):
     """The labels have a column `time`, and the outcome has a baseline hazard."""
 
     def refuse_unused_columns(self, table: pd.DataFrame, y: Labels) -> None:
-        refuse_entry_column(table, as_numbers(y["time"]))
+        if "entry" not in y.columns:
+            refuse_entry_column(table, as_numbers(y["time"]))
 
     def refuse_rows(self, frame: pd.DataFrame, rows: Rows, kept: Collection[str] = ()) -> None:
-        refuse_late_entry(frame, rows, kept)
+        if "entry" not in rows.y.columns:
+            refuse_late_entry(frame, rows, kept)
+
+    def refuse_groups(self, rows: Rows, name_row: RowNamer) -> None:
+        refuse_impossible_spells(rows, name_row)
+
+    def with_distribution_checked(self, data: Dataset) -> Dataset:
+        return data.with_warnings(ungrouped_spells(data))
 
     def started(
         self, data: Dataset, y: Labels, horizon: Any, baselines: Sequence[SourceBaseline]
     ) -> Dataset:
+        check_causes(data, baselines)
         data = with_follow_up(data, horizon, baselines)
-        if self.outcome.event_value is None:
+        if self.outcome.event_value is None and self.outcome.censored_value is None:
             for source in baselines:
                 refuse_reversed_source(y.first, source.name, source.event)
         return data
@@ -48,10 +59,12 @@ class FollowUpChecks(LabelChecks):
 
     def usable_in_summary(self, sample: SourceSample, horizon: float | None) -> UsableLabels:
         """Return the outcome on a constant hazard, up to the horizon or one that is chosen."""
-        rows = sample.rows()
+        outcome = self.outcome.for_summary(sample.labels, sample.fewest)
+        rows = sample.rows(outcome)
         warnings = []
         if horizon is None:
-            horizon, chosen = supported_horizon(rows.y["time"])
+            horizon, chosen = supported_horizon(exits(rows))
             warnings.append(chosen)
+        refuse_late_start(rows, horizon)
         baseline = even_baseline(rows, horizon, fewest_at_zero=sample.fewest)
-        return UsableLabels(self.outcome.having_seen(sample.labels).on(baseline), warnings=warnings)
+        return UsableLabels(outcome.on(baseline), warnings=warnings)

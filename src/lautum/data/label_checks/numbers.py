@@ -24,7 +24,7 @@ class NumberChecks(LabelChecks):
 
     def usable_in_summary(self, sample: SourceSample, horizon: float | None) -> UsableLabels:
         """Return a range that leaves out the outliers."""
-        rows = sample.rows()
+        rows = sample.rows(self.outcome)
         ordinary = self.outcome.ordinary_distance
         outliers = outlying_labels(rows.labels, rows.offset, ordinary)
         if rows.offset.any() and not len(outliers):  # a vast count may have a vast exposure

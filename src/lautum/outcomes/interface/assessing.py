@@ -1,5 +1,6 @@
 """How predictions are scored against labels."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, Self
@@ -52,6 +53,10 @@ class Assessing(OutcomeBase):
     def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
         """Return a number predicted for each row, and the observed one it should average to."""
         return prediction, rows.labels
+
+    def concordance(self, rows: Rows, raw: Array) -> float:
+        """Return the share of comparable pairs that are ranked rightly, for an event in time."""
+        return math.nan
 
     def curves(self, rows: Rows, raw: Array) -> pd.DataFrame | None:
         """Return predicted and observed survival in groups by risk, for an event in time."""

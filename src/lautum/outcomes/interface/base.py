@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from lautum.engine.losses import Loss
+from lautum.features.trees import Objective
 from lautum.outcomes.baseline import Baseline
 from lautum.outcomes.link_scale import LinkScale
 from lautum.outcomes.measures import Measure
@@ -26,16 +27,17 @@ class OutcomeBase(ABC):
     """
 
     classes: Array | None = None  # as the user writes them
-    event: int = -1  # of two classes, the place of the one that figures are about
+    event: int = -1  # of two classes or of causes, the place of the one that figures are about
     baseline: Baseline | None = None  # of an event in time
     threshold: float | None = None  # of two classes, the risk from which the event is predicted
     event_value: str | None = None  # the value that marks such an event, if the user named it
+    censored_value: str | None = None  # and the one that marks none
     # Any others that are fitted beside the weights, such as cut points. A model saves them.
     parameters: Mapping[str, Array] = field(default_factory=dict)
 
     task: ClassVar[str]
     loss: ClassVar[Loss]
-    tree_objective: ClassVar[str]  # LightGBM's name for that loss
+    tree_objective: ClassVar[str | Objective]  # LightGBM's name for that loss, or our own
     row_weight: ClassVar[float] = 1.0  # makes it a negative log-likelihood at unit dispersion
     noise_model: ClassVar[NoiseModel] = FixedDispersion()
     link_scale: ClassVar[LinkScale] = LinkScale()
@@ -68,6 +70,11 @@ class OutcomeBase(ABC):
     @property
     def positive_class(self) -> Any:
         """Return the class that is the event, or None unless there are two classes."""
+        return None
+
+    @property
+    def cause(self) -> Any:
+        """Return the competing cause whose risk is predicted, if there are any."""
         return None
 
     @property

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,10 @@ class Fitting(OutcomeBase):
         """Return a start from which the solver cannot overflow."""
         return offset
 
+    def tree_offsets(self, rows: Rows) -> Array:
+        """Return what trees add to each raw prediction before their loss, (rows, outputs)."""
+        return np.broadcast_to(rows.offset[:, None], (len(rows), self.outputs))
+
     def tree_problem(self, labels: Array, start: Array) -> tuple[Array, Array, float]:
         """Return the labels and start to fit trees to, and what to multiply the trees by."""
         return labels, start, 1.0
@@ -42,6 +47,14 @@ class Fitting(OutcomeBase):
     @abstractmethod
     def raw_of(self, predictor: Any, X: Any) -> Array:
         """Return a fitted scikit-learn predictor's outputs, on the link scale."""
+
+    def intercept_beside(self, rows: Rows, raw: Array) -> Array:
+        """Return `intercept_prior_mean` beside raw predictions, which include the offset."""
+        return self.intercept_prior_mean(replace(rows, offset=raw[:, 0]))
+
+    def output_sizes(self, labels: Array) -> Array:
+        """Return how many rows are of each output's class, if there are several outputs."""
+        return np.bincount(labels.astype(np.intp), minlength=self.outputs)
 
     def intercept_prior_mean(self, rows: Rows) -> Array:
         """Return where a free intercept's wide prior is centred, beside the rows' offset.

@@ -1,6 +1,7 @@
 """From raw predictions to what the user is given."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -89,6 +90,18 @@ class Predicting(OutcomeBase):
         """Return each row's cumulative hazard by each time, (rows, times)."""
         raise InputError("This model predicts no event in time, so it has no risk at a time.")
 
+    def incidences(self, raw: Array, times: Any) -> Array:
+        """Return each row's risk of each cause by each time, (rows, causes, times)."""
+        return np.asarray(-np.expm1(-self.cumulative_hazards(raw, times))[:, None])
+
+    def risk_columns(self, raw: Array, times: Sequence[float]) -> dict[str, Array]:
+        """Return the columns that show risks beside the prediction, such as those by `times`."""
+        return {f"risk_at_{time:g}": self.incidences(raw, time)[:, 0, 0] for time in times}
+
+    def interval_direction(self, raw: Array) -> Array | None:
+        """Return the combination of outputs whose variance `interval` takes, near these rows."""
+        return np.ones(1) if self.outputs == 1 else None
+
     def class_name(self, place: int) -> str:
         """Return the class whose probability is in that column of `prediction`, or ""."""
         return ""
@@ -100,9 +113,9 @@ class Predicting(OutcomeBase):
         low, high = self.prediction(np.array(raw_limits)[:, None])
         return [f"Labels' range, widened and rounded: {low:.6g} to {high:.6g}"]
 
-    def with_parameter_rows(self, coefficients: pd.DataFrame, intercept: float) -> pd.DataFrame:
+    def with_parameter_rows(self, coefficients: pd.DataFrame, intercept: Array) -> pd.DataFrame:
         """Return a table of coefficients with rows for any extra parameters.
 
-        `intercept` is the raw prediction of a typical row.
+        `intercept` is the raw prediction of a typical row, (outputs,).
         """
         return coefficients

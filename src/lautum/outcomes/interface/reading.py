@@ -53,9 +53,13 @@ class Reading(OutcomeBase):
             "An exposure is for counts only. Use loss='poisson' (--task count), or leave it out."
         )
 
-    def for_reading(self, positive: Any) -> Self:
-        """Return it ready to read labels, given the value that the user calls the event."""
+    def for_reading(self, positive: Any, censored: Any = None) -> Self:
+        """Return it ready to read labels, given the values that the user calls event and none."""
         return self
+
+    def naming_classes(self, y: pd.Series) -> pd.Series:
+        """Return those of the labels that name a class."""
+        return y
 
     def reading_notes(self, y: pd.Series) -> list[Finding]:
         """Return notes on how `read` took the words in the first column."""

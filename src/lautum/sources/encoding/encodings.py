@@ -128,7 +128,7 @@ def _response(work: Work, rows: Rows) -> Response | None:
         return None
     outputs = np.zeros(1, np.intp)
     if outcome.outputs > 1:
-        sizes = np.bincount(rows.labels.astype(np.intp))
+        sizes = outcome.output_sizes(rows.labels)
         outputs = np.argsort(-sizes, kind="stable")[:_MOST_OUTPUTS]
         outputs = np.sort(outputs[sizes[outputs] >= _FEWEST_OF_A_CLASS])
     start = domain_intercepts(outcome, rows)[rows.domain]

@@ -1,8 +1,8 @@
 """A source's loss, expanded to second order: all that the weighted learner needs of its rows.
 
 Near a fitted point the loss is that of a weighted least-squares problem on a working response.
-Its sums are computed by chunk and added. The expansion is exact for squared loss. For softmax each
-row's Hessian is replaced by its mean eigenvalue, so that one matrix serves every class.
+Its sums are computed by chunk and added. The expansion is exact for squared loss. With several
+outputs, each row's Hessian is replaced by its mean eigenvalue, so that one matrix serves them all.
 """
 
 from dataclasses import dataclass, replace
@@ -60,8 +60,9 @@ def working(outcome: Outcome, rows: Rows, raw: Array, least: float = 1e-6) -> tu
     gradient, curvature = outcome.loss.gradient_curvature(
         outcome.loss.read(rows.y), raw + rows.offset[:, None]
     )
-    if outcome.outputs > 1:
+    if outcome.loss.is_softmax:
         curvature = (1 - (curvature**2).sum(axis=1, keepdims=True)) / (outcome.outputs - 1)
+    curvature = curvature.mean(axis=1, keepdims=True)
     curvature = np.maximum(curvature, least * curvature.mean() + 1e-300)
     return -gradient / curvature, outcome.row_weight * rows.weight * curvature[:, 0]
 
@@ -188,6 +189,8 @@ def _best_penalty(
     total_variance = max(float(curvatures.sum()) / sums.weight, 1.0)
     penalties = outcome.noise_model.ridge_penalties(sums.weight / sums.rows, total_variance)
     explained = ((pulls**2).sum(axis=1) / (curvatures + penalties[:, None])).sum(axis=1)
-    log_dets = max(outcome.outputs - 1, 1) * ridge_log_dets(curvatures, 1 / penalties)
+    log_dets = (outcome.outputs - outcome.loss.is_softmax) * ridge_log_dets(
+        curvatures, 1 / penalties
+    )
     best, dispersion = outcome.noise_model.best_ridge(sums.squares, explained, log_dets, degrees)
     return float(penalties[best]), dispersion

@@ -33,7 +33,7 @@ def site_intercepts(
         for rows, score, intercept in zip(sites, scores, intercepts, strict=True):
             raw = score + intercept + rows.offset[:, None]
             gradient, curvature = outcome.loss.gradient_curvature(outcome.loss.read(rows.y), raw)
-            spread = curvature * (1 - curvature) if outcome.outputs > 1 else curvature
+            spread = curvature * (1 - curvature) if outcome.loss.is_softmax else curvature
             found.append(
                 [rows.weight @ each for each in (gradient, curvature + 1e-12, spread + 1e-12)]
             )

@@ -10,7 +10,7 @@ from lautum import tuning
 from lautum.features.columns import Column
 from lautum.features.encoder import Encoder
 from lautum.features.recoding import RecodedTrees
-from lautum.features.trees import Trees, import_lightgbm
+from lautum.features.trees import Trees, for_binning, import_lightgbm, train
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
 from lautum.sources.linear.ridge import LinearFit
@@ -154,12 +154,12 @@ def fit_trees(
     parameters = tree_parameters(outcome, *rows.inputs.shape, extra=extra, seed=seed)
     every, scale = tree_data(outcome, rows, columns, start, parameters)
     if rounds:
-        booster = lightgbm.train(parameters, every, rounds)
+        booster = train(parameters, every, rounds)
         return Grown(Trees(booster.model_to_string(), outcome.outputs, scale), None)
     order, held = _split(len(rows), seed)
     # A round is a tree for each class, so with very many its gain is steady and its cost high.
     patience = int(np.clip(_IDLE_TREES // outcome.outputs, 3, tuning.PATIENCE))
-    booster = lightgbm.train(
+    booster = train(
         parameters,
         every.subset(sorted(order[held:].tolist())),
         _most_rounds(outcome, *rows.inputs.shape),
@@ -168,7 +168,7 @@ def fit_trees(
     )
     pilot = Trees(booster.model_to_string(), outcome.outputs, scale)
     if len(rows) < _REFIT_BELOW:
-        booster = lightgbm.train(parameters, every, round(1.1 * max(booster.best_iteration, 1)))
+        booster = train(parameters, every, round(1.1 * max(booster.best_iteration, 1)))
     return Grown(Trees(booster.model_to_string(), outcome.outputs, scale), pilot)
 
 
@@ -180,7 +180,7 @@ def tree_data(
     parameters: dict[str, Any],
 ) -> tuple[Any, float]:
     """Return LightGBM's Dataset for boosting from the raw `start`, and the trees' multiplier."""
-    labels, start, scale = outcome.tree_problem(rows.labels, start + rows.offset[:, None])
+    labels, start, scale = outcome.tree_problem(rows.labels, start + outcome.tree_offsets(rows))
     categories = [i for i, column in enumerate(columns) if column.kind == "category"]
     coded = rows.inputs
     if categories:  # an unnamed category counts as a missing value
@@ -192,7 +192,7 @@ def tree_data(
         weight=rows.weight if np.ptp(rows.weight) else None,
         init_score=start if outcome.outputs > 1 else start[:, 0],
         categorical_feature=categories,
-        params=parameters,
+        params=for_binning(parameters),
     )
     return every, scale
 

@@ -15,7 +15,7 @@ from urllib.parse import urlparse
 
 import numpy as np
 
-from lautum.features.trees import import_lightgbm
+from lautum.features.trees import for_binning, import_lightgbm, train
 from lautum.sources.futures import result_of, workers_of
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
@@ -50,9 +50,9 @@ def boost_here(
         weight=rows.weight,
         init_score=_init_score(rows.start),
         categorical_feature=list(categories),
-        params=dict(parameters),
+        params=for_binning(parameters),
     )
-    return str(lightgbm.train(dict(parameters), every, rounds).model_to_string())
+    return str(train(parameters, every, rounds).model_to_string())
 
 
 def boost_on_cluster(

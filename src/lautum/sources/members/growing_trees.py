@@ -7,7 +7,7 @@ import numpy as np
 
 from lautum import tuning
 from lautum.features.columns import Column
-from lautum.features.trees import SiteTrees, Trees, import_lightgbm
+from lautum.features.trees import SiteTrees, Trees, import_lightgbm, train
 from lautum.rows import Rows
 from lautum.sources.members.boosting import Work, domain_intercepts, tree_data, tree_parameters
 from lautum.sources.members.member import SourceData, is_narrow
@@ -51,7 +51,7 @@ class GrowingTreesMember(SiteTreesMember):
         held = rows.dealt(max(len(rows) // _MOST_HELD, 10), np.random.RandomState(work.seed)) == 0
         if held.mean() > 0.3:  # a few large groups
             held = np.arange(len(rows)) % 10 == 0
-        booster = lightgbm.train(
+        booster = train(
             parameters,
             every.subset(np.flatnonzero(~held).tolist()),
             _most_rounds(parameters),

@@ -54,7 +54,7 @@ def _site_problems(
         own = np.flatnonzero(predicted & (rows.domain == site))
         some = rows.take(own)
         moves, residuals = _about_the_mean(outcome, some, raws[:, own], usual)
-        freedom = len(some) * max(outcome.outputs - 1, 1)
+        freedom = len(some) * (outcome.outputs - outcome.loss.is_softmax)
         # Labels that are all alike, as at a site without events, are no exact fit.
         least = _LEAST_NOISE * np.mean(moves**2) if outcome.loss.is_quadratic else 1.0
         if dispersion := max(residuals @ residuals / freedom, least):
@@ -78,7 +78,7 @@ def _about_the_mean(outcome: Outcome, rows: Rows, raws: Array, usual: Array) -> 
     step, weight = working(outcome, rows, blend + level, least=0.05)
     both = np.concatenate([raws - blend, step[None]])
     both -= np.average(both, axis=1, weights=weight, keepdims=True)
-    if outcome.outputs > 1:  # a shift of all the classes changes nothing
+    if outcome.loss.is_softmax:  # a shift of all the classes changes nothing
         both -= both.mean(axis=2, keepdims=True)
     flat = (both * np.sqrt(weight)[:, None]).reshape(len(both), -1)
     return flat[:-1], flat[-1]

@@ -174,7 +174,7 @@ def match(
         summary = replace(with_target_terms(summary, frame), name=name)
         _check_purpose(summary, outcome.task, labels.name)
         matched.append(replace(summary, columns=_renamed(summary, frame, index, named=named)))
-    more = _more_classes(matched, labels)
+    more = _more_classes(matched, outcome.naming_classes(labels))
     return Matched(tuple(matched), frame, more)
 
 

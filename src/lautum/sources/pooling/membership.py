@@ -2,10 +2,7 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from lautum.data.dataset import Dataset
-from lautum.features.columns import as_text
 from lautum.features.recoding import recoding_of
 from lautum.rows import Rows
 from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
@@ -13,7 +10,6 @@ from lautum.sources.learned import LearnedRows
 from lautum.sources.summary import SourceSummary
 from lautum.support.errors import InputError
 from lautum.support.findings import Finding
-from lautum.support.names import key_of
 
 _FALSE_REFUSALS = 1e-5  # for each summary or set of sources
 _FALSE_DOUBTS = 1e-3  # for each fit
@@ -62,6 +58,4 @@ def _as_coded_there(summary: SourceSummary, target: Dataset) -> Rows:
     rows = rows.with_inputs(recoding_of(summary.columns, target.columns).recode(rows.inputs))
     if summary.classes is None or target.outcome.classes is None:
         return rows
-    places = {key_of(name): i for i, name in enumerate(summary.classes)}
-    theirs = np.array([places.get(key_of(name), -1.0) for name in as_text(target.outcome.classes)])
-    return rows.with_labels(theirs[rows.labels.astype(np.intp)].astype(float))
+    return target.outcome.as_coded_among(summary.classes, rows)

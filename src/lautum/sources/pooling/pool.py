@@ -127,7 +127,7 @@ def _aligned(
     if len(singly) > 1:
         pooled = _diagonal(outcome, total, len(singly))
         if partial:
-            pooled = _without_absent_classes(pooled, total, partial)
+            pooled = _without_absent_classes(outcome, pooled, total, partial)
         if all(site.published for site in sites):
             pooled = _unshrunk(pooled)
     return encoder, pooled, tuple(singly)
@@ -165,7 +165,7 @@ def _diagonal(outcome: Outcome, sums: Moments, intercepts: int = 1) -> Quadratic
 
 
 def _without_absent_classes(
-    pooled: Quadratic, total: Moments, partial: list[tuple[Array, Array]]
+    outcome: Outcome, pooled: Quadratic, total: Moments, partial: list[tuple[Array, Array]]
 ) -> Quadratic:
     """Return the pooled loss in which each site informs only contrasts of its own classes.
 
@@ -182,7 +182,8 @@ def _without_absent_classes(
         excess = np.zeros_like(total.cross)
         for gram, classes in partial:
             unseen = slopes.copy()
-            unseen[:, classes] = slopes[:, classes].mean(axis=1, keepdims=True)
+            common = slopes[:, classes].mean(axis=1, keepdims=True)
+            unseen[:, classes] = common if outcome.loss.is_softmax else 0
             excess += gram @ unseen
         return np.asarray(precision * steps - directions.T @ excess).ravel()
 

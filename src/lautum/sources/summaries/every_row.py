@@ -53,8 +53,9 @@ class _Coding:
         codes = inputs[:, self.categories]
         inputs[:, self.categories] = np.where(codes < 0, np.nan, codes)
         labels = rows.labels
-        start = self.intercepts[rows.domain] + rows.offset[:, None]
+        start = self.intercepts[rows.domain]
         if len(rows):
+            start = start + self.coding.outcome.tree_offsets(rows)
             labels, start, own_scale = self.coding.outcome.tree_problem(labels, start)
             labels = labels * (own_scale / self.scale)  # all parts need the same
         return TreeRows(inputs, labels, start, rows.weight)

@@ -53,8 +53,8 @@ def label_rule(
     """Return the rule that suits the survey's sample, and warnings of what it leaves out."""
     (drawn,) = survey.held
 
-    def rows() -> Rows:
-        return LabelRule(survey.outcome).apply(drawn, name_position)[1]
+    def rows(outcome: Outcome) -> Rows:
+        return LabelRule(outcome).apply(drawn, name_position)[1]
 
     sample = SourceSample(drawn.labels.first, rows, survey.counts, FEWEST)
     usable = checks_for(survey.outcome).usable_in_summary(sample, horizon)

@@ -76,12 +76,14 @@ class _Drawing:
         inputs[is_category & (inputs < 0)] = np.nan  # an unnamed category counts as missing
         highest = max(self.survey.rates(list(self.survey.counts)))
         weight = rows.weight * highest / _rates(self.survey, chunk)
-        return _Drawn(inputs.take(_order(told), axis=1), rows.labels, rows.offset, weight, linear)
+        offset = self.rule.outcome.tree_offsets(rows)
+        return _Drawn(inputs.take(_order(told), axis=1), rows.labels, offset, weight, linear)
 
     def _no_rows(self) -> _Drawn:
         none = np.empty(0)
         inputs = np.empty((0, len(self.told.columns)))
-        return _Drawn(inputs, none, none, none, np.empty((0, len(self.intercept))))
+        raw = np.empty((0, len(self.intercept)))
+        return _Drawn(inputs, none, raw, none, raw)
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class _Run:
         if self.constant is not None:
             start = np.broadcast_to(self.constant, start.shape)
         labels = drawn.labels
-        start = start + drawn.offset[:, None]
+        start = start + drawn.offset
         if len(labels):
             labels, start, own_scale = self.outcome.tree_problem(labels, start)
             labels = labels * (own_scale / self.scale)  # all parts need the same

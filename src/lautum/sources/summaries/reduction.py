@@ -55,6 +55,7 @@ class Request:
     allow_small: bool
     horizon: float | None = None
     pos_label: object = None
+    censored: object = None
     keep_columns: tuple[str, ...] = ()  # used as they are, whatever they look like
     text_columns: tuple[str, ...] = ()  # for saved sources only
     # The rest come from the table.
@@ -67,7 +68,7 @@ class Request:
 
 def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Finding]]:
     """Return the summary, and warnings for its owner, which may name rows and stay out of it."""
-    outcome = outcome_for(request.task).for_reading(request.pos_label)
+    outcome = outcome_for(request.task).for_reading(request.pos_label, request.censored)
     survey, passes = survey_without_codes(passes, outcome, request.width, request.keep_columns)
     labelled = survey.counts.total()
     found = list(survey.warnings)

@@ -10,7 +10,7 @@ from lautum.data.dataset import Dataset
 from lautum.data.label_checks import checks_for
 from lautum.features.columns import RowNamer, factorise
 from lautum.features.recoding import recoding_of
-from lautum.outcomes import Outcome, outcome_for
+from lautum.outcomes import Outcome
 from lautum.rows import Rows
 from lautum.sources.encoding.encodings import CrossFits
 from lautum.sources.learned import LearnedRows
@@ -74,7 +74,9 @@ def _first_coding(sample: FittedSample, outcome: Outcome, name_position: RowName
     """Return the coding of the sites, the labels and the columns, before any screening."""
     learned = sample.learned
     labels = sample.chunk.labels
-    reader = outcome_for(outcome.task, learned.classes).for_reading(outcome.event_value)
+    reader = outcome.with_classes(learned.classes).for_reading(
+        outcome.event_value, outcome.censored_value
+    )
     seen = factorise(labels[DOMAIN])[1] if DOMAIN in labels.columns else []
     return RowCoding(
         outcome,

@@ -95,11 +95,9 @@ def _learned_rows(empty: SourceSummary, site: Site, data: Dataset) -> LearnedRow
     rows = data.source_rows()
     if site.columns != data.columns:
         rows = rows.with_inputs(site.recoding.recode(rows.inputs))
-    classes = data.outcome.classes
-    if classes is not None and site.conversion.classes is not None:
-        classes = classes[site.conversion.classes]
-        rows = rows.with_labels(1.0 * np.searchsorted(site.conversion.classes, rows.labels))
-    outcome = outcome_for(data.outcome.task, classes)
+    outcome, rows = data.outcome.restricted_to(rows)
+    classes = outcome.classes
+    outcome = outcome_for(outcome.task, classes)
     sample = rows.sample(max(_SAMPLE_CELLS // len(site.columns), 1000), 0)
     kept = _safe_features(statistics.encoder, pooled, rows, sample)
 
