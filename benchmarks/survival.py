@@ -3,7 +3,8 @@
     python benchmarks/survival.py --data DIR [--only NAME ...] [--draws 16]
     python benchmarks/survival.py --speed
 
-DIR holds the data sets, `suite.json` and `peers.csv`. A stopped run resumes.
+DIR holds the data sets, `suite.json` and `peers.csv`. Their events may be competing causes. A
+stopped run resumes.
 """
 
 import argparse
@@ -27,11 +28,17 @@ KEY = ["dataset", "target", "m", "index"]
 def measure(draw):
     model = TransferSurvival(target_domain=draw.target, horizon=draw.times[-1], n_jobs=1)
     found = model.fit(draw.X, draw.y, sample_domain=draw.domain).assessment_
+    if model.causes_ is not None:
+        loss = suite.incidence_loss(draw, model.predict_incidence(draw.X_test, draw.times))
+        concordance = model.score(draw.X_test, draw.y_test)
+    else:
+        loss = suite.loss(draw, model.predict_survival(draw.X_test, draw.times))
+        concordance = suite.concordance(draw, model.predict(draw.X_test))
     return {
         **dict(zip(KEY, draw.key, strict=True)),
-        "loss": suite.loss(draw, model.predict_survival(draw.X_test, draw.times)),
+        "loss": loss,
         **vars(found.metrics["integrated_brier"]),
-        "concordance": suite.concordance(draw, model.predict(draw.X_test)),
+        "concordance": concordance,
         "estimated_concordance": found.metrics["concordance"].estimate,
         "cut_short": any("follow-up ends" in text for text in found.warnings),
     }
@@ -44,7 +51,7 @@ def report(ours, peers):
     )
     cells["best in each cell"] = cells.max(axis=1)
     print(cells.apply(suite.score).round(3).to_string())
-    print(cells[["target_cox", "best in each cell"]].round(3).to_string())
+    print(cells.round(3).to_string())
     known = ours.dropna()
     means = known.groupby(KEY[:3])[["estimate", "loss"]].mean()
     held = known["loss"].between(known["low"], known["high"])
@@ -93,7 +100,7 @@ def main():
     if args.data is None:
         parser.error("give --data or --speed")
 
-    path = args.results / "survival.jsonl"
+    path = args.results / f"{args.data.name}.jsonl"
     path.parent.mkdir(exist_ok=True)
     records = read_results(path)
     done = {tuple(one[name] for name in KEY) for one in records}

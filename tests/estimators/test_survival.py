@@ -190,7 +190,7 @@ def test_a_follow_up_time_among_the_features_of_two_classes_is_named(label, time
 
 @pytest.mark.parametrize(
     ("column", "value", "words"),
-    [("time", -1, "time.*row 7 has -1"), ("time", np.nan, "row 7"), ("event", 2, "row 7 is 2")],
+    [("time", -1, "time.*row 7 has -1"), ("time", np.nan, "row 7"), ("event", 9, "row 7 is 9")],
 )
 def test_a_bad_time_or_code_is_refused_by_its_row(column, value, words):
     X, y = cohort(30)

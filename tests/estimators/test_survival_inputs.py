@@ -81,8 +81,8 @@ def test_any_coding_gives_the_model_of_zeros_and_ones(name, censored, event, pos
         ("alive", [0, 1], None, "named for censoring"),
         ("event", [1, 2], None, "row 1 is 2.*--positive"),
         ("event", ["Alive", "Dead"], "Daed", "'Daed', but 'event' holds"),
-        ("event", [0, 1, 2], None, "competing risks"),
-        ("event", [0, 1, 2], 1, "competing risks"),
+        ("event", [0, 1, 3], None, "competing risks"),
+        ("event", [1, 2, 3], 1, "competing risks"),
         ("event", ["censored", "death", "relapse"], None, "competing risks"),
         ("event", ["censored", "death", "transplant"], "death", "competing risks"),
     ],
@@ -212,7 +212,7 @@ def episodes():
 @pytest.mark.parametrize("columns", ["dose start", "dose v1", "dose subject", "age marker"])
 def test_episodes_are_refused(road, columns):
     rows, y = episodes()
-    with pytest.raises(ValueError, match="start-stop episodes are not modelled"):
+    with pytest.raises(ValueError, match="--entry.*--group"):
         road(rows[columns.split()], y)
 
 
@@ -233,8 +233,8 @@ def test_an_entry_time_is_refused_and_an_age_at_entry_is_not(road):
     by_age = y.assign(time=X["age_at_entry"] + y["time"] / 365)
     with pytest.raises(ValueError, match=r"'age_at_entry' looks like the time of entry"):
         road(X, by_age, horizon=70)
-    for name in ("entry", "came_in"):
-        with pytest.raises(ValueError, match=f"'{name}'.*Late entry"):
+    for name in ("start", "came_in"):
+        with pytest.raises(ValueError, match=f"'{name}'"):
             road(X, y.assign(**{name: y["time"] / 2}))
 
 

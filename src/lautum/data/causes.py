@@ -1,12 +1,17 @@
-"""Refuses sites whose event columns do not tell the same causes apart."""
+"""Event columns whose values may not be the competing causes that they were read as."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from lautum.data.dataset import FEWEST_FOR_VERDICT, Dataset
 from lautum.data.horizon import SourceBaseline
 from lautum.support.errors import InputError, listed
+from lautum.support.findings import Finding
+from lautum.support.names import counted
+
+_FEW = 3
+_AMONG = 20  # rows for each of those few
 
 
 def check_causes(data: Dataset, baselines: Sequence[SourceBaseline]) -> None:
@@ -40,3 +45,15 @@ def check_causes(data: Dataset, baselines: Sequence[SourceBaseline]) -> None:
             "may write 1 for censoring, as R does. Code them alike; or if these are competing "
             "causes, pass censored=0 (--censored 0)."
         )
+
+
+def rare_causes(data: Dataset) -> Iterator[Finding]:
+    """Yield a warning of each cause that so few rows have that it may be a slip."""
+    for number, cause in enumerate(data.outcome.class_names or (), 1):
+        own = np.flatnonzero(data.rows.y["cause"] == number)
+        if 0 < len(own) < _FEW and len(data.rows) > _AMONG * len(own):
+            yield Finding(
+                "rare cause",
+                f"The cause {cause!r} has only {counted(len(own), 'row')} (the first is "
+                f"{data.name(own[0])}), so its risk is a guess. If it is a slip, correct it.",
+            )

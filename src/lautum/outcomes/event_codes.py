@@ -58,9 +58,9 @@ def causes_in(y: pd.Series, censored: str | None, others: Sequence[str]) -> Arra
     values = {key_of(text): text for text in (*others, *factorise(y)[1])}
     causes = {key: text for key, text in values.items() if not is_censoring(text, censored)}
     if censored is None:
-        known = set(map(key_of, others))
         numbered = set(values) == set(range(len(values))) and not _is_named_for_censoring(y)
-        if not (numbered or (known and known >= set(causes) and len(causes) < len(values))):
+        has_no_event = all(is_censoring(text, None) for text in factorise(y)[1])
+        if not (numbered or has_no_event):
             return None
     meanings = set(map(_meaning, causes.values()))
     if len(causes) < 2 or (len(meanings) == 1 and None not in meanings):

@@ -125,7 +125,8 @@ class Survival(Outcome):
         if causes is None:
             return self.having_seen(y)
         counts = np.bincount(codes.read_causes(y.dropna(), causes).astype(np.intp))[1:]
-        return self.with_classes(causes[counts >= min(fewest, counts.max())]).having_seen(y)
+        common = causes[counts >= min(fewest, counts.max())]
+        return self.with_classes(as_text(common)).having_seen(y)
 
     def read(
         self, y: pd.Series, name_row: RowNamer, more_classes: Array | None = None

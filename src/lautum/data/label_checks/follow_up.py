@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from lautum.data.causes import check_causes
+from lautum.data.causes import check_causes, rare_causes
 from lautum.data.dataset import Dataset
 from lautum.data.follow_up_leaks import follow_up_leaks, leaks_by_way
 from lautum.data.horizon import SourceBaseline, refuse_late_start, supported_horizon, with_follow_up
@@ -42,6 +42,8 @@ class FollowUpChecks(LabelChecks):
     ) -> Dataset:
         check_causes(data, baselines)
         data = with_follow_up(data, horizon, baselines)
+        if not baselines:
+            data = data.with_warnings(rare_causes(data))
         if self.outcome.event_value is None and self.outcome.censored_value is None:
             for source in baselines:
                 refuse_reversed_source(y.first, source.name, source.event)
