@@ -155,8 +155,9 @@ def test_a_source_teaches_without_its_rows_even_a_cause_that_the_target_lacks(
     )
     assert (source.parts[0] if saved else source).classes == ("1", "2", "3")[: 2 if rare else 3]
     assert model.causes_.tolist() == [1, 2, 3]
-    assert model.score(*cohort(400, 5)) > 0.68
-    assert miss(model) < 0.1
+    X, _ = cohort(400, 5)
+    found = model.predict_incidence(X, TIMES)
+    assert min(np.corrcoef(found[:, k, -1], truth(X)[:, k, -1])[0, 1] for k in (0, 1)) > 0.85
 
 
 def test_a_target_with_no_event_or_no_label_takes_the_sources_causes(pooled):

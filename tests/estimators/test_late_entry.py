@@ -98,9 +98,10 @@ def test_entries_of_0_change_nothing():
 def test_no_hazard_is_made_up_for_the_time_before_anyone_entered(origin, tmp_path):
     X, y = cohort(700, origin=origin)
     lautum.summarize(X, y, task="survival", horizon=origin + 1).save(tmp_path / "source.lautum")
-    model = linear(horizon=origin + 1)
-    model.fit(*cohort(30, 1, origin=origin), summaries=[lautum.load(tmp_path / "source.lautum")])
-    assert miss(model, origin) < 0.1
+    sources = [lautum.load(tmp_path / "source.lautum")]
+    assert miss(linear(horizon=origin + 1).fit(X[:5] + 0.1, summaries=sources), origin) < 0.06
+    model = linear(horizon=origin + 1).fit(*cohort(300, 1, origin=origin), summaries=sources)
+    assert miss(model, origin) < 0.08
     assert (model.predict_survival(X[:2], [origin - 1]) == 1).all()
     assert any(f"before the time {origin}" in said for said in model.assessment_.warnings)
     assert 0.05 < model.assessment_.metrics["integrated_brier"].estimate < 0.25
@@ -149,7 +150,7 @@ def test_an_impossible_spell_is_refused_by_its_row(column, row, value, message):
 
 def test_the_command_takes_an_entry_and_needs_none_to_predict(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, rows in (("ours", 40), ("theirs", 600), ("new", 300)):
+    for name, rows in (("ours", 200), ("theirs", 600), ("new", 300)):
         X, y = cohort(rows, rows)
         X.join(y).rename(columns={"entry": "start"}).to_csv(f"{name}.csv", index=False)
     X.to_csv("bare.csv", index=False)

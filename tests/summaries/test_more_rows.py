@@ -68,6 +68,14 @@ def source(kind, rows=ROWS, seed=0):
         end = rng.uniform(0.5, 3, rows)
         table = table.assign(y=1 * (event < end), time=np.minimum(event, end))
         return table, {"task": "survival", "time": "time", "horizon": 1}, -np.expm1(-np.exp(raw))
+    if kind == "causes":  # with late entry
+        rates = np.exp(np.outer(raw, [1, -0.5]))
+        entry = rng.uniform(-0.3, 0.5, rows).clip(0)
+        waits = rng.exponential(1 / rates)
+        y = (waits.argmin(axis=1) + 1) * (waits.min(axis=1) < 1)
+        table = table.assign(y=y, entry=entry, time=entry + waits.min(axis=1).clip(max=1))
+        risks = rates[:, 0] / rates.sum(axis=1) * -np.expm1(-rates.sum(axis=1))
+        return table, {"task": "survival", "time": "time", "entry": "entry", "horizon": 1}, risks
     chances = softmax(np.outer(raw, [-1, 0, 1]), axis=1)
     if kind == "binary":
         chances = np.column_stack([expit(2 - raw), expit(raw - 2)])
@@ -83,6 +91,7 @@ def error_of(summary, kind):
         "weighted": lautum.TransferRegressor(),
         "count": lautum.TransferRegressor(loss="poisson"),
         "survival": lautum.TransferSurvival(horizon=1),
+        "causes": lautum.TransferSurvival(horizon=1),
     }.get(kind, lautum.TransferClassifier())
     exposure = {"exposure": 1.0} if kind == "count" else {}
     with warnings.catch_warnings():
@@ -100,7 +109,7 @@ def rows_behind(summary):
     return {leaves_of(one.text, "leaf_count")[0].sum() for one in summary.content.boosted.trees}
 
 
-@pytest.mark.parametrize("kind", ["weighted", "binary", "classes", "count", "survival"])
+@pytest.mark.parametrize("kind", ["weighted", "binary", "classes", "count", "survival", "causes"])
 def test_trees_gain_from_every_row_here_and_on_a_cluster(kind, client, monkeypatch, capsys):
     table, beside, _ = source(kind)
     here = lautum.summarize(table, "y", trees=True, **beside)

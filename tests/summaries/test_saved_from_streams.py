@@ -51,6 +51,13 @@ def simulated(rows, seed=0, sites=range(6), kind="regression"):
         table["years"] = rng.uniform(0.2, 3, rows)
         table["y"] = rng.poisson(table["years"] * np.exp(raw / 3))
         options["exposure"] = "years"
+    elif kind == "causes":
+        waits = rng.exponential(np.exp(np.outer(raw, [-0.5, 0.2])))
+        table["entry"] = rng.uniform(0, 0.3, rows)
+        table["time"] = table["entry"] + waits.min(axis=1).clip(max=1)
+        table["y"] = np.where(waits.min(axis=1) < 1, np.array(["a", "b"])[waits.argmin(1)], "none")
+        options = {"task": "survival", "time": "time", "entry": "entry", "horizon": 1}
+        options["censored"] = "none"
     elif kind == "survival":
         event = rng.exponential(np.exp(-raw / 2))
         table["time"] = np.minimum(event, rng.uniform(0.5, 3, rows))
@@ -91,7 +98,7 @@ def agreement(sources, kind, table, raw):
                 X, summaries=[sources], exposure=1.0
             )
             found = model.predict(X, exposure=1.0)
-        elif kind == "survival":
+        elif kind in ("survival", "causes"):
             found = lautum.TransferSurvival(horizon=1).fit(X, summaries=[sources]).predict(X)
         else:
             found = lautum.TransferClassifier().fit(X, summaries=[sources]).predict_proba(X)[:, -1]
@@ -205,7 +212,7 @@ def test_the_large_trees_see_every_row_and_beat_the_sample(client, tmp_path, mon
 
 
 @pytest.mark.usefixtures("little_memory")
-@pytest.mark.parametrize("kind", ["binary", "classes", "count", "survival"])
+@pytest.mark.parametrize("kind", ["binary", "classes", "count", "survival", "causes"])
 def test_every_task_is_boosted_on_every_row(kind, client, tmp_path, monkeypatch):
     if kind == "classes":  # a round moves each of three classes less
         monkeypatch.setattr(tuning, "MOST_GROWING_ROUNDS", 120)
@@ -216,7 +223,7 @@ def test_every_task_is_boosted_on_every_row(kind, client, tmp_path, monkeypatch)
     assert "only the sampled rows" not in said
     sources.save(tmp_path / "sources.lautum")
     floor = 0.75
-    if kind == "classes":  # which the sample teaches least of
+    if kind in ("classes", "causes"):  # which the sample teaches least of
         alone, _ = summarized(tmp_path / "rows", domain="site", **options)
         floor = agreement(alone, kind, table, raw)
     assert agreement(lautum.load(tmp_path / "sources.lautum"), kind, table, raw) > floor

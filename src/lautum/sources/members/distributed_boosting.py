@@ -133,6 +133,7 @@ def _together(
 
     inputs, labels, start, weight = map(field, range(len(TreeRows._fields)))
     own = {name: value for name, value in parameters.items() if name != "num_threads"}
+    own["metric"] = "None"  # its default suits one output
     # The regressor takes any objective. The classifier would renumber each worker's classes.
     model = import_lightgbm().DaskLGBMRegressor(client=client, n_estimators=rounds, **own)
     beside = {"sample_weight": weight, "init_score": _init_score(start)}
