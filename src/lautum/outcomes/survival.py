@@ -39,7 +39,7 @@ from lautum.support.findings import Finding
 INTEGRATED_BRIER = Measure(
     "integrated_brier",
     "Integrated Brier",
-    "The squared error of the survival curve, over time. Lower is better.",
+    "The squared error of the risks over time, summed over any causes. Lower is better.",
 )
 CONCORDANCE = Measure(
     "concordance",

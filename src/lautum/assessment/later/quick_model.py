@@ -6,7 +6,7 @@ import numpy as np
 
 from lautum.features.columns import Column, unnamed_numbers
 from lautum.features.encoder import fit_encoder
-from lautum.features.trees import import_lightgbm
+from lautum.features.trees import train
 from lautum.outcomes import Outcome
 from lautum.rows import Rows
 from lautum.sources.linear.moments import working
@@ -50,7 +50,7 @@ class QuickModel:
             parameters |= _TREE_PARAMETERS
             numbers = unnamed_numbers(len(self._kept))
             every, self._scale = tree_data(outcome, rows, numbers, start, parameters)
-            self._trees = import_lightgbm().train(parameters, every, -(-_TREES // outcome.outputs))
+            self._trees = train(parameters, every, -(-_TREES // outcome.outputs))
 
     def raw(self, inputs: Array) -> Array:
         """Return raw predictions, (rows, outputs), without the offset."""
