@@ -212,7 +212,7 @@ def episodes():
 @pytest.mark.parametrize("columns", ["dose start", "dose v1", "dose subject", "age marker"])
 def test_episodes_are_refused(road, columns):
     rows, y = episodes()
-    with pytest.raises(ValueError, match="--entry.*--group"):
+    with pytest.raises(ValueError, match=r"--entry.*--group"):
         road(rows[columns.split()], y)
 
 
