@@ -6,31 +6,23 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
-from sklearn.metrics import roc_auc_score
+from scipy.special import expit, ndtri
 
 from lautum.engine.losses import LOGISTIC
 from lautum.features.columns import as_text
+from lautum.outcomes.auc import AUC, corrected_auc, plain_auc
 from lautum.outcomes.calibration import SLOPE, slope_and_intercept
 from lautum.outcomes.classes import Classes
 from lautum.outcomes.intervals import Estimate
-from lautum.outcomes.measures import OVER_EXPECTED, Measure, Refittable, Trial
+from lautum.outcomes.measures import OVER_EXPECTED, Measure, Trial
 from lautum.outcomes.noise import Noise
 from lautum.outcomes.outcome import Conversion, Outcome
-from lautum.outcomes.pairs import pairs_wanted, pooling_bias
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
 from lautum.support.names import key_among
 
-AUC = Measure(
-    "auc",
-    "AUC",
-    "How well it ranks: 0.5 is chance, 1 is perfect.",
-    is_rank=True,
-    needs_spread=True,
-)
 INTERCEPT = Measure(
     "calibration_intercept",
     "Calibration intercept",
@@ -117,7 +109,7 @@ class Binary(Classes):
 
     def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
         enough = self.rare_rows(rows.labels) >= _FEWEST_FOR_AUC
-        auc = _plain_auc(rows, raw[:, 0]) if enough else math.nan
+        auc = plain_auc(rows, raw[:, 0]) if enough else math.nan
         return super().site_figures(rows, raw) | {AUC: auc}
 
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
@@ -132,56 +124,18 @@ class Binary(Classes):
         slope, intercept = slope_and_intercept(self.loss, trial, trial.model)
         if not self.event:
             intercept = Estimate(-intercept.estimate, -intercept.high, -intercept.low)
-        return found | {AUC: _auc(trial, trial.model), SLOPE: slope, INTERCEPT: intercept}
+        auc = corrected_auc(trial, trial.model, trial.model.left_out[:, 0])
+        return found | {AUC: auc, SLOPE: slope, INTERCEPT: intercept}
 
     def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
         return prediction[:, self.event], self.events(rows.labels)
+
+    def status_and_risk(self, rows: Rows, raw: Array) -> tuple[Rows, Array]:
+        risks, events = self.calibration(rows, self.row_predictions(rows, raw))
+        return rows.with_labels(1.0 * events), risks
 
     def calibrated(self, label: str, name: Callable[[Any], str]) -> str:
         return f"that {label} is {name(self.positive_class)}"
 
     def sum_of_terms(self, label: str) -> str:
         return f"the log-odds that {label} is {self.positive_class}"
-
-
-def _plain_auc(rows: Rows, scores: Array) -> float:
-    """Return the weighted AUC of the scores, pooled over all rows."""
-    return float(roc_auc_score(rows.labels, scores, sample_weight=rows.weight))
-
-
-def _auc(trial: Trial, model: Refittable) -> Estimate:
-    """Return the leave-pair-out AUC. Pooling rows scored by different models is biased low.
-
-    A sample of pairs measures that bias, and corrects the pooled figure, which uses all pairs.
-    """
-    rows = trial.rows
-    scores = model.left_out[:, 0]
-    members = rows.folds
-    cases = np.flatnonzero(rows.labels == 1)
-    controls = np.flatnonzero(rows.labels == 0)
-    case, control = _pairs(cases, controls, pairs_wanted(rows))
-    bias = pooling_bias(rows, model, case, control)
-    auc = float(np.clip(_plain_auc(rows, scores) - bias, 0, 1))
-
-    # Hanley and McNeil's variance, at a value kept off the ends, on the logit scale.
-    sizes = [len(some) * rows.take(some).efficiency for some in (cases, controls)]
-    ones, zeros = np.array(sizes) * len(members) / len(rows)
-    a = (auc * min(ones, zeros) + 0.5) / (min(ones, zeros) + 1)
-    excess = max(ones - 1, 0) * (a / (2 - a) - a**2)
-    excess += max(zeros - 1, 0) * (2 * a**2 / (1 + a) - a**2)
-    error = math.sqrt((a * (1 - a) + excess) / (ones * zeros)) / (a * (1 - a))
-    ends = trial.around(float(logit(a)), error)
-    if auc < 0.5:  # a model that has learned nothing often scores so, and is no worse than chance
-        ends = replace(ends, high=trial.around(0.0, error).high)
-    return Estimate(auc, min(auc, float(expit(ends.low))), max(auc, float(expit(ends.high))))
-
-
-def _pairs(cases: Array, controls: Array, most: int) -> tuple[Array, Array]:
-    """Return every pair, or `most` of them in which each row appears about equally often."""
-    if len(cases) * len(controls) <= most:
-        return np.repeat(cases, len(controls)), np.tile(controls, len(cases))
-    rng = np.random.RandomState(0)
-    case, control = (
-        rng.permutation(np.resize(rng.permutation(rows), most)) for rows in (cases, controls)
-    )
-    return case, control
