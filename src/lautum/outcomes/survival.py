@@ -1,7 +1,7 @@
 """The time to an event, by proportional hazards, from follow-up that is cut short."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,8 +11,9 @@ from scipy.special import ndtri
 
 from lautum import tuning
 from lautum.engine.losses import HAZARD, LINKS
-from lautum.features.columns import RowNamer, as_text, factorise
+from lautum.features.columns import Column, RowNamer, as_text, factorise
 from lautum.outcomes import censoring
+from lautum.outcomes.at_horizon import HORIZON_AUC, as_two_classes, horizon_auc, site_auc
 from lautum.outcomes.baseline import Baseline, even_baseline, from_survival, survival_rows
 from lautum.outcomes.calibration import SLOPE, slope_and_intercept
 from lautum.outcomes.concordance import corrected_concordance, paired_rows
@@ -23,6 +24,7 @@ from lautum.outcomes.later_hazard import with_later_hazard
 from lautum.outcomes.measures import OVER_EXPECTED, Measure, Trial
 from lautum.outcomes.noise import Noise
 from lautum.outcomes.outcome import Conversion, FitScores, Outcome, Strata
+from lautum.outcomes.proportional_hazards import Spells, proportional_hazards_table
 from lautum.outcomes.shape import fit_shape
 from lautum.outcomes.wording import Wording
 from lautum.rows import RESPONSE, Labels, Rows
@@ -69,8 +71,8 @@ class Survival(Outcome):
     tree_objective = "poisson"
     wording = Wording(prediction="Risk by the horizon", intercept="baseline survival")
     fewest_for_trees = 20
-    measures = (INTEGRATED_BRIER, CONCORDANCE, SLOPE, OVER_EXPECTED)
-    shown = (CONCORDANCE, INTEGRATED_BRIER, SLOPE, OVER_EXPECTED)
+    measures = (INTEGRATED_BRIER, CONCORDANCE, HORIZON_AUC, SLOPE, OVER_EXPECTED)
+    shown = (CONCORDANCE, INTEGRATED_BRIER, HORIZON_AUC, SLOPE, OVER_EXPECTED)
     risk = INTEGRATED_BRIER
     ratio = "hazard_ratio"
     raw_scale = "log hazard"
@@ -278,9 +280,11 @@ class Survival(Outcome):
         followed = self._is_followed(rows)
         some = paired_rows(rows)
         ranked = censoring.concordance(rows.take(some), (raw[:, 0] - rows.offset)[some])[0]
+        risks = self._risks(rows, raw)[:, -1]
         return {
             INTEGRATED_BRIER: rows.mean(self.losses(rows, raw)) if followed else math.nan,
             CONCORDANCE: ranked if self.rare_rows(rows.labels) >= _FEW_EVENTS else math.nan,
+            HORIZON_AUC: site_auc(rows, risks, self._times[-1]) if followed else math.nan,
         }
 
     @property
@@ -304,9 +308,9 @@ class Survival(Outcome):
             )
             observed = rows.with_labels(censoring.observed_risk(rows, self._times[-1:])[:, 0])
             found[INTEGRATED_BRIER] = replace(brier, high=min(brier.high, 1.0))
-            found[OVER_EXPECTED] = replace(trial, rows=observed).over_expected(
-                self._risks(rows, trial.raw)[:, -1]
-            )
+            risks = self._risks(rows, trial.raw)[:, -1]
+            found[OVER_EXPECTED] = replace(trial, rows=observed).over_expected(risks)
+            found[HORIZON_AUC] = horizon_auc(trial, risks, self._times[-1])
         if trial.model is None:
             return found | {CONCORDANCE: Estimate(0.5, 0.5, 0.5)}
         slope, _ = slope_and_intercept(HAZARD, trial, trial.model)
@@ -330,6 +334,21 @@ class Survival(Outcome):
             figures = {"time": self._times, "predicted": predicted, "observed": observed.clip(0)}
             tables.append(pd.DataFrame({"risk_group": number, "rows": len(own), **figures}))
         return pd.concat(tables, ignore_index=True)
+
+    def status_and_risk(self, rows: Rows, raw: Array) -> tuple[Rows, Array]:
+        return as_two_classes(rows, self._times[-1]), self._risks(rows, raw)[:, -1]
+
+    def proportional_hazards(
+        self, rows: Rows, raw: Array, columns: Iterable[tuple[str, Array]]
+    ) -> pd.DataFrame:
+        entry = np.full(len(rows), -np.inf)
+        spells = Spells(entry, rows.y["time"], self.events(rows.labels), rows.weight, rows.group)
+        return proportional_hazards_table(spells, raw[:, 0] - rows.offset, dict(columns))
+
+    def label_characteristics(self, rows: Rows, name: str) -> list[tuple[Column, Array]]:
+        event = Column(f"{name} by the time {self.baseline.horizon:g}", "category", ("no", "yes"))
+        follow_up = Column("(time followed)", "number")
+        return [(event, 1.0 * self.events(rows.labels)), (follow_up, rows.y["time"])]
 
     def calibrated(self, label: str, name: Callable[[Any], str]) -> str:
         return "of the event"

@@ -1,11 +1,12 @@
 """How predictions are scored against labels."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import pandas as pd
 
+from lautum.features.columns import Column, as_text
 from lautum.outcomes.interface.base import OutcomeBase
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import Measure, Trial
@@ -56,6 +57,25 @@ class Assessing(OutcomeBase):
     def curves(self, rows: Rows, raw: Array) -> pd.DataFrame | None:
         """Return predicted and observed survival in groups by risk, for an event in time."""
         return None
+
+    def status_and_risk(self, rows: Rows, raw: Array) -> tuple[Rows, Array] | None:
+        """Return the rows labelled 1 for the event, and their risks; None with no event to act on.
+
+        The weights allow for censoring, and are 0 where the status is unknown.
+        """
+        return None
+
+    def proportional_hazards(
+        self, rows: Rows, raw: Array, columns: Iterable[tuple[str, Array]]
+    ) -> pd.DataFrame | None:
+        """Return tests of that assumption, if it is made, given columns' names and terms."""
+        return None
+
+    def label_characteristics(self, rows: Rows, name: str) -> list[tuple[Column, Array]]:
+        """Return the label as coded columns, for the table that describes each site's rows."""
+        if self.classes is None:
+            return [(Column(name, "number"), rows.labels)]
+        return [(Column(name, "category", tuple(as_text(self.classes))), rows.labels)]
 
     def calibrated(self, label: str, name: Callable[[Any], str]) -> str | None:
         """Return what `calibration` gives the probability of, if any. `name` shortens a class."""
