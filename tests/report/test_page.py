@@ -12,8 +12,8 @@ import pytest
 import lautum
 
 SECTIONS = (
-    "verdict error predictions importance coefficients inputs method strategies path trade_off "
-    "sources"
+    "verdict error predictions importance coefficients inputs characteristics method strategies "
+    "path trade_off sources"
 )
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 

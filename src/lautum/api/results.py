@@ -57,19 +57,26 @@ class Assessment(result.Assessment):
         curves: for an event in time, `predicted` and `observed` survival at each `time` and
             `risk_group`.
         threshold: the probability from which the model predicts the event, if one is set.
-        thresholds: for two classes, a row per `threshold`: `sensitivity`, `specificity`, `ppv`,
-            `npv`, `error_rate` and `net_benefit`, each with `_low` and `_high`, and
-            `net_benefit_all`, that of acting on every row.
+        proportional_hazards: for an event in time, a test of whether the effect of the risk score
+            and of each leading `column` changes over time: `chi_squared`, `degrees_of_freedom`,
+            `p_value` and Holm's `adjusted_p_value`. It is empty with under ten events.
+        thresholds: for two classes or an event by the horizon, a row per `threshold`:
+            `sensitivity`, `specificity`, `ppv`, `npv`, `error_rate` and `net_benefit`, each with
+            `_low` and `_high`, and `net_benefit_all`, that of acting on every row.
         importance: a row per `column`, most important first. Its `importance` is how far it moves
             the prediction, as a standard deviation on the scale of the label, its logarithm or
             its log-odds. `change` is the same for what the target altered in the sources' model.
         profiles: the mean prediction of this model (`target`) and the sources' (`sources`), as a
             leading `column` is set to each numeric `value` or each category (`level`). Among many
             classes, it is the probability of the class that moves most, which `of` names.
-        subgroups: a row per `subgroup`, with its `rows` and measures. A saved file pools those of
-            under five rows.
+        subgroups: a row per `subgroup`, with its `rows`, any `groups`, and measures. A saved file
+            pools those of under five rows.
         counts: a row per `site`, the target first: its `rows`, `groups`, `events` and
-            `rows_with_gaps` (those with a missing value).
+            `rows_with_gaps` (those with a missing value). The last two are NaN where withheld.
+        characteristics: a row per `site`, `column` and `level`, with its `rows` and their `share`.
+            A number has the level "", with its `median`, `lower_quartile` and `upper_quartile`;
+            a date is in days since 1970. The column "(all rows)" has each site's `rows` and
+            `groups`. What rests on under five rows or groups is NaN, as is what would give it away.
         strategies: a row per strategy, with its share of the model and its risk. Its `iskl` is
             the mean of its candidates' information, each by its share of the strategy.
         sources: a row per source, with its weight and effect.
@@ -125,6 +132,8 @@ class Evaluation(evaluation.Evaluation):
             it lies from the rows of the fit, in standard deviations, and `detail` says how, or why
             it was not compared. `factor` is what its values seem to be multiplied by, if anything.
         calibration: `predicted` and `observed`, averaged in bins of ten `rows` or more.
+        thresholds: as in an assessment, for these rows, or for 100,000 of them.
+        proportional_hazards: likewise.
         rows: how many were used for the shift.
         labelled_rows: how many of them were scored.
         extrapolated_rows: how many of them lie outside what the model saw.

@@ -10,12 +10,13 @@ from lautum.assessment import tables
 from lautum.assessment.coefficients import coefficient_table, unchanged_coefficients
 from lautum.assessment.comparisons import Comparison, reconciled, with_shrunk_ranks
 from lautum.assessment.guessing import Guess
+from lautum.assessment.hazards import leading_terms
 from lautum.assessment.later.record import TimeCost
 from lautum.assessment.path import alpha_of, path_table, split_risk
 from lautum.assessment.posteriors import gain_posterior
 from lautum.assessment.result import Assessment, UpdateVerdict, UseVerdict, Verdict
 from lautum.assessment.shrinkage import shrunk_estimates, sources_validation
-from lautum.assessment.thresholds import threshold_table
+from lautum.assessment.thresholds import thresholds_of
 from lautum.assessment.verdicts import Scored, beats
 from lautum.data.dataset import FEWEST_FOR_VERDICT
 from lautum.fitting.averaging import Average
@@ -41,6 +42,17 @@ def coefficients_of(fit: TargetFit) -> pd.DataFrame | None:
     if fit.chosen is fit.unchanged and fit.sources:
         return unchanged_coefficients(fit.model, fit.sources, fit.data.place_in_x)
     return coefficient_table(fit.model, fit.chosen, fit.settings.seed, fit.data.place_in_x)
+
+
+def hazard_tests(fit: TargetFit, importance: pd.DataFrame) -> pd.DataFrame | None:
+    """Return the tests of proportional hazards on the target's rows, if the outcome has any.
+
+    They take the fitted scores: a left-out one moves with its own row's time, which is a trend.
+    """
+    rows = fit.target.rows
+    terms = leading_terms(fit.data.columns, fit.data.rows.inputs, importance)
+    raw = fit.chosen.raw + rows.offset[:, None]
+    return fit.target.outcome.proportional_hazards(rows, raw, terms)
 
 
 def _use_verdict(use: Comparison | None) -> UseVerdict:
@@ -103,11 +115,11 @@ class _Figures:
         raw = fit.left_out(self.model)
         predicted = outcome.row_predictions(rows, raw)
         labels = outcome.label_columns(rows)
-        table = outcome.table(predicted) | {
-            "prediction": outcome.decided(predicted, self.settings.threshold)
-        }
+        threshold = self.settings.threshold
+        table = outcome.table(predicted) | {"prediction": outcome.decided(predicted, threshold)}
         table = {"weight": rows.weight} | table if np.ptp(rows.weight) else table
         table = {"group": rows.group} | table if len(rows.folds) < len(rows) else table
+        acts = thresholds_of(outcome, rows, raw, level, threshold) if fit.can_estimate else None
         described = tables.described(data, fit.stage, self.settings)
         positions = pd.Index(data.rows.position, name="row")
         baselines = ("constant", "target_only", "source_only")
@@ -123,7 +135,7 @@ class _Figures:
             baselines={name: figures[name] for name in baselines},
             left_out_metrics=local["model"],
             left_out_baselines={name: local[name] for name in baselines},
-            thresholds=self._thresholds(predicted),
+            thresholds=acts,
             strategies=self._strategies(),
             sources=self._sources(described.sources, verdict),
             path=path_table(fit),
@@ -131,16 +143,6 @@ class _Figures:
             curves=outcome.curves(rows, raw) if fit.can_estimate else None,
             left_out=pd.DataFrame(labels | table, index=positions).sort_index(),
         )
-
-    def _thresholds(self, predicted: Array) -> pd.DataFrame | None:
-        """Return the figures at each decision threshold; None unless there are two classes."""
-        outcome = self.target.outcome
-        rows = self.target.rows
-        settings = self.settings
-        if outcome.positive_class is None or not self.fit.can_estimate:
-            return None
-        risks, events = outcome.calibration(rows, predicted)
-        return threshold_table(rows, events, risks, settings.confidence_level, settings.threshold)
 
     def _measures(self, average: Average | None) -> dict[str, Estimate]:
         """Return an average's left-out measures by name, empty where there is no estimate."""

@@ -20,6 +20,8 @@ PATH = (
 )
 PROFILES = ("column", "value", "level", "of", "target", "sources")
 COUNTS = ("site", "rows", "groups", "events", "rows_with_gaps")
+QUARTILES = ("lower_quartile", "median", "upper_quartile")
+CHARACTERISTICS = ("site", "column", "level", "rows", "groups", "share", *QUARTILES)
 
 Verdict = Literal["borrow", "target_only", "unclear"]
 UpdateVerdict = Literal["update", "source_only", "unclear"]
@@ -80,6 +82,8 @@ class Assessment(CopiedWhole):
     inputs: list[str] = field(default_factory=list)
     time_cost: TimeCost | None = None
     same_period_metrics: dict[str, Estimate] = field(default_factory=dict)
+    characteristics: pd.DataFrame = field(default_factory=_no_rows(*CHARACTERISTICS))
+    proportional_hazards: pd.DataFrame | None = None
     # Internal: what files, pickles and reports hold in place of the fields that quote rows.
     substitutes: dict[str, Any] = field(default_factory=dict)
 

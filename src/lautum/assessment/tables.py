@@ -1,15 +1,17 @@
 """The parts of an assessment that describe the data, and need no label."""
 
+from collections.abc import Collection, Sequence
+
 import numpy as np
 import pandas as pd
 
 from lautum.assessment.readings import readings
-from lautum.assessment.result import COUNTS, PATH, RISKS, Assessment
+from lautum.assessment.result import PATH, RISKS, Assessment
 from lautum.assessment.shift import shift_table
 from lautum.data.dataset import Dataset
+from lautum.features.columns import Column
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.settings import Settings
-from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.support.findings import texts
 
 STRATEGIES = ["strategy", "share", *RISKS, "difference", "difference_se", "iskl", "alpha"]
@@ -28,7 +30,7 @@ def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessmen
         target_domain=data.target_domain,
         target_rows=len(data.rows),
         unlabelled_rows=len(data.unlabelled or ()),
-        groups=_group_count(data) if len(data.rows) else None,
+        groups=group_count(data) if len(data.rows) else None,
         positive_class=outcome.positive_class,
         events=None if events is None else int(events.sum()),
         horizon=outcome.horizon,
@@ -50,30 +52,20 @@ def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessmen
     )
 
 
-def site_counts(data: Dataset, sources: pd.DataFrame) -> pd.DataFrame:
-    """Return each site's rows, groups, events and incomplete rows.
-
-    `data` has the sources' rows. A tiny source's events and incomplete rows are withheld, and a
-    summary has only its rows counted.
-    """
-    events = data.outcome.events(data.rows.labels)
-    incomplete = np.asarray(np.isnan(data.rows.inputs).any(axis=1))
-    names = (data.target_domain or "target", *data.source_names)
-    records = []
-    grouped = _group_count(data) is not None
-    for i, (name, rows) in enumerate(zip(names, data.domain_rows, strict=True)):
-        told = not i or len(rows) >= FEWEST_ROWS_BEHIND
-        marked = (
-            np.nan if one is None or not told else one[rows].sum() for one in (events, incomplete)
-        )
-        groups = len(np.unique(data.rows.group[rows])) if grouped else np.nan
-        records.append((name, len(rows), float(groups), *map(float, marked)))
-    others = sources[~sources["source"].isin(data.source_names) & (sources["rows"] > 0)]
-    records += [(one.source, one.rows, np.nan, np.nan, np.nan) for one in others.itertuples()]
-    return pd.DataFrame(records, columns=COUNTS)
+def leading_columns(
+    columns: Sequence[Column], importance: pd.DataFrame, without: Collection[str] = ()
+) -> list[int]:
+    """Return the places of the user's numbers, dates and categories, the most important first."""
+    rank = {name: i for i, name in enumerate(importance["column"])}
+    places = [
+        i
+        for i, one in enumerate(columns)
+        if not (one.derived or one.kind == "text" or one.name in without)
+    ]
+    return sorted(places, key=lambda i: rank.get(columns[i].name, len(rank)))
 
 
-def _group_count(data: Dataset) -> int | None:
+def group_count(data: Dataset) -> int | None:
     """Return the number of the rows' groups, or None if rows were taken to be independent."""
     count = len(np.unique(data.rows.group))
     return count if data.grouped or count < len(data.rows) else None

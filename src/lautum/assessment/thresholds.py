@@ -1,8 +1,9 @@
-"""What follows from acting on the rows whose left-out risk reaches a threshold."""
+"""What follows from acting on the rows whose predicted risk reaches a threshold."""
 
 import numpy as np
 import pandas as pd
 
+from lautum.outcomes import Outcome
 from lautum.outcomes.intervals import (
     Estimate,
     as_columns,
@@ -15,6 +16,18 @@ from lautum.support.arrays import Array
 
 _USUAL = np.arange(5, 100, 5) / 100
 _SMALL = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.04])
+
+
+def thresholds_of(
+    outcome: Outcome, rows: Rows, raw: Array, level: float, chosen: float | None
+) -> pd.DataFrame | None:
+    """Return `threshold_table` for the outcome's event, or None if it has none."""
+    if (found := outcome.status_and_risk(rows.with_inputs(rows.inputs[:, :0]), raw)) is None:
+        return None
+    rows, risks = found
+    known = rows.weight > 0
+    rows = rows.take(known).regrouped()
+    return threshold_table(rows, rows.labels > 0, risks[known], level, chosen)
 
 
 def threshold_table(

@@ -10,11 +10,14 @@ from typing import Any
 
 import pandas as pd
 
+from lautum.assessment import characteristics
 from lautum.assessment.result import Assessment, shareable
 from lautum.outcomes.intervals import Estimate, from_columns
 from lautum.report import _plots as plots
+from lautum.report._characteristics import characteristics_tables, without_withheld
 from lautum.report._columns import MOST_COLUMNS, plot_importance, plot_profile
-from lautum.report._decisions import has_decisions, highest_threshold, plot_decision_curve, plot_roc
+from lautum.report._decisions import can_decide, highest_threshold, plot_decision_curve, plot_roc
+from lautum.report._hazards import hazards_section
 from lautum.report._page import picture, render, written
 from lautum.report._path import plot_bias_variance, plot_path, trade_off
 from lautum.report._predictions import plot_predictions, plot_survival
@@ -45,7 +48,7 @@ def assessment_page(
         update=phrases.update_verdict(assessment),
         no_estimate=phrases.why_no_estimate(assessment),
         models=list(phrases.compared(assessment)),
-        measures=list(phrases.measure_rows(assessment).items()),
+        measures=phrases.measure_rows(assessment),
         outcome=outcome,
         cut_short=phrases.cut_short(assessment),
         new_rows=later.new_rows(assessment),
@@ -55,12 +58,15 @@ def assessment_page(
         thresholds=_thresholds(assessment),
         subgroups=_subgroups(assessment),
         counts=assessment.counts.dropna(axis=1, how="all"),
+        characteristics=characteristics_tables(assessment),
+        most_described=characteristics.MOST_COLUMNS,
+        hazards=hazards_section(assessment.proportional_hazards),
         trade_off=trade_off(assessment),
         local=_unshrunk_measures(assessment),
         risk_title=outcome.risk.title,
         strategies=_strategies(assessment),
         sources=_sources(assessment),
-        shifted=list(phrases.shifted(assessment, 10).itertuples()),
+        shifted=list(without_withheld(phrases.shifted(assessment, 10), assessment).itertuples()),
         tally=phrases.tally(assessment.sources),
         coefficients=_coefficients(assessment.coefficients),
         columns=_columns(assessment.columns),
@@ -128,7 +134,7 @@ def _pictures(assessment: Assessment) -> dict[str, Any]:
             found["bias_variance"] = drawn(plot_bias_variance, 2.8)
     if assessment.curves is not None:
         found["survival"] = drawn(plot_survival, 3.2)
-    if has_decisions(assessment):
+    if can_decide(assessment.thresholds):
         found["roc"] = drawn(plot_roc, 3.1)
         found["decision"] = drawn(plot_decision_curve, 3.1)
     if not assessment.importance.empty:
@@ -155,9 +161,10 @@ def _thresholds(assessment: Assessment) -> list[tuple[str, list[list[str]]]]:
 
     Each comes with [estimate, low, high] as texts for the sensitivity, specificity, PPV and NPV.
     """
-    if (table := assessment.thresholds) is None or not has_decisions(assessment):
+    if (table := assessment.thresholds) is None or not can_decide(table):
         return []
-    useful = table[(table["threshold"] < highest_threshold(assessment)) & table["npv"].notna()]
+    highest = highest_threshold(table, assessment.threshold)
+    useful = table[(table["threshold"] < highest) & table["npv"].notna()]
     few = useful["threshold"].iloc[:: max(-(-len(useful) // _MOST_THRESHOLDS), 1)]
     shown = table[table["threshold"].isin([*few, assessment.threshold])]
     return [

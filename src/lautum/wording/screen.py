@@ -2,7 +2,7 @@
 
 from lautum.assessment.result import Assessment
 from lautum.outcomes.intervals import from_columns
-from lautum.wording import later, phrases
+from lautum.wording import hazards, later, phrases
 from lautum.wording.rounding import as_share, side_by_side, with_interval
 from lautum.wording.terminal import WIDTH, table, wrapped
 
@@ -58,6 +58,8 @@ def _measures(assessment: Assessment) -> list[str]:
             break
     if cost := later.what_time_costs(assessment):
         lines.append(wrapped(cost))
+    if hazards.is_violated(tests := assessment.proportional_hazards):
+        lines.append(wrapped(hazards.finding(tests) or ""))
     return [subject, wrapped(_heading(assessment)), *lines]
 
 
@@ -80,7 +82,9 @@ def _details(assessment: Assessment) -> list[str | None]:
     if not assessment.target_rows:
         return [_shift(assessment), _columns(assessment)]
     asked_for = [phrases.at_threshold(assessment), _subgroups(assessment)]
-    return [*asked_for, _sources(assessment), _columns(assessment), _strategies(assessment)]
+    usual = [_sources(assessment), _columns(assessment), _strategies(assessment)]
+    tests = assessment.proportional_hazards
+    return [*asked_for, *usual, None if hazards.is_violated(tests) else hazards.finding(tests)]
 
 
 def _subgroups(assessment: Assessment) -> str | None:
