@@ -17,8 +17,9 @@ from lautum.api.given import Given
 from lautum.api.parameters import settings_of
 from lautum.api.preparing import screened, table_of, with_columns_named
 from lautum.api.reading import with_text_read
+from lautum.assessment.characteristics import with_characteristics
 from lautum.assessment.doubts import with_doubts
-from lautum.assessment.figures import assess, coefficients_of
+from lautum.assessment.figures import assess, coefficients_of, hazard_tests
 from lautum.assessment.forecast import forecast
 from lautum.assessment.importance import explained
 from lautum.assessment.later.cost import cost_of_time
@@ -27,7 +28,6 @@ from lautum.assessment.later.model import reaching_later, with_later_intervals
 from lautum.assessment.later.record import TimeCost
 from lautum.assessment.result import Assessment
 from lautum.assessment.subgroups import read_subgroups, subgroup_tables
-from lautum.assessment.tables import site_counts
 from lautum.data.categories import coded_as_new
 from lautum.data.dataset import Dataset
 from lautum.data.frames import (
@@ -145,6 +145,7 @@ class Training:
             else:
                 raise _no_labels(target)
             importance, profiles = explained(model, target, stage)
+            hazards = hazard_tests(fit, importance) if len(target.rows) else None
         if cost and self.dates:
             assessment = for_later_rows(assessment, cost)
             model = reaching_later(with_later_intervals(model, cost), self.data, self.dates)
@@ -160,7 +161,7 @@ class Training:
             subgroups=subgroups,
             importance=importance,
             profiles=profiles,
-            counts=site_counts(self.data.underived, assessment.sources),
+            proportional_hazards=hazards,
             inputs=texts(notes),
             substitutes={
                 "warnings": without_cells(assessment.warnings, target.warnings),
@@ -168,6 +169,7 @@ class Training:
                 "subgroups": to_save,
             },
         )
+        assessment = with_characteristics(assessment, self.data.underived)
         return Trained(
             Predictor(model, self.signature, stage.estimator, exposure),
             replace(assessment, advice=advice(assessment)),

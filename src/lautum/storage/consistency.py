@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from pandas.api.types import is_numeric_dtype
 
-from lautum.assessment.result import PATH, RISKS, Assessment
+from lautum.assessment.result import CHARACTERISTICS, PATH, RISKS, Assessment
 from lautum.features.column_map import ColumnMap
 from lautum.features.level_effects import LevelEffects
 from lautum.features.recoding import Recoded, RecodedTrees
@@ -14,7 +14,7 @@ from lautum.features.scale_trees import ScaleTrees
 from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.model import Model
 from lautum.fitting.stack import OwnOutputs
-from lautum.outcomes import outcome_for
+from lautum.outcomes import outcome_for, proportional_hazards
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.residual_shape import SCORES
 from lautum.outcomes.residuals import ResidualDistribution
@@ -41,6 +41,8 @@ _TABLES = {
     "curves": ((), ("risk_group", "rows", "time", "predicted", "observed")),
     "subgroups": (("subgroup",), ("rows",)),
     "counts": (("site",), ("rows", "events", "rows_with_gaps")),
+    "characteristics": (CHARACTERISTICS[:3], CHARACTERISTICS[3:]),
+    "proportional_hazards": (proportional_hazards.COLUMNS[:1], proportional_hazards.COLUMNS[1:]),
     "coefficients": ((), ("estimate", "low", "high")),
 }
 

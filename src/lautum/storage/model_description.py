@@ -63,12 +63,17 @@ def describe_model(
     yield "values, and each category's share."
     if not assessment.counts.empty:
         yield "For each site: how many rows have a missing value, and how many the event, if any."
+    if not assessment.characteristics.empty:
+        yield "By site: the label's and the columns' counts and rounded quartiles, where they rest"
+        yield f"on {FEW_ROWS} rows or groups. The report shows them."
+    if assessment.proportional_hazards is not None:
+        yield "A test of proportional hazards for each leading column."
     if not assessment.subgroups.empty:
         yield f"The name, size and errors of each subgroup of {FEW_ROWS} rows or more."
     if assessment.curves is not None:
         yield "The baseline hazard, and the survival at 20 times of up to three groups by risk."
     if assessment.thresholds is not None:
-        yield "How many target rows of each class have a left-out risk above each threshold."
+        yield "How many target rows, with the event and without, lie above each threshold of risk."
     if model.novelties:
         yield "The numbers' leading principal components, by which unusual rows are marked."
 
