@@ -69,6 +69,8 @@ def _record(fit: TargetFit, name: str, own: Array) -> dict[str, Any]:
             Trial(rows, raw, target.worth[own], fit.settings.confidence_level, model)
         )
     record: dict[str, Any] = {"subgroup": name, "rows": len(own)}
+    if len(target.rows.folds) < len(target.rows):
+        record["groups"] = len(rows.folds)
     if (events := outcome.events(rows.labels)) is not None:
         record["events"] = int(events.sum())
     for measure in outcome.measures:

@@ -265,9 +265,17 @@ def subject(assessment: Assessment) -> str:
     groups = "" if assessment.groups is None else f" in {counted(assessment.groups, 'group')}"
     parts = [counted(rows, "row") + events + groups] if rows else []
     if has_source_rows(assessment):
-        parts.append(counted(int(sources["rows"].sum()), "source row"))
+        parts.append(counted(int(sources["rows"].sum()), "source row") + _source_groups(assessment))
     parts += [f"your {short(name)}" for name in sources["source"][sources["rows"] == 0]]
     return f"{words} from {' and '.join(parts)}."
+
+
+def _source_groups(assessment: Assessment) -> str:
+    """Return " in N groups", summed over the sources; "" unless each has its groups counted."""
+    each = assessment.counts.reindex(columns=["groups"])["groups"][1:]
+    if each.empty or each.isna().any() or each.sum() == assessment.sources["rows"].sum():
+        return ""
+    return f" in {counted(int(each.sum()), 'group')}"
 
 
 def cut_short(assessment: Assessment) -> str:
