@@ -10,6 +10,8 @@ from matplotlib.axes import Axes
 from lautum.assessment.evaluation.result import Evaluation
 from lautum.outcomes.measures import Measure
 from lautum.report import _style as style
+from lautum.report._decisions import can_decide, draw_decision_curve
+from lautum.report._hazards import hazards_section
 from lautum.report._page import picture, render, written
 from lautum.wording import evaluation as words
 from lautum.wording import phrases
@@ -47,6 +49,13 @@ def evaluation_page(
         ],
         calibration=len(evaluation.calibration) > 1
         and picture(partial(_calibration, evaluation), 3.9, 3.0),
+        decision=can_decide(evaluation.thresholds)
+        and picture(
+            partial(draw_decision_curve, assessment, evaluation.thresholds, evaluation.until),
+            3.9,
+            3.1,
+        ),
+        hazards=hazards_section(evaluation.proportional_hazards),
         shifts=bool(len(shift)) and picture(partial(_shifts, evaluation), 5.2, height),
         columns=list(shift.head(_COLUMNS_LISTED).itertuples()),
         unlisted=max(len(shift) - _COLUMNS_LISTED, 0),

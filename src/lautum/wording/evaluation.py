@@ -11,7 +11,7 @@ from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import Measure
 from lautum.support.errors import listed
 from lautum.support.names import counted, roughly
-from lautum.wording import phrases
+from lautum.wording import hazards, phrases
 from lautum.wording.rounding import NOTHING, side_by_side, with_interval
 from lautum.wording.terminal import WIDTH, table, wrapped
 
@@ -211,6 +211,7 @@ def evaluation_text(evaluation: Evaluation) -> str:
     parts = [
         [wrapped(evaluation.advice), f"Verdict: {VERDICTS[evaluation.verdict]}."],
         [wrapped(subject(evaluation)), *_measures(evaluation)],
+        [wrapped(hazards.finding(evaluation.proportional_hazards) or "", "  ")],
         [wrapped(shift_summary(evaluation)), *_moved(evaluation)],
         [wrapped(f"Warning: {text}", "  ") for text in evaluation.warnings],
     ]

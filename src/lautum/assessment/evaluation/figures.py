@@ -12,7 +12,9 @@ from lautum.assessment.evaluation.moved_columns import moved_columns
 from lautum.assessment.evaluation.reference import fitted_rows, reference_of
 from lautum.assessment.evaluation.result import Evaluation, Reason, Verdict
 from lautum.assessment.evaluation.scoring import Scored
+from lautum.assessment.hazards import leading_terms
 from lautum.assessment.result import Assessment, cut_short_at
+from lautum.assessment.thresholds import thresholds_of
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT
 from lautum.data.missing_codes import without_codes
 from lautum.features.columns import RowNamer
@@ -28,6 +30,7 @@ UNKNOWN_CLASS = -math.inf  # the label of a row whose class the model does not h
 _NOTABLE_SHARE = 0.02  # of the rows, in such classes
 _FITTED_SHARE = 0.1  # of the rows, that the fit may have seen without flattering the figures
 _BY_CHANCE = 0.01
+_MOST_CHECKED = 100_000  # rows, for the thresholds and the tests
 
 
 def evaluate(
@@ -74,6 +77,7 @@ def evaluate(
         groups=groups if groups < len(labelled) else None,
         until=None if curves is None else float(curves["time"].max()),
     )
+    evaluation = _with_checks(evaluation, scored, model)
     verdict, reason = _verdict(evaluation, scored)
     if verdict in overruled:
         verdict, reason = "unclear", "fitted_rows"
@@ -124,6 +128,23 @@ def _scored(model: Model, assessment: Assessment, rows: Rows, raw: Array) -> Sco
     outcome = replace(model.outcome, threshold=assessment.threshold)
     outcome = outcome.for_scoring(placed, cut_short_at(assessment))
     return Scored(outcome, placed, raw + (placed.offset - rows.offset)[:, None])
+
+
+def _with_checks(evaluation: Evaluation, scored: Scored, model: Model) -> Evaluation:
+    """Return it with any thresholds and tests of proportional hazards that the rows support."""
+    assessment = evaluation.assessment
+    outcome = scored.outcome
+    some = np.sort(np.random.RandomState(0).permutation(len(scored.rows))[:_MOST_CHECKED])
+    rows = scored.rows.take(some).regrouped()
+    if round(rows.units) < FEWEST_FOR_ESTIMATE or not outcome.can_estimate(rows.labels):
+        return evaluation
+    raw = scored.raw[some]
+    terms = leading_terms(model.columns, rows.inputs, assessment.importance)
+    return replace(
+        evaluation,
+        thresholds=thresholds_of(outcome, rows, raw, assessment.level, assessment.threshold),
+        proportional_hazards=outcome.proportional_hazards(rows, raw, terms),
+    )
 
 
 def _error_rates(scored: Scored, labelled: Rows, level: float) -> dict[str, Estimate]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lautum.assessment.characteristics import UNLABELLED
 from lautum.assessment.result import Assessment
 from lautum.features.encoder import Encoder
 from lautum.fitting.model import Model
@@ -39,6 +40,8 @@ def reference_of(model: Model, assessment: Assessment) -> Reference | None:
     if borrowed and (shares.get(SOURCE_ONLY) == 1 or rows < FEWEST_ROWS_BEHIND):
         # Only sources that came as rows have theirs counted. A published model has the target's.
         counted = assessment.counts["rows_with_gaps"][1:].notna().any()
+        described = set(assessment.characteristics["site"]) - {UNLABELLED}
+        counted |= bool(described.difference(assessment.counts["site"][:1]))
         most = _MOST_ROWS if counted else max(rows, _USUAL_ROWS)
         return Reference(encoder, min(borrowed, most), 0)
     share = assessment.groups / assessment.target_rows if assessment.groups else 1.0
@@ -52,7 +55,7 @@ def fitted_rows(model: Model, assessment: Assessment, rows: Rows) -> slice | Non
     """
     reference = reference_of(model, assessment)
     count = reference.target_rows if reference else 0
-    if not (reference and assessment.target_rows and count <= len(rows)):
+    if not (reference and assessment.target_rows and 0 < count <= len(rows)):
         return None
     features = _centred(reference.encoder, rows.inputs)
     sums = np.vstack([np.zeros(features.shape[1]), np.cumsum(features, axis=0)])

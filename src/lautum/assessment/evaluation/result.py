@@ -41,6 +41,8 @@ class Evaluation:
     guessing: dict[str, Estimate]
     shift: pd.DataFrame
     calibration: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=CALIBRATION))
+    thresholds: pd.DataFrame | None = None
+    proportional_hazards: pd.DataFrame | None = None
     rows: int
     labelled_rows: int = 0
     extrapolated_rows: int
