@@ -1,6 +1,5 @@
 """The time to an event, by proportional hazards, from follow-up that is cut short."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -12,65 +11,36 @@ from scipy.special import ndtri
 from lautum.engine.losses import HAZARD, LINKS
 from lautum.features.columns import RowNamer, as_text, factorise
 from lautum.features.trees import Objective
-from lautum.outcomes import censoring
 from lautum.outcomes import event_codes as codes
 from lautum.outcomes.baseline import (
     Baseline,
     even_baseline,
-    first_followed,
     from_survival,
     survival_rows,
 )
-from lautum.outcomes.calibration import SLOPE, slope_and_intercept
-from lautum.outcomes.concordance import corrected_concordance, paired_rows
 from lautum.outcomes.follow_up import follow_up_columns, read_entries, read_times
-from lautum.outcomes.intervals import Estimate, mean_loss
-from lautum.outcomes.measures import OVER_EXPECTED, Measure, Refittable, Rescored, Trial
 from lautum.outcomes.noise import Noise
 from lautum.outcomes.outcome import Conversion, FitScores, Outcome, Strata
 from lautum.outcomes.shape import source_shape, target_shape
-from lautum.outcomes.spells import entries, first_spells
+from lautum.outcomes.survival_measures import TimeToEvent
 from lautum.outcomes.wording import Wording
 from lautum.rows import RESPONSE, Labels, Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
 
-INTEGRATED_BRIER = Measure(
-    "integrated_brier",
-    "Integrated Brier",
-    "The squared error of the risks over time, summed over any causes. Lower is better.",
-)
-CONCORDANCE = Measure(
-    "concordance",
-    "Concordance",
-    "How well it ranks who has the event first: 0.5 is chance, 1 is perfect.",
-    is_rank=True,
-    needs_spread=True,
-)
-_TIMES = 20  # at which the Brier score is taken
-_FEW_EVENTS = 5
-_LATER = 0.25  # of the time; a target that starts so much later has other losses than the sources
-_MOST_GROUPS = 3
-_FEWEST_IN_GROUP = 15
 _MOST_SOURCE_ROWS = 10_000  # to fit a baseline to, unless events are rare
 _ROUNDS = 2  # of fitting the weights and the baseline in turn
 
 
 @dataclass(frozen=True, eq=False)
-class Survival(Outcome):
+class Survival(TimeToEvent):
     """A prediction is the risk of the event by the horizon.
 
     Its coded labels are the response that the `Hazard` loss reads, the `time` of follow-up, and
     `event`: whether that time ended in the event, even after the horizon. They may have an `entry`.
-    A subject with several spells is judged by what its first spell's columns predict.
     """
 
-    baseline: Baseline = None  # type: ignore[assignment]  # until the follow-up has been read
-    since: float = 0.0  # the times between which the target's rows can be assessed
-    until: float = math.inf
-    # The target's positions, and for each, the intervals' shares had its group been left out.
-    left_out: tuple[Array, Array] | None = None
     seen: tuple[str, ...] = ()  # the event column's values, where it is read in parts
 
     task = "survival"
@@ -78,9 +48,6 @@ class Survival(Outcome):
     tree_objective: ClassVar[str | Objective] = "poisson"
     wording = Wording(prediction="Risk by the horizon", intercept="baseline survival")
     fewest_for_trees = 20
-    measures = (INTEGRATED_BRIER, CONCORDANCE, SLOPE, OVER_EXPECTED)
-    shown = (CONCORDANCE, INTEGRATED_BRIER, SLOPE, OVER_EXPECTED)
-    risk = INTEGRATED_BRIER
     ratio = "hazard_ratio"
     raw_scale = "log hazard"
 
@@ -162,9 +129,6 @@ class Survival(Outcome):
         said = "every event at the same time" if label else "no event by the horizon"
         return f"The target has {said}, so no error is estimated. The model still predicts."
 
-    def events(self, labels: Array) -> Array:
-        return np.asarray(labels > 0)
-
     def intercept(self, rows: Rows) -> Array:
         top = rows.offset.max()
         events = float(rows.weight @ (rows.labels > 0))
@@ -189,14 +153,6 @@ class Survival(Outcome):
 
     def least_squares_response(self, rows: Rows) -> None:
         """Return None: a censored time is no estimate of a mean."""
-
-    def comparable_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
-        """Return each site's losses, weighted for its own censoring; NaN if it ends too soon."""
-        losses = np.full(len(rows), np.nan)
-        for own in rows.domain == np.unique(rows.domain)[:, None]:
-            if self._is_followed(site := rows.take(own)):
-                losses[own] = self.losses(site, raw[own])
-        return {INTEGRATED_BRIER: losses}
 
     def raw_of(self, predictor: Any, X: Any) -> Array:
         """Return the log hazard from its survival curve, or else its prediction as a log ratio."""
@@ -308,155 +264,6 @@ class Survival(Outcome):
         return {"label": rows.labels > 0} | self.declared.own(
             {name: values for name, values in rows.y.columns.items() if name != "event"}
         )
-
-    def why_uninformative(self, labels: pd.Series | None, events: int | None) -> str | None:
-        return None if events else "no event"
-
-    def losses(self, rows: Rows, raw: Array) -> Array:
-        """Return Graf's Brier score, averaged over time by the trapezium rule."""
-        briers = self._briers(rows, self._from_start(rows, raw))
-        return np.asarray((briers[:, 1:] + briers[:, :-1]).mean(axis=1) / 2)
-
-    def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
-        followed = self._is_followed(rows)
-        some = paired_rows(rows)
-        ranked = self.concordance(rows.take(some), self._from_start(rows, raw)[some])
-        events = self.events(rows.labels).sum()
-        return {
-            INTEGRATED_BRIER: rows.mean(self.losses(rows, raw)) if followed else math.nan,
-            CONCORDANCE: ranked if events >= _FEW_EVENTS else math.nan,
-        }
-
-    @property
-    def is_cut_short(self) -> bool:
-        start, horizon = self.baseline.start, self.baseline.horizon
-        return self.until < horizon or self.since - start > _LATER * (horizon - start)
-
-    def for_scoring(self, rows: Rows, until: float | None) -> Self:
-        until = censoring.followed_until(rows, until or self.baseline.horizon)
-        return replace(self, since=first_followed(rows, until), until=until)
-
-    def can_estimate(self, labels: Array) -> bool:
-        return bool(np.ptp(labels) > 0 and self.until > 0)
-
-    def measure(self, trial: Trial) -> dict[Measure, Estimate]:
-        rows = trial.rows
-        found = {}
-        if self._is_followed(rows):  # as a subgroup may not be
-            missed = 0.5 if self.rare_rows(rows.labels) < _FEW_EVENTS else None
-            losses = self.losses(rows, trial.raw)
-            brier = mean_loss(
-                losses, trial.confidence_level, rows, least_variation=0.5, unseen_loss=missed
-            )
-            found[INTEGRATED_BRIER] = replace(brier, high=min(brier.high, self._worst_brier))
-            expected, observed = self._expected_and_observed(
-                rows, self._from_start(rows, trial.raw)
-            )
-            counted = replace(trial, rows=rows.with_labels(observed[:, -1]))
-            found[OVER_EXPECTED] = counted.over_expected(expected[:, -1])
-        if trial.model is None:
-            return found | {CONCORDANCE: Estimate(0.5, 0.5, 0.5)}
-        ranked = replace(trial, rows=self._for_ranking(rows))
-        return found | {
-            CONCORDANCE: corrected_concordance(ranked, Rescored(trial.model, self._scores)),
-            SLOPE: self._slope(trial, trial.model),
-        }
-
-    def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
-        events, weights = self._status(rows, self._times[-1:])
-        share = self._event_baseline.at(np.array([entries(rows).min(), self._times[-1]]))
-        predicted = 1 - (1 - prediction) ** (share[1] - share[0] * entries(rows).all())
-        return predicted, (events * weights)[:, 0]
-
-    def concordance(self, rows: Rows, raw: Array) -> float:
-        scores = self._scores(raw - rows.offset[:, None])[:, 0]
-        return censoring.concordance(self._for_ranking(rows), scores)[0]
-
-    def curves(self, rows: Rows, raw: Array) -> pd.DataFrame:
-        count = int(np.clip(len(rows) // _FEWEST_IN_GROUP, 1, _MOST_GROUPS))
-        tables = []
-        order = np.argsort(self._scores(raw - rows.offset[:, None])[:, 0], kind="stable")
-        for number, own in enumerate(np.array_split(order, count), 1):
-            some = rows.take(own)
-            each = self._expected_and_observed(some, raw[own])
-            predicted, observed = 1 - np.average(each, axis=1, weights=some.weight)
-            observed[self._times > censoring.followed_until(some, self._times[-1])] = np.nan
-            figures = {"time": self._times, "predicted": predicted, "observed": observed.clip(0)}
-            tables.append(pd.DataFrame({"risk_group": number, "rows": len(own), **figures}))
-        return pd.concat(tables, ignore_index=True)
-
-    def calibrated(self, label: str, name: Callable[[Any], str]) -> str:
-        return "of the event"
-
-    def sum_of_terms(self, label: str) -> str:
-        return "a score, and a subject's survival is the baseline survival to the power exp(score)"
-
-    @property
-    def _times(self) -> Array:
-        """Return the evenly spaced times at which the Brier score is taken."""
-        until = min(self.until, self.baseline.horizon)
-        since = max(self.since, self.baseline.start)
-        return np.linspace(since if since < until else 0, until, _TIMES + 1)[1:]
-
-    def _is_followed(self, rows: Rows) -> bool:
-        """Return whether the rows' follow-up reaches the last of `_times`."""
-        return bool(censoring.followed_until(rows, self._times[-1]) == self._times[-1])
-
-    def _from_start(self, rows: Rows, raw: Array) -> Array:
-        """Return each row's raw prediction as its subject's first spell has it."""
-        if not entries(rows).any():
-            return raw
-        offset = rows.offset[:, None]
-        return np.asarray((raw - offset)[first_spells(rows)] + offset)
-
-    def _shapes(self, rows: Rows) -> Array:
-        """Return the intervals' shares of the hazard, for each row that was left out."""
-        if not self.left_out:
-            return self.baseline.shares
-        positions, shapes = self.left_out
-        return np.asarray(shapes[np.searchsorted(positions, rows.position)])
-
-    def _expected_and_observed(self, rows: Rows, raw: Array) -> tuple[Array, Array]:
-        """Return figures, (rows, times), whose means are the predicted and the observed risk."""
-        events, weights = self._status(rows, self._times)
-        # Late entrants are those who lasted, so their plain mean would be too low.
-        return self._risks(rows, raw) * (weights if entries(rows).any() else 1), events * weights
-
-    # The rest differ among competing causes.
-
-    _worst_brier = 1.0
-
-    @property
-    def _event_baseline(self) -> Baseline:
-        return self.baseline
-
-    def _status(self, rows: Rows, times: Array) -> tuple[Array, Array]:
-        """Return whether the predicted event had come, and the weights, (rows, times) each."""
-        return censoring.status_at(rows, times)
-
-    def _risks(self, rows: Rows, raw: Array) -> Array:
-        """Return each row's risk by each of `_times`, given that it reached the first entry."""
-        passed = self.baseline.shares_passed(self._times)
-        if first := entries(rows).min():
-            passed = np.maximum(passed - self.baseline.shares_passed(np.array([first])), 0)
-        shares = self._shapes(rows) @ passed.T
-        return HAZARD.mean(raw - rows.offset[:, None] + np.log(shares + 1e-300))
-
-    def _briers(self, rows: Rows, raw: Array) -> Array:
-        """Return each row's weighted squared error at each of `_times`."""
-        events, weights = self._status(rows, self._times)
-        return np.asarray(weights * (events - self._risks(rows, raw)) ** 2)
-
-    def _scores(self, raw: Array) -> Array:
-        """Return one column that rises with the predicted risk."""
-        return raw
-
-    def _for_ranking(self, rows: Rows) -> Rows:
-        """Return the rows as the concordance compares them."""
-        return rows
-
-    def _slope(self, trial: Trial, model: Refittable) -> Estimate:
-        return slope_and_intercept(HAZARD, trial, model)[0]
 
     def _target_shape(
         self, prior: Baseline, rows: Rows, scores: Array, worth: Array, borrowed: Baseline | None
