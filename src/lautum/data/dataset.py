@@ -83,10 +83,15 @@ class Dataset:
         return replace(self, rows=change(self.rows), unlabelled=unlabelled)
 
     @property
+    def derived_by(self) -> dict[int, Derived]:
+        """Return the maker of each derived column, by the column's place."""
+        makers = [one for one in self.derived for _ in range(one.width)]
+        return dict(enumerate(makers, len(self.columns) - len(makers)))
+
+    @property
     def target_encoded(self) -> list[int]:
         """Return the places of the derived columns that were learned from labels."""
-        each = [isinstance(one, TargetEncoding) for one in self.derived for _ in range(one.width)]
-        return [i for i, is_so in enumerate(each, len(self.columns) - len(each)) if is_so]
+        return [i for i, one in self.derived_by.items() if isinstance(one, TargetEncoding)]
 
     @property
     def underived(self) -> "Dataset":

@@ -21,7 +21,7 @@ Period = Literal[
     "day and hour",
 ]
 
-_MICROSECONDS_A_DAY = 86_400e6
+MICROSECONDS_A_DAY = 86_400e6
 _FAR_DAYS = 100_000  # pandas' time zones end in the year 2262
 _THURSDAY = 3  # 1 January 1970, when Monday is 0
 _NUDGE = 1e-8  # of a day, so that rounding never puts 09:00 in the hour before
@@ -32,7 +32,7 @@ def local_days(days: Array, zone: str | None) -> Array:
     if zone is None:
         return days
     near = np.nan_to_num(days).clip(-_FAR_DAYS, _FAR_DAYS)
-    utc = pd.DatetimeIndex((near * _MICROSECONDS_A_DAY).astype(np.int64).astype("datetime64[us]"))
+    utc = pd.DatetimeIndex((near * MICROSECONDS_A_DAY).astype(np.int64).astype("datetime64[us]"))
     ahead = utc.tz_localize("UTC").tz_convert(zone).tz_localize(None) - utc
     return np.asarray(days + ahead / pd.Timedelta(days=1))
 

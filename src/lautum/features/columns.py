@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from lautum.features.calendar import MICROSECONDS_A_DAY
 from lautum.features.categories import as_named_in, chosen_categories, digests, digests_to_try
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
@@ -17,7 +18,6 @@ from lautum.support.names import roughly
 OTHER = -1.0  # the code of any category outside a column's `categories`; a missing value is NaN
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _DATES = {"datetime", "datetime64", "date", "period"}
-_MICROSECONDS_A_DAY = 86_400e6
 _FAR_DAYS = 3_000_000  # beyond the year 9999
 
 Kind = Literal["number", "date", "category", "text"]
@@ -220,7 +220,7 @@ def _days(values: pd.Series, dtype: str, convert: Callable[[Any], Any]) -> Array
     else:
         codes, distinct = pd.factorize(values)
         ticks = np.array([*map(convert, distinct), "NaT"], dtype=dtype)[codes]
-    return np.where(np.isnat(ticks), np.nan, ticks.astype(np.int64) / _MICROSECONDS_A_DAY)
+    return np.where(np.isnat(ticks), np.nan, ticks.astype(np.int64) / MICROSECONDS_A_DAY)
 
 
 def _moment(date: Any) -> np.datetime64:

@@ -74,13 +74,18 @@ class Dummies:
         """Return the places of the columns whose cells it reads as they were written."""
         return {factor.place for factor in self.factors if factor.reads_cells}
 
+    @property
+    def is_lasting(self) -> bool:
+        """Return whether its levels are years, months or weeks, of which the last is held."""
+        return len(self.factors) == 1 and self.factors[0].reading in _LASTING
+
     def matrix(self, rows: Rows) -> sparse.csr_array:
         """Return (rows, width). A row with a missing or unknown level has no entry.
 
         A date beyond the last year, month or week takes that one, so that a trend's level holds.
         """
         present, keys = _combined([factor.values(rows) for factor in self.factors])
-        if self.width and len(self.factors) == 1 and self.factors[0].reading in _LASTING:
+        if self.width and self.is_lasting:
             keys = keys.clip(self.keys[0], self.keys[-1])
         return _incidence(len(rows), present, keys, self.keys)
 
