@@ -126,9 +126,10 @@ def explained(model: Model, data: Dataset, stage: FirstStage) -> tuple[pd.DataFr
 
 def _owners(data: Dataset) -> Array:
     """Return for each column the place of the user's column that it is, or is derived from."""
-    own = [i for i, column in enumerate(data.columns) if not column.derived]
-    derived = [max(one.place, 0) for one in data.derived for _ in range(one.width)]
-    return np.array([*own, *derived], dtype=np.intp)
+    owners = np.arange(len(data.columns), dtype=np.intp)
+    for place, maker in data.derived_by.items():
+        owners[place] = max(maker.place, 0)
+    return owners
 
 
 def _by_map(maps: tuple[FeatureMap, ...], weights: Array) -> list[tuple[FeatureMap, Array]]:

@@ -12,6 +12,7 @@ from lautum.data.label_checks import checks_for
 from lautum.features.columns import Column
 from lautum.features.derived import TargetEncoding
 from lautum.features.encoder import fit_encoder
+from lautum.features.terms import ABSENT
 from lautum.support.arrays import Array
 from lautum.support.errors import listed
 
@@ -33,19 +34,17 @@ def check_encoded_leaks(data: Dataset) -> Dataset:
 
     Their codes could not show it. A column that the user keeps is in no such doubt.
     """
-    encodings = [one for one in data.derived for _ in range(one.width)]
-    first = len(data.columns) - len(encodings)
+    encoded: dict[int, list[int]] = {}
+    for place, maker in data.derived_by.items():
+        if isinstance(maker, TargetEncoding) and maker.of in ("level", "words"):
+            encoded.setdefault(maker.place, []).append(place)
+    encoded.pop(ABSENT, None)
+    if not (encoded and (sites := _checked_sites(data))):
+        return data
     warned = " ".join(one.text() for one in data.warnings if one.kind == "leak")
-    for place in sorted({one.place for one in encodings if one.place >= 0}):
+    for place, own in sorted(encoded.items()):
         name = data.columns[place].name
-        own = [
-            first + k
-            for k, one in enumerate(encodings)
-            if isinstance(one, TargetEncoding)
-            and one.place == place
-            and one.of in ("level", "words")
-        ]
-        if own and repr(name) not in warned and (sites := _checked_sites(data)):
+        if repr(name) not in warned:
             rows = data.rows.with_inputs(data.rows.inputs[:, own])
             columns = [Column(name, "number")] * len(own)
             found = checks_for(data.outcome).leaks(rows, columns, sites, data.kept)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lautum.data.dataset import Dataset
-from lautum.features.derived import Calendar, Derived, TargetEncoding
+from lautum.features.derived import Calendar, TargetEncoding
 from lautum.features.terms import Dummies
 from lautum.rows import Rows
 from lautum.support.arrays import Array
@@ -42,40 +42,41 @@ def as_of(data: Dataset, rows: Rows, earlier: Rows, known: Sequence[Known]) -> t
     """Return the rows' inputs without the effects of periods that were not yet `known`.
 
     They come twice: as they are, and with each date held at the last known, as trees would hold it.
-    An unknown period has the mean effect of the `earlier` rows.
+    An unknown year, month or week has the last known one's effect, as it would in a prediction. Any
+    other unknown period has the mean effect of the `earlier` rows.
     """
     inputs = rows.inputs.copy()
     held = inputs.copy()
     for one in known:
         held[:, one.place] = np.minimum(held[:, one.place], one.last)
-        for place, derived in _placed(data):
+        for derived in data.derived:
+            places = [i for i, maker in data.derived_by.items() if maker is derived]
             if isinstance(derived, TargetEncoding) and derived.place == one.place:
-                inputs[:, place] -= _unknown_effects(derived, rows, earlier, one)
-                held[:, place] = inputs[:, place]
+                inputs[:, places] -= _unknown_effects(derived, rows, earlier, one)
+                held[:, places] = inputs[:, places]
             elif isinstance(derived, Calendar) and derived.place == one.place:
                 new = _is_new(derived.factor.reading, rows, one)
-                held[new, place] = derived.values(_at_last(rows, one))
+                held[np.ix_(new, places)] = derived.values(_at_last(rows, one))
     return inputs, held
-
-
-def _placed(data: Dataset) -> list[tuple[slice, Derived]]:
-    """Return each maker of derived columns, with their places."""
-    widths = [one.width for one in data.derived]
-    ends = np.cumsum([len(data.columns) - sum(widths), *widths])
-    return list(zip(map(slice, ends[:-1], ends[1:]), data.derived, strict=True))
 
 
 def _unknown_effects(encoding: TargetEncoding, rows: Rows, earlier: Rows, known: Known) -> Array:
     """Return the part of an encoding, (rows, its width), that came from periods not yet known."""
     total = np.zeros((len(rows), encoding.width))
     for term, effects in zip(encoding.terms, encoding.effects, strict=True):
-        if isinstance(term, Dummies):
-            factor = term.factors[0]
-            new = _is_new(factor.reading, rows, known)
-            if new.any():
-                new &= factor.values(rows) != factor.values(_at_last(rows, known))
-                usual = (term.matrix(earlier) @ effects).mean(axis=0)
-                total[new] += term.matrix(rows.take(new)) @ effects - usual
+        if not isinstance(term, Dummies):
+            continue
+        factor = term.factors[0]
+        new = _is_new(factor.reading, rows, known)
+        if not new.any():
+            continue
+        last = factor.values(_at_last(rows, known))
+        new &= factor.values(rows) != last
+        if term.is_lasting and (seen := term.keys <= last).any():
+            instead = effects[seen][-1]
+        else:
+            instead = (term.matrix(earlier) @ effects).mean(axis=0)
+        total[new] += term.matrix(rows.take(new)) @ effects - instead
     return total
 
 
