@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lautum.assessment.later.figures import later_figure
 from lautum.assessment.result import Assessment, cut_short_at
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT
 from lautum.outcomes import Outcome, outcome_for
@@ -30,20 +31,20 @@ class Across:
 def across_sites(sites: Mapping[Any, Assessment], new_site: Assessment) -> Across:
     """Return the sites side by side, without shrinkage, which would hide their differences."""
     outcome = outcome_for(new_site.task, new_site.classes)
+    risk = outcome.risk
     records = []
+    undated = []  # the cost of time would blur how much the sites differ
     for site, one in sites.items():
         record: dict[str, Any] = {"site": site, "rows": one.target_rows}
-        models = {
-            "source_only": one.left_out_baselines["source_only"],
-            "updated": one.left_out_metrics,
-        }
-        for name, figures in models.items():
-            record |= as_columns(name, figures[outcome.risk.name])
+        unchanged = one.left_out_baselines["source_only"][risk.name]
+        undated.append(record | as_columns("source_only", unchanged))
+        record |= as_columns("source_only", later_figure(one, unchanged, risk, "source_only"))
+        record |= as_columns("updated", later_figure(one, one.left_out_metrics[risk.name], risk))
         record |= {"verdict": one.verdict, "update_verdict": one.update_verdict}
         records.append(record | {"note": _note(one, new_site, outcome)})
     table = pd.DataFrame(records)
-    comparable = table[[cut_short_at(one) is None for one in sites.values()]]
-    return Across(outcome.risk, table, _heterogeneity(comparable, new_site.level), sites, new_site)
+    comparable = pd.DataFrame(undated)[[cut_short_at(one) is None for one in sites.values()]]
+    return Across(risk, table, _heterogeneity(comparable, new_site.level), sites, new_site)
 
 
 def _note(one: Assessment, whole: Assessment, outcome: Outcome) -> str:
