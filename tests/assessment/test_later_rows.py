@@ -10,8 +10,19 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 from typer.testing import CliRunner
 
-from lautum import LautumWarning, TransferClassifier, TransferRegressor, TransferSurvival, load
+from lautum import (
+    LautumWarning,
+    TransferClassifier,
+    TransferRegressor,
+    TransferSurvival,
+    fit_sites,
+    load,
+)
+from lautum.assessment.later.as_of import Known, _unknown_effects
 from lautum.cli import app
+from lautum.features.derived import TargetEncoding
+from lautum.features.terms import Dummies, Factor
+from lautum.rows import Rows
 from lautum.support.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
@@ -114,6 +125,23 @@ def test_the_days_effects_are_lost_unless_the_sources_run_on(source_days, low, h
     again.fit(mine[["a", "b", "when"]], mine["y"], summaries=[model.sources_], date="when")
     assert again.assessment_.time_cost.backtests == ["target"]
     assert low < again.assessment_.time_cost.model.mean < high
+
+
+@pytest.mark.parametrize("period", ["week", "calendar month", "year", "day"])
+def test_a_backtest_meets_a_new_period_as_a_prediction_would(period):
+    rows = Rows.of(np.arange(1200.0)[:, None])
+    last = 500
+    factor = Factor(0, period)
+    keys = np.unique(factor.values(rows)).astype(int)
+    effects = np.random.default_rng(0).normal(size=(len(keys), 1))
+    seen = keys <= factor.values(rows)[last]
+    effects -= effects[np.searchsorted(keys, factor.values(rows)[: last + 1])].mean()
+    whole, then = (
+        TargetEncoding(0, "period", (Dummies((factor,), keys[own]),), (effects[own],))
+        for own in (slice(None), seen)
+    )
+    lost = _unknown_effects(whole, rows, rows.take(slice(last + 1)), Known(0, 0, last))
+    np.testing.assert_allclose(whole.values(rows) - lost, then.values(rows), atol=1e-12)
 
 
 def test_drift_is_a_doubt_until_a_date_is_given(drifting):
@@ -233,3 +261,32 @@ def test_the_command_gives_what_python_does(drifting, tmp_path, monkeypatch, col
     expected = fit(known, columns).assessment_.to_dict()
     assert found["time_cost"]["model"] == pytest.approx(expected["time_cost"]["model"])
     assert found["columns"] == expected["columns"]
+
+
+def test_every_site_gets_the_figures_of_its_own_dated_fit(tmp_path, monkeypatch):
+    known, _ = drawn(0, trend, sources=300)
+    monkeypatch.chdir(tmp_path)
+    known.to_csv("all.csv", index=False)
+    estimator = TransferRegressor(first_stage="linear", n_jobs=1)
+    given = {"X": known[["a", "b"]], "y": known["y"], "sample_domain": known["site"]}
+    plain = fit_sites(estimator, **given)
+    dated = fit_sites(estimator, **given, date=known["when"])
+    assert dated.models["mine"].assessment_.metrics == fit(known).assessment_.metrics
+    assert (dated.table["updated"] > 1.2 * plain.table["updated"]).all()
+    assert dated.new_site[MSE].estimate > 1.5 * plain.new_site[MSE].estimate
+    assert dated.heterogeneity == plain.heterogeneity
+    assert "next 6 months" in " ".join(str(dated).split())
+    command = "sites all.csv --label y --domain site --first-stage linear --date when --drop when"
+    found = CliRunner().invoke(app, [*command.split(), "--json"], catch_exceptions=False)
+    errors = [site["updated"] for site in json.loads(found.stdout)["table"]]
+    assert errors == pytest.approx(list(dated.table["updated"]))
+
+
+def test_past_ten_sites_a_date_is_still_backtested_on_the_others():
+    known, _ = drawn(0, trend, sources=250)
+    site = np.arange(len(known)) % 11
+    estimator = TransferRegressor(first_stage="linear", n_jobs=1)
+    y = known["y"].mask(site == 0)
+    fits = fit_sites(estimator, known[["a", "when"]], y, sample_domain=site, date="when")
+    assert all("sources" in one.assessment_.time_cost.backtests for one in fits.models.values())
+    assert not any("drifts" in warning for warning in fits.warnings)

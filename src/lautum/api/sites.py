@@ -36,12 +36,14 @@ class SiteFits(CopiedWhole):
     Attributes:
         table: a row for each site: `site`, `rows`, the error of the others' model there
             (`source_only`) and of the `updated` one, each with `_low` and `_high`, the two
-            verdicts, and a `note`. The error is `metric`, from the site's own left-out rows.
+            verdicts, and a `note`. The error is `metric`, from the site's own left-out rows,
+            with the cost of time if there is a date.
         metric: the name of the measure of error in `table`.
         models: each site's fitted estimator, with its own `assessment_`.
         new_site: for a site with no labels, each measure's forecast and its interval.
         new_site_model: the model for such a site, whose `sources_` are all the sites.
-        heterogeneity: how much the others' model's error differs between sites.
+        heterogeneity: how much the others' model's error differs between sites, in the labelled
+            period.
         warnings: those about the whole table. Each site's own are in its assessment.
     """
 
@@ -180,6 +182,7 @@ def fit_sites(
     groups: Any = None,
     exposure: Any = None,
     sample_weight: Any = None,
+    date: Any = None,
 ) -> SiteFits:
     """Fit and assess a model for every site, with the other sites as its sources.
 
@@ -194,6 +197,8 @@ def fit_sites(
         groups: as for `fit`.
         exposure: as for `fit`.
         sample_weight: as for `fit`.
+        date: as for `fit`. Each site's figures are then for the period after its own labels. The
+            backtests need the others' rows, so the sites are not dealt into folds.
     """
     if not isinstance(estimator, TransferEstimator):
         raise InputError(
@@ -202,7 +207,7 @@ def fit_sites(
         )
     labels = estimator._labels(y)
     given = Given(X, labels, sample_domain, groups, exposure=exposure, sample_weight=sample_weight)
-    fits = fit_every_site(estimator, given)
+    fits = fit_every_site(estimator, replace(given, date=date))
     for warning in fits.warnings:
         warnings.warn(warning, LautumWarning, stacklevel=2)
     return fits
@@ -222,7 +227,7 @@ def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
     verbose = estimator.verbose
     quiet = clone(estimator).set_params(verbose=False)
     sizes = np.bincount(codes)
-    by_rows = len(names) <= _FOLDS or has_own_stage
+    by_rows = len(names) <= _FOLDS or has_own_stage or given.date is not None
     fold = np.argsort(np.argsort(-sizes, kind="stable")) % (len(names) if by_rows else _FOLDS)
     models = {}
     with progress("Fitting the sites", len(names) + 1, show=verbose) as advance:

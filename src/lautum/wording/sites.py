@@ -8,6 +8,7 @@ from lautum.assessment.across import Across
 from lautum.outcomes.intervals import from_columns
 from lautum.support.names import counted
 from lautum.wording import phrases
+from lautum.wording.later import new_rows
 from lautum.wording.rounding import side_by_side, with_interval
 from lautum.wording.terminal import WIDTH, table, wrapped
 
@@ -20,9 +21,15 @@ def subject(across: Across) -> str:
     """Return sentences on what is predicted, at how many sites and from how many rows."""
     rows = across.table["rows"]
     whole = across.new_site
-    return (
+    said = (
         f"Predicts {phrases.predicted(whole)} at {len(rows):,} sites, from "
         f"{counted(int(rows.sum()), 'row')}. Each site borrowed from the others."
+    )
+    if whole.time_cost is None:
+        return said
+    return (
+        f"{said} Its errors include the cost of time: they are for the period after its labels, "
+        "half as long as theirs."
     )
 
 
@@ -48,6 +55,8 @@ def difference(across: Across) -> str:
     if math.isnan(tau):
         return "Too few sites have enough rows to say how much they differ."
     opening = f"The others' model has a typical {across.measure.in_sentence} of {typical:.3g}"
+    if across.new_site.time_cost:
+        opening += " in the labelled period"
     if not tau:
         return f"{opening}, which differs between sites no more than chance explains."
     return (
@@ -61,8 +70,9 @@ def forecast(across: Across) -> str:
     whole = across.new_site
     if math.isnan((figure := whole.metrics[across.measure.name]).estimate):
         return "A forecast for a new site takes three sites of five labelled rows or more."
+    when = f", on {new_rows(whole)}" if whole.time_cost else ""
     return (
-        f"Forecast for a new site with no labels: {across.measure.in_sentence} "
+        f"Forecast for a new site with no labels{when}: {across.measure.in_sentence} "
         f"{with_interval(side_by_side([figure])[0])}."
     )
 
@@ -91,7 +101,9 @@ def as_text(across: Across) -> str:
             break
     if rest := len(sites) - len(shown):
         lines.append(f"and {rest:,} smaller sites, which are in the report and the JSON")
-    heading = f"{across.measure.title} on each site's left-out rows"
+    heading = (
+        f"{across.measure.title} on each site's {'later' if whole.time_cost else 'left-out'} rows"
+    )
     heading += f", with {phrases.level_name(whole)} intervals:" if intervals else ":"
     notes = [
         wrapped(f"* {', '.join(phrases.short(name, 20) for name in named['site'])}: {note}.", "  ")

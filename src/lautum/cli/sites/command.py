@@ -26,6 +26,9 @@ def sites(
     *,
     roles: Roles,
     domain: Annotated[str, flag("Data", "COL", "The column that names each row's site.")],
+    date: Annotated[
+        str | None, flag("Data", "COL", "When each row was observed. Give the error on later rows.")
+    ] = None,
     flags: FitFlags,
     save: Annotated[
         Path | None, flag("Output", "FOLDER", "Save each site's model there, and a new site's.")
@@ -38,7 +41,12 @@ def sites(
     """
     parameters = flags.parameters(roles)
     roles = replace(
-        roles.settled(), domain=domain, every_site=True, group=flags.group, text=flags.text or ()
+        roles.settled(),
+        domain=domain,
+        every_site=True,
+        group=flags.group,
+        text=flags.text or (),
+        date=date,
     )
     check_outputs(flags.outputs, [data])
     check_folder("--save", save)
