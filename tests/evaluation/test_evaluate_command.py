@@ -103,3 +103,12 @@ def test_mistakes_get_one_message(new):
         "new.csv", index=False
     )
     assert "line 7" in run("evaluate m.lautum new.csv", 2).output
+
+
+def test_a_surplus_column_is_not_met_with_a_flag_that_the_command_lacks(new):
+    model = lautum.TransferRegressor(first_stage="linear")
+    model.fit(new[[ODD]].to_numpy(), new["cost"]).save("m.lautum")
+    said = " ".join(run("evaluate m.lautum new.csv", 2).output.split())
+    assert "remove any other" in said
+    assert "--keep" not in said
+    assert "--keep" in run("predict m.lautum new.csv", 2).output

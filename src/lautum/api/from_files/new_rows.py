@@ -50,6 +50,7 @@ class NewRows:
         """`others` selects columns beside the model's, such as the label's, to score the rows."""
         self._saved = saved
         self._data = data
+        self._can_keep = others is None  # only `lautum predict` has --keep
         self.notes: list[Finding] = []
         types = _types(saved)
         header = read_header(folder_files(data)[0], options, types)
@@ -130,10 +131,11 @@ class NewRows:
         if saved.signature.names is None:
             candidates = header if len(header) == 1 else others
             if len(candidates) != 1:
+                keep = "Give --keep for each of the others, or remove them."
                 raise InputError(
                     f"This model takes one text or image a row, but {self._data} has "
                     f"{counted(len(candidates), 'column')} to choose from ({listed(candidates)}). "
-                    "Give --keep for each of the others, or remove them."
+                    f"{keep if self._can_keep else 'Remove the others.'}"
                 )
             return {_INPUT: candidates[0]}
         spelled = {name: _as_read(name) for name in needed}
@@ -163,10 +165,11 @@ class NewRows:
                 in_order = dict(zip(names, others, strict=True))
                 return {name: in_order[name] for name in needed}
         unnamed = "" if saved.signature.named else " without names"
+        rest = "--keep for any other" if self._can_keep else "remove any other"
         raise InputError(
             f"The model was fitted on {counted(len(features), 'column')}{unnamed}, and "
-            f"{self._data} has {len(others):,}. Give those columns in the same order, and --keep "
-            f"for any other; or name them {listed(features, 3)}."
+            f"{self._data} has {len(others):,}. Give those columns in the same order, and {rest}; "
+            f"or name them {listed(features, 3)}."
         )
 
 
