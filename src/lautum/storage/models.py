@@ -49,6 +49,7 @@ class Reading(TypedDict):
 
     schema: Schema  # the reader's settled types of the features, and of the exposure
     exposure: NotRequired[str | None]  # the exposure column's name
+    domain: NotRequired[str | None]  # that of --domain
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def without_categories(reading: Reading | None) -> Reading | None:
         name: {key: value for key, value in type_.items() if key != "levels"}
         for name, type_ in reading["schema"].items()
     }
-    return {"schema": schema, "exposure": reading.get("exposure")}
+    return reading | {"schema": schema, "exposure": reading.get("exposure")}
 
 
 def _scrubbed(saved: SavedModel) -> SavedModel:

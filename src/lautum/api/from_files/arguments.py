@@ -73,7 +73,7 @@ def assemble(files: Files, roles: Roles) -> tuple[Given, dict[str, Any]]:
         date=None if date is None else frame[date],
         summaries=files.summaries,
         name_row=row_namer(tables),
-        reading={"schema": schema, "exposure": exposure},
+        reading={"schema": schema, "exposure": exposure, "domain": domain},
         notes=[note for table in tables for note in table.notes],
         warnings=[
             *(warning for table in tables for warning in table.warnings),
