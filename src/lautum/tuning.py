@@ -198,13 +198,14 @@ class Drifts(NamedTuple):
 
 # The cost of time; these were chosen on simulations of drift and on two dated tables.
 DRIFT_OF_NUMBERS = Drifts(
-    Drift(0.16, 0.04, 0.8, 0.5, 2.6, 0.5), Drift(0.14, 0.06, 0.3, 1.5, 1.6, 0.3), 0.13
+    Drift(0.16, 0.04, 2.0, 0.5, 2.6, 0.5), Drift(0.14, 0.06, 0.3, 1.5, 1.6, 0.3), 0.13
 )
 DRIFT_OF_PROBABILITIES = Drifts(
     Drift(0.12, 0.04, 0.8, 0.5, 1.5, 0.9), Drift(0.13, 0.05, 0.3, 1.0, 0.8, 0.7), 0.1
 )
 DRIFT_APART = 0.2  # a site's further departure, over the shared part
 MOST_DRIFT_FACTOR = 5.0  # by which a quick model's cost may understate a better model's
+ADDED_COST = 0.5  # 0 if time multiplies a loss, and 1 if it adds an amount that is known apart
 COSTS_CORRELATION = 0.6  # between a model's cost of time and a baseline's
 ORIGINS_APART = 0.1  # the deviation between two backtests of the same drift
 
