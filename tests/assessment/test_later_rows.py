@@ -81,6 +81,15 @@ def test_the_cost_of_a_trend_is_near_its_closed_form(sources):
     assert np.mean([cost.constant.mean for cost in costs]) == pytest.approx(guessed, rel=tolerance)
 
 
+def test_a_large_cost_dilutes_the_labelled_periods_error(drifting):
+    found = drifting[2].assessment_
+    dated, same = (
+        np.log(one[MSE].high / one[MSE].low) for one in (found.metrics, found.same_period_metrics)
+    )
+    of_cost = 2 * 1.645 * found.time_cost.model.deviation
+    assert of_cost < dated < np.hypot(of_cost, 0.8 * same)
+
+
 def test_with_no_drift_the_figures_stay_near_the_undated_ones():
     for seed in range(4):
         found = fit(drawn(seed)[0]).assessment_

@@ -28,8 +28,8 @@ def subject(across: Across) -> str:
     if whole.time_cost is None:
         return said
     return (
-        f"{said} Its errors include the cost of time: they are for the period after its labels, "
-        "half as long as theirs."
+        f"{said} The errors include the cost of time: a site's are for a period that follows "
+        "its labels, and is half as long as theirs."
     )
 
 

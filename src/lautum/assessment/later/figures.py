@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
+from lautum import tuning
 from lautum.assessment.later.record import LogRatio, TimeCost
 from lautum.assessment.result import Assessment
 from lautum.outcomes import outcome_for
@@ -67,7 +68,7 @@ def later_figure(
         else:
             power = outcome.risk_power if measure == outcome.risk else 1.0
             power = 0.5 if measure == ABSOLUTE_ERROR else power
-            ends = np.exp(_moved(np.log(ends), power * own.mean, power * z * own.deviation))
+            ends = np.exp(_with_cost(np.log(ends), own, z, power))
             if measure.percent or measure in (BRIER, INTEGRATED_BRIER):
                 ends = np.minimum(ends, max(figure.high, 1.0))
     return Estimate(*ends.tolist())
@@ -81,9 +82,21 @@ def _moved(ends: Array, shift: float, half_width: float) -> Array:
     return np.asarray(ends[0] + shift + np.array([0, -sides[0], sides[1]]))
 
 
+def _with_cost(logs: Array, cost: LogRatio, z: float, power: float = 1.0) -> Array:
+    """Return the logs of (estimate, low, high) with the cost, for that power of the loss.
+
+    Time partly adds to a loss, and does not multiply it. So the more it costs, the less the
+    labelled period's sampling error matters.
+    """
+    if np.isfinite(logs[0]):
+        share = math.exp(-tuning.ADDED_COST * max(cost.mean, 0))
+        logs = logs[0] + share * (logs - logs[0])
+    return _moved(logs, power * cost.mean, power * z * cost.deviation)
+
+
 def _r_squared(ends: Array, own: LogRatio, guess: LogRatio, z: float) -> Array:
     """Return R squared if the labels vary as before, and up to what it is if they vary more."""
-    unexplained = _moved(np.log(1 - ends[[0, 2, 1]]), own.mean, z * own.deviation)
+    unexplained = _with_cost(np.log(1 - ends[[0, 2, 1]]), own, z)
     unexplained[1] -= np.clip(guess.mean, 0, max(own.mean, 0))
     return np.asarray(1 - np.exp(unexplained[[0, 2, 1]]))
 
