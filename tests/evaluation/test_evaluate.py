@@ -170,6 +170,31 @@ def test_a_change_of_level_is_told_from_other_changes(models):
     assert "too low" in found.advice
 
 
+def test_a_wrong_level_is_named_even_when_the_loss_is_as_expected(models):
+    X, y = labelled("quantity", 400, 3)
+    model = models["quantity"]
+    predicted = model.predict(X)
+    errors = y - predicted
+    size = model.assessment_.metrics["root_mean_squared_error"].estimate
+    errors = size * (errors - errors.mean()) / errors.std()
+    assert model.evaluate(X, predicted + errors).reason == "similar_loss"
+    found = model.evaluate(X, predicted + 0.8 * errors + 0.6 * size)  # the same squared error
+    assert (found.verdict, found.reason) == ("as_expected", "biased")
+    assert "too low" in found.advice and "Keep using" not in found.advice
+    assert found.guessing["r_squared"].estimate == 0
+
+
+def test_one_wild_label_does_not_hide_that_all_the_errors_grew(models):
+    X, y = labelled("quantity", 100, 3)
+    model = models["quantity"]
+    predicted = model.predict(X)
+    larger = predicted + 1.6 * (y - predicted)
+    larger[0] += 12
+    with warnings.catch_warnings(action="ignore", category=LautumWarning):
+        assert model.evaluate(X, larger).verdict == "worse"
+        assert model.evaluate(X, y.mask(X.index == 0, larger)).verdict == "unclear"
+
+
 def test_one_mistyped_label_is_named(models):
     X, y = labelled("quantity", 100, 3)
     y[17] = 40

@@ -92,6 +92,18 @@ def test_classes_are_matched_whatever_their_case_and_may_be_missing(new):
     assert evaluate("--label answer")["metrics"] == wanted["metrics"]
 
 
+def test_other_sites_rows_are_left_out_by_the_column_of_the_fit(new):
+    sited = new[[ODD, "cost"]].assign(site=np.resize(["p", "q", "r"], len(new)))
+    sited[:60].to_csv("old.csv", index=False)
+    sited[60:].to_csv("new.csv", index=False)
+    run(f"{FIT} --label cost --domain site --target-domain p")
+    assert evaluate()["rows"] == 20
+    lautum.load("m.lautum").save("m.lautum")
+    assert "Left out 40 rows" in evaluate()["warnings"][0]
+    sited[60:].drop(columns="site").to_csv("new.csv", index=False)
+    assert evaluate()["rows"] == 60
+
+
 def test_mistakes_get_one_message(new):
     fit("--label cost", "cost")
     assert "Give the model first" in run("evaluate new.csv m.lautum", 2).output

@@ -28,7 +28,7 @@ def evaluate(
     *,
     labels: dict[str, str | None],
     domain: Annotated[
-        str | None, flag("Data", "COL", "Names each row's site: only the target's are used.")
+        str | None, flag("Data", "COL", "Each row's site, if not the column of the fit.")
     ] = None,
     group: Annotated[
         str | None, flag("Data", "COL", "Marks dependent rows, such as one patient's visits.")

@@ -47,7 +47,7 @@ def evaluation_page(
         ],
         calibration=len(evaluation.calibration) > 1
         and picture(partial(_calibration, evaluation), 3.9, 3.0),
-        shifts=bool(len(shift)) and picture(partial(_shifts, evaluation), 5.2, height),
+        shifts=bool(shift["shift"].any()) and picture(partial(_shifts, evaluation), 5.2, height),
         columns=list(shift.head(_COLUMNS_LISTED).itertuples()),
         unlisted=max(len(shift) - _COLUMNS_LISTED, 0),
     )

@@ -20,6 +20,10 @@ _MOST_NAMED = 3
 _MOST_LISTED = 6
 _FIRST = "First check"
 _MORE_ROWS = "Label more rows, chosen at random, and evaluate again."
+_RECALIBRATE = (
+    "Fit again with these rows as the target and the earlier ones as a source, which "
+    "recalibrates it."
+)
 # For each reason: what was found, and what to do.
 _ADVICE = {
     "no_labels": (
@@ -58,12 +62,15 @@ _ADVICE = {
     "miscalibrated": (
         "The model does worse than expected: {comparison}. Most of that is a change of "
         "level{level}.",
-        "Fit again with these rows as the target and the earlier ones as a source, which "
-        "recalibrates it.",
+        _RECALIBRATE,
     ),
     "higher_loss": (
         "The model does worse than expected: {comparison}.",
         "Fit again with these rows as the target, and the earlier ones as a source.",
+    ),
+    "biased": (
+        "The model does as expected: {comparison}. But its level is off{level}.",
+        _RECALIBRATE,
     ),
     "lower_loss": (
         "The model does better than expected: {comparison}.",

@@ -38,7 +38,8 @@ def evaluate_file(
         raise InputError("This model was fitted without an exposure. Leave out --exposure.")
     header = NameIndex(read_header(folder_files(data)[0], reading, signature.names or ()))
     labels, lacking = _label_columns(saved, roles.labels, header, data)
-    domain = roles.domain or header.get(signature.domain_name or "")
+    fitted_domain = signature.domain_name or (saved.reading and saved.reading.get("domain"))
+    domain = roles.domain or header.get(fitted_domain or "")
     positive = saved.parameters.get("pos_label")
     # Without labels the exposure is not needed, and a rate's is 1.
     exposure = roles.exposure if labels else "1"

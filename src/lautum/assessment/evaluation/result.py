@@ -21,6 +21,7 @@ Reason = Literal[
     "imprecise",
     "miscalibrated",
     "higher_loss",
+    "biased",
     "lower_loss",
     "similar_loss",
 ]
