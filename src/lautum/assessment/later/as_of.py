@@ -50,7 +50,7 @@ def as_of(data: Dataset, rows: Rows, earlier: Rows, known: Sequence[Known]) -> t
     for one in known:
         held[:, one.place] = np.minimum(held[:, one.place], one.last)
         for derived in data.derived:
-            places = [i for i, maker in data.derived_by.items() if maker is derived]
+            places = np.array([i for i, maker in data.derived_by.items() if maker is derived])
             if isinstance(derived, TargetEncoding) and derived.place == one.place:
                 inputs[:, places] -= _unknown_effects(derived, rows, earlier, one)
                 held[:, places] = inputs[:, places]
