@@ -56,7 +56,7 @@ def evaluation_page(
             3.1,
         ),
         hazards=hazards_section(evaluation.proportional_hazards),
-        shifts=bool(len(shift)) and picture(partial(_shifts, evaluation), 5.2, height),
+        shifts=bool(shift["shift"].any()) and picture(partial(_shifts, evaluation), 5.2, height),
         columns=list(shift.head(_COLUMNS_LISTED).itertuples()),
         unlisted=max(len(shift) - _COLUMNS_LISTED, 0),
     )
