@@ -9,7 +9,6 @@ from sklearn.metrics import roc_auc_score
 import lautum
 from lautum import TransferClassifier, TransferRegressor, TransferSurvival
 from lautum.assessment.posteriors import Component, _posterior, like_the_sources
-from lautum.sources.differences.gains import HeldOutFigures
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 
@@ -54,7 +53,7 @@ def test_many_sites_show_how_far_they_differ():
     rng = np.random.default_rng(1)
     errors = rng.uniform(0.1, 0.4, 2000)
     values = rng.normal(-0.5, np.hypot(0.2, errors))
-    found = like_the_sources(HeldOutFigures("constant", 16, values, errors), apart=1.0)
+    found = like_the_sources(values, errors, apart=1.0)
     assert found == pytest.approx((-0.5, 0.2), abs=0.025)
 
 

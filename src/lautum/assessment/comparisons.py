@@ -10,12 +10,10 @@ from lautum import tuning
 from lautum.assessment.later.record import TimeCost
 from lautum.assessment.posteriors import Posterior, rank_posterior
 from lautum.outcomes import Outcome
-from lautum.outcomes.intervals import Estimate
+from lautum.outcomes.intervals import Estimate, Figures
 from lautum.outcomes.noise import FixedDispersion
 from lautum.rows import Rows
 from lautum.sources.differences.gains import HeldOutFigures, arcsine
-
-Figures = dict[str, Estimate]
 
 _MARGIN = -math.log1p(-tuning.LEAST_GAIN)
 

@@ -81,7 +81,8 @@ def gain_posterior(
     if held_out:
         size = abs(float(np.median(held_out.values)))
         unlike = usual.unlike[len(held_out.values) > 1]
-        like = like_the_sources(held_out, tuning.GAINS_APART + tuning.GAINS_APART_SHARE * size)
+        apart = tuning.GAINS_APART + tuning.GAINS_APART_SHARE * size
+        like = like_the_sources(held_out.values, held_out.errors, apart)
         prior.append(Component(alike * (1 - unlike) / unlike, *like))
     return _posterior(observed[0], error, units - 1, prior)
 
@@ -90,25 +91,27 @@ def rank_posterior(
     observed: tuple[float, float], units: float, held_out: HeldOutFigures
 ) -> Posterior:
     """Return the posterior of a share of pairs, given the arcsine of its root and that's error."""
-    like = Component(1 - tuning.RANKS_UNLIKE, *like_the_sources(held_out, tuning.RANKS_APART))
+    theirs = like_the_sources(held_out.values, held_out.errors, tuning.RANKS_APART)
+    like = Component(1 - tuning.RANKS_UNLIKE, *theirs)
     unlike = Component(tuning.RANKS_UNLIKE, np.pi / 4 + 0.1, 0.2)
     found = _posterior(*observed, _RANK_DEGREES, [like, unlike])
     found = found.plus(0.0, tuning.RANKS_LUCK * min(1, 80 / units) ** 0.5)
     return Posterior(np.sin(found.values.clip(0, np.pi / 2)) ** 2, found.cumulative)
 
 
-def like_the_sources(held_out: HeldOutFigures, apart: float) -> tuple[float, float]:
+def like_the_sources(values: Array, errors: Array, apart: float) -> tuple[float, float]:
     """Return a new site's centre and scale, by a random-effects meta-analysis of the others.
 
-    `apart` is a guess at the deviation between sites, which counts as a few sites more.
+    `errors` are the standard errors of their `values`. `apart` is a guess at the deviation between
+    sites, which counts as a few sites more.
     """
-    count = len(held_out.values)
-    variances = held_out.errors**2
+    count = len(values)
+    variances = errors**2
     between = apart**2
     for _ in range(5):
         weights = 1 / (between + variances)
-        centre = np.average(held_out.values, weights=weights)
-        excess = np.average((held_out.values - centre) ** 2 - variances, weights=weights)
+        centre = np.average(values, weights=weights)
+        excess = np.average((values - centre) ** 2 - variances, weights=weights)
         guessed = tuning.SITES_APART_WORTH * apart**2
         between = (guessed + count * max(excess, 0)) / (tuning.SITES_APART_WORTH + count - 1)
     return float(centre), math.sqrt(between + 1 / weights.sum())

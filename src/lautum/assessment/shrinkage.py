@@ -11,16 +11,15 @@ from scipy import stats
 from scipy.ndimage import gaussian_filter1d
 
 from lautum import tuning
+from lautum.assessment.posteriors import like_the_sources
 from lautum.fitting.fit import TargetFit
-from lautum.outcomes.intervals import Estimate, multiplier, standard_error
+from lautum.outcomes.intervals import Estimate, Figures, multiplier, standard_error
 from lautum.outcomes.measures import Measure
 from lautum.outcomes.noise import FixedDispersion
 from lautum.rows import Rows
 from lautum.sources.differences.cross_validation import SiteCrossValidation
 from lautum.sources.differences.site_metrics import HeldOutLosses, variation
 from lautum.support.arrays import Array
-
-Figures = dict[str, Estimate]
 
 _SAMPLES = 400
 _LARGEST_SAMPLE = 200
@@ -128,17 +127,9 @@ def _prior(logs: Array, means: Array, errors: Array) -> Array:
     `errors` are those logs' sampling variances.
     """
     each = np.log(means) + errors / 2
-    count = len(means)
-    centre = each[0]
-    scale = tuning.ONE_SOURCE_APART
-    between = tuning.SITES_APART**2
-    for _ in range(5 if count > 1 else 0):
-        weights = 1 / (between + errors)
-        centre = np.average(each, weights=weights)
-        seen = count * max(np.average((each - centre) ** 2 - errors, weights=weights), 0)
-        guessed = tuning.SITES_APART_WORTH * tuning.SITES_APART**2
-        between = (guessed + seen) / (tuning.SITES_APART_WORTH + count - 1)
-        scale = math.sqrt(between + 1 / weights.sum())
+    centre, scale = like_the_sources(each, np.sqrt(errors), tuning.SITES_APART)
+    if len(means) == 1:
+        scale = tuning.ONE_SOURCE_APART
     return np.asarray(stats.t.pdf(logs, 4, centre, scale) + tuning.UNLIKE_EVERY_SOURCE / 10)
 
 

@@ -26,6 +26,9 @@ class Estimate:
     high: float = math.nan
 
 
+Figures = dict[str, Estimate]  # one model's, by the name of the measure
+
+
 def as_columns(name: str, figure: Estimate) -> dict[str, float]:
     """Return an estimate as the columns name, name_low and name_high."""
     return {name: figure.estimate, f"{name}_low": figure.low, f"{name}_high": figure.high}
