@@ -157,6 +157,7 @@ SITES_APART_WORTH = 2  # the number of sites that this guess counts as
 ONE_SOURCE_APART = 0.6  # the prior's scale when there is only one source
 UNLIKE_EVERY_SOURCE = 0.02  # the chance that the target's loss could be anything
 OWN_TAIL = 2.0  # target losses that vary this many times more than the sources' are unlike them
+ENTROPY_POWER = 0.5  # on the ratio by which the target's rows cut the predictions' entropy
 TAIL_POWER = 2.0  # on the share of the sources' losses that their five largest leave
 MODEL_LUCK = 0.15  # the deviation of one fit's log risk about the average fit's, up to 80 rows
 

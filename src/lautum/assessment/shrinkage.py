@@ -5,10 +5,12 @@ the mean of a few rows may stray, tail included, which the target's own few rows
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import stats
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import entr
 
 from lautum import tuning
 from lautum.assessment.posteriors import like_the_sources
@@ -54,6 +56,8 @@ def shrunk_estimates(
             continue
         if measure.percent and not outcome.predicts_likeliest:  # as the sources' models did
             continue
+        if measure is outcome.risk and outcome.outputs > 1 and not cross_validation.random_effects:
+            source_loss = replace(source_loss, means=source_loss.means * _sharpening(fit))
         count = _independent_rows(own, rows)
         ends = _posterior(rows.mean(own), count, source_loss, level, measure.percent)
         # The sources may not show the target's tail, and a target without events shows none.
@@ -76,6 +80,22 @@ def shrunk_estimates(
         first = vars(found[name][outcome.measures[0].name]).values()
         found[name][outcome.risk.name] = Estimate(*(end**outcome.risk_power for end in first))
     return found
+
+
+def _sharpening(fit: TargetFit) -> float:
+    """Return a factor on a lone source's log loss, which is that of its model unchanged.
+
+    Where classes all but separate, much of that loss is needless doubt, which the target's rows
+    remove. The entropy of the predictions, before and after, shows how much.
+    """
+    if not fit.unchanged:
+        return 1.0
+    target = fit.target
+    after, before = (
+        target.rows.mean(entr(target.outcome.prediction(fit.left_out(one))).sum(axis=1))
+        for one in (fit.chosen, fit.unchanged)
+    )
+    return float((after / before) ** tuning.ENTROPY_POWER) if after and before else 1.0
 
 
 def _unseen_tail(theirs: HeldOutLosses) -> float:
