@@ -1,9 +1,10 @@
 """How often the verdicts are right, their probabilities hold, and the AUC is near the truth.
 
-    python benchmarks/advice.py --data DIR [DIR ...] [--draws N] [--first I]
+    python benchmarks/advice.py [--data DIR ...] [--draws N] [--first I]
 
 Each target's sources are learned once and then given as saved sources. Each draw is also fitted
-with the target's labels shuffled. Gains are in the task's own risk.
+with the target's labels shuffled. Gains are in the task's own risk. Borrowing seldom loses on real
+tables, so without `--data` it simulates six sources that agree, and targets whose slopes differ.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from lautum import TransferClassifier, TransferRegressor
 
 TEST_ROWS = 1000
+DISTANCES = (0.0, 0.4, 0.8, 1.2)  # of a simulated target's slopes, in units of the noise
 
 
 def estimator(draw, **options):
@@ -59,14 +61,34 @@ def records(folder, first, count):
             continue
         own = draw.domain == draw.target
         labels = draw.y[own]
-        model = estimator(draw).fit(draw.X[own], labels, summaries=[sources[key]])
+        # Named, since a nameless target with as many rows as a source has may be that source.
+        given = {"sample_domain": draw.domain[own], "summaries": [sources[key]]}
+        model = estimator(draw, target_domain=draw.target).fit(draw.X[own], labels, **given)
         record = {"rows": draw.m} | judged(draw, model, labels)
-        model.fit(
-            draw.X[own],
-            np.random.default_rng(draw.index).permutation(labels),
-            summaries=[sources[key]],
-        )
+        shuffling = np.random.default_rng([draw.index, len(draw.y_test)])
+        model.fit(draw.X[own], shuffling.permutation(labels), **given)
         yield record | {"shuffled": model.assessment_.use_verdict}
+
+
+def simulated(seed, rows=20, draws=96):
+    """Yield the verdict on borrowing, and the true loss over that of the target's rows alone."""
+    rng = np.random.default_rng(seed)
+    columns = (4, 8)[seed % 2]
+    usual = np.full(columns, 1.2 / columns**0.5)
+    site = np.r_[np.zeros(rows, int), 1 + np.arange(900) % 6]
+    X = rng.normal(size=(len(site), columns))
+    slopes = usual + 0.07 * rng.normal(size=(7, columns))
+    y = (X * slopes[site]).sum(axis=1) + rng.normal(size=len(X))
+    first = TransferRegressor(target_domain=0, n_jobs=1).fit(X, y, sample_domain=site)
+    sources = [first.sources_.without_sketches()]
+    new = rng.normal(size=(TEST_ROWS, columns))
+    for distance in np.resize(DISTANCES, draws):
+        own = usual + distance / columns**0.5 * rng.choice([-1, 1], columns)
+        X = rng.normal(size=(rows, columns))
+        y = X @ own + rng.normal(size=rows)
+        models = [TransferRegressor(n_jobs=1).fit(X, y, summaries=each) for each in (sources, [])]
+        ours, alone = (1 + np.mean((one.predict(new) - new @ own) ** 2) for one in models)
+        yield {"borrow": models[0].assessment_.verdict == "borrow", "loss ratio": ours / alone}
 
 
 def scores(found):
@@ -88,12 +110,18 @@ def scores(found):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, nargs="+", required=True)
-    parser.add_argument("--draws", type=int, default=2)
-    parser.add_argument("--first", type=int, default=4, help="the earlier draws served for tuning")
+    parser.add_argument("--data", type=Path, nargs="+")
+    parser.add_argument("--draws", type=int, default=4)
+    parser.add_argument("--first", type=int, default=6, help="the earlier draws served for tuning")
     given = parser.parse_args()
     warnings.simplefilter("ignore")
-    every = pd.DataFrame(
-        one for data in given.data for one in records(data, given.first, given.draws)
-    )
-    print(pd.DataFrame({rows: scores(some) for rows, some in every.groupby("rows")}).round(3))
+    if given.data:
+        every = pd.DataFrame(
+            one for data in given.data for one in records(data, given.first, given.draws)
+        )
+        print(pd.DataFrame({rows: scores(some) for rows, some in every.groupby("rows")}).round(3))
+    else:
+        seeds = range(100 + given.first, 100 + given.first + given.draws)
+        every = pd.DataFrame(one for seed in seeds for one in simulated(seed))
+        ratios = pd.cut(every["loss ratio"], [0, 0.85, 1, 1.05, np.inf])
+        print(every.groupby(ratios, observed=True)["borrow"].agg(["size", "mean"]).round(3))

@@ -248,7 +248,7 @@ class Gain(NamedTuple):
 
 GAINS = {
     "constant": Gain(0.7, 1.0, (-0.3, 0.4), (0.55, 0.25), 1.1, 2.0, 0.8),
-    "target_only": Gain(0.3, 0.5, (-0.15, 0.25), (0.7, 0.6), 1.1, 2.0, 0.9),
+    "target_only": Gain(0.2, 0.5, (-0.22, 0.2), (0.85, 0.85), 1.0, 4.0, 0.9),
     "source_only": Gain(0.4, 0.0, (-0.15, 0.3), (1.0, 0.8), 1.0, 1.5, 0.85),
 }
 LEAST_GAIN = 0.02  # a smaller one is never called useful, or clearly better
@@ -256,7 +256,8 @@ SURELY_NO_GAIN = 0.95
 GAINS_APART = 0.03  # a guess at the deviation between sites, plus this share of the gain itself
 GAINS_APART_SHARE = 0.3
 USEFUL_SCORE = 2.0  # the z of a useful model's correlation with the labels, at a few rows
-EVIDENCE_POWERS = (1.0, 0.5)  # on the Bayes factor for borrowing: like the sources, and unlike
+BORROWING_POWER = 0.6  # on the Bayes factor for borrowing, in the odds of a gain
 RANKS_APART = 0.05  # a guess at how sites' AUCs differ, as the arcsine of the root
-RANKS_LUCK = 0.045  # the deviation of one fit's about its site's, up to 80 rows
-RANKS_UNLIKE = 0.1
+RANKS_TARGET_APART = 0.06  # how far a target departs even from sources that all agree
+RANKS_LUCK = 0.05  # the deviation of one fit's about its site's, up to 80 rows
+RANKS_UNLIKE = 0.07

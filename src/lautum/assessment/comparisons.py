@@ -47,6 +47,12 @@ class Comparison:
         """Return whether the model all but surely has no gain worth the name."""
         return self.posterior.below(-_MARGIN) <= 1 - tuning.SURELY_NO_GAIN
 
+    def contradicts(self, log_ratio: float) -> bool:
+        """Return whether its verdict is at odds with this log of the ratio of the losses."""
+        if log_ratio < -_MARGIN:
+            return self.loses or self.gains_nothing
+        return self.wins or (self.loses and log_ratio < _MARGIN)
+
     def later(self, cost: TimeCost) -> "Comparison":
         """Return the comparison for later rows, which cost the two models different amounts."""
         ours = cost.model
@@ -82,10 +88,9 @@ def reconciled(
             continue
         quartiles = comparison.posterior.estimate(0.5)
         ratio = math.log(ours / theirs.estimate)
-        contradicted = ratio > -_MARGIN if comparison.wins else comparison.loses and ratio < _MARGIN
         # A few rows already fix the loss of guessing a probability.
         is_known = name == "constant" and isinstance(outcome.noise_model, FixedDispersion)
-        if not (contradicted or (comparison.draws_on_sources and not is_known)):
+        if not (comparison.contradicts(ratio) or (comparison.draws_on_sources and not is_known)):
             continue
         factor = math.exp(ratio - np.clip(ratio, quartiles.low, quartiles.high))
         ends = [factor * end for end in vars(theirs).values()]

@@ -197,10 +197,11 @@ class _Figures:
             gain = self._gain_of_a_right_source()
             borrowers = self._borrowers
             evidence = borrowers.log_evidence - self.alone.log_evidence
-            alike, other = np.log(borrowers.trust) + evidence * np.array(tuning.EVIDENCE_POWERS)
+            # It shows that borrowing fits, and not that the gain is as large as the sources' were.
+            fits = np.log(borrowers.trust) + tuning.BORROWING_POWER * evidence
             # Sources that found nothing seem to help a noisy target, merely by predicting less.
             allowance = -(1 - borrowers.trust) * float(gain.values[0])
-            borrow = compared("target_only", (alike, other), target_only=gain)
+            borrow = compared("target_only", (fits, fits), target_only=gain)
             found["target_only"] = replace(borrow, allowance=allowance)
         if self.unchanged and self.model is not self.unchanged:
             found["source_only"] = compared("source_only", (0, 0))

@@ -91,8 +91,8 @@ def rank_posterior(
     observed: tuple[float, float], units: float, held_out: HeldOutFigures
 ) -> Posterior:
     """Return the posterior of a share of pairs, given the arcsine of its root and that's error."""
-    theirs = like_the_sources(held_out.values, held_out.errors, tuning.RANKS_APART)
-    like = Component(1 - tuning.RANKS_UNLIKE, *theirs)
+    centre, scale = like_the_sources(held_out.values, held_out.errors, tuning.RANKS_APART)
+    like = Component(1 - tuning.RANKS_UNLIKE, centre, math.hypot(scale, tuning.RANKS_TARGET_APART))
     unlike = Component(tuning.RANKS_UNLIKE, np.pi / 4 + 0.1, 0.2)
     found = _posterior(*observed, _RANK_DEGREES, [like, unlike])
     found = found.plus(0.0, tuning.RANKS_LUCK * min(1, 80 / units) ** 0.5)
