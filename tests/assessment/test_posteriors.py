@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import integrate, stats
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 
 import lautum
 from lautum import TransferClassifier, TransferRegressor, TransferSurvival
-from lautum.assessment.posteriors import Component, _posterior, like_the_sources
+from lautum.assessment.comparisons import Comparison
+from lautum.assessment.posteriors import Component, _posterior, like_the_sources, rank_posterior
+from lautum.sources.differences.gains import HeldOutFigures
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 
@@ -84,6 +86,27 @@ def test_20_rows_show_a_useful_model_but_not_one_of_shuffled_labels(sources):
             assert ratios["target_only"] < 0.98 and one.borrow_probability >= 0.9
 
 
+def test_sources_that_agree_seldom_earn_borrow_from_a_target_that_loses_by_it(sources):
+    rng = np.random.default_rng(8)
+    slopes = np.array([1.5, 0.1, -0.1])
+    new = site(rng, 1000)[0]
+    said = []
+    for _ in range(24):
+        X = site(rng, 20)[0]
+        y = X @ slopes + rng.normal(size=20)
+        models = [TransferRegressor().fit(X, y, summaries=each) for each in ([sources], [])]
+        ours, alone = (1 + np.mean((one.predict(new) - new @ slopes) ** 2) for one in models)
+        if ours > 1.05 * alone:
+            said.append(models[0].assessment_.verdict == "borrow")
+    assert len(said) >= 8 and np.mean(said) < 0.2
+
+
+def test_no_better_is_at_odds_with_a_gain_in_the_table():
+    even = Comparison("constant", _posterior(0.0, 0.005, 999, [Component(1, 0.0, 0.1)]))
+    assert even.gains_nothing and not even.loses
+    assert even.contradicts(np.log(0.95)) and not even.contradicts(0.0)
+
+
 def test_a_loaded_model_has_the_same_probabilities(sources, tmp_path):
     sources.save(tmp_path / "sources")
     X, y = site(np.random.default_rng(3), 20)
@@ -119,6 +142,35 @@ def test_the_auc_draws_on_the_sources():
         )
     shrunk, local = np.sqrt(np.mean(np.square(misses), axis=0))
     assert shrunk < min(0.06, 0.6 * local)
+
+
+def test_the_aucs_interval_allows_for_a_target_apart_from_sources_that_agree():
+    rng = np.random.default_rng(9)
+    agreed = HeldOutFigures("auc", 0, np.full(40, 1.1), np.full(40, 0.02))
+    holds = []
+    for truth in rng.normal(1.1, 0.09, 200):  # as the arcsine of the root
+        found = rank_posterior((rng.normal(truth, 0.13), 0.13), 20, agreed).estimate(0.9)
+        holds.append(found.low < np.sin(truth) ** 2 < found.high)
+    assert 0.86 <= np.mean(holds) <= 0.95
+
+
+def test_a_lone_sources_doubt_does_not_darken_the_estimate_for_separable_classes(monkeypatch):
+    rng = np.random.default_rng(0)
+    centres, shift = rng.normal(size=(2, 5, 8)) * [[[1.5]], [[1.2]]]
+
+    def drawn(rows, moved):
+        y = rng.integers(5, size=rows)
+        return (centres + moved * shift)[y] + rng.normal(size=(rows, 8)), y
+
+    X, y = (np.concatenate(pair) for pair in zip(drawn(30, 1), drawn(200, 0), strict=True))
+    model = TransferClassifier(target_domain=True).fit(X, y, sample_domain=np.arange(230) < 30)
+    new, labels = drawn(3000, 1)
+    truth = log_loss(labels, model.predict_proba(new))
+    said = model.assessment_.metrics["log_loss"].estimate
+    monkeypatch.setattr("lautum.tuning.ENTROPY_POWER", 0.0)
+    model.fit(X, y, sample_domain=np.arange(230) < 30)
+    unaware = model.assessment_.metrics["log_loss"].estimate
+    assert abs(np.log(said / truth)) < np.log(unaware / truth)
 
 
 def test_survivals_error_and_concordance_draw_on_the_sources():
