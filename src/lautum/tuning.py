@@ -248,7 +248,7 @@ class Gain(NamedTuple):
 
 GAINS = {
     "constant": Gain(0.7, 1.0, (-0.3, 0.4), (0.55, 0.25), 1.1, 2.0, 0.8),
-    "target_only": Gain(0.2, 0.5, (-0.22, 0.2), (0.85, 0.85), 1.0, 4.0, 0.9),
+    "target_only": Gain(0.2, 0.5, (-0.22, 0.2), (0.7, 0.85), 1.0, 4.0, 0.9),
     "source_only": Gain(0.4, 0.0, (-0.15, 0.3), (1.0, 0.8), 1.0, 1.5, 0.85),
 }
 LEAST_GAIN = 0.02  # a smaller one is never called useful, or clearly better
