@@ -163,9 +163,9 @@ def _of_members(summary: SourceSummary, target: Dataset) -> Iterator[Mismatch]:
         one.name for one in summary.sites if one.rows == len(target.rows) and not one.sketch
     ]:
         said = (
-            f"{listed(same)} had as many rows as the target has labels. If the target is among "
-            "the saved sources, they have seen its labels, and every figure is far too optimistic. "
-            "Save the sources of a fit that has it as its target."
+            f"{listed(same)} had as many rows as the target has labels, and so may be the target. "
+            "If so, the sources have seen its labels, and every figure is far too optimistic: "
+            "save the sources of a fit that has it as its target. If not, name the target's site."
         )
         yield "doubt", said
 
