@@ -5,22 +5,23 @@ the mean of a few rows may stray, tail included, which the target's own few rows
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import stats
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import entr
 
 from lautum import tuning
+from lautum.assessment.posteriors import like_the_sources
 from lautum.fitting.fit import TargetFit
-from lautum.outcomes.intervals import Estimate, multiplier, standard_error
+from lautum.outcomes.intervals import Estimate, Figures, multiplier, standard_error
 from lautum.outcomes.measures import Measure
 from lautum.outcomes.noise import FixedDispersion
 from lautum.rows import Rows
 from lautum.sources.differences.cross_validation import SiteCrossValidation
 from lautum.sources.differences.site_metrics import HeldOutLosses, variation
 from lautum.support.arrays import Array
-
-Figures = dict[str, Estimate]
 
 _SAMPLES = 400
 _LARGEST_SAMPLE = 200
@@ -55,6 +56,8 @@ def shrunk_estimates(
             continue
         if measure.percent and not outcome.predicts_likeliest:  # as the sources' models did
             continue
+        if measure is outcome.risk and outcome.outputs > 1 and not cross_validation.random_effects:
+            source_loss = replace(source_loss, means=source_loss.means * _sharpening(fit))
         count = _independent_rows(own, rows)
         ends = _posterior(rows.mean(own), count, source_loss, level, measure.percent)
         # The sources may not show the target's tail, and a target without events shows none.
@@ -77,6 +80,22 @@ def shrunk_estimates(
         first = vars(found[name][outcome.measures[0].name]).values()
         found[name][outcome.risk.name] = Estimate(*(end**outcome.risk_power for end in first))
     return found
+
+
+def _sharpening(fit: TargetFit) -> float:
+    """Return a factor on a lone source's log loss, which is that of its model unchanged.
+
+    Where classes all but separate, much of that loss is needless doubt, which the target's rows
+    remove. The entropy of the predictions, before and after, shows how much.
+    """
+    if not fit.unchanged:
+        return 1.0
+    target = fit.target
+    after, before = (
+        target.rows.mean(entr(target.outcome.prediction(fit.left_out(one))).sum(axis=1))
+        for one in (fit.chosen, fit.unchanged)
+    )
+    return float((after / before) ** tuning.ENTROPY_POWER) if after and before else 1.0
 
 
 def _unseen_tail(theirs: HeldOutLosses) -> float:
@@ -128,17 +147,9 @@ def _prior(logs: Array, means: Array, errors: Array) -> Array:
     `errors` are those logs' sampling variances.
     """
     each = np.log(means) + errors / 2
-    count = len(means)
-    centre = each[0]
-    scale = tuning.ONE_SOURCE_APART
-    between = tuning.SITES_APART**2
-    for _ in range(5 if count > 1 else 0):
-        weights = 1 / (between + errors)
-        centre = np.average(each, weights=weights)
-        seen = count * max(np.average((each - centre) ** 2 - errors, weights=weights), 0)
-        guessed = tuning.SITES_APART_WORTH * tuning.SITES_APART**2
-        between = (guessed + seen) / (tuning.SITES_APART_WORTH + count - 1)
-        scale = math.sqrt(between + 1 / weights.sum())
+    centre, scale = like_the_sources(each, np.sqrt(errors), tuning.SITES_APART)
+    if len(means) == 1:
+        scale = tuning.ONE_SOURCE_APART
     return np.asarray(stats.t.pdf(logs, 4, centre, scale) + tuning.UNLIKE_EVERY_SOURCE / 10)
 
 
