@@ -20,7 +20,6 @@ KINDS = {
 }
 # The only files outside outcomes/ that may ask what kind an outcome is.
 MAY_ASK = {
-    "api/base.py",  # scikit-learn's classes_
     "ranking/comparison.py",  # a ranking has its own two models
     "ranking/inputs.py",
     "report/_predictions.py",  # classes have charts of their own

@@ -16,7 +16,7 @@ from lautum.outcomes.classes import BRIER
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import ABSOLUTE_ERROR, OVER_EXPECTED, Measure
 from lautum.outcomes.quantity import BIAS, R_SQUARED
-from lautum.outcomes.survival import INTEGRATED_BRIER
+from lautum.outcomes.survival_measures import INTEGRATED_BRIER
 from lautum.support.arrays import Array
 
 # For normal scores and an AUC of 0.7 to 0.95: the fall in its log odds, for each unit by which the
