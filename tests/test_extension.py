@@ -34,7 +34,7 @@ DEVIANCE = Measure("gamma_deviance", "Gamma deviance", "Lower is better.")
 
 
 class GammaLoss(Loss):
-    name = "gamma"
+    name = "cost"
     link = "log"
 
     def mean(self, raw):
@@ -49,8 +49,8 @@ class GammaLoss(Loss):
         return 1 - ratio, ratio
 
 
-class Amount(Scalar):
-    task = "amount"
+class Cost(Scalar):
+    task = "cost"
     loss = GammaLoss()
     tree_objective = "gamma"
     measures = shown = (DEVIANCE,)
@@ -91,7 +91,7 @@ class Amount(Scalar):
         }
 
 
-class ScaledAmount(Amount):
+class ScaledCost(Cost):
     """It has an extra parameter, which its predictions read."""
 
     parameter_shapes = property(lambda self: {"scale": (1,)})
@@ -256,13 +256,13 @@ def run(words, code=0):
 
 
 def test_a_new_outcome_is_fitted_summarized_shown_and_saved(request, tmp_path):
-    TASKS.append(Task("amount", (f"{__name__}:Amount",), checks="numbers"))
+    TASKS.append(Task("cost", (f"{__name__}:Cost",), checks="numbers"))
     request.addfinalizer(TASKS.pop)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1040, 3))
     y = rng.gamma(4, np.exp(X[:, 0] / 2 - X[:, 1] / 4) / 4)
-    summary = lautum.summarize(X[540:], y[540:], task="amount", trees=True)
-    model = lautum.TransferRegressor(loss="gamma", target_domain=True)
+    summary = lautum.summarize(X[540:], y[540:], task="cost", trees=True)
+    model = lautum.TransferRegressor(loss="cost", target_domain=True)
     model.fit(X[:540], y[:540], sample_domain=np.arange(540) < 40, summaries=[summary])
 
     peer = GammaRegressor(alpha=0).fit(X, y).predict(X)
@@ -276,11 +276,11 @@ def test_a_new_outcome_is_fitted_summarized_shown_and_saved(request, tmp_path):
 
 
 def test_an_outcomes_extra_parameters_are_saved_with_its_model(request, tmp_path):
-    TASKS.append(Task("amount", (f"{__name__}:ScaledAmount",), checks="numbers"))
+    TASKS.append(Task("cost", (f"{__name__}:ScaledCost",), checks="numbers"))
     request.addfinalizer(TASKS.pop)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(60, 2))
-    model = lautum.TransferRegressor(loss="gamma", first_stage="linear")
+    model = lautum.TransferRegressor(loss="cost", first_stage="linear")
     model.fit(X, rng.gamma(4, 1 / 4, 60)).save(tmp_path / "model")
     assert lautum.load(tmp_path / "model").predict(X).mean() == pytest.approx(10, rel=0.2)
 

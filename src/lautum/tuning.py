@@ -63,6 +63,10 @@ FREE_LOGIT = 1.3
 MOST_COUNT_UNIT = 1.0
 UNIT_WITHOUT_EVENTS = 0.3
 
+# A label is plainly a skewed amount above this skewness and this coefficient of variation.
+AMOUNT_SKEWNESS = 1.0
+AMOUNT_VARIATION = 0.3
+
 # The prior masses of the weighted learner's candidates.
 WEIGHT_POWER = 0.25  # on the source weight, so that more borrowing has more mass
 OWN_INTERCEPT_MASS = 0.7
@@ -178,6 +182,7 @@ SKEW_TO_G = 0.25
 MOST_G = 0.7
 SCALE_DOUBT = 1.25  # times the variance of the factor's log: how much wider that makes an interval
 LEAST_LOWER_COUNT = 0.2  # a lower quantile of whole counts that is under this is 0
+LEAST_AMOUNT_QUANTILE = 0.1  # the same for amounts with zeros, as a share of the prediction
 
 
 class Drift(NamedTuple):
@@ -229,6 +234,8 @@ TRIMMED_TAILS = 3.0  # times 1 - level: the share of the widest candidates that 
 UNMODELLED_LOGIT = 0.3  # the error in log odds that no candidate models
 UNMODELLED_ROWS = 300  # past which that error falls as 1 / sqrt(rows)
 WIDENING = 1.25  # of a t interval for a risk
+AMOUNT_NARROWING = 0.94  # of the same for an amount, which is also moved up
+LEAST_DEVIANCE_VARIATION = 0.85  # the least coefficient of variation of an amount's deviance
 MOST_COUNT_TAIL = 2.5  # the most that overdispersion multiplies a deviance's squared variation by
 VERDICT_MARGIN = 0.01  # of the other model's risk: a smaller gain is not worth a verdict
 RANKING_MARGIN = 0.02  # the same, between two representations

@@ -36,7 +36,7 @@ def through_a_file(stage):
 @pytest.mark.parametrize("name", stages._PLAIN)
 def test_each_listed_class_gives_the_same_outputs(name, wards):
     X = wards.numbers
-    y = (wards.y > 0).astype(int)
+    y = (wards.y > 0) + int(name == "GammaRegressor")  # which takes no zero
     stage = stages._plain_class(name)()
     stage.set_params(**{"PCA": {"whiten": True}, "MinMaxScaler": {"clip": True}}.get(name, {}))
     stage.set_params(**{"LogisticRegressionCV": {"Cs": 2, "cv": 2}}.get(name, {}))

@@ -126,8 +126,12 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         return fitted.mean_exposure
 
     def _task(self) -> str:
-        """Return the name of the estimator's task, such as "regression"."""
+        """Return the name of the estimator's task, such as "regression", for `_outcome`."""
         raise NotImplementedError
+
+    def _outcome(self) -> Outcome:
+        """Return the outcome that reads the estimator's labels."""
+        return outcome_for(self._task())
 
     def _reader(self) -> Outcome:
         """Return the fitted outcome, ready to read labels as the fit did."""
@@ -135,7 +139,7 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
 
     def _labels(self, y: Any) -> Labels:
         """Return `y` as the columns that the estimator's task declares."""
-        return outcome_for(self._task()).split(y)
+        return self._outcome().split(y)
 
     def _fit(self, given: Given) -> Self:
         """Return the estimator, fitted, and issue the fit's warnings."""
@@ -239,6 +243,6 @@ def learn_sources(
 
 
 def _training(estimator: TransferEstimator, given: Given) -> Training:
-    outcome = outcome_for(estimator._task())
+    outcome = estimator._outcome()
     parameters = estimator.get_params(deep=False)
     return Training(given, outcome, parameters, type(estimator).__name__)

@@ -15,7 +15,8 @@ from lautum.api.results import public
 from lautum.api.survival import TransferSurvival
 from lautum.assessment.decisions import at_threshold
 from lautum.data.frames import misaligned
-from lautum.outcomes import Outcome, outcome_for
+from lautum.outcomes import Outcome
+from lautum.outcomes.outcome import kinds_of
 from lautum.outcomes.tasks import TASKS
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, checked_level, checked_threshold, is_probability
@@ -25,7 +26,7 @@ from lautum.wording.advice import advice
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TransferRegressor(RegressorMixin, TransferEstimator):
-    """Predict a quantity or a count for a target with few rows, borrowing from related sources.
+    """Predict a quantity, amount or count for a target with few rows, borrowing from sources.
 
     Args:
         target_domain: the target's label among the domains. With no domains, all rows are target
@@ -39,7 +40,8 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
             "trees" (quicker), "linear" (which gives `coefficients_`), or a scikit-learn predictor
             or transformer. That is fitted on the sources, unless it is frozen, or is a LightGBM
             or XGBoost `Booster`.
-        loss: "squared", or "poisson" for counts.
+        loss: "squared"; or on a log link "poisson" for counts, "gamma" for positive amounts such as
+            costs, and "tweedie" (of power 1.5) for amounts that may be zero.
         keep_columns: columns to use as they are, though they look like identifiers or free text.
         text_columns: columns to read as free text, by their words, where the guess is wrong.
         level: the confidence level of every interval.
@@ -58,7 +60,7 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
     __metadata_request__predict: ClassVar[dict[str, bool]] = {"exposure": True}
     __metadata_request__score: ClassVar[dict[str, bool]] = {"exposure": True}
 
-    loss: Literal["squared", "poisson"] = "squared"
+    loss: Literal["squared", "poisson", "gamma", "tweedie"] = "squared"
 
     def fit(
         self,
@@ -82,8 +84,8 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
             sample_domain: each row's domain.
             groups: marks dependent rows, such as one patient's visits, across domains too.
             summaries: sources that come as a `SourceSummary`, or as an earlier fit's `sources_`.
-            exposure: for counts, each row's time or population; or the name of its column in X,
-                which is then no feature, and is read from there at prediction too.
+            exposure: for counts and amounts, each row's time or population; or the name of its
+                column in X, which is then no feature, and is read from there at prediction too.
             sample_weight: how much of its population each row stands for, as in a survey or a
                 case-control sample. Their scale within a domain changes nothing, and a row of
                 weight 0 is absent. They are not repeat counts, as scikit-learn's are.
@@ -125,15 +127,15 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.loss == "poisson"
+        tags.target_tags.positive_only = self.loss in ("poisson", "gamma", "tweedie")
         return tags
 
-    def _task(self) -> str:
+    def _outcome(self) -> Outcome:
         served = [task.name for task in TASKS if task.estimator == "regressor"]
-        tasks = {outcome_for(name).loss.name: name for name in served}
-        if not isinstance(self.loss, str) or self.loss not in tasks:
-            raise InputError(f"loss must be {' or '.join(map(repr, tasks))}, not {self.loss!r}.")
-        return tasks[self.loss]
+        kinds = {kind.loss.name: kind for name in served for kind in kinds_of(name)}
+        if not isinstance(self.loss, str) or self.loss not in kinds:
+            raise InputError(f"loss must be {' or '.join(map(repr, kinds))}, not {self.loss!r}.")
+        return kinds[self.loss]()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -9,11 +9,11 @@ import numpy as np
 
 from lautum.api.frame_cells import part_reader
 from lautum.api.from_files.fitting import with_sampling_weights
+from lautum.api.from_files.task import suited_outcome
 from lautum.api.given import Given
 from lautum.api.parameters import Parameters
 from lautum.api.training import Training
 from lautum.files.options import Schema
-from lautum.outcomes import outcome_for
 from lautum.outcomes.tasks import task_named
 from lautum.rows import Labels
 from lautum.sources.learned import LearnedRows, LearnedSources
@@ -73,7 +73,7 @@ def learn_from(sample: Sample, request: Request, *, show: bool) -> Taught:
             sample_weight=with_sampling_weights(given, sample.weights),
             targets=(),
         ),
-        outcome_for(request.task),
+        suited_outcome(request.task, given),
         vars(parameters)
         | {key: getattr(request, key) for key in ("horizon", "pos_label", "censored")},
         "summarize",

@@ -109,7 +109,9 @@ def screened(
         more_classes=more_classes,
         widen=lambda columns: many.typed(matched.widened(columns)),
     )
-    given = replace(given, notes=[*given.notes, *outcome.reading_notes(labels)])
+    settled = {"task"} & {note.kind for note in given.notes}  # the command has said why
+    notes = [note for note in outcome.reading_notes(labels) if note.kind not in settled]
+    given = replace(given, notes=[*given.notes, *notes])
     label = data.label or next((one.label for one in summaries), None)
     data = replace(data, label=label, many_targets=given.targets is not None)
     data = replace(data, many_levels=many.levels, encoded_elsewhere=many.encoded, kept=kept)

@@ -34,6 +34,7 @@ class Assessment(result.Assessment):
         use_probability: the chance that it beats that guess on new rows; None with no verdict.
         borrow_probability: the chance that it beats a model of the target's rows alone; None if it
             borrows nothing, or there is no verdict.
+        family: for an amount, "gamma" or "tweedie"; otherwise None.
         positive_class: of two classes, the event, which every figure is about.
         events: how many target rows have the event.
         constant: the constant guess: the target's mean label or rate, or its commonest class.
@@ -93,7 +94,7 @@ class Assessment(result.Assessment):
         left_out: each target row's label and left-out prediction. It is never saved.
         warnings: what makes these figures less certain.
         doubts: in a sentence each, the warnings to settle before relying on the figures.
-        inputs: what the command read, a line a file.
+        inputs: notes on how the input was read, and on a loss that may suit it better.
     """
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
@@ -171,7 +172,7 @@ class SourceSummary(summary.SourceSummary):
 
     Attributes:
         name: what an assessment calls it.
-        task: "regression", "classification", "count" or "survival".
+        task: "regression", "classification", "count", "amount" or "survival".
         label: the name of what it predicts, if known.
         classes: their names, for classification.
         event: of two classes, the one that was named as the event, if any.
@@ -202,7 +203,7 @@ class SourceSummary(summary.SourceSummary):
                 with the terms in its index or a `term` column, `estimate` (or `odds_ratio`,
                 `rate_ratio` or `hazard_ratio`), and optionally `standard_error`. Or the table
                 of lifelines, statsmodels, R or Stata, as a frame or as the text that it prints.
-            task: "regression", "classification" (two classes), "count" or "survival".
+            task: "regression", "classification" (two classes), "count", "amount" or "survival".
             standard_errors: from each term to its coefficient's standard error, if known.
             rows: the size of the study, if known.
             label: the name of what the model predicts.

@@ -72,12 +72,12 @@ def summarize(
             Parquet file, or of a folder of them, which is streamed. A Dask frame is read on the
             current `Client`.
         y: the labels, or the name of their column in X.
-        task: "regression", "classification", "count" or "survival".
+        task: "regression", "classification", "count", "amount" or "survival".
         domain: each row's site, or the name of their column in X. It implies `saved_sources`.
         saved_sources: return saved sources. Without `domain`, the rows are one site.
         groups: for saved sources, marks dependent rows; or the name of their column in X.
         text_columns: for saved sources, columns to read as free text, where the guess is wrong.
-        exposure: for counts, each row's time or population, or the name of their column in X.
+        exposure: for counts and amounts, each row's time or population, or their column's name.
         time: for survival, each row's follow-up or their column's name, if `y` is only the event.
             Otherwise `y` is as for `TransferSurvival`.
         entry: beside `time`, when each row came at risk, or their column's name.

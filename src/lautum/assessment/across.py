@@ -30,7 +30,7 @@ class Across:
 
 def across_sites(sites: Mapping[Any, Assessment], new_site: Assessment) -> Across:
     """Return the sites side by side, without shrinkage, which would hide their differences."""
-    outcome = outcome_for(new_site.task, new_site.classes)
+    outcome = outcome_for(new_site.task, new_site.classes, family=new_site.family)
     risk = outcome.risk
     records = []
     undated = []  # the cost of time would blur how much the sites differ

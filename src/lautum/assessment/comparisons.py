@@ -108,7 +108,7 @@ def _explain(
     first = outcome.measures[0].name
     variance = figures["constant"][first].estimate / math.exp(guess.allowance)
     spread = guess.posterior.plus(0.0, luck).estimate(level)
-    for measure in (one for one in outcome.measures if one.is_share_explained):
+    for measure in (one for one in outcome.measures if one.explains == outcome.measures[0]):
         for name, own in figures.items():
             if name != "constant" and own[first].estimate > 0 and variance > 0:
                 left = own[first].estimate / variance

@@ -68,8 +68,7 @@ def _forecasts(outcome: Outcome, held_out: SourceOnlyMetrics, level: float) -> d
         for measure in outcome.measures
         if measure.name in held_out.figures and (outcome.predicts_likeliest or not measure.percent)
     }
-    first = vars(found[outcome.measures[0].name]).values()
-    return found | {outcome.risk.name: Estimate(*(end**outcome.risk_power for end in first))}
+    return found | outcome.derived_figures(found)
 
 
 def _next_site(measure: Measure, figures: Array, sizes: Array, level: float) -> Estimate:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lautum.assessment.later.record import TimeCost
+from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.intervals import Estimate
 from lautum.support.copying import CopiedWhole
 
@@ -66,6 +67,7 @@ class Assessment(CopiedWhole):
     use_verdict: UseVerdict = "unclear"
     use_probability: float | None = None
     borrow_probability: float | None = None
+    family: str | None = None
     positive_class: Any = None
     cause: Any = None
     events: int | None = None
@@ -97,6 +99,13 @@ class Assessment(CopiedWhole):
         kept = {f.name: getattr(self, f.name) for f in fields(self)}
         del kept["left_out"], kept["substitutes"]
         return {"schema_version": SCHEMA_VERSION, **plain(kept)}
+
+
+def outcome_of(assessment: Assessment) -> Outcome:
+    """Return the outcome whose measures the assessment holds."""
+    return outcome_for(
+        assessment.task, assessment.classes, assessment.positive_class, family=assessment.family
+    )
 
 
 def shareable(assessment: Assessment) -> Assessment:

@@ -77,8 +77,7 @@ def shrunk_estimates(
                 *np.minimum([moved.estimate, low, high], most).tolist()
             )
     for name in losses:
-        first = vars(found[name][outcome.measures[0].name]).values()
-        found[name][outcome.risk.name] = Estimate(*(end**outcome.risk_power for end in first))
+        found[name] |= outcome.derived_figures(found[name])
     return found
 
 

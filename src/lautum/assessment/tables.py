@@ -25,6 +25,7 @@ def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessmen
     nothing = outcome.table(outcome.prediction(np.empty((0, outcome.outputs))))
     return Assessment(
         task=outcome.task,
+        family=outcome.family,
         label=data.label,
         classes=outcome.class_list,
         target_domain=data.target_domain,

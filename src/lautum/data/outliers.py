@@ -62,7 +62,8 @@ def check_tail(data: Dataset) -> Dataset:
         "long tail",
         f"The label has a long tail: {TOP:.0%} of the rows hold {share:.0%} of its variance. A few "
         "rows seldom show such a tail, so the squared error may be far above its interval. Go by "
-        "the absolute error, or fit the label's logarithm.",
+        "the absolute error, or fit the label's logarithm. If it is never negative, fit it as an "
+        "amount (loss='gamma' or 'tweedie', --task amount).",
     )
 
 

@@ -158,7 +158,7 @@ def prepare(
     if weights is not None:
         rows = replace(rows, weight=relative_weights(weights, domain, labelled))
     data = Dataset(
-        outcome=outcome,
+        outcome=outcome.started(rows),
         columns=columns,
         given_order={name: i for i, name in enumerate(frame.columns)},
         rows=rows,

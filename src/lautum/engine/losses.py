@@ -118,6 +118,45 @@ class Poisson(Loss):
         return np.asarray(labels - xlogy(labels, labels) + gammaln(labels + 1))
 
 
+class Gamma(Loss):
+    """Half the gamma deviance, where raw is the log of the mean.
+
+    Its curvature is the expected one, as in Fisher's scoring. The observed one is nearly 0 for a
+    small label, whose working residual would then have no variance to estimate.
+    """
+
+    name = "gamma"
+    link = "log"
+
+    def mean(self, raw: Array) -> Array:
+        return np.exp(raw.clip(-_LARGEST_LOG_RATE, _LARGEST_LOG_RATE))
+
+    def value(self, labels: Array, raw: Array) -> Array:
+        log_ratio = np.minimum(np.log(labels) - raw[:, 0], _LARGEST_LOG_RATE)
+        return np.asarray(np.expm1(log_ratio) - log_ratio)
+
+    def gradient_curvature(self, labels: Array, raw: Array) -> tuple[Array, Array]:
+        return 1 - labels[:, None] / self.mean(raw), np.ones(raw.shape)
+
+
+class Tweedie(Loss):
+    """Half the Tweedie deviance at a variance power of 1.5, with a curvature as for `Gamma`."""
+
+    name = "tweedie"
+    link = "log"
+
+    def mean(self, raw: Array) -> Array:
+        return GAMMA.mean(raw)
+
+    def value(self, labels: Array, raw: Array) -> Array:
+        root = self.mean(raw[:, 0] / 2)
+        return np.asarray(2 * (np.sqrt(labels) - root) ** 2 / root)
+
+    def gradient_curvature(self, labels: Array, raw: Array) -> tuple[Array, Array]:
+        root = self.mean(raw / 2)
+        return root - labels[:, None] / root, root
+
+
 class Hazard(Loss):
     """A subject's negative log-likelihood, where exp(raw) is its cumulative hazard.
 
@@ -200,6 +239,8 @@ class Softmax(Loss):
 SQUARED = Squared()
 LOGISTIC = Logistic()
 POISSON = Poisson()
+GAMMA = Gamma()
+TWEEDIE = Tweedie()
 SOFTMAX = Softmax()
 HAZARD = Hazard()
 CAUSE_HAZARDS = CauseHazards()

@@ -6,53 +6,36 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import xlogy
 
 from lautum import tuning
 from lautum.engine.losses import POISSON
-from lautum.features.columns import RowNamer, as_numbers, shown
 from lautum.features.encoder import rounded_outwards
 from lautum.outcomes.intervals import Estimate, mean_loss
+from lautum.outcomes.log_linear import LogLinear
 from lautum.outcomes.measures import ABSOLUTE_ERROR, OVER_EXPECTED, Measure, Trial
-from lautum.outcomes.noise import DispersionFloor, sums_without_groups
-from lautum.outcomes.outcome import Conversion, Outcome
-from lautum.outcomes.scalar import Scalar
 from lautum.rows import Rows
 from lautum.support.arrays import Array
-from lautum.support.errors import InputError
 from lautum.support.names import Key
 
 DEVIANCE = Measure("poisson_deviance", "Deviance", "Mean Poisson deviance. Lower is better.")
 _LEAST_RATE = 1e-3  # a rate of 0 would be an infinite log
 
 
-class Count(Scalar):
+class Count(LogLinear):
     task = "count"
     loss = POISSON
     tree_objective = "poisson"
-    wording = replace(Scalar.wording, limited_sum="the sum of the terms, before any log exposure,")
+    power = 1.0
     raw_scale = "the logarithm of the rate"
-    fewest_for_trees = 1
     ordinary_distance = 2.0
     measures = (DEVIANCE, ABSOLUTE_ERROR, OVER_EXPECTED)
     shown = (ABSOLUTE_ERROR, DEVIANCE, OVER_EXPECTED)
     risk = DEVIANCE
-    ratio = "rate_ratio"
 
     def faults(self, labels: Array) -> dict[str, Array]:
         mend = "Correct it, or use regression. If it marks a missing value, make it NaN (--missing)"
         return super().faults(labels) | {f"is a negative count. {mend}": labels < 0}
-
-    def offset(self, exposure: pd.Series, used: Array, name_row: RowNamer) -> Array:
-        """Return the exposure's logarithm."""
-        values = np.where(used, as_numbers(exposure), 1.0)
-        for row in np.flatnonzero(~(np.isfinite(values) & (values > 0)))[:1].tolist():
-            raise InputError(
-                f"The exposure must be a positive number, but {name_row(row)} has "
-                f"{shown(exposure.iloc[row])}. Correct it, or remove the row."
-            )
-        return np.asarray(np.log(values))
 
     def constant_label(self, label: float) -> str:
         widened = "" if label else ", and the intervals were widened to allow for unseen events"
@@ -75,25 +58,10 @@ class Count(Scalar):
     def tamed(self, labels: Array, offset: Array) -> Array:
         return np.asarray(np.minimum(offset, np.log(labels.max() or 1.0) + 15))
 
-    def dispersion_floor(
-        self, rows: Rows, raws: Sequence[Array], variances: Sequence[Array]
-    ) -> DispersionFloor:
-        """Return the left-out Pearson dispersion of the candidate that predicts best.
-
-        A candidate that memorises the zeros leaves no deviance, so if it judged the noise itself
-        it would find none, and win. The deviance also misjudges the dispersion of small counts.
-        """
+    def least_dispersion(self, rows: Rows, raws: Sequence[Array]) -> float:
+        """Return that of zeros and ones: whole counts that average under 1 vary no less."""
         labels = rows.labels
-        offset = rows.offset[:, None]
-        best = min(range(len(raws)), key=lambda i: rows.mean(self.losses(rows, raws[i] + offset)))
-        mean = np.maximum(self.prediction(raws[best] + offset), 0.05 * labels.mean() + 1e-100)
-        terms = (labels - mean) ** 2 / (mean * (1 + mean * variances[best])) * rows.weight
-        pearson = sums_without_groups(rows, terms) / np.maximum(
-            sums_without_groups(rows, rows.weight), 1
-        )
-        # Whole counts that average under 1 vary at least as much as zeros and ones do.
-        least = max(1 - float(labels.mean()), 0.0) if np.all(labels % 1 == 0) else 0.0
-        return DispersionFloor(best, np.maximum(pearson, least + 1e-9 * terms.mean() + 1e-200))
+        return max(1 - float(labels.mean()), 0.0) if np.all(labels % 1 == 0) else 0.0
 
     def raw_of(self, predictor: Any, X: Any) -> Array:
         return np.log(np.maximum(np.asarray(predictor.predict(X), dtype=float), _LEAST_RATE))
@@ -102,9 +70,6 @@ class Count(Scalar):
         """Return the rows with more exposure for each zero that stands for several."""
         more = np.log(rate_of.get(1.0, 1.0) / rate_of.get(0.0, 1.0)) * (rows.labels == 0)
         return replace(rows, offset=rows.offset + more), np.zeros(1)
-
-    def conversion(self, theirs: Outcome, rows: int, label_factor: float) -> Conversion:
-        return Conversion(np.ones((1, 1)), -np.log([label_factor]), 1 / label_factor)
 
     def raw_limits(self, low: Array, high: Array, rows: Rows) -> tuple[Array, Array]:
         floor = _LEAST_RATE * np.exp(self.intercept(rows))

@@ -28,6 +28,10 @@ class LinkScale:
         """Return a step in the raw prediction for taking a loss's second difference."""
         return 0.1
 
+    def in_label_units(self, change: float, mean: float) -> float:
+        """Return what a small change in the raw prediction adds to a small `mean`."""
+        return change * mean
+
     def bounds(
         self, least: float, most: float, piles: Sequence[float], rows: int
     ) -> tuple[float, float]:
@@ -53,6 +57,9 @@ class LabelUnits(LinkScale):
 
     def difference_step(self, labels: Array) -> float:
         return float(np.std(labels))
+
+    def in_label_units(self, change: float, mean: float) -> float:
+        return change
 
     def bounds(
         self, least: float, most: float, piles: Sequence[float], rows: int

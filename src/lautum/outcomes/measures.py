@@ -20,7 +20,7 @@ class Measure:
     percent: bool = False
     on_screen: bool = True  # or only in the report
     is_rank: bool = False  # a share of pairs, of which more is better
-    is_share_explained: bool = False  # 1 less the first measure over the best constant's
+    explains: "Measure | None" = None  # it is 1 less that measure over the best constant's
     needs_spread: bool = False  # it means nothing for a model that is all but constant
 
     @property
@@ -29,7 +29,7 @@ class Measure:
         first = self.title.split()[0]
         return (
             self.title
-            if first.isupper() or first == "Brier"
+            if first.isupper() or first in ("Brier", "Tweedie")
             else self.title.replace(first, first.lower())
         )
 

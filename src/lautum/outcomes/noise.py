@@ -209,3 +209,12 @@ class EstimatedDispersion(NoiseModel):
             f"{rows_needed(noise.confidence_level)} target rows whose labels vary. "
             "Label more rows, or fit with a lower level."
         )
+
+
+class RelativeDispersion(EstimatedDispersion):
+    """An estimated dispersion whose deviance is not in the label's squared units."""
+
+    def target_evidence(
+        self, deviance: Array, log_det: Array, rows: Array, labels: Array
+    ) -> tuple[Array, Array]:
+        return super().target_evidence(deviance, log_det, rows, np.ones(1))

@@ -18,6 +18,7 @@ from lautum.outcomes.interface.reading import Reading
 from lautum.outcomes.tasks import task_named
 from lautum.rows import Rows
 from lautum.support.arrays import Array
+from lautum.support.errors import InputError
 from lautum.support.names import Key, key_of
 
 # Fits a model of the rows under an outcome, and returns its raw predictions without the offset.
@@ -54,7 +55,16 @@ class Outcome(Reading, Fitting, Predicting, Assessing):
 
     def with_classes(self, classes: Array | Sequence[Any] | None) -> "Outcome":
         """Return its task's outcome for those classes, which still reads labels as it does."""
-        return replace(outcome_for(self.task, classes), censored_value=self.censored_value)
+        found = outcome_for(self.task, classes, family=self.family)
+        return replace(found, censored_value=self.censored_value)
+
+    def suited_to(self, labels: Array, families: Sequence[str | None] = ()) -> "Outcome":
+        """Return the family of its task that suits these labels, and summaries of `families`."""
+        return self
+
+    def alternative(self, labels: Array) -> "Outcome | None":
+        """Return an outcome that may suit these labels better, if any. Some of them may be NaN."""
+        return None
 
     # Extra parameters, such as a baseline hazard or cut points.
 
@@ -62,6 +72,10 @@ class Outcome(Reading, Fitting, Predicting, Assessing):
     def parameter_shapes(self) -> dict[str, tuple[int | None, ...]]:
         """Return the shape that each of `parameters` has in a saved model; None is any length."""
         return {}
+
+    def started(self, rows: Rows) -> "Outcome":
+        """Return it with the extra parameters that need only the labels, some of which are NaN."""
+        return self
 
     def on(self, baseline: Baseline | None) -> "Outcome":
         """Return it with that baseline; unchanged for None."""
@@ -167,10 +181,24 @@ class Outcome(Reading, Fitting, Predicting, Assessing):
 
 
 def outcome_for(
-    task: Any, classes: Array | Sequence[Any] | None = None, positive: Any = None
+    task: Any,
+    classes: Array | Sequence[Any] | None = None,
+    positive: Any = None,
+    *,
+    family: str | None = None,
 ) -> Outcome:
-    """Return the task's outcome for those classes. Before they are known, it only reads labels."""
+    """Return the task's outcome for those classes. Before they are known, it only reads labels.
+
+    Without a `family`, it is the one that reads every label of the task.
+    """
     if classes is not None and not isinstance(classes, np.ndarray):
         classes = np.fromiter(classes, dtype=object, count=len(classes))
-    kinds: list[type[Outcome]] = list(map(resolve_name, task_named(task).outcomes))
+    kinds = [kind for kind in kinds_of(task) if family in (None, kind.family)]
+    if not kinds:
+        raise InputError(f"The task {task} has no family {family!r}.")
     return next(kind for kind in kinds if kind.serves(classes))(classes).about(positive)
+
+
+def kinds_of(task: Any) -> list[type[Outcome]]:
+    """Return the classes of the task's outcomes."""
+    return list(map(resolve_name, task_named(task).outcomes))

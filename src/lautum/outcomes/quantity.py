@@ -5,15 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.stats import skew
 
+from lautum import tuning
 from lautum.engine.losses import SQUARED
+from lautum.features.columns import as_numbers
 from lautum.outcomes.intervals import Estimate, mean_loss, standard_error
 from lautum.outcomes.link_scale import LabelUnits
 from lautum.outcomes.measures import ABSOLUTE_ERROR, Measure, Trial
-from lautum.outcomes.outcome import Conversion, Outcome
+from lautum.outcomes.outcome import Conversion, Outcome, outcome_for
 from lautum.outcomes.scalar import Scalar
+from lautum.outcomes.wording import SUGGESTION
 from lautum.rows import Rows
 from lautum.support.arrays import Array
+from lautum.support.findings import Finding
 
 SQUARED_ERROR = Measure(
     "squared_error", "Squared error", "Mean squared error. Lower is better.", on_screen=False
@@ -26,8 +32,10 @@ R_SQUARED = Measure(
     "r_squared",
     "R squared",
     "1 is perfect; 0 is no better than the average label.",
-    is_share_explained=True,
+    explains=SQUARED_ERROR,
 )
+_FEWEST_FOR_SKEW = 20
+_MOST_USUAL_COUNT = 20
 
 
 class Quantity(Scalar):
@@ -45,6 +53,24 @@ class Quantity(Scalar):
     shown = (ROOT_ERROR, ABSOLUTE_ERROR, BIAS, R_SQUARED, SQUARED_ERROR)
     risk = ROOT_ERROR
     risk_power = 0.5
+
+    def alternative(self, labels: Array) -> Outcome | None:
+        """Return an amount, if the labels are plainly skewed, never negative, and no counts."""
+        labels = np.sort(labels[np.isfinite(labels)])
+        if len(labels) < _FEWEST_FOR_SKEW or labels[0] < 0 or labels[0] == labels[-2]:
+            return None
+        is_count = not (labels % 1).any() and np.median(labels[labels > 0]) <= _MOST_USUAL_COUNT
+        usual = labels[:-1]  # one wild label is no skew
+        is_wide = usual.std() > tuning.AMOUNT_VARIATION * usual.mean()
+        if is_count or not (is_wide and skew(usual) > tuning.AMOUNT_SKEWNESS):
+            return None
+        return outcome_for("amount").suited_to(labels)
+
+    def reading_notes(self, y: pd.Series) -> list[Finding]:
+        if (other := self.alternative(as_numbers(y))) is None:
+            return []
+        said = f"{SUGGESTION} loss={other.family!r} (--task amount) for this skewed amount."
+        return [Finding("task", said)]
 
     def constant_label(self, label: float) -> str:
         return f"The target's label is constant, {label:g}, so no error is estimated."
@@ -79,23 +105,44 @@ class Quantity(Scalar):
         return False
 
     def row_losses(self, rows: Rows, raw: Array) -> dict[Measure, Array]:
-        errors = raw[:, 0] - rows.labels
-        return {SQUARED_ERROR: errors**2, ABSOLUTE_ERROR: np.abs(errors)}
+        return error_losses(rows, raw[:, 0])
 
     def measure(self, trial: Trial) -> dict[Measure, Estimate]:
-        errors = trial.raw[:, 0] - trial.rows.labels
-        rows = trial.rows
-        level = trial.confidence_level
-        squared = mean_loss(errors**2, level, rows)
-        return {
-            SQUARED_ERROR: squared,
-            ROOT_ERROR: Estimate(*map(math.sqrt, vars(squared).values())),
-            ABSOLUTE_ERROR: mean_loss(np.abs(errors), level, rows, least_variation=0.75),
-            # The left-out errors sum to about zero whenever the intercept is the target's own, so
-            # the interval, not the estimate, says how large the bias on new rows may be.
-            BIAS: trial.around(rows.mean(errors), standard_error(errors, rows)),
-            R_SQUARED: _explained(errors**2, trial),
-        }
+        return error_measures(trial, trial.raw[:, 0], math.sqrt(2), 0.75)
+
+
+def error_losses(rows: Rows, mean: Array) -> dict[Measure, Array]:
+    """Return each row's squared and absolute error."""
+    errors = mean - rows.labels
+    return {SQUARED_ERROR: errors**2, ABSOLUTE_ERROR: np.abs(errors)}
+
+
+def error_measures(
+    trial: Trial, mean: Array, of_squares: float, of_sizes: float
+) -> dict[Measure, Estimate]:
+    """Return the measures of the errors of `mean`, in the label's units.
+
+    `of_squares` and `of_sizes` are the least coefficients of variation of the squared and the
+    absolute errors.
+    """
+    rows = trial.rows
+    errors = mean - rows.labels
+    level = trial.confidence_level
+    squared = mean_loss(errors**2, level, rows, least_variation=of_squares)
+    return {
+        SQUARED_ERROR: squared,
+        ROOT_ERROR: root_of(squared),
+        ABSOLUTE_ERROR: mean_loss(np.abs(errors), level, rows, least_variation=of_sizes),
+        # The left-out errors sum to about zero whenever the intercept is the target's own, so
+        # the interval, not the estimate, says how large the bias on new rows may be.
+        BIAS: trial.around(rows.mean(errors), standard_error(errors, rows)),
+        R_SQUARED: _explained(errors**2, trial),
+    }
+
+
+def root_of(squared: Estimate) -> Estimate:
+    """Return the root mean squared error, from the mean squared error."""
+    return Estimate(*map(math.sqrt, vars(squared).values()))
 
 
 def _explained(squares: Array, trial: Trial) -> Estimate:

@@ -82,6 +82,12 @@ TASKS = [
     ),
     Task("count", ("lautum.outcomes.count:Count",), checks="numbers", options=("exposure",)),
     Task(
+        "amount",
+        ("lautum.outcomes.amount:Tweedie", "lautum.outcomes.amount:Gamma"),
+        checks="numbers",
+        options=("exposure",),
+    ),
+    Task(
         "survival",
         ("lautum.outcomes.survival:Survival", "lautum.outcomes.competing:CompetingRisks"),
         (EVENT, TIME, ENTRY),

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+SUGGESTION = "Consider"  # starts a note that a screen shows too
+
 
 @dataclass(frozen=True)
 class Wording:

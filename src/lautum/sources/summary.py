@@ -40,6 +40,7 @@ class SourceSummary:
     named: bool  # false for an array, whose columns can only be matched by position
     has_exposure: bool | None
     content: Statistics | Coefficients | None  # None where too few rows allow no statistic
+    family: str | None = None  # of the loss, where the task has several
     baseline: Baseline | None = None  # of an event in time
     event: str | None = None
     sketch: Sketch | None = None

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from pandas.api.types import is_numeric_dtype
 
-from lautum.assessment.result import CHARACTERISTICS, PATH, RISKS, Assessment
+from lautum.assessment.result import CHARACTERISTICS, PATH, RISKS, Assessment, outcome_of
 from lautum.features.column_map import ColumnMap
 from lautum.features.level_effects import LevelEffects
 from lautum.features.recoding import Recoded, RecodedTrees
@@ -132,7 +132,8 @@ def check_assessment(assessment: Assessment) -> None:
         assessment.target_rows >= 0 and 0 < assessment.level < 1, "the assessment is impossible"
     )
     require(any(task.name == assessment.task for task in TASKS), "its task is unknown")
-    measures = {one.name for one in outcome_for(assessment.task, assessment.classes).measures}
+    outcome = outcome_for(assessment.task, assessment.classes, family=assessment.family)
+    measures = {one.name for one in outcome.measures}
     require(
         assessment.baselines.keys() >= {"target_only", "source_only"}
         and all(
@@ -160,7 +161,7 @@ def with_every_measure(assessment: Assessment) -> Assessment:
 
     A measure that the file lacks has NaN for its estimate.
     """
-    outcome = outcome_for(assessment.task, assessment.classes, assessment.positive_class)
+    outcome = outcome_of(assessment)
     unknown = {one.name: Estimate() for one in outcome.measures}
     given = {"constant": {}, **assessment.baselines}
     baselines = {name: unknown | figures for name, figures in given.items()}

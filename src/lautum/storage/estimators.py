@@ -35,6 +35,8 @@ _PLAIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "ElasticNetCV": ("linear_model", (*_LINEAR, "alpha_", "l1_ratio_")),
     "HuberRegressor": ("linear_model", _LINEAR),
     "PoissonRegressor": ("linear_model", _LINEAR),
+    "GammaRegressor": ("linear_model", _LINEAR),
+    "TweedieRegressor": ("linear_model", _LINEAR),
     "LogisticRegression": ("linear_model", _CLASSES),
     "LogisticRegressionCV": ("linear_model", (*_CLASSES, "C_")),
     "LinearSVC": ("svm", _CLASSES),
@@ -168,7 +170,7 @@ def _restored_plain(stage: StoredEstimator) -> Any:
     known = inspect.signature(kind).parameters  # scikit-learn retires options of its solvers
     restored = kind(**{key: value for key, value in stage.parameters.items() if key in known})
     vars(restored).update(stage.fitted)
-    if stage.name == "PoissonRegressor" and stage.fitted:
+    if hasattr(restored, "_get_loss") and stage.fitted:
         restored._base_loss = restored._get_loss()
     return restored
 

@@ -58,6 +58,7 @@ class StoredOutcome:
 
     task: str
     classes: Array | None
+    family: str | None = None
     event: int = -1  # the event's position among the classes
     baseline: Baseline | None = None
     parameters: dict[str, Array] = field(default_factory=dict)
@@ -104,7 +105,7 @@ def _scrubbed(saved: SavedModel) -> SavedModel:
 def _restored_outcome(stored: StoredOutcome) -> Outcome:
     """Return the `Outcome` of the stored task, with its classes, event and baseline checked."""
     require(any(task.name == stored.task for task in TASKS), "its task is unknown")
-    outcome = outcome_for(stored.task, stored.classes)
+    outcome = outcome_for(stored.task, stored.classes, family=stored.family)
     classes = stored.classes
     count = 0 if classes is None else len(set(classes.tolist()))
     distinct = classes is None or (classes.shape == (count,) and 2 <= count <= MAX_CLASSES)
@@ -129,10 +130,11 @@ def _check(saved: SavedModel) -> None:
     signature = saved.signature
     outcome = saved.model.outcome
     require(saved.assessment.task == outcome.task, "the assessment is of another task")
+    require(saved.assessment.family == outcome.family, "the assessment is of another family")
     require(outcome.class_list == saved.assessment.classes, "the classes do not match the model")
     require(outcome.positive_class == saved.assessment.positive_class, "it has two events")
     if signature.has_exposure:
-        require("exposure" in outcome.declared.options, "only counts have an exposure")
+        require("exposure" in outcome.declared.options, "its task has no exposure")
     if signature.names is None:
         require(
             saved.estimator and not (signature.named or signature.domain_name), "X has no columns"

@@ -40,7 +40,7 @@ def check_summary(summary: SourceSummary) -> None:
         "its classes are amiss",
     )
     require(any(task.name == summary.task for task in TASKS), "its task is unknown")
-    outcome = outcome_for(summary.task, summary.classes)
+    outcome = outcome_for(summary.task, summary.classes, family=summary.family)
     require(outcome.suits_classes(summary.classes), "its classes do not suit its task")
     enough = len(classes) > 1 or (classes and summary.baseline)  # one cause may be all that is left
     require(summary.classes is None or not content or enough, "it has too few classes")

@@ -6,8 +6,8 @@ import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
 from lautum.assessment.result import Assessment, cut_short_at
+from lautum.assessment.result import outcome_of as outcome_of
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT
-from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import Measure
 from lautum.sources.differences.site_metrics import FEWEST_FOR_FORECAST
@@ -179,10 +179,6 @@ def at_threshold(assessment: Assessment) -> str | None:
     return "At the threshold {:g}: sensitivity {}, specificity {}, PPV {}, NPV {}.".format(
         assessment.threshold, *written
     )
-
-
-def outcome_of(assessment: Assessment) -> Outcome:
-    return outcome_for(assessment.task, assessment.classes, assessment.positive_class)
 
 
 def is_shrunk(assessment: Assessment) -> bool:

@@ -2,6 +2,7 @@
 
 from lautum.assessment.result import Assessment
 from lautum.outcomes.intervals import from_columns
+from lautum.outcomes.wording import SUGGESTION
 from lautum.wording import hazards, later, phrases
 from lautum.wording.rounding import as_share, side_by_side, with_interval
 from lautum.wording.terminal import WIDTH, table, wrapped
@@ -79,9 +80,10 @@ def _heading(assessment: Assessment) -> str:
 
 def _details(assessment: Assessment) -> list[str | None]:
     """Return the optional paragraphs, most wanted first, with None for any that does not apply."""
+    suggestions = [note for note in assessment.inputs if note.startswith(SUGGESTION)]
     if not assessment.target_rows:
-        return [_shift(assessment), _columns(assessment)]
-    asked_for = [phrases.at_threshold(assessment), _subgroups(assessment)]
+        return [*suggestions, _shift(assessment), _columns(assessment)]
+    asked_for = [phrases.at_threshold(assessment), _subgroups(assessment), *suggestions]
     usual = [_sources(assessment), _columns(assessment), _strategies(assessment)]
     tests = assessment.proportional_hazards
     return [*asked_for, *usual, None if hazards.is_violated(tests) else hazards.finding(tests)]

@@ -31,7 +31,8 @@ def describe(summary: SourceSummary) -> Iterator[str]:
     rows = "" if summary.rows is None else f", of {counted(summary.rows, 'row')}"
     yield f"{what}{name}{rows}"
     exposure = ", with an exposure" if summary.has_exposure else ""
-    yield f"Task: {summary.task}{exposure}"
+    family = f" ({summary.family})" if summary.family else ""
+    yield f"Task: {summary.task}{family}{exposure}"
     if summary.label is not None:
         yield f"Label: {summary.label!r}"
     if summary.classes:

@@ -8,19 +8,20 @@ from typing import Any
 
 from lautum.api.base import TransferEstimator
 from lautum.api.estimators import TransferClassifier, estimator_for
+from lautum.api.from_files.alternative import better_alternative
 from lautum.api.from_files.arguments import assemble, with_truths_as_numbers
 from lautum.api.from_files.loading import Loader
 from lautum.api.from_files.roles import Roles
 from lautum.api.from_files.sources import load_files
 from lautum.api.from_files.summaries import summary_notes, task_of_summaries
-from lautum.api.from_files.task import as_labels, settle_task
+from lautum.api.from_files.task import as_labels, settle_task, suited_outcome
 from lautum.api.given import Given
 from lautum.api.parameters import settings_of
 from lautum.assessment.result import Assessment
 from lautum.data.weights import read_weights
 from lautum.files.options import ReadOptions
 from lautum.files.paths import list_files
-from lautum.outcomes import outcome_for
+from lautum.outcomes import Outcome
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.findings import texts
@@ -48,14 +49,20 @@ def read_files(
     task, why = task_of_summaries(given, roles) or settle_task(
         given.y.first, roles.task, exposed=given.exposure is not None
     )
-    estimator = _estimator(
-        task, parameters | found | {"horizon": roles.horizon, "censored": roles.censored}
-    )
-    paths = [data, *(source for source in sources if isinstance(source, Path))]
-    return estimator, replace(
+    outcome = suited_outcome(task, given)
+    given = replace(
         with_truths_as_numbers(given, reading.categorical),
         y=given.y.with_first(as_labels(given.y.first, task)),
         sample_weight=with_sampling_weights(given, files.weights),
+    )
+    if not (roles.task or given.summaries):
+        chosen = better_alternative(outcome, given, checked | found, settings.seed)
+        outcome, why = chosen or (outcome, why)
+    found |= {"horizon": roles.horizon, "censored": roles.censored}
+    estimator = _estimator(outcome, parameters | found)
+    paths = [data, *(source for source in sources if isinstance(source, Path))]
+    return estimator, replace(
+        given,
         notes=[*files.notes, *given.notes, *summary_notes(given), why],
         warnings=[*files.warnings, *given.warnings],
         without_folders=folder_remover(chain(paths, *map(list_files, paths))),
@@ -78,9 +85,10 @@ def with_sampling_weights(given: Given, of_sampling: Array | None) -> Any:
     return of_sampling * read_weights(given.sample_weight, labelled, given.name_row)
 
 
-def _estimator(task: str, parameters: dict[str, Any]) -> TransferEstimator:
-    """Return the task's estimator, with those of the parameters that it has."""
-    estimator = estimator_for(outcome_for(task))
+def _estimator(outcome: Outcome, parameters: dict[str, Any]) -> TransferEstimator:
+    """Return the outcome's estimator, with those of the parameters that it has."""
+    task = outcome.task
+    estimator = estimator_for(outcome)
     own = estimator.get_params()
     for name, flag in (("pos_label", "--positive"), ("threshold", "--threshold")):
         if name not in own and parameters.get(name) is not None:

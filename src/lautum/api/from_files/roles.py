@@ -77,7 +77,8 @@ class Roles:
             task = task_named(self.task)
             if self.exposure is not None and "exposure" not in task.options:
                 raise InputError(
-                    f"--exposure is for counts, not for --task {self.task}. Give --task count."
+                    f"--exposure is for counts and amounts, not for --task {self.task}. Give "
+                    "--task count or --task amount."
                 )
             categories = task.read_as(self.labels, "category")
             events = task.read_as(self.labels, "event")

@@ -10,17 +10,19 @@ from lautum.support.findings import Finding
 
 
 def task_of_summaries(given: Given, roles: Roles) -> tuple[str, Finding] | None:
-    """Return a summary's task and a note, if the labels are whole numbers, which suit any."""
+    """Return a summary's task and a note, if the labels suit it, as whole numbers suit any."""
     saved = given.summaries
     labels = given.y.first.dropna()
-    if roles.task or roles.exposure or not saved or (len(labels) and labels.dtype.kind not in "fi"):
+    if roles.task or not saved or (len(labels) and labels.dtype.kind not in "fi"):
         return None
     task = saved[0].task
     declared = task_named(task)
+    if roles.exposure and "exposure" not in declared.options:
+        return None
     if not set(declared.needed_names) <= set(roles.labels):
         raise InputError(f"Give {declared.flags}, since {_named(saved[0])} is of such a label.")
     two_classes = labels.nunique() == 2 and "exposure" not in declared.options
-    if (labels % 1).any() or two_classes:
+    if ((labels % 1).any() and not saved[0].family) or two_classes:
         return None
     return task, Finding("task", f"Task: {task}, as in {_named(saved[0])}.")
 

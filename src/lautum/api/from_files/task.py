@@ -5,7 +5,9 @@ import re
 import pandas as pd
 from pandas.api import types
 
-from lautum.features.columns import as_text
+from lautum.api.given import Given
+from lautum.features.columns import as_numbers, as_text
+from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.tasks import task_named
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
@@ -49,7 +51,7 @@ def _task(
         why = f"since --{beside[0]} is given" if beside else "as --task says"
         return given, f"Task: {given}, {why}."
     if exposed:
-        return "count", "Task: count, since --exposure is given."
+        return "count", "Task: count, since --exposure is given. For costs, give --task amount."
     if not types.is_numeric_dtype(labels):
         return "classification", (
             f"Task: classification, since {name} holds words ({listed(sorted(distinct), 3)}). "
@@ -69,6 +71,12 @@ def _task(
         f"Task: regression, since {name} holds numbers ({len(distinct):,}{or_more} different). "
         f"To choose otherwise, give {others}."
     )
+
+
+def suited_outcome(task: str, given: Given) -> Outcome:
+    """Return the task's outcome, of the family that suits the labels and any summaries."""
+    labels = as_numbers(pd.Series(given.y.first))
+    return outcome_for(task).suited_to(labels, [one.family for one in given.summaries])
 
 
 def as_labels(labels: pd.Series, task: str) -> pd.Series:

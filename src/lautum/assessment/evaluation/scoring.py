@@ -67,7 +67,7 @@ class Scored:
         rows = self.rows
         if round(rows.units) < FEWEST_FOR_ESTIMATE or not outcome.can_estimate(rows.labels):
             means = {one.name: Estimate(rows.mean(each)) for one, each in self.losses.items()}
-            return means | {outcome.risk.name: Estimate(self.loss**outcome.risk_power)}
+            return means | outcome.derived_figures(means)
         model = None if constant else _Fixed(self.raw - rows.offset[:, None])
         found = outcome.measure(Trial(rows, self.raw, self._worth, level, model))
         if constant:  # it is these rows' own, so by definition it explains none of their spread

@@ -8,14 +8,13 @@ from scipy.special import expit, logit, ndtri
 
 from lautum import tuning
 from lautum.assessment.later.record import LogRatio, TimeCost
-from lautum.assessment.result import Assessment
-from lautum.outcomes import outcome_for
+from lautum.assessment.result import Assessment, outcome_of
 from lautum.outcomes.binary import INTERCEPT
 from lautum.outcomes.calibration import SLOPE
 from lautum.outcomes.classes import BRIER
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import ABSOLUTE_ERROR, OVER_EXPECTED, Measure
-from lautum.outcomes.quantity import BIAS, R_SQUARED
+from lautum.outcomes.quantity import BIAS, R_SQUARED, ROOT_ERROR
 from lautum.outcomes.survival_measures import INTEGRATED_BRIER
 from lautum.support.arrays import Array
 
@@ -27,7 +26,7 @@ _RANK_PER_LOSS = 2.5
 def for_later_rows(assessment: Assessment, cost: TimeCost) -> Assessment:
     """Return the assessment with `metrics` and `baselines` for the following period."""
     assessment = replace(assessment, same_period_metrics=assessment.metrics, time_cost=cost)
-    measures = outcome_for(assessment.task, assessment.classes).measures
+    measures = outcome_of(assessment).measures
 
     def moved(model: str, figures: dict[str, Estimate]) -> dict[str, Estimate]:
         return {m.name: later_figure(assessment, figures[m.name], m, model) for m in measures}
@@ -47,14 +46,18 @@ def later_figure(
     """Return a figure of the model, or of the named baseline, with any cost of time."""
     if (cost := assessment.time_cost) is None:
         return figure
-    outcome = outcome_for(assessment.task, assessment.classes)
+    outcome = outcome_of(assessment)
     z = float(ndtri((1 + assessment.level) / 2))
     own = cost.of(model)
     ends = np.array([figure.estimate, figure.low, figure.high])
     if np.isnan(ends).any() or (measure.needs_spread and model == "constant"):
         return figure
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        if measure in (BIAS, INTERCEPT):
+        if measure == BIAS:
+            bins = assessment.calibration
+            mean = float((bins["rows"] * bins["predicted"]).sum() / max(bins["rows"].sum(), 1))
+            ends = _moved(ends, 0.0, z * outcome.link_scale.in_label_units(cost.raw_error, mean))
+        elif measure == INTERCEPT:
             ends = _moved(ends, 0.0, z * cost.raw_error)
         elif measure == OVER_EXPECTED:
             # A common event's risk moves less, in proportion, than its odds do.
@@ -67,7 +70,7 @@ def later_figure(
             ends = _discrimination(ends, measure, _beyond_guessing(assessment, cost, model), z)
         else:
             power = outcome.risk_power if measure == outcome.risk else 1.0
-            power = 0.5 if measure == ABSOLUTE_ERROR else power
+            power = 0.5 if measure in (ABSOLUTE_ERROR, ROOT_ERROR) else power
             ends = np.exp(_with_cost(np.log(ends), own, z, power))
             if measure.percent or measure in (BRIER, INTEGRATED_BRIER):
                 ends = np.minimum(ends, max(figure.high, 1.0))
@@ -103,7 +106,7 @@ def _r_squared(ends: Array, own: LogRatio, guess: LogRatio, z: float) -> Array:
 
 def _beyond_guessing(assessment: Assessment, cost: TimeCost, model: str) -> LogRatio:
     """Return a model's cost, less what time adds to the guess's loss too, as a new level does."""
-    name = outcome_for(assessment.task, assessment.classes).measures[0].name
+    name = outcome_of(assessment).measures[0].name
     ours = assessment.left_out_metrics[name].estimate
     guessed = assessment.left_out_baselines["constant"][name].estimate
     times = guessed / ours if ours > 0 and guessed > ours else 1.0

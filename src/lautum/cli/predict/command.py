@@ -43,7 +43,7 @@ def predict(
     ] = None,
     quantile: Annotated[
         list[float] | None,
-        typer.Option(metavar="P", help="For quantities and counts, this quantile too. Repeatable."),
+        typer.Option(metavar="P", help="For a numeric label, this quantile too. Repeatable."),
     ] = None,
     threshold: Annotated[
         float | None,

@@ -116,7 +116,7 @@ def _role_flags() -> dict[str, inspect.Parameter]:
         "task": (choices, "Data", "TASK", f"{', '.join(others)} or {last}. By default, inferred."),
         "drop": (list[str], "Data", "COL", "Leave out. Repeatable."),
         "use": (list[str], "Data", "COL", "Use it as it is: no id, no code. Repeatable."),
-        "exposure": (str, "Data", "COL", "For counts: each row's time or population."),
+        "exposure": (str, "Data", "COL", "For counts and amounts: each row's time or population."),
         "weight": (str, "Data", "COL", "How much of its population each row stands for."),
         "horizon": (float, timed, "T", "Predict up to this time. By default, as follow-up allows."),
         "censored": (str, timed, "VALUE", "Means no event. Each other value is then a cause."),

@@ -22,17 +22,25 @@ class NumberChecks(LabelChecks):
     def mended(self, data: Dataset) -> Dataset:
         return rescale_labels(check_outlying_labels(data))
 
+    def with_distribution_checked(self, data: Dataset) -> Dataset:
+        labels = data.rows.labels[data.is_target]
+        if len(np.unique(labels)) < 2 or self.outcome.can_estimate(labels):
+            return data
+        said = "Only one of the target's labels is above zero, so no error is estimated."
+        return data.warned("constant label", said)
+
     def usable_in_summary(self, sample: SourceSample, horizon: float | None) -> UsableLabels:
         """Return a range that leaves out the outliers."""
         rows = sample.rows(self.outcome)
-        ordinary = self.outcome.ordinary_distance
+        outcome = self.outcome.suited_to(np.array(list(+sample.counts)))
+        ordinary = outcome.ordinary_distance
         outliers = outlying_labels(rows.labels, rows.offset, ordinary)
         if rows.offset.any() and not len(outliers):  # a vast count may have a vast exposure
-            return UsableLabels(self.outcome)
+            return UsableLabels(outcome)
         middle = float(np.median(rows.labels))
         reach = float(np.abs(np.delete(rows.labels, outliers) - middle).max())
         reach = LABEL_LEAP * max(reach, ordinary)
-        return UsableLabels(self.outcome, (middle - reach, middle + reach))
+        return UsableLabels(outcome, (middle - reach, middle + reach))
 
 
 class QuantityChecks(NumberChecks):

@@ -34,6 +34,11 @@ class Assessing(OutcomeBase):
         """Return one site's measures that can be forecast for another site; NaN if unknown."""
         return {one: rows.mean(losses) for one, losses in self.row_losses(rows, raw).items()}
 
+    def derived_figures(self, figures: dict[str, Estimate]) -> dict[str, Estimate]:
+        """Return by name the measures that follow from the mean losses, such as a root."""
+        first = vars(figures[self.measures[0].name]).values()
+        return {self.risk.name: Estimate(*(end**self.risk_power for end in first))}
+
     @property
     def is_cut_short(self) -> bool:
         """Return whether its losses stop before the horizon, and so are not like other sites'."""

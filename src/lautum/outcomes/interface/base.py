@@ -36,6 +36,7 @@ class OutcomeBase(ABC):
     parameters: Mapping[str, Array] = field(default_factory=dict)
 
     task: ClassVar[str]
+    family: ClassVar[str | None] = None  # which of several its task has, as `loss=` names it
     loss: ClassVar[Loss]
     tree_objective: ClassVar[str | Objective]  # LightGBM's name for that loss, or our own
     row_weight: ClassVar[float] = 1.0  # makes it a negative log-likelihood at unit dispersion

@@ -24,6 +24,10 @@ class Fitting(OutcomeBase):
     def unit(self, labels: Array) -> float:
         """Return a change in raw prediction as large as one row's noise, at unit dispersion."""
 
+    def dispersion(self, rows: Rows) -> float:
+        """Return the dispersion about the offset and an intercept, if far from 1; else 1."""
+        return 1.0
+
     def mean_limits(self, rates: Array) -> tuple[float, float]:
         """Return limits for a mean that was fitted by squared error, so that its link is finite."""
         return -np.inf, np.inf

@@ -67,7 +67,7 @@ class Predicting(OutcomeBase):
 
     def why_no_quantiles(self) -> str | None:
         """Return why this kind of label has no quantiles, or None if it has."""
-        return "Only a model of quantities or counts has quantiles. Leave out --quantile."
+        return "Only a model of amounts, quantities or counts has quantiles. Leave out --quantile."
 
     def quantiles(self, raw: Array, variance: Array, noise: Noise, scores: Array) -> Array:
         """Return a new label's quantiles at these normal scores, (rows, scores)."""

@@ -50,7 +50,8 @@ class Reading(OutcomeBase):
     def offset(self, exposure: pd.Series, used: Array, name_row: RowNamer) -> Array:
         """Return what an exposure adds to each raw prediction. Only `used` rows are checked."""
         raise InputError(
-            "An exposure is for counts only. Use loss='poisson' (--task count), or leave it out."
+            "An exposure is for amounts and counts only. Use loss='poisson' (--task count), "
+            "loss='gamma' or 'tweedie' (--task amount), or leave it out."
         )
 
     def for_reading(self, positive: Any, censored: Any = None) -> Self:

@@ -5,6 +5,7 @@ drag down the sites' mean, and so every risk at a new site.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,6 +27,8 @@ def site_intercepts(
     """
     if len(sites) < 2 or outcome.loss.is_quadratic:
         return own
+    each = (replace(one, offset=one.offset + s[:, 0]) for one, s in zip(sites, scores, strict=True))
+    dispersion = np.average(list(map(outcome.dispersion, each)), weights=list(map(len, sites)))
 
     def sums(intercepts: Array) -> Array:
         """Return (3, sites, outputs): the gradient, the curvature, and the gradient's variance."""
@@ -37,7 +40,7 @@ def site_intercepts(
             found.append(
                 [rows.weight @ each for each in (gradient, curvature + 1e-12, spread + 1e-12)]
             )
-        return np.transpose(found, (1, 0, 2))
+        return np.asarray(np.transpose(found, (1, 0, 2)) / dispersion)
 
     common = np.median(own, axis=0)
     for _ in range(_MOST_STEPS):

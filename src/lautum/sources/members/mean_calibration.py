@@ -45,11 +45,12 @@ def optimism(outcome: Outcome, rows: Rows, raw: Array, reference: Array, held: A
 
 
 def _terms(outcome: Outcome, rows: Rows, raw: Array) -> tuple[Array, Array]:
-    """Return each row's weighted gradient and curvature."""
+    """Return each row's weighted gradient and curvature, over the dispersion."""
     gradient, curvature = outcome.loss.gradient_curvature(
         outcome.loss.read(rows.y), raw + rows.offset[:, None]
     )
-    return rows.weight[:, None] * gradient, rows.weight[:, None] * curvature + 1e-12
+    weight = rows.weight[:, None] / outcome.dispersion(rows)
+    return weight * gradient, weight * curvature + 1e-12
 
 
 def _solve(outcome: Outcome, rows: Rows, raw: Array, wanted: Array | float) -> Array:

@@ -3,8 +3,8 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import stats
@@ -12,12 +12,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from lautum import tuning
-from lautum.features.encoder import Encoder
+from lautum.features.encoder import rounded_outwards
 from lautum.features.link_predictor import LinkPredictor, Term
 from lautum.features.networks import KNOTS, NetworkInputs, Networks
+from lautum.outcomes.noise import RelativeDispersion
 from lautum.rows import Rows
-from lautum.sources.members.boosting import Work
+from lautum.sources.linear.moments import working
+from lautum.sources.members.boosting import domain_intercepts
 from lautum.sources.members.member import BaseModels, Member, SourceData, is_narrow
+from lautum.sources.members.trees import TreesMember
 from lautum.support.arrays import Array
 from lautum.support.threads import in_parallel
 
@@ -55,16 +58,14 @@ class NetworksMember(Member):
     @classmethod
     def fit(cls, data: SourceData) -> Self | None:
         with _within_a_budget():
-            networks = _fit_networks(data.work, data.rows, data.base.encoder, tuning.NETWORKS)
+            networks = _fit_networks(data, tuning.NETWORKS)
         return cls(networks) if networks else None
 
     @classmethod
     def refits(cls, folds: Sequence[SourceData], threads: int) -> list[Self | None]:
         """Return one network for each fold, as they are slow to train."""
         with _within_a_budget():
-            found = in_parallel(
-                lambda one: _fit_networks(one.work, one.rows, one.base.encoder, 1), folds, threads
-            )
+            found = in_parallel(lambda one: _fit_networks(one, 1), folds, threads)
         return [cls(networks) if networks else None for networks in found]
 
     def predictor(self, base: BaseModels) -> LinkPredictor:
@@ -87,12 +88,41 @@ def _within_a_budget() -> Iterator[None]:
             raise
 
 
-def _fit_networks(work: Work, rows: Rows, encoder: Encoder, most: int) -> Networks | None:
+class _Response(NamedTuple):
+    """What networks are fitted to by least squares, and how their mean gets to the link scale."""
+
+    values: Array  # (rows, outputs)
+    weight: Array
+    limits: tuple[float, float]
+    link: str
+
+
+def _response(data: SourceData, rows: Rows) -> _Response:
+    """Return the labels or, where errors are relative, the working response about the trees.
+
+    A small error in a large amount would otherwise count for more than all of a small one.
+    """
+    outcome = data.work.outcome
+    if not isinstance(outcome.noise_model, RelativeDispersion):
+        observed = outcome.least_squares_response(rows)
+        assert observed is not None
+        return _Response(observed, rows.weight, outcome.mean_limits(rows.rates), outcome.loss.link)
+    rows = rows.renumbered()
+    raw = outcome.clipped(TreesMember().predictor(data.base).raw(rows.inputs), rows)
+    raw += domain_intercepts(outcome, replace(rows, offset=rows.offset + raw[:, 0]))[rows.domain]
+    step, weight = working(outcome, rows, raw)
+    low, high = rounded_outwards(raw.min(), raw.max())
+    return _Response(raw + step, weight / weight.mean(), (float(low), float(high)), "identity")
+
+
+def _fit_networks(data: SourceData, most: int) -> Networks | None:
     """Return at `most` so many fitted networks, or None if they explain no held-out variance.
 
     Unlike trees, networks that found no signal would still predict noise.
     """
-    outcome, _, seed, threads = work
+    outcome, _, seed, threads = data.work
+    rows = data.rows
+    encoder = data.base.encoder
     rng = np.random.default_rng(seed)
     numbers = len(encoder.numbers)
     most_periodic = _MOST_PERIODIC / np.clip(len(rows) / 5000, 1, 4)  # they cost time
@@ -111,8 +141,8 @@ def _fit_networks(work: Work, rows: Rows, encoder: Encoder, most: int) -> Networ
     features = np.hstack(
         [inputs.features(rows.inputs), sites - 1 / len(np.unique(rows.domain))], dtype=np.float32
     )
-    observed = outcome.least_squares_response(rows)
-    assert observed is not None
+    observed, weight, limits, link = _response(data, rows)
+    rows = replace(rows, weight=weight)
     weights = {"sample_weight": rows.weight} if np.ptp(rows.weight) else {}
     centre = np.average(observed, axis=0, weights=rows.weight)
     scale = float(np.sqrt(rows.mean(((observed - centre) ** 2).mean(axis=1)))) or 1.0
@@ -140,5 +170,4 @@ def _fit_networks(work: Work, rows: Rows, encoder: Encoder, most: int) -> Networ
     # R squared must clearly exceed one held-out row's worth, which the best epoch has by chance.
     if np.mean(explained) - (2 * stats.sem(explained) if count > 1 else 0) < 8 / len(rows):
         return None
-    limits = outcome.mean_limits(rows.rates)
-    return Networks(inputs, fitted, centre, scale, limits, outcome.loss.link)
+    return Networks(inputs, fitted, centre, scale, limits, link)

@@ -5,6 +5,7 @@ are shrunk towards the members' usual shares, as far as a few sites leave them i
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import nnls
@@ -50,13 +51,15 @@ def _site_problems(
     sites = np.flatnonzero(np.bincount(rows.domain, predicted) >= _FEWEST_ROWS)
     # However many rows a site has, it is only one of the ways in which a site may differ.
     most = max(tuning.ROWS_OF_A_SITE, tuning.ROWS_OF_ALL_SITES / max(len(sites), 1))
+    blended = replace(rows, offset=rows.offset + usual @ raws[:, :, 0])
+    noise = outcome.dispersion(blended.take(np.flatnonzero(predicted))) if len(sites) else 1.0
     for site in sites:
         own = np.flatnonzero(predicted & (rows.domain == site))
         some = rows.take(own)
         moves, residuals = _about_the_mean(outcome, some, raws[:, own], usual)
         freedom = len(some) * (outcome.outputs - outcome.loss.is_softmax)
         # Labels that are all alike, as at a site without events, are no exact fit.
-        least = _LEAST_NOISE * np.mean(moves**2) if outcome.loss.is_quadratic else 1.0
+        least = _LEAST_NOISE * np.mean(moves**2) if outcome.loss.is_quadratic else noise
         if dispersion := max(residuals @ residuals / freedom, least):
             precision = 1 / (1 / some.units + 1 / most) / len(some) / dispersion
             yield precision * moves @ moves.T, precision * moves @ residuals

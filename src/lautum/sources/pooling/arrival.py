@@ -11,6 +11,7 @@ from lautum.features.encoder import Encoder, fit_encoder
 from lautum.features.recoding import Recoding, recoding_of
 from lautum.outcomes import outcome_for
 from lautum.sources.learned import LearnedRows
+from lautum.sources.pooling.other_family import in_our_family
 from lautum.sources.pooling.published import published_site
 from lautum.sources.site import Site, Statistics
 from lautum.sources.summary import Coefficients, SourceSummary
@@ -27,7 +28,9 @@ def sites_of(summaries: Sequence[SourceSummary], target: Dataset, has_exposure: 
             sites.append(published_site(summary, content, target))
         elif content:
             _check_exposure(summary, has_exposure)
-            sites.append(_site(summary, content, target, own))
+            summary = in_our_family(summary, target)
+            assert isinstance(summary.content, Statistics)
+            sites.append(_site(summary, summary.content, target, own))
     return sites
 
 
@@ -35,13 +38,13 @@ def _check_exposure(summary: SourceSummary, has_exposure: bool) -> None:
     """Refuse rates beside plain counts: they differ by a factor that neither side states."""
     if summary.has_exposure and not has_exposure:
         raise InputError(
-            f"Source {summary.name!r} is of counts for a unit of exposure, and the target has no "
+            f"Source {summary.name!r} has labels for a unit of exposure, and the target has no "
             "exposure. Give each row's, in the source's unit, with exposure= (--exposure). If "
             "every row has one unit, pass exposure=1, or name a column of ones."
         )
     if has_exposure and not summary.has_exposure:
         raise InputError(
-            f"Source {summary.name!r} is of counts with no exposure, and the target has one. Have "
+            f"Source {summary.name!r} has labels with no exposure, and the target has one. Have "
             "it made again with exposure= (--exposure), in the target's unit, or fit without one."
         )
 
@@ -53,7 +56,7 @@ def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: 
     defaults = statistics.constants.copy()
     defaults[encoder.numbers] = encoder.fill
     factors = _feature_factors(summary, encoder, recoding, target, own)
-    theirs = outcome_for(summary.task, summary.classes).on(summary.baseline)
+    theirs = outcome_for(summary.task, summary.classes, family=summary.family).on(summary.baseline)
     factor = _label_factor(statistics, target)
     site = Site(
         (str(summary.name),),

@@ -36,7 +36,8 @@ def published_notes(summaries: Sequence[SourceSummary]) -> list[Finding]:
 
 def published_site(summary: SourceSummary, table: Coefficients, target: Dataset) -> Site:
     """Return a site whose quadratic loss has the published coefficients as its mode."""
-    outcome = outcome_for(summary.task, summary.classes).on(summary.baseline)
+    family = target.outcome.family
+    outcome = outcome_for(summary.task, summary.classes, family=family).on(summary.baseline)
     recoding = recoding_of(summary.columns, target.columns)
     coded = recoding.recode(target.rows.inputs)
     shared = np.asarray(~np.isnan(coded).all(axis=0))

@@ -100,6 +100,7 @@ def _summary(
     empty = SourceSummary(
         name=request.name,
         task=request.task,
+        family=rule.outcome.family,
         label=request.label,
         classes=rule.outcome.class_names,
         rows=None,

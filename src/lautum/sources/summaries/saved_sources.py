@@ -51,6 +51,7 @@ def saved_rows(
     empty = SourceSummary(
         name=site.names[0] if len(site.names) == 1 else "saved sources",
         task=data.outcome.task,
+        family=data.outcome.family,
         label=data.label,
         classes=None if classes is None else (),
         rows=None,
@@ -97,7 +98,7 @@ def _learned_rows(empty: SourceSummary, site: Site, data: Dataset) -> LearnedRow
         rows = rows.with_inputs(site.recoding.recode(rows.inputs))
     outcome, rows = data.outcome.restricted_to(rows)
     classes = outcome.classes
-    outcome = outcome_for(outcome.task, classes)
+    outcome = outcome_for(outcome.task, classes, family=outcome.family)
     sample = rows.sample(max(_SAMPLE_CELLS // len(site.columns), 1000), 0)
     kept = _safe_features(statistics.encoder, pooled, rows, sample)
 
