@@ -221,6 +221,13 @@ INTERVALS = 12
 BORROWED_WALKS = (0.1, 0.5, 2.0)
 OWN_WALKS = (0.6, 2.0)
 
+# The cut points' priors. A scale is the deviation of an average grade's log probability.
+GRADE_DEPARTURES = (0.1, 0.3, 1.0)  # from a source's
+OWN_GRADE_DEPARTURES = (0.7, 2.0)  # from equally likely grades
+MOST_GRADE_DEPARTURE = 3.0  # that of a very rare grade
+GRADES_LUCK = 0.04  # as MODEL_LUCK, for the ranked probability score, which is bounded
+CUT_POINTS_SLOPE = 0.3  # the deviation of the scores' slope, while cut points are fitted
+
 # The assessment.
 LABEL_MARGIN = 0.25  # predictions are held to the labels' range, widened by this share each way
 # A row is extrapolated beyond a column's range, widened by this over the root of the rows seen,

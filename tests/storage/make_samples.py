@@ -75,14 +75,23 @@ def fitted_models():
         "survival": TransferSurvival(target_domain="ours", first_stage="linear", horizon=2).fit(
             X, pd.DataFrame({"time": np.exp(-y), "event": X.index % 4 > 0}), **site
         ),
+        "competing": TransferSurvival(target_domain="ours", first_stage="linear", horizon=2).fit(
+            X, pd.DataFrame({"time": np.exp(-y), "event": X.index % 3}), **site
+        ),
+        "amounts": TransferRegressor(
+            target_domain="ours", loss="tweedie", first_stage="linear"
+        ).fit(X, np.maximum(y, 0), **site),
+        "grades": TransferClassifier(target_domain="ours", first_stage="linear").fit(
+            X, pd.qcut(y, 3, labels=["low", "middle", "high"]), **site
+        ),
         "raw_columns": of_raw_columns(),
         "trees": TransferRegressor(target_domain="ours").fit(X, y, **site),
         "two_classes": TransferClassifier(target_domain="ours", first_stage="linear").fit(
             X, y > 0, **site
         ),
-        "three_classes": TransferClassifier(target_domain="ours", first_stage="linear").fit(
-            X, pd.qcut(y, 3, labels=["low", "middle", "high"]), **site
-        ),
+        "three_classes": TransferClassifier(
+            ordered=False, target_domain="ours", first_stage="linear"
+        ).fit(X, pd.qcut(y, 3, labels=["low", "middle", "high"]), **site),
         "own_stage": TransferRegressor(target_domain="ours", loss="poisson", first_stage=stage).fit(
             X[["dose", "age"]], rng.poisson(np.exp(y / 2)), **site
         ),

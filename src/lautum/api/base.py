@@ -4,6 +4,7 @@ import os
 import traceback
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -28,6 +29,7 @@ from lautum.predicting.doubts import Doubts
 from lautum.predicting.predictor import Predictor
 from lautum.rows import Labels, Rows
 from lautum.sources.learned import LearnedSources
+from lautum.sources.pooling.matching import as_summaries
 from lautum.storage.models import Reading
 from lautum.support.arrays import Array
 from lautum.support.copying import CopiedWhole
@@ -129,8 +131,8 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         """Return the name of the estimator's task, such as "regression", for `_outcome`."""
         raise NotImplementedError
 
-    def _outcome(self) -> Outcome:
-        """Return the outcome that reads the estimator's labels."""
+    def _outcome(self, given: Given | None = None) -> Outcome:
+        """Return the outcome that reads the estimator's labels, or those `given` to a fit."""
         return outcome_for(self._task())
 
     def _reader(self) -> Outcome:
@@ -193,7 +195,7 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         warn_of(misaligned(X=X, exposure=exposure), 2)
         if exposure is None:
             exposure = self._predictor.signature.exposure_name
-        if exposed and exposure is None and _called_by_a_scorer():
+        if exposed and exposure is None and scorer_calls():  # which pass X alone
             exposure = self._exposure_for_scoring()
         if exposed != (exposure is not None):
             raise InputError(
@@ -209,10 +211,14 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         return prediction
 
 
-def _called_by_a_scorer() -> bool:
-    """Return whether a scikit-learn scorer is asking, which calls `predict` with X alone."""
-    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
-    return any(name.startswith("sklearn.metrics.") for name in modules)
+def scorer_calls() -> set[str]:
+    """Return the functions of a scikit-learn scorer that are on the stack, by name."""
+    frames = (frame for frame, _ in traceback.walk_stack(None))
+    return {
+        frame.f_code.co_name
+        for frame in frames
+        if frame.f_globals.get("__name__", "").startswith("sklearn.metrics.")
+    }
 
 
 def fit_quietly(estimator: TransferEstimator, given: Given) -> Assessment:
@@ -243,6 +249,7 @@ def learn_sources(
 
 
 def _training(estimator: TransferEstimator, given: Given) -> Training:
-    outcome = estimator._outcome()
+    given = replace(given, summaries=as_summaries(given.summaries, tabular=True))
+    outcome = estimator._outcome(given)
     parameters = estimator.get_params(deep=False)
     return Training(given, outcome, parameters, type(estimator).__name__)

@@ -9,15 +9,16 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 
-from lautum.api.base import TransferEstimator
+from lautum.api.base import TransferEstimator, scorer_calls
 from lautum.api.given import Given
 from lautum.api.results import public
 from lautum.api.survival import TransferSurvival
 from lautum.assessment.decisions import at_threshold
 from lautum.data.frames import misaligned
-from lautum.outcomes import Outcome
+from lautum.outcomes import Outcome, outcome_for
+from lautum.outcomes.grade_order import checked_order, has_grades
 from lautum.outcomes.outcome import kinds_of
-from lautum.outcomes.tasks import TASKS
+from lautum.outcomes.tasks import TASKS, task_taking
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, checked_level, checked_threshold, is_probability
 from lautum.support.findings import warn_of
@@ -130,7 +131,7 @@ class TransferRegressor(RegressorMixin, TransferEstimator):
         tags.target_tags.positive_only = self.loss in ("poisson", "gamma", "tweedie")
         return tags
 
-    def _outcome(self) -> Outcome:
+    def _outcome(self, given: Given | None = None) -> Outcome:
         served = [task.name for task in TASKS if task.estimator == "regressor"]
         kinds = {kind.loss.name: kind for name in served for kind in kinds_of(name)}
         if not isinstance(self.loss, str) or self.loss not in kinds:
@@ -150,10 +151,16 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
             about. By default it is the last of `classes_`. Changing it takes a new fit.
         threshold: of two classes, `predict` gives the event from this probability up. It may be
             set after the fit, and the assessment then follows it.
+        ordered: whether the classes are ordered grades, which get a cumulative logit model.
+            `classes_` is then in their order. With True, that is the order of the numbers or of
+            an ordered categorical; or give the grades as a list, the lowest first. "auto" is as
+            any `summaries` were made, and otherwise True for an ordered pandas categorical of
+            three or more.
     """
 
     pos_label: Any = None
     threshold: float | None = None
+    ordered: bool | Literal["auto"] | Sequence[Any] = "auto"
 
     def fit(
         self,
@@ -174,8 +181,16 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
         return self._fit(replace(given, date=date))
 
     def predict_proba(self, X: Any) -> Array:
-        """Return probabilities, (rows, classes), in the order of `classes_`."""
-        return self._predict(X).values
+        """Return probabilities, (rows, classes), in the order of `classes_`.
+
+        A scorer of scikit-learn's takes the classes to be sorted, so it gets grades in that order.
+        """
+        probabilities = self._predict(X).values
+        order = np.argsort(np.asarray(self.classes_))
+        # A user's own function of (estimator, X, y), which can read classes_, makes no such call.
+        if (np.diff(order) < 0).any() and "_cached_call" in scorer_calls():
+            return probabilities[:, order]
+        return probabilities
 
     def predict(self, X: Any) -> Array:
         """Return each row's most probable class, or its class by `threshold`, (rows,)."""
@@ -216,6 +231,20 @@ class TransferClassifier(ClassifierMixin, TransferEstimator):
 
     def _task(self) -> str:
         return "classification"
+
+    def _outcome(self, given: Given | None = None) -> Outcome:
+        ordered = self.ordered if given else False
+        graded = task_taking("order").name
+        if given and isinstance(ordered, str):
+            if ordered != "auto":
+                raise InputError(
+                    f"ordered must be True, False, 'auto' or a list of the grades, not {ordered!r}."
+                )
+            tasks = [one.task for one in given.summaries]
+            ordered = graded in tasks if tasks else has_grades(given.y.first)
+        if isinstance(ordered, bool | np.bool_):
+            return outcome_for(graded if ordered else self._task())
+        return outcome_for(graded, checked_order(ordered))
 
 
 def _checked_quantiles(quantiles: Any) -> list[float]:

@@ -73,7 +73,7 @@ def learn_from(sample: Sample, request: Request, *, show: bool) -> Taught:
             sample_weight=with_sampling_weights(given, sample.weights),
             targets=(),
         ),
-        suited_outcome(request.task, given),
+        suited_outcome(request.task, given, request.order),
         vars(parameters)
         | {key: getattr(request, key) for key in ("horizon", "pos_label", "censored")},
         "summarize",

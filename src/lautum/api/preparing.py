@@ -66,9 +66,10 @@ def screened(
 ) -> Screened:
     """Return the screened rows. `frame` holds the features, and `owner` names the estimator."""
     name_row = given.name_row
-    outcome = outcome.for_reading(parameters.get("pos_label"), parameters.get("censored"))
-    checks = checks_for(outcome)
     summaries = given.summaries
+    outcome = outcome.for_reading(parameters.get("pos_label"), parameters.get("censored"))
+    outcome = outcome.beside([one.classes or () for one in summaries if one.content])
+    checks = checks_for(outcome)
     can_borrow = bool(summaries or stage.lender)
     y = given.y
     if y.first is None and can_borrow:

@@ -35,6 +35,7 @@ class Assessment(result.Assessment):
         borrow_probability: the chance that it beats a model of the target's rows alone; None if it
             borrows nothing, or there is no verdict.
         family: for an amount, "gamma" or "tweedie"; otherwise None.
+        cause: of competing causes, the one that `predict` and the figures are about.
         positive_class: of two classes, the event, which every figure is about.
         events: how many target rows have the event.
         constant: the constant guess: the target's mean label or rate, or its commonest class.
@@ -172,9 +173,9 @@ class SourceSummary(summary.SourceSummary):
 
     Attributes:
         name: what an assessment calls it.
-        task: "regression", "classification", "count", "amount" or "survival".
+        task: "regression", "classification", "ordinal", "count", "amount" or "survival".
         label: the name of what it predicts, if known.
-        classes: their names, for classification.
+        classes: their names; grades stand in their order.
         event: of two classes, the one that was named as the event, if any.
         rows: how many it stands for, if known.
         notes: what was withheld or pooled.

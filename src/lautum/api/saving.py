@@ -45,4 +45,4 @@ def _stored_parameter(name: str, value: Any) -> Any:
         return stored_estimator(value)
     if isinstance(value, set | frozenset):
         return sorted(value, key=str)
-    return list(value) if isinstance(value, pd.Index | pd.Series) else value
+    return list(value) if isinstance(value, pd.Index | pd.Series | range) else value

@@ -101,6 +101,22 @@ class SiteFits(CopiedWhole):
             found[rows] = model.predict_survival(own, times)
         return found
 
+    def predict_incidence(self, X: Any, times: Any, *, sample_domain: Any = None) -> Array:
+        """Return cumulative incidences by each row's site's model, (rows, causes, times).
+
+        The causes are in the order of `new_site_model.causes_`.
+        """
+
+        def causes_of(model: TransferEstimator) -> pd.Index:
+            return pd.Index([0] if model.causes_ is None else model.causes_)
+
+        causes = causes_of(self.new_site_model)
+        found = np.zeros((length(X), len(causes), np.size(times)))
+        for rows, model, own, _ in self._each(X, sample_domain, {}):
+            places = np.ix_(rows, causes.get_indexer(causes_of(model)))
+            found[places] = model.predict_incidence(own, times)
+        return found
+
     def to_dict(self) -> dict[str, Any]:
         """Return the results as plain JSON types, with each site's whole assessment."""
         whole = self.new_site_model.assessment_

@@ -23,6 +23,7 @@ from lautum.files.cells.zones import zones_in
 from lautum.files.options import ReadOptions, Selection
 from lautum.files.streaming import TableStream
 from lautum.outcomes import outcome_for
+from lautum.outcomes.grade_order import checked_order
 from lautum.outcomes.tasks import task_named
 from lautum.rows import Labels
 from lautum.sources.summaries import cluster
@@ -50,6 +51,7 @@ def summarize(
     horizon: float | None = None,
     pos_label: Any = None,
     censored: Any = None,
+    order: Sequence[Any] | None = None,
     sample_weight: Any = None,
     keep_columns: str | Sequence[str] = (),
     name: str | None = None,
@@ -72,7 +74,7 @@ def summarize(
             Parquet file, or of a folder of them, which is streamed. A Dask frame is read on the
             current `Client`.
         y: the labels, or the name of their column in X.
-        task: "regression", "classification", "count", "amount" or "survival".
+        task: "regression", "classification", "ordinal", "count", "amount" or "survival".
         domain: each row's site, or the name of their column in X. It implies `saved_sources`.
         saved_sources: return saved sources. Without `domain`, the rows are one site.
         groups: for saved sources, marks dependent rows; or the name of their column in X.
@@ -84,6 +86,8 @@ def summarize(
         horizon: for survival, the time up to which the source is summarized.
         pos_label: the value of `y` that is the event, as for the estimators.
         censored: the value that means no event, as for `TransferSurvival`.
+        order: for "ordinal", the grades from the lowest, unless `y` is numbers or an ordered
+            categorical.
         sample_weight: how much of its population each row stands for, or their column's name.
         keep_columns: columns to use as they are, though they look like identifiers or hold
             what looks like a missing-value code, such as -999.
@@ -99,12 +103,15 @@ def summarize(
     timing = {key: value for key, value in timing.items() if value is not None}
     if timing and "horizon" not in declared.options:
         raise InputError(f"{next(iter(timing))} is for task='survival', and the task is {task!r}.")
+    if order is not None and "order" not in declared.options:
+        raise InputError(f"order is for task='ordinal', and the task is {task!r}.")
     labels = outcome.split(y) if time is None else Labels({declared.columns[0].name: y})
     labels = labels.with_columns(**declared.own(timing))
     request = Request(
         horizon=checked_horizon(horizon),
         pos_label=pos_label,
         censored=censored,
+        order=None if order is None else checked_order(order),
         keep_columns=(keep_columns,) if isinstance(keep_columns, str) else tuple(keep_columns),
         text_columns=(text_columns,) if isinstance(text_columns, str) else tuple(text_columns),
         task=task,
@@ -166,6 +173,7 @@ def _from_path(
         horizon=request.horizon,
         positive=_text(request.pos_label),
         censored=_text(request.censored),
+        order=request.order,
         weight=weights,
         keep=request.keep_columns,
         text=request.text_columns,

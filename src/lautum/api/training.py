@@ -110,6 +110,9 @@ class Training:
                 self.data = self.widened.data
                 summaries = self.widened.summaries
             target, self.sources, self.learned = self._pooled(summaries)
+        if self.sources:
+            borrowing = self.sources.outcome
+            self.data, target = (replace(one, outcome=borrowing) for one in (self.data, target))
         if self.sources and self.sources.baseline:
             self.data, target = (one.on(self.sources.baseline) for one in (self.data, target))
         found = [*given.warnings, *unpaired, *undated, *target.warnings]

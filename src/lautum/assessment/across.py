@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from lautum.assessment.later.figures import later_figure
-from lautum.assessment.result import Assessment, cut_short_at
+from lautum.assessment.result import Assessment, cut_short_at, outcome_of
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE, FEWEST_FOR_VERDICT
-from lautum.outcomes import Outcome, outcome_for
+from lautum.outcomes import Outcome
 from lautum.outcomes.intervals import as_columns, multiplier
 from lautum.outcomes.measures import Measure
 from lautum.support.names import counted
@@ -30,7 +30,7 @@ class Across:
 
 def across_sites(sites: Mapping[Any, Assessment], new_site: Assessment) -> Across:
     """Return the sites side by side, without shrinkage, which would hide their differences."""
-    outcome = outcome_for(new_site.task, new_site.classes, family=new_site.family)
+    outcome = outcome_of(new_site)
     risk = outcome.risk
     records = []
     undated = []  # the cost of time would blur how much the sites differ

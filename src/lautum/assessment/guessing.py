@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from lautum.fitting.candidates import Target
+from lautum.outcomes import Outcome
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.measures import Measure, Trial
 from lautum.support.arrays import Array
@@ -38,15 +39,19 @@ class Guess:
 
     def row_losses(self) -> dict[Measure, Array]:
         """Return each row's loss, for each measure that is the mean of one."""
-        raws = self.fitted, self.left_out
-        return _mixed(*(self.target.outcome.row_losses(self.rows, raw) for raw in raws))
+        return _mixed(*(outcome.row_losses(self.rows, raw) for outcome, raw in self._both))
 
     def measures(self, level: float) -> dict[Measure, Estimate]:
         """Return its measures, with intervals at that confidence level."""
-        raws = (self.fitted, self.left_out)
         worth = self.target.worth
-        trials = (Trial(self.rows, raw, worth, level, None) for raw in raws)
-        return _mixed(*map(self.target.outcome.measure, trials))
+        each = (one.measure(Trial(self.rows, raw, worth, level, None)) for one, raw in self._both)
+        return _mixed(*each)
+
+    @property
+    def _both(self) -> list[tuple[Outcome, Array]]:
+        """Return the outcome and the raw predictions as fitted to all rows, and as left out."""
+        outcome = self.target.outcome
+        return [(outcome.with_parameters_of(outcome), self.fitted), (outcome, self.left_out)]
 
     def score(self, raw: Array) -> float:
         """Return a permutation test's z for raw predictions, with no offset, and the labels."""

@@ -59,7 +59,7 @@ def shrunk_estimates(
         if measure is outcome.risk and outcome.outputs > 1 and not cross_validation.random_effects:
             source_loss = replace(source_loss, means=source_loss.means * _sharpening(fit))
         count = _independent_rows(own, rows)
-        ends = _posterior(rows.mean(own), count, source_loss, level, measure.percent)
+        ends = _posterior(rows.mean(own), count, source_loss, level, measure)
         # The sources may not show the target's tail, and a target without events shows none.
         unlike = variation(own) > tuning.OWN_TAIL * source_loss.variation
         rare = outcome.has_too_few_events(rows.labels)
@@ -116,10 +116,10 @@ def _independent_rows(losses: Array, rows: Rows) -> float:
 
 
 def _posterior(
-    mean: float, count: float, theirs: HeldOutLosses, level: float, is_share: bool
+    mean: float, count: float, theirs: HeldOutLosses, level: float, measure: Measure
 ) -> Estimate:
     """Return the mean loss's posterior median and interval. A share has a binomial likelihood."""
-    if is_share:
+    if measure.percent:
         logs = np.linspace(-10, -1e-6, 2001)
         likelihood = count * (mean * logs + (1 - mean) * np.log(-np.expm1(logs)))
         likelihood = np.exp(likelihood - likelihood.max())
@@ -134,7 +134,7 @@ def _posterior(
     weights = likelihood * _prior(
         logs, theirs.means, np.log1p(min(theirs.variance, 30) / theirs.sizes)
     )
-    luck = tuning.MODEL_LUCK * min(1, 80 / count) ** 0.5 / (logs[1] - logs[0])
+    luck = measure.luck * min(1, 80 / count) ** 0.5 / (logs[1] - logs[0])
     weights = gaussian_filter1d(weights, min(luck, 100), mode="constant")
     below = (np.cumsum(weights) - weights / 2) / weights.sum()
     return Estimate(*np.exp(np.interp([0.5, (1 - level) / 2, (1 + level) / 2], below, logs)))

@@ -42,6 +42,11 @@ class Loss(ABC):
         columns = [labels[name] for name in self.columns]
         return np.asarray(columns[0]) if len(columns) == 1 else np.column_stack(columns)
 
+    @property
+    def link_table(self) -> Array | None:
+        """Return (2, points), from `link`'s values to raw ones, if it does not invert `mean`."""
+        return None
+
     @abstractmethod
     def mean(self, raw: Array) -> Array:
         """Return the label's expected value (each class's probability), in the shape of `raw`."""

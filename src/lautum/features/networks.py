@@ -45,6 +45,7 @@ class Networks:
     scale: float
     limits: tuple[float, float]  # of the mean
     link: str
+    link_table: Array | None = None  # as `Loss.link_table`
 
     @property
     def width(self) -> int:
@@ -62,4 +63,5 @@ class Networks:
                 values = np.maximum(values @ weights + intercepts, 0)
             total += values @ last + intercept
         mean = self.centre + self.scale * total / len(self.members)
-        return LINKS[self.link](mean.clip(*self.limits))
+        raw = LINKS[self.link](mean.clip(*self.limits))
+        return raw if self.link_table is None else np.asarray(np.interp(raw, *self.link_table))

@@ -199,9 +199,8 @@ class TargetFit:
             trial = Target(outcome, rows, target.worth)
             return Average(trial, _fit_all(trial, pilots, self.settings)).left_out
 
-        outcome = target.outcome.fitted_to_target(
-            target.rows, target.worth, source_baseline, scores
-        )
+        outcome = target.outcome if borrowing else target.outcome.unborrowed()
+        outcome = outcome.fitted_to_target(target.rows, target.worth, source_baseline, scores)
         return Target(outcome, outcome.placed(target.rows), target.worth)
 
     def _unchanged_model(self, quantile: float) -> Model:

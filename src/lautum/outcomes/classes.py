@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from lautum.engine.losses import SOFTMAX, Loss
 from lautum.features.columns import RowNamer, as_text, factorise, shown
+from lautum.features.trees import Objective
 from lautum.outcomes.intervals import Estimate, mean_loss, share_of_rows
 from lautum.outcomes.measures import Measure, Trial
 from lautum.outcomes.noise import Noise
@@ -37,7 +39,7 @@ class Classes(Outcome):
     classes: Array
 
     task = "classification"
-    tree_objective = "multiclass"
+    tree_objective: ClassVar[str | Objective] = "multiclass"
     loss: ClassVar[Loss] = SOFTMAX
     wording = Wording(label="one of {classes:,} classes", guess="the same odds for every row")
     measures: ClassVar[tuple[Measure, ...]] = (LOG_LOSS, BRIER, ERROR_RATE)
@@ -45,6 +47,7 @@ class Classes(Outcome):
     risk = LOG_LOSS
     raw_scale = "log-odds"
     worst_brier = 2.0
+    least_variation = 2**0.5  # of the rows' losses, as `mean_loss` takes it
 
     @property
     def outputs(self) -> int:
@@ -89,10 +92,11 @@ class Classes(Outcome):
         return labels, classes
 
     def read_part(self, y: pd.Series, name_row: RowNamer) -> Array:
-        key = key_among(self.classes)
-        position = {key(text): float(i) for i, text in enumerate(self.classes)}
+        known = as_text(self.classes)
+        key = key_among(known)
+        position = {key(text): float(i) for i, text in enumerate(known)}
         codes = [position.get(key(text), np.nan) for text in factorise(y)[1]]
-        return self.strata(y, name_row).each(codes, np.nan)
+        return self._by_class(y).each(codes, np.nan)
 
     def suits_classes(self, classes: object | None) -> bool:
         return classes is not None
@@ -113,6 +117,9 @@ class Classes(Outcome):
 
     def strata(self, y: pd.Series, name_row: RowNamer) -> Strata:
         _plain_values(y.dropna().drop_duplicates(), name_row)  # refuses fractions
+        return self._by_class(y)
+
+    def _by_class(self, y: pd.Series) -> Strata:
         codes, texts = factorise(y)
         return Strata(codes, [key_of(text) for text in texts])
 
@@ -146,6 +153,10 @@ class Classes(Outcome):
         return least, 1 - least
 
     def raw_of(self, predictor: Any, X: Any) -> Array:
+        return self.link(self.class_scores(predictor, X))
+
+    def class_scores(self, predictor: Any, X: Any) -> Array:
+        """Return a classifier's log probabilities up to a constant, (rows, these classes)."""
         known = as_text(self.classes)
         own = as_text(getattr(predictor, "classes_", ()))
         key = key_among(known, own)
@@ -174,7 +185,7 @@ class Classes(Outcome):
             scores = _logs(0.1 / len(own) + 0.9 * chosen)
         every = np.full((len(scores), len(known)), least)
         every[:, [position[key(name)] for name in own]] = scores
-        return self.link(every)
+        return every
 
     def unsampled(self, rows: Rows, rate_of: dict[Key, float]) -> tuple[Rows, Array]:
         """Return the same rows, and the log rates: sampling by class moves only the intercept."""
@@ -264,9 +275,10 @@ class Classes(Outcome):
         rare = counts.min() < 2
         rarest = np.full(len(rows), counts.argmin())
         missed = rows.mean(self.loss.value(rarest, trial.raw)) if rare else None
-        brier = mean_loss(losses[BRIER], level, rows, unseen_loss=worst if rare else None)
+        mean = partial(mean_loss, level=level, rows=rows, least_variation=self.least_variation)
+        brier = mean(losses[BRIER], unseen_loss=worst if rare else None)
         return {
-            LOG_LOSS: mean_loss(losses[LOG_LOSS], level, rows, unseen_loss=missed),
+            LOG_LOSS: mean(losses[LOG_LOSS], unseen_loss=missed),
             BRIER: replace(brier, high=min(brier.high, worst)),
             ERROR_RATE: share_of_rows(losses[ERROR_RATE], level, rows),
         }
@@ -274,7 +286,7 @@ class Classes(Outcome):
     def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
         return prediction.max(axis=1), prediction.argmax(axis=1) == rows.labels
 
-    def calibrated(self, label: str, name: Callable[[Any], str]) -> str:
+    def calibrated(self, label: str, name: Callable[[Any], str]) -> str | None:
         return "of the likeliest class"
 
     def sum_of_terms(self, label: str) -> str:

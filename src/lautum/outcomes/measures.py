@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from lautum import tuning
 from lautum.outcomes.intervals import Estimate, multiplier, standard_error
 from lautum.rows import Folds, Rows
 from lautum.support.arrays import Array
@@ -22,6 +23,7 @@ class Measure:
     is_rank: bool = False  # a share of pairs, of which more is better
     explains: "Measure | None" = None  # it is 1 less that measure over the best constant's
     needs_spread: bool = False  # it means nothing for a model that is all but constant
+    luck: float = tuning.MODEL_LUCK  # the deviation of one fit's log figure about the average fit's
 
     @property
     def in_sentence(self) -> str:

@@ -1,7 +1,7 @@
 """All that the rest of Lautum may ask of a kind of label."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -72,6 +72,26 @@ class Outcome(Reading, Fitting, Predicting, Assessing):
     def parameter_shapes(self) -> dict[str, tuple[int | None, ...]]:
         """Return the shape that each of `parameters` has in a saved model; None is any length."""
         return {}
+
+    def suits_parameters(self) -> bool:
+        """Return whether a fit could have given its `parameters`, whose shapes are right."""
+        return True
+
+    def with_parameters(self, parameters: Mapping[str, Array]) -> "Outcome":
+        """Return it with those `parameters`."""
+        return replace(self, parameters=parameters)
+
+    def borrowing(self, theirs: "Outcome", rows: int) -> "Outcome":
+        """Return it with the `parameters` of a source of so many rows, unless it has another's."""
+        return self
+
+    def borrowing_from_model(self, predictor: Any, X: Any) -> "Outcome":
+        """Return it with the `parameters` that go with a user's predictor's `raw_of`."""
+        return self
+
+    def unborrowed(self) -> "Outcome":
+        """Return it ready to fit `parameters` that owe nothing to the sources."""
+        return self
 
     def started(self, rows: Rows) -> "Outcome":
         """Return it with the extra parameters that need only the labels, some of which are NaN."""

@@ -45,8 +45,10 @@ class Task:
     title: str = "Data"  # heads its own flags in the help
     estimator: Literal["regressor", "classifier", "survival"] = "regressor"
     # The screening that suits its labels, from `data.label_checks`.
-    checks: Literal["bounded", "numbers", "quantities", "classes", "follow-up"] = "bounded"
-    options: tuple[Literal["exposure", "horizon"], ...] = ()  # what else may be given with them
+    checks: Literal["bounded", "numbers", "quantities", "classes", "grades", "follow-up"] = (
+        "bounded"
+    )
+    options: tuple[Literal["exposure", "horizon", "order"], ...] = ()  # what may go with them
 
     @property
     def column_names(self) -> list[str]:
@@ -80,6 +82,14 @@ TASKS = [
         estimator="classifier",
         checks="classes",
     ),
+    Task(
+        "ordinal",
+        ("lautum.outcomes.ordinal:Ordinal",),
+        (LabelColumn(LABEL.name, "category", LABEL.help),),
+        estimator="classifier",
+        checks="grades",
+        options=("order",),
+    ),
     Task("count", ("lautum.outcomes.count:Count",), checks="numbers", options=("exposure",)),
     Task(
         "amount",
@@ -97,6 +107,11 @@ TASKS = [
         options=("horizon",),
     ),
 ]
+
+
+def task_taking(option: str) -> Task:
+    """Return the first task that has that among its `options`."""
+    return next(task for task in TASKS if option in task.options)
 
 
 def task_named(name: Any) -> Task:

@@ -11,10 +11,13 @@ from lautum.assessment.result import Assessment
 from lautum.report import _style as style
 from lautum.report._plots import NO_ESTIMATE, check_assessment
 from lautum.rows import Rows
+from lautum.support.arrays import Array
 from lautum.wording import phrases
 
 _RARE = 0.15  # a median probability below this gets square-root axes
 _MOST_DRAWN_SINGLY = 500  # more points go in as one image, which keeps a page small
+_TICK_CHARACTERS = 48  # that fit along the horizontal axis
+_MOST_TICKS = 12
 
 
 def plot_predictions(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
@@ -31,6 +34,8 @@ def plot_predictions(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
     label = phrases.short(assessment.label or "the label", 18)
     if what := phrases.outcome_of(assessment).calibrated(label, lambda one: phrases.short(one, 14)):
         _probabilities(assessment, ax, what)
+    elif phrases.outcome_of(assessment).scale_names:
+        _grades(assessment, ax)
     else:
         _numbers(assessment, ax)
     ends = ax.get_xlim()
@@ -74,31 +79,57 @@ def plot_survival(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
 def _numbers(assessment: Assessment, ax: Axes) -> None:
     """Draw the labels against the left-out predictions, and their binned averages."""
     rows = assessment.left_out
-    bins = assessment.calibration
     if rows is not None:
         _points(ax, rows["prediction"], rows["label"])
-    if not bins.empty:
-        ax.plot(
-            bins["predicted"], bins["observed"], "o-", color=style.RED, ms=4, label="Bin averages"
-        )
+    _bin_averages(ax, assessment.calibration)
     ends = (*ax.get_xlim(), *ax.get_ylim())
     ax.set(xlim=(min(ends), max(ends)), ylim=(min(ends), max(ends)))
     ax.set_xlabel("Prediction, with the row left out")
     ax.set_ylabel(f"Observed {phrases.label_name(assessment)}", **style.LITERAL)
 
 
+def _grades(assessment: Assessment, ax: Axes) -> None:
+    """Draw the grades against their left-out expectations, and their binned averages."""
+    if assessment.left_out is not None:
+        _points(ax, *_calibration_of_rows(assessment, assessment.left_out))
+    _bin_averages(ax, assessment.calibration)
+    name_grades(ax, phrases.outcome_of(assessment).scale_names)
+    ax.set_xlabel("Expected grade, with the row left out")
+    ax.set_ylabel(f"Observed {phrases.label_name(assessment)}", **style.LITERAL)
+
+
+def name_grades(ax: Axes, names: list[str]) -> None:
+    """Make both axes span the grades, which lie at 1, 2..., and name as many as will fit."""
+    shown = [phrases.short(name, 12) for name in names]
+    room = _TICK_CHARACTERS // (max(map(len, shown)) + 2)
+    for axis, most in ((ax.xaxis, room), (ax.yaxis, _MOST_TICKS)):
+        step = -(-len(names) // most)
+        axis.set_ticks(range(1, len(names) + 1, step), shown[::step], **style.LITERAL)
+    ends = (0.7, len(names) + 0.3)
+    ax.set(xlim=ends, ylim=ends)
+
+
+def _bin_averages(ax: Axes, bins: pd.DataFrame) -> None:
+    if not bins.empty:
+        ax.plot(
+            bins["predicted"], bins["observed"], "o-", color=style.RED, ms=4, label="Bin averages"
+        )
+
+
+def _calibration_of_rows(assessment: Assessment, rows: pd.DataFrame) -> tuple[Array, Array]:
+    """Return each left-out row's predicted and observed number, from its classes' probabilities."""
+    classes = assessment.classes or []
+    labels = pd.Index(classes).get_indexer(rows["label"])
+    given = rows.iloc[:, -len(classes) :].to_numpy()
+    return phrases.outcome_of(assessment).calibration(Rows.of(given, labels), given)
+
+
 def _probabilities(assessment: Assessment, ax: Axes, what: str) -> None:
     """Draw the calibration of the left-out probabilities, with Wilson intervals for the bins."""
     rows = assessment.left_out
     bins = assessment.calibration
-    classes = assessment.classes or []
-    if rows is not None and classes and assessment.cause is None:
-        labels = pd.Index(classes).get_indexer(rows["label"])
-        given = rows.iloc[:, -len(classes) :]
-        _points(
-            ax,
-            *phrases.outcome_of(assessment).calibration(Rows.of(given, labels), given.to_numpy()),
-        )
+    if rows is not None and assessment.classes and assessment.cause is None:
+        _points(ax, *_calibration_of_rows(assessment, rows))
     if not bins.empty:
         ends = [
             binomtest(round(count * min(share, 1)), int(count)).proportion_ci(

@@ -13,6 +13,7 @@ from lautum.report import _style as style
 from lautum.report._decisions import can_decide, draw_decision_curve
 from lautum.report._hazards import hazards_section
 from lautum.report._page import picture, render, written
+from lautum.report._predictions import name_grades
 from lautum.wording import evaluation as words
 from lautum.wording import phrases
 
@@ -102,6 +103,9 @@ def _calibration(evaluation: Evaluation, *, ax: Axes) -> None:
     else:
         ax.set_xlabel("Prediction")
         ax.set_ylabel(f"Observed {label}", **style.LITERAL)
+    if grades := phrases.outcome_of(assessment).scale_names:
+        name_grades(ax, grades)
+        ax.set_xlabel("Expected grade")
     ax.grid(alpha=0.25)
     style.legend_above(ax)
 

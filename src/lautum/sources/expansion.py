@@ -68,6 +68,7 @@ def expand(data: Dataset, options: FitOptions, *, seed: int, threads: int) -> Si
         source_models=fit_source_models(SourceData(work, rows, base, self_encoded), options),
         is_ours=is_ours,
         baseline=outcome.baseline,
+        outcome=outcome,
     )
 
 

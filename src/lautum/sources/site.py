@@ -6,7 +6,7 @@ from lautum.features.columns import Column
 from lautum.features.encoder import Encoder
 from lautum.features.recoding import Recoding
 from lautum.outcomes.baseline import Baseline
-from lautum.outcomes.outcome import Conversion
+from lautum.outcomes.outcome import Conversion, Outcome
 from lautum.sources.linear.moments import Moments, Quadratic
 from lautum.sources.members.boosting import Boosted
 from lautum.sources.source_models import SourceModels
@@ -42,6 +42,7 @@ class Site:
     is_ours: bool = False  # whether its columns, units and classes are exactly the fit's
     label_factor: float = 1.0  # what its labels are divided by
     baseline: Baseline | None = None
+    outcome: Outcome | None = None  # its own, if it may have `parameters` to lend
     published: bool = False  # its mode is a published model, which must not be shrunk
 
 

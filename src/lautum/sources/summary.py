@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from lautum.features.columns import Column
+from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.baseline import Baseline
 from lautum.sources.site import Statistics
 from lautum.sources.sketch import Sketch
@@ -42,6 +43,7 @@ class SourceSummary:
     content: Statistics | Coefficients | None  # None where too few rows allow no statistic
     family: str | None = None  # of the loss, where the task has several
     baseline: Baseline | None = None  # of an event in time
+    parameters: dict[str, Array] = field(default_factory=dict)  # of its outcome
     event: str | None = None
     sketch: Sketch | None = None
     leaks: tuple[int, ...] = ()  # positions of the columns that all but gave its label away
@@ -54,3 +56,9 @@ class SourceSummary:
     def __repr__(self) -> str:
         shown = ("name", "task", "label", "rows")
         return f"SourceSummary({', '.join(f'{key}={getattr(self, key)!r}' for key in shown)})"
+
+
+def outcome_of_summary(summary: SourceSummary) -> Outcome:
+    """Return the outcome that its statistics are of, with any extra parameters."""
+    outcome = outcome_for(summary.task, summary.classes, family=summary.family)
+    return outcome.with_parameters(summary.parameters).on(summary.baseline)

@@ -1,5 +1,6 @@
 """A user's own predictor, whose outputs the second stage recalibrates and corrects."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,11 @@ class OwnPredictor(OwnStage):
             self.estimator, "predict_proba"
         ):
             self._require_probabilities(X)
-        return data
+        if not data.outcome.parameter_shapes:
+            return data
+        rows = data.keeping(data.is_target).whole.rows or data.rows
+        own = in_fitted_order(self.estimator, rows_of(X, np.sort(rows.position)))
+        return replace(data, outcome=data.outcome.borrowing_from_model(self.estimator, own))
 
     def _require_probabilities(self, X: Any) -> None:
         """Refuse a booster whose `predict_proba` gives raw scores, as under a custom objective."""

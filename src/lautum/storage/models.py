@@ -37,8 +37,8 @@ from lautum.storage.estimators import ESTIMATORS, StoredEstimator, restored_esti
 from lautum.storage.kinds import Kind
 from lautum.storage.members import member_records
 from lautum.storage.model_description import describe_model
-from lautum.storage.parts import PARTS
-from lautum.storage.records import Inconsistent, Record, require, require_array
+from lautum.storage.parts import PARTS, check_parameters
+from lautum.storage.records import Inconsistent, Record, require
 from lautum.support.arrays import Array
 from lautum.support.errors import LautumWarning
 from lautum.support.limits import MAX_CLASSES
@@ -117,11 +117,9 @@ def _restored_outcome(stored: StoredOutcome) -> Outcome:
         stored.event == -1 or (has_event and 0 <= stored.event < count), "its event is no class"
     )
     require(outcome.suits_baseline(stored.baseline), "its baseline does not suit its task")
-    shapes = outcome.parameter_shapes
-    require(stored.parameters.keys() == shapes.keys(), "its parameters do not suit its task")
-    for name, values in stored.parameters.items():
-        require_array(values, shapes[name], name)
-    return replace(outcome, event=stored.event, parameters=stored.parameters).on(stored.baseline)
+    outcome = replace(outcome, event=stored.event, parameters=stored.parameters)
+    check_parameters(outcome)
+    return outcome.on(stored.baseline)
 
 
 def _check(saved: SavedModel) -> None:

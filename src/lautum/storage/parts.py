@@ -8,6 +8,7 @@ import numpy as np
 from lautum.features.columns import Column
 from lautum.features.encoder import Encoder
 from lautum.features.trees import Trees
+from lautum.outcomes import Outcome
 from lautum.outcomes.baseline import Baseline
 from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import bare_text, text_shape
@@ -52,6 +53,15 @@ def _check_encoder(encoder: Encoder) -> None:
 def _check_trees(trees: Trees) -> None:
     require(bare_text(trees.text) == trees.text, "the trees hold more than their splits and leaves")
     require(text_shape(trees.text)[1] == trees.outputs, "the trees have other outputs than stated")
+
+
+def check_parameters(outcome: Outcome) -> None:
+    """Require that an outcome's stored `parameters` are those of its task."""
+    shapes = outcome.parameter_shapes
+    require(outcome.parameters.keys() == shapes.keys(), "its parameters do not suit its task")
+    for name, values in outcome.parameters.items():
+        require_array(values, shapes[name], name)
+    require(outcome.suits_parameters(), "its parameters are impossible")
 
 
 def _check_baseline(one: Baseline) -> None:

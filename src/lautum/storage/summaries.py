@@ -16,7 +16,7 @@ from lautum.sources.sketch import MOST_MEANS, Sketch
 from lautum.sources.summary import Coefficients, SourceSummary
 from lautum.storage.container import PathLike
 from lautum.storage.kinds import Kind, write_file
-from lautum.storage.parts import PARTS
+from lautum.storage.parts import PARTS, check_parameters
 from lautum.storage.records import Record, require, require_array
 from lautum.storage.tree_text import text_shape
 from lautum.support.arrays import Array
@@ -46,6 +46,8 @@ def check_summary(summary: SourceSummary) -> None:
     require(summary.classes is None or not content or enough, "it has too few classes")
     if summary.baseline or isinstance(content, Statistics):  # a published table may lack one
         require(outcome.suits_baseline(summary.baseline), "its baseline does not suit its task")
+    if summary.parameters or isinstance(content, Statistics):
+        check_parameters(outcome.with_parameters(summary.parameters))
     require(summary.rows is None or summary.rows > 0, "it has no rows")
     require(not classes or summary.event in (None, *classes), "its event is no class")
     require_sketched_columns(summary.sketch, len(columns))

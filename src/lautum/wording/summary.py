@@ -9,7 +9,7 @@ from lautum.features.encoder import MISSING
 from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.sources.learned import LearnedRows, LearnedSources
 from lautum.sources.site import Statistics
-from lautum.sources.summary import Coefficients, SourceSummary
+from lautum.sources.summary import Coefficients, SourceSummary, outcome_of_summary
 from lautum.support.names import counted
 from lautum.wording.encodings import encodings_disclosed, term_in_words
 from lautum.wording.terminal import wrapped
@@ -40,6 +40,7 @@ def describe(summary: SourceSummary) -> Iterator[str]:
         yield wrapped(f"{title}: {', '.join(map(repr, summary.classes))}", "  ")
     if summary.event is not None:
         yield f"Event: {summary.event!r}"
+    yield from (wrapped(line, "  ") for line in outcome_of_summary(summary).parameter_lines())
     if baseline := summary.baseline:
         each = zip(baseline.cumulative, baseline.ends, strict=True)
         shares = ", ".join(f"{share:.0%} by {end:g}" for share, end in each)

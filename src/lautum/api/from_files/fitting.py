@@ -14,7 +14,7 @@ from lautum.api.from_files.loading import Loader
 from lautum.api.from_files.roles import Roles
 from lautum.api.from_files.sources import load_files
 from lautum.api.from_files.summaries import summary_notes, task_of_summaries
-from lautum.api.from_files.task import as_labels, settle_task, suited_outcome
+from lautum.api.from_files.task import as_labels, declared_order, settle_task, suited_outcome
 from lautum.api.given import Given
 from lautum.api.parameters import settings_of
 from lautum.assessment.result import Assessment
@@ -59,6 +59,8 @@ def read_files(
         chosen = better_alternative(outcome, given, checked | found, settings.seed)
         outcome, why = chosen or (outcome, why)
     found |= {"horizon": roles.horizon, "censored": roles.censored}
+    if "order" in outcome.declared.options:
+        found |= {"ordered": declared_order(roles) or True}
     estimator = _estimator(outcome, parameters | found)
     paths = [data, *(source for source in sources if isinstance(source, Path))]
     return estimator, replace(

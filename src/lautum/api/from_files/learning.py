@@ -10,7 +10,7 @@ from lautum.api.from_files.arguments import assemble, with_truths_as_numbers
 from lautum.api.from_files.loading import Loader, TableFile
 from lautum.api.from_files.roles import Roles
 from lautum.api.from_files.sources import Files
-from lautum.api.from_files.task import as_labels, settle_task
+from lautum.api.from_files.task import as_labels, declared_order, settle_task
 from lautum.api.given import Given
 from lautum.api.learning import Sample, Taught, learn_from
 from lautum.api.streams import FilePart, over_files, positions_of
@@ -63,6 +63,7 @@ def learn_from_files(
         horizon=roles.horizon,
         pos_label=roles.positive,
         censored=roles.censored,
+        order=declared_order(roles),
         keep_columns=found["keep_columns"],
         text_columns=found["text_columns"],
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lautum.files.options import Selection
-from lautum.outcomes.tasks import LABEL, TASKS, Task, task_named
+from lautum.outcomes.tasks import LABEL, TASKS, Task, task_named, task_taking
 from lautum.support.errors import InputError, checked_horizon
 from lautum.support.names import fold
 
@@ -23,6 +23,7 @@ class Roles:
     horizon: float | None = None
     positive: str | None = None  # the label's value that is the event
     censored: str | None = None  # and the one that is none
+    order: Sequence[object] | None = None  # the grades, from the lowest
     weight: str | None = None
     subgroup: str | None = None  # it stays a feature, unless it has another role
     date: str | None = None  # the same
@@ -45,6 +46,10 @@ class Roles:
         With --label alone, they are returned unchanged, and `task` may still be None.
         """
         checked_horizon(self.horizon, "--horizon")
+        if self.order is not None and self.task != (graded := task_taking("order").name):
+            if self.task is not None:
+                raise InputError(f"--order is for --task {graded}. Leave out --order or --task.")
+            return replace(self, task=graded).settled()
         others = [task for task in TASKS if task.column_names != [LABEL.name]]
         implied = [task for task in others if self._points_to(task)]
         if not implied and self.horizon is None and self.censored is None:

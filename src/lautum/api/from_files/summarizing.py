@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from lautum.api.from_files.roles import Roles
-from lautum.api.from_files.task import MOST_NUMBERED_CLASSES, settle_task
+from lautum.api.from_files.task import MOST_NUMBERED_CLASSES, declared_order, settle_task
 from lautum.api.streams import summarize_stream
 from lautum.files.options import ReadOptions
 from lautum.files.streaming import TableStream
@@ -50,6 +50,7 @@ class SourceTable:
             horizon=roles.horizon,
             pos_label=roles.positive,
             censored=roles.censored,
+            order=declared_order(roles),
             keep_columns=tuple(map(self._stream.column, roles.keep)),
         )
         summary, warnings = summarize_stream(

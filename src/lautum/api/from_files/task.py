@@ -1,13 +1,16 @@
 """Inferring the task from the labels, when the user has not named it."""
 
 import re
+from collections.abc import Sequence
 
 import pandas as pd
 from pandas.api import types
 
+from lautum.api.from_files.roles import Roles
 from lautum.api.given import Given
 from lautum.features.columns import as_numbers, as_text
 from lautum.outcomes import Outcome, outcome_for
+from lautum.outcomes.grade_order import checked_order, has_grades, in_words, order_in
 from lautum.outcomes.tasks import task_named
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
@@ -52,10 +55,16 @@ def _task(
         return given, f"Task: {given}, {why}."
     if exposed:
         return "count", "Task: count, since --exposure is given. For costs, give --task amount."
+    if has_grades(labels):
+        return "ordinal", (
+            f"Task: ordinal, since {name} is ordered ({in_words(order_in(labels) or ())}). To "
+            "ignore the order, give --task classification."
+        )
     if not types.is_numeric_dtype(labels):
         return "classification", (
             f"Task: classification, since {name} holds words ({listed(sorted(distinct), 3)}). "
             "For --task regression, write them as numbers."
+            + (" If they are grades, give their --order." if len(distinct) > 2 else "")
         )
     whole = bool((distinct % 1 == 0).all())
     or_count = counts and whole and distinct.min() >= 0
@@ -65,6 +74,7 @@ def _task(
         return "classification", (
             f"Task: classification, since {name} holds only {values}. If it is a quantity, give "
             f"--task regression{' or --task count' if or_count else ''}."
+            + (" If they are grades, give --task ordinal." if len(distinct) > 2 else "")
         )
     others = "--task count or --task classification" if or_count else "--task classification"
     return "regression", (
@@ -73,19 +83,29 @@ def _task(
     )
 
 
-def suited_outcome(task: str, given: Given) -> Outcome:
+def suited_outcome(task: str, given: Given, order: Sequence[object] | None = None) -> Outcome:
     """Return the task's outcome, of the family that suits the labels and any summaries."""
     labels = as_numbers(pd.Series(given.y.first))
-    return outcome_for(task).suited_to(labels, [one.family for one in given.summaries])
+    return outcome_for(task, order).suited_to(labels, [one.family for one in given.summaries])
+
+
+def declared_order(roles: Roles) -> list[object] | None:
+    """Return the grades that --order lists, checked; None without it."""
+    return None if roles.order is None else checked_order(roles.order)
 
 
 def as_labels(labels: pd.Series, task: str) -> pd.Series:
     """Return classes as integers if all are whole numbers, so that 2 sorts before 10, or as text.
 
-    Labels that are not classes are returned unchanged.
+    Labels that are not classes are returned unchanged, and grades keep any order of their own.
     """
-    if task_named(task).columns[0].read_as != "category":
+    declared = task_named(task)
+    if declared.columns[0].read_as != "category":
         return labels
+    if order := order_in(labels):
+        if "order" in declared.options:
+            return labels.cat.rename_categories(as_labels(pd.Series(order), task).tolist())
+        labels = labels.astype(object)
     distinct = labels.dropna().unique()
     texts = as_text(distinct)
     if all(map(_WHOLE.fullmatch, texts)):

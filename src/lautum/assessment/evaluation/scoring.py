@@ -71,7 +71,7 @@ class Scored:
         model = None if constant else _Fixed(self.raw - rows.offset[:, None])
         found = outcome.measure(Trial(rows, self.raw, self._worth, level, model))
         if constant:  # it is these rows' own, so by definition it explains none of their spread
-            found |= {one: Estimate(0.0) for one in found if one.is_share_explained}
+            found |= {one: Estimate(0.0) for one in found if one.explains}
         return {measure.name: figure for measure, figure in found.items()}
 
     def guessed(self) -> "Scored":

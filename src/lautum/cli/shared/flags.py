@@ -1,5 +1,6 @@
 """The flags that `fit`, `sites` and `summarize` have in common, each declared once."""
 
+import csv
 import functools
 import inspect
 from collections.abc import Callable, Mapping
@@ -114,6 +115,7 @@ def _role_flags() -> dict[str, inspect.Parameter]:
     timed = next(task.title for task in TASKS if "horizon" in task.options)
     rest = {
         "task": (choices, "Data", "TASK", f"{', '.join(others)} or {last}. By default, inferred."),
+        "order": (str, "Data", "A,B,C", "The label's grades, from the lowest. Implies ordinal."),
         "drop": (list[str], "Data", "COL", "Leave out. Repeatable."),
         "use": (list[str], "Data", "COL", "Use it as it is: no id, no code. Repeatable."),
         "exposure": (str, "Data", "COL", "For counts and amounts: each row's time or population."),
@@ -137,12 +139,21 @@ def _role_flags() -> dict[str, inspect.Parameter]:
     }
 
 
-def _roles(*, drop: list[str] | None, use: list[str] | None, **given: Any) -> Roles:
+def _roles(
+    *, drop: list[str] | None, use: list[str] | None, order: str | None, **given: Any
+) -> Roles:
     """Return the values of the flags of `_role_flags` as `Roles`."""
     names = dict.fromkeys(name for task in TASKS for name in task.column_names)
     columns = {name: given.pop(name) for name in names}
     labels = {name: column for name, column in columns.items() if column is not None}
-    return Roles(labels=labels, drop=drop or (), keep=use or (), **given)
+    return Roles(labels=labels, drop=drop or (), keep=use or (), order=comma_list(order), **given)
+
+
+def comma_list(text: str | None) -> list[str] | None:
+    """Return the items of a flag such as A,B,C, of which any may be quoted; None without it."""
+    if text is None:
+        return None
+    return [one.strip() for one in next(csv.reader([text], skipinitialspace=True), [])]
 
 
 def _expanded(

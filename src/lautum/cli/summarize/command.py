@@ -75,6 +75,7 @@ def summarize(
     of_rows = {
         "--positive": roles.positive,
         "--censored": roles.censored,
+        "--order": roles.order,
         "--drop": roles.drop,
         "--use": roles.keep,
         "--exposure": roles.exposure,

@@ -1,6 +1,5 @@
 """What `lautum summarize` prints and writes."""
 
-import csv
 from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
@@ -11,6 +10,7 @@ from lautum.api.from_files.roles import Roles
 from lautum.api.from_files.summarizing import SourceTable
 from lautum.api.results import LearnedSources, SourceSummary, public
 from lautum.cli.fit.work import show_notes
+from lautum.cli.shared.flags import comma_list
 from lautum.cli.shared.terminal import note, tell
 from lautum.files.options import ReadOptions
 from lautum.sources.summaries.cluster import connected
@@ -86,7 +86,7 @@ def of_coefficients(
         label=next(iter(roles.labels.values()), None) or None,
         name=name,
         rows=rows,
-        classes=None if classes is None else [one.strip() for one in next(csv.reader([classes]))],
+        classes=comma_list(classes),
     )
     tell(warnings)
     return summary

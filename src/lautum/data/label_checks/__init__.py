@@ -1,7 +1,7 @@
 """The screening that depends on the kind of label. A task declares which of these suits it."""
 
 from lautum.data.label_checks.bounded import LabelChecks
-from lautum.data.label_checks.classes import ClassChecks
+from lautum.data.label_checks.classes import ClassChecks, GradeChecks
 from lautum.data.label_checks.follow_up import FollowUpChecks
 from lautum.data.label_checks.numbers import NumberChecks, QuantityChecks
 from lautum.outcomes import Outcome
@@ -11,6 +11,7 @@ _CHECKS: dict[str, type[LabelChecks]] = {
     "numbers": NumberChecks,
     "quantities": QuantityChecks,
     "classes": ClassChecks,
+    "grades": GradeChecks,
     "follow-up": FollowUpChecks,
 }
 

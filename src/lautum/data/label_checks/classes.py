@@ -13,7 +13,7 @@ from lautum.features.columns import RowNamer, as_text
 from lautum.outcomes import outcome_for
 from lautum.support.arrays import Array
 from lautum.support.findings import Finding
-from lautum.support.names import counted, in_order
+from lautum.support.names import counted
 
 
 class ClassChecks(LabelChecks):
@@ -41,7 +41,8 @@ class ClassChecks(LabelChecks):
     def usable_in_summary(self, sample: SourceSample, horizon: float | None) -> UsableLabels:
         """Return an outcome without the rare classes, whose columns of X'y would be their rows."""
         counts = sample.counts
-        keys = sorted((key for key in counts if counts[key] >= sample.fewest), key=in_order)
+        common = [key for key in counts if counts[key] >= sample.fewest]
+        keys = self.outcome.sorted_keys(common, sample.labels)
         warnings = []
         if rare := counts.total() - sum(counts[key] for key in keys):
             said = (
@@ -52,3 +53,9 @@ class ClassChecks(LabelChecks):
         spellings = spellings_by_key(sample.labels, sample.fewest)
         classes = [text for key in keys for text in spellings[key]]
         return UsableLabels(outcome_for(self.outcome.task, classes), warnings=warnings)
+
+
+class GradeChecks(ClassChecks):
+    """Classes that have an order, so that a column may give the label away by its size."""
+
+    unordered = False

@@ -73,7 +73,7 @@ def _convert(column: Column, cells: pa.Array) -> Any:
         return moments
     if kind == "text":
         return verbatim(cells)
-    if pa.types.is_dictionary(stored) and stored.ordered and column.role == "feature":
+    if pa.types.is_dictionary(stored) and stored.ordered and column.role in ("feature", "label"):
         return _ordered_categories(column, cells)
     cells = as_text(cells)
     column.cells = cells

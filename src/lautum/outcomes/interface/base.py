@@ -100,6 +100,11 @@ class OutcomeBase(ABC):
         return None if self.classes is None else list(self.classes.tolist())
 
     @property
+    def scale_names(self) -> list[str]:
+        """Return the names of the values 1, 2... that `calibration` gives, if they have any."""
+        return []
+
+    @property
     def label_in_words(self) -> str:
         """Return what is predicted, such as "a number" or "one of 3 classes"."""
         return self.wording.label.format(classes=len(self.class_names or ()))

@@ -113,6 +113,10 @@ class Predicting(OutcomeBase):
         low, high = self.prediction(np.array(raw_limits)[:, None])
         return [f"Labels' range, widened and rounded: {low:.6g} to {high:.6g}"]
 
+    def parameter_lines(self) -> list[str]:
+        """Return the lines that say what its `parameters` disclose."""
+        return []
+
     def with_parameter_rows(self, coefficients: pd.DataFrame, intercept: Array) -> pd.DataFrame:
         """Return a table of coefficients with rows for any extra parameters.
 

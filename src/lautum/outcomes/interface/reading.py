@@ -14,7 +14,7 @@ from lautum.rows import RESPONSE, Labels, Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
-from lautum.support.names import NameIndex
+from lautum.support.names import Key, NameIndex, in_order
 
 
 class Reading(OutcomeBase):
@@ -61,6 +61,14 @@ class Reading(OutcomeBase):
     def naming_classes(self, y: pd.Series) -> pd.Series:
         """Return those of the labels that name a class."""
         return y
+
+    def beside(self, offered: Sequence[Sequence[str]]) -> Self:
+        """Return it ready to read labels, given the classes of each source that has no rows."""
+        return self
+
+    def sorted_keys(self, keys: Sequence[Key], y: pd.Series) -> list[Key]:
+        """Return some of these labels' strata, in the order in which a summary lists them."""
+        return sorted(keys, key=in_order)
 
     def reading_notes(self, y: pd.Series) -> list[Finding]:
         """Return notes on how `read` took the words in the first column."""

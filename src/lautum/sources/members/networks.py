@@ -170,4 +170,4 @@ def _fit_networks(data: SourceData, most: int) -> Networks | None:
     # R squared must clearly exceed one held-out row's worth, which the best epoch has by chance.
     if np.mean(explained) - (2 * stats.sem(explained) if count > 1 else 0) < 8 / len(rows):
         return None
-    return Networks(inputs, fitted, centre, scale, limits, link)
+    return Networks(inputs, fitted, centre, scale, limits, link, outcome.loss.link_table)

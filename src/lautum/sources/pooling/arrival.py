@@ -9,12 +9,11 @@ from lautum.data.dataset import Dataset
 from lautum.data.detectors.scales import MISMATCH, SKEWED_MISMATCH, least_gross, summary_factors
 from lautum.features.encoder import Encoder, fit_encoder
 from lautum.features.recoding import Recoding, recoding_of
-from lautum.outcomes import outcome_for
 from lautum.sources.learned import LearnedRows
 from lautum.sources.pooling.other_family import in_our_family
 from lautum.sources.pooling.published import published_site
 from lautum.sources.site import Site, Statistics
-from lautum.sources.summary import Coefficients, SourceSummary
+from lautum.sources.summary import Coefficients, SourceSummary, outcome_of_summary
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 
@@ -56,7 +55,7 @@ def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: 
     defaults = statistics.constants.copy()
     defaults[encoder.numbers] = encoder.fill
     factors = _feature_factors(summary, encoder, recoding, target, own)
-    theirs = outcome_for(summary.task, summary.classes, family=summary.family).on(summary.baseline)
+    theirs = outcome_of_summary(summary)
     factor = _label_factor(statistics, target)
     site = Site(
         (str(summary.name),),
@@ -66,6 +65,7 @@ def _site(summary: SourceSummary, statistics: Statistics, target: Dataset, own: 
         target.outcome.conversion(theirs, statistics.moments.rows, factor),
         label_factor=factor,
         baseline=summary.baseline,
+        outcome=theirs,
     )
     if not isinstance(summary, LearnedRows):
         return site

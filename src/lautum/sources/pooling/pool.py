@@ -37,10 +37,12 @@ class Sources:
     of_rows: Site | None  # the largest that was learned from rows
     baseline: Baseline | None  # the shape of the largest that has one, up to the fit's horizon
     labels_seen: int  # the sources' total rows; a published model counts none
+    outcome: Outcome  # the fit's, with any `parameters` that it has borrowed
 
 
 def pool(outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]) -> Sources:
     """Return the sites joined, in the target's columns."""
+    outcome, sites = _with_borrowed_parameters(outcome, sites)
     ranges = []
     stages = []
     rows = []
@@ -66,7 +68,27 @@ def pool(outcome: Outcome, sites: Sequence[Site], columns: Sequence[Column]) -> 
         of_rows=max(learned, key=lambda site: site.statistics.moments.rows, default=None),
         baseline=_borrowed_baseline(outcome, sites),
         labels_seen=sum(site.statistics.moments.rows for site in sites if not site.published),
+        outcome=outcome,
     )
+
+
+def _with_borrowed_parameters(
+    outcome: Outcome, sites: Sequence[Site]
+) -> tuple[Outcome, list[Site]]:
+    """Return the outcome with one site's `parameters`, and the sites converted to suit those.
+
+    That site is the largest, and by preference one whose models the first stage blends.
+    """
+    converted = list(sites)
+    sizes = [site.statistics.moments.rows for site in sites]
+    for i in sorted(range(len(sites)), key=lambda i: (not sites[i].quadratics, -sizes[i])):
+        site = sites[i]
+        if site.outcome and site.outcome.parameters:
+            outcome = outcome.borrowing(site.outcome, sizes[i])
+            conversion = outcome.conversion(site.outcome, sizes[i], site.label_factor)
+            is_ours = site.is_ours and conversion.changes_nothing
+            converted[i] = replace(site, conversion=conversion, is_ours=is_ours)
+    return outcome, converted
 
 
 def _borrowed_baseline(outcome: Outcome, sites: Sequence[Site]) -> Baseline | None:
@@ -120,7 +142,7 @@ def _aligned(
             singly.append(replace(mapped, penalty=one.penalty, dispersion=noise))
         if not site.quadratics:
             singly.append(_alone(outcome, site, own))
-        if site.conversion.classes is not None:
+        if site.conversion.classes is not None and outcome.outputs > 1:
             partial.append((own.gram, site.conversion.classes))
     assert total is not None
     pooled = singly[0]

@@ -1,5 +1,6 @@
 """From a source's parts to its summary: the steps in order, and the warnings for its owner."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -56,6 +57,7 @@ class Request:
     horizon: float | None = None
     pos_label: object = None
     censored: object = None
+    order: Sequence[object] | None = None  # of grades, if the user declared it
     keep_columns: tuple[str, ...] = ()  # used as they are, whatever they look like
     text_columns: tuple[str, ...] = ()  # for saved sources only
     # The rest come from the table.
@@ -68,7 +70,8 @@ class Request:
 
 def summary_of(passes: Passes, request: Request) -> tuple[SourceSummary, list[Finding]]:
     """Return the summary, and warnings for its owner, which may name rows and stay out of it."""
-    outcome = outcome_for(request.task).for_reading(request.pos_label, request.censored)
+    outcome = outcome_for(request.task, request.order)
+    outcome = outcome.for_reading(request.pos_label, request.censored)
     survey, passes = survey_without_codes(passes, outcome, request.width, request.keep_columns)
     labelled = survey.counts.total()
     found = list(survey.warnings)
@@ -133,7 +136,8 @@ def _summary(
     screened = (rows.with_inputs(told.coded), columns, [np.arange(len(rows))])
     if leaks := checks.leak_positions(*screened):
         found += checks.leaks(*screened, ())
-    outcome = with_source_baseline(rule.outcome, rows.with_inputs(told.coded), told.encoder)
+    unsampled, _ = rule.outcome.unsampled(rows.with_inputs(told.coded), survey.rate_of)
+    outcome = with_source_baseline(rule.outcome, unsampled, told.encoder)
     rows = outcome.placed(replace(rows, position=sample.positions))
     stream = None if whole else passes
     on_baseline = replace(rule, outcome=outcome)
@@ -163,6 +167,7 @@ def _summary(
         columns=columns,
         content=statistics,
         baseline=outcome.baseline,
+        parameters=dict(outcome.parameters),
         sketch=sketch_of(outcome, rows.with_inputs(told.coded)) if whole else None,
         leaks=tuple(sorted(leaks)),
         zones=request.zones,

@@ -51,7 +51,7 @@ def sample_coding(sample: FittedSample, name_position: RowNamer) -> SampleCoding
     outcome, rows = data.outcome.restricted_to(data.source_rows())
     inputs = recoding_of(learned.columns, data.columns).recode(rows.inputs)
     rows = replace(rows, inputs=inputs, position=sample.positions[rows.position])
-    coding = _first_coding(sample, outcome, name_position)
+    coding = _first_coding(sample, outcome.with_parameters(learned.parameters), name_position)
     coding = _with_screening(coding, chunk, rows, name_position)
     ungrouped = np.empty(0, np.intp)
     if sample.cross_fits:

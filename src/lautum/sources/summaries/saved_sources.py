@@ -92,7 +92,7 @@ def _shareable(data: Dataset) -> tuple[Dataset, list[str]]:
 def _learned_rows(empty: SourceSummary, site: Site, data: Dataset) -> LearnedRows:
     statistics = site.statistics
     pooled = statistics.moments
-    assert isinstance(pooled, Quadratic) and site.source_models
+    assert isinstance(pooled, Quadratic) and site.source_models and site.outcome
     rows = data.source_rows()
     if site.columns != data.columns:
         rows = rows.with_inputs(site.recoding.recode(rows.inputs))
@@ -140,6 +140,7 @@ def _learned_rows(empty: SourceSummary, site: Site, data: Dataset) -> LearnedRow
         notes=(*empty.notes, *withheld_note(site.columns, statistics.encoder, kept)),
         columns=site.columns,
         baseline=site.baseline,
+        parameters=dict(site.outcome.parameters),
         content=content,
         leaks=tuple(i for i, column in enumerate(site.columns) if column.name in leaking),
     )

@@ -92,9 +92,8 @@ def statistics_of(
     `passes` is None when the sample is the whole source, and `gridded` when it has no trees.
     """
     outcome = rule.outcome
-    keys = list(survey.counts)
     rates = outcome.ranged_labels(rows)
-    rows, shift = outcome.unsampled(rows, dict(zip(keys, survey.rates(keys), strict=True)))
+    rows, shift = outcome.unsampled(rows, survey.rate_of)
     sample = [rows.with_inputs(told.encoder.features(told.coded))]
     fit = fit_linear(outcome, sample)
     centre = rows.mean(outcome.magnitudes(rows))

@@ -47,6 +47,11 @@ class Survey:
         even = self.wanted / max(counts.total(), 1)
         return [min(max(even, _ROWS_OF_A_STRATUM / max(counts[key], 1)), 1.0) for key in keys]
 
+    @property
+    def rate_of(self) -> dict[Key, float]:
+        """Return the sampling rate of every stratum."""
+        return dict(zip(self.counts, self.rates(list(self.counts)), strict=True))
+
     def count(self, chunk: Chunk, strata: Strata) -> None:
         found = np.bincount(strata.codes + 1, minlength=len(strata.keys) + 1).tolist()
         for key, count in zip(strata.keys, found[1:], strict=True):
