@@ -66,32 +66,29 @@ def fitted_models():
     X["ward"] = rng.choice(["north", "south", "east"], ROWS)
     y = np.sin(2 * X["dose"]) + X["age"] + (X["ward"] == "south") + rng.normal(0, 0.7, ROWS)
     site = {"sample_domain": np.where(np.arange(ROWS) < TARGET_ROWS, "ours", "theirs")}
+    linear = {"target_domain": "ours", "first_stage": "linear"}
     stage = make_pipeline(StandardScaler(), PoissonRegressor())
     trees = lightgbm.LGBMRegressor(n_estimators=3, verbose=-1).fit(X[["dose", "age"]], y)
     return {
         "booster": TransferRegressor(first_stage=trees.booster_).fit(
             X[["dose", "age"]][:12], y[:12]
         ),
-        "survival": TransferSurvival(target_domain="ours", first_stage="linear", horizon=2).fit(
+        "survival": TransferSurvival(horizon=2, **linear).fit(
             X, pd.DataFrame({"time": np.exp(-y), "event": X.index % 4 > 0}), **site
         ),
-        "competing": TransferSurvival(target_domain="ours", first_stage="linear", horizon=2).fit(
+        "competing": TransferSurvival(horizon=2, **linear).fit(
             X, pd.DataFrame({"time": np.exp(-y), "event": X.index % 3}), **site
         ),
-        "amounts": TransferRegressor(
-            target_domain="ours", loss="tweedie", first_stage="linear"
-        ).fit(X, np.maximum(y, 0), **site),
-        "grades": TransferClassifier(target_domain="ours", first_stage="linear").fit(
+        "amounts": TransferRegressor(loss="tweedie", **linear).fit(X, np.maximum(y, 0), **site),
+        "grades": TransferClassifier(**linear).fit(
             X, pd.qcut(y, 3, labels=["low", "middle", "high"]), **site
         ),
         "raw_columns": of_raw_columns(),
         "trees": TransferRegressor(target_domain="ours").fit(X, y, **site),
-        "two_classes": TransferClassifier(target_domain="ours", first_stage="linear").fit(
-            X, y > 0, **site
+        "two_classes": TransferClassifier(**linear).fit(X, y > 0, **site),
+        "three_classes": TransferClassifier(ordered=False, **linear).fit(
+            X, pd.qcut(y, 3, labels=["low", "middle", "high"]), **site
         ),
-        "three_classes": TransferClassifier(
-            ordered=False, target_domain="ours", first_stage="linear"
-        ).fit(X, pd.qcut(y, 3, labels=["low", "middle", "high"]), **site),
         "own_stage": TransferRegressor(target_domain="ours", loss="poisson", first_stage=stage).fit(
             X[["dose", "age"]], rng.poisson(np.exp(y / 2)), **site
         ),
