@@ -79,7 +79,7 @@ def test_9999_among_new_exposures_is_named():
 
 
 def events(name, values=(1, 0), positive=None):
-    return read_events(pd.Series(values, name=name), positive, (), str).tolist()
+    return read_events(pd.Series(values, name=name), positive, None, (), str).tolist()
 
 
 @pytest.mark.parametrize(

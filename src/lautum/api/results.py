@@ -123,8 +123,9 @@ class Evaluation(evaluation.Evaluation):
         verdict: "worse" when the loss is clearly above the expected, "as_expected" when it is near
             or below that and is surely not twice it, otherwise "unclear".
         reason: why, in a word. For "worse": "higher_loss", "miscalibrated" (a new intercept would
-            remove most of the excess) or "new_classes". For "as_expected": "similar_loss",
-            "lower_loss" or "biased" (a new intercept would clearly lower the loss all the same).
+            remove most of the excess), "no_better" (guessing now clearly beats it) or
+            "new_classes". For "as_expected": "similar_loss", "lower_loss" or "biased" (a new
+            intercept would clearly lower the loss all the same).
             For "unclear": "imprecise", "no_labels", "few_rows", "same_labels",
             "short_follow_up", "no_expectation", "fitted_rows" or "new_classes".
         advice: the same in sentences, with what to do.

@@ -56,7 +56,8 @@ def ridge_path(features: Array, labels: Array, variances: Array, *, free_outputs
     rows, width = features.shape
     if rows <= width:
         spectrum, basis = np.linalg.eigh(features @ features.T)
-        spectrum = np.maximum(spectrum, 0)
+        # Centring leaves one direction empty, whose rounding error a wide prior would magnify.
+        spectrum = np.where(spectrum > 1e-12 * spectrum[-1], spectrum, 0.0)
     else:
         spectrum, directions = np.linalg.eigh(features.T @ features)
         kept = spectrum > 1e-12 * spectrum[-1]

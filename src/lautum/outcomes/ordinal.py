@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -56,7 +56,7 @@ class Ordinal(Classes):
 
     classes: Array = None  # type: ignore[assignment]  # until the labels have been read
     offered: tuple[Sequence[str], ...] = ()  # the orders of the sources that have no rows
-    is_borrowed: bool = False  # whether the cut points are a source's
+    cuts_from: Literal["target", "source"] = "target"
     # The target's positions, and for each, the cut points had its group been left out.
     left_out: tuple[Array, Array] | None = None
 
@@ -152,7 +152,7 @@ class Ordinal(Classes):
         return {_CUTS: (len(self.classes) - 1,)}
 
     def suits_parameters(self) -> bool:
-        return bool((np.diff(self.cuts) > 0).all())
+        return bool(self.parameters and (np.diff(self.cuts) > 0).all())
 
     def started(self, rows: Rows) -> "Ordinal":
         """Return it with the cut points of the grades' shares: the sources', if any have rows."""
@@ -169,18 +169,18 @@ class Ordinal(Classes):
         return self._at(other.parameters[_CUTS])
 
     def unborrowed(self) -> "Ordinal":
-        return replace(self, is_borrowed=False)
+        return replace(self, cuts_from="target")
 
     def borrowing(self, theirs: Outcome, rows: int) -> "Ordinal":
-        if self.is_borrowed:
+        if self.cuts_from == "source":
             return self
         cuts = self._among_ours(theirs, rows)
-        return replace(self._at(cuts), is_borrowed=True)
+        return replace(self._at(cuts), cuts_from="source")
 
     def borrowing_from_model(self, predictor: Any, X: Any) -> "Ordinal":
         logs = self.class_scores(predictor, X)
         cuts = matching_cuts(self.link(logs)[:, 0], softmax(logs.clip(logs.max() - 20), axis=1))
-        return replace(self._at(cuts), is_borrowed=True)
+        return replace(self._at(cuts), cuts_from="source")
 
     def fitted_given(
         self, rows: Rows, scores: Array, worth: Array, borrowed: Baseline | None
@@ -190,8 +190,9 @@ class Ordinal(Classes):
     def fitted_to_target(
         self, rows: Rows, worth: Array, borrowed: Baseline | None, scores: FitScores
     ) -> "Ordinal":
-        fitted = self if self.is_borrowed else self.started(rows)
-        for _ in range(1 if self.is_borrowed else _ROUNDS):
+        is_borrowed = self.cuts_from == "source"
+        fitted = self if is_borrowed else self.started(rows)
+        for _ in range(1 if is_borrowed else _ROUNDS):
             left_out = scores(fitted, rows)[:, 0]
             fitted = fitted._refitted(self, rows, left_out, worth, tuning.CUT_POINTS_SLOPE)
         return fitted
@@ -221,8 +222,9 @@ class Ordinal(Classes):
         Their level stays, so that each candidate's prior decides how far the intercept moves.
         """
         graded = Graded(rows.labels, scores, worth)
-        cuts = prior.cuts if prior.is_borrowed else even_cuts(len(self.classes))
-        scales = tuning.GRADE_DEPARTURES if prior.is_borrowed else tuning.OWN_GRADE_DEPARTURES
+        is_borrowed = prior.cuts_from == "source"
+        cuts = prior.cuts if is_borrowed else even_cuts(len(self.classes))
+        scales = tuning.GRADE_DEPARTURES if is_borrowed else tuning.OWN_GRADE_DEPARTURES
         cuts, without = fit_cuts(cuts, graded, scales, slope_sd=slope_sd, groups=rows.group)
         level = best_intercept(self.cuts, graded) - best_intercept(cuts, graded)
         order = np.argsort(rows.position)
@@ -243,7 +245,7 @@ class Ordinal(Classes):
         """Return the shift that brings their cut points level with any that were borrowed."""
         places = self._places_in_order(theirs)
         shift = 0.0
-        if self.is_borrowed:
+        if self.cuts_from == "source":
             spacing = self.loss.gradient_curvature(np.arange(len(self.classes)), np.zeros((1, 1)))
             apart = (self.cuts - self._among_ours(theirs, rows))[places[:-1]]
             shift = np.average(apart, weights=spacing[1][places[:-1], 0] + 1e-9)

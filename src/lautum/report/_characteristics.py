@@ -46,12 +46,9 @@ def without_withheld(shift: pd.DataFrame, assessment: Assessment) -> pd.DataFram
     own = table[table["site"].isin(assessment.counts["site"][:1])]
     hidden = own[(own["level"] != "") & own["rows"].isna()]
     of_levels = shift["column"].isin(hidden["column"][hidden["level"] != MISSING])
-    of_gaps = shift["column"].isin(hidden["column"]) & shift["detail"].map(_is_of_gaps)
+    is_of_gaps = shift["detail"].astype(str).str.startswith("empty")
+    of_gaps = shift["column"].isin(hidden["column"]) & is_of_gaps
     return shift.assign(detail=shift["detail"].mask(of_levels | of_gaps, "withheld"))
-
-
-def _is_of_gaps(detail: str) -> bool:
-    return detail.startswith("empty")
 
 
 def _cell(record: dict[Any, Any], *, is_date: bool) -> tuple[str, str]:

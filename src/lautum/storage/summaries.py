@@ -46,8 +46,10 @@ def check_summary(summary: SourceSummary) -> None:
     require(summary.classes is None or not content or enough, "it has too few classes")
     if summary.baseline or isinstance(content, Statistics):  # a published table may lack one
         require(outcome.suits_baseline(summary.baseline), "its baseline does not suit its task")
-    if summary.parameters or isinstance(content, Statistics):
+    if summary.parameters:
         check_parameters(outcome.with_parameters(summary.parameters))
+    elif isinstance(content, Statistics):
+        require(outcome.suits_parameters(), "its parameters do not suit its task")
     require(summary.rows is None or summary.rows > 0, "it has no rows")
     require(not classes or summary.event in (None, *classes), "its event is no class")
     require_sketched_columns(summary.sketch, len(columns))

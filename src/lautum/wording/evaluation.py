@@ -68,6 +68,10 @@ _ADVICE = {
         "The model does worse than expected: {comparison}.",
         "Fit again with these rows as the target, and the earlier ones as a source.",
     ),
+    "no_better": (
+        "The model has stopped working: {comparison}, but guessing predicts these rows better.",
+        "Check how the labels are coded, and then fit again with these rows as the target.",
+    ),
     "biased": (
         "The model does as expected: {comparison}. But its level is off{level}.",
         _RECALIBRATE,
@@ -91,7 +95,8 @@ def evaluation_advice(evaluation: Evaluation) -> str:
         until=roughly(evaluation.until or 0, 3),
         assessed=roughly(cut_short_at(assessment) or assessment.horizon or 0, 3),
     )
-    if evaluation.verdict != "unclear" and _guessing_does_as_well(evaluation):
+    is_judged = evaluation.verdict != "unclear" and evaluation.reason != "no_better"
+    if is_judged and _guessing_does_as_well(evaluation):
         found += " On these rows, guessing does as well."
         if evaluation.verdict == "as_expected":
             step = "Fit again with these rows added."

@@ -19,6 +19,7 @@ _BY_CHANCE = 0.07  # one-sided; an assessment's intervals are widened, so it err
 _MARGIN = 1.1  # a loss is never worse for being less than this over the expected
 _FAR = 2.0  # the rows must rule out this much for a loss to be as expected
 _BIAS_ERRORS = 1.5  # of the gain from an intercept, which then lies about three errors from 0
+_GUESS_ERRORS = 2.5
 _LEAST = 1e-300
 
 
@@ -43,6 +44,8 @@ def compared(scored: Scored, assessment: Assessment) -> tuple[Verdict, Reason]:
     if matters and is_clear:
         mended = 1 - scored.recalibrated().loss / scored.loss
         return "worse", "miscalibrated" if mended > -math.expm1(-excess) / 2 else "higher_loss"
+    if assessment.use_verdict == "useful" and _loses_to_guessing(scored):
+        return "worse", "no_better"
     may_be_far = excess + multiplier(0.9, rows.units) * own_error > math.log(_FAR)
     if may_be_far or (matters and errors_above > 1):
         return "unclear", "imprecise"
@@ -65,6 +68,16 @@ def _excess(
     own_error = max(seen, least_variation / math.sqrt(len(rows)))
     its_error = _expected_error(assessment, measure.name, seen * math.sqrt(rows.units))
     return _Excess(value, own_error, value / math.hypot(own_error, its_error))
+
+
+def _loses_to_guessing(scored: Scored) -> bool:
+    """Return whether a constant clearly predicts these rows better, even with a new intercept.
+
+    Rows can get easier, as when events get rarer, and so hide that the model has stopped working.
+    """
+    measure = scored.outcome.measures[0]
+    excess = scored.recalibrated().losses[measure] - scored.guessed().losses[measure]
+    return scored.rows.mean(excess) > _GUESS_ERRORS * standard_error(excess, scored.rows)
 
 
 def _is_biased(scored: Scored) -> bool:

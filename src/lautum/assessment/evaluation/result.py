@@ -21,6 +21,7 @@ Reason = Literal[
     "imprecise",
     "miscalibrated",
     "higher_loss",
+    "no_better",
     "biased",
     "lower_loss",
     "similar_loss",

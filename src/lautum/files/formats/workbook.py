@@ -2,9 +2,10 @@
 
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.parsers.expat import ExpatError
@@ -135,11 +136,11 @@ class WorkbookSource(Source):
         try:
             if is_open_document(self.path):
                 sheets = measured_sheets(self.path)
-                sheet = self._chosen_sheet()
+                sheet = self._chosen_sheet(merged_cells=False)
                 marks = sheets[sheet.name]
             else:
                 check_workbook_size(self.path)
-                sheet = self._chosen_sheet()
+                sheet = self._chosen_sheet(merged_cells=True)
                 marks = Marks(unsaved_formulas(self.path, sheet.name), sheet.merged_cell_ranges)
                 marks.percentages = percentage_cells(self.path, sheet.name)
             rows = list(sheet.to_python(skip_empty_area=False)) if sheet.height else []
@@ -153,10 +154,11 @@ class WorkbookSource(Source):
                 "Save it again, or get a new copy."
             ) from error
 
-    def _chosen_sheet(self) -> Any:
+    def _chosen_sheet(self, *, merged_cells: bool) -> Any:
         """Return the sheet that --sheet names, or else the first visible one with a table."""
         with self.path.open("rb") as file:
             workbook = CalamineWorkbook.from_filelike(file)
+        sheet_named = partial(workbook.get_sheet_by_name, load_merged_cells=merged_cells)
         sheets = [
             sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet
         ]
@@ -169,18 +171,18 @@ class WorkbookSource(Source):
                 raise InputError(
                     f"There is no sheet {wanted!r} in {self.path}. {nearest(wanted, names)}"
                 )
-            sheet = workbook.get_sheet_by_name(name)
+            sheet = sheet_named(name)
         else:
             visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-            sheet = self._first_table(workbook, visible)
+            sheet = self._first_table(sheet_named, visible)
         self.form = f"sheet {sheet.name!r}"
         return sheet
 
-    def _first_table(self, workbook: Any, names: list[str]) -> Any:
+    def _first_table(self, sheet_named: Callable[[str], Any], names: list[str]) -> Any:
         """Return the first sheet of several rows and columns, which a page of notes is not."""
         fallback = None
         for name in names:
-            sheet = workbook.get_sheet_by_name(name)
+            sheet = sheet_named(name)
             if sheet.height > 1 and sheet.width > 1:
                 break
             if sheet.height > (fallback.height if fallback else 0):
@@ -190,7 +192,7 @@ class WorkbookSource(Source):
                 raise InputError(f"{self.path} is empty.")
             sheet = fallback
         others = [name for name in names if name != sheet.name]
-        if any(workbook.get_sheet_by_name(name).height for name in others):
+        if any(sheet_named(name).height for name in others):
             text = f"{self.path}: read the sheet {sheet.name!r}. Give --sheet for {listed(others)}."
             self.cautions.append(Finding("sheet", text))
         return sheet
