@@ -69,7 +69,7 @@ _ADVICE = {
         "Fit again with these rows as the target, and the earlier ones as a source.",
     ),
     "no_better": (
-        "The model has stopped working: {comparison}, but guessing predicts these rows better.",
+        "Guessing predicts these rows better than the model does, though {comparison}.",
         "Check how the labels are coded, and then fit again with these rows as the target.",
     ),
     "biased": (

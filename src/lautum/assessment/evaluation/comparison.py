@@ -19,7 +19,7 @@ _BY_CHANCE = 0.07  # one-sided; an assessment's intervals are widened, so it err
 _MARGIN = 1.1  # a loss is never worse for being less than this over the expected
 _FAR = 2.0  # the rows must rule out this much for a loss to be as expected
 _BIAS_ERRORS = 1.5  # of the gain from an intercept, which then lies about three errors from 0
-_GUESS_ERRORS = 2.5
+_GUESS_ERRORS = 2.0
 _LEAST = 1e-300
 
 
@@ -44,7 +44,7 @@ def compared(scored: Scored, assessment: Assessment) -> tuple[Verdict, Reason]:
     if matters and is_clear:
         mended = 1 - scored.recalibrated().loss / scored.loss
         return "worse", "miscalibrated" if mended > -math.expm1(-excess) / 2 else "higher_loss"
-    if assessment.use_verdict == "useful" and _loses_to_guessing(scored):
+    if assessment.use_verdict != "no_better" and _loses_to_guessing(scored):
         return "worse", "no_better"
     may_be_far = excess + multiplier(0.9, rows.units) * own_error > math.log(_FAR)
     if may_be_far or (matters and errors_above > 1):
@@ -76,7 +76,7 @@ def _loses_to_guessing(scored: Scored) -> bool:
     Rows can get easier, as when events get rarer, and so hide that the model has stopped working.
     """
     measure = scored.outcome.measures[0]
-    excess = scored.recalibrated().losses[measure] - scored.guessed().losses[measure]
+    excess = scored.recalibrated().losses[measure] - _MARGIN * scored.guessed().losses[measure]
     return scored.rows.mean(excess) > _GUESS_ERRORS * standard_error(excess, scored.rows)
 
 
