@@ -124,12 +124,20 @@ LEVEL_LADDER = ((1, 1.0), (3, 0.3), (10, 0.1))  # with masses, beside 1 for no s
 LEARNED_LEVEL_LADDER = ((1, 4.0), (3, 0.5))  # the same, beside the random-effects prior
 
 # The networks.
-NETWORKS = 3
+WEIGHT_FOR_TWO_NETWORKS = 0.3  # in the blend; a member with less is one network
 UNITS = 96  # of each of two layers
-NETWORK_RATE = 0.003
-WEIGHT_DECAY = 0.03
-NETWORK_PATIENCE = 6
+NETWORK_RATE = 0.007
+WEIGHT_DECAY = 2e-4
+AVERAGED_STEPS = 55  # the memory of the weights' moving average
+NETWORK_PATIENCE = 3
 FREQUENCIES = (0.3, 0.6, 0.6, 1.8)  # the deviations from which each number's are drawn
+
+# Quick refits, whose left-out rows only set weights, priors and estimates.
+QUICK_UNITS = 48
+QUICK_PATIENCE = 2
+QUICK_ROUNDS = 25  # of boosting, at a rate that makes up for the rest,
+MOST_QUICK_RATE = 0.35  # unless that would be higher
+QUICK_SITES = 3  # that trees which see the site are averaged over
 
 # The random-effects prior. The first is where the search for each scale starts.
 RANDOM_EFFECTS_START = Prior(1, 0.3, slope=0.1, linear=0.25, local=0.5)

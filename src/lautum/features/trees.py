@@ -50,6 +50,7 @@ def for_binning(parameters: Mapping[str, Any]) -> dict[str, Any]:
 
 def train(parameters: Mapping[str, Any], data: Any, rounds: int, **options: Any) -> Any:
     """Return `lightgbm.train`'s Booster, where the objective may be an `Objective`."""
+    options["keep_training_booster"] = True  # or LightGBM would write it as text, and read that
     own = parameters["objective"]
     if not isinstance(own, Objective):
         return import_lightgbm().train(dict(parameters), data, rounds, **options)

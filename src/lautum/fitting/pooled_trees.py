@@ -10,7 +10,7 @@ import numpy as np
 
 from lautum.features.trees import SiteTrees
 from lautum.rows import Rows
-from lautum.sources.members.boosting import Work
+from lautum.sources.members.boosting import Plan, Work, quickened
 from lautum.sources.members.site_trees import fit_site_trees
 from lautum.support.arrays import Array
 from lautum.support.threads import in_parallel
@@ -41,9 +41,10 @@ def fit_pooled_trees(
         kept = rows.take(np.append(np.ones(len(sources), dtype=bool), fold != left))
         intercept = work.outcome.intercept(kept)
         start = np.tile(intercept, (len(kept), 1))
-        return fit_site_trees(work, kept, start, rounds, target.domain[:1]), intercept
+        plan = quickened(work.outcome, rounds) if left < _FOLDS else Plan(rounds)
+        return fit_site_trees(work, kept, start, plan, target.domain[:1]), intercept
 
-    *refits, whole = in_parallel(without, range(_FOLDS + 1), work.threads)
+    whole, *refits = in_parallel(without, [_FOLDS, *range(_FOLDS)], work.threads)
     left_out = np.empty((len(target), work.outcome.outputs))
     for left, (trees, intercept) in enumerate(refits):
         left_out[fold == left] = trees.features(target.inputs[fold == left]) + intercept

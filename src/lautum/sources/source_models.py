@@ -23,7 +23,7 @@ from lautum.sources.members.trees import TreesMember
 from lautum.sources.source_residuals import SourceResiduals, fit_source_residuals
 from lautum.support.arrays import Array
 from lautum.support.progress import progress
-from lautum.support.threads import in_background
+from lautum.support.threads import in_background, in_parallel
 
 _DESCRIBED_CELLS = 500_000
 _STACKED_ROWS = 40_000
@@ -59,21 +59,27 @@ def fit_source_models(data: SourceData, options: FitOptions) -> SourceModels:
     validates = bool(trees and is_narrow(work.outcome, data.base.encoder))
     validation = None
     residuals = None
-    fitted = []
     slow = [kind for kind in kinds if kind.is_slow]
     with (
         progress(
             "Learning how sites differ", len(kinds) + 1, show=options.verbose and validates
         ) as advance,
-        in_background(lambda kind: kind.fit(data), slow, work.threads) as fit,
+        in_background(lambda kind: kind.fit(data), slow, work.threads) as slow_fit,
     ):
         if validates:
             weights, raw, validation = _validated(kinds, weights, data, as_new, sample)
             residuals = fit_source_residuals(work, sample, raw)
         advance(1)
-        for kind, weight in zip(kinds, weights, strict=True):
-            fitted.append(fit(kind) if weight or kind.is_base else None)
+
+        def fit(kind: type[Member]) -> Member | None:
+            weight = weights[kinds.index(kind)]
+            member = None
+            if weight or kind.is_base:
+                member = slow_fit(kind) if kind.is_slow else kind.fit(replace(data, weight=weight))
             advance(1)
+            return member
+
+        fitted = in_parallel(fit, kinds, work.threads)
     blend = blend_of(fitted, weights, data)
     lacks_metrics = options.forecast and not (validation and validation.unchanged)
     if lacks_metrics and (metrics := _held_out_metrics(data, sample)):
@@ -91,12 +97,12 @@ def _validated(
     rng = np.random.RandomState(data.work.seed)
     fold = _folds(data, sample, rng)
     if len(sample) >= len(rows) / 2:
-        raws = left_out(kinds, data, sample, fold, trees)
+        raws = left_out(kinds, data, sample, fold, trees, quick=True)
         weights = stacking_weights(outcome, sample, raws, usual)
         raw = np.tensordot(weights, raws, 1)
     else:
         weights = _weights_at_scale(kinds, usual, data, rows)
-        (raw,) = left_out([TreesMember], data, sample, fold, trees)
+        (raw,) = left_out([TreesMember], data, sample, fold, trees, quick=True)
     validation = cross_validate(outcome, sample, raw, data.base.encoder, trees.relevance, rng)
     return weights, raw, validation
 

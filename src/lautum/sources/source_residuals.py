@@ -6,7 +6,7 @@ import numpy as np
 
 from lautum import tuning
 from lautum.features.scale_trees import ScaleTrees
-from lautum.features.trees import Trees, import_lightgbm
+from lautum.features.trees import Trees, import_lightgbm, train
 from lautum.outcomes import Outcome
 from lautum.outcomes.residual_shape import g_and_h, shrunk_quantiles
 from lautum.outcomes.residuals import LeftOut, ResidualDistribution, fit_residuals
@@ -120,7 +120,7 @@ def _scale_trees(work: Work, left: LeftOut) -> Trees | None:
         categorical_feature=categories,
         params=parameters,
     )
-    pilot = lightgbm.train(
+    pilot = train(
         parameters,
         every.subset(np.flatnonzero(~held).tolist()),
         tuning.SCALE_ROUNDS,
@@ -129,4 +129,4 @@ def _scale_trees(work: Work, left: LeftOut) -> Trees | None:
     )
     if pilot.best_iteration <= 1:
         return None
-    return Trees(lightgbm.train(parameters, every, pilot.best_iteration).model_to_string(), 1, 1.0)
+    return Trees(train(parameters, every, pilot.best_iteration).model_to_string(), 1, 1.0)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lautum.engine.cholesky import inverses
 from lautum.features.encoder import Encoder
 from lautum.outcomes import Outcome
 from lautum.outcomes.intervals import standard_error
@@ -127,7 +128,8 @@ class _Alone:
         prior = self.intercept**2 + scale**2 * np.einsum("pbibj->pbij", blocks)
         root = self.root.reshape(pieces, -1, size, 1)
         residuals = self.residuals.reshape(*root.shape[:3], -1)
-        inverse = np.linalg.inv(np.eye(size) + root * prior * root.transpose(0, 1, 3, 2))
+        covariance = np.eye(size) + root * prior * root.transpose(0, 1, 3, 2)
+        inverse = inverses(covariance.reshape(-1, size, size))[0].reshape(prior.shape)
         explained = residuals - inverse @ residuals / np.einsum("pbii->pbi", inverse)[..., None]
         moved = explained.reshape(pieces, rows, -1)[self.present] / self.root[self.present]
         return np.asarray(self.start + moved)

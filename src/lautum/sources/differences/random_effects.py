@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
 from lautum import tuning
+from lautum.engine.cholesky import inverses
 from lautum.features.encoder import Encoder
 from lautum.features.local import distance_weights
 from lautum.outcomes import Outcome
@@ -21,7 +22,9 @@ from lautum.support.arrays import Array
 
 PIECE_ROWS = 64
 _MOST_COLUMNS = 100  # past this, the columns share one scale and one reach
-_STEPS = 25
+_STEPS = 10
+_TOLERANCE = 0.3  # on the gradient, in those units
+_PIECES_OF_A_PRIOR = 4  # so many tell as much of a shared scale as its prior does
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,15 @@ class RandomEffectsPrior:
 def feature_places(encoder: Encoder) -> tuple[Array, Array]:
     """Return each feature's row and column in a (2, columns) array of `RandomEffectsPrior`."""
     return (np.arange(encoder.width) >= len(encoder.numbers)).astype(np.intp), encoder.origins
+
+
+def _write_distances(features: Array, apart: Array) -> None:
+    """Write the L1 distances between each piece's rows into `apart`, (pieces, rows, rows)."""
+    if features.shape[2] == 1:
+        values = features.astype(np.float32)
+        np.abs(np.subtract(values, values.transpose(0, 2, 1), out=apart), out=apart)
+    else:
+        apart[:] = [cdist(piece, piece, "cityblock") for piece in features]
 
 
 class Pieces:
@@ -68,6 +80,7 @@ class Pieces:
         shape = (*places.shape, -1)
         step, weight = working(outcome, rows, raw, least=0.05)
         self.root = np.sqrt(weight).reshape(places.shape) * self.present
+        self.roots = (self.root[:, :, None] * self.root[:, None]).astype(np.float32)
         self.residuals = step.reshape(shape) * self.root[:, :, None]
         self.raw = raw.reshape(shape)
         self.counts = self.present.sum(axis=1)
@@ -80,16 +93,10 @@ class Pieces:
         if len(columns) > _MOST_COLUMNS:
             self.origins = np.zeros_like(self.origins)
         self.weights = distance_weights(encoder, rows.inputs, relevance)
-        self.apart = np.array(
-            [
-                [
-                    cdist(piece, piece, "cityblock")
-                    for piece in features[:, :, own] * self.weights[own]
-                ]
-                for own in self.origins == np.arange(self.origins.max() + 1)[:, None]
-            ],
-            dtype=np.float32,
-        )
+        by_origin = self.origins == np.arange(self.origins.max() + 1)[:, None]
+        self.apart = np.empty((len(by_origin), *self.roots.shape), np.float32)
+        for apart, own in zip(self.apart, by_origin, strict=True):
+            _write_distances(features[:, :, own] * self.weights[own], apart)
         # The scales at which the search starts.
         unit = outcome.unit(rows.labels)
         usual = tuning.RANDOM_EFFECTS_START
@@ -105,20 +112,26 @@ class Pieces:
 
     def most_probable(self) -> RandomEffectsPrior:
         """Return the prior at the mode of its log scales, each standard normal a priori."""
-        options = {"maxiter": _STEPS}
-        bounds = [(-5, 5)] * len(self.logs)
-        self.logs = minimize(
-            self._negative_log_posterior,
-            self.logs,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=bounds,
-            options=options,
-        ).x
+        # The first five scales are shared by all the columns, and so far better known. In units of
+        # their rough posterior deviations, the search takes a third of the steps.
+        units = np.ones(len(self.logs))
+        units[:5] = 1 / np.sqrt(1 + len(self.counts) / _PIECES_OF_A_PRIOR)
+
+        def objective(point: Array) -> tuple[float, Array]:
+            value, gradient = self._negative_log_posterior(units * point)
+            return value, units * gradient
+
+        bounds = np.outer(5 / units, [-1, 1])
+        options = {"maxiter": _STEPS, "gtol": _TOLERANCE}
+        found = minimize(
+            objective, self.logs, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        )
+        self.logs = units * found.x
+        self.covariance = self._covariance(self.logs)[0]
         intercept, slope, linear, local, reach = self._scales(self.logs)
         by_column = np.zeros((2, 2, self.columns))
         by_column[:, *self.places] = linear, self.weights * reach[self.origins]
-        added = np.einsum("pii->", self._covariance(self.logs)[0]) - self.root.size
+        added = np.einsum("pii->", self.covariance) - self.root.size
         typical = float(np.sqrt(added / (self.root**2).sum()))
         return RandomEffectsPrior(intercept, slope, by_column[0], local, by_column[1], typical)
 
@@ -127,9 +140,11 @@ class Pieces:
 
         Each piece is cut into blocks of `size` rows, which stand for a site's own labels.
         """
-        block = np.arange(PIECE_ROWS) // size
-        inverse = np.linalg.inv(self._covariance(self.logs)[0] * (block[:, None] == block))
-        unexplained = inverse @ self.residuals / np.einsum("pii->pi", inverse)[:, :, None]
+        count = PIECE_ROWS // size
+        blocks = self.covariance.reshape(-1, count, size, count, size)
+        inverse = inverses(np.einsum("pbibj->pbij", blocks).reshape(-1, size, size))[0]
+        pulls = inverse @ self.residuals.reshape(len(inverse), size, -1)
+        unexplained = (pulls / np.einsum("pii->pi", inverse)[..., None]).reshape(self.raw.shape)
         moved = (self.residuals - unexplained)[self.present] / self.root[self.present, None]
         return np.asarray(self.raw[self.present] + moved)
 
@@ -152,27 +167,33 @@ class Pieces:
             np.dstack([constant, slope * self.predictions, linear * self.features])
             * self.root[..., None]
         )
-        near = local**2 * np.exp(-np.tensordot(reach.astype(np.float32), self.apart, 1))
-        near = near * self.root[:, :, None] * self.root[:, None]
-        return np.eye(PIECE_ROWS) + terms @ terms.transpose(0, 2, 1) + near, near, terms
+        near = np.exp(np.tensordot(-reach.astype(np.float32), self.apart, 1))
+        near *= self.roots
+        near *= np.float32(local**2)
+        covariance = terms @ terms.transpose(0, 2, 1)
+        covariance += near
+        np.einsum("pii->pi", covariance)[:] += 1
+        return covariance, near, terms
 
     def _negative_log_posterior(self, logs: Array) -> tuple[float, Array]:
         """Return the objective that the log scales minimise, and its gradient."""
         covariance, near, terms = self._covariance(logs)
-        inverse = np.linalg.inv(covariance)
+        inverse, log_det = inverses(covariance)
         pulls = inverse @ self.residuals
         squares = np.maximum((pulls * self.residuals).sum(axis=(1, 2)), 1e-200)
-        log_det = self.free * np.linalg.slogdet(covariance)[1]
+        log_det *= self.free
         evidence, precision = self.outcome.noise_model.evidence(squares, log_det, self.counts)
         pulls = pulls * np.sqrt(precision)[:, None, None]
 
         # Twice the derivative in the covariance.
-        slopes = self.free * inverse - pulls @ pulls.transpose(0, 2, 1)
+        slopes = inverse
+        slopes *= self.free
+        slopes -= pulls @ pulls.transpose(0, 2, 1)
         by_term = (terms * (slopes @ terms)).sum(axis=(0, 1))
         outputs = self.outcome.outputs
         linear = np.bincount(self.origins, by_term[1 + outputs :])
-        near = slopes * near
-        reach = -self._scales(logs)[4] * np.tensordot(self.apart, near.astype(np.float32), 3) / 2
+        near *= slopes
+        reach = -self._scales(logs)[4] * np.tensordot(self.apart, near, 3) / 2
         whole = [by_term[0], by_term[1 : 1 + outputs].sum(), linear.sum(), near.sum(), reach.sum()]
         weight = tuning.SUBSAMPLE_EVIDENCE_WEIGHT
         gradient = weight * np.concatenate([whole, linear, reach]) + logs

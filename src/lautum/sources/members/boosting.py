@@ -24,6 +24,7 @@ _CELL_VISITS = 2e8
 _IDLE_TREES = 750  # grown without a gain on held-out rows, before boosting stops
 _REFIT_BELOW = 10_000  # with more rows than this, a refit that adds the held-out ones gains little
 _CALIBRATED_ROWS = 30_000
+_ROW_WISE_CELLS = 400_000
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,13 @@ class Grown(NamedTuple):
     pilot: Trees | None  # grown without the held-out rows, where those chose the rounds
 
 
+class Plan(NamedTuple):
+    """How long to boost."""
+
+    rounds: int = 0  # or with 0, as long as held-out rows gain
+    haste: float = 1.0  # a factor on the usual learning rate
+
+
 class Work(NamedTuple):
     """What every model of the same sources is fitted with."""
 
@@ -56,6 +64,15 @@ class Work(NamedTuple):
     columns: tuple[Column, ...]
     seed: int
     threads: int
+
+
+def quickened(outcome: Outcome, rounds: int) -> Plan:
+    """Return the plan that gets about as far as so many rounds, in fewer and larger steps."""
+    most = tuning.MOST_QUICK_RATE / (
+        tuning.LEARNING_RATE if outcome.outputs == 1 else tuning.MANY_CLASSES_RATE
+    )
+    fewer = min(rounds, max(tuning.QUICK_ROUNDS, round(rounds / most)))
+    return Plan(fewer, rounds / fewer)
 
 
 def mean_of(models: Sequence[Boosted], shares: Array) -> Boosted:
@@ -77,12 +94,18 @@ def domain_intercepts(outcome: Outcome, rows: Rows) -> Array:
 
 
 def boost(
-    work: Work, rows: Rows, encoder: Encoder, linear: LinearFit, like: Boosted | None = None
+    work: Work,
+    rows: Rows,
+    encoder: Encoder,
+    linear: LinearFit,
+    like: Boosted | None = None,
+    *,
+    quick: bool = False,
 ) -> Boosted | None:
     """Return the mean of two models: trees boosted from `linear`, and trees alone.
 
     It is None with too few rows, events or features. The trees take as many rounds as those of
-    `like`, if it is given.
+    `like`, if it is given, or with `quick` fewer and larger ones.
     """
     outcome, columns, seed, threads = work
     rare = outcome.rare_rows(rows.labels) < outcome.fewest_for_trees
@@ -94,7 +117,8 @@ def boost(
 
     def fit(i: int) -> Grown:
         start = intercepts[rows.domain] if i else fitted
-        return fit_trees(outcome, rows, columns, start, extra=not i, seed=seed, rounds=rounds[i])
+        plan = quickened(outcome, rounds[i]) if quick else Plan(rounds[i])
+        return fit_trees(outcome, rows, columns, start, extra=not i, seed=seed, plan=plan)
 
     grown = in_parallel(fit, range(2), threads)
     on_linear, alone = (one.trees for one in grown)
@@ -144,17 +168,18 @@ def fit_trees(
     *,
     extra: bool,
     seed: int,
-    rounds: int = 0,
+    plan: Plan,
 ) -> Grown:
-    """Return trees boosted from the raw `start`, for `rounds`, or as long as held-out rows gain.
+    """Return trees boosted from the raw `start`, as the `plan` says.
 
     `extra` draws the thresholds at random, which suits the small residuals of a linear fit.
     """
     lightgbm = import_lightgbm()
     parameters = tree_parameters(outcome, *rows.inputs.shape, extra=extra, seed=seed)
+    parameters["learning_rate"] *= plan.haste
     every, scale = tree_data(outcome, rows, columns, start, parameters)
-    if rounds:
-        booster = train(parameters, every, rounds)
+    if plan.rounds:
+        booster = train(parameters, every, plan.rounds)
         return Grown(Trees(booster.model_to_string(), outcome.outputs, scale), None)
     order, held = _split(len(rows), seed)
     # A round is a tree for each class, so with very many its gain is steady and its cost high.
@@ -218,7 +243,8 @@ def tree_parameters(
         "feature_pre_filter": False,
         "seed": seed,
         "deterministic": True,
-        "force_col_wise": True,
+        # By rows is quicker, but holds a second copy of the bins.
+        "force_row_wise" if rows * width < _ROW_WISE_CELLS else "force_col_wise": True,
         "num_threads": 1,
         "verbosity": -1,
     }

@@ -7,7 +7,7 @@ import numpy as np
 
 from lautum.rows import Rows
 from lautum.sources.linear.ridge import fit_linear
-from lautum.sources.members.boosting import FEWEST_ROWS, Boosted, boost
+from lautum.sources.members.boosting import FEWEST_ROWS, Boosted, boost, quickened
 from lautum.sources.members.member import BaseModels, Member, SourceData
 from lautum.sources.members.trees import TreesMember
 from lautum.support.arrays import Array
@@ -35,31 +35,38 @@ def splits(rows: Rows, fold: Array) -> Iterator[tuple[Array, Rows]]:
 
 
 def left_out(
-    kinds: Sequence[type[Member]], data: SourceData, rows: Rows, fold: Array, like: Boosted | None
+    kinds: Sequence[type[Member]],
+    data: SourceData,
+    rows: Rows,
+    fold: Array,
+    like: Boosted | None,
+    *,
+    quick: bool = False,
 ) -> Array:
     """Return raw predictions, (kinds, rows, outputs), by refits without each fold; else NaN.
 
-    The base models' trees take as many rounds as those of `like`; without it there are none.
+    The base models' trees are boosted as far as those of `like`; without it there are none. Refits
+    that are `quick` give up a little accuracy.
     """
     work = data.work
     encoder = data.base.encoder
     fewest = FEWEST_ROWS if like else 1
     enough = [(own, others) for own, others in splits(rows, fold) if len(others) >= fewest]
     inner = work._replace(threads=work.threads if len(enough) == 1 else 1)
+    if like and quick:
+        data = replace(data, quick_plan=quickened(work.outcome, like.rounds[-1]))
+    raws = np.full((len(kinds), len(rows), work.outcome.outputs), np.nan)
 
-    def with_base(others: Rows) -> SourceData:
+    def predict(split: tuple[Array, Rows]) -> None:
+        tested, others = split
         domains = others.with_inputs(encoder.features(others.inputs)).by_domain()
         linear = fit_linear(work.outcome, domains)
-        trees = boost(inner, others, encoder, linear, like) if like else None
-        base = BaseModels.of_fit(encoder, linear, trees)
-        return replace(data, work=inner, rows=others, base=base)
-
-    folds = in_parallel(with_base, [others for _, others in enough], work.threads)
-    raws = np.full((len(kinds), len(rows), work.outcome.outputs), np.nan)
-    for raw, kind in zip(raws, kinds, strict=True):
-        refits = kind.refits(folds, work.threads)
-        for (tested, _), own, member in zip(enough, folds, refits, strict=True):
+        trees = boost(inner, others, encoder, linear, like, quick=quick) if like else None
+        own = replace(data, work=inner, rows=others, base=BaseModels.of_fit(encoder, linear, trees))
+        members = in_parallel(lambda kind: kind.fit(own) if trees else None, kinds, inner.threads)
+        for raw, member in zip(raws, members, strict=True):
             # A member that found nothing would be left out of the blend, in favour of the trees.
-            predictor = (member or TreesMember()).predictor(own.base)
-            raw[tested] = predictor.raw(rows.inputs[tested])
+            raw[tested] = (member or TreesMember()).predictor(own.base).raw(rows.inputs[tested])
+
+    in_parallel(predict, enough, work.threads)
     return raws

@@ -12,9 +12,8 @@ from lautum.outcomes import Outcome
 from lautum.rows import Rows
 from lautum.sources.linear.moments import Quadratic
 from lautum.sources.linear.ridge import LinearFit
-from lautum.sources.members.boosting import Boosted, Work
+from lautum.sources.members.boosting import Boosted, Plan, Work
 from lautum.support.arrays import Array
-from lautum.support.threads import in_parallel
 
 _REFITTED_CELLS = 600_000  # rows x columns x outputs, in each of the many refits of the trees
 _MOST_REFITTED_ROWS = 8000
@@ -52,6 +51,8 @@ class SourceData:
     rows: Rows  # coded, with each one's site as its `domain`
     base: BaseModels
     self_encoded: Sequence[int] = ()  # derived columns that the largest site's own labels reached
+    quick_plan: Plan | None = None  # for trees, in a refit that may give up a little accuracy
+    weight: float = 0.0  # that the member has earned in the blend, if that is known yet
 
     @cached_property
     def refit_sample(self) -> Rows:
@@ -88,11 +89,6 @@ class Member(ABC):
     @abstractmethod
     def fit(cls, data: SourceData) -> Self | None:
         """Return the fitted member, or None if it found nothing to predict with."""
-
-    @classmethod
-    def refits(cls, folds: Sequence[SourceData], threads: int) -> list[Self | None]:
-        """Return a fit to each fold's rows, by whose left-out sites its weight is chosen."""
-        return in_parallel(lambda one: cls.fit(one) if one.base.boosted else None, folds, threads)
 
     @abstractmethod
     def predictor(self, base: BaseModels) -> LinkPredictor:

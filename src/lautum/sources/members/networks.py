@@ -1,15 +1,11 @@
 """Small networks on the sources' rows: the two-stage learner's first stage, as in the paper."""
 
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import stats
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.neural_network import MLPRegressor
 
 from lautum import tuning
 from lautum.features.encoder import rounded_outwards
@@ -20,6 +16,7 @@ from lautum.rows import Rows
 from lautum.sources.linear.moments import working
 from lautum.sources.members.boosting import domain_intercepts
 from lautum.sources.members.member import BaseModels, Member, SourceData, is_narrow
+from lautum.sources.members.network_training import Budget, Trained, train_network
 from lautum.sources.members.trees import TreesMember
 from lautum.support.arrays import Array
 from lautum.support.threads import in_parallel
@@ -27,10 +24,8 @@ from lautum.support.threads import in_parallel
 _FEWEST_ROWS = 200
 _MOST_SITES = 60
 _MOST_PERIODIC = 130  # numbers; among more, no single one's curve matters enough
-_WEIGHT_VISITS = 2e10  # rows x weights x epochs, for all the networks together
+_WEIGHT_VISITS = 1e10  # rows x weights x epochs, for one network
 _FEWEST_EPOCHS = 10
-_LONG_EPOCH = 15_000  # rows; so many leave less to chance, and need less patience
-_MOST_STEPS = 80  # in an epoch: a small batch's time goes to Python, and not to its sums
 
 
 @dataclass(frozen=True)
@@ -57,35 +52,13 @@ class NetworksMember(Member):
 
     @classmethod
     def fit(cls, data: SourceData) -> Self | None:
-        with _within_a_budget():
-            networks = _fit_networks(data, tuning.NETWORKS)
+        networks = _fit_networks(data)
         return cls(networks) if networks else None
-
-    @classmethod
-    def refits(cls, folds: Sequence[SourceData], threads: int) -> list[Self | None]:
-        """Return one network for each fold, as they are slow to train."""
-        with _within_a_budget():
-            found = in_parallel(lambda one: _fit_networks(one, 1), folds, threads)
-        return [cls(networks) if networks else None for networks in found]
 
     def predictor(self, base: BaseModels) -> LinkPredictor:
         """Return the link of the networks' mean."""
         outputs = self.networks.width
         return LinkPredictor(np.zeros(outputs), (Term(self.networks, np.eye(outputs)),))
-
-
-@contextmanager
-def _within_a_budget() -> Iterator[None]:
-    """Let training end at its limit of epochs in silence, and let Ctrl-C end it altogether."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("error", "Training interrupted")  # scikit-learn would carry on
-        try:
-            yield
-        except UserWarning as warning:
-            if isinstance(warning.__context__, KeyboardInterrupt):
-                raise warning.__context__ from None
-            raise
 
 
 class _Response(NamedTuple):
@@ -115,8 +88,8 @@ def _response(data: SourceData, rows: Rows) -> _Response:
     return _Response(raw + step, weight / weight.mean(), (float(low), float(high)), "identity")
 
 
-def _fit_networks(data: SourceData, most: int) -> Networks | None:
-    """Return at `most` so many fitted networks, or None if they explain no held-out variance.
+def _fit_networks(data: SourceData) -> Networks | None:
+    """Return as many networks as their weight deserves, or None if they explain no variance.
 
     Unlike trees, networks that found no signal would still predict noise.
     """
@@ -129,9 +102,8 @@ def _fit_networks(data: SourceData, most: int) -> Networks | None:
     periodic = tuning.FREQUENCIES if numbers <= most_periodic else ()
     width = encoder.width + 2 * numbers * len(periodic)
     size = (width + tuning.UNITS + outcome.outputs) * tuning.UNITS
-    count = most if size * len(rows) < 2.5e8 else min(most, 2)
-    visits = _WEIGHT_VISITS / max(count, 2)
-    rows = rows.sample(int(visits / (size * _FEWEST_EPOCHS)), seed)
+    count = 1 if data.weight < tuning.WEIGHT_FOR_TWO_NETWORKS else 2
+    rows = rows.sample(int(_WEIGHT_VISITS / (size * _FEWEST_EPOCHS)), seed)
     sample = encoder.features(rows.sample(4000, seed).inputs)[:, :numbers]
     frequencies = np.array(periodic)[:, None] * rng.normal(size=(len(periodic), numbers))
     quantiles = np.quantile(sample, KNOTS, axis=0).round(2)
@@ -143,28 +115,19 @@ def _fit_networks(data: SourceData, most: int) -> Networks | None:
     )
     observed, weight, limits, link = _response(data, rows)
     rows = replace(rows, weight=weight)
-    weights = {"sample_weight": rows.weight} if np.ptp(rows.weight) else {}
     centre = np.average(observed, axis=0, weights=rows.weight)
     scale = float(np.sqrt(rows.mean(((observed - centre) ** 2).mean(axis=1)))) or 1.0
-    labels = ((observed - centre) / scale).astype(np.float32).squeeze()
-    epochs = int(np.clip(visits / (size * len(rows)), _FEWEST_EPOCHS, 100))
-    batch = max(min(128, len(rows) // 8), len(rows) // _MOST_STEPS)
+    labels = ((observed - centre) / scale).astype(np.float32)
+    weight = (weight / weight.mean()).astype(np.float32)
+    epochs = int(np.clip(_WEIGHT_VISITS / (size * len(rows)), _FEWEST_EPOCHS, 100))
+    budget = Budget(tuning.UNITS, epochs, tuning.NETWORK_PATIENCE)
+    if data.quick_plan:
+        budget = Budget(tuning.QUICK_UNITS, epochs, tuning.QUICK_PATIENCE)
 
-    def fit(number: int) -> tuple[tuple[tuple[Array, Array], ...], float]:
-        """Return one network's weights and intercepts by layer, and its held-out R squared."""
-        network = MLPRegressor(
-            hidden_layer_sizes=(tuning.UNITS,) * 2,
-            alpha=tuning.WEIGHT_DECAY,
-            batch_size=batch,
-            learning_rate_init=tuning.NETWORK_RATE,
-            max_iter=epochs,
-            early_stopping=True,
-            validation_fraction=1 / 8,
-            n_iter_no_change=tuning.NETWORK_PATIENCE // (2 if len(rows) > _LONG_EPOCH else 1),
-            random_state=(seed + number) % 2**32,
-        ).fit(features, labels, **weights)
-        layers = [network.coefs_[0][:width], *network.coefs_[1:]]
-        return tuple(zip(layers, network.intercepts_, strict=True)), network.best_validation_score_
+    def fit(number: int) -> Trained:
+        rng = np.random.default_rng([seed, number])
+        ((first, intercepts), *rest), score = train_network(features, labels, weight, budget, rng)
+        return Trained(((first[:width], intercepts), *rest), score)
 
     fitted, explained = zip(*in_parallel(fit, range(count), threads), strict=True)
     # R squared must clearly exceed one held-out row's worth, which the best epoch has by chance.

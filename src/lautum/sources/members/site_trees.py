@@ -11,7 +11,7 @@ from lautum.features.columns import Column
 from lautum.features.link_predictor import LinkPredictor, Term
 from lautum.features.trees import SiteTrees
 from lautum.rows import Rows
-from lautum.sources.members.boosting import Work, domain_intercepts, fit_trees
+from lautum.sources.members.boosting import Plan, Work, domain_intercepts, fit_trees
 from lautum.sources.members.member import BaseModels, Member, SourceData, is_narrow
 from lautum.support.arrays import Array
 
@@ -47,9 +47,10 @@ class SiteTreesMember(Member):
         assert data.base.boosted
         rows = data.refit_sample
         intercepts = domain_intercepts(data.work.outcome, rows)
-        largest = np.argsort(-np.bincount(rows.domain), kind="stable")[:_MOST_SITES]
-        rounds = data.base.boosted.rounds[-1]
-        trees = fit_site_trees(data.work, rows, intercepts[rows.domain], rounds, largest)
+        largest = np.argsort(-np.bincount(rows.domain), kind="stable")
+        sites = largest[: tuning.QUICK_SITES if data.quick_plan else _MOST_SITES]
+        plan = data.quick_plan or Plan(data.base.boosted.rounds[-1])
+        trees = fit_site_trees(data.work, rows, intercepts[rows.domain], plan, sites)
         return cls(trees, intercepts.mean(axis=0))
 
     def predictor(self, base: BaseModels) -> LinkPredictor:
@@ -59,11 +60,9 @@ class SiteTreesMember(Member):
         return LinkPredictor(self.intercept, (Term(self.trees, mean),))
 
 
-def fit_site_trees(work: Work, rows: Rows, start: Array, rounds: int, sites: Array) -> SiteTrees:
+def fit_site_trees(work: Work, rows: Rows, start: Array, plan: Plan, sites: Array) -> SiteTrees:
     """Return trees that see the site, boosted from the raw `start`, to predict for `sites`."""
     rows = rows.with_inputs(np.column_stack([rows.inputs, rows.domain]))
     columns = (*work.columns, Column("site", "category"))
-    grown = fit_trees(
-        work.outcome, rows, columns, start, extra=False, seed=work.seed, rounds=rounds
-    )
+    grown = fit_trees(work.outcome, rows, columns, start, extra=False, seed=work.seed, plan=plan)
     return SiteTrees(grown.trees, sites.astype(float))
