@@ -163,7 +163,7 @@ class Rows:
 
     def mean(self, values: Array) -> float:
         """Return the weighted mean of a figure for each row."""
-        return float(np.average(values, weights=self.weight))
+        return float((values * self.weight).sum() / self.weight.sum())
 
     @cached_property
     def efficiency(self) -> float:

@@ -16,7 +16,7 @@ from lautum.api.given import Given
 from lautum.api.reading import alike_at_every_site
 from lautum.assessment.across import Across, across_sites
 from lautum.assessment.result import SCHEMA_VERSION, plain
-from lautum.data.frames import as_frame, column_named, length, rows_of
+from lautum.data.frames import as_frame, column_named, from_records, length, rows_of
 from lautum.data.prepare import named_domains
 from lautum.features.columns import by_position
 from lautum.outcomes.intervals import Estimate
@@ -89,14 +89,14 @@ class SiteFits(CopiedWhole):
         The columns are in the order of `new_site_model.classes_`.
         """
         classes = pd.Index(self.new_site_model.classes_)
-        found = np.zeros((length(X), len(classes)))
+        found = np.zeros((length(from_records(X)), len(classes)))
         for rows, model, own, _ in self._each(X, sample_domain, {}):
             found[np.ix_(rows, classes.get_indexer(model.classes_))] = model.predict_proba(own)
         return found
 
     def predict_survival(self, X: Any, times: Any, *, sample_domain: Any = None) -> Array:
         """Return survival probabilities by each row's site's model, (rows, times)."""
-        found = np.empty((length(X), np.size(times)))
+        found = np.empty((length(from_records(X)), np.size(times)))
         for rows, model, own, _ in self._each(X, sample_domain, {}):
             found[rows] = model.predict_survival(own, times)
         return found
@@ -111,7 +111,7 @@ class SiteFits(CopiedWhole):
             return pd.Index([0] if model.causes_ is None else model.causes_)
 
         causes = causes_of(self.new_site_model)
-        found = np.zeros((length(X), len(causes), np.size(times)))
+        found = np.zeros((length(from_records(X)), len(causes), np.size(times)))
         for rows, model, own, _ in self._each(X, sample_domain, {}):
             places = np.ix_(rows, causes.get_indexer(causes_of(model)))
             found[places] = model.predict_incidence(own, times)
@@ -175,6 +175,7 @@ class SiteFits(CopiedWhole):
         self, X: Any, sample_domain: Any, options: dict[str, Any]
     ) -> Iterator[tuple[Array, TransferEstimator, Any, dict[str, Any]]]:
         """Yield, for each site in X, its rows' positions, its model, its X and its options."""
+        X = from_records(X)
         domains = _domains(self.new_site_model, X, sample_domain)
         codes, names = named_domains(domains, length(X), by_position)
         known = {model.assessment_.target_domain: model for model in self.models.values()}

@@ -15,7 +15,7 @@ from lautum.features.derived import with_derived
 from lautum.features.encoder import Encoder, rounded_outwards
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.model import Model
-from lautum.fitting.stack import FeatureMap, Stack, features_of
+from lautum.fitting.stack import Stack, by_map, features_of
 from lautum.rows import Rows
 from lautum.sources.cell_size import FEWEST_ROWS_BEHIND
 from lautum.support.arrays import Array
@@ -54,7 +54,7 @@ class _Probe:
         found = np.zeros((len(self.parts), len(rows), self.model.outcome.outputs))
         for raw, (maps, weights) in zip(found, self.parts, strict=True):
             raw += weights[0]
-            for map_, own in _by_map(maps, weights):
+            for map_, own in by_map(maps, weights):
                 if own.any():
                     if id(map_) not in features:
                         features[id(map_)] = features_of(map_, rows)
@@ -78,7 +78,7 @@ class _Probe:
         rows = self.widened(rows)
         terms = np.zeros((2, count, len(rows), self.model.outcome.outputs))
         for own, (maps, weights) in zip(terms, self.parts, strict=False):
-            for map_, slopes in _by_map(maps, weights):
+            for map_, slopes in by_map(maps, weights):
                 if isinstance(map_, Encoder):
                     values = map_.features(rows.inputs).T[..., None] * slopes[:, None]
                     np.add.at(own, owners[map_.origins], values)
@@ -130,12 +130,6 @@ def _owners(data: Dataset) -> Array:
     for place, maker in data.derived_by.items():
         owners[place] = max(maker.place, 0)
     return owners
-
-
-def _by_map(maps: tuple[FeatureMap, ...], weights: Array) -> list[tuple[FeatureMap, Array]]:
-    """Return each map with its own rows of the weights."""
-    ends = np.cumsum([1, *(map_.width for map_ in maps)])
-    return list(zip(maps, np.split(weights, ends)[1:], strict=False))
 
 
 def _drawn(rows: Rows, count: int, rng: np.random.RandomState) -> Rows:

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from typing import Any
 
 import joblib
 import numpy as np
 import pandas as pd
+from pandas.api import types
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
@@ -47,6 +48,23 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
             f"X has 0 feature(s) (shape={frame.shape}) while a minimum of 1 is required."
         )
     return frame, named
+
+
+def from_records(X: Any) -> Any:
+    """Return one row's dict, a list of those, or a dict of columns as a frame; else X as it is."""
+    if isinstance(X, Mapping):
+        if not any(map(types.is_list_like, X.values())):
+            return pd.DataFrame([X])
+        if len({len(one) if types.is_list_like(one) else None for one in X.values()}) > 1:
+            raise InputError(
+                "X's values must all be single cells, for one row, or all be lists of one length."
+            )
+        return pd.DataFrame(X)
+    if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
+        for row in (row for row, one in enumerate(X) if not isinstance(one, Mapping)):
+            raise InputError(f"X is a list of dicts, but row {row} is no dict. Make it one.")
+        return pd.DataFrame(list(X))
+    return X
 
 
 def _from_arrow(X: Any) -> pd.DataFrame:

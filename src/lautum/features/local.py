@@ -6,6 +6,7 @@ and cut to too few functions for their weights to tell which rows were fitted.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import eigh
@@ -19,6 +20,7 @@ from lautum.support.arrays import Array
 _SYNTHETIC_ROWS = 400
 _MOST_FUNCTIONS = 300
 _ROWS_OF_A_COMPONENT = 5
+_CACHED_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,34 @@ class LocalBasis:
 
     def features(self, coded: Array) -> Array:
         """Return each eigenfunction at the coded rows, (rows, width)."""
-        distances = cdist(
-            self.encoder.features(coded) * self.reach, self.anchors * self.reach, "cityblock"
-        )
-        return np.asarray(np.exp(-distances) @ self.functions)
+        found = np.empty((len(coded), self.width))
+        functions = self.functions.astype(float, copy=False)
+        for start in range(0, len(coded), _CACHED_ROWS):
+            part = slice(start, start + _CACHED_ROWS)
+            found[part] = self.kernel(self.encoder.features(coded[part])) @ functions
+        return found
+
+    def kernel(self, features: Array) -> Array:
+        """Return exp(-distance) from each row's features to each anchor, (rows, anchors)."""
+        count = len(self.encoder.numbers)
+        anchors, unmarked, marked = self._parts
+        exponents = (features[:, count:] + self.encoder.shares) @ marked
+        exponents += unmarked
+        if count:
+            exponents -= cdist(features[:, :count] * self.reach[:count], anchors, "cityblock")
+        return np.asarray(np.exp(exponents, out=exponents))
+
+    @cached_property
+    def _parts(self) -> tuple[Array, Array, Array]:
+        """Return the anchors' weighted numbers, and two terms of minus the indicators' distance.
+
+        An indicator is 0 or 1, so that is linear: its value with none marked, and what each adds.
+        """
+        count = len(self.encoder.numbers)
+        numbers, indicators = np.split(self.anchors.astype(float), [count], axis=1)
+        indicators += self.encoder.shares
+        at_0, at_1 = (np.abs(value - indicators) * self.reach[count:] for value in (0, 1))
+        return numbers * self.reach[:count], -at_0.sum(axis=1), (at_0 - at_1).T.copy()
 
 
 def distance_weights(encoder: Encoder, coded: Array, relevance: Array | None = None) -> Array:
@@ -63,9 +89,10 @@ def fit_local(encoder: Encoder, coded: Array, labels: int, reach: Array, seed: i
 
     `reach` has each feature's weight in the distance.
     """
-    anchors = _synthetic_rows(encoder, coded[:4000], np.random.default_rng(seed)).astype(np.float32)
-    kernel = np.exp(-cdist(anchors * reach, anchors * reach, "cityblock"))
-    values, vectors = eigh(kernel, driver="evd")
+    synthetic = _synthetic_rows(encoder, coded[:4000], np.random.default_rng(seed))
+    anchors = synthetic.astype(np.float32)
+    kernel = LocalBasis(encoder, reach, anchors, np.empty((len(anchors), 0))).kernel(synthetic)
+    values, vectors = eigh(kernel, driver="evd", overwrite_a=True, check_finite=False)
     count = min(tuning.FUNCTIONS_A_ROW * labels, _MOST_FUNCTIONS)
     kept = np.flatnonzero(values > 1e-6 * values[-1])[-count:]
     functions = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)

@@ -1,6 +1,7 @@
 """The mean of a few small networks, as a feature map."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -25,14 +26,21 @@ class NetworkInputs:
         """Return (rows, inputs): the encoder's features, then the numbers' sines and cosines."""
         features = self.encoder.features(coded).astype(np.float32)
         numbers = features[:, : len(self.encoder.numbers)]
-        scores = ndtri(KNOTS)
-        for values, knots in zip(numbers.T, self.quantiles.T, strict=True):
-            # Tied knots share the mean of their scores.
-            distinct, which, counts = np.unique(knots, return_inverse=True, return_counts=True)
-            half_scores = np.interp(values, distinct, np.bincount(which, scores) / counts / 2)
-            values[:] = values.clip(-_INPUT_LIMIT, _INPUT_LIMIT) / 2 + half_scores
+        for values, (knots, half_scores) in zip(numbers.T, self._curves, strict=True):
+            scores = np.interp(values, knots, half_scores)
+            values.clip(-_INPUT_LIMIT, _INPUT_LIMIT, out=values)
+            values[:] = values / 2 + scores
         phases = (numbers[:, None] * self.frequencies).reshape(len(numbers), self.frequencies.size)
         return np.hstack([features, np.sin(phases) / 4, np.cos(phases) / 4])
+
+    @cached_property
+    def _curves(self) -> list[tuple[Array, Array]]:
+        """Return each number's distinct knots, and half the mean of their normal scores."""
+        each = (np.unique_all(knots) for knots in self.quantiles.T)
+        scores = ndtri(KNOTS)
+        return [
+            (one.values, np.bincount(one.inverse_indices, scores) / one.counts / 2) for one in each
+        ]
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,9 @@ class Networks:
         for *hidden, (last, intercept) in self.members:
             values = inputs
             for weights, intercepts in hidden:
-                values = np.maximum(values @ weights + intercepts, 0)
+                values = values @ weights
+                values += intercepts
+                np.maximum(values, 0, out=values)
             total += values @ last + intercept
         mean = self.centre + self.scale * total / len(self.members)
         raw = LINKS[self.link](mean.clip(*self.limits))

@@ -1,7 +1,7 @@
 """Boosted trees as a feature map."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,8 @@ import numpy as np
 
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
+
+Fields = dict[str, str]  # of a block of LightGBM's text format
 
 
 def import_lightgbm() -> Any:
@@ -64,6 +66,37 @@ def train(parameters: Mapping[str, Any], data: Any, rounds: int, **options: Any)
 
     adapted = {**parameters, "objective": derivatives, "metric": "None"}
     return import_lightgbm().train(adapted, data, rounds, feval=mean_loss, **options)
+
+
+def text_blocks(text: str) -> tuple[Fields, list[Fields]]:
+    """Return the fields of a model's header, and those of each tree."""
+
+    def fields(block: str) -> Fields:
+        return {key: value for key, _, value in (line.partition("=") for line in block.split("\n"))}
+
+    head, *trees = map(fields, text.partition("\nend of trees")[0].split("\nTree="))
+    return head, trees
+
+
+def tree_text(
+    columns: int, outputs: int, trees: Sequence[Fields], *, is_averaged: bool = False
+) -> str:
+    """Return the text of a model of these trees, under a header that tells nothing of the data."""
+    lines = [
+        "tree",
+        "version=v4",
+        f"num_class={outputs}",
+        f"num_tree_per_iteration={outputs}",
+        "label_index=0",
+        f"max_feature_idx={columns - 1}",
+        *(["average_output"] if is_averaged else []),
+        "feature_names=" + " ".join(f"Column_{i}" for i in range(columns)),
+        "feature_infos=" + " ".join(["none"] * columns),
+        "",
+    ]
+    for number, tree in enumerate(trees):
+        lines += [f"Tree={number}", *(f"{key}={value}" for key, value in tree.items()), "", ""]
+    return "\n".join([*lines, "end of trees", ""])
 
 
 @dataclass(frozen=True)

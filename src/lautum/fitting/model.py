@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from lautum.features.level_effects import LevelEffects
 from lautum.features.novelty import Novelty
 from lautum.features.scale_trees import ScaleTrees
 from lautum.features.terms import ABSENT
-from lautum.fitting.stack import FeatureMap, stacked
+from lautum.fitting.folding import folded
+from lautum.fitting.stack import FeatureMap, features_of, stacked
 from lautum.outcomes.noise import Noise
 from lautum.outcomes.outcome import Outcome
 from lautum.outcomes.residuals import ResidualDistribution
@@ -110,12 +112,15 @@ class Model:
         for start in range(0, count, step):
             part = slice(start, start + step)
             some = with_derived(rows.take(part), self.derived)
-            features = stacked(self.maps, some)
-            free[part] = features @ self.weights
+            if needs_spread:
+                features = stacked(self.maps, some)
+                free[part] = features @ self.weights
+                variance[part] = ((features @ self.spread) ** 2).sum(axis=1)
+            else:
+                terms = (features_of(map_, some) @ weights for map_, weights in self._folded)
+                free[part] = sum(terms, self.weights[0])
             for novelty in self.novelties:
                 odd[part] |= novelty.marks(some.inputs)
-            if needs_spread:
-                variance[part] = ((features @ self.spread) ** 2).sum(axis=1)
             if needs_spread and self.scale_trees:
                 mean = self.outcome.prediction(self._held(free[part]) + some.offset[:, None])
                 log_scales[part] = self.scale_trees.log_scales(some.inputs, mean)
@@ -133,6 +138,10 @@ class Model:
             values = self.outcome.quantiles(raw, variance, noise, ndtri(quantiles))
             found = replace(found, quantiles=values.clip(*self.bounds))
         return found
+
+    @cached_property
+    def _folded(self) -> list[tuple[FeatureMap, Array]]:
+        return list(folded(self.maps, self.weights))
 
     def _held(self, raw: Array) -> Array:
         """Return raw predictions held to the labels' bounds and range."""

@@ -41,6 +41,12 @@ def stacked(maps: tuple[FeatureMap, ...], rows: Rows) -> Array:
     return np.hstack([np.ones((len(rows), 1)), *(features_of(map_, rows) for map_ in maps)])
 
 
+def by_map(maps: tuple[FeatureMap, ...], weights: Array) -> list[tuple[FeatureMap, Array]]:
+    """Return each map with its own rows of the weights."""
+    ends = np.cumsum([1, *(map_.width for map_ in maps)])
+    return list(zip(maps, np.split(weights, ends)[1:], strict=False))
+
+
 class Stack:
     """The target's stacked features, and priors written in terms of them."""
 

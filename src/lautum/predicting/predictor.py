@@ -2,21 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from lautum.data.frames import as_frame, select_columns
+from lautum.data.frames import as_frame, from_records, select_columns
 from lautum.data.prepare import offset_of
 from lautum.data.text_columns import in_known_spellings
 from lautum.features.columns import RowNamer, by_position, code
 from lautum.fitting.model import Model
+from lautum.predicting.plain_cells import MOST_ROWS, PlainCells
 from lautum.rows import Rows
 from lautum.stages import stage_for
 from lautum.stages.own import OwnStage
+from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding, warn_of
 from lautum.support.names import all_numbers, number_in, one_spelling, paired
+
+Reader = Callable[[pd.DataFrame], pd.DataFrame]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +59,7 @@ class Predictor:
         exposure: Any = None,
         name_row: RowNamer = by_position,
         owner: str = "the model",
-        read: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
+        read: Reader | None = None,
     ) -> Rows:
         """Return X coded as the training rows were, with offsets and any first stage's outputs.
 
@@ -64,7 +69,7 @@ class Predictor:
         model = self.model
         given = {}
         if self.signature.names is not None:
-            frame, X = self._as_fitted(X, self.signature.names, owner)
+            frame, X = self._as_fitted(from_records(X), self.signature.names, owner)
         if self.estimator is not None:
             stage = stage_for(self.estimator)
             assert isinstance(stage, OwnStage)
@@ -78,24 +83,45 @@ class Predictor:
                     "exposure=, or pass exposure=1 for rates."
                 )
             exposure = frame[exposure]
-        if read is not None and self.signature.reads_text:
-            frame = read(frame)
+        coded, frame = self._coded(frame, name_row, read if self.signature.reads_text else None)
         offset = offset_of(exposure, model.outcome, len(frame), name_row)
-        coded = in_known_spellings(frame, model.columns, code(frame, model.columns, name_row))
         names = [column.name for column in model.columns]
         return Rows.of(coded, offset=offset, **given).with_cells(frame, names, model.cell_places)
 
+    @cached_property
+    def _plain_cells(self) -> PlainCells:
+        return PlainCells(self.model.columns, self.model.cell_places)
+
+    def _coded(
+        self, frame: pd.DataFrame, name_row: RowNamer, read: Reader | None
+    ) -> tuple[Array, pd.DataFrame]:
+        """Return the codes, and a frame with the parsed cells of the columns that need them."""
+        columns = self.model.columns
+        if len(frame) > MOST_ROWS:
+            frame = read(frame) if read else frame
+            return in_known_spellings(frame, columns, code(frame, columns, name_row)), frame
+        coded, others = self._plain_cells.code(frame)
+        if others:
+            some = [columns[i] for i in others]
+            frame = frame[[column.name for column in some]]
+            frame = read(frame) if read else frame
+            coded[:, others] = in_known_spellings(frame, some, code(frame, some, name_row))
+        return coded, frame
+
     def _as_fitted(self, X: Any, names: Sequence[str], owner: str) -> tuple[pd.DataFrame, Any]:
         """Return the frame under the names that `fit` saw, and X as the first stage saw it."""
-        frame, named = as_frame(X)
         signature = self.signature
-        labels = list(X.columns) if isinstance(X, pd.DataFrame) else list(frame.columns)
+        is_frame = isinstance(X, pd.DataFrame)
+        if is_frame and self.estimator is None and X.columns.tolist() == list(names):
+            return X.reset_index(drop=True), X
+        frame, named = as_frame(X)
+        labels = list(X.columns) if is_frame else list(frame.columns)
         given = list(map(str, labels))
         known = paired(given, names, one_spelling) if signature.named else {}
         textual = named and any(isinstance(label, str) for label in labels)
         # Non-text column labels count as names if they match the fit's, or those are numbers too.
         numbered = named and any(number_in(name) is not None for name in names)
-        all_known = isinstance(X, pd.DataFrame) and len(known) == len(given)
+        all_known = is_frame and len(known) == len(given)
         if signature.named and (textual or numbered or all_known or (named and known)):
             frame.columns = [known.get(name, name) for name in given]
             needed = {column.name for column in self.model.columns}

@@ -7,6 +7,7 @@ LightGBM trusts it: a wrong child or column would be read out of bounds, or loop
 import math
 import re
 
+from lautum.features.trees import Fields, text_blocks, tree_text
 from lautum.storage.records import require
 
 _NUMBER = re.compile(r"-?(\d{1,30}(\.\d{1,30})?(e[-+]?\d{1,3})?|inf)", re.ASCII)
@@ -15,34 +16,19 @@ _SPLITS = ("split_feature", "threshold", "decision_type", "left_child", "right_c
 _CATEGORIES = ("cat_boundaries", "cat_threshold")
 _FAULT = "a tree is malformed"
 
-Fields = dict[str, str]
-
 
 def bare_text(text: str) -> str:
     """Return the text of the same trees with only what predicts. Bare text is unchanged."""
-    head, trees = _blocks(text)
+    head, trees = text_blocks(text)
     columns, outputs = text_shape(text)
     require(trees and len(trees) % outputs == 0, _FAULT)
-    lines = [
-        "tree",
-        "version=v4",
-        f"num_class={outputs}",
-        f"num_tree_per_iteration={outputs}",
-        "label_index=0",
-        f"max_feature_idx={columns - 1}",
-        *(["average_output"] if "average_output" in head else []),
-        "feature_names=" + " ".join(f"Column_{i}" for i in range(columns)),
-        "feature_infos=" + " ".join(["none"] * columns),
-        "",
-    ]
-    for number, tree in enumerate(trees):
-        lines += [f"Tree={number}", *(f"{k}={tree[k]}" for k in _checked(tree, columns)), "", ""]
-    return "\n".join([*lines, "end of trees", ""])
+    checked = [{name: tree[name] for name in _checked(tree, columns)} for tree in trees]
+    return tree_text(columns, outputs, checked, is_averaged="average_output" in head)
 
 
 def text_shape(text: str) -> tuple[int, int]:
     """Return how many columns the trees take, and how many outputs they give."""
-    head = _fields(text.partition("\nTree=")[0])
+    head = text_blocks(text.partition("\nTree=")[0])[0]
     (last,) = _whole(head, "max_feature_idx", 1)
     (outputs,) = _whole(head, "num_class", 1)
     require(len(head.get("feature_names", "").split()) == last + 1 > 0 and outputs > 0, _FAULT)
@@ -51,19 +37,8 @@ def text_shape(text: str) -> tuple[int, int]:
 
 def split_counts(text: str) -> tuple[int, int]:
     """Return how many trees there are, and how many splits in all."""
-    trees = _blocks(text)[1]
+    trees = text_blocks(text)[1]
     return len(trees), sum(int(tree["num_leaves"]) - 1 for tree in trees)
-
-
-def _blocks(text: str) -> tuple[Fields, list[Fields]]:
-    """Return the fields of the text's header, and those of each tree."""
-    head, *trees = map(_fields, text.partition("\nend of trees")[0].split("\nTree="))
-    return head, trees
-
-
-def _fields(block: str) -> Fields:
-    """Return the lines "key=value" of a block as a dict."""
-    return {key: value for key, _, value in (line.partition("=") for line in block.split("\n"))}
 
 
 def _checked(tree: Fields, columns: int) -> list[str]:

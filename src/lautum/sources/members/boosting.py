@@ -25,6 +25,7 @@ _IDLE_TREES = 750  # grown without a gain on held-out rows, before boosting stop
 _REFIT_BELOW = 10_000  # with more rows than this, a refit that adds the held-out ones gains little
 _CALIBRATED_ROWS = 30_000
 _ROW_WISE_CELLS = 400_000
+_COARSE_BINS = {"max_bin": 63, "bin_construct_sample_cnt": 1500}
 
 
 @dataclass(frozen=True)
@@ -176,7 +177,9 @@ def fit_trees(
     """
     lightgbm = import_lightgbm()
     parameters = tree_parameters(outcome, *rows.inputs.shape, extra=extra, seed=seed)
-    parameters["learning_rate"] *= plan.haste
+    if plan.haste > 1:
+        parameters["learning_rate"] *= plan.haste
+        parameters |= _COARSE_BINS
     every, scale = tree_data(outcome, rows, columns, start, parameters)
     if plan.rounds:
         booster = train(parameters, every, plan.rounds)
