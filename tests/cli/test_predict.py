@@ -265,7 +265,7 @@ def test_mistakes_are_named(clinic, files, tmp_path):
     assert "Did you mean 'ward'" in refused(path, clinic.data, "--keep", "wart")
     assert "Give the model first" in refused(data, path)
     assert "not a file that Lautum saved" in refused(data, data)
-    assert "as CSV or xlsx" in refused(path, clinic.data, "--output", tmp_path / "out.parquet")
+    assert "xlsx or Parquet" in refused(path, clinic.data, "--output", tmp_path / "out.json")
 
 
 def test_neither_input_is_overwritten(clinic, files):

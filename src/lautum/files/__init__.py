@@ -2,5 +2,5 @@
 
 Both go through `chunks`: `formats` gives a `source` of untyped cells, `header` finds the table in
 it, and `cells` types each column. `options`, `paths` and `missing_values` import no numerical
-library.
+library. `writing` writes tables.
 """

@@ -16,10 +16,11 @@ from lautum.files.cells.categories import Spellings
 from lautum.files.cells.column import Column, Origin, Role
 from lautum.files.cells.conversion import convert
 from lautum.files.cells.dialect import Dialect
+from lautum.files.copies import CellForm
 from lautum.files.formats import open_source
 from lautum.files.header.names import Header
 from lautum.files.header.stray_rows import data_rows, in_chunks
-from lautum.files.kept import WrittenValues
+from lautum.files.kept import KeptColumns
 from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
 from lautum.files.paths import PathLike, unreadable
 from lautum.files.source import Block
@@ -80,25 +81,28 @@ class FileReader:
         self.rows = 0
         self.sample: Sample | None = None  # it answers for the memory, in place of the limits
         self.columns: dict[int, Column] = {}  # by position
-        self._written: dict[int, WrittenValues] = {}
+        self._kept = KeptColumns(self.header)
 
     def chunks(
-        self, shared: Shared, rows: int | None, *, typed_kept: bool = False
+        self, shared: Shared, rows: int | None, *, form: CellForm = "text"
     ) -> Generator[Table, None, None]:
         """Yield chunks of at most `rows` rows, or with None the whole table as one.
 
-        With `typed_kept`, the kept columns hold numbers and dates where the file does.
+        The kept columns are in that `form`.
         """
         source = self.source
         names = self.header.names
         typed, kept, named = self.header.choose(self.selection)
         if not typed + kept:
             raise InputError(f"No column of {source.name} is left to read.")
+        source.copies_all = self.selection.keep_all or (form == "columns" and bool(kept))
         with named_failures(source.path):
             if rows is None and not self.sample:
                 source.check_fits_in_memory()
             self._ask_for_numbers(shared)
             blocks = self._blocks(sorted({*typed, *kept}), rows or self._block_rows)
+            if self.selection.keep_all:
+                kept = list(range(len(names)))
             if self.sample:
                 blocks = self.sample.draw(blocks)
             elif rows is None:
@@ -109,7 +113,7 @@ class FileReader:
                     typed = [p for p in typed if p not in spare or names[p] in named]
                     self._start(typed, block.without(block.is_skipped()), shared)
                 self.rows += len(block)
-                yield self._table(block, kept, copy=rows is not None, typed_kept=typed_kept)
+                yield self._table(block, kept, copy=rows is not None, form=form)
 
     def untyped(self, positions: list[int]) -> Iterator[Block]:
         """Yield the rows that `chunks` would type, with at least the columns at `positions`."""
@@ -156,7 +160,7 @@ class FileReader:
         """Return the error for a file with a header and no rows."""
         return InputError(f"{self.source.name} has a header but no rows.")
 
-    def _table(self, whole: Block, kept: list[int], *, copy: bool, typed_kept: bool) -> Table:
+    def _table(self, whole: Block, kept: list[int], *, copy: bool, form: CellForm) -> Table:
         """Return a block as a typed table, with the columns at the positions `kept` copied.
 
         Without `copy`, the frame is a read-only view that the caller will rebuild.
@@ -167,8 +171,7 @@ class FileReader:
             column.name: convert(column, block.column(position), block.lines)
             for position, column in self.columns.items()
         }
-        read_kept = self._typed_copy if typed_kept else self._verbatim
-        copies = {self.header.names[position]: read_kept(whole, position) for position in kept}
+        copies = {self.header.names[place]: self._kept.column(whole, place, form) for place in kept}
         if self.selection.keep_empty_rows:
             self._name_empty_rows(block, values.values())
         index = pd.RangeIndex(len(block))
@@ -195,31 +198,6 @@ class FileReader:
             if not empty.any():
                 return
         self.source.record("kept {} with no value in any column that is used", block.lines[empty])
-
-    def _verbatim(self, block: Block, position: int) -> pd.Series:
-        """Return a column's cells as text, without their outer spaces."""
-        name = self.header.names[position]
-        dialect = Dialect(self.source, block)
-        text = Column(name, {"kind": "text"}, "request", self.source, dialect, Spellings())
-        return convert(text, block.column(position), block.lines)
-
-    def _typed_copy(self, block: Block, position: int) -> pd.Series:
-        """Return a kept column's cells as numbers and dates where they are so, else as text."""
-        source = self.source
-        texts = [
-            cell if isinstance(cell, str) else None for cell in self._verbatim(block, position)
-        ]
-        stored = source.stored_values(block, position) if position < len(source.header) else None
-        if stored is not None:
-            values = [
-                text if text is None or isinstance(value, str | bytes) else value
-                for text, value in zip(texts, stored, strict=True)
-            ]
-        else:
-            is_text = self.header.names[position] in self.header.found(source.options.categorical)
-            written = self._written.setdefault(position, WrittenValues(source, is_text=is_text))
-            values = written.read(texts, Dialect(source, block))
-        return pd.Series(values, dtype=object)
 
     def _within_limit(self, blocks: Iterator[Block]) -> Iterator[Block]:
         """Yield the blocks, and refuse the file once they pass `MAX_CELLS` cells."""

@@ -1,22 +1,84 @@
-"""The cells of a `--keep` column as numbers, dates and text, for an output that has types."""
+"""The columns of `--keep` and `--keep-all`: as text, or with types for an output that has them."""
 
 import math
 import re
 from collections.abc import Sequence
 
+import pandas as pd
 import pyarrow as pa
 
+from lautum.files.cells.categories import Spellings
+from lautum.files.cells.column import Column
+from lautum.files.cells.conversion import convert
 from lautum.files.cells.dates import read_dates
 from lautum.files.cells.dialect import Dialect
 from lautum.files.cells.numbers import Mark, read_number
+from lautum.files.copies import CellForm, as_texts, as_values
+from lautum.files.header.names import Header
 from lautum.files.missing_values import MissingMarks, is_missing_mark
 from lautum.files.options import ReadOptions
-from lautum.files.source import ShownNumber, Source
+from lautum.files.source import Block, ShownNumber, Source
 
 # Digits that a number would not give back: 007, +4930123, 12E3, or more than a sheet holds.
 _CODE = re.compile(r"0\d+|\+\d{7,}|\d+[eE]\d+|\d{16,}")
 _ZONE = re.compile(r"(?i):\d\d.*([-+]\d|z|utc|gmt)")
 _VALUES_PER_WORD = 4
+
+
+class KeptColumns:
+    """Copies a file's columns for an output, chunk after chunk."""
+
+    def __init__(self, header: Header) -> None:
+        self.header = header
+        self.source = header.source
+        self._written: dict[int, WrittenValues] = {}
+
+    def column(self, block: Block, position: int, form: CellForm) -> pd.Series:
+        """Return a kept column in that form."""
+        source = self.source
+        if not source.copies_all:
+            if form == "text":
+                return self._verbatim(block, position)
+            if form == "values":
+                return self._typed_copy(block, position)
+        is_own = position < len(source.header)  # and not one that its folders add
+        if form == "columns":
+            column = source.typed_column(block, position) if is_own else block.column(position)
+            return pd.Series(pd.arrays.ArrowExtensionArray(column))
+        cells = source.copy_of(block, position) if is_own else block.column(position)
+        if form == "text":
+            return pd.Series(pd.arrays.ArrowExtensionArray(as_texts(cells)))
+        values = as_values(cells)
+        if source.delimiter:  # a text file has no types but those that its cells show
+            typed = self._typed_copy(block, position)
+            each = zip(values, typed, strict=True)
+            values = [text if one is None or isinstance(one, str) else one for text, one in each]
+        return pd.Series(values, dtype=object)
+
+    def _verbatim(self, block: Block, position: int) -> pd.Series:
+        """Return a column's cells as text, without their outer spaces."""
+        name = self.header.names[position]
+        dialect = Dialect(self.source, block)
+        text = Column(name, {"kind": "text"}, "request", self.source, dialect, Spellings())
+        return convert(text, block.column(position), block.lines)
+
+    def _typed_copy(self, block: Block, position: int) -> pd.Series:
+        """Return a kept column's cells as numbers and dates where they are so, else as text."""
+        source = self.source
+        texts = [
+            cell if isinstance(cell, str) else None for cell in self._verbatim(block, position)
+        ]
+        stored = source.stored_values(block, position) if position < len(source.header) else None
+        if stored is not None:
+            values = [
+                text if text is None or isinstance(value, str | bytes) else value
+                for text, value in zip(texts, stored, strict=True)
+            ]
+        else:
+            is_text = self.header.names[position] in self.header.found(source.options.categorical)
+            written = self._written.setdefault(position, WrittenValues(source, is_text=is_text))
+            values = written.read(texts, Dialect(source, block))
+        return pd.Series(values, dtype=object)
 
 
 class WrittenValues:

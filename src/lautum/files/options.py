@@ -69,5 +69,6 @@ class Selection:
     events: Mapping[str, str | None] = field(default_factory=dict)  # a survival event: --positive
     text: Sequence[str] = ()  # as written but for outer spaces; only an empty cell is missing
     keep: Sequence[str] = ()  # copied as text to `Table.kept`, whether or not also typed
+    keep_all: bool = False  # every column is copied there, exactly as the file holds it
     keep_empty_rows: bool = False  # for a row out for each row in
     allow_absent: bool = False

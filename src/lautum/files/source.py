@@ -2,9 +2,10 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +28,14 @@ class ShownNumber:
 
     value: float  # 12 for 12%
     unit: str
+
+
+class Heading(NamedTuple):
+    """What a table has besides its rows."""
+
+    names: Sequence[object]  # as written, so they may repeat, or be empty or numbers
+    above: Sequence[Sequence[object]] = ()  # the rows of a title
+    metadata: Mapping[bytes, bytes] | None = None  # Parquet's, by which pandas restores its types
 
 
 def number_text(value: float) -> str:
@@ -109,6 +118,8 @@ class Source(ABC):
         self.name = str(path)
         self.size = path.stat().st_size
         self.header: list[str] = []  # as written; "" where a column has no name
+        self.written_header: list[str] = []  # the same with all its spaces, if the file has them
+        self.copies_all = False  # whether `copy_of` will be asked for every column
         self.partition: dict[str, pa.Array] = {}  # a cell for each column that its folders add
         self.numeric_positions: set[int] = set()  # columns whose value labels give way to numbers
         self.events: dict[int, str | None] = {}  # as `Selection.events`, by position
@@ -130,6 +141,18 @@ class Source(ABC):
     def stored_values(self, block: Block, position: int) -> list[object] | None:
         """Return a column's cells in the types that the file gives them, or None if it has none."""
         return block.column(position).to_pylist() if self.typed else None
+
+    def copy_of(self, block: Block, position: int) -> pa.Array | list[object]:
+        """Return a column exactly as the file holds it. A list has a type for each cell."""
+        return block.column(position)
+
+    def typed_column(self, block: Block, position: int) -> pa.Array:
+        """Return the same in one type, which every block of the file shares."""
+        return self.copy_of(block, position)
+
+    def heading(self) -> Heading:
+        """Return the header as it was written, with anything above it."""
+        return Heading(self.written_header or self.header)
 
     def describe(self) -> str:
         """Return the file's form, in a few words."""

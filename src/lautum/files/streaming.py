@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lautum.files.chunks import FileReader, Shared
+from lautum.files.copies import CellForm
 from lautum.files.formats import open_source
 from lautum.files.formats.parquet import ParquetSource
 from lautum.files.header.names import check_names
 from lautum.files.options import ReadOptions, Schema, Selection
 from lautum.files.partitions import FolderFile, folder_files
 from lautum.files.paths import PathLike, existing
+from lautum.files.source import Heading, Source
 from lautum.files.table import Table
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
@@ -63,6 +65,7 @@ class TableStream:
         self.schema = first.schema
         self._shared.types = self.schema
         self.kept_columns: list[str] = list(first.kept.columns)
+        self.heading = self._heading(reader.source)
         self.notes = reader.notes(whole=False)
         self.warnings: list[Finding] = []  # complete once a loop has ended
         self.total_size = sum(existing(file).stat().st_size for file in self.files)
@@ -81,6 +84,15 @@ class TableStream:
                     return reader, first
         raise reader.no_rows()
 
+    def _heading(self, source: Source) -> Heading:
+        """Return the heading of the kept columns: the file's own, if all of them are kept."""
+        if not self._selection.keep_all:
+            return Heading(self.kept_columns)
+        own = source.heading()
+        if source.header_line is None and not source.typed:
+            return own._replace(names=self.kept_columns)
+        return own._replace(names=[*own.names, *source.partition])
+
     def column(self, name: str) -> str:
         """Return the chunks' name for the column that the user calls `name`."""
         return find_column(name, self.schema, where=self.path)
@@ -88,12 +100,12 @@ class TableStream:
     def __iter__(self) -> Iterator[Table]:
         return self.chunks()
 
-    def chunks(self, *, typed_kept: bool = False) -> Iterator[Table]:
-        """Yield every chunk. With `typed_kept`, kept numbers and dates are not made text."""
+    def chunks(self, *, form: CellForm = "text") -> Iterator[Table]:
+        """Yield every chunk. Its kept columns are in that `form`."""
         self.rows = 0
         self.warnings = []
         for piece in self.pieces():
-            for chunk in self.read(piece, self.warnings, typed_kept=typed_kept):
+            for chunk in self.read(piece, self.warnings, form=form):
                 self.rows += len(chunk.frame)
                 yield chunk
 
@@ -122,12 +134,13 @@ class TableStream:
         warnings: list[Finding],
         only: Sequence[str] = (),
         *,
-        typed_kept: bool = False,
+        form: CellForm = "text",
     ) -> Iterator[Table]:
         """Yield one piece's chunks, with every column or `only` some, and add to `warnings`."""
         columns = list(only or self.schema)
         file = self.files[piece.file]
-        selection = replace(self._selection, only=columns, drop=(), keep=self.kept_columns)
+        keep = () if self._selection.keep_all else self.kept_columns
+        selection = replace(self._selection, only=columns, drop=(), keep=keep)
         in_folder = FolderFile(file, self._partitions[piece.file])
         reader = FileReader(in_folder, self._options, selection, self._first_names)
         if piece.groups is not None and isinstance(reader.source, ParquetSource):
@@ -135,7 +148,9 @@ class TableStream:
         if piece.file == 0:
             warnings += self._first_warnings
         self._compare_with_first(file, reader.header.names, warnings)
-        for chunk in reader.chunks(self._shared, self._chunk_rows, typed_kept=typed_kept):
+        for chunk in reader.chunks(self._shared, self._chunk_rows, form=form):
+            if list(chunk.kept) != self.kept_columns:
+                chunk = replace(chunk, kept=chunk.kept[self.kept_columns])
             in_order = list(chunk.schema) == columns
             yield chunk if in_order else replace(chunk, frame=chunk.frame[columns])
         warnings += reader.warnings
@@ -156,6 +171,11 @@ class TableStream:
                 "Every file of a folder needs the same columns: mend it, or move it out."
             )
         extra = [name for name in names if name not in first]
+        if extra and self._selection.keep_all:
+            raise InputError(
+                f"{file} has {listed(extra)}, which {self._first_file} lacks. For --keep-all, "
+                "every file of a folder needs the same columns: mend it, or move it out."
+            )
         if extra and self._selection.only is None:
             text = f"{file}: left out {listed(extra)}, which {self._first_file} lacks."
             warnings.append(Finding("extra columns", text))

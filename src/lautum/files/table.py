@@ -20,7 +20,7 @@ class Table:
     frame: pd.DataFrame  # numbers, datetime64[us] dates, and str with NaN if missing; from row 0
     lines: Lines  # where each row starts in the file, from 1
     unit: str  # what `lines` counts: "line", or "row" in a workbook or a Parquet file
-    kept: pd.DataFrame  # the columns of `Selection.keep`, as text unless types are asked for
+    kept: pd.DataFrame  # the columns of `Selection.keep`, in the form asked for
     # Which rows of `kept` are in `frame`. With `keep_empty_rows`, a total is in `kept` alone.
     is_data: Mask
     schema: Schema

@@ -46,6 +46,8 @@ class NewRows:
         keep: Sequence[str],
         exposure: str | None,
         others: Selection | None = None,
+        *,
+        keep_all: bool = False,
     ) -> None:
         """`others` selects columns beside the model's, such as the label's, to score the rows."""
         self._saved = saved
@@ -68,7 +70,8 @@ class NewRows:
             known = saved.reading["schema"] if saved.reading else {}
             schema.setdefault(self._exposure, known.get(self._exposure, {"kind": "number"}))
         schema = schema or {header[0]: {"kind": "text"}}  # a model of no column still needs rows
-        selection = replace(others or Selection(keep_empty_rows=True), only=list(schema), keep=keep)
+        selection = others or Selection(keep_empty_rows=True, keep_all=keep_all)
+        selection = replace(selection, only=list(schema), keep=keep)
         real = list(filter(is_missing_mark, as_text(saved.assessment.classes or ())))
         for name in selection.categories:
             schema[find_column(name, header)] = {"kind": "category", "not_missing": real}

@@ -1,29 +1,38 @@
 """Keeping one output row for each input row. A row that is not data, such as a total, is empty."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from lautum.files.copies import CellForm
+from lautum.files.source import Heading
 from lautum.files.streaming import TableStream
 from lautum.files.table import Table
 from lautum.support.errors import InputError
 
-Part = tuple[pd.DataFrame, pd.DataFrame]  # predictions, and the columns to put beside them
+
+class Part(NamedTuple):
+    """Some rows' predictions, and the columns to put beside them."""
+
+    predicted: pd.DataFrame
+    kept: pd.DataFrame
+    heading: Heading  # of the kept columns
 
 
 def row_for_row(
-    stream: TableStream, predict: Callable[[Table], pd.DataFrame], *, typed: bool
+    stream: TableStream, predict: Callable[[Table], pd.DataFrame], *, form: CellForm
 ) -> Iterator[Part]:
     """Yield each chunk's predictions and kept columns, with a row for each row of the file."""
     predicted = None
     waiting: list[Table] = []  # until a chunk with data shows the output's columns
-    for chunk in stream.chunks(typed_kept=typed):
+    for chunk in stream.chunks(form=form):
         waiting.append(chunk)
         if len(chunk.frame):
             predicted = predict(chunk)
         if predicted is not None:
-            yield from ((_spread(predicted, each), each.kept) for each in waiting)
+            yield from (Part(_spread(predicted, one), one.kept, stream.heading) for one in waiting)
             waiting.clear()
     if predicted is None:
         raise InputError(f"{stream.path} has no row to predict: every one was left out.")
@@ -35,5 +44,7 @@ def _spread(predicted: pd.DataFrame, chunk: Table) -> pd.DataFrame:
         return predicted.copy(deep=False)
     rows = np.flatnonzero(chunk.is_data)
     # Nullable types keep whole numbers and truth values as they are beside an empty cell.
-    nullable = predicted.convert_dtypes(infer_objects=False, convert_string=False)
+    nullable = predicted.copy(deep=False)
+    for name in predicted.select_dtypes(["integer", "bool"]):
+        nullable[name] = predicted[name].convert_dtypes()
     return nullable.iloc[: len(rows)].set_axis(rows).reindex(chunk.kept.index)

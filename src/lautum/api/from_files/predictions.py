@@ -4,13 +4,15 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from lautum.api.from_files.new_rows import NewRows
 from lautum.api.from_files.parts import Part, row_for_row
+from lautum.api.from_files.writing import Written, write_parts
+from lautum.files.copies import CellForm
 from lautum.files.options import ReadOptions
 from lautum.files.table import Table
+from lautum.files.writing import Output, cell_form
 from lautum.predicting.doubts import Doubts
 from lautum.storage.models import SavedModel
 from lautum.support.errors import InputError, checked_threshold
@@ -19,24 +21,29 @@ from lautum.support.progress import progress
 
 
 class Wanted(NamedTuple):
-    """The values of --keep, --exposure, --threshold, --at, --level and --quantile."""
+    """The values of the flags of `lautum predict`. `times` are those of --at."""
 
-    keep: Sequence[str]
-    exposure: str | None
-    threshold: float | None
-    times: Sequence[float]
+    keep: Sequence[str] = ()
+    exposure: str | None = None
+    threshold: float | None = None
+    times: Sequence[float] = ()
     level: float | None = None
     quantiles: Sequence[float] = ()
+    keep_all: bool = False
 
 
 class TablePredictions:
     """A table's predictions, with `notes` to read before them and `warnings` to read after."""
 
     def __init__(self, saved: SavedModel, data: Path, reading: ReadOptions, wanted: Wanted) -> None:
+        if wanted.exposure is not None and not saved.signature.has_exposure:
+            raise InputError("This model was fitted without an exposure. Leave out --exposure.")
         self._model = saved.model
         self._predictor = saved.predictor()
         self._wanted = wanted
-        self._new = NewRows(saved, data, reading, wanted.keep, wanted.exposure)
+        self._new = NewRows(
+            saved, data, reading, wanted.keep, wanted.exposure, keep_all=wanted.keep_all
+        )
         self._outcome, self._classes = saved.model.outcome.with_text_classes()
         self._threshold = wanted.threshold or checked_threshold(saved.parameters.get("threshold"))
         if self._threshold is not None:
@@ -53,17 +60,22 @@ class TablePredictions:
             *self._outcome.prediction_notes(self._threshold),
         ]
 
-    def parts(self, *, show: bool, typed: bool) -> Generator[Part, None, None]:
-        """Yield predictions and kept columns. Unless `typed`, classes and kept cells are text."""
+    def write(self, output: Output, *, show: bool = False) -> Written:
+        """Write the command's output as CSV, xlsx or Parquet, and return what was written."""
+        parts = self._parts(cell_form(output), show=show)
+        return write_parts(parts, output, keep_all=self._wanted.keep_all)
+
+    def _parts(self, form: CellForm, *, show: bool) -> Generator[Part, None, None]:
+        """Yield predictions and kept columns, with classes and kept cells in that form."""
         stream = self._new.stream
 
         def predict(chunk: Table) -> pd.DataFrame:
-            table = self._predicted(chunk, typed)
+            table = self._predicted(chunk, form != "text")
             advance(chunk.size)
             return table
 
         with progress("Predicting", stream.total_size, show=show) as advance:
-            yield from row_for_row(stream, predict, typed=typed)
+            yield from row_for_row(stream, predict, form=form)
 
     def warnings(self) -> list[Finding]:
         """Return the warnings about the rows that have been predicted."""
@@ -82,7 +94,7 @@ class TablePredictions:
         columns = self._outcome.table(prediction.values, prediction.interval)
         decided = self._outcome.decided(prediction.values, self._threshold)
         if typed and self._classes:
-            decided = np.array([self._classes[text] for text in decided], object)
+            decided = pd.array([self._classes[text] for text in decided])
         columns["prediction"] = decided
         if prediction.quantiles is not None:
             names = (f"quantile_{probability}" for probability in wanted.quantiles)

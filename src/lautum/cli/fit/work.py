@@ -12,9 +12,9 @@ from lautum.api.given import Given
 from lautum.api.results import Evaluation
 from lautum.api.sites import SiteFits
 from lautum.assessment.result import Assessment
-from lautum.cli.shared.csv import csv_header, csv_rows
 from lautum.cli.shared.terminal import note, say, warn
 from lautum.files.options import ReadOptions
+from lautum.files.writing.csv import csv_line, csv_rows
 from lautum.storage.disclosure import refuse_tiny_model
 from lautum.support.errors import InputError
 from lautum.support.findings import texts
@@ -70,7 +70,7 @@ def write_outputs(
     if coefficients is not None:
         table = estimator.coefficients_.reset_index()
         with atomic_write(coefficients) as file:
-            file.write(csv_header(table) + csv_rows(table))
+            file.write(csv_line(table.columns) + csv_rows(table))
         note(f"Wrote the coefficients to {coefficients}.")
 
 

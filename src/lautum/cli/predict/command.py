@@ -27,12 +27,16 @@ def predict(
     *,
     output: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A .csv or .xlsx, in place of standard output."),
+        typer.Option(metavar="FILE", help="A .csv, .xlsx or .parquet; else standard output."),
     ] = None,
     keep: Annotated[
         list[str] | None,
         typer.Option(metavar="COL", help="Copy this column, such as an id. Repeatable."),
     ] = None,
+    keep_all: Annotated[
+        bool,
+        typer.Option("--keep-all", help="Give the whole table back, with the predictions last."),
+    ] = False,
     exposure: Annotated[
         str | None,
         typer.Option(metavar="COL", help="For counts, if not the column of the fit; 1 for rates."),
@@ -62,8 +66,8 @@ def predict(
     check_outputs({"--output": output}, [model, data])
     if output is None:
         check_standard_output([model, data])
-    if not (output and output.suffix.lower() == ".xlsx"):
-        check_ending("--output", output, ".csv", "a table, as CSV or xlsx")
+    if not (output and output.suffix.lower() in (".xlsx", ".parquet")):
+        check_ending("--output", output, ".csv", "a table, as CSV, xlsx or Parquet")
     checked_threshold(threshold, "--threshold")
     if level is not None:
         checked_level(level, "--level")
@@ -72,5 +76,5 @@ def predict(
     from lautum.api.from_files.predictions import Wanted
     from lautum.cli.predict.work import predict_file
 
-    wanted = Wanted(keep or (), exposure, threshold, at or (), level, quantiles)
+    wanted = Wanted(keep or (), exposure, threshold, at or (), level, quantiles, keep_all)
     predict_file(model, data, output, reading, wanted)

@@ -1,17 +1,20 @@
 """`lautum predict` for a network with its head, on a table of texts or a folder of images."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from lautum.api.from_files.parts import Part, row_for_row
+from lautum.api.from_files.predictions import Wanted
 from lautum.cli.shared.terminal import inert, tell, warn
+from lautum.files.copies import CellForm
 from lautum.files.options import ReadOptions, Schema, Selection
 from lautum.files.partitions import folder_files
 from lautum.files.paths import existing
 from lautum.files.reading import read_header
+from lautum.files.source import Heading
 from lautum.files.streaming import TableStream
 from lautum.files.table import Table
 from lautum.ranking.network_model import NetworkModel, prediction_table
@@ -23,13 +26,14 @@ _ROWS_AT_ONCE = 8192  # bounds the memory that their features take
 
 
 def predict_inputs(
-    saved: SavedNetwork, data: Path, reading: ReadOptions, keep: Sequence[str], *, typed: bool
+    saved: SavedNetwork, data: Path, reading: ReadOptions, wanted: Wanted, form: CellForm
 ) -> Generator[Part, None, None]:
     """Yield (predictions, columns to write beside them) for each chunk of texts or images."""
     if saved.column is not None:
-        yield from _of_texts(restore_network(saved), saved.column, data, reading, keep, typed)
-    elif keep:
-        raise InputError("This model takes images, which have no columns. Leave out --keep.")
+        yield from _of_texts(restore_network(saved), saved.column, data, reading, wanted, form)
+    elif wanted.keep or wanted.keep_all:
+        flag = "--keep" if wanted.keep else "--keep-all"
+        raise InputError(f"This model takes images, which have no columns. Leave out {flag}.")
     else:
         yield from _of_images(restore_network(saved), existing(data))
 
@@ -39,8 +43,8 @@ def _of_texts(
     column: str,
     data: Path,
     reading: ReadOptions,
-    keep: Sequence[str],
-    typed: bool,
+    wanted: Wanted,
+    form: CellForm,
 ) -> Iterator[Part]:
     """Yield (predictions, kept columns) for each chunk of a table of texts."""
     schema: Schema = {column: {"kind": "text"}}
@@ -53,13 +57,15 @@ def _of_texts(
                 f"{listed(header)}. Rename one, or give --no-header for a plain list of texts."
             )
         column = header[0]
-    selection = Selection(only=[column], keep=keep, keep_empty_rows=True)
+    selection = Selection(
+        only=[column], keep=wanted.keep, keep_all=wanted.keep_all, keep_empty_rows=True
+    )
     stream = TableStream(data, reading, selection, schema={column: {"kind": "text"}})
 
     def predict(chunk: Table) -> pd.DataFrame:
         return _predicted(model, chunk.frame[column].fillna("").tolist())
 
-    yield from row_for_row(stream, predict, typed=typed)
+    yield from row_for_row(stream, predict, form=form)
     tell(stream.warnings)
 
 
@@ -77,7 +83,8 @@ def _of_images(model: NetworkModel, data: Path) -> Iterator[Part]:
     predicted = _predicted(model, [paths[row] for row in readable]).set_axis(readable)
     names = [str(path.relative_to(data) if data.is_dir() else path) for path in paths]
     names = [name.encode(errors="backslashreplace").decode() for name in names]
-    yield predicted.reindex(range(len(paths))), pd.DataFrame({"file": names})
+    files = pd.DataFrame({"file": names})
+    yield Part(predicted.reindex(files.index), files, Heading(["file"]))
 
 
 def _predicted(model: NetworkModel, inputs: list[Any]) -> pd.DataFrame:

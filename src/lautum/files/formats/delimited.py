@@ -7,6 +7,8 @@ from itertools import accumulate, takewhile
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from lautum.files.cells.numbers import read_number
 from lautum.files.formats.decoding import TextFile, check_unpacked_size, is_gzip
@@ -15,7 +17,7 @@ from lautum.files.header.comments import starts_with_hash
 from lautum.files.header.layout import SAMPLE_ROWS, Row, find_layout
 from lautum.files.missing_values import is_missing_mark
 from lautum.files.options import ReadOptions
-from lautum.files.source import Block, Source
+from lautum.files.source import Block, Heading, Source
 from lautum.support.errors import InputError
 from lautum.support.limits import MAX_FIELD_CHARACTERS, MAX_LINE_CHARACTERS
 from lautum.support.names import counted
@@ -23,6 +25,7 @@ from lautum.support.names import counted
 # In order of preference at a tie: commas also turn up inside numbers and sentences.
 _DELIMITERS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 _MARKUP = re.compile(r'\s*(<!doctype html|<\?xml |<html[ >]|\[?\s*\{\s*"[^"]*"\s*:)', re.IGNORECASE)
+_DECLARED = re.compile(r'^"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _BLOCK_CHARACTERS = 2**19
 _SAMPLE_CHARACTERS = 2**21
 
@@ -35,6 +38,7 @@ class DelimitedSource(Source):
     def __init__(self, path: Path, options: ReadOptions, expected: Sequence[str]) -> None:
         super().__init__(path, options, expected)
         check_unpacked_size(path, streamed=True)
+        self._uneven: dict[int, Record] = {}  # rows that are read as empty, for `copy_of`
         self._file = TextFile(path, options.encoding, self.notes)
         with self._file.open():
             start = self._file.read(_SAMPLE_CHARACTERS // 8)
@@ -42,7 +46,7 @@ class DelimitedSource(Source):
                 start += self._file.read(_SAMPLE_CHARACTERS)
             if _MARKUP.match(start):
                 raise InputError(f"{path} holds HTML, XML or JSON. Save the table as CSV or .xlsx.")
-            declared = re.match(r'"?sep=(.)"?[,;\t]*\n', start, re.IGNORECASE)
+            declared = _DECLARED.match(start)
             if declared:
                 start = start[declared.end() - 1 :]
             self.delimiter = _given_delimiter(options) or (
@@ -108,6 +112,29 @@ class DelimitedSource(Source):
                 yield self.check_lengths(Block(cells, lines, size, np.array(uneven, np.int64)))
                 reported = file.bytes_read
 
+    def copy_of(self, block: Block, position: int) -> pa.Array:
+        """Return a column as written. The extra cells of a row that is too long join its last."""
+        cells = block.column(position)
+        is_last = position == len(self.header) - 1
+        uneven = [line for line in block.skipped.tolist() if line in self._uneven]
+        if not uneven:
+            return cells
+        rows = self._splitter.rows([self._uneven[line] for line in uneven])
+        ends = (row[position : None if is_last else position + 1] for row in rows)
+        texts = pa.array([self.delimiter.join(end) or None for end in ends], pa.string())
+        return pc.replace_with_mask(cells, pa.array(np.isin(block.lines, uneven)), texts)
+
+    def heading(self) -> Heading:
+        file = self._file
+        count = self.last_line_above if self.header_line is None else self.header_line - 1
+        with file.open():
+            text = ""
+            while file.lines_read < count and (line := file.read(0)):
+                text += line
+        text = _DECLARED.sub("", text)
+        above = self._splitter.rows(self._splitter.records(text)[0]) if text else []
+        return Heading(self.written_header, above)
+
     def _records(self, text: str) -> tuple[list[int], list[Record]]:
         """Return the lines and records of the text just read.
 
@@ -140,6 +167,9 @@ class DelimitedSource(Source):
                     blank.append(line)
                 continue
             fitted = record if count == len(self.header) else self._mend(record, count, line)
+            emptied = fitted is None or (line in self.skipped_lines and fitted != record)
+            if emptied and self.copies_all:
+                self._uneven[line] = Record(record, count)
             if fitted is None:
                 uneven.append(line)
                 fitted = self._splitter.delimiter * (len(self.header) - 1)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from lautum.files.options import ReadOptions
-from lautum.files.source import Block, Lines, Source, is_text, too_large
+from lautum.files.source import Block, Heading, Lines, Source, is_text, too_large
 from lautum.support.errors import InputError
 from lautum.support.limits import MAX_ARCHIVE_BYTES, MAX_CELLS, MAX_PACKING_RATIO
 
@@ -34,6 +34,7 @@ class ParquetSource(Source):
         super().__init__(path, options, expected)
         with self._open() as file:
             self.check_width(file.metadata.num_columns)
+            self._schema = file.schema_arrow
             self._stored_names: list[str] = file.schema_arrow.names
             self._rows: int = file.metadata.num_rows
             groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
@@ -84,25 +85,44 @@ class ParquetSource(Source):
         by_name = len(set(self._stored_names)) == len(self._stored_names) and not any(
             "." in name for name in self._stored_names
         )
+        by_name &= not self.copies_all
         done = sum(self.group_rows[: self.groups.start])
         end = self._rows - sum(self.group_rows[self.groups.stop :])
         with self._open(self._coded) as file:
             for batch in file.iter_batches(
                 rows, list(self.groups), columns=names if by_name else None, use_threads=False
             ):
+                lines = np.arange(done + 1, done + len(batch) + 1)
+                copies = self._copies(batch, lines) if self.copies_all else {}
                 batch = batch.select(names if by_name else list(positions))
                 batch.validate(full=True)
-                lines = np.arange(done + 1, done + len(batch) + 1)
                 columns = [
                     self._spelled_out(self._as_written(column, name), name, lines)
                     for column, name in zip(batch.columns, names, strict=True)
                 ]
-                cells = pa.table(columns, names=[str(position) for position in positions])
+                cells = pa.table(dict(zip(map(str, positions), columns, strict=True)) | copies)
                 done += len(batch)
                 size = self.size * len(batch) / max(self._rows, 1)
                 yield self.check_lengths(Block(cells, lines, size))
             if done != end:
                 raise pa.ArrowInvalid(f"it holds {done} of its {self._rows} rows")
+
+    def _copies(self, batch: pa.RecordBatch, lines: Lines) -> dict[str, pa.Array]:
+        """Return every column in its stored type, under the name that `typed_column` reads."""
+        batch.validate(full=True)
+        return {
+            f"copy {position}": self._spelled_out(column, field.name, lines).cast(field.type)
+            for position, (column, field) in enumerate(zip(batch, self._schema, strict=True))
+        }
+
+    def typed_column(self, block: Block, position: int) -> pa.Array:
+        return block.cells.column(f"copy {position}").chunk(0)
+
+    def copy_of(self, block: Block, position: int) -> pa.Array:
+        return self._as_written(self.typed_column(block, position), self._stored_names[position])
+
+    def heading(self) -> Heading:
+        return Heading(self._stored_names, metadata=self._schema.metadata)
 
     def _as_written(self, column: pa.Array, name: str) -> pa.Array:
         """Return a column in the type that its writer noted, where Parquet lacks that type."""

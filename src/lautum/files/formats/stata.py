@@ -50,6 +50,7 @@ class StataSource(Source):
         self.check_width(len(self.header))
 
     def blocks(self, positions: Sequence[int], rows: int) -> Iterator[Block]:
+        positions = range(len(self.header)) if self.copies_all else positions
         columns = [self._column(position) for position in positions]
         # A long text or a label is stored once for many rows, so measure before copying it.
         texts = (values for values in columns if values.dtype.kind == "O")

@@ -14,13 +14,14 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from lautum.files.cells.categories import cell_text
+from lautum.files.copies import as_column, shown
 from lautum.files.formats.open_document import is_open_document, measured_sheets
 from lautum.files.formats.sheet_limits import check_unpacked, check_workbook_size
 from lautum.files.formats.sheet_marks import Marks, Place, percentage_cells, unsaved_formulas
 from lautum.files.header.layout import Row, find_layout
 from lautum.files.missing_values import is_missing_mark
 from lautum.files.options import ReadOptions
-from lautum.files.source import Block, ShownNumber, Source, number_text
+from lautum.files.source import Block, Heading, ShownNumber, Source, number_text
 from lautum.support.errors import InputError, listed, nearest
 from lautum.support.findings import Finding
 from lautum.support.limits import MAX_SHEET_CELLS
@@ -40,6 +41,7 @@ class WorkbookSource(Source):
     def __init__(self, path: Path, options: ReadOptions, expected: Sequence[str]) -> None:
         super().__init__(path, options, expected)
         self._rows, marks = self._load()
+        self._typed_columns: dict[int, pa.Array] = {}
         self._unsaved = [(row, column) for row, column in marks.unsaved if self._has(row, column)]
         for row, column in self._unsaved:
             self._rows[row][column] = ""
@@ -49,7 +51,7 @@ class WorkbookSource(Source):
             Row(line, cells, line)
             for line, values in enumerate(self._rows, 1)
             if line >= (options.header_line or 0)
-            and "".join(cells := [_shown(value) for value in values]).strip()
+            and "".join(cells := [shown(value) for value in values]).strip()
         )
         find_layout(rows, self)
         self._name_merged_across(marks.merged)
@@ -64,6 +66,21 @@ class WorkbookSource(Source):
 
     def stored_values(self, block: Block, position: int) -> list[object]:
         return [self._rows[line - 1][position] for line in block.lines]
+
+    def copy_of(self, block: Block, position: int) -> list[object]:
+        return self.stored_values(block, position)
+
+    def typed_column(self, block: Block, position: int) -> pa.Array:
+        if position not in self._typed_columns:
+            body = self._rows[self.last_line_above :]
+            self._typed_columns[position] = as_column([row[position] for row in body])
+        return self._typed_columns[position].take(block.lines - self.last_line_above - 1)
+
+    def heading(self) -> Heading:
+        top = self._rows[: self.last_line_above]
+        if self.header_line is None:
+            return Heading(self.header, top)
+        return Heading(self.header if self.options.columns else top[-1], top[:-1])
 
     def _correct(self, marks: Marks) -> None:
         """Replace the cells that the loader misreads, and give percentages their sign."""
@@ -111,7 +128,7 @@ class WorkbookSource(Source):
 
     def _name_unsaved_formulas(self, positions: Sequence[int], body: list[list[Any]]) -> None:
         """Warn of formulas without results, and refuse a column that holds nothing else."""
-        wanted = set(positions)
+        wanted = set(range(len(self.header)) if self.copies_all else positions)
         first_lines = dict[int, int]()
         for row, column in self._unsaved:
             line = row + 1
@@ -123,7 +140,7 @@ class WorkbookSource(Source):
                 f"{self.where(line, name)} holds a formula whose result was never saved. Open the "
                 "workbook in Excel or LibreOffice and save it"
             )
-            if all(values[column] == "" for values in body):
+            if column in positions and all(values[column] == "" for values in body):
                 raise InputError(f"{text}, or give --drop {shell_word(name)} if it is not needed.")
             if count < 3:
                 self.cautions.append(
@@ -211,13 +228,6 @@ def _column(values: Sequence[Any]) -> pa.Array:
 def _as_duration(clock: time) -> timedelta:
     """Return the time since midnight."""
     return datetime.combine(date.min, clock) - datetime.min
-
-
-def _shown(value: Any) -> str:
-    """Return a cell as text, with any percent sign."""
-    return (
-        cell_text(value.value) + value.unit if isinstance(value, ShownNumber) else cell_text(value)
-    )
 
 
 def _among_text(value: Any) -> str:

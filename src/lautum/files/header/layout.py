@@ -65,6 +65,8 @@ def find_layout(filled: Iterable[Row], source: Source) -> None:
     if any(len(name) > MAX_FIELD_CHARACTERS for name in names):
         raise source.too_long(top.line)
     source.header = names
+    as_written = headed and [" ".join(cell.split()) for cell in top.cells] == names
+    source.written_header = top.cells if as_written else names
     source.header_line = top.line if headed else None
     source.last_line_above = top.last_line if headed else top.line - 1
     source.least_width = len(_trimmed(names) or names)

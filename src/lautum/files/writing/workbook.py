@@ -16,17 +16,18 @@ import pandas as pd
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
-from lautum.files.source import ShownNumber
+from lautum.files.source import Heading, ShownNumber
 from lautum.support.errors import InputError
 from lautum.support.writing import atomic_write
 
 _OPTIONS = {"constant_memory": True, "remove_timezone": True, "use_zip64": True}
 _MOST_DIGITS = 15  # the significant digits that a spreadsheet keeps
+_MOST_FROZEN = 10  # rows; more would fill the window
 _FIRST_DAY = (1900, 3)  # (year, month); spreadsheets disagree about earlier dates
 
 
 @contextmanager
-def workbook_writer(output: Path) -> Iterator[Callable[[pd.DataFrame], None]]:
+def workbook_writer(output: Path) -> Iterator[Callable[[pd.DataFrame, Heading], None]]:
     """Yield a function that adds a table's rows. The file is written when the block ends."""
     # Zipped in memory, since XlsxWriter leaves its archive open if writing to a file fails.
     packed = io.BytesIO()
@@ -47,13 +48,15 @@ class _Sheet:
         self._style = cache(lambda code: book.add_format({"num_format": code}))
         self._sheet = book.add_worksheet("predictions")
         self._sheet.add_write_handler(str, type(self._sheet).write_string)
-        self._sheet.freeze_panes(1, 0)
         self._rows = 0
 
-    def write(self, table: pd.DataFrame) -> None:
+    def write(self, table: pd.DataFrame, heading: Heading) -> None:
         if not self._rows:
             self._sheet.set_column(0, table.shape[1] - 1, 18)
-            self._write_row(list(map(str, table.columns)))
+            for top in (*heading.above, heading.names):
+                self._write_row([None if cell == "" else cell for cell in top])
+            if len(heading.above) < _MOST_FROZEN:
+                self._sheet.freeze_panes(self._rows, 0)
         for cells in table.astype(object).where(table.notna(), None).to_numpy().tolist():
             self._write_row(cells)
 

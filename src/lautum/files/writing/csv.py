@@ -1,20 +1,48 @@
 """Writing CSV that a spreadsheet opens as data, never as formulas."""
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from pathlib import Path
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lautum.files.copies import shown
+from lautum.files.source import Heading
+from lautum.support.writing import atomic_write
+
 # Spreadsheets in some locales take the full-width signs too.
 _FORMULA = r"^(\s*[-=+@\x{ff0d}\x{ff1d}\x{ff0b}\x{ff20}]|[\t\r])"
-_HARMLESS = r"^([-+]|[-+](\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?)$"  # a lone sign, or a number
+# A lone sign, or a number, which may have separators or be money or a percentage.
+_HARMLESS = r"^ *([-+]|[-+][$€£]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?%?) *$"
 # A semicolon or a tab would start a new cell, and perhaps a formula, where it is the separator.
 _NEEDS_QUOTES = r'[",;\t\r\n]'
 
 
-def csv_header(frame: pd.DataFrame) -> bytes:
-    """Return the column names as a UTF-8 line."""
-    names = _text_cells(pa.array([str(name) for name in frame.columns], pa.string()))
-    return (",".join(names.to_pylist()) + "\n").encode()
+@contextmanager
+def csv_writer(
+    output: Path | Callable[[bytes], object],
+) -> Iterator[Callable[[pd.DataFrame, Heading], None]]:
+    """Yield a function that adds a table's rows to a file, or hands their bytes to `output`."""
+    parts = count()
+    with ExitStack() as stack:
+        put = (
+            stack.enter_context(atomic_write(output)).write if isinstance(output, Path) else output
+        )
+
+        def write(table: pd.DataFrame, heading: Heading) -> None:
+            top = () if next(parts) else (*heading.above, heading.names)
+            put(b"".join(map(csv_line, top)) + csv_rows(table))
+
+        yield write
+
+
+def csv_line(cells: Sequence[object]) -> bytes:
+    """Return the cells, such as a header's, as a UTF-8 line."""
+    texts = _text_cells(pa.array(list(map(shown, cells)), pa.string()))
+    return (",".join(texts.to_pylist()) + "\n").encode()
 
 
 def csv_rows(frame: pd.DataFrame) -> bytes:
