@@ -18,6 +18,7 @@ from lautum.wording.rounding import as_share, as_weight, side_by_side, with_inte
         ((-0.0004, -0.0512, 0.0504), "0.00 (-0.05 to 0.05)"),
         ((3.217e-12, 2.1e-12, 4.9e-12), "3.2e-12 (2.1e-12 to 4.9e-12)"),
         ((3.217e15, 2.1e15, 4.9e15), "3.2e+15 (2.1e+15 to 4.9e+15)"),
+        ((3.217e9, 2.1e9, 4.9e9), "3.2 billion (2.1 billion to 4.9 billion)"),
         ((0.0, 0.0, 0.173), "0.00 (0.00 to 0.17)"),
         ((2.44, 1.21, math.inf), "2.4 (1.2 to inf)"),
         ((0.0, 0.0, 0.0), "0 (0 to 0)"),
@@ -35,14 +36,25 @@ def test_rates_are_percentages():
 
 def test_a_far_worse_baseline_keeps_its_own_digits():
     figures = [Estimate(0.52, 0.42, 0.64), Estimate(5234.567, 4211.1, 6432.1)]
-    assert side_by_side(figures)[1] == ["5200", "4200", "6400"]
+    assert side_by_side(figures)[1] == ["5,200", "4,200", "6,400"]
+
+
+def test_close_models_get_the_digits_that_tell_them_apart():
+    figures = [Estimate(123_400, 91_000, 164_000), Estimate(121_900, 90_000, 160_000)]
+    assert [ends[0] for ends in side_by_side(figures)] == ["123,000", "122,000"]
+    figures[1] = Estimate(123_401, 90_000, 160_000)
+    assert [ends[0] for ends in side_by_side(figures)] == ["120,000", "120,000"]
+
+
+def number(text):
+    return float(text.replace(",", "").replace(" billion", "e9").replace(" trillion", "e12"))
 
 
 @settings(derandomize=True, deadline=None)
 @given(st.floats(-1e3, 1e3), st.floats(0.1, 10), st.floats(0.1, 10), st.integers(-40, 40))
 def test_rounding_moves_a_figure_by_little_of_its_error(centre, below, above, power):
     figure = [10.0**power * end for end in (centre, centre - below, centre + above)]
-    written = [float(end) for end in side_by_side([Estimate(*figure)])[0]]
+    written = [number(end) for end in side_by_side([Estimate(*figure)])[0]]
     assert written == pytest.approx(figure, rel=0, abs=10.0**power * max(below, above) / 1.9)
     assert written[1] <= written[0] <= written[2]
 

@@ -50,7 +50,7 @@ def screen(assessment):
 )
 def test_advice_then_verdicts_then_measures_then_sources_and_warnings(task, titles):
     text = screen(replace(assessed(task), warnings=["Mind the gap."]))
-    starts = ["This model", "Verdict:", "Updating:", *titles, "Sources.", "Blend:", "Warning: Mind"]
+    starts = ["This model", "Verdict:", "Updating:", *titles, "Sources.", "Warning: Mind"]
     places = [f"\n{text}".index(f"\n{start}") for start in starts]
     assert places[0] == 0
     assert places == sorted(places)
@@ -93,7 +93,7 @@ def test_of_200_sources_those_with_an_effect_are_shown_and_the_rest_counted():
     )
     text = screen(replace(assessed("two"), sources=sources))
     assert re.search(
-        r"and 29 more\. Hurts at full weight: \S+ 199\. .* and 168 more", " ".join(text.split())
+        r"and 29 more\. Unlike the target: \S+ 199\. .* and 168 more", " ".join(text.split())
     )
 
 

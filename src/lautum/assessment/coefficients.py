@@ -16,6 +16,7 @@ from lautum.fitting.model import Model
 from lautum.fitting.uncertainty import covariance_root
 from lautum.sources.pooling.pool import Sources
 from lautum.support.arrays import Array
+from lautum.support.names import roughly
 
 Term = tuple[int, float | None]  # a column, and a code of it or None for its slope
 _INTERCEPT: Term = (-1, None)
@@ -212,4 +213,4 @@ def _range_rule(model: Model) -> dict[str, object]:
         return {}
     low, high = np.clip(model.raw_limits, *model.bounds)
     what = model.outcome.wording.limited_sum
-    return {"rule": f"{what} is held between {low:.6g} and {high:.6g}"}
+    return {"rule": f"{what} is held between {roughly(low, 6)} and {roughly(high, 6)}"}

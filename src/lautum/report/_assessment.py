@@ -21,6 +21,7 @@ from lautum.report._hazards import hazards_section
 from lautum.report._page import picture, render, written
 from lautum.report._path import plot_bias_variance, plot_path, trade_off
 from lautum.report._predictions import plot_predictions, plot_survival
+from lautum.support.names import roughly
 from lautum.wording import later, phrases
 from lautum.wording.rounding import as_share, as_weight, side_by_side, with_interval
 
@@ -245,7 +246,7 @@ def _coefficients(table: pd.DataFrame | None) -> dict[str, Any] | None:
 def _written(estimate: float, low: float, high: float) -> str:
     """Return "estimate (low to high)", or the estimate alone if it has no interval."""
     if not low < high:  # a reference category, or a baseline
-        return "" if math.isnan(estimate) else f"{estimate:.4g}"
+        return "" if math.isnan(estimate) else roughly(estimate, 4)
     return with_interval(side_by_side([Estimate(estimate, low, high)])[0])
 
 
@@ -253,9 +254,8 @@ def _rule(term: dict[str, Any]) -> str:
     """Return text on a term's rule, the range it is clipped to and its imputed value, or ""."""
     rules = [term["rule"]] if term["rule"] else []
     if not math.isnan(term["if_missing"]):
-        rules.append(
-            "held within {at_least:g} to {at_most:g}; {if_missing:g} if empty".format(**term)
-        )
+        low, high, fill = (roughly(term[name], 6) for name in ("at_least", "at_most", "if_missing"))
+        rules.append(f"held within {low} to {high}; {fill} if empty")
     return "; ".join(rules)
 
 

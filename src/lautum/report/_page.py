@@ -14,6 +14,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from lautum._version import __version__
+from lautum.report._style import separate_thousands
 from lautum.support.inert import inert
 from lautum.support.writing import atomic_write
 
@@ -53,6 +54,8 @@ def picture(draw: Callable[..., object], width: float, height: float) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(width, height), layout="constrained")
         draw(ax=figure.subplots())
+        for ax in figure.axes:
+            separate_thousands(ax)
         svg = io.StringIO()
         blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(svg, format="svg", dpi=200, metadata=blank)

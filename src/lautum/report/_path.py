@@ -8,6 +8,7 @@ from lautum.assessment.result import Assessment
 from lautum.report import _style as style
 from lautum.report._plots import NO_ESTIMATE, check_assessment
 from lautum.wording import phrases
+from lautum.wording.rounding import significant
 
 
 def plot_path(assessment: Assessment, *, ax: Axes | None = None) -> Axes:
@@ -61,9 +62,10 @@ def trade_off(assessment: Assessment) -> str | None:
     alone = path.iloc[-1]
     bias = max(pooled["squared_bias"], 0)
     saved = alone["variance"] - pooled["variance"]
+    before, after = (significant(one["variance"], 2) for one in (alone, pooled))
     said = (
-        f"Here, pooling every row takes the variance from {alone['variance']:.2g} to "
-        f"{pooled['variance']:.2g}, and has a squared bias of about {bias:.2g}"
+        f"Here, pooling every row takes the variance from {before} to {after}, and has a squared "
+        f"bias of about {significant(bias, 2)}"
     )
     if bias - max(alone["squared_bias"], 0) <= saved:
         return f"{said}, so the sources are close enough for that to pay."

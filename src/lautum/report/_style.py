@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE = "#0072B2"
@@ -67,6 +68,21 @@ def interval(ax: Axes, row: int, estimate: float, low: float, high: float, colou
 def legend_above(ax: Axes, columns: int = 3) -> None:
     place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": columns}
     ax.legend(**place, frameon=False, fontsize="small", columnspacing=1.2, handlelength=1.5)
+
+
+def separate_thousands(ax: Axes) -> None:
+    """Write large ticks in full, with separators, and few enough across that they do not touch."""
+    for axis in (ax.xaxis, ax.yaxis):
+        largest = max(map(abs, axis.get_view_interval()))
+        if isinstance(axis.get_major_formatter(), ScalarFormatter) and 1e4 <= largest < 1e13:
+            in_billions = largest >= 1e9
+            axis.set_major_formatter(_billions if in_billions else "{x:,.13g}")
+            if axis is ax.xaxis:
+                axis.set_major_locator(MaxNLocator(3 if largest < 1e7 else 2))
+
+
+def _billions(value: float, _: object) -> str:
+    return f"{value / 1e9:,.9g} billion" if value else "0"
 
 
 def as_percent(share: float, _: object) -> str:

@@ -191,8 +191,12 @@ def counted(count: int, noun: str) -> str:
 
 
 def roughly(value: float, digits: int = 2) -> str:
-    """Return a number to so many significant digits, as in 670 and not 6.7e+02."""
-    return f"{float(f'{value:.{digits}g}'):.9g}"
+    """Return a number to so many significant digits, as in 670 or 67,000, and not 6.7e+02.
+
+    Four digits have no separator, since they may be a year.
+    """
+    value = float(f"{value:.{digits}g}")
+    return f"{value:,.13g}" if abs(value) >= 10_000 else f"{value:.9g}"
 
 
 def shell_word(text: str) -> str:

@@ -80,8 +80,10 @@ def _comparison(assessment: Assessment) -> str:
     measure = _plainest(assessment)
     outcome = phrases.outcome_of(assessment)
     figures = [assessment.metrics[measure.name], assessment.baselines["constant"][measure.name]]
+    if not measure.is_rank:  # with the others in its table, so that it has the same digits
+        figures += [one[measure.name] for one in phrases.compared(assessment).values()]
     as_share = measure.percent or measure.is_rank
-    ours, guessed = (ends[0] for ends in side_by_side(figures, percent=as_share))
+    ours, guessed, *_ = (ends[0] for ends in side_by_side(figures, percent=as_share))
     if measure.is_rank:
         return f"it ranks {ours} of pairs rightly by their risk, where chance gets 50%"
     if measure.percent:

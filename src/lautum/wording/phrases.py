@@ -13,7 +13,14 @@ from lautum.outcomes.measures import Measure
 from lautum.sources.differences.site_metrics import FEWEST_FOR_FORECAST
 from lautum.support.inert import inert
 from lautum.support.names import counted, roughly
-from lautum.wording.rounding import NOTHING, as_share, last_place, rounded, side_by_side
+from lautum.wording.rounding import (
+    NOTHING,
+    as_share,
+    last_place,
+    place_apart,
+    rounded,
+    side_by_side,
+)
 
 _NOTABLE_SHIFT = 0.5
 _LIKELY = 0.8
@@ -197,7 +204,8 @@ def strategy_risks(assessment: Assessment) -> list[str]:
     risks = assessment.strategies["risk"].astype(float)
     if is_shrunk(assessment) or assessment.time_cost:
         shrinkage = shown.estimate / assessment.left_out_metrics[outcome.risk.name].estimate
-    return [rounded(shrinkage * risk**outcome.risk_power, last_place(shown)) for risk in risks]
+    shrunk = [shrinkage * risk**outcome.risk_power for risk in risks]
+    return [rounded(risk, place_apart(shrunk, last_place(shown))) for risk in shrunk]
 
 
 def notable_sources(assessment: Assessment, most: int) -> pd.DataFrame:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from lautum.outcomes.intervals import Estimate
 
 NOTHING = "-"
+_MOST_EXTRA_DIGITS = 2
+_LARGE = {12: "trillion", 9: "billion"}  # by power of ten
 
 
 def last_place(figure: Estimate) -> int:
@@ -25,8 +27,14 @@ def last_place(figure: Estimate) -> int:
     return math.floor(math.log10(size)) - 2 if 0 < size < math.inf else 0
 
 
+def place_apart(values: Sequence[float], place: int) -> int:
+    """Return `place`, or up to two digits more if those tell more of the values apart."""
+    places = range(place, place - _MOST_EXTRA_DIGITS - 1, -1)
+    return max(places, key=lambda one: len({rounded(value, one) for value in values}))
+
+
 def rounded(value: float, place: int) -> str:
-    """Return the value as text, rounded to a multiple of 10**place; "-" for NaN."""
+    """Return the value as text, with separators, rounded to a multiple of 10**place; or "-"."""
     if math.isnan(value):
         return NOTHING
     if math.isinf(value):
@@ -36,24 +44,29 @@ def rounded(value: float, place: int) -> str:
     value = round(float(value), -place) + 0.0  # the sum turns -0.0 into 0.0
     if value == 0 and not -6 <= place <= 0:
         return "0"
-    if abs(value) >= 1e9 or place < -6:
+    if abs(value) >= 1e15 or place < -6:
         digits = min(max(math.floor(math.log10(abs(value))) - place, 0), 4)
         return f"{value:.{digits}e}"
-    return f"{value:.{max(-place, 0)}f}"
+    for power, word in _LARGE.items():
+        if abs(value) >= 10**power and place >= power - 4:
+            return f"{value / 10**power:.{max(power - place, 0)}f} {word}"
+    return f"{value:,.{max(-place, 0)}f}"
 
 
 def side_by_side(figures: Sequence[Estimate], *, percent: bool = False) -> list[list[str]]:
     """Return [estimate, low, high] as texts for each figure.
 
     Each is rounded as the first is, unless its own precision differs by two digits or more.
+    Estimates that would then look the same get more digits.
     """
     if percent:
         figures = [Estimate(*(100 * end for end in vars(one).values())) for one in figures]
-    common = last_place(figures[0])
+    first = last_place(figures[0])
+    common = place_apart([one.estimate for one in figures], min(first, 0) if percent else first)
     written = []
     for one in figures:
         own = last_place(one)
-        place = common if abs(own - common) < 2 else own
+        place = common if abs(own - first) < 2 else own
         ends = [rounded(end, min(place, 0) if percent else place) for end in vars(one).values()]
         written.append([f"{end}%" if percent and end != NOTHING else end for end in ends])
     return written
@@ -62,6 +75,8 @@ def side_by_side(figures: Sequence[Estimate], *, percent: bool = False) -> list[
 def with_interval(ends: Sequence[str], joint: str = " to ") -> str:
     """Return [estimate, low, high] as "estimate (low to high)", or "-" with no estimate."""
     estimate, low, high = ends
+    if "," in low + high:  # a comma between them would look like one more separator
+        joint = joint.replace(",", ";")
     return estimate if estimate == NOTHING else f"{estimate} ({low}{joint}{high})"
 
 
@@ -79,3 +94,9 @@ def as_weight(weight: float) -> str:
     if 0 < weight < 0.001:
         return "<0.001"
     return f"{weight:#.2g}" if 0 < weight < 1 else f"{weight:.3g}"
+
+
+def significant(value: float, digits: int) -> str:
+    """Return the value to so many significant digits."""
+    size = abs(value)
+    return rounded(value, math.floor(math.log10(size)) - digits + 1 if 0 < size < math.inf else 0)

@@ -4,13 +4,13 @@ from lautum.assessment.result import Assessment
 from lautum.outcomes.intervals import from_columns
 from lautum.outcomes.wording import SUGGESTION
 from lautum.wording import hazards, later, phrases
-from lautum.wording.rounding import as_share, side_by_side, with_interval
+from lautum.wording.rounding import side_by_side, with_interval
 from lautum.wording.terminal import WIDTH, table, wrapped
 
 _LINES = 24  # before the warnings
 _MOST_NAMED = 3
 # Plain "hurts" would seem to contradict a model that gains from it at a small weight.
-_EFFECTS = {"helps": "Pooling helps", "hurts": "Hurts at full weight", "unclear": "No clear effect"}
+_EFFECTS = {"helps": "Helpful", "hurts": "Unlike the target", "unclear": "No clear effect"}
 
 
 def as_text(assessment: Assessment) -> str:
@@ -84,7 +84,7 @@ def _details(assessment: Assessment) -> list[str | None]:
     if not assessment.target_rows:
         return [*suggestions, _shift(assessment), _columns(assessment)]
     asked_for = [phrases.at_threshold(assessment), _subgroups(assessment), *suggestions]
-    usual = [_sources(assessment), _columns(assessment), _strategies(assessment)]
+    usual = [_sources(assessment), _columns(assessment)]
     tests = assessment.proportional_hazards
     return [*asked_for, *usual, None if hazards.is_violated(tests) else hazards.finding(tests)]
 
@@ -141,13 +141,6 @@ def _readings(assessment: Assessment) -> list[str]:
         for how, alike in columns.groupby(["type", "note"], sort=False)
     )
     return [wrapped(f"Read {'; '.join(each)}.", "  ")]
-
-
-def _strategies(assessment: Assessment) -> str | None:
-    """Return a sentence giving each strategy's share of the model, or None with no source."""
-    frame = assessment.strategies.sort_values("share", ascending=False, kind="stable")
-    each = (f"{one.strategy} {as_share(one.share)}" for one in frame.itertuples() if one.share)
-    return None if assessment.sources.empty else f"Blend: {', '.join(each)}."
 
 
 def _shift(assessment: Assessment) -> str | None:

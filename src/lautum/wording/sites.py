@@ -9,7 +9,7 @@ from lautum.outcomes.intervals import from_columns
 from lautum.support.names import counted
 from lautum.wording import phrases
 from lautum.wording.later import new_rows
-from lautum.wording.rounding import side_by_side, with_interval
+from lautum.wording.rounding import side_by_side, significant, with_interval
 from lautum.wording.terminal import WIDTH, table, wrapped
 
 _MOST_SITES = 30
@@ -54,7 +54,9 @@ def difference(across: Across) -> str:
     typical, tau, share = across.heterogeneity.values()
     if math.isnan(tau):
         return "Too few sites have enough rows to say how much they differ."
-    opening = f"The others' model has a typical {across.measure.in_sentence} of {typical:.3g}"
+    opening = (
+        f"The others' model has a typical {across.measure.in_sentence} of {significant(typical, 3)}"
+    )
     if across.new_site.time_cost:
         opening += " in the labelled period"
     if not tau:
