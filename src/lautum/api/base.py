@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from lautum.api import results
 from lautum.api.evaluating import evaluated, with_named_columns
+from lautum.api.explanations import explanation
 from lautum.api.frame_cells import read_new_rows
 from lautum.api.given import Given
 from lautum.api.parameters import Parameters
@@ -76,6 +77,18 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         """Return a mask of the rows outside what the model saw, or whose prediction was clipped."""
         rows = self._rows(X)
         return self._predictor.model.predict(rows).extrapolated
+
+    def explain(self, X: Any, *, exposure: Any = None) -> pd.DataFrame:
+        """Return each row's prediction, split into `baseline` and a Shapley value for each column.
+
+        The baseline is the mean for rows like the target's. A row of the frame adds up to the
+        prediction before any clipping: in the label's units for a quantity, and else on the link
+        scale. With many classes it is of the likeliest, and with causes of `pos_label`. An
+        `exposure` that is no column of X is part of the baseline; without one, this explains rates.
+        """
+        self._check_fitted()
+        warn_of(misaligned(X=X, exposure=exposure), 1)
+        return explanation(self._predictor, self.assessment_, X, exposure, self._rows)
 
     def evaluate(
         self,

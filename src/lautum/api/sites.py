@@ -117,6 +117,15 @@ class SiteFits(CopiedWhole):
             found[places] = model.predict_incidence(own, times)
         return found
 
+    def explain(self, X: Any, *, sample_domain: Any = None, **options: Any) -> pd.DataFrame:
+        """Return each row's `explain` by its site's model, whose own rows set the baseline."""
+        found = [
+            model.explain(own, **site_options).set_axis(rows)
+            for rows, model, own, site_options in self._each(X, sample_domain, options)
+        ]
+        whole = pd.concat(found).sort_index()
+        return whole.set_axis(X.index) if isinstance(X, pd.DataFrame) else whole
+
     def to_dict(self) -> dict[str, Any]:
         """Return the results as plain JSON types, with each site's whole assessment."""
         whole = self.new_site_model.assessment_

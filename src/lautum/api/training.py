@@ -37,6 +37,7 @@ from lautum.data.order import in_canonical_order
 from lautum.files.cells.zones import LOCAL, SEVERAL, zones_in
 from lautum.fitting.fit import TargetFit
 from lautum.fitting.missing import with_missing_rules
+from lautum.fitting.reference import fit_reference
 from lautum.outcomes import Outcome
 from lautum.predicting.predictor import Predictor
 from lautum.sources.encoding.widening import Widened
@@ -154,6 +155,9 @@ class Training:
             model = reaching_later(with_later_intervals(model, cost), self.data, self.dates)
         notes = [one.edited(self.given.without_folders) for one in self.given.notes]
         model = with_missing_rules(model, target, self.sources, importance).deriving(target.derived)
+        model = replace(
+            model, reference=fit_reference(target.whole.rows, target.columns, model.maps)
+        )
         if self.signature.has_exposure and len(target.rows):
             exposure = float(np.exp(target.rows.offset).mean())
         if (positions := self.given.positions) is not None and assessment.left_out is not None:

@@ -16,6 +16,7 @@ from lautum.features.level_effects import LevelEffects
 from lautum.features.novelty import Novelty
 from lautum.features.scale_trees import ScaleTrees
 from lautum.features.terms import ABSENT
+from lautum.fitting.reference import Reference
 from lautum.fitting.stack import FeatureMap, stacked
 from lautum.outcomes.noise import Noise
 from lautum.outcomes.outcome import Outcome
@@ -63,6 +64,7 @@ class Model:
     derived: tuple[Derived, ...] = ()  # columns that the maps take after `columns`
     residuals: ResidualDistribution | None = None  # of the scaled ones; formats 1 and 2 lack it
     scale_trees: ScaleTrees | None = None  # they take the same columns as the maps
+    reference: Reference | None = None  # for `explain`; formats 1 and 2 lack it
 
     @property
     def cell_places(self) -> set[int]:

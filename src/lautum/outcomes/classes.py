@@ -244,6 +244,16 @@ class Classes(Outcome):
         likeliest = self.decided(prediction, None)
         return {"prediction": likeliest, **dict(zip(titles, prediction.T, strict=True))}
 
+    def explained(self, raw: Array) -> Array:
+        """Return the weights of the likeliest class's log probability, less the mean of all."""
+        if self.outputs == 1:
+            return super().explained(raw)
+        return np.eye(self.outputs)[raw.argmax(axis=1)] - 1 / self.outputs
+
+    def explained_in_words(self, weights: Array) -> str:
+        place = self.event if self.outputs == 1 else int(weights.argmax())
+        return f"the odds of {self.class_name(place)!r}"
+
     def class_name(self, place: int) -> str:
         return as_text(self.classes)[place]
 

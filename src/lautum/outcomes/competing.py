@@ -186,6 +186,12 @@ class CompetingRisks(Survival):
     def prediction(self, raw: Array) -> Array:
         return self.incidences(raw, self.baseline.horizon)[:, self.event, 0]
 
+    def explained(self, raw: Array) -> Array:
+        return np.tile(np.eye(self.outputs)[self.event], (len(raw), 1))
+
+    def explained_in_words(self, weights: Array) -> str:
+        return f"the hazard of {as_text(self.classes)[self.event]!r}"
+
     def incidences(self, raw: Array, times: Any) -> Array:
         return self._aalen_johansen(raw, self._shares, self._checked(times))
 

@@ -42,6 +42,10 @@ class LinkScale:
         """
         return -np.inf, np.inf
 
+    def ratio(self, change: float) -> float | None:
+        """Return the factor that a change in the raw prediction stands for; None if it adds."""
+        return float(np.exp(min(change, 700)))
+
 
 class LabelUnits(LinkScale):
     """The label's own scale, as under the identity link."""
@@ -60,6 +64,9 @@ class LabelUnits(LinkScale):
 
     def in_label_units(self, change: float, mean: float) -> float:
         return change
+
+    def ratio(self, change: float) -> None:
+        return None
 
     def bounds(
         self, least: float, most: float, piles: Sequence[float], rows: int

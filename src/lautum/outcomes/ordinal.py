@@ -279,6 +279,9 @@ class Ordinal(Classes):
         positions, cuts = self.left_out
         return grade_probabilities(cuts[np.searchsorted(positions, rows.position)], raw)
 
+    def explained_in_words(self, weights: Array) -> str:
+        return "the odds of a higher grade"
+
     def why_no_interval(self) -> str:
         return "Ordered grades have no interval: each grade's probability shows the spread."
 

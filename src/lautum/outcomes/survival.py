@@ -46,7 +46,9 @@ class Survival(TimeToEvent):
     task = "survival"
     loss = HAZARD
     tree_objective: ClassVar[str | Objective] = "poisson"
-    wording = Wording(prediction="Risk by the horizon", intercept="baseline survival")
+    wording = Wording(
+        prediction="Risk by the horizon", intercept="baseline survival", moved="the hazard"
+    )
     fewest_for_trees = 20
     ratio = "hazard_ratio"
     raw_scale = "log hazard"

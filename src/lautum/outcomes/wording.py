@@ -17,4 +17,5 @@ class Wording:
     percent_ticks: bool = True  # on that axis
     calibration: str = "Calibration"  # heads the plot of left-out predictions
     intercept: str = "intercept"  # what sets a published model's average prediction
+    moved: str = "the prediction"  # what a reason raises or lowers
     limited_sum: str = "the sum of the terms"  # what a linear model's limits apply to

@@ -64,7 +64,7 @@ class Predictor:
         model = self.model
         given = {}
         if self.signature.names is not None:
-            frame, X = self._as_fitted(X, self.signature.names, owner)
+            frame, X = self.as_fitted(X, self.signature.names, owner)
         if self.estimator is not None:
             stage = stage_for(self.estimator)
             assert isinstance(stage, OwnStage)
@@ -85,7 +85,7 @@ class Predictor:
         names = [column.name for column in model.columns]
         return Rows.of(coded, offset=offset, **given).with_cells(frame, names, model.cell_places)
 
-    def _as_fitted(self, X: Any, names: Sequence[str], owner: str) -> tuple[pd.DataFrame, Any]:
+    def as_fitted(self, X: Any, names: Sequence[str], owner: str) -> tuple[pd.DataFrame, Any]:
         """Return the frame under the names that `fit` saw, and X as the first stage saw it."""
         frame, named = as_frame(X)
         signature = self.signature

@@ -1,6 +1,7 @@
 """Checks that a loaded model and its assessment are consistent, which a checksum cannot show."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,8 @@ from lautum.features.recoding import Recoded, RecodedTrees
 from lautum.features.scale_trees import ScaleTrees
 from lautum.features.trees import SiteTrees, Trees
 from lautum.fitting.model import Model
-from lautum.fitting.stack import OwnOutputs
+from lautum.fitting.reference import Reference
+from lautum.fitting.stack import FeatureMap, OwnOutputs
 from lautum.outcomes import outcome_for, proportional_hazards
 from lautum.outcomes.intervals import Estimate
 from lautum.outcomes.residual_shape import SCORES
@@ -27,6 +29,7 @@ from lautum.support.limits import MAX_COLUMNS
 from lautum.wording.advice import advice
 from lautum.wording.screen import as_text
 
+_MOST_REFERENCE_VALUES = 1000  # of one column
 # The columns of each table that the text and the report rely on: of any type, and of numbers.
 _TABLES = {
     "strategies": (("strategy",), ("share", *RISKS, "difference", "difference_se")),
@@ -70,6 +73,8 @@ def check_model(model: Model) -> None:
     columns = len(names) + try_derived(model.derived, len(names))
     if model.scale_trees:
         check_scale_trees(model.scale_trees, columns)
+    if model.reference:
+        check_reference(model.reference, columns, model.maps)
     for novelty in model.novelties:
         with np.errstate(all="ignore"):
             require_array(novelty.distances(np.zeros((1, columns))), (1,), "a distance")
@@ -79,6 +84,19 @@ def check_model(model: Model) -> None:
             require_array(features, (1, map_.width), "the levels' effects")
         else:
             try_map(map_, columns)
+
+
+def check_reference(reference: Reference, columns: int, maps: Sequence[FeatureMap]) -> None:
+    """Require a distribution for each of so many columns, and a mean for each level."""
+    sizes = reference.sizes
+    require_array(sizes, (columns,), "Reference.sizes")
+    in_range = (sizes > 0) & (sizes <= _MOST_REFERENCE_VALUES)
+    require(sizes.dtype.kind == "i" and in_range.all(), "a column has no distribution")
+    require_array(reference.values, (int(sizes.sum()),), "Reference.values", finite=False)
+    require_array(reference.shares, reference.values.shape, "Reference.shares")
+    levels = sum(map_.width for map_ in maps if isinstance(map_, LevelEffects))
+    require_array(reference.level_means, (levels,), "Reference.level_means")
+    require(math.isfinite(reference.offset), "the mean exposure is not finite")
 
 
 def check_residuals(residuals: ResidualDistribution) -> None:

@@ -61,6 +61,8 @@ def describe_model(
         yield from (f"  {name!r}: not used" for name in signature.names if name not in used)
     yield "For the target and for the sources: each column's mean, spread and share of missing"
     yield "values, and each category's share."
+    if model.reference:
+        yield f"For the target: each number's rounded means in bins of {FEW_ROWS} rows or groups."
     if not assessment.counts.empty:
         yield "For each site: how many rows have a missing value, and how many the event, if any."
     if not assessment.characteristics.empty:

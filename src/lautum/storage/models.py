@@ -16,6 +16,7 @@ from lautum.features.recoding import Recoded, RecodedTrees, Recoding
 from lautum.features.scale_trees import ScaleTrees
 from lautum.files.options import Schema
 from lautum.fitting.model import Model
+from lautum.fitting.reference import Reference
 from lautum.fitting.stack import OwnOutputs
 from lautum.outcomes import Outcome, outcome_for
 from lautum.outcomes.baseline import Baseline
@@ -191,6 +192,7 @@ KIND = Kind(
         Record("Estimate", Estimate),
         Record("TimeCost", TimeCost),
         Record("LogRatio", LogRatio),
+        Record("Reference", Reference),
         Record("Novelty", Novelty),
         Record("ResidualDistribution", ResidualDistribution, check_residuals),
         Record("ScaleTrees", ScaleTrees),

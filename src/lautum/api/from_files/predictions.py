@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from lautum.api.explanations import explainer_of
 from lautum.api.from_files.new_rows import NewRows
 from lautum.api.from_files.parts import Part, row_for_row
 from lautum.api.from_files.writing import Written, write_parts
@@ -18,6 +19,7 @@ from lautum.storage.models import SavedModel
 from lautum.support.errors import InputError, checked_threshold
 from lautum.support.findings import Finding
 from lautum.support.progress import progress
+from lautum.wording.reasons import reasons
 
 
 class Wanted(NamedTuple):
@@ -30,6 +32,7 @@ class Wanted(NamedTuple):
     level: float | None = None
     quantiles: Sequence[float] = ()
     keep_all: bool = False
+    explain: bool = False
 
 
 class TablePredictions:
@@ -54,6 +57,9 @@ class TablePredictions:
             raise InputError(reason)
         if wanted.level and self._no_interval:
             raise InputError(f"--level has no interval to set. {self._no_interval}")
+        self._explainer = (
+            explainer_of(self._predictor, saved.assessment) if wanted.explain else None
+        )
         self.notes = [
             *self._new.stream.notes,
             *self._new.notes,
@@ -100,4 +106,10 @@ class TablePredictions:
             names = (f"quantile_{probability}" for probability in wanted.quantiles)
             columns |= zip(names, prediction.quantiles.T, strict=True)
         columns |= self._outcome.risk_columns(prediction.raw, wanted.times)
-        return pd.DataFrame(columns | {"extrapolated": prediction.extrapolated})
+        table = pd.DataFrame(columns | {"extrapolated": prediction.extrapolated})
+        if self._explainer is None:
+            return table
+        explained = self._explainer.explain(rows, self._new.features(chunk))
+        names = self._new.columns
+        cells = {names[name]: chunk.frame[names[name]] for name in explained.columns}
+        return pd.concat([table, reasons(explained, cells, self._outcome)], axis=1)

@@ -37,6 +37,9 @@ def predict(
         bool,
         typer.Option("--keep-all", help="Give the whole table back, with the predictions last."),
     ] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add each row's three largest reasons, in words.")
+    ] = False,
     exposure: Annotated[
         str | None,
         typer.Option(metavar="COL", help="For counts, if not the column of the fit; 1 for rates."),
@@ -76,5 +79,5 @@ def predict(
     from lautum.api.from_files.predictions import Wanted
     from lautum.cli.predict.work import predict_file
 
-    wanted = Wanted(keep or (), exposure, threshold, at or (), level, quantiles, keep_all)
+    wanted = Wanted(keep or (), exposure, threshold, at or (), level, quantiles, keep_all, explain)
     predict_file(model, data, output, reading, wanted)

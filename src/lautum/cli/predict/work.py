@@ -56,6 +56,8 @@ def _refuse_flags_for_tables(wanted: Wanted) -> None:
         raise InputError("This model was fitted without an exposure. Leave out --exposure.")
     if wanted.threshold is not None or wanted.times:
         raise InputError("--threshold and --at are for a model from lautum fit. Leave them out.")
+    if wanted.explain:
+        raise InputError("--explain is for a model from lautum fit. Leave it out.")
     if wanted.level or wanted.quantiles:
         raise InputError("--level and --quantile are for a model from lautum fit. Leave them out.")
 

@@ -42,6 +42,14 @@ class Predicting(OutcomeBase):
         """Return raw predictions or weights, turned to be about the event."""
         return raw
 
+    def explained(self, raw: Array) -> Array:
+        """Return the weights, (rows, outputs), of the sum of outputs that reasons add up to."""
+        return self.facing(np.ones_like(raw))
+
+    def explained_in_words(self, weights: Array) -> str:
+        """Return what a reason raises or lowers, given a row of `explained`."""
+        return self.wording.moved
+
     def with_text_classes(self) -> tuple[Self, dict[str, Any]]:
         """Return it with any classes as a file would hold them (1, not 1.0), and the way back."""
         if self.classes is None:
