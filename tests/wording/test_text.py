@@ -57,12 +57,12 @@ def test_advice_then_verdicts_then_measures_then_sources_and_warnings(task, titl
     assert not re.search("iskl|alpha|nats|Gibbs", text)
 
 
-@pytest.mark.parametrize("scale", [1e-12, 1e-3, 1.0, 1e6, 1e20])
+@pytest.mark.parametrize("scale", [1e-12, 1e-3, 1.0, 1e6, 1e7, 1e20])
 def test_errors_are_in_the_labels_units_beside_both_baselines(scale):
     assessment = assessed(scale=scale)
     lines = screen(assessment).splitlines()
     row = next(line for line in lines if line.startswith("Error (RMSE)"))
-    shown = re.findall(r"\d[\d.e+-]*", re.sub(r"\(.*?\)", "", row))
+    shown = re.findall(r"\d[\d.e+-]*", re.sub(r"\(.*?\)|,", "", row))
     models = [assessment.metrics, *assessment.baselines.values()]
     wanted = [model["squared_error"].estimate ** 0.5 for model in models]
     assert list(map(float, shown)) == pytest.approx(wanted, rel=0.03, abs=0)

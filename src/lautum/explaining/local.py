@@ -13,12 +13,13 @@ from lautum.features.local import LocalBasis
 from lautum.support.arrays import Array
 
 _REFERENCES = 32
+_CACHED_NUMBERS = 40_000
 
 
 def local_values(basis: LocalBasis, game: Game, weights: Array, along: Array) -> Array:
     """Return (rows, players). `weights` are (the basis's width, outputs)."""
     encoder = basis.encoder
-    anchors = basis.anchors * basis.reach
+    anchors = np.ascontiguousarray(basis.anchors * basis.reach)
     usual = np.zeros((len(anchors), game.players))
     references = encoder.features(game.background[:_REFERENCES]) * basis.reach
     for reference in references:
@@ -43,8 +44,17 @@ def local_values(basis: LocalBasis, game: Game, weights: Array, along: Array) ->
         costs = np.empty(features.shape)
         is_on = features[:, numbers:] > off
         costs[:, numbers:] = np.where(is_on, slopes @ when_on, slopes @ when_off)
-        for some in in_parts(len(features), number_anchors.size, 60_000):
-            apart = features[some, :numbers, None] - number_anchors
-            costs[some, :numbers] = (np.abs(apart, out=apart) @ slopes[some, :, None])[:, :, 0]
+        costs[:, :numbers] = _weighted_distances(features[:, :numbers], number_anchors, slopes)
         values[part] = slopes @ usual - game.by_player(costs, encoder.origins)
     return values
+
+
+def _weighted_distances(numbers: Array, anchors: Array, weights: Array) -> Array:
+    """Return each number's weighted sum of distances to `anchors`, which is (columns, anchors)."""
+    larger = np.empty(numbers.shape)  # |x - a| is 2 max(x, a) - x - a, which saves a pass
+    for columns in in_parts(len(anchors), anchors.shape[1], _CACHED_NUMBERS):
+        own = anchors[columns]
+        for rows in in_parts(len(numbers), own.size, _CACHED_NUMBERS):
+            each = np.maximum(numbers[rows, columns, None], own)
+            larger[rows, columns] = (each @ weights[rows, :, None])[:, :, 0]
+    return np.asarray(2 * larger - numbers * weights.sum(axis=1)[:, None] - weights @ anchors.T)

@@ -49,11 +49,14 @@ def _measures(assessment: Assessment) -> list[str]:
     # Where one class is rare, every model has about the same error rate.
     rare = phrases.is_rare(assessment)
     shown = [one for one in measures if one.on_screen and not (rare and one.percent)]
-    for joint in (" to ", ", "):  # the first layout that fits
+    for joint, beside in ((" to ", True), (", ", True), (" to ", False)):  # the first that fits
         rows = [header]
         for measure in shown:
             ours, *others = measures[measure]
-            rows.append([measure.title, with_interval(ours, joint), *(ends[0] for ends in others)])
+            first = with_interval(ours, joint) if beside else ours[0]
+            rows.append([measure.title, first, *(ends[0] for ends in others)])
+            if not beside:
+                rows.append(["", f"({ours[1]} to {ours[2]})", *[""] * len(others)])
         lines = table(rows, "<" * len(header))
         if max(map(len, lines)) <= WIDTH:
             break
