@@ -155,10 +155,10 @@ class Training:
             model = reaching_later(with_later_intervals(model, cost), self.data, self.dates)
         notes = [one.edited(self.given.without_folders) for one in self.given.notes]
         model = with_missing_rules(model, target, self.sources, importance).deriving(target.derived)
-        model = replace(
-            model, reference=fit_reference(target.whole.rows, target.columns, model.maps)
-        )
-        if self.signature.has_exposure and len(target.rows):
+        exposed = self.signature.has_exposure
+        reference = fit_reference(target.whole.rows, target.columns, model.maps, exposed=exposed)
+        model = replace(model, reference=reference)
+        if exposed and len(target.rows):
             exposure = float(np.exp(target.rows.offset).mean())
         if (positions := self.given.positions) is not None and assessment.left_out is not None:
             rows = assessment.left_out.index.to_numpy(np.intp)

@@ -47,9 +47,12 @@ class Reference:
 
 
 def fit_reference(
-    rows: Rows, columns: Sequence[Column], maps: Sequence[FeatureMap]
+    rows: Rows, columns: Sequence[Column], maps: Sequence[FeatureMap], *, exposed: bool = False
 ) -> Reference | None:
-    """Return the reference for the target's rows, or None if they are too few to be hidden."""
+    """Return the reference for the target's rows, or None if they are too few to be hidden.
+
+    `exposed` is whether their offsets are log exposures.
+    """
     rows = rows.sample(_MOST_ROWS, 0)
     groups = np.unique_inverse(rows.group)[1]
     if groups.max(initial=0) + 1 < FEWEST_ROWS_BEHIND:
@@ -76,9 +79,10 @@ def fit_reference(
             values, shares = np.full(1, np.nan), np.ones(1)
         marginals.append(with_missing(values, shares, 1 - present.mean()))
     flat = Reference.of(marginals)
-    effects = (map_.features(rows).mean(axis=0) for map_ in maps if isinstance(map_, LevelEffects))
-    level_means = np.concatenate([np.zeros(0), *effects])
-    offset = round(float(rows.offset.mean()), 2)
+    terms = (one for map_ in maps if isinstance(map_, LevelEffects) for one in map_.terms)
+    means = (one.deviation * one.term.matrix(rows).mean(axis=0) for one in terms)
+    level_means = np.concatenate([np.zeros(0), *means])
+    offset = round(float(rows.offset.mean()), 2) if exposed else 0.0
     return Reference(flat.sizes, flat.values, flat.shares, level_means, offset)
 
 

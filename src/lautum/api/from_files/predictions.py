@@ -110,6 +110,6 @@ class TablePredictions:
         if self._explainer is None:
             return table
         explained = self._explainer.explain(rows, self._new.features(chunk))
-        names = self._new.columns
-        cells = {names[name]: chunk.frame[names[name]] for name in explained.columns}
+        in_file = [self._new.columns[name] for name in explained.columns]
+        cells = {name: chunk.frame[name] for name in in_file}
         return pd.concat([table, reasons(explained, cells, self._outcome)], axis=1)
