@@ -50,19 +50,19 @@ def screen(assessment):
 )
 def test_advice_then_verdicts_then_measures_then_sources_and_warnings(task, titles):
     text = screen(replace(assessed(task), warnings=["Mind the gap."]))
-    starts = ["This model", "Verdict:", "Updating:", *titles, "Sources.", "Blend:", "Warning: Mind"]
+    starts = ["This model", "Verdict:", "Updating:", *titles, "Sources.", "Warning: Mind"]
     places = [f"\n{text}".index(f"\n{start}") for start in starts]
     assert places[0] == 0
     assert places == sorted(places)
     assert not re.search("iskl|alpha|nats|Gibbs", text)
 
 
-@pytest.mark.parametrize("scale", [1e-12, 1e-3, 1.0, 1e6, 1e20])
+@pytest.mark.parametrize("scale", [1e-12, 1e-3, 1.0, 1e6, 1e7, 1e20])
 def test_errors_are_in_the_labels_units_beside_both_baselines(scale):
     assessment = assessed(scale=scale)
     lines = screen(assessment).splitlines()
     row = next(line for line in lines if line.startswith("Error (RMSE)"))
-    shown = re.findall(r"\d[\d.e+-]*", re.sub(r"\(.*?\)", "", row))
+    shown = re.findall(r"\d[\d.e+-]*", re.sub(r"\(.*?\)|,", "", row))
     models = [assessment.metrics, *assessment.baselines.values()]
     wanted = [model["squared_error"].estimate ** 0.5 for model in models]
     assert list(map(float, shown)) == pytest.approx(wanted, rel=0.03, abs=0)
@@ -93,7 +93,7 @@ def test_of_200_sources_those_with_an_effect_are_shown_and_the_rest_counted():
     )
     text = screen(replace(assessed("two"), sources=sources))
     assert re.search(
-        r"and 29 more\. Hurts at full weight: \S+ 199\. .* and 168 more", " ".join(text.split())
+        r"and 29 more\. Unlike the target: \S+ 199\. .* and 168 more", " ".join(text.split())
     )
 
 

@@ -69,7 +69,7 @@ class Predictor:
         model = self.model
         given = {}
         if self.signature.names is not None:
-            frame, X = self._as_fitted(from_records(X), self.signature.names, owner)
+            frame, X = self.as_fitted(X, self.signature.names, owner)
         if self.estimator is not None:
             stage = stage_for(self.estimator)
             assert isinstance(stage, OwnStage)
@@ -108,9 +108,10 @@ class Predictor:
             coded[:, others] = in_known_spellings(frame, some, code(frame, some, name_row))
         return coded, frame
 
-    def _as_fitted(self, X: Any, names: Sequence[str], owner: str) -> tuple[pd.DataFrame, Any]:
+    def as_fitted(self, X: Any, names: Sequence[str], owner: str) -> tuple[pd.DataFrame, Any]:
         """Return the frame under the names that `fit` saw, and X as the first stage saw it."""
         signature = self.signature
+        X = from_records(X)
         is_frame = isinstance(X, pd.DataFrame)
         if is_frame and self.estimator is None and X.columns.tolist() == list(names):
             return X.reset_index(drop=True), X
