@@ -134,8 +134,8 @@ FREQUENCIES = (0.3, 0.6, 0.6, 1.8)  # the deviations from which each number's ar
 
 # Quick refits, whose left-out rows only set weights, priors and estimates.
 QUICK_UNITS = 48
-QUICK_PATIENCE = 2
-QUICK_ROUNDS = 25  # of boosting, at a rate that makes up for the rest,
+QUICK_PATIENCE = 1
+QUICK_ROUNDS = 20  # of boosting, at a rate that makes up for the rest,
 MOST_QUICK_RATE = 0.35  # unless that would be higher
 QUICK_SITES = 3  # that trees which see the site are averaged over
 

@@ -4,20 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lautum.features.trees import Trees
+from lautum.features.trees import Fields, Trees, text_blocks
 from lautum.support.arrays import Array
 
 _SPLITS_AT_ONCE = 3000
 _ZERO = 1e-35  # LightGBM's
 _ZERO_IS_MISSING = 1  # a kind of missing value in a split's `decision_type`
 
-Tree = dict[str, str]
-
 
 def forests_of(trees: Trees) -> list["Forest"]:
     """Return the trees, in batches of a size that bounds the memory."""
-    blocks = trees.text.partition("\nend of trees")[0].split("\nTree=")[1:]
-    parsed = [dict(line.partition("=")[::2] for line in block.split("\n")) for block in blocks]
+    parsed = text_blocks(trees.text)[1]
     batches = np.cumsum([int(tree["num_leaves"]) for tree in parsed]) // _SPLITS_AT_ONCE
     each = (np.flatnonzero(batches == batch) for batch in np.unique(batches))
     return [Forest([parsed[i] for i in some], some % trees.outputs, trees.scale) for some in each]
@@ -26,7 +23,7 @@ def forests_of(trees: Trees) -> list["Forest"]:
 class Forest:
     """Some trees. Of s splits, split i has the edges i, to its left, and s + i; 2s is `no_edge`."""
 
-    def __init__(self, trees: Sequence[Tree], outputs: Array, scale: float) -> None:
+    def __init__(self, trees: Sequence[Fields], outputs: Array, scale: float) -> None:
         leaves = _joined(trees, "num_leaves", int)
         self.leaf_values = scale * _joined(trees, "leaf_value", float)
         self.leaf_outputs = np.repeat(outputs, leaves)
@@ -66,12 +63,12 @@ class Forest:
         return followed
 
 
-def _joined(trees: Sequence[Tree], field: str, kind: type) -> Array:
+def _joined(trees: Sequence[Fields], field: str, kind: type) -> Array:
     """Return a field's numbers, tree after tree."""
     return np.array(list(map(kind, " ".join(tree.get(field, "") for tree in trees).split())), kind)
 
 
-def _paths(trees: Sequence[Tree], leaves: Array) -> Array:
+def _paths(trees: Sequence[Fields], leaves: Array) -> Array:
     """Return the edges from each leaf up to its root, padded with the edge that is none."""
     splits = int(leaves.sum()) - len(trees)
     first_leaves = np.cumsum(leaves) - leaves
@@ -90,7 +87,7 @@ def _paths(trees: Sequence[Tree], leaves: Array) -> Array:
     return np.column_stack(paths)
 
 
-def _sets(trees: Sequence[Tree], of_tree: Array, numbers: Array) -> Array:
+def _sets(trees: Sequence[Fields], of_tree: Array, numbers: Array) -> Array:
     """Return which codes go left, (splits on categories, codes). The last code never does."""
     words = []
     for place in np.unique(of_tree):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lautum.features.trees import SiteTrees, Trees, text_blocks, tree_text
+from lautum.features.trees import Fields, SiteTrees, Trees, text_blocks, tree_text
 from lautum.support.arrays import Array
 
 
@@ -27,7 +27,7 @@ def site_mixture(own: SiteTrees, weights: Array) -> Trees:
     site_column = int(head["max_feature_idx"])
     shares = dict(zip(own.sites.astype(int).tolist(), weights.tolist(), strict=True))
     outputs = own.trees.outputs
-    by_output: list[list[dict[str, str]]] = [[] for _ in range(outputs)]
+    by_output: list[list[Fields]] = [[] for _ in range(outputs)]
     for number, tree in enumerate(trees):
         by_output[number % outputs] += _without_site(tree, site_column, shares)
     rounds = zip_longest(*by_output, fillvalue=_written(0.0, {}))
@@ -36,8 +36,8 @@ def site_mixture(own: SiteTrees, weights: Array) -> Trees:
 
 
 def _without_site(
-    tree: dict[str, str], site_column: int, shares: dict[int, float]
-) -> list[dict[str, str]]:
+    tree: Fields, site_column: int, shares: dict[int, float]
+) -> list[Fields]:
     """Return the fields of the trees that add up to this one's weighted sum over the sites."""
     words = {name: values.split() for name, values in tree.items()}
 
@@ -61,7 +61,7 @@ def _without_site(
     return [_written(part, words) for part in parts(root, list(shares))]
 
 
-def _written(root: _Split | float, words: dict[str, list[str]]) -> dict[str, str]:
+def _written(root: _Split | float, words: dict[str, list[str]]) -> Fields:
     """Return a tree's fields, given the `words` of the tree whose splits it has."""
     places: list[int] = []
     children: list[tuple[int, int]] = []

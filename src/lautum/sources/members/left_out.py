@@ -14,6 +14,7 @@ from lautum.support.arrays import Array
 from lautum.support.threads import in_parallel
 
 FOLDS = 4
+_MANY_SITES = 9  # two thirds of so many are still varied enough to stand for them all
 
 
 def site_folds(rows: Rows, rng: np.random.RandomState, saw_itself: int | None) -> Array:
@@ -24,7 +25,8 @@ def site_folds(rows: Rows, rng: np.random.RandomState, saw_itself: int | None) -
     sizes = np.bincount(rows.domain)
     if len(sizes) == 1:
         return rows.dealt(FOLDS, rng)
-    fold = np.argsort(np.argsort(-sizes, kind="stable"))[rows.domain] % FOLDS
+    folds = FOLDS if len(sizes) < _MANY_SITES else FOLDS - 1
+    fold = np.argsort(np.argsort(-sizes, kind="stable"))[rows.domain] % folds
     return np.where(rows.domain == saw_itself, -1, fold)
 
 
