@@ -34,6 +34,7 @@ class Given:
     date: Any = None
     positions: Array | None = None  # in the user's X, if these rows are a subset of it
     targets: Collection[str] | None = None  # domains that together replace `target_domain`
+    is_of_a_fold: bool = False  # of `fit_sites`: the summaries are then many other sites'
     # The rest are for rows that were read from files.
     name_row: RowNamer = by_position
     reading: Reading | None = None  # how X was parsed; if set, X is not parsed again

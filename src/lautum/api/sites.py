@@ -213,7 +213,8 @@ def fit_sites(
     """Fit and assess a model for every site, with the other sites as its sources.
 
     No row is scored by anything that saw its label. Past ten sites, the sites are dealt into ten
-    folds, and those of a fold share what was learned from the other nine.
+    folds, and those of a fold share what was learned from the other nine. Each then tries alone
+    only the few sources that suit it best and worst, so that time grows in step with the sites.
 
     Args:
         estimator: an unfitted Lautum estimator, whose `target_domain` is not read.
@@ -281,10 +282,10 @@ def fit_every_site(estimator: TransferEstimator, given: Given) -> SiteFits:
 
 def _fit_site(model: TransferEstimator, given: Given, sources: Any, rows: Array) -> None:
     """Fit one site's model in place: from all the rows, or from its `rows` and the `sources`."""
+    if sources is not None:
+        given = replace(given.take(rows), summaries=[sources], is_of_a_fold=True)
     try:
-        fit_quietly(
-            model, given if sources is None else replace(given.take(rows), summaries=[sources])
-        )
+        fit_quietly(model, given)
     except InputError as error:
         raise InputError(f"With {str(model.target_domain)!r} as the target: {error}") from error
 

@@ -78,7 +78,7 @@ class Training:
         self, given: Given, outcome: Outcome, parameters: dict[str, Any], owner: str
     ) -> None:
         """Prepare the rows and pool the sources. `owner` names the estimator in errors."""
-        self.settings = settings_of(parameters)
+        self.settings = replace(settings_of(parameters), tries_every_source=not given.is_of_a_fold)
         self.first_stage = stage_for(parameters["first_stage"])
         unpaired = misaligned(**given.for_each_row)
         given = given.weighed()
@@ -232,7 +232,8 @@ class Training:
         parts = list(summaries)
         exposed = signature.has_exposure
         if summaries:
-            target = target.with_warnings(check_own_rows(summaries, target))
+            if not self.given.is_of_a_fold:
+                target = target.with_warnings(check_own_rows(summaries, target))
             sites = sites_of(summaries, target.whole, exposed)
             found = mismatches(summaries, sites, target.whole)
             target = target.with_warnings(found)

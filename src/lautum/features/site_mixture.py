@@ -35,9 +35,7 @@ def site_mixture(own: SiteTrees, weights: Array) -> Trees:
     return Trees(text, outputs, own.trees.scale)
 
 
-def _without_site(
-    tree: Fields, site_column: int, shares: dict[int, float]
-) -> list[Fields]:
+def _without_site(tree: Fields, site_column: int, shares: dict[int, float]) -> list[Fields]:
     """Return the fields of the trees that add up to this one's weighted sum over the sites."""
     words = {name: values.split() for name, values in tree.items()}
 

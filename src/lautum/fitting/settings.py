@@ -17,6 +17,7 @@ class Settings:
     seed: int = 0
     threads: int = 1
     verbose: bool = False
+    tries_every_source: bool = True  # alone; or only those that suit the target best and worst
 
     @property
     def fitted(self) -> tuple[str, ...]:

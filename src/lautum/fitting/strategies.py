@@ -12,11 +12,13 @@ from lautum.fitting.candidates import Candidate, Part, Target
 from lautum.fitting.first_stage import FirstStage, Start
 from lautum.fitting.settings import Settings
 from lautum.fitting.stack import Stack
-from lautum.sources.linear.moments import Quadratic
+from lautum.sources.linear.moments import Quadratic, working
 from lautum.support.arrays import Array
 
 Freedom = tuple[tuple[Part, float | Array], ...]
 _GIVEN_LEVELS = 3  # of a grid's priors: its narrowest, as those effects take the others' place
+_BEST_SOURCES = 4
+_WORST_SOURCES = 2
 
 
 class Strategies:
@@ -29,6 +31,7 @@ class Strategies:
         self.settings = settings
         self.starts = stage.starts(stack)
         self.outcome = target.outcome
+        self.rows = target.rows
         self.unit = target.outcome.unit(target.rows.labels)
         self.zero = stack.weights()
         self.linear = stack.within("target")
@@ -171,13 +174,29 @@ class Strategies:
             mass = tuning.OWN_INTERCEPT_MASS if own else tuning.SHARED_INTERCEPT_MASS
             mass *= (weight or 1.0) ** tuning.WEIGHT_POWER
             yield replace(candidate, mass=mass, trust=_trust(pooled.strength) * self._agreement)
-        for i, one in enumerate(singly if len(singly) > 1 and chosen is None else ()):
+        for i in self._tried_alone(singly) if len(singly) > 1 and chosen is None else ():
+            one = singly[i]
             parts = self._eigen_parts(one)
             for weight in tuning.SINGLE_SOURCE_WEIGHTS:
                 candidate = self._borrowed(one, parts, weight, own=True)
                 mass = tuning.SINGLE_SOURCE_MASS / len(singly)
                 trust = _trust(one.strength)
                 yield replace(candidate, mass=mass, trust=trust, source=i)
+
+    def _tried_alone(self, singly: Sequence[Quadratic]) -> list[int]:
+        """Return the places of the sources that get candidates of their own.
+
+        The others' prior mass is not shared out, so that luck in this choice counts for little.
+        """
+        if self.settings.tries_every_source or len(singly) <= _BEST_SOURCES + _WORST_SOURCES:
+            return list(range(len(singly)))
+        rows = self.rows
+        start = np.tile(self.outcome.intercept(rows), (len(rows), 1))
+        step, weight = working(self.outcome, rows, start, least=0.05)
+        errors = self.stack.of("source") @ np.array([one.slopes() for one in singly]) - step
+        errors -= np.average(errors, axis=1, weights=weight, keepdims=True)
+        order = np.argsort((errors**2).sum(axis=2) @ weight, kind="stable").tolist()
+        return sorted(order[:_BEST_SOURCES] + order[-_WORST_SOURCES:])
 
     def _intercept(self, scale: float | None = None) -> tuple[Part, float]:
         """Return the intercept's part and prior deviation, which is wide if `scale` is None."""
