@@ -172,6 +172,7 @@ OWN_TAIL = 2.0  # target losses that vary this many times more than the sources'
 ENTROPY_POWER = 0.5  # on the ratio by which the target's rows cut the predictions' entropy
 TAIL_POWER = 2.0  # on the share of the sources' losses that their five largest leave
 MODEL_LUCK = 0.15  # the deviation of one fit's log risk about the average fit's, up to 80 rows
+BOUNDED_LUCK = 0.04  # the same for the ranked probability score and the integrated Brier score
 
 # A new label's distribution about its prediction.
 SCALE_LEAVES = 6  # of the trees of the sources' absolute residuals
@@ -233,7 +234,6 @@ OWN_WALKS = (0.6, 2.0)
 GRADE_DEPARTURES = (0.1, 0.3, 1.0)  # from a source's
 OWN_GRADE_DEPARTURES = (0.7, 2.0)  # from equally likely grades
 MOST_GRADE_DEPARTURE = 3.0  # that of a very rare grade
-GRADES_LUCK = 0.04  # as MODEL_LUCK, for the ranked probability score, which is bounded
 CUT_POINTS_SLOPE = 0.3  # the deviation of the scores' slope, while cut points are fitted
 
 # The assessment.

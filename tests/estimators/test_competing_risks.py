@@ -15,6 +15,7 @@ from lautum.engine.design import Design
 from lautum.engine.left_out import leave_out
 from lautum.engine.losses import CAUSE_HAZARDS, HAZARD
 from lautum.engine.solve import Problem, solve
+from lautum.report import plot_survival
 from lautum.support.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
@@ -126,7 +127,7 @@ def test_a_loaded_model_predicts_and_is_evaluated_alike(pooled, tmp_path):
     assert loaded.evaluate(X, swapped).verdict == "worse"
     with pytest.raises(InputError, match="row 0 is 7, and the model's causes"):
         loaded.evaluate(X, y.assign(event=[7, *y["event"][1:]]))
-    assert "Aalen" in loaded.assessment_.to_html()
+    assert "Aalen" in plot_survival(loaded.assessment_).get_xlabel()
 
 
 def test_words_give_the_numbers_model_and_pos_label_picks_the_cause():

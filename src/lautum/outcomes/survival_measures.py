@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from lautum import tuning
 from lautum.engine.losses import HAZARD
 from lautum.features.columns import Column, as_text
 from lautum.outcomes import censoring
@@ -30,6 +31,7 @@ INTEGRATED_BRIER = Measure(
     "integrated_brier",
     "Integrated Brier",
     "The squared error of the risks over time, summed over any causes. Lower is better.",
+    luck=tuning.BOUNDED_LUCK,
 )
 CONCORDANCE = Measure(
     "concordance",
@@ -75,8 +77,17 @@ class TimeToEvent(Outcome):
 
     def losses(self, rows: Rows, raw: Array) -> Array:
         """Return Graf's Brier score, averaged over time by the trapezium rule."""
+        return _integrated(self._briers(rows, self._from_start(rows, raw)))
+
+    def _influences(self, rows: Rows, raw: Array) -> Array:
+        """Return figures with the mean of `losses`, whose spread gives that mean's error.
+
+        The censoring weights average 1 at every time, so their own spread adds no error.
+        """
         briers = self._briers(rows, self._from_start(rows, raw))
-        return np.asarray((briers[:, 1:] + briers[:, :-1]).mean(axis=1) / 2)
+        weights = self._status(rows, self._times)[1]
+        weights = weights - np.average(weights, axis=0, weights=rows.weight)
+        return _integrated(briers - weights * np.average(briers, axis=0, weights=rows.weight))
 
     def site_figures(self, rows: Rows, raw: Array) -> dict[Measure, float]:
         followed = self._is_followed(rows)
@@ -107,7 +118,7 @@ class TimeToEvent(Outcome):
         scored = trial.model and Rescored(trial.model, self._scores)
         if self._is_followed(rows):  # as a subgroup may not be
             missed = 0.5 if self.rare_rows(rows.labels) < _FEW_EVENTS else None
-            losses = self.losses(rows, trial.raw)
+            losses = self.losses(rows, trial.raw) if missed else self._influences(rows, trial.raw)
             brier = mean_loss(
                 losses, trial.confidence_level, rows, least_variation=0.5, unseen_loss=missed
             )
@@ -240,3 +251,8 @@ class TimeToEvent(Outcome):
 
     def _slope(self, trial: Trial, model: Refittable) -> Estimate:
         return slope_and_intercept(HAZARD, trial, model)[0]
+
+
+def _integrated(values: Array) -> Array:
+    """Return each row's mean over evenly spaced times, by the trapezium rule."""
+    return np.asarray((values[:, 1:] + values[:, :-1]).mean(axis=1) / 2)
