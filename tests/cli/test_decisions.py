@@ -51,6 +51,18 @@ def test_two_sheets_with_every_flag_give_what_python_does(table, columns):
     assert found | {"inputs": []} == model.assessment_.to_dict()
 
 
+def test_a_sheet_of_another_workbook_is_a_source(table):
+    with pd.ExcelWriter("other.xlsx") as book:
+        table[:3].to_excel(book, sheet_name="Notes", index=False)
+        table[40:].replace("=Died", "Died").to_excel(book, sheet_name="Rows", index=False)
+    table[:40].replace("=Died", "Died").to_excel("mine.xlsx", sheet_name="Ward", index=False)
+    table[40:].replace("=Died", "Died").to_csv("other.csv", index=False)
+    fit = "fit mine.xlsx --sheet Ward --label y --first-stage linear --json"
+    found = json.loads(run(f"{fit} --source-sheet other.xlsx:Rows").stdout)
+    expected = json.loads(run(f"{fit} --source other.csv").stdout)
+    assert found | {"inputs": []} == expected | {"inputs": []}
+
+
 def test_predictions_in_a_workbook_follow_the_threshold_and_stay_text():
     run(f"{FIT} --drop w --positive =Died --threshold 0.2 --save model")
     for flag, threshold in (("", 0.2), ("--threshold 0.6", 0.6)):
@@ -69,6 +81,7 @@ def test_predictions_in_a_workbook_follow_the_threshold_and_stay_text():
         (f"{FIT} --threshold 20", "--threshold must be"),
         (f"{FIT} --weight x", "book.xlsx, sheet 'Mine', row 3"),
         (f"{FIT} --source-sheet mine", "twice"),
+        (f"{FIT} --source-sheet ./book.xlsx:theirs", "twice"),
         ("fit book.xlsx --label y --source-sheet Theirs", "by --sheet"),
         ("fit book.xlsx --label y --source book.xlsx", "--source-sheet"),
         ("fit book.xlsx --label x --positive 1", "for two classes"),

@@ -12,7 +12,7 @@ from lautum.api.from_files.alternative import better_alternative
 from lautum.api.from_files.arguments import assemble, with_truths_as_numbers
 from lautum.api.from_files.loading import Loader
 from lautum.api.from_files.roles import Roles
-from lautum.api.from_files.sources import load_files
+from lautum.api.from_files.sources import load_files, sheet_place
 from lautum.api.from_files.summaries import summary_notes, task_of_summaries
 from lautum.api.from_files.task import as_labels, declared_order, settle_task, suited_outcome
 from lautum.api.given import Given
@@ -38,7 +38,7 @@ def read_files(
     """Return an unfitted estimator, and the arguments for `fit_quietly` or `fit_every_site`.
 
     The arguments' notes say what was read, and the last says which task was chosen. A source that
-    is a `str`, and not a `Path`, names another sheet of the target's workbook.
+    is a `str`, and not a `Path`, names a sheet: NAME in the target's workbook, or FILE:NAME.
     """
     checked = TransferClassifier(**parameters).get_params()
     settings = settings_of(checked)  # a bad parameter is refused before any long read
@@ -62,7 +62,7 @@ def read_files(
     if "order" in outcome.declared.options:
         found |= {"ordered": declared_order(roles) or True}
     estimator = _estimator(outcome, parameters | found)
-    paths = [data, *(source for source in sources if isinstance(source, Path))]
+    paths = [data, *(sheet_place(data, one)[0] if isinstance(one, str) else one for one in sources)]
     return estimator, replace(
         given,
         notes=[*files.notes, *given.notes, *summary_notes(given), why],

@@ -36,21 +36,21 @@ class Files(Loaded):
 def load_files(data: Path, given: Sequence[Path | str], loader: Loader) -> Files:
     """Return the files, read together so that their names, categories and types agree.
 
-    A source that is a `str`, and not a `Path`, names another sheet of the target's workbook.
+    A source that is a `str`, and not a `Path`, names a sheet, as `sheet_place` reads it.
     """
     sources = [source for source in given if isinstance(source, Path)]
     sheets = [source for source in given if isinstance(source, str)]
-    own_sheet = loader.reading.sheet
-    _check_sheets(data, sheets, own_sheet)
     if is_saved_file(data):
         raise InputError(
             f"{data} is a file that Lautum saved, and not a table. Give the target's rows first; "
             "a summary goes after --source, and a model to lautum predict."
         )
     target, *names = domain_names([data, *sources])
+    own, *others = sheet_files(TableFile(data, target, loader.reading.sheet), sheets, names)
     folders = [list_files(source) for source in sources]
-    _refuse_repeats([data, *(file for files in folders for file in files)])
-    tables = [TableFile(data, str(own_sheet), own_sheet) if sheets else TableFile(data, target)]
+    books = dict.fromkeys(Path(other.path) for other in others if other.path != data)
+    _refuse_repeats([data, *(file for files in folders for file in files), *books])
+    tables = [own]
     summaries: list[SourceSummary] = []
     for source, name, files in zip(sources, names, folders, strict=True):
         if all(file.suffix == ".lautum" or is_saved_file(file) for file in files):
@@ -60,20 +60,44 @@ def load_files(data: Path, given: Sequence[Path | str], loader: Loader) -> Files
             raise InputError(f"{saved} is no table, like the rest of {source}. Move it out.")
         else:
             tables += [TableFile(file, name) for file in folder_files(source)]
-    tables += [TableFile(data, sheet, sheet) for sheet in sheets]
-    return Files(**vars(loader.load(tables)), summaries=summaries)
+    return Files(**vars(loader.load(tables + others)), summaries=summaries)
 
 
-def _check_sheets(data: Path, sheets: list[str], own: str | None) -> None:
-    if sheets and existing(data).suffix.lower() not in _WORKBOOKS:
-        raise InputError(
-            f"--source-sheet needs a workbook, and {data} is none. Give --source FILE."
-        )
-    if sheets and own is None:
-        raise InputError("With --source-sheet, name the target's own sheet too, by --sheet.")
-    for name, count in Counter(map(fold, [own or "", *sheets])).items():
+def sheet_place(data: Path, source: str) -> tuple[Path, str]:
+    """Return the workbook and sheet of NAME, which is DATA's, or of FILE:NAME."""
+    file, _, sheet = source.rpartition(":")  # no sheet's name has a colon
+    book = Path(file) if file else data
+    return data if book.resolve() == data.resolve() else book, sheet
+
+
+def sheet_files(own: TableFile, sheets: list[str], taken: list[str]) -> list[TableFile]:
+    """Return the target's table and then the sheets', with names that no other source has."""
+    if not sheets:
+        return [own._replace(sheet=None)]  # --sheet then serves every file
+    data = Path(own.path)
+    places = [sheet_place(data, sheet) for sheet in sheets]
+    books = Counter(book for book, _ in places)
+    for book in books:
+        if existing(book).suffix.lower() not in _WORKBOOKS:
+            raise InputError(
+                f"--source-sheet needs a workbook, and {book} is none. Give --source FILE."
+            )
+    if data in books:
+        if own.sheet is None:
+            raise InputError("With --source-sheet, name the target's own sheet too, by --sheet.")
+        own = own._replace(name=own.sheet)
+    given = Counter((book, fold(sheet)) for book, sheet in [(data, own.sheet or ""), *places])
+    for (_, name), count in given.items():
         if count > 1:
             raise InputError(f"The sheet {name!r} is given twice. Give each site its own sheet.")
+    tables = [own]
+    for book, sheet in places:
+        name = sheet if book == data else _stem(book)
+        repeated = name in (*taken, *(table.name for table in tables))
+        if book != data and (repeated or books[book] > 1):
+            name = f"{book if repeated else name}: {sheet}"
+        tables.append(TableFile(book, name, sheet))
+    return tables
 
 
 def _summaries(path: Path, name: str) -> list[SourceSummary]:

@@ -43,7 +43,7 @@ def fit(
     ] = None,
     source_sheet: Annotated[
         list[str] | None,
-        flag("Data", "NAME", "Another sheet of DATA's workbook, as a source. Repeatable."),
+        flag("Data", "NAME", "A sheet as a source: DATA's own, or FILE:NAME. Repeatable."),
     ] = None,
     subgroup: Annotated[
         str | None, flag("Data", "COL", "Give the error for each value of this column.")
