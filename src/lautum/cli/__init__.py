@@ -9,6 +9,7 @@ from lautum.cli.demo.command import demo
 from lautum.cli.evaluate import evaluate
 from lautum.cli.fit.command import fit
 from lautum.cli.inspect import inspect
+from lautum.cli.page import page
 from lautum.cli.predict.command import predict
 from lautum.cli.rank.command import rank
 from lautum.cli.reproduce import reproduce
@@ -41,6 +42,7 @@ def make_app() -> typer.Typer:
         cls=Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )
     made.callback()(_root)
+    made.command("app", cls=CheckedCommand)(page)
     for command in (demo, fit, sites, predict, evaluate, summarize, inspect, rank, reproduce):
         made.command(cls=CheckedCommand)(with_common_flags(command))
     return made

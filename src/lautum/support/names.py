@@ -1,5 +1,6 @@
 """Compare names and categories as a person would, whatever their case and spacing."""
 
+import csv
 import math
 import re
 import shlex
@@ -193,6 +194,13 @@ def counted(count: int, noun: str) -> str:
 def roughly(value: float, digits: int = 2) -> str:
     """Return a number to so many significant digits, as in 670 and not 6.7e+02."""
     return f"{float(f'{value:.{digits}g}'):.9g}"
+
+
+def comma_list(text: str | None) -> list[str] | None:
+    """Return the items of a flag such as A,B,C, of which any may be quoted; None without it."""
+    if text is None:
+        return None
+    return [one.strip() for one in next(csv.reader([text], skipinitialspace=True), [])]
 
 
 def shell_word(text: str) -> str:

@@ -54,7 +54,7 @@ class NewRows:
         self._data = data
         self._can_keep = others is None  # only `lautum predict` has --keep
         self.notes: list[Finding] = []
-        types = _types(saved)
+        types = column_types(saved)
         header = read_header(folder_files(data)[0], options, types)
         self._exposure = self._find_exposure(exposure, header)
         aside = [find_column(name, header, where=data) for name in keep]
@@ -182,7 +182,7 @@ def _as_read(name: str) -> str:
     return positional_name(int(unnamed[1])) if unnamed else name
 
 
-def _types(saved: SavedModel) -> Schema:
+def column_types(saved: SavedModel) -> Schema:
     """Return how to read each needed column: as `lautum fit` did, or else by its kind."""
     if saved.signature.names is None:
         return {_INPUT: {"kind": "text"}}

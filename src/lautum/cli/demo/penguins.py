@@ -31,6 +31,14 @@ def split(seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     return birds.drop(hidden[WEIGHED:]), birds.loc[hidden[WEIGHED:]]
 
 
+def write_files() -> tuple[list[str], dict[str, list[str]]]:
+    """Write the rows to fit on and the hidden ones, and return their names and the fit's flags."""
+    names = ["penguins.csv", "newer_penguins.csv"]
+    for name, birds in zip(names, split(0), strict=True):
+        birds[["species", *FEATURES, LABEL]].to_csv(name, index=False, float_format="%g")
+    return names, {"label": [LABEL], "domain": ["species"], "target-domain": [TARGET]}
+
+
 def story(seed: int) -> Iterator[str]:
     """Yield the demo's output, a paragraph or table at a time."""
     known, hidden = split(seed)

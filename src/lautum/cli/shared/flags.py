@@ -1,6 +1,5 @@
 """The flags that `fit`, `sites` and `summarize` have in common, each declared once."""
 
-import csv
 import functools
 import inspect
 from collections.abc import Callable, Mapping
@@ -14,6 +13,7 @@ from lautum.api.from_files.roles import Roles
 from lautum.cli.shared.outputs import check_ending
 from lautum.outcomes.tasks import LABEL, TASKS
 from lautum.support.errors import checked_level, checked_threshold
+from lautum.support.names import comma_list
 
 Command = Callable[..., None]
 
@@ -147,13 +147,6 @@ def _roles(
     columns = {name: given.pop(name) for name in names}
     labels = {name: column for name, column in columns.items() if column is not None}
     return Roles(labels=labels, drop=drop or (), keep=use or (), order=comma_list(order), **given)
-
-
-def comma_list(text: str | None) -> list[str] | None:
-    """Return the items of a flag such as A,B,C, of which any may be quoted; None without it."""
-    if text is None:
-        return None
-    return [one.strip() for one in next(csv.reader([text], skipinitialspace=True), [])]
 
 
 def _expanded(

@@ -10,12 +10,11 @@ from lautum.api.from_files.roles import Roles
 from lautum.api.from_files.summarizing import SourceTable
 from lautum.api.results import LearnedSources, SourceSummary, public
 from lautum.cli.fit.work import show_notes
-from lautum.cli.shared.flags import comma_list
 from lautum.cli.shared.terminal import note, tell
 from lautum.files.options import ReadOptions
 from lautum.sources.summaries.cluster import connected
 from lautum.support.findings import texts
-from lautum.support.names import counted, shell_word
+from lautum.support.names import comma_list, counted, shell_word
 from lautum.wording.terminal import wrapped
 
 

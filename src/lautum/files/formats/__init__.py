@@ -6,7 +6,7 @@ from pathlib import Path
 from lautum.files.formats.delimited import DelimitedSource
 from lautum.files.formats.parquet import ParquetSource
 from lautum.files.formats.stata import STATA_START, StataSource
-from lautum.files.formats.workbook import WorkbookSource
+from lautum.files.formats.workbook import WORKBOOK_START, WorkbookSource
 from lautum.files.options import ReadOptions
 from lautum.files.partitions import FolderFile
 from lautum.files.paths import PathLike, existing, unrepeatable
@@ -52,7 +52,7 @@ def _open_file(path: Path, options: ReadOptions, expected: Sequence[str]) -> Sou
         raise unrepeatable(f"{path} is a pipe or a device")
     with path.open("rb") as file:
         start = file.read(32)
-    if start.startswith(b"PK\x03\x04"):
+    if start.startswith(WORKBOOK_START):
         return WorkbookSource(path, options, expected)
     if start.startswith(b"PAR1\x15") or path.suffix.lower() == ".parquet":
         return ParquetSource(path, options, expected)

@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -27,10 +28,26 @@ from lautum.support.findings import Finding
 from lautum.support.limits import MAX_SHEET_CELLS
 from lautum.support.names import NameIndex, positional_name, shell_word
 
+WORKBOOK_START = b"PK\x03\x04"
 _DAMAGE = (
     *(CalamineError, zipfile.BadZipFile, zlib.error, ExpatError, SyntaxError),
     *(EOFError, OSError, RuntimeError, ValueError, KeyError, OverflowError),
 )
+
+
+@contextmanager
+def refusing_damage(path: Path) -> Iterator[None]:
+    """Turn what the loaders raise for a damaged workbook into an InputError."""
+    try:
+        yield
+    except BaseException as error:
+        panic = type(error).__name__ == "PanicException"  # Rust's, which cannot be imported
+        if isinstance(error, InputError) or not (panic or isinstance(error, _DAMAGE)):
+            raise
+        raise InputError(
+            f"{path} is a damaged or incomplete workbook ({str(error)[:200]!r}). "
+            "Save it again, or get a new copy."
+        ) from error
 
 
 class WorkbookSource(Source):
@@ -149,7 +166,7 @@ class WorkbookSource(Source):
 
     def _load(self) -> tuple[list[list[Any]], Marks]:
         """Return the chosen sheet's rows of values, and its marks."""
-        try:
+        with refusing_damage(self.path):
             if is_open_document(self.path):
                 sheets = measured_sheets(self.path)
                 sheet = self._chosen_sheet()
@@ -161,14 +178,6 @@ class WorkbookSource(Source):
                 marks.percentages = percentage_cells(self.path, sheet.name)
             rows = list(sheet.to_python(skip_empty_area=False)) if sheet.height else []
             return rows, marks
-        except BaseException as error:
-            panic = type(error).__name__ == "PanicException"  # Rust's, which cannot be imported
-            if isinstance(error, InputError) or not (panic or isinstance(error, _DAMAGE)):
-                raise
-            raise InputError(
-                f"{self.path} is a damaged or incomplete workbook ({str(error)[:200]!r}). "
-                "Save it again, or get a new copy."
-            ) from error
 
     def _chosen_sheet(self) -> Any:
         """Return the sheet that --sheet names, or else the first visible one with a table."""
