@@ -51,7 +51,7 @@ class Workspace:
         self.mine: Table | None = None
         self.borrowed: set[str] = set()  # the tables' keys, of which `mine` is passed over
         self.confirmed = False  # whether the user has settled those two
-        self.seen: set[Table] = set()
+        self.seen: list[Table] = []
         self.is_demo = False
         self.settings: Settings = {}
         self.new_uploads: dict[str, Upload] = {}  # to predict or to check
@@ -127,14 +127,14 @@ class Workspace:
 
     def guess_tables(self, usable: Sequence[Table]) -> None:
         """Guess what the tables that have come since the last call are for."""
-        if self.seen == set(usable):
+        if self.seen == list(usable):
             return
         related = guesses.related(usable)
         keys = {table.key: table for table in usable if not table.saved}
         mine = keys.get(self.mine.key) if self.mine and self.confirmed else None
         known = {table.key for table in self.seen} if mine else set()
         borrowed = (self.borrowed & known) | ({table.key for table in related} - known)
-        self.seen = set(usable)
+        self.seen = list(usable)
         self._forget_sites()
         self.choose(mine or guesses.own_table(related) or guesses.own_table(usable), borrowed)
 

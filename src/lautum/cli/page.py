@@ -6,7 +6,7 @@ import typer
 
 from lautum.cli.shared.terminal import note, say
 
-_DEMO = "lautum.cli.demo.penguins:write_files"
+DEMO = "lautum.cli.demo.penguins:write_files"
 
 
 def page(
@@ -24,7 +24,7 @@ def page(
     """
     from lautum.app.server import serve
 
-    serve(port or 0, browser=not no_browser, demo=_DEMO, announce=_announce)
+    serve(port or 0, browser=not no_browser, demo=DEMO, announce=_announce)
 
 
 def _announce(address: str) -> None:
