@@ -15,7 +15,7 @@ TORCH ?= torch==2.13.0+cpu
 endif
 
 # What is run again with other versions of Python and the libraries.
-VERSION_TESTS ?= tests/cli tests/storage tests/files tests/interface
+VERSION_TESTS ?= tests/cli tests/storage tests/files tests/interface tests/app/test_serving.py
 find_python = $(or $(shell $(PYTHON) .ci/find_python.py $(1)),$(error Found no $(1) Python))
 NEWEST_PYTHON ?= $(call find_python,newest)
 LOWEST_PYTHON ?= $(call find_python,lowest)

@@ -13,6 +13,8 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
 OPTIONAL_MODULES = (
     "dask",
     "distributed",
+    "hatchling",
+    "playwright",
     "sksurv",
     "statsmodels",
     "torch",

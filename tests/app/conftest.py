@@ -1,8 +1,12 @@
 """A visitor who fills in the page's forms by their labels, through Flask's test client."""
 
+import os
 import re
 import shlex
-from contextlib import closing
+import signal
+import subprocess
+import sys
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -153,6 +157,32 @@ class Visitor:
 def workers():
     with closing(Workers()) as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def served():
+    """A context that runs `lautum app`, perhaps as installed in a folder, and gives its address."""
+
+    @contextmanager
+    def serve(temporary, installed=None):
+        environment = os.environ | {"TMPDIR": str(temporary)}
+        program = ["-c", "from lautum.cli import main; main()"]
+        if installed:
+            environment["PYTHONPATH"] = str(installed)
+            program = [installed / "bin" / "lautum"]
+        with subprocess.Popen(
+            [sys.executable, *program, "app", "--no-browser"],
+            stdout=subprocess.PIPE,
+            text=True,
+            env=environment,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as in a terminal
+        ) as server:
+            try:
+                yield server, server.stdout.readline().strip()
+            finally:
+                server.terminate()
+
+    return serve
 
 
 @pytest.fixture

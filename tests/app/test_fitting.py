@@ -59,6 +59,9 @@ def test_each_task_is_fitted_as_by_the_command(
     assert flags in visitor.command
     assert SITE in visitor.command
     assert same_model(visitor).task == task
+    typed = {"age": "80", "sex": "F"} | ({"exposure": "2"} if "exposure" in columns else {})
+    visitor.press("Predict for one row").fill(typed).press("Predict")
+    assert "age = 80 " in visitor.text
 
 
 def test_competing_risks_are_asked_about_in_place(visitor, patients, quick):
@@ -83,7 +86,7 @@ def test_sheets_files_and_a_summary_are_borrowed_from_together(visitor, patients
     assert "Sheet3" not in visitor.text
     assessment = same_model(visitor.fit())
     assert assessment.target_domain == "Ward 7"
-    assert sorted(assessment.sources.index) == ["North", "east", "south"]
+    assert sorted(assessment.sources["source"]) == ["North", "east", "south"]
 
 
 @pytest.mark.parametrize("whole", [False, True])

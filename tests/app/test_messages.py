@@ -28,7 +28,10 @@ def texts_in(tree):
             passed.add(node.value)
         elif isinstance(node, ast.JoinedStr):
             passed.update(node.values)
-            yield "".join(getattr(part, "value", 7) if type(part) is ast.Constant else "7" for part in node.values)
+            yield "".join(
+                getattr(part, "value", 7) if type(part) is ast.Constant else "7"
+                for part in node.values
+            )
         elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in passed:
             yield node.value
 

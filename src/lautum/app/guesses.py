@@ -1,5 +1,6 @@
 """What the forms start with, guessed from names. The user sees each guess before it is used."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 
@@ -10,9 +11,9 @@ from lautum.outcomes.tasks import task_taking
 from lautum.support.names import fold, words_of
 
 # Each is searched for in the words of a name.
-_MINE = r"mine|my|ours?|own|local|target"
-_NOT_FOR_FITTING = r"new(er)?|predict(ions?)?|to score|unlabell?ed|notes?|readme|codebook"
-_SITE = r"site|hospital|cent(re|er)|clinic|domain|cohort|study|source|school|store|country|region"
+_SITE = r"site|hospital|centre|center|clinic|domain|cohort|study|source|school|store|country|region"
+_MINE = rf"mine|my|ours?|own|local|target|new ({_SITE})"
+_NOT_FOR_FITTING = rf"new(er)?(?! ({_SITE}))|to predict|to score|unlabell?ed|notes?|readme|codebook"
 _IDENTIFIER = r"id|key|mrn|name|index|no|nr"
 _LABELS = (
     r"^(label|outcome|target|response|class|y)$",
@@ -50,12 +51,16 @@ def related(tables: Sequence[Table]) -> list[Table]:
 
 
 def own_table(tables: Iterable[Table]) -> Table | None:
-    """Return the table that is named as the user's own, or else the smallest."""
-    return min(
-        (table for table in tables if not table.saved),
-        key=lambda table: (not _says(_MINE, _own_name(table)), table.rows or float("inf")),
-        default=None,
-    )
+    """Return the table that is named as the user's own, or else the smallest that has a label."""
+    of_rows = [table for table in tables if not table.saved]
+    largest = max(of_rows, key=lambda table: table.rows or 0, default=None)
+    last = set(map(fold, largest.columns[-1:] if largest else ()))  # where a label mostly stands
+
+    def rank(table: Table) -> tuple[bool, bool, float]:
+        is_named = _says(_MINE, _own_name(table))
+        return not is_named, last.isdisjoint(map(fold, table.columns)), table.rows or math.inf
+
+    return min(of_rows, key=rank, default=None)
 
 
 def with_guesses(settings: Settings, survey: Survey, others: Sequence[Table]) -> Settings:

@@ -30,6 +30,9 @@ _PHRASES = {
     r"as --task says": "as you chose",
     r"since --(time|exposure) is given": "from the columns that you chose",
     r"given to two flags": "chosen for two things",
+    r"is a --source": "is one to borrow from",
+    r"as in --encoding cp1251": "with --encoding",
+    r"--encoding utf-16-le or utf-16-be": "--encoding utf-16-le or --encoding utf-16-be",
     r"--drop fewer": "leave out fewer",
     r"--date-order dmy for the day": "--date-order dmy",
     r'Only the first stages "auto" and "trees" read text_columns \(--text\)\. Use one of those': (
@@ -51,6 +54,15 @@ _PHRASES = {
     r"--output \S.*\.csv\b": "--output csv",
     r"The JSON has ([\d,]+) more": r"There are \1 more",
 }
+# A row that was typed into the form is a file to the command, and not to the user.
+_OF_A_TYPED_ROW = {
+    r"Marked 1 of 1 row as extrapolated, for lying outside what the model saw \(.*?line 2(.*)\)": (
+        r"This row lies outside what the model saw\1, so trust its prediction less"
+    ),
+    r"^Every row of row\.csv": "This row",
+    r"^row\.csv(, line 2)?, column": "In",
+    r"row\.csv(, line 2)?": "this row",
+}
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)"""
 _TWIN = r"\w+=\S*(?: or '\w+')?|\w+_\w*|groups|horizon|censored|date|domain|(?<=out )name|threshold"
 _IN_BRACKETS = rf"(?:\b(?P<twin>{_TWIN}))? \((?P<flags>--[^()]*)\)"
@@ -60,6 +72,7 @@ _FLAG = (
     rf"(?: (?!--)(?P<word>{_WORD}))?"
 )
 _PLACEHOLDER = re.compile(r"(FILE|NAME|COL)(,NAME,\.\.\.)?")
+_OF_LINES = ("skip-line", "header-line")
 _MOST_BUTTONS = 3  # for one control
 
 
@@ -82,7 +95,8 @@ class Message:
 
 def answer(name: str, value: str) -> Answer:
     control = CONTROLS[name]
-    words = control.choices.get(value) or control.answer.format(f"'{value}'") or control.label
+    shown = value if name in _OF_LINES else f"'{value}'"
+    words = control.choices.get(value) or control.answer.format(shown) or control.label
     return Answer(name, value, words)
 
 
@@ -112,6 +126,13 @@ def translated(text: str, columns: Collection[str] = ()) -> Message:
     message.answers = list(dict.fromkeys(message.answers))
     message.controls = list(dict.fromkeys(message.controls))
     return message
+
+
+def of_a_typed_row(text: str) -> str:
+    """Return a message about the one row of the form, without the file that stands for it."""
+    for pattern, replacement in _OF_A_TYPED_ROW.items():
+        text = re.sub(pattern, replacement, text)
+    return text
 
 
 def _outside_quotes(
@@ -164,7 +185,7 @@ def _value(name: str, word: str, whole: str) -> tuple[str | None, str]:
         if (
             value in control.choices
             or name in ("missing", "not-missing")
-            or (name in ("skip-line", "header-line") and value.isdecimal())
+            or (name in _OF_LINES and value.isdecimal())
             or (control.kind == "column" and control.answer and repr(value) in whole)
         ):
             return value, word[len(written) :]

@@ -28,7 +28,8 @@ class Upload:
     def tables(self) -> list[Table]:
         """Return its tables, or one that says why it was not read. The listing must have ended."""
         if self.listing.value is None:
-            return [Table(self.name, problem=self.listing.failure or "Reading was cancelled.")]
+            why = self.listing.failure or "You cancelled it. Add it again if you need it."
+            return [Table(self.name, problem=f"{self.name} was not read. {why}")]
         return [table for table in self.listing.value if table.file == self.name]
 
 

@@ -44,6 +44,7 @@ class Workspace:
         self._folder = folder
         self._workers = workers
         self._numbers = count(1)
+        self._run_numbers = count(1)
         self._empty()
 
     def _empty(self) -> None:
@@ -106,7 +107,7 @@ class Workspace:
         for earlier in list(self.runs.values()):
             if earlier.verb == run.verb:
                 earlier.job.cancel()
-        number = len(self.runs) + 1
+        number = next(self._run_numbers)
         self.runs[number] = run
         return number
 

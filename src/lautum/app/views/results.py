@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from lautum.app.commands import TAKES, with_task_for
 from lautum.app.forms import Form, posted
-from lautum.app.messages import translated
+from lautum.app.messages import of_a_typed_row, translated
 from lautum.app.views.common import finished, go, workspace
 from lautum.app.workspace import Run
 
@@ -29,14 +29,15 @@ def show(number: int) -> ResponseReturnValue:
     run = run_numbered(number)
     job = finished(run.job)
     form = Form(run.settings, run.columns, TAKES.get(run.verb, ()), run.files)
+    reworded = of_a_typed_row if run.typed else str
     shared = {"run": run, "number": number}
     if (result := job.value) is None:
-        refusal = job.failure and form.question(job.failure)
+        refusal = job.failure and form.question(reworded(job.failure))
         return render_template("stopped.html", refusal=refusal, **shared)
     return render_template(
         f"result_{'fit' if run.verb == 'open' else run.verb}.html",
         result=result,
-        warnings=form.questions([*result.warnings, *job.warnings]),
+        warnings=form.questions(map(reworded, [*result.warnings, *job.warnings])),
         notes=form.questions(result.notes),
         disclosure=[(line[0] == " ", translated(line).text) for line in result.disclosure],
         **shared,

@@ -57,8 +57,9 @@ def take_orders(connection: Connection) -> None:
     lock = Lock()
 
     def tell(description: str, share: float | None) -> None:
+        # More work follows a step's end, which a full bar would deny.
         with lock:  # a fit has several threads
-            connection.send(Step(description, share))
+            connection.send(Step(description, share if share and share < 1 else None))
 
     with suppress(EOFError, ConnectionError), watched_by(tell):
         while True:

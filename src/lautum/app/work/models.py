@@ -12,6 +12,7 @@ from lautum.app.controls import one
 from lautum.app.records import Column, Command, Model, Result
 from lautum.app.work.arguments import number, reading_of, roles_of
 from lautum.app.work.reports import write_report
+from lautum.app.work.tables import cell_text
 from lautum.files.writing.csv import csv_line, csv_rows
 from lautum.storage import models
 from lautum.storage.disclosure import refuse_tiny_model, row_leak
@@ -58,9 +59,7 @@ def fit(command: Command) -> Result:
             estimator.sources_.save(outputs["save-sources"])
         if "coefficients" in outputs:
             table = estimator.coefficients_.reset_index()
-            Path(outputs["coefficients"]).write_bytes(
-                csv_line(table.columns) + csv_rows(table)
-            )
+            Path(outputs["coefficients"]).write_bytes(csv_line(table.columns) + csv_rows(table))
         verdict, report = write_report(estimator.assessment_.to_html(), outputs["report"])
     file = outputs.get("save")
     return Result(
@@ -117,11 +116,16 @@ def _described(file: str, saved: models.SavedModel) -> Model:
     """Return the model's name, the columns that a row needs, and the flags that suit it."""
     assessment = saved.assessment
     known = {column.name: column for column in saved.model.columns}
+    types = column_types(saved)
+    quartiles = assessment.characteristics.dropna(subset="median").drop_duplicates("column")
+    usual = {row.column: (row.lower_quartile, row.upper_quartile) for row in quartiles.itertuples()}
     inputs = []
-    for name, type_ in column_types(saved).items():
-        levels = type_.get("levels", ())
-        kind = "text" if name in known and known[name].order else type_["kind"]
-        inputs.append(Column(name, kind, values=dict.fromkeys(sorted(levels), 0)))
+    for name in [name for name in saved.signature.features if name in types] or types:
+        kind = "text" if name in known and known[name].order else types[name]["kind"]
+        ends = usual.get(name, ()) if kind == "number" else ()
+        examples = list(map(cell_text, ends)) if len(set(ends)) > 1 else []
+        levels = dict.fromkeys(sorted(types[name].get("levels", ())), 0)
+        inputs.append(Column(name, kind, examples, values=levels))
     if saved.signature.has_exposure:
         exposure = saved.reading.get("exposure") if saved.reading else None
         inputs.append(Column(exposure or saved.signature.exposure_name or "exposure", "number"))

@@ -27,5 +27,7 @@ def sheet_names(path: Path) -> list[str]:
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
         return [
-            name for name in names if len(names) == 1 or workbook.get_sheet_by_name(name).height
+            name
+            for name in names
+            if len(names) == 1 or workbook.get_sheet_by_name(name, load_merged_cells=False).height
         ]

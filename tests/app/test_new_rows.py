@@ -1,0 +1,62 @@
+"""A saved model on new rows: predicting for a sheet or a typed row, and checking it."""
+
+import io
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from lautum import TransferClassifier
+
+
+def same_table(visitor, button, output):
+    """Check that the page's command writes the workbook that the page gives; return its rows."""
+    ours = pd.read_excel(io.BytesIO(visitor.download(button)))
+    visitor.run_command()
+    pd.testing.assert_frame_equal(ours, pd.read_excel(output))
+    return ours
+
+
+def test_an_opened_model_predicts_and_is_checked_as_by_the_command(visitor, patients):
+    table = patients("died")
+    model = TransferClassifier(first_stage="linear", domain_column="hospital", target_domain="Ours")
+    model.fit(table.drop(columns="died"), table["died"]).save("my model.lautum")
+    new = table[:30].assign(age=table["age"][:30] + 1, seen=pd.Timestamp("2025-03-04"), id="007")
+    with pd.ExcelWriter("new.xlsx") as book:
+        pd.DataFrame({"a": [1, 2], "b": [3, 4]}).to_excel(book, sheet_name="Notes", index=False)
+        new.to_excel(book, sheet_name="March", index=False)
+
+    visitor.fill({"Saved model": ["new.xlsx"]}).press("Open the model")
+    assert "new.xlsx is not a file that Lautum saved" in visitor.text
+    visitor.fill({"Saved model": ["my model.lautum"]}).press("Open the model")
+    assert model.assessment_.advice in visitor.text
+
+    visitor.press("Predict for a sheet").fill({"File with the new rows": ["new.xlsx"]})
+    assert "has several sheets" in visitor.press("Predict").text
+    assert visitor.value("Or a table") == "new.xlsx:March"
+    visitor.fill({"Threshold": "20"}).press("Predict")
+    assert "“Threshold” must be a probability" in visitor.text
+    visitor.fill({"Threshold": "0.2"}).press("Try again")
+    found = same_table(visitor, "Download the predictions", "new-predictions.xlsx")
+    assert list(found.columns[: new.shape[1]]) == list(new.columns)
+    expected = model.predict_proba(new[["hospital", "age", "sex"]])[:, 1]
+    assert found["probability_yes"].to_numpy() == pytest.approx(expected)
+    assert list(found["prediction"] == "yes") == list(expected >= 0.2)
+    assert found["reason_1"][0] in visitor.text
+    assert f"{expected[0]:.0%}" in visitor.page.tbody.tr.text
+
+    visitor.press("Predict").press("type in one row").fill({"age": "old", "sex": "F"})
+    assert "In 'age': 'old' is not a number" in visitor.press("Predict").text
+    assert visitor.press("Back to the row").value("sex") == "F"
+    visitor.fill({"age": "71"}).press("Predict")
+    assert "age = 71 raises" in visitor.text
+    Path("row.csv").write_bytes(visitor.download("row.csv"))
+    same_table(visitor, "Download the prediction", "row-predictions.xlsx")
+
+    new.rename(columns={"died": "dead"}).to_csv("later.csv", index=False)
+    visitor.press("Check").fill({"File with the new rows": ["later.csv"]}).press("Check the model")
+    assert "so only the shift is given" in visitor.text
+    visitor.fill({"Column to predict": "dead"}).press("Check again")
+    assert model.evaluate(new[["hospital", "age", "sex"]], new["died"]).advice in visitor.text
+    visitor.run_command()
+    assert visitor.download("Download the report") == Path("check.html").read_bytes()
