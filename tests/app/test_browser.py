@@ -36,7 +36,7 @@ def page(installed, served, tmp_path_factory):
     with served(private, installed) as (server, address), playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
         page = browser.new_page(viewport={"width": 390, "height": 800})
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(15_000)
         asked = []
         faults = []
         page.on("request", lambda request: asked.append(request.url))

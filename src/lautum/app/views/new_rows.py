@@ -72,7 +72,9 @@ def change(verb: str, number: int) -> ResponseReturnValue:
 
 @screens.get("/models/<int:number>/row")
 def row(number: int) -> ResponseReturnValue:
-    return render_template("row.html", number=number, model=_model(number))
+    model = _model(number)
+    options = Form(workspace.new_settings["predict"], {}).fields(model.options)
+    return render_template("row.html", number=number, model=model, options=options)
 
 
 @screens.post("/models/<int:number>/row")
@@ -80,6 +82,7 @@ def predict_row(number: int) -> ResponseReturnValue:
     names = [column.name for column in _model(number).inputs]
     cells = {name: request.form.get(f"cell:{i}", "").strip() for i, name in enumerate(names)}
     workspace.row |= cells
+    workspace.new_settings["predict"] = posted(workspace.new_settings["predict"], request.form)[0]
     if is_keeping():
         return "", 204
     path = workspace.new_folder() / "upload"
@@ -145,6 +148,8 @@ def _start(
     """Start to predict or to evaluate with the model of run `source`; return the new number."""
     fitted = run_numbered(source)
     model = _model(source)
+    answered = {name: settings[name] for name in _OPTIONS if name in settings}
+    workspace.new_settings[verb] = {**workspace.new_settings[verb], **answered}
     unsuited = set(_OPTIONS).difference(model.options)
     settings = {name: values for name, values in settings.items() if name not in unsuited}
     name = f"model-{model.file}" if model.file in rows else model.file
