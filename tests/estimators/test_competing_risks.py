@@ -227,3 +227,10 @@ def test_the_command_summarizes_fits_predicts_and_evaluates(tmp_path, monkeypatc
     assert table["risk_at_0.6"].equals(table["incidence_graft_at_0.6"])
     assert np.abs(table["incidence_death_at_0.6"] - truth(X)[:, 1, 1]).mean() < 0.06
     assert json.loads(run("evaluate m.lautum new.csv --json"))["verdict"] != "worse"
+
+
+def test_a_lone_source_gives_the_default_model_an_estimate():
+    X, y = cohort(200)
+    model = TransferSurvival(horizon=1, target_domain=True)
+    model.fit(X, y, sample_domain=np.arange(len(X)) < 40)
+    assert all(one.low <= one.estimate <= one.high for one in model.assessment_.metrics.values())

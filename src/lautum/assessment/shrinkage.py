@@ -90,10 +90,12 @@ def _sharpening(fit: TargetFit) -> float:
     if not fit.unchanged:
         return 1.0
     target = fit.target
-    after, before = (
-        target.rows.mean(entr(target.outcome.prediction(fit.left_out(one))).sum(axis=1))
-        for one in (fit.chosen, fit.unchanged)
-    )
+    predicted = [
+        target.outcome.prediction(fit.left_out(one)) for one in (fit.chosen, fit.unchanged)
+    ]
+    if predicted[0].ndim == 1:  # the risk of one cause, and no distribution over classes
+        return 1.0
+    after, before = (target.rows.mean(entr(one).sum(axis=1)) for one in predicted)
     return float((after / before) ** tuning.ENTROPY_POWER) if after and before else 1.0
 
 
