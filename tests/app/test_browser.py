@@ -36,7 +36,7 @@ def page(installed, served, tmp_path_factory):
     with served(private, installed) as (server, address), playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
         page = browser.new_page(viewport={"width": 390, "height": 800})
-        page.set_default_timeout(15_000)
+        page.set_default_timeout(120_000)
         asked = []
         faults = []
         page.on("request", lambda request: asked.append(request.url))
@@ -97,7 +97,7 @@ def test_the_demo_is_fitted_and_used_by_the_keyboard_alone(page):
     arrive(page, "Your predictions")
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the predictions").press("Enter")
-    found = pd.read_excel(download.value.path())
+    found = pd.read_excel(download.value.path(), engine="openpyxl")
     assert found["prediction"].corr(found["body_mass_g"]) > 0.7
     assert found["reason_1"].notna().all()
 
@@ -106,6 +106,7 @@ def test_mistakes_are_answered_in_place_and_a_cancelled_fit_loses_nothing(page, 
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(MAX_UPLOAD_BYTES + 1)
     table = patients("time", "status").rename(columns={"hospital": "place", "time": "weeks"})
+    table = pd.concat([table, *[table[40:]] * 300])  # so that the fit lasts until it is cancelled
     table.assign(seen="03/04/2025").to_csv(tmp_path / "all.csv", index=False)
     page.get_by_role("link", name="Files").first.click()
     page.locator("#files").set_input_files(tmp_path / "huge.csv")

@@ -60,7 +60,8 @@ def test_each_task_is_fitted_as_by_the_command(
     assert SITE in visitor.command
     assert same_model(visitor).task == task
     typed = {"age": "80", "sex": "F"} | ({"exposure": "2"} if "exposure" in columns else {})
-    visitor.press("Predict for one row").fill(typed).press("Predict")
+    assert "A typical value is " in visitor.press("Predict for one row").text
+    visitor.fill(typed).press("Predict")
     assert "age = 80 " in visitor.text
 
 

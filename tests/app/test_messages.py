@@ -17,7 +17,14 @@ SOURCE = Path(lautum.__file__).parent
 FLAG = re.compile(r"(?<![\w-])--([a-z]+(?:-[a-z]+)*)")
 CODE = re.compile(r"--[a-z]|\w_\w|\w_\b|\w=|\bX\b|NaN|lautum[ .]|Transfer[A-Z]|pandas")
 # The page never gets these: the command's own, its own wordings, and those of Python's calls alone.
-UNREACHED = ("cli/", "app/messages.py", "app/server.py", "api/base.py", "api/learning.py")
+UNREACHED = (
+    "cli/",
+    "app/guesses.py",
+    "app/messages.py",
+    "app/server.py",
+    "api/base.py",
+    "api/learning.py",
+)
 
 
 def texts_in(tree):

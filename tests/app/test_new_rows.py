@@ -11,9 +11,9 @@ from lautum import TransferClassifier
 
 def same_table(visitor, button, output):
     """Check that the page's command writes the workbook that the page gives; return its rows."""
-    ours = pd.read_excel(io.BytesIO(visitor.download(button)))
+    ours = pd.read_excel(io.BytesIO(visitor.download(button)), engine="openpyxl")
     visitor.run_command()
-    pd.testing.assert_frame_equal(ours, pd.read_excel(output))
+    pd.testing.assert_frame_equal(ours, pd.read_excel(output, engine="openpyxl"))
     return ours
 
 

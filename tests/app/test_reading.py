@@ -57,8 +57,10 @@ def test_a_row_is_skipped_only_in_the_file_that_has_it(visitor):
 def test_the_tables_roles_can_be_changed_and_a_file_replaced_or_removed(visitor):
     Path("a.csv").write_text(f"x,y\n{ROWS}")
     Path("b.csv").write_text(f"x,y\n{ROWS}{ROWS}")
-    visitor.add("a.csv", "b.csv").choose({"b.csv": True})
-    assert "Yours are in b.csv . Lautum borrows from a.csv" in visitor.press("Question").text
+    Path("c.png").write_bytes(bytes(range(256)))
+    assert "Lautum will ask about that" in visitor.add("a.csv", "b.csv", "c.png").text
+    visitor.choose({"b.csv": True})
+    assert "Yours are in b.csv . Lautum borrows from a.csv. " in visitor.press("Question").text
     Path("b.csv").write_text(f"x,y\n{ROWS * 3}")
     assert "87 rows" in visitor.add("b.csv").text
     assert "replaces the earlier one" in visitor.text

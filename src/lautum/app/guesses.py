@@ -11,14 +11,15 @@ from lautum.outcomes.tasks import task_taking
 from lautum.support.names import fold, words_of
 
 # Each is searched for in the words of a name.
-_SITE = r"site|hospital|centre|center|clinic|domain|cohort|study|source|school|store|country|region"
+_SITE = r"site|hospital|centre|center|clinic|domain|cohort"
+_MAY_BE_SITE = r"^(study|source|school|store|country|region)( id| name| code)?$"
 _MINE = rf"mine|my|ours?|own|local|target|new ({_SITE})"
 _NOT_FOR_FITTING = rf"new(er)?(?! ({_SITE}))|to predict|to score|unlabell?ed|notes?|readme|codebook"
-_IDENTIFIER = r"id|key|mrn|name|index|no|nr"
+_IDENTIFIER = r"id|key|mrn|name|index|nr|(?<!yes )no$"
 _LABELS = (
     r"^(label|outcome|target|response|class|y)$",
     r"label|outcome|target|died|death|dead|mortality|readmit\w*|readmission|disease|churn\w*",
-    r"result|response|status|grade|severity|quality|cost|price|claims|count",
+    r"result|response|event|status|grade|severity|quality|cost|price|claims|count",
 )
 _COLUMNS = {
     "time": (r"time|futime|stop|tstop|follow ?up|duration", r"surv\w*|days|months|tenure"),
@@ -36,7 +37,8 @@ _MOST_CAUSES = 10
 
 def related(tables: Sequence[Table]) -> list[Table]:
     """Return the tables and summaries that seem to be sites' rows, and not notes or new rows."""
-    usable = [table for table in tables if not table.is_model]
+    # A file that may be in another encoding is as likely to be a picture.
+    usable = [table for table in tables if "--encoding" not in (table.problem or "")]
     wanted = [t for t in usable if not _says(_NOT_FOR_FITTING, _own_name(t))] or usable
     largest = max(wanted, key=lambda table: (table.rows or 0) * len(table.columns), default=None)
     shared = set(map(fold, largest.columns if largest else ()))
@@ -129,7 +131,7 @@ def _site(columns: Iterable[Column], *, alone: bool) -> Column | None:
         apart = column.elsewhere and column.values.keys().isdisjoint(column.elsewhere)
         return len(column.values) == 1 and bool(apart)
 
-    return _named(list(filter(separates, columns))[::-1], _SITE.split("|"))
+    return _named(list(filter(separates, columns))[::-1], [*_SITE.split("|"), _MAY_BE_SITE])
 
 
 def _label(columns: Sequence[Column], of_summaries: Sequence[str | None]) -> Column | None:

@@ -30,6 +30,8 @@ _PHRASES = {
     r"as --task says": "as you chose",
     r"since --(time|exposure) is given": "from the columns that you chose",
     r"given to two flags": "chosen for two things",
+    r", and no --label or other --task": "",
+    r"Give --label, the column to predict; or .*": "Choose the --label.",
     r"is a --source": "is one to borrow from",
     r"as in --encoding cp1251": "with --encoding",
     r"--encoding utf-16-le or utf-16-be": "--encoding utf-16-le or --encoding utf-16-be",

@@ -25,11 +25,12 @@ def show(verb: str) -> ResponseReturnValue:
     found = survey()
     settings = workspace.settings
     form = Form(settings, found.columns)
-    label = found.columns.get(one(settings, "label") or "")
+    fields = {name: form.field(name) for name in applying(verb, settings, found)}
+    label = found.columns.get(one(settings, "label") or "") if "label" in fields else None
     return render_template(
         "question.html" if verb == "fit" else "summary.html",
         survey=found,
-        fields={name: form.field(name) for name in applying(verb, settings, found)},
+        fields=fields,
         commands=commands,
         has_options=any(map(settings.get, commands.FIT_OPTIONS)),
         examples=TASK_EXAMPLES,

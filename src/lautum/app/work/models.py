@@ -117,13 +117,12 @@ def _described(file: str, saved: models.SavedModel) -> Model:
     assessment = saved.assessment
     known = {column.name: column for column in saved.model.columns}
     types = column_types(saved)
-    quartiles = assessment.characteristics.dropna(subset="median").drop_duplicates("column")
-    usual = {row.column: (row.lower_quartile, row.upper_quartile) for row in quartiles.itertuples()}
+    first = assessment.characteristics.dropna(subset="median").drop_duplicates("column")
+    medians = dict(zip(first["column"], first["median"], strict=True))
     inputs = []
     for name in [name for name in saved.signature.features if name in types] or types:
         kind = "text" if name in known and known[name].order else types[name]["kind"]
-        ends = usual.get(name, ()) if kind == "number" else ()
-        examples = list(map(cell_text, ends)) if len(set(ends)) > 1 else []
+        examples = [cell_text(medians[name])] if kind == "number" and name in medians else []
         levels = dict.fromkeys(sorted(types[name].get("levels", ())), 0)
         inputs.append(Column(name, kind, examples, values=levels))
     if saved.signature.has_exposure:
