@@ -26,14 +26,14 @@ def quick(monkeypatch):
     monkeypatch.setattr(lautum.Assessment, "to_html", lambda *_: "")
 
 
-def test_one_file_with_a_site_column_needs_no_choice(visitor, patients):
-    patients("pressure").to_csv("-all $sites'.csv", index=False)
+def test_one_file_with_a_site_column_is_guessed_and_gives_the_commands_files(visitor, patients):
+    patients("died").to_csv("-all $sites'.csv", index=False)
     visitor.add("-all $sites'.csv").press("Next").press("Next")
     guessed = map(visitor.value, ("Column to predict", "Site column", "My site"))
-    assert list(guessed) == ["pressure", "hospital", "Ours"]
-    assessment = same_model(visitor.fit())
+    assert list(guessed) == ["died", "hospital", "Ours"]
+    assessment = same_model(visitor.fit({"Event of interest": "no"}))
     assert assessment.advice in visitor.text
-    assert assessment.target_rows == 40
+    assert (assessment.target_rows, assessment.positive_class) == (40, "no")
     assert visitor.download("Download the coefficients") == Path("coefficients.csv").read_bytes()
     ours = visitor.download("Download the report").decode()
     assert "--task" not in ours
@@ -44,7 +44,6 @@ def test_one_file_with_a_site_column_needs_no_choice(visitor, patients):
 @pytest.mark.parametrize(
     ("columns", "choices", "flags", "task"),
     [
-        (["died"], {"Event of interest": "no"}, "--label died --positive no", "classification"),
         (["severity"], {"Ordered grades": True}, "--order 'mild, moderate, severe'", "ordinal"),
         (["exposure", "visits"], {}, "--label visits --exposure exposure", "count"),
         (["cost"], {"An amount": True}, "--task amount --label cost", "amount"),

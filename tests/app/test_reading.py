@@ -81,7 +81,8 @@ def test_a_file_that_is_no_table_says_why(visitor, content, said):
 
 def test_a_wide_table_is_shown_a_part_at_a_time(visitor):
     pd.DataFrame([range(450)] * 3).add_prefix("x").to_csv("wide.csv", index=False)
-    visitor.add("wide.csv").press("Next").choose({"x1": "Leave out"}).press("From column 401")
+    visitor.add("wide.csv").press("Next").press("From column 401")
     assert len(visitor.page.select("tbody tr")) == 50
     visitor.fill({"x449": "Leave out"}).press("Apply")
-    assert visitor.workspace.settings["drop"] == ["x1", "x449"]
+    assert visitor.workspace.settings["drop"] == ["x449"]
+    assert visitor.value("x449") == "drop"

@@ -1,5 +1,6 @@
 """Starting again, and closing Lautum."""
 
+import signal
 from _thread import interrupt_main
 from threading import Timer
 
@@ -25,5 +26,6 @@ def start_again() -> ResponseReturnValue:
 @screens.post("/leave/close")
 def close() -> ResponseReturnValue:
     workspace.clear()
-    Timer(1.0, interrupt_main).start()  # once the last page and its style have been sent
+    # It waits for the last page's style to be sent. A job in the background ignores SIGINT.
+    Timer(1.0, interrupt_main, [signal.SIGTERM]).start()
     return render_template("leave.html", closed=True)
