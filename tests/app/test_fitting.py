@@ -48,6 +48,12 @@ def test_one_file_with_a_site_column_is_guessed_and_gives_the_commands_files(vis
         (["exposure", "visits"], {}, "--label visits --exposure exposure", "count"),
         (["cost"], {"An amount": True}, "--task amount --label cost", "amount"),
         (["entry", "time", "event"], {}, "--event event --time time --entry entry", "survival"),
+        (
+            ["time", "status"],
+            {"Value that means no event": "in care"},
+            "--event status --time time --censored 'in care'",
+            "survival",
+        ),
     ],
 )
 def test_each_task_is_fitted_as_by_the_command(
@@ -62,15 +68,7 @@ def test_each_task_is_fitted_as_by_the_command(
     assert "A typical value is " in visitor.press("Predict for one row").text
     visitor.fill(typed).press("Predict")
     assert "age = 80 " in visitor.text
-
-
-def test_competing_risks_are_asked_about_in_place(visitor, patients, quick):
-    patients("time", "status").to_csv("all.csv", index=False)
-    visitor.add("all.csv").fit()
-    assert "which may be competing risks" in visitor.text
-    visitor.fill({"Value that means no event": "in care"}).press("Try again")
-    assert same_model(visitor).classes == ["moved", "recovered"]
-    assert visitor.press("Question").value("Value that means no event") == "in care"
+    assert ("Risk of moved" in visitor.text) == ("status" in columns)
 
 
 def test_sheets_files_and_a_summary_are_borrowed_from_together(visitor, patients, quick):

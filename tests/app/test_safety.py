@@ -87,7 +87,7 @@ def test_names_and_cells_stay_text_on_every_screen(visitor, patients):
         assert not visitor.page.select("[onerror], b")
 
 
-def test_a_job_that_is_cancelled_dies_or_grows_ends_its_process_and_the_page_goes_on(visitor):
+def test_a_job_that_is_cancelled_dies_or_grows_ends_its_process_and_the_next_gets_another(visitor):
     def worker():
         job = visitor.workspace.start("Asking", "os:getpid", {})
         job.finished.wait()
@@ -110,7 +110,6 @@ def test_a_job_that_is_cancelled_dies_or_grows_ends_its_process_and_the_page_goe
     grow = "import os; os.kept = b'x' * 2**28"
     visitor.workspace.start("Growing", "builtins:exec", {}, grow).finished.wait()
     assert not psutil.pid_exists(third)
-    assert visitor.press("Try the demo").title == "Your question"
 
 
 def test_the_library_does_not_import_the_page_nor_the_page_the_numerical_libraries():
