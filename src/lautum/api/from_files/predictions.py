@@ -99,7 +99,7 @@ class TablePredictions:
         self._doubts.add(rows, prediction, chunk.where)
         columns = self._outcome.table(prediction.values, prediction.interval)
         decided = self._outcome.decided(prediction.values, self._threshold)
-        if typed and self._classes:
+        if typed and decided.dtype == object:  # classes, and not the risk of a cause
             decided = pd.array([self._classes[text] for text in decided])
         columns["prediction"] = decided
         if prediction.quantiles is not None:
