@@ -1,5 +1,6 @@
 """Compare names and categories as a person would, whatever their case and spacing."""
 
+import csv
 import math
 import re
 import shlex
@@ -197,6 +198,13 @@ def roughly(value: float, digits: int = 2) -> str:
     """
     value = float(f"{value:.{digits}g}")
     return f"{value:,.13g}" if abs(value) >= 10_000 else f"{value:.9g}"
+
+
+def comma_list(text: str | None) -> list[str] | None:
+    """Return the items of a flag such as A,B,C, of which any may be quoted; None without it."""
+    if text is None:
+        return None
+    return [one.strip() for one in next(csv.reader([text], skipinitialspace=True), [])]
 
 
 def shell_word(text: str) -> str:
