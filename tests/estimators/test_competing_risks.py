@@ -235,3 +235,9 @@ def test_a_lone_source_gives_the_default_model_an_estimate():
     model = TransferSurvival(horizon=1, target_domain=True)
     model.fit(X, y, sample_domain=np.arange(len(X)) < 40)
     assert all(one.low <= one.estimate <= one.high for one in model.assessment_.metrics.values())
+
+
+def test_a_sources_own_labels_do_not_spoil_its_left_out_predictions(pooled):
+    shown = pooled.sources_.parts[0].source_models.cross_validation
+    updated = shown.losses_at(64)["integrated_brier"].means
+    np.testing.assert_allclose(updated, shown.unchanged.figures["integrated_brier"], rtol=0.05)

@@ -118,7 +118,7 @@ def _spreads(
         np.add.at(pulls, rows.group, hat * residuals[:, None])
         sampling += pulls.var(axis=0) * len(pulls)
     weight = candidate.source_weight
-    free = max(outcome.outputs - 1, 1)
+    free = outcome.free_outputs
     # Of each direction's prior precision, the share that is the sources' rows.
     source_share = np.zeros(len(moved))
     source_share[0] = weight > 0

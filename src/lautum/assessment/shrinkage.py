@@ -56,7 +56,7 @@ def shrunk_estimates(
             continue
         if measure.percent and not outcome.predicts_likeliest:  # as the sources' models did
             continue
-        if measure is outcome.risk and outcome.outputs > 1 and not cross_validation.random_effects:
+        if measure is outcome.risk and outcome.loss.is_softmax and not cross_validation.random_effects:
             source_loss = replace(source_loss, means=source_loss.means * _sharpening(fit))
         count = _independent_rows(own, rows)
         ends = _posterior(rows.mean(own), count, source_loss, level, measure)
@@ -90,11 +90,9 @@ def _sharpening(fit: TargetFit) -> float:
     if not fit.unchanged:
         return 1.0
     target = fit.target
-    predicted = [
+    predicted = (
         target.outcome.prediction(fit.left_out(one)) for one in (fit.chosen, fit.unchanged)
-    ]
-    if predicted[0].ndim == 1:  # the risk of one cause, and no distribution over classes
-        return 1.0
+    )
     after, before = (target.rows.mean(entr(one).sum(axis=1)) for one in predicted)
     return float((after / before) ** tuning.ENTROPY_POWER) if after and before else 1.0
 

@@ -95,6 +95,11 @@ class OutcomeBase(ABC):
         return None if self.classes is None else tuple(self.classes.tolist())
 
     @property
+    def free_outputs(self) -> int:
+        """Return how many outputs can move apart: a shift of all the classes changes nothing."""
+        return self.outputs - self.loss.is_softmax
+
+    @property
     def class_list(self) -> list[Any] | None:
         """Return `class_names` as the list that an assessment holds."""
         return None if self.classes is None else list(self.classes.tolist())

@@ -84,7 +84,7 @@ class Pieces:
         self.residuals = step.reshape(shape) * self.root[:, :, None]
         self.raw = raw.reshape(shape)
         self.counts = self.present.sum(axis=1)
-        self.free = max(outcome.outputs - 1, 1)
+        self.free = outcome.free_outputs
 
         features = encoder.features(rows.inputs).reshape(shape)
         self.predictions = self._centred(raw.reshape(shape))

@@ -33,7 +33,7 @@ def informative_categories(
         _, category, counts = np.unique(rows.inputs[:, i], return_inverse=True, return_counts=True)
         sums = np.array([np.bincount(category, one) for one in residuals.T])
         degrees = len(counts) - 1
-        by_chance = degrees + 2 * np.sqrt(2 * degrees / max(outcome.outputs - 1, 1))
+        by_chance = degrees + 2 * np.sqrt(2 * degrees / outcome.free_outputs)
         signal[i] = max((sums**2 / counts).sum() - by_chance, 0)
     return fewer_categories(encoder, columns, MAX_SOURCE_CATEGORIES, 1 + signal)
 

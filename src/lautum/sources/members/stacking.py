@@ -57,7 +57,7 @@ def _site_problems(
         own = np.flatnonzero(predicted & (rows.domain == site))
         some = rows.take(own)
         moves, residuals = _about_the_mean(outcome, some, raws[:, own], usual)
-        freedom = len(some) * (outcome.outputs - outcome.loss.is_softmax)
+        freedom = len(some) * outcome.free_outputs
         # Labels that are all alike, as at a site without events, are no exact fit.
         least = _LEAST_NOISE * np.mean(moves**2) if outcome.loss.is_quadratic else noise
         if dispersion := max(residuals @ residuals / freedom, least):
