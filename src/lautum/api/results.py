@@ -172,6 +172,12 @@ class SourceSummary(summary.SourceSummary):
     Make one with `lautum.summarize` or `SourceSummary.from_coefficients`, or open one with
     `lautum.load`. Print it to read what it discloses.
 
+    A fit matches its columns, categories and classes to the target's by name. Codes that one site
+    read as numbers and the other as categories become categories. The model has the classes of
+    both, so the target may have just one. If only one side's times have a zone, the target's are
+    read as the source's were; that is refused if the zone had several offsets. The advice names
+    any column that leaked the label in the source, unless it is in `keep_columns`.
+
     Attributes:
         name: what an assessment calls it.
         task: "regression", "classification", "ordinal", "count", "amount" or "survival".
@@ -199,6 +205,16 @@ class SourceSummary(summary.SourceSummary):
     ) -> "SourceSummary":
         """Return a published linear, logistic, Poisson or Cox model as a source.
 
+        For a threshold, a square or a product, add that column to your own table and name it as a
+        term, as in "age>=65". The term "sex=male" is a level of `sex`, or else your column of that
+        very name. A term that the target lacks counts as zero, with a warning; with no labels to
+        make up for it, that is refused. A missing number takes the target's mean, unless the table
+        has an `if_missing` column.
+
+        A table may give standard errors, confidence limits or z. A `standard_error` is the
+        coefficient's, and Stata's "Std. err." beside a ratio is the ratio's. Any other column is
+        named in a warning, or refused if it may hold the errors.
+
         Args:
             coefficients: from each term to its coefficient, in the data's own units, as a dict or
                 a series. A term is "intercept", a column's name, or "column=level". Or a frame
@@ -207,7 +223,9 @@ class SourceSummary(summary.SourceSummary):
                 of lifelines, statsmodels, R or Stata, as a frame or as the text that it prints.
             task: "regression", "classification" (two classes), "count", "amount" or "survival".
             standard_errors: from each term to its coefficient's standard error, if known.
-            rows: the size of the study, if known.
+            rows: the size of the study, if known. Without standard errors it may give intervals
+                that are too narrow. With neither, the study counts as 1,000 rows, and the target's
+                rows choose how much of that to use.
             label: the name of what the model predicts.
             classes: the two classes as your labels write them, the event second. By default
                 0 and 1, or False and True.

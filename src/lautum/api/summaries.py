@@ -68,6 +68,8 @@ def summarize(
     all that a fit learns from these rows, with their sites, calendars, words and large trees. That
     predicts better, and discloses much more. It is learned from the largest sample that fits in
     memory. For a path or a Dask frame, a current `Client` then boosts the large trees on every row.
+    A note names any site that keeps only its sample, as after a change of units, and labels far
+    outside the sample's range are left out. A frame is sampled by rows, not by groups.
 
     Args:
         X: an array or a sparse matrix; a pandas, polars or Dask frame; or the path of a CSV or
@@ -93,7 +95,10 @@ def summarize(
             what looks like a missing-value code, such as -999.
         name: what an assessment will call this source. It is refused with `domain`.
         trees: add boosted trees as a first stage. They predict better, and disclose more. Saved
-            sources always have trees.
+            sources always have trees. One machine boosts them on a sample of 16 million numbers,
+            and a cluster on every row, for which its workers need about 25 bytes a number. A row
+            counts as its columns plus 8, or plus 8 for each of three or more classes. Of workers
+            that are threads of one process, only one boosts.
         allow_small: accept a source of fewer than 20 rows, at all its sites together.
         verbose: show progress on a terminal.
     """
