@@ -151,6 +151,7 @@ def weighted(
     module : left unchanged. A copy is sampled on the same device, from the present weights, with
         dropout off and batch normalisation's statistics fixed. Parameters with
         requires_grad=False stay as they are. It must not have been trained on the target rows.
+        Any batch statistics that it lacks come from the source rows, or else the target's.
     target, source : pairs (X, y) of tensors or arrays; an X that is a dict is passed to the module
         as keywords. With no source this is the plain Gibbs algorithm.
     loss : takes the outputs and the labels, and returns one loss a row.

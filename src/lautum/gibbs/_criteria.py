@@ -27,6 +27,9 @@ class Criteria:
 
     Multiply by 2 N for the usual scale. Losses are negative log-likelihoods, and P is the Bayes
     posterior. Made by `information_criteria`; each figure is computed when first asked for.
+
+    For squared loss BIC+ equals BIC-. Otherwise BIC+ bounds the exact value from above and BIC- is
+    its Laplace estimate, so a wide gap between them marks a poor approximation.
     """
 
     def __init__(self, setting: Setting, noise_variance: float | None) -> None:

@@ -40,10 +40,11 @@ def posterior(
     gamma : from 0, which gives the prior, to inf, which is empirical risk minimisation (ERM).
     prior_variance : a number, one a feature, or a covariance matrix. Softmax uses it for every
         class. A variance of 0 holds a weight at its prior mean.
-    prior_mean : a number, one a feature, or for softmax an array of shape (features, classes).
+    prior_mean : a number, one a feature, or for softmax an array of shape (features, classes),
+        which may add classes that the rows lack.
 
     Raises `ConvergenceError` where the mode is not unique or not finite, which takes a gamma that
-    is infinite or huge.
+    is infinite or huge, and collinear columns, too few rows or separable classes.
     """
     setting = read_setting(target, loss, prior_variance, prior_mean)
     return Posterior(setting, read_number(gamma, "gamma"))

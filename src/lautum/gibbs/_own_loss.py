@@ -43,7 +43,8 @@ class SampledPosterior(LearnerDraws):
     train_loss : a draw's mean loss on the target rows.
     folds : how many folds gave the generalization error; None if reweighting did.
     monte_carlo_error : the standard error of `generalization_error()` that more draws would remove.
-    effective_sample_size, r_hat : of the target rows' losses.
+    effective_sample_size, r_hat : of the target rows' losses, since different weights can give one
+        function.
     pareto_k : for each target row; over 0.7, the draws cannot be reweighted to leave it out.
     warnings : the reasons, if any, not to trust the result.
     """

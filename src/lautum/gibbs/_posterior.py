@@ -32,6 +32,8 @@ class Posterior:
 
     Made by `posterior`, `weighted` and `two_stage`. Everything is exact for squared loss. For the
     other losses the mode is exact, and the rest describes the Laplace approximation about it.
+    Softmax losses are averaged over 1,024 fixed points, and a softmax of many hundreds of rows and
+    thousands of weights treats the classes as independent in its covariance.
     """
 
     def __init__(self, setting: Setting, gamma: float) -> None:
@@ -130,6 +132,14 @@ class Posterior:
         alpha and gamma: the sample counterpart of Theorems 1 and 2. "asymptotic" is the trace of
         equation 38 (124 for `two_stage`), which holds for ERM on many rows and is too small on few.
         At a finite gamma the trace's Hessian includes the prior's.
+
+        Leaving a row out reweights the other target rows by m / (m - 1), so a shifted source adds
+        no bias. The estimate is as noisy as the rows' mean loss. It describes m - 1 rows, so it
+        runs high: in mean estimation, by a share of at most alpha / (2 (m - 1)).
+
+        The Laplace approximation makes it run low. For logistic regression on two features at
+        gamma = m, it is 0.92 of the exact value with 10 rows, and 0.95 with 40. Under a prior
+        variance of 100 in place of 1, those ratios are 0.73 and 0.87.
         """
         one_of(method, get_args(Method), "method")
         if method == "asymptotic":

@@ -59,7 +59,8 @@ def mala(
     draws : how many each chain keeps, one in every `thin` steps, after `warmup` steps (by
         default 1,500 to 10,000, according to d).
     step : by default the step and a preconditioner are learnt in warm-up. A number is used as it
-        is, with no preconditioner.
+        is, with no preconditioner. The learnt step accepts 60% of proposals, and the preconditioner
+        has the weights' scales, and their correlations if there are at most 200.
     verbose : show a progress bar.
 
     Warns if the chains have not mixed, and raises ConvergenceError if one diverges or never moves.

@@ -55,6 +55,7 @@ def sgld(
 
     A step is w - step * gradient + sqrt(2 step / gamma) * N(0, I). The draws are a little too
     wide: at curvature h and with no minibatches, by the factor 1 / (1 - step h / 2) in variance.
+    A chain can linger in a flat tail. For bounded weights, use `mala`.
 
     Parameters
     ----------
