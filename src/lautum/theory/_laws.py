@@ -157,7 +157,10 @@ class FiniteLaw:
 
     @classmethod
     def dependent_sets(cls, joint: ArrayLike, *, n: int) -> "FiniteLaw":
-        """Return the law whose `joint` table has an axis for each row, the n source rows first."""
+        """Return the law whose `joint` table has an axis for each row, the n source rows first.
+
+        If the two sets depend on each other, only Proposition 3 holds.
+        """
         table = _joint_table(joint)
         n = read_count(n, "n")
         if n >= table.ndim:

@@ -59,7 +59,8 @@ class Asymptotics:
     `covariance_given_source` the part of it that the target's rows cause (Lemmas 4 and 5).
 
     From samples, `bias_term`, `excess_risk` and `limit_excess_risk` are right on average, and so
-    can fall below zero where the bias is too small for the samples to show.
+    can fall below zero where the bias is too small for the samples to show. For a known law they
+    are expansions that need a small shift: compare `excess_risk` with `limit_excess_risk`.
     """
 
     limit: Array
