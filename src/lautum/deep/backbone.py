@@ -31,6 +31,21 @@ class Backbone(TransformerMixin, BaseEstimator):
     Nothing is learned: `fit` loads the network and fixes its revision. The model's own tokenizer
     or image processor and its own pooling are used, and its repository's code is never run.
 
+    A sentence-transformers model keeps its own pooling, dense layers (residual too), normalisation,
+    default prompt, `include_prompt`, `truncate_dim` and longest input; any other module, order or
+    setting is refused. Other text models give the mean over tokens, of the encoder if there is a
+    decoder too. Image models use their pooler, or else the class token, and CLIP and its kin their
+    text or image projection. Add any prefix that only a model's card mentions, such as E5's
+    "query: ", yourself.
+
+    Images are turned upright by their EXIF tag, transparency is laid on white, and greyscale, CMYK
+    and 16-bit images become RGB. `timm/` models need `timm`, and are untested.
+
+    A model whose files lack weights that it uses is refused. So is a text model offline, if the
+    cache does not show whether it has a file of settings: use it once online, or give its folder.
+    A model saved in format 1 keeps the embeddings that its head was fitted on, without
+    `include_prompt`, `truncate_dim` or residuals. Fit it again to use them.
+
     Parameters
     ----------
     name : a model on Hugging Face, or a folder written by `save_pretrained`.

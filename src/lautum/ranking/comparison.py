@@ -99,7 +99,7 @@ def rank_features(
 
     Args:
         features: each representation by name, as a (rows, features) array or frame of numbers.
-        y: the rows' labels. Rows without one are left out, with a warning.
+        y: the rows' labels. Rows without one, and copies of a row, are left out with a warning.
         task: "auto" reads text, booleans and integers as classes, and floats as regression.
         level: the confidence level of the intervals.
 
@@ -111,7 +111,10 @@ def rank_features(
         `difference` and `difference_se` compare the first metric with the best's, row by row, and
         `versus_best` is "best", "worse" or "unclear". `log_evidence` is relative to the best's,
         and `features` counts the columns. Among close rivals the order follows a steadier score
-        than these metrics, so they need not rise with it.
+        than these metrics, so they need not rise with it. For classes that score is the left-out
+        squared error at one fixed penalty, and for a number the evidence. "worse" means that the
+        difference passes a 2% margin in a one-sided t test at 5%, with Bonferroni's correction.
+        The tests and intervals allow for the correlation between left-out losses.
     """
     ranking = rank(features, read_labels(y, task), level)
     tables = {f"features[{name!r}]": X for name, X in features.items()}

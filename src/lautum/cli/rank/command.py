@@ -67,6 +67,10 @@ def rank(
     Texts:   lautum rank mail.csv --label topic --text body --model A --model B
 
     Images:  lautum rank photos/ --model A --model B --save best.lautum
+
+    A model that fails, or an image that cannot be read, is named and left out. The JSON has
+    schema_version, task, classes, rows, level, warnings, failures, inputs and ranking. The last
+    holds the records of rank_features, with name, model, layer and revision.
     """
     if not model:
         kind = "images" if data.is_dir() else "texts"
