@@ -2,6 +2,16 @@
 
 None, booleans, whole and finite numbers, texts and lists are plain JSON. Anything else is an
 object with one key, its type's name. A file can thus name a type, but never a module or a function.
+
+    tuple, dict      a list; an object
+    pairs            a list of keys with their values, for a dict whose keys are not all texts
+    array            dtype (such as "<f8"), shape, order ("C" or "F"), and offset into the arrays
+    texts, objects   a list, for an array of texts or of other plain values
+    frame            columns, a list of [name, values] pairs; and index, such a pair or null
+    float64, int32   a NumPy number; likewise for the other sizes
+    float, decimal, date, datetime, timestamp, bytes   a text, such as "nan"; bytes in hexadecimal
+    random_state     the state of a NumPy RandomState
+    a Record's name  an object of its fields; trees are in LightGBM's text format
 """
 
 import datetime
