@@ -44,10 +44,12 @@ docs: $(VENV)/.installed-docs
 
 benchmark: $(VENV)/.installed-benchmark
 	@$(BIN)/python benchmarks/compare.py $(BENCHMARK_FLAGS)
+	@$(BIN)/python benchmarks/raw_tables.py
 
-# The first draw of each cell. `make benchmark` goes on from its results.
+# The first draw of each cell, which `make benchmark` goes on from, and one target of each raw table.
 benchmark-quick: $(VENV)/.installed-benchmark
 	@$(BIN)/python benchmarks/compare.py --draws 1 $(BENCHMARK_FLAGS)
+	@$(BIN)/python benchmarks/raw_tables.py --quick
 
 torch: $(VENV)/.installed
 	$(PIP_INSTALL) "$(TORCH)"

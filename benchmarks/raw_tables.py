@@ -1,17 +1,18 @@
-"""Tables as users have them: loss, time and memory, beside LightGBM and CatBoost in the same run.
+"""Tables as users have them: loss, time and memory, beside LightGBM, skrub and CatBoost.
 
-    python benchmarks/raw_tables.py --data DIR [TABLE ...]
+    python benchmarks/raw_tables.py [--data DIR] [--quick] [TABLE ...]
     python benchmarks/raw_tables.py --growth
 
-DIR has a CSV file for each table and `suite.json`, as `suite.py` describes. The peers are told
-which columns are dates, texts and categories, and Lautum is not. Each fit has a fresh process and
-two threads. With a `peers.csv` in DIR, the loss is also given over the best of its methods.
+The tables are those that `raw_data.py` builds, unless DIR has a CSV file for each and `suite.json`,
+as `suite.py` describes. LightGBM and CatBoost are told which columns are dates, texts and
+categories. Each fit has a fresh process and two threads.
 """
 
 import argparse
 import json
 import multiprocessing
 import resource
+import sys
 import tempfile
 import time
 import warnings
@@ -21,6 +22,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import suite
+from accuracy import RESULTS
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from threadpoolctl import threadpool_limits
 
 from lautum import TransferClassifier, TransferRegressor
 
@@ -82,6 +86,20 @@ def catboost(draw, entry):
     return _scored(draw, model.fit(X, draw.y, verbose=0), new, start)
 
 
+def skrub(draw, entry):
+    from skrub import tabular_pipeline
+
+    start = time.perf_counter()
+    X = draw.X.assign(site=draw.domain, is_target=1 * (draw.domain == draw.target))
+    new = draw.X_test.assign(site=draw.target, is_target=1)
+    X, new = (one.astype(dict.fromkeys(entry["categorical"], "str")) for one in (X, new))
+    binary = draw.task == "binary"
+    kind = HistGradientBoostingClassifier if binary else HistGradientBoostingRegressor
+    trees = kind(max_iter=300, early_stopping=True, random_state=0)
+    with threadpool_limits(THREADS):
+        return _scored(draw, tabular_pipeline(trees).fit(X, draw.y), new, start)
+
+
 def _for_trees(draw, entry):
     """Return the training and the test rows, with the site, and each date as its calendar."""
     X = pd.concat([draw.X, draw.X_test], ignore_index=True)
@@ -136,27 +154,29 @@ def measured(function, *arguments, **options):
         return pool.submit(_with_peak, function, *arguments, **options).result()
 
 
-def compare(folder, only):
+PEERS = (lightgbm, skrub, catboost)
+
+
+def compare(folder, only, quick):
     entries = {one["name"]: one for one in json.loads((folder / "suite.json").read_text())}
     records = []
     for draw in suite.raw_draws(folder, only):
-        for method in (lautum, lightgbm, catboost):
+        if quick and draw.target != entries[draw.dataset]["targets"][0]:
+            continue
+        for method in (lautum, *PEERS):
             found = measured(method, draw, entries[draw.dataset])
             records.append({"dataset": draw.dataset, "target": draw.target} | found)
             records[-1]["method"] = method.__name__
-            print(records[-1], flush=True)
+            print(records[-1], file=sys.stderr)
     results = pd.DataFrame(records).set_index(["method", "dataset", "target"])
     ours = results.loc["lautum"]
     ratios = {
         f"{figure} over {peer}": ours[figure] / results.loc[peer][figure]
         for figure in ("loss", "seconds")
-        for peer in ("lightgbm", "catboost")
+        for peer in (one.__name__ for one in PEERS)
     }
-    if (folder / "peers.csv").exists():
-        peers = pd.read_csv(folder / "peers.csv")
-        peers = peers[~peers["method"].str.startswith("release")]
-        best = peers.groupby(["dataset", "target"])["loss"].min()
-        ratios["loss over the best"] = ours["loss"] / best.reindex(ours.index)
+    best = results["loss"].drop("lautum").groupby(["dataset", "target"]).min()
+    ratios["loss over the best"] = ours["loss"] / best
     logs = np.log(pd.DataFrame(ratios)).groupby("dataset").mean()
     table = np.exp(pd.concat([logs, logs.mean().to_frame("all").T]))
     print(
@@ -177,12 +197,14 @@ def grow():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    what = parser.add_mutually_exclusive_group(required=True)
-    what.add_argument("--data", type=Path)
-    what.add_argument("--growth", action="store_true")
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--quick", action="store_true", help="each table's first target alone")
+    parser.add_argument("--growth", action="store_true")
     parser.add_argument("tables", nargs="*")
     given = parser.parse_args()
     if given.growth:
         grow()
     else:
-        compare(given.data, given.tables)
+        import raw_data
+
+        compare(given.data or raw_data.build(RESULTS / "raw-tables"), given.tables, given.quick)

@@ -56,7 +56,11 @@ def shrunk_estimates(
             continue
         if measure.percent and not outcome.predicts_likeliest:  # as the sources' models did
             continue
-        if measure is outcome.risk and outcome.loss.is_softmax and not cross_validation.random_effects:
+        if (
+            measure is outcome.risk
+            and outcome.loss.is_softmax
+            and not cross_validation.random_effects
+        ):
             source_loss = replace(source_loss, means=source_loss.means * _sharpening(fit))
         count = _independent_rows(own, rows)
         ends = _posterior(rows.mean(own), count, source_loss, level, measure)
