@@ -28,6 +28,7 @@ PAGES = {
     "README.md": [],
     "first-fit.md": [],
     "assessment.md": [],
+    "predicting.md": [],
     "evaluating.md": [],
     "scikit-learn.md": [],
     "gibbs.md": [],
