@@ -53,7 +53,18 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
 
     @property
     def coefficients_(self) -> pd.DataFrame:
-        """Return the coefficients in the data's own units. They need `first_stage="linear"`."""
+        """Return the coefficients in the data's own units. They need `first_stage="linear"`.
+
+        The index is the `term`: "intercept", a column's name, "column=level" or "column=(missing)".
+        With many classes, each `class` has its own terms. `estimate`, `low`, `high` and
+        `standard_error` are per unit of the column, or against its first level; a date counts days
+        since 1970. `odds_ratio`, `rate_ratio` or `hazard_ratio`, with `_low` and `_high`, is their
+        exponential. A number is held between `at_least` and `at_most`, and a missing one is given
+        `if_missing`. `rule` says what an unlisted level adds, and the range of the sum.
+
+        The terms add up to the prediction on the link scale. With many classes, the softmax of the
+        sums gives the probabilities. For grades, the sum is subtracted from each `cut_point`.
+        """
         self._check_fitted()
         if self.assessment_.coefficients is None:
             raise AttributeError(
@@ -74,7 +85,19 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         return hasattr(self, "_predictor")
 
     def extrapolated(self, X: Any) -> Array:
-        """Return a mask of the rows outside what the model saw, or whose prediction was clipped."""
+        """Return a mask of the rows outside what the model saw, or whose prediction was clipped.
+
+        A row is marked when:
+
+        - A number lies beyond the range seen by over 5% of it (more with few rows), or is under
+          half of the least of an amount that was always positive.
+        - Its numbers are unusual together: on the leading principal components, its squared
+          distance is three times the 95th percentile of the target's rows.
+        - A category is new, or a date lies outside the target's when the label drifts with it.
+        - It is empty, or lacks a column that matters and was never empty in the fit.
+        - In a linear model, a value lies far past the target's rows, along a slope that the sources
+          do not support. The value is held at that limit if the slope is mostly the target's.
+        """
         rows = self._rows(X)
         return self._predictor.model.predict(rows).extrapolated
 
@@ -103,7 +126,8 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         """Return whether the model does as expected on new rows, and which columns have moved.
 
         The arguments are as for `fit`. Rows without a label count for the shift alone, and those
-        of other domains than the target are left out.
+        of other domains than the target are left out. The shift is measured from the target's rows,
+        or from the sources' if this is their model unchanged.
         """
         self._check_fitted()
         given = Given(X, self._labels(y), sample_domain, groups, (), exposure, sample_weight)

@@ -80,12 +80,18 @@ class Assessment(result.Assessment):
             a date is in days since 1970. The column "(all rows)" has each site's `rows` and
             `groups`. What rests on under five rows or groups is NaN, as is what would give it away.
         strategies: a row per strategy, with its share of the model and its risk. Its `iskl` is
-            the mean of its candidates' information, each by its share of the strategy.
-        sources: a row per source, with its weight and effect.
+            the mean of its candidates' information, each by its share of the strategy: the
+            symmetrized KL information between a Gibbs draw of the weights and the target's rows, in
+            nats. A draw's gap can be far larger than the model's. `risk` is `train_loss` plus
+            `generalization_error`; `difference` is that less target-only's, with `difference_se`.
+            `alpha` is the target's share of the loss, m / (m + weight x source rows) for m target
+            rows; it is 1 except in "weighted".
+        sources: a row per source, with its `source_weight` and `effect`.
         path: the paper's weighted learner as the sources' weight grows, with its `risk`, inverse
             temperature `gamma` and information `iskl`. Its `squared_bias` and `variance` are what
             they add to the risk; `squared_bias` is found by subtraction, so it may fall below 0.
-            `risk_own_intercept` is the risk when the target keeps an intercept of its own.
+            `risk_own_intercept` is the risk when the target keeps an intercept of its own. The
+            prior is not target-only's, so their risks differ at a `source_weight` of 0.
         columns: each column's `type`, whether it was `used`, and a `note` of how, or of why not.
         shift: a row per column, largest first: how far the target's values lie from the sources',
             in standard deviations, and in what way.

@@ -95,7 +95,10 @@ class Assessment(CopiedWhole):
         return vars(shareable(self))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return plain JSON types, with null for NaN and frames as lists of records."""
+        """Return plain JSON types, with null for NaN and frames as lists of records.
+
+        Infinity is null too, and `schema_version` numbers the layout.
+        """
         kept = {f.name: getattr(self, f.name) for f in fields(self)}
         del kept["left_out"], kept["substitutes"]
         return {"schema_version": SCHEMA_VERSION, **plain(kept)}

@@ -27,9 +27,14 @@ def _flag(kind: Any, flag: str, metavar: str | None, text: str, **settings: Any)
 
 # By the field of ReadOptions that each one fills.
 _FLAGS = {
-    "sheet": _flag(str, "--sheet", "NAME", "The sheet of a workbook."),
+    "sheet": _flag(str, "--sheet", "NAME", "The sheet of a workbook, by name or number."),
     "no_header": _flag(bool, "--no-header", None, "There is no header: use column_1, column_2..."),
-    "columns": _flag(list[str], "--columns", "A,B,...", "Names for a file that has no header."),
+    "columns": _flag(
+        list[str],
+        "--columns",
+        "A,B,...",
+        "Names for a file that has no header. With --header-line, they replace it.",
+    ),
     "header_line": _flag(int, "--header-line", "N", "The line that holds the header."),
     "skip_lines": _flag(list[str], "--skip-line", "N", "Leave out line N, or FILE:N. Repeatable."),
     "categorical": _flag(list[str], "--categorical", "COL", "Read as categories. Repeatable."),
@@ -55,7 +60,7 @@ _FLAGS = {
         "Fill short rows with blanks, or skip uneven rows.",
     ),
     "rename_repeats": _flag(bool, "--rename-repeats", None, "Call a second column x x_2."),
-    "delimiter": _flag(str, "--delimiter", "CHAR", "The separator, or tab, if it is misjudged."),
+    "delimiter": _flag(str, "--delimiter", "CHAR", "The separator, tab or space, if misjudged."),
     "encoding": _flag(str, "--encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252."),
 }
 
