@@ -61,7 +61,7 @@ def log_losses(classes, probabilities, y):
 
 
 def cross_validate(X, y):
-    """Five folds of logistic regression along a warm-started path: the best score and its C."""
+    """Five folds of logistic regression along a warm-started path: the best score and weight."""
     losses = [[] for _ in STRENGTHS]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
@@ -69,7 +69,7 @@ def cross_validate(X, y):
     for train, test in folds:
         model = LogisticRegression(warm_start=True, max_iter=1000)
         for found, strength in zip(losses, STRENGTHS, strict=True):
-            model.set_params(C=strength).fit(X[train], y[train])
+            model.fit(X[train], y[train], sample_weight=np.full(len(train), strength))
             found.extend(log_losses(model.classes_, model.predict_proba(X[test]), y[test]))
     means = np.mean(losses, axis=1)
     return -means.min(), STRENGTHS[means.argmin()]
@@ -86,7 +86,8 @@ def score_all(X, y, X_test, y_test):
     # The weights lie in the rows' span, so fitting in its basis gives the same model sooner.
     span = np.linalg.qr(standard.T)[0]
     cross_validated, strength = cross_validate(standard @ span, y)
-    model = LogisticRegression(C=strength, max_iter=1000).fit(standard @ span, y)
+    model = LogisticRegression(max_iter=1000)
+    model.fit(standard @ span, y, sample_weight=np.full(len(y), strength))
     probabilities = model.predict_proba(scaler.transform(X_test) @ span)
     scores = {
         "logistic test loss": log_losses(model.classes_, probabilities, y_test).mean(),

@@ -61,7 +61,7 @@ def search(X, y, domain):
 
     def fit(rows, weight, penalty):
         weights = np.where(domain[rows] == 0, 1.0, weight)
-        return LogisticRegression(C=1 / penalty).fit(X[rows], y[rows], sample_weight=weights)
+        return LogisticRegression().fit(X[rows], y[rows], sample_weight=weights / penalty)
 
     def loss(setting):
         total = 0.0

@@ -302,7 +302,8 @@ def error_from_logistic_regression(predicted, table):
     """Return the mean distance from scikit-learn's fit to the single trials."""
     X = table[FEATURES].to_numpy()
     weights = np.r_[table["successes"], table["trials"] - table["successes"]]
-    peer = LogisticRegression(C=1e6).fit(np.r_[X, X], np.repeat([1, 0], len(X)), weights)
+    peer = LogisticRegression()  # such heavy rows leave it all but unpenalized
+    peer.fit(np.r_[X, X], np.repeat([1, 0], len(X)), sample_weight=1e6 * weights)
     return np.abs(predicted - peer.predict_proba(X)[:, 1]).mean()
 
 

@@ -137,6 +137,7 @@ QUICK_UNITS = 48
 QUICK_PATIENCE = 1
 QUICK_ROUNDS = 20  # of boosting, at a rate that makes up for the rest,
 MOST_QUICK_RATE = 0.35  # unless that would be higher
+MANY_CLASSES_QUICK_ROUNDS = 30
 QUICK_SITES = 3  # that trees which see the site are averaged over
 
 # The random-effects prior. The first is where the search for each scale starts.

@@ -142,7 +142,8 @@ def test_the_exact_head_at_erm_is_logistic_regression():
     y = 1.0 * (np.random.default_rng(0).random(100) < expit(X[:, 0]))
     found = deep.two_stage(network, (X, y), loss=loss, shared="0", gamma=math.inf, sampler="exact")
     features = features_of(network, X)[:, :-1]
-    peer = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-10).fit(features, y)
+    peer = LogisticRegression(solver="newton-cholesky", tol=1e-10)
+    peer.fit(features, y, sample_weight=np.full(len(y), 1e12))  # which all but removes its penalty
     np.testing.assert_allclose(
         found.predict(X)[:, 0], peer.predict_proba(features)[:, 1], atol=1e-5
     )

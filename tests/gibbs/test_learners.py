@@ -24,7 +24,8 @@ def scikit_learn_fit(loss, X, y, share, gamma, variance):
     elif loss == "poisson":
         model = PoissonRegressor(alpha=1 / strength, **exact)
     else:
-        model = LogisticRegression(C=strength, **{**exact, "solver": "newton-cg"})
+        model = LogisticRegression(**{**exact, "solver": "newton-cg"})
+        share = strength * share
     return model.fit(X, y, sample_weight=share)
 
 

@@ -37,10 +37,10 @@ def test_slopes_equal_scikit_learns_at_the_chosen_penalty(name, rows, width, mon
     domain = draw(name, rows, width)
     quadratic = fit_linear(TASKS[name], [domain]).quadratic
     peer = {
-        "regression": Ridge(quadratic.penalty),
+        "regression": Ridge(),
         "count": PoissonRegressor(alpha=quadratic.penalty / rows, tol=1e-8),
-    }.get(name, LogisticRegression(C=1 / quadratic.penalty, tol=1e-8))
-    peer.fit(domain.inputs, domain.labels)
+    }.get(name, LogisticRegression(tol=1e-8))
+    peer.fit(domain.inputs, domain.labels, sample_weight=np.full(rows, 1 / quadratic.penalty))
     close = 1e-8 if name == "regression" else 0.03 if width > 70 else 0.01
     assert pytest.approx(np.atleast_2d(peer.coef_), abs=close) == quadratic.slopes().T
 

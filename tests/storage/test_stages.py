@@ -39,7 +39,7 @@ def test_each_listed_class_gives_the_same_outputs(name, wards):
     y = (wards.y > 0) + int(name == "GammaRegressor")  # which takes no zero
     stage = stages._plain_class(name)()
     stage.set_params(**{"PCA": {"whiten": True}, "MinMaxScaler": {"clip": True}}.get(name, {}))
-    stage.set_params(**{"LogisticRegressionCV": {"Cs": 2, "cv": 2}}.get(name, {}))
+    stage.set_params(**{"LogisticRegressionCV": {"cv": 2}}.get(name, {}))
     restored = through_a_file(stage.fit(X, y))
     task = ("classification", np.array([0, 1])) if is_classifier(stage) else ("regression", None)
     np.testing.assert_array_equal(
@@ -63,7 +63,7 @@ def test_a_model_with_its_own_stage_round_trips(form, wards, tmp_path):
     steps = [("scale", StandardScaler()), ("skip", "passthrough"), ("turn", PCA(2))]
     stage = Pipeline(steps).set_output(transform="pandas")
     if form != "transformer":
-        stage = make_pipeline(stage, LogisticRegression(C=0.5))
+        stage = make_pipeline(stage, LogisticRegression(tol=1e-5))
     if form == "frozen":
         stage = FrozenEstimator(stage.fit(X[30:], y[30:]))
     model = TransferClassifier(target_domain="ours", first_stage=stage)

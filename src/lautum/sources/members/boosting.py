@@ -69,10 +69,9 @@ class Work(NamedTuple):
 
 def quickened(outcome: Outcome, rounds: int) -> Plan:
     """Return the plan that gets about as far as so many rounds, in fewer and larger steps."""
-    most = tuning.MOST_QUICK_RATE / (
-        tuning.LEARNING_RATE if outcome.outputs == 1 else tuning.MANY_CLASSES_RATE
-    )
-    fewer = min(rounds, max(tuning.QUICK_ROUNDS, round(rounds / most)))
+    rate = tuning.LEARNING_RATE if outcome.outputs == 1 else tuning.MANY_CLASSES_RATE
+    fewest = tuning.QUICK_ROUNDS if outcome.outputs == 1 else tuning.MANY_CLASSES_QUICK_ROUNDS
+    fewer = min(rounds, max(fewest, round(rounds * rate / tuning.MOST_QUICK_RATE)))
     return Plan(fewer, rounds / fewer)
 
 
