@@ -165,15 +165,27 @@ POOLED_TREES_BONUS = 0.15
 POOLED_TREES_DEVIATION = 0.3
 
 # The shrinkage estimate: a prior for the log of the target's loss, from the held-out sources'.
-SITES_APART = 0.3  # a guess at the standard deviation between sites
-SITES_APART_WORTH = 2  # the number of sites that this guess counts as
+SITES_APART_WORTH = 2  # the number of sites that a guess at their deviation counts as
 ONE_SOURCE_APART = 0.6  # the prior's scale when there is only one source
 UNLIKE_EVERY_SOURCE = 0.02  # the chance that the target's loss could be anything
 OWN_TAIL = 2.0  # target losses that vary this many times more than the sources' are unlike them
 ENTROPY_POWER = 0.5  # on the ratio by which the target's rows cut the predictions' entropy
 TAIL_POWER = 2.0  # on the share of the sources' losses that their five largest leave
 MODEL_LUCK = 0.15  # the deviation of one fit's log risk about the average fit's, up to 80 rows
-BOUNDED_LUCK = 0.04  # the same for the ranked probability score and the integrated Brier score
+
+
+class Spread(NamedTuple):
+    """How the log of one kind of loss varies."""
+
+    sites_apart: float  # a guess at its standard deviation between sites
+    luck: float  # as MODEL_LUCK
+    narrowing: float = 1.0  # of its interval
+
+
+USUAL_SPREAD = Spread(0.3, MODEL_LUCK)
+BOUNDED_SPREAD = Spread(0.15, 0.04)  # of the ranked probability score
+# Censoring weights add to the variance of the rows' losses, but hardly to that of their mean.
+CENSORED_SPREAD = Spread(0.15, 0.04, 0.8)
 
 # A new label's distribution about its prediction.
 SCALE_LEAVES = 6  # of the trees of the sources' absolute residuals

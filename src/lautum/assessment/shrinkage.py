@@ -135,22 +135,23 @@ def _posterior(
         logs = math.log(mean) + _GRID * min(100 * width, 8)
         apart = (math.log(mean) - logs[:, None] - strays) / max(width, logs[1] - logs[0])
         likelihood = ((1 + apart**2 / 6) ** -3.5).mean(axis=1)  # Student's t as the kernel
-    weights = likelihood * _prior(
-        logs, theirs.means, np.log1p(min(theirs.variance, 30) / theirs.sizes)
-    )
-    luck = measure.luck * min(1, 80 / count) ** 0.5 / (logs[1] - logs[0])
+    spread = measure.spread
+    errors = np.log1p(min(theirs.variance, 30) / theirs.sizes)
+    weights = likelihood * _prior(logs, theirs.means, errors, spread.sites_apart)
+    luck = spread.luck * min(1, 80 / count) ** 0.5 / (logs[1] - logs[0])
     weights = gaussian_filter1d(weights, min(luck, 100), mode="constant")
     below = (np.cumsum(weights) - weights / 2) / weights.sum()
-    return Estimate(*np.exp(np.interp([0.5, (1 - level) / 2, (1 + level) / 2], below, logs)))
+    ends = np.interp([0.5, (1 - level) / 2, (1 + level) / 2], below, logs)
+    return Estimate(*np.exp(ends[0] + spread.narrowing * (ends - ends[0])))
 
 
-def _prior(logs: Array, means: Array, errors: Array) -> Array:
+def _prior(logs: Array, means: Array, errors: Array, apart: float) -> Array:
     """Return the prior density at `logs`: Student's t about the sites' log mean losses.
 
     `errors` are those logs' sampling variances.
     """
     each = np.log(means) + errors / 2
-    centre, scale = like_the_sources(each, np.sqrt(errors), tuning.SITES_APART)
+    centre, scale = like_the_sources(each, np.sqrt(errors), apart)
     if len(means) == 1:
         scale = tuning.ONE_SOURCE_APART
     return np.asarray(stats.t.pdf(logs, 4, centre, scale) + tuning.UNLIKE_EVERY_SOURCE / 10)

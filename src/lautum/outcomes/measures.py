@@ -23,7 +23,7 @@ class Measure:
     is_rank: bool = False  # a share of pairs, of which more is better
     explains: "Measure | None" = None  # it is 1 less that measure over the best constant's
     needs_spread: bool = False  # it means nothing for a model that is all but constant
-    luck: float = tuning.MODEL_LUCK  # the deviation of one fit's log figure about the average fit's
+    spread: tuning.Spread = tuning.USUAL_SPREAD
 
     @property
     def in_sentence(self) -> str:

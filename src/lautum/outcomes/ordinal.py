@@ -40,7 +40,7 @@ RANKED_PROBABILITY = Measure(
     "ranked_probability_score",
     "Ranked probability score",
     "The squared errors of the cumulative probabilities, added up. Lower is better.",
-    luck=tuning.BOUNDED_LUCK,
+    spread=tuning.BOUNDED_SPREAD,
 )
 _CUTS = "cut_points"
 _ROUNDS = 2  # of fitting the weights and the cut points in turn

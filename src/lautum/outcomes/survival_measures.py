@@ -31,7 +31,7 @@ INTEGRATED_BRIER = Measure(
     "integrated_brier",
     "Integrated Brier",
     "The squared error of the risks over time, summed over any causes. Lower is better.",
-    luck=tuning.BOUNDED_LUCK,
+    spread=tuning.CENSORED_SPREAD,
 )
 CONCORDANCE = Measure(
     "concordance",
