@@ -103,6 +103,14 @@ def test_a_row_alone_as_a_frame_or_a_dict_gets_what_it_does_among_many(model):
         np.testing.assert_allclose(predicted(model, many), expected, atol=1e-9)
 
 
+def test_dicts_are_explained_as_their_frame_is(model):
+    X = table(1, 4)[0]
+    expected = model.explain(X)
+    (record,) = X.to_dict("records")
+    for one in (record, [record]):
+        pd.testing.assert_frame_equal(model.explain(one), expected)
+
+
 def test_a_dict_is_checked_as_a_frame_is(model):
     (record,) = table(1, 4)[0].to_dict("records")
     lacking = {name: cell for name, cell in record.items() if name != "age"}
@@ -112,6 +120,9 @@ def test_a_dict_is_checked_as_a_frame_is(model):
         "infinite value": record | {"dose": np.inf},
         "'age'.*'old'": record | {"age": "old"},
         "lists of one length": record | {"age": [1, 2]},
+        "differ in their index": {
+            name: pd.Series([cell], [name == "age"]) for name, cell in record.items()
+        },
         "row 1 is no dict": [record, [1, 2]],
     }.items():
         with pytest.raises(InputError, match=message):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lautum.assessment.result import Assessment
-from lautum.data.frames import as_frame
+from lautum.data.frames import as_frame, from_records
 from lautum.explaining.explainer import Explainer
 from lautum.predicting.predictor import Predictor
 from lautum.rows import Rows
@@ -35,6 +35,7 @@ def explanation(
     coded: Callable[[Any, Any], Rows],
 ) -> pd.DataFrame:
     """Return what an estimator's `explain` does. `coded` gives the rows of X and an exposure."""
+    X = from_records(X)
     signature = predictor.signature
     explainer = explainer_of(predictor, assessment)
     if exposure is not None and not signature.has_exposure:

@@ -59,6 +59,10 @@ def from_records(X: Any) -> Any:
             raise InputError(
                 "X's values must all be single cells, for one row, or all be lists of one length."
             )
+        # pandas would join series by their indexes, and so add rows or reorder them.
+        indexes = [one.index for one in X.values() if isinstance(one, pd.Series)]
+        if not all(index.equals(indexes[0]) for index in indexes):
+            raise InputError("X's series differ in their index. Give them one, or give lists.")
         return pd.DataFrame(X)
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
         for row in (row for row, one in enumerate(X) if not isinstance(one, Mapping)):
