@@ -24,8 +24,11 @@ from lautum.explaining.forest import forests_of
 from lautum.explaining.share import Game
 from lautum.explaining.trees import tree_share
 from lautum.features.columns import unnamed_numbers
+from lautum.features.derived import with_derived
+from lautum.features.level_effects import LevelEffects
 from lautum.features.trees import Trees
 from lautum.fitting.reference import fit_reference
+from lautum.fitting.stack import by_map
 from lautum.rows import Rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
@@ -227,6 +230,15 @@ def test_dates_texts_and_identifiers_get_the_credit_for_what_is_derived_from_the
     np.testing.assert_allclose(found.sum(axis=1), model.predict(X[:OWN]), atol=1e-5)
     assert error(found, true[:OWN] - true[:OWN].mean(axis=0)) < 0.3
     assert not found["same"].any()
+
+    # The reference has each random term's mean effect, and no count of a doctor's rows.
+    inner = model._predictor.model
+    parts = by_map(inner.maps, inner.weights)
+    effects, weights = next(part for part in parts if isinstance(part[0], LevelEffects))
+    means = effects.features(with_derived(model._rows(X[:OWN]), inner.derived)).mean(axis=0)
+    stored = inner.reference.level_means
+    np.testing.assert_allclose(stored @ weights, means @ weights)
+    assert not np.isclose(stored, means).any()
 
 
 def test_a_first_stage_of_the_users_is_explained_through_its_own_columns():

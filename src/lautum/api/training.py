@@ -38,6 +38,7 @@ from lautum.files.cells.zones import LOCAL, SEVERAL, zones_in
 from lautum.fitting.fit import TargetFit
 from lautum.fitting.missing import with_missing_rules
 from lautum.fitting.reference import fit_reference
+from lautum.fitting.stack import by_map
 from lautum.outcomes import Outcome
 from lautum.predicting.predictor import Predictor
 from lautum.sources.encoding.widening import Widened
@@ -156,7 +157,8 @@ class Training:
         notes = [one.edited(self.given.without_folders) for one in self.given.notes]
         model = with_missing_rules(model, target, self.sources, importance).deriving(target.derived)
         exposed = self.signature.has_exposure
-        reference = fit_reference(target.whole.rows, target.columns, model.maps, exposed=exposed)
+        parts = by_map(model.maps, model.weights)
+        reference = fit_reference(target.whole.rows, target.columns, parts, exposed=exposed)
         model = replace(model, reference=reference)
         if exposed and len(target.rows):
             exposure = float(np.exp(target.rows.offset).mean())

@@ -1,9 +1,10 @@
 """The distribution of the target's columns, against which a prediction is explained.
 
-It holds no row: each number in it is the rounded mean of five rows or more, or five groups.
+It holds no row. A number's values are rounded means of five rows or more, or five groups, and the
+shares of categories and missing values are those that the target's encoder has.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -29,7 +30,7 @@ class Reference:
     sizes: Array  # how many of the values are each column's
     values: Array
     shares: Array
-    level_means: Array = field(default_factory=lambda: np.zeros(0))  # of `LevelEffects`' features
+    level_means: Array = field(default_factory=lambda: np.zeros(0))  # see `_level_means`
     offset: float = 0.0  # the mean log exposure
 
     @classmethod
@@ -47,11 +48,16 @@ class Reference:
 
 
 def fit_reference(
-    rows: Rows, columns: Sequence[Column], maps: Sequence[FeatureMap], *, exposed: bool = False
+    rows: Rows,
+    columns: Sequence[Column],
+    parts: Sequence[tuple[FeatureMap, Array]],
+    *,
+    exposed: bool = False,
 ) -> Reference | None:
     """Return the reference for the target's rows, or None if they are too few to be hidden.
 
-    `exposed` is whether their offsets are log exposures.
+    `parts` are the model's maps with their weights. `exposed` is whether the rows' offsets are log
+    exposures.
     """
     rows = rows.sample(_MOST_ROWS, 0)
     groups = np.unique_inverse(rows.group)[1]
@@ -79,9 +85,7 @@ def fit_reference(
             values, shares = np.full(1, np.nan), np.ones(1)
         marginals.append(with_missing(values, shares, 1 - present.mean()))
     flat = Reference.of(marginals)
-    terms = (one for map_ in maps if isinstance(map_, LevelEffects) for one in map_.terms)
-    means = (one.deviation * one.term.matrix(rows).mean(axis=0) for one in terms)
-    level_means = np.concatenate([np.zeros(0), *means])
+    level_means = np.concatenate([np.zeros(0), *_level_means(rows, parts)])
     offset = round(float(rows.offset.mean()), 2) if exposed else 0.0
     return Reference(flat.sizes, flat.values, flat.shares, level_means, offset)
 
@@ -91,6 +95,18 @@ def with_missing(values: Array, shares: Array, missing: float) -> Marginal:
     if not missing:
         return values, shares
     return np.append(values, np.nan), np.append(shares * (1 - missing), missing)
+
+
+def _level_means(rows: Rows, parts: Sequence[tuple[FeatureMap, Array]]) -> Iterator[Array]:
+    """Yield the means of each random term's features, projected onto its weights.
+
+    That keeps the term's mean effect. The means themselves would count each rare level's rows.
+    """
+    for map_, weights in parts:
+        for one in map_.terms if isinstance(map_, LevelEffects) else ():
+            own, weights = np.split(weights, [one.term.width])
+            means = one.deviation * one.term.matrix(rows).mean(axis=0)
+            yield own @ np.linalg.lstsq(own, means)[0]
 
 
 def _binned(cells: Array, groups: Array | None, mean: float) -> Marginal:
