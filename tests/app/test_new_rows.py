@@ -45,7 +45,11 @@ def test_an_opened_model_predicts_and_is_checked_as_by_the_command(visitor, pati
     assert found["reason_1"][0] in visitor.text
     assert f"{expected[0]:.0%}" in visitor.page.tbody.tr.text
 
-    visitor.press("Predict").press("type in one row").fill({"age": "old", "sex": "F"})
+    assert (
+        "at least one box"
+        in visitor.press("Predict").press("type in one row").press("Predict").text
+    )
+    visitor.fill({"age": "old", "sex": "F"})
     assert "In 'age': 'old' is not a number" in visitor.press("Predict").text
     assert visitor.press("Back to the row").value("sex") == "F"
     visitor.fill({"age": "71"}).press("Predict")

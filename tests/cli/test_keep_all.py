@@ -107,6 +107,13 @@ def test_a_sheet_keeps_each_cell_in_its_place_and_type(model, sheet):
     assert [out[3][7], out[5][7]] == expected(model, [1.5, -2])
 
 
+def test_a_blank_row_gets_no_prediction_but_a_row_with_any_cell_does(model, sheet):
+    Path("new.csv").write_text("id,dose mg\na,1\n,\nb,\n")
+    for name in ("new.xlsx", "new.csv"):
+        out = list(csv.reader(io.StringIO(run(model, name).stdout)))
+        assert [bool(row[-4]) for row in out[-3:]] == [True, False, True]
+
+
 def test_a_sheet_goes_into_the_other_formats(model, sheet):
     out = list(csv.reader(io.StringIO(run(model, "new.xlsx").stdout)))
     assert out[3][:7] == ["007", "1.5", "2024-03-04", "3", "True", "'=1+1", "35%"]

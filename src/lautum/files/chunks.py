@@ -150,7 +150,10 @@ class FileReader:
         width = len(source.header)
         own = [position for position in positions if position < width]
         blocks = source.blocks(own or [0], rows)  # it takes a column to count the rows
-        for block in data_rows(source, blocks, every_row=self.selection.keep_empty_rows):
+        every_row = self.selection.keep_empty_rows
+        # In a table that is given back whole, a blank row is a gap; in a lone column, a cell.
+        keep_empty = every_row and not (self.selection.keep_all and width > 1)
+        for block in data_rows(source, blocks, every_row=every_row, keep_empty=keep_empty):
             cells = block.cells
             for position, value in enumerate(source.partition.values(), width):
                 cells = cells.append_column(str(position), value.take(np.zeros(len(block), int)))

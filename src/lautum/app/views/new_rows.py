@@ -85,6 +85,9 @@ def predict_row(number: int) -> ResponseReturnValue:
     workspace.new_settings["predict"] = posted(workspace.new_settings["predict"], request.form)[0]
     if is_keeping():
         return "", 204
+    if names and not any(cells.values()):
+        workspace.notices.append("Fill in at least one box first.")
+        return go("new_rows.row", number=number)
     path = workspace.new_folder() / "upload"
     with path.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, quoting=csv.QUOTE_ALL).writerows([names, cells.values()])

@@ -13,11 +13,16 @@ from lautum.support.names import fold
 _MOST_CHUNK_BYTES = 2**26
 
 
-def data_rows(source: Source, blocks: Iterable[Block], *, every_row: bool) -> Iterator[Block]:
-    """Yield the blocks without their stray rows, or with `every_row` mark those as skipped."""
+def data_rows(
+    source: Source, blocks: Iterable[Block], *, every_row: bool, keep_empty: bool
+) -> Iterator[Block]:
+    """Yield the blocks without their stray rows, or with `every_row` mark those as skipped.
+
+    With `keep_empty`, a row of blank cells counts as data.
+    """
     totals = Totals(source)
     for block in blocks:
-        data = _plain_rows(source, block, keep_empty=every_row)
+        data = _plain_rows(source, block, keep_empty=keep_empty)
         if len(data) and not source.typed:
             found = totals.find(data)
             source.record("left out {} of totals", data.lines[found])
