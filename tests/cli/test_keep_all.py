@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlsxwriter
 from typer.testing import CliRunner
 
 import lautum
@@ -112,6 +113,19 @@ def test_a_blank_row_gets_no_prediction_but_a_row_with_any_cell_does(model, shee
     for name in ("new.xlsx", "new.csv"):
         out = list(csv.reader(io.StringIO(run(model, name).stdout)))
         assert [bool(row[-4]) for row in out[-3:]] == [True, False, True]
+
+
+def test_a_cell_with_an_error_is_missing_to_the_model_and_comes_back_as_it_showed(model):
+    with xlsxwriter.Workbook("new.xlsx") as book:
+        page = book.add_worksheet()
+        for row, cells in enumerate([["id", "dose mg", "ratio"], ["a", 1], ["b", None, 2]]):
+            page.write_row(row, 0, cells)
+        page.write_formula("C2", "=1/0", None, "#DIV/0!")
+        page.write_formula("B3", "=NA()", None, "#N/A")
+    run(model, "new.xlsx", "--output", "out.xlsx")
+    out = list(openpyxl.load_workbook("out.xlsx").active.values)[1:]
+    assert [row[:3] for row in out] == [("a", 1, "#DIV/0!"), ("b", "#N/A", 2)]
+    assert [row[3] for row in out] == expected(model, [1, np.nan])
 
 
 def test_a_sheet_goes_into_the_other_formats(model, sheet):

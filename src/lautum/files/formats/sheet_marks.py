@@ -1,4 +1,4 @@
-"""What the loader does not tell of a sheet: percentages, merged cells, and unsaved formulas."""
+"""What the loader does not tell of a sheet: percentages, merges, errors and unsaved formulas."""
 
 import re
 import zipfile
@@ -17,6 +17,10 @@ _FORMULA = re.compile(
 _TEXT_RESULT = re.compile(rb"""\st=["'](?:str|inlineStr)["']""")
 _CELL = re.compile(
     rb"""<(?:\w+:)?c(\s(?:[^<>]*?\s)?r=["']([A-Za-z]+)(\d{1,12})["'][^<>]*)(?<!/)>"""
+)
+_ERROR = re.compile(
+    _CELL.pattern + rb"\s*(?:<(?:\w+:)?f\b[^<>]*(?:/>|>[^<>]*</(?:\w+:)?f>)\s*)?"
+    rb"<(?:\w+:)?v\b[^<>]*>(#[\w/!?]{1,20})<"
 )
 _STYLE = re.compile(rb"""\ss=["'](\d{1,12})["']""")
 _BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
@@ -70,6 +74,18 @@ def percentage_cells(path: Path, sheet: str) -> list[Place]:
             for attributes, letters, number in _CELL.findall(piece)
             if (int(style[1]) if (style := _STYLE.search(attributes)) else 0) in styles
         ]
+
+
+def error_cells(path: Path, sheet: str) -> dict[Place, str]:
+    """Return what each cell of an .xlsx sheet that holds an error shows, such as #N/A."""
+    with zipfile.ZipFile(path) as archive:
+        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        return {
+            (int(number) - 1, column_number(letters) - 1): error.decode()
+            for piece in pieces(archive, _part_of(archive, book, sheet))
+            if b">#" in piece
+            for _, letters, number, error in _ERROR.findall(piece)
+        }
 
 
 def _percentage_styles(archive: zipfile.ZipFile) -> set[int]:

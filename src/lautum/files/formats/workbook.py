@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 from xml.parsers.expat import ExpatError
@@ -19,7 +19,13 @@ from lautum.files.cells.categories import cell_text
 from lautum.files.copies import as_column, shown
 from lautum.files.formats.open_document import is_open_document, measured_sheets
 from lautum.files.formats.sheet_limits import check_unpacked, check_workbook_size
-from lautum.files.formats.sheet_marks import Marks, Place, percentage_cells, unsaved_formulas
+from lautum.files.formats.sheet_marks import (
+    Marks,
+    Place,
+    error_cells,
+    percentage_cells,
+    unsaved_formulas,
+)
 from lautum.files.header.layout import Row, find_layout
 from lautum.files.missing_values import is_missing_mark
 from lautum.files.options import ReadOptions
@@ -86,7 +92,14 @@ class WorkbookSource(Source):
         return [self._rows[line - 1][position] for line in block.lines]
 
     def copy_of(self, block: Block, position: int) -> list[object]:
-        return self.stored_values(block, position)
+        each = zip(block.lines.tolist(), self.stored_values(block, position), strict=True)
+        return [self._errors.get((line - 1, position), value) for line, value in each]
+
+    @cached_property
+    def _errors(self) -> dict[Place, str]:
+        """Return the errors, such as #N/A, which the loader gives as empty cells."""
+        with refusing_damage(self.path):
+            return {} if is_open_document(self.path) else error_cells(self.path, self._sheet_name)
 
     def typed_column(self, block: Block, position: int) -> pa.Array:
         if position not in self._typed_columns:
@@ -201,6 +214,7 @@ class WorkbookSource(Source):
         else:
             visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
             sheet = self._first_table(sheet_named, visible)
+        self._sheet_name: str = sheet.name
         self.form = f"sheet {sheet.name!r}"
         return sheet
 
