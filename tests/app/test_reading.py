@@ -54,6 +54,19 @@ def test_a_row_is_skipped_only_in_the_file_that_has_it(visitor):
     assert "58 rows and 2 columns" in visitor.text
 
 
+def test_a_row_is_skipped_only_in_its_sheet_and_not_in_a_file_that_replaces_it(visitor):
+    def add(*first):
+        rows = [(i, i % 3) for i in range(1, 30)]
+        with pd.ExcelWriter("book.xlsx") as book:
+            for name, cells in {"Ours": [*first, *rows], "North": rows * 2}.items():
+                pd.DataFrame(cells, columns=["x", "y"]).to_excel(book, sheet_name=name, index=False)
+        return visitor.add("book.xlsx").press("Next")
+
+    assert "58 rows and 2 columns" in add(("kg", 1)).press("Skip row").text
+    assert "has 29 rows" in visitor.text
+    assert "has 29 rows" in add().text
+
+
 def test_the_tables_roles_can_be_changed_and_a_file_replaced_or_removed(visitor):
     Path("a.csv").write_text(f"x,y\n{ROWS}")
     Path("b.csv").write_text(f"x,y\n{ROWS}{ROWS}")

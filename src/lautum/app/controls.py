@@ -82,7 +82,7 @@ READING = {
     "skip-line": Control(
         "Rows to skip",
         "text",
-        "A row's number, in every file; or a file's name, a colon and the number.",
+        "A row's number, in every table; or a file's name, a colon and the number.",
         answer="Skip row {}",
         many=True,
     ),

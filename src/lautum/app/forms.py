@@ -8,7 +8,7 @@ from werkzeug.datastructures import MultiDict
 from lautum.app.commands import column_behind, with_answer
 from lautum.app.controls import CONTROLS, Control, Settings
 from lautum.app.messages import Answer, translated
-from lautum.app.records import Column
+from lautum.app.records import Column, Table
 from lautum.support.names import counted
 
 _OF_VALUES = ("target-domain", "positive", "censored", "order")
@@ -42,7 +42,7 @@ class Form:
     settings: Settings
     columns: Mapping[str, Column]
     takes: Collection[str] = ()  # the controls that may answer a message
-    files: Collection[str] = ()
+    tables: Sequence[Table] = ()  # that the command reads
 
     def field(self, name: str) -> Field:
         control = CONTROLS[name]
@@ -75,7 +75,7 @@ class Form:
         roles = [*self.settings.get("label", ()), *self.settings.get("domain", ())]
         message = translated(text, [name for name in self.columns if name not in roles])
         answers = [
-            self._within_file(one, text)
+            self._within_table(one, text)
             for one in dict.fromkeys([*message.answers, *also])
             if one.name in self.takes and one.value not in self.settings.get(one.name, ())
         ]
@@ -86,11 +86,13 @@ class Form:
     def questions(self, texts: Iterable[str]) -> list[Question]:
         return [self.question(text) for text in dict.fromkeys(texts)]
 
-    def _within_file(self, one: Answer, text: str) -> Answer:
-        """Return the answer, but a row is skipped only in the file that the message is about."""
-        named = [file for file in self.files if text.startswith(f"{file}, ")]
-        if one.name == "skip-line" and named and len(self.files) > 1:
-            return one._replace(value=f"{named[0]}:{one.value}")
+    def _within_table(self, one: Answer, text: str) -> Answer:
+        """Return the answer, but a row is skipped only in the table that the message is about."""
+        named = [table for table in self.tables if text.startswith(f"{table.file}, ")]
+        if len(named) > 1:
+            named = [x for x in named if text.startswith(f"{x.file}, sheet {x.sheet!r}, ")]
+        if one.name == "skip-line" and named:
+            return one._replace(value=f"{named[0].key}:{one.value}")
         return one
 
 

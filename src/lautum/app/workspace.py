@@ -25,6 +25,7 @@ class Run:
     verb: str  # or "open", for a saved model
     job: Job
     files: Files = field(default_factory=dict)
+    tables: Sequence[Table] = ()
     settings: Settings = field(default_factory=dict)
     columns: Mapping[str, Column] = field(default_factory=dict)
     again: Callable[[Settings], int] | None = None  # returns the number of a new run
@@ -125,6 +126,16 @@ class Workspace:
 
     def files_of(self, tables: Sequence[Table]) -> Files:
         return {table.file: self.uploads[table.file].path for table in tables}
+
+    def holds(self, files: Files) -> bool:
+        """Return whether none of these files to fit on has been removed or replaced."""
+        return {*files.values()} <= {upload.path for upload in list(self.uploads.values())}
+
+    def remove(self, name: str) -> None:
+        """Forget a file to fit on, and the rows that were skipped in it."""
+        self.uploads.pop(name, None)
+        skipped = [x for x in self.settings.get("skip-line", ()) if not x.startswith(f"{name}:")]
+        self.settings = {**self.settings, "skip-line": skipped}
 
     def guess_tables(self, usable: Sequence[Table]) -> None:
         """Guess what the tables that have come since the last call are for."""

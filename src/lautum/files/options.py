@@ -38,7 +38,7 @@ class ReadOptions:
     no_header: bool = False
     columns: Sequence[str] = ()
     header_line: int | None = None
-    skip_lines: Sequence[str] = ()  # "12", or "FILE:12" for one file among several
+    skip_lines: Sequence[str] = ()  # "12"; or among several, "FILE:12" or "FILE:SHEET:12"
     delimiter: str | None = None
     encoding: str | None = None
     decimal: Literal["point", "comma"] | None = None

@@ -16,7 +16,7 @@ from lautum.files.options import ReadOptions
 from lautum.support.errors import InputError
 from lautum.support.findings import Finding
 from lautum.support.limits import MAX_CELLS, MAX_COLUMNS, MAX_FIELD_CHARACTERS
-from lautum.support.names import counted
+from lautum.support.names import counted, fold
 
 Lines = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -128,7 +128,7 @@ class Source(ABC):
         self.least_width = 0  # a row with fewer cells is ragged
         self.notes: list[Finding] = []
         self.cautions: list[Finding] = []
-        self.skipped_lines = _lines_to_skip(path, options.skip_lines)
+        self.skipped_lines = _lines_to_skip(path, options.sheet, options.skip_lines)
         self._left_out: dict[str, tuple[int, int]] = {}
 
     @abstractmethod
@@ -224,13 +224,16 @@ def too_large(path: Path, limit: int, advice: str) -> InputError:
     return InputError(f"{path} unpacks to more than the limit of {limit / 2**20:,.0f} MiB{advice}")
 
 
-def _lines_to_skip(path: Path, requests: Sequence[str]) -> set[int]:
-    """Return the lines of this file that the values of --skip-line name."""
+def _lines_to_skip(path: Path, sheet: str | None, requests: Sequence[str]) -> set[int]:
+    """Return the lines of this file or sheet that the values of --skip-line name."""
     lines = set()
     for request in requests:
         file, _, line = str(request).rpartition(":")
         if not line.strip().isdecimal():
             raise InputError(f"--skip-line takes a line's number, or FILE:NUMBER, not {request!r}.")
+        book, _, name = file.rpartition(":")  # no sheet's name has a colon
+        if book and sheet is not None and fold(name) == fold(sheet):
+            file = book
         if not file or file == path.name or Path(file).resolve() == path.resolve():
             lines.add(int(line))
     return lines

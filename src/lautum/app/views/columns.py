@@ -37,8 +37,8 @@ def show() -> ResponseReturnValue:
     job = finished(workspace.survey())
     survey = job.value
     settings = workspace.settings
-    files = {table.file for table in (mine, *workspace.others)}
-    form = Form(settings, survey.columns if survey else {}, TAKES["read"], files)
+    tables = [mine, *workspace.others]
+    form = Form(settings, survey.columns if survey else {}, TAKES["read"], tables)
     ways = {name: way for way in READ_AS for name in settings.get(way, ())}
     columns = {name: Column(name, "") for name in ways} | dict(form.columns)
     places = {name: place for place, name in enumerate(mine.columns)}

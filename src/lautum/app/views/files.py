@@ -88,7 +88,7 @@ def _add(files: Files) -> None:
             _remove(name)
     folded = set(map(str.casefold, files))
     for name in [name for name in workspace.uploads if name.casefold() in folded]:
-        workspace.uploads.pop(name)
+        workspace.remove(name)
         workspace.notices.append(
             f"The new {name} replaces the earlier one. To have both, rename one and add it again."
         )
@@ -96,7 +96,7 @@ def _add(files: Files) -> None:
 
 
 def _remove(name: str) -> None:
-    workspace.uploads.pop(name, None)
+    workspace.remove(name)
     if not workspace.uploads:
         workspace.settings = {}
         workspace.is_demo = False

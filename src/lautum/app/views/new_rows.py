@@ -166,4 +166,6 @@ def _start(
         job = workspace.start("Checking the model", function, files, command)
     columns = {column: Column(column, "") for column in table.columns}
     again = partial(_start, verb, source, rows, table, typed)
-    return workspace.add_run(Run(verb, job, files, settings, columns, again, source, typed))
+    return workspace.add_run(
+        Run(verb, job, files, [table], settings, columns, again, source, typed)
+    )

@@ -64,7 +64,7 @@ def _start(verb: str, tables: list[Table], files: Files, found: Survey, settings
     """Start a fit or a summary, and return the number of its run."""
     mine, *others = tables
     settings = with_guesses(settings, found, others)
-    if mine == workspace.mine:
+    if mine == workspace.mine and workspace.holds(files):
         workspace.settings = settings
     if verb == "fit":
         command = commands.fit_command(mine, others, settings, found)
@@ -74,4 +74,4 @@ def _start(verb: str, tables: list[Table], files: Files, found: Survey, settings
         function = "lautum.app.work.summaries:summarize"
         job = workspace.start("Making the summary", function, files, command)
     again = partial(_start, verb, tables, files, found)
-    return workspace.add_run(Run(verb, job, files, settings, found.columns, again))
+    return workspace.add_run(Run(verb, job, files, tables, settings, found.columns, again))

@@ -28,7 +28,7 @@ def latest_model() -> ResponseReturnValue:
 def show(number: int) -> ResponseReturnValue:
     run = run_numbered(number)
     job = finished(run.job)
-    form = Form(run.settings, run.columns, TAKES.get(run.verb, ()), run.files)
+    form = Form(run.settings, run.columns, TAKES.get(run.verb, ()), run.tables)
     reworded = of_a_typed_row if run.typed else str
     shared = {"run": run, "number": number}
     if (result := job.value) is None:

@@ -36,7 +36,9 @@ _FLAGS = {
         "Names for a file that has no header. With --header-line, they replace it.",
     ),
     "header_line": _flag(int, "--header-line", "N", "The line that holds the header."),
-    "skip_lines": _flag(list[str], "--skip-line", "N", "Leave out line N, or FILE:N. Repeatable."),
+    "skip_lines": _flag(
+        list[str], "--skip-line", "N", "Leave out line N, FILE:N or FILE:SHEET:N. Repeatable."
+    ),
     "categorical": _flag(list[str], "--categorical", "COL", "Read as categories. Repeatable."),
     "numeric": _flag(
         list[str], "--numeric", "COL", "Read as numbers, words as missing. Repeatable."
