@@ -10,7 +10,7 @@ from typer.main import get_command
 import lautum
 from lautum.app.commands import TAKES
 from lautum.app.controls import CONTROLS, ELSEWHERE
-from lautum.app.messages import translated
+from lautum.app.messages import of_a_typed_row, translated
 from lautum.cli import app
 
 SOURCE = Path(lautum.__file__).parent
@@ -109,3 +109,10 @@ def test_flags_become_buttons_or_fields_and_quoted_names_stay(text, said, answer
     assert message.text == said
     assert [one[:2] for one in message.answers] == answers
     assert message.controls == controls
+
+
+def test_a_message_about_a_typed_row_names_no_file():
+    text = (
+        "row.csv lacks values of 'x' that the model needs, in 1 row (the first is row.csv, line 2)."
+    )
+    assert of_a_typed_row(text).startswith("This row lacks 'x', which the model needs, so")

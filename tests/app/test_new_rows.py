@@ -3,10 +3,11 @@
 import io
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from lautum import TransferClassifier
+from lautum import TransferClassifier, TransferRegressor
 
 
 def same_table(visitor, button, output):
@@ -64,3 +65,23 @@ def test_an_opened_model_predicts_and_is_checked_as_by_the_command(visitor, pati
     assert model.evaluate(new[["hospital", "age", "sex"]], new["died"]).advice in visitor.text
     visitor.run_command()
     assert visitor.download("Download the report") == Path("check.html").read_bytes()
+
+
+@pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
+def test_a_typed_row_takes_identifiers_and_percentages_as_the_sheet_had_them(visitor):
+    rng = np.random.default_rng(0)
+    doctor = np.arange(400) % 40
+    share = rng.integers(40, 61, 400)
+    table = pd.DataFrame(
+        {"doctor id": [f"D{i}" for i in doctor], "share": [f"{i}%" for i in share]}
+    )
+    y = 5 * (doctor % 2) + share + rng.normal(size=400)
+    model = TransferRegressor(first_stage="linear").fit(table, y)
+    model.save("model.lautum")
+    visitor.fill({"Saved model": ["model.lautum"]}).press("Open the model")
+    assert (
+        f"A typical value is {np.median(share):.0f}%." in visitor.press("Predict for one row").text
+    )
+    assert "#" not in visitor.text
+    visitor.fill({"doctor id": "D7", "share": "45%"}).press("Predict")
+    assert f"{model.predict({'doctor id': 'D7', 'share': '45%'})[0]:.2f}" in visitor.text

@@ -61,8 +61,12 @@ _OF_A_TYPED_ROW = {
     r"Marked 1 of 1 row as extrapolated, for lying outside what the model saw \(.*?line 2(.*)\)": (
         r"This row lies outside what the model saw\1, so trust its prediction less"
     ),
+    r"^row\.csv lacks values of (.*) that the model needs, in 1 row .*": (
+        r"This row lacks \1, which the model needs, so expect a larger error than was estimated."
+    ),
     r"^Every row of row\.csv": "This row",
     r"^row\.csv(, line 2)?, column": "In",
+    r"^row\.csv(, line 2)?": "This row",
     r"row\.csv(, line 2)?": "this row",
 }
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)"""

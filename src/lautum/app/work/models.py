@@ -13,6 +13,8 @@ from lautum.app.records import Column, Command, Model, Result
 from lautum.app.work.arguments import number, reading_of, roles_of
 from lautum.app.work.reports import write_report
 from lautum.app.work.tables import cell_text
+from lautum.features.categories import is_pseudonym
+from lautum.files.options import ColumnType
 from lautum.files.writing.csv import csv_line, csv_rows
 from lautum.storage import models
 from lautum.storage.disclosure import refuse_tiny_model, row_leak
@@ -119,12 +121,16 @@ def _described(file: str, saved: models.SavedModel) -> Model:
     types = column_types(saved)
     first = assessment.characteristics.dropna(subset="median").drop_duplicates("column")
     medians = dict(zip(first["column"], first["median"], strict=True))
+    # A list of its levels would show their hashes, or lack most of those that the model knows.
+    unlisted = {saved.model.columns[place].name for place in saved.model.cell_places}
+    unlisted |= {name for name in known if any(map(is_pseudonym, known[name].categories))}
     inputs = []
     for name in [name for name in saved.signature.features if name in types] or types:
         kind = "text" if name in known and known[name].order else types[name]["kind"]
-        examples = [cell_text(medians[name])] if kind == "number" and name in medians else []
-        levels = dict.fromkeys(sorted(types[name].get("levels", ())), 0)
-        inputs.append(Column(name, kind, examples, values=levels))
+        has_median = kind == "number" and name in medians
+        examples = [_as_typed(medians[name], types[name])] if has_median else []
+        levels = () if name in unlisted else sorted(types[name].get("levels", ()))
+        inputs.append(Column(name, kind, examples, values=dict.fromkeys(levels, 0)))
     if saved.signature.has_exposure:
         exposure = saved.reading.get("exposure") if saved.reading else None
         inputs.append(Column(exposure or saved.signature.exposure_name or "exposure", "number"))
@@ -136,3 +142,10 @@ def _described(file: str, saved: models.SavedModel) -> Model:
     }
     options = [name for name, suited in suits.items() if suited]
     return Model(file, assessment.label or "the label", assessment.task, inputs, options)
+
+
+def _as_typed(value: float, type_: ColumnType) -> str:
+    """Return a number as its column's cells are written, with any percent sign."""
+    if "percent" not in type_:
+        return cell_text(value)
+    return f"{100 * value if type_['percent'] == 'fraction' else value:.7g}%"
