@@ -38,6 +38,7 @@ def test_an_opened_model_predicts_and_is_checked_as_by_the_command(visitor, pati
     visitor.fill({"Threshold": "20"}).press("Predict")
     assert "“Threshold” must be a probability" in visitor.text
     visitor.fill({"Threshold": "0.2"}).press("Try again")
+    assert "30 rows of new.xlsx, sheet “March”, have" in visitor.text
     found = same_table(visitor, "Download the predictions", "new-predictions.xlsx")
     assert list(found.columns[: new.shape[1]]) == list(new.columns)
     expected = model.predict_proba(new[["hospital", "age", "sex"]])[:, 1]
@@ -85,3 +86,21 @@ def test_a_typed_row_takes_identifiers_and_percentages_as_the_sheet_had_them(vis
     assert "#" not in visitor.text
     visitor.fill({"doctor id": "D7", "share": "45%"}).press("Predict")
     assert f"{model.predict({'doctor id': 'D7', 'share': '45%'})[0]:.2f}" in visitor.text
+
+
+def test_a_model_or_a_file_that_is_out_of_date_is_not_used_in_silence(visitor, patients):
+    changed, earlier = "have changed since this model", "from an earlier model"
+    patients("pressure").to_csv("all.csv", index=False)
+    visitor.add("all.csv").fit().press("Columns").press("Next").choose({"My site": "Ours"})
+    assert changed not in visitor.press("Model").text
+    assert earlier not in visitor.text
+    visitor.press("Question").choose({"Time until an event": True})
+    assert changed in visitor.press("Model").text
+    assert "Your model" not in visitor.press("Question").press("Fit the model").title
+    assert earlier in visitor.press("Predict").text
+
+    visitor.fill({"File with the new rows": ["all.csv"]}).press("Predict")
+    assert earlier in visitor.text
+    patients("pressure")[:7].to_csv("all.csv", index=False)
+    visitor.add("all.csv").press("Predict").fill({"Or a table": "all.csv"}).press("Predict")
+    assert "7 rows of all.csv have" in visitor.text

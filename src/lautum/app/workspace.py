@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lautum.app import guesses
-from lautum.app.commands import SITES, read_command
+from lautum.app.commands import SITES, TAKES, read_command
 from lautum.app.controls import ON, READ_AS, Settings
 from lautum.app.records import Column, Model, Table
 from lautum.app.uploads import Upload
@@ -114,6 +114,18 @@ class Workspace:
 
     def latest(self, wanted: Callable[[Run], object]) -> int | None:
         return max((number for number, run in list(self.runs.items()) if wanted(run)), default=None)
+
+    @property
+    def latest_fit(self) -> int | None:
+        """Return the number of the last run that fits or opens a model, however it ended."""
+        return self.latest(lambda run: run.verb in ("fit", "open"))
+
+    def has_changed_since(self, run: Run) -> bool:
+        """Return whether a fit's files or choices are no longer those that the page shows."""
+        if run.verb != "fit":
+            return False
+        same = all(run.settings.get(x, []) == self.settings.get(x, []) for x in TAKES["fit"])
+        return not (same and self.holds(run.files) and run.tables == [self.mine, *self.others])
 
     @property
     def tables(self) -> list[Table]:

@@ -92,6 +92,8 @@ def _add(files: Files) -> None:
         workspace.notices.append(
             f"The new {name} replaces the earlier one. To have both, rename one and add it again."
         )
+    for name in files:  # or else predictions would still be for the earlier file of that name
+        workspace.new_uploads.pop(name, None)
     workspace.uploads |= workspace.listed(files)
 
 

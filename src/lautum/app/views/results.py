@@ -18,7 +18,7 @@ def run_numbered(number: int) -> Run:
 
 @screens.get("/model")
 def latest_model() -> ResponseReturnValue:
-    number = workspace.latest(lambda run: run.verb in ("fit", "open"))
+    number = workspace.latest_fit
     if number is None:
         return render_template("no_model.html", step="model")
     return go("results.show", number=number)
