@@ -4,12 +4,15 @@ import io
 import os
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import psutil
 import pytest
 
 from lautum.app.uploads import MAX_UPLOAD_BYTES
+from lautum.app.workers import Workers
+from lautum.app.workspace import Workspace
 
 HOME = "http://127.0.0.1:8000"
 MARKUP = "<img src=x onerror=alert(1)>\"'"
@@ -87,28 +90,35 @@ def test_names_and_cells_stay_text_on_every_screen(visitor, patients):
         assert not visitor.page.select("[onerror], b")
 
 
-def test_a_job_that_is_cancelled_dies_or_grows_ends_its_process_and_the_next_gets_another(visitor):
+@pytest.fixture
+def workspace(tmp_path):
+    """With workers that load no numerical library, and so start at once."""
+    with closing(Workers("os")) as workers:
+        yield Workspace(tmp_path, workers, "")
+
+
+def test_a_job_that_is_cancelled_dies_or_grows_ends_its_process_and_the_next_gets_one(workspace):
     def worker():
-        job = visitor.workspace.start("Asking", "os:getpid", {})
+        job = workspace.start("Asking", "os:getpid", {})
         job.finished.wait()
         return job.value
 
     first = worker()
     assert first == worker() != os.getpid()
-    job = visitor.workspace.start("Waiting", "time:sleep", {}, 600)
+    job = workspace.start("Waiting", "time:sleep", {}, 600)
     job.cancel()
     assert job.cancelled
     assert not psutil.pid_exists(first)
 
     second = worker()
-    job = visitor.workspace.start("Dying", "os:_exit", {}, 1)
+    job = workspace.start("Dying", "os:_exit", {}, 1)
     job.finished.wait()
     assert "lack of memory" in job.failure
     assert not psutil.pid_exists(second)
 
     third = worker()
     grow = "import os; os.kept = b'x' * 2**28"
-    visitor.workspace.start("Growing", "builtins:exec", {}, grow).finished.wait()
+    workspace.start("Growing", "builtins:exec", {}, grow).finished.wait()
     assert not psutil.pid_exists(third)
 
 

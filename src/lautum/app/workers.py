@@ -19,10 +19,10 @@ _DIED = (
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, preloaded: str) -> None:
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=take_orders, args=[theirs], daemon=True)
+        self.process = context.Process(target=take_orders, args=[theirs, preloaded], daemon=True)
         self.process.start()
         theirs.close()
 
@@ -78,7 +78,9 @@ class Job:
 class Workers:
     """The worker processes: one for each job that runs, and at most one that waits."""
 
-    def __init__(self) -> None:
+    def __init__(self, preloaded: str = "lautum.app.work.models") -> None:
+        """Each worker imports the `preloaded` module as it starts."""
+        self._preloaded = preloaded
         self._idle: _Worker | None = None
         self._jobs: set[Job] = set()
         self._closed = False
@@ -88,12 +90,13 @@ class Workers:
         """Have a worker import its libraries before it is needed."""
         with self._lock:
             if self._idle is None and not self._closed:
-                self._idle = _Worker()
+                self._idle = _Worker(self._preloaded)
 
     def start(self, title: str, order: Order, tidy: Callable[[], None]) -> Job:
         """Return a running job. `tidy` is called once its worker has let go of its files."""
         with self._lock:
-            worker = self._idle if self._idle and self._idle.process.is_alive() else _Worker()
+            idle = self._idle
+            worker = idle if idle and idle.process.is_alive() else _Worker(self._preloaded)
             self._idle = None
             job = Job(title, order.folder, worker)
             self._jobs.add(job)

@@ -48,11 +48,12 @@ class Done(NamedTuple):
     reusable: bool = False
 
 
-def take_orders(connection: Connection) -> None:
-    """Carry out orders until the server ends."""
+def take_orders(connection: Connection, preloaded: str) -> None:
+    """Import the `preloaded` module, and carry out orders until the server ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which ends its workers
     Thread(target=_end_with_server, daemon=True).start()
-    import_module("lautum.app.work.models")
+    import_module(preloaded)
+    gc.freeze()  # or each job's collection would go through all the libraries' objects
     most = psutil.Process().memory_info().rss + _MOST_GROWTH
     lock = Lock()
 
