@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lautum.app import guesses
-from lautum.app.commands import SITES, read_command
+from lautum.app.commands import SITES, TAKES, read_command
 from lautum.app.controls import ON, READ_AS, Settings
 from lautum.app.records import Column, Model, Table
 from lautum.app.uploads import Upload
@@ -25,6 +25,7 @@ class Run:
     verb: str  # or "open", for a saved model
     job: Job
     files: Files = field(default_factory=dict)
+    tables: Sequence[Table] = ()
     settings: Settings = field(default_factory=dict)
     columns: Mapping[str, Column] = field(default_factory=dict)
     again: Callable[[Settings], int] | None = None  # returns the number of a new run
@@ -115,6 +116,18 @@ class Workspace:
         return max((number for number, run in list(self.runs.items()) if wanted(run)), default=None)
 
     @property
+    def latest_fit(self) -> int | None:
+        """Return the number of the last run that fits or opens a model, however it ended."""
+        return self.latest(lambda run: run.verb in ("fit", "open"))
+
+    def has_changed_since(self, run: Run) -> bool:
+        """Return whether a fit's files or choices are no longer those that the page shows."""
+        if run.verb != "fit":
+            return False
+        same = all(run.settings.get(x, []) == self.settings.get(x, []) for x in TAKES["fit"])
+        return not (same and self.holds(run.files) and run.tables == [self.mine, *self.others])
+
+    @property
     def tables(self) -> list[Table]:
         """Return the tables of the files to fit on, whose listings must have ended."""
         return [table for upload in self.uploads.values() for table in upload.tables]
@@ -125,6 +138,16 @@ class Workspace:
 
     def files_of(self, tables: Sequence[Table]) -> Files:
         return {table.file: self.uploads[table.file].path for table in tables}
+
+    def holds(self, files: Files) -> bool:
+        """Return whether none of these files to fit on has been removed or replaced."""
+        return {*files.values()} <= {upload.path for upload in list(self.uploads.values())}
+
+    def remove(self, name: str) -> None:
+        """Forget a file to fit on, and the rows that were skipped in it."""
+        self.uploads.pop(name, None)
+        skipped = [x for x in self.settings.get("skip-line", ()) if not x.startswith(f"{name}:")]
+        self.settings = {**self.settings, "skip-line": skipped}
 
     def guess_tables(self, usable: Sequence[Table]) -> None:
         """Guess what the tables that have come since the last call are for."""

@@ -88,15 +88,17 @@ def _add(files: Files) -> None:
             _remove(name)
     folded = set(map(str.casefold, files))
     for name in [name for name in workspace.uploads if name.casefold() in folded]:
-        workspace.uploads.pop(name)
+        workspace.remove(name)
         workspace.notices.append(
             f"The new {name} replaces the earlier one. To have both, rename one and add it again."
         )
+    for name in files:  # or else predictions would still be for the earlier file of that name
+        workspace.new_uploads.pop(name, None)
     workspace.uploads |= workspace.listed(files)
 
 
 def _remove(name: str) -> None:
-    workspace.uploads.pop(name, None)
+    workspace.remove(name)
     if not workspace.uploads:
         workspace.settings = {}
         workspace.is_demo = False

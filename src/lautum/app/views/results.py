@@ -18,7 +18,7 @@ def run_numbered(number: int) -> Run:
 
 @screens.get("/model")
 def latest_model() -> ResponseReturnValue:
-    number = workspace.latest(lambda run: run.verb in ("fit", "open"))
+    number = workspace.latest_fit
     if number is None:
         return render_template("no_model.html", step="model")
     return go("results.show", number=number)
@@ -28,7 +28,7 @@ def latest_model() -> ResponseReturnValue:
 def show(number: int) -> ResponseReturnValue:
     run = run_numbered(number)
     job = finished(run.job)
-    form = Form(run.settings, run.columns, TAKES.get(run.verb, ()), run.files)
+    form = Form(run.settings, run.columns, TAKES.get(run.verb, ()), run.tables)
     reworded = of_a_typed_row if run.typed else str
     shared = {"run": run, "number": number}
     if (result := job.value) is None:
