@@ -128,11 +128,13 @@ def with_shrunk_ranks(
     The baselines were scored on the same rows, so theirs move as far as the model's.
     """
     found = {name: dict(own) for name, own in figures.items()}
-    for name in (one.name for one in outcome.measures if one.is_rank and one.name in held_out):
-        if math.isnan(local := found["model"][name].estimate):
+    for measure in (one for one in outcome.measures if one.is_rank):
+        name = measure.name
+        theirs = held_out.get(outcome.stored_name(measure))
+        if theirs is None or math.isnan(local := found["model"][name].estimate):
             continue
         observed = arcsine(local, outcome, rows)
-        ours = rank_posterior(observed, rows.units, held_out[name]).estimate(level)
+        ours = rank_posterior(observed, rows.units, theirs).estimate(level)
         moved = math.asin(ours.estimate**0.5) - observed[0]
         for model, own in found.items():
             if model == "model" or own[name] == figures["model"][name]:

@@ -64,9 +64,10 @@ def forecast(
 def _forecasts(outcome: Outcome, held_out: SourceOnlyMetrics, level: float) -> dict[str, Estimate]:
     """Return a new site's forecast for each measure that the held-out sites have, by name."""
     found = {
-        measure.name: _next_site(measure, held_out.figures[measure.name], held_out.sizes, level)
+        measure.name: _next_site(measure, figures, held_out.sizes, level)
         for measure in outcome.measures
-        if measure.name in held_out.figures and (outcome.predicts_likeliest or not measure.percent)
+        if (figures := held_out.figures.get(outcome.stored_name(measure))) is not None
+        and (outcome.predicts_likeliest or not measure.percent)
     }
     return found | outcome.derived_figures(found)
 

@@ -14,7 +14,7 @@ from lautum.outcomes import censoring
 from lautum.outcomes.baseline import FEWEST_BEHIND, Baseline
 from lautum.outcomes.event_codes import is_censoring, read_causes
 from lautum.outcomes.intervals import Estimate
-from lautum.outcomes.measures import Refittable, Rescored, Trial
+from lautum.outcomes.measures import Measure, Refittable, Rescored, Trial
 from lautum.outcomes.noise import Noise
 from lautum.outcomes.outcome import Conversion, Outcome
 from lautum.outcomes.shape import source_shape, target_shape
@@ -232,6 +232,13 @@ class CompetingRisks(Survival):
             )
         ]
         return pd.concat(tables)
+
+    def about_each_cause(self) -> list[Self]:
+        return [replace(self, event=place) for place in range(self.outputs)]
+
+    def stored_name(self, measure: Measure) -> str:
+        cause = key_of(as_text(self.classes)[self.event])
+        return f"{measure.name} of {cause}" if measure.is_rank else measure.name
 
     def label_columns(self, rows: Rows) -> dict[str, Array]:
         causes = np.append(np.array(None), self.classes)[rows.labels.astype(np.intp)]

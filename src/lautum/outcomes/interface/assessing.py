@@ -34,6 +34,14 @@ class Assessing(OutcomeBase):
         """Return one site's measures that can be forecast for another site; NaN if unknown."""
         return {one: rows.mean(losses) for one, losses in self.row_losses(rows, raw).items()}
 
+    def about_each_cause(self) -> list[Self]:
+        """Return it once for each competing cause that could be predicted; otherwise alone."""
+        return [self]
+
+    def stored_name(self, measure: Measure) -> str:
+        """Return the name under which sources keep a figure: with its cause, if it is of one."""
+        return measure.name
+
     def derived_figures(self, figures: dict[str, Estimate]) -> dict[str, Estimate]:
         """Return by name the measures that follow from the mean losses, such as a root."""
         first = vars(figures[self.measures[0].name]).values()

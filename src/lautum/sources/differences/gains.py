@@ -39,7 +39,7 @@ def log_ratio(ours: Array, theirs: Array, rows: Rows) -> tuple[float, float]:
 
 def arcsine(share: float, outcome: Outcome, rows: Rows) -> tuple[float, float]:
     """Return the arcsine of the root of a share of pairs, and its standard error."""
-    rare = outcome.rare_rows(rows.labels)
+    rare = _rarer(outcome, rows)
     variance = (1 / rare + 1 / max(len(rows) - rare, rare)) / 12 * len(rows) / rows.units
     return float(np.arcsin(share**0.5)), float(variance**0.5)
 
@@ -85,14 +85,31 @@ def held_out_gains(
         ):
             found = [log_ratio(ours[own], theirs[own], site) for own, site in sites]
             yield from _figures(name, size, found)
-    for measure in (one for one in outcome.measures if one.is_rank):
-        raw = unchanged + tried.offset[:, None]
-        found = [
-            arcsine(outcome.site_figures(site, raw[own])[measure], outcome, site)
-            for own, site in sites
-            if outcome.rare_rows(site.labels) >= _FEWEST_EVENTS
-        ]
-        yield from _figures(measure.name, 0, found)
+    for about in outcome.about_each_cause():
+        yield from _ranking(about, sites, unchanged + tried.offset[:, None])
+
+
+def _ranking(
+    outcome: Outcome, sites: list[tuple[Array, Rows]], raw: Array
+) -> Iterator[HeldOutFigures]:
+    """Yield each measure of ranking. A site comes as a mask of `raw`, and its rows."""
+    if not (ranks := [one for one in outcome.measures if one.is_rank]):
+        return
+    each = [
+        (outcome.site_figures(site, raw[own]), site)
+        for own, site in sites
+        if _rarer(outcome, site) >= _FEWEST_EVENTS
+    ]
+    for measure in ranks:
+        found = [arcsine(figures[measure], outcome, site) for figures, site in each]
+        yield from _figures(outcome.stored_name(measure), 0, found)
+
+
+def _rarer(outcome: Outcome, rows: Rows) -> int:
+    """Return how many rows a ranking rests on: among competing causes, those of the predicted."""
+    rare = outcome.rare_rows(rows.labels)
+    events = outcome.events(rows.labels)
+    return rare if events is None else min(rare, int(events.sum()))
 
 
 def _figures(name: str, labels: int, found: list[tuple[float, float]]) -> Iterator[HeldOutFigures]:

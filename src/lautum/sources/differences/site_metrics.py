@@ -73,8 +73,10 @@ def source_only_metrics(outcome: Outcome, rows: Rows, raw: Array) -> SourceOnlyM
         return None
     raw = as_predicted(outcome, rows, raw)[tried]
     rows = rows.take(tried)
-    each = [outcome.site_figures(rows.take(at), raw[at]) for at in rows.domain == sites[:, None]]
-    figures = {measure.name: np.array([one[measure] for one in each]) for measure in each[0]}
+    figures = {}
+    for about in outcome.about_each_cause():
+        each = [about.site_figures(rows.take(at), raw[at]) for at in rows.domain == sites[:, None]]
+        figures |= {about.stored_name(key): np.array([one[key] for one in each]) for key in each[0]}
     residuals = outcome.residuals(rows.labels, raw, np.ones(len(rows)), np.zeros(len(rows)))
     residuals = np.abs(residuals)
     if len(residuals) and np.ptp(rows.weight):
