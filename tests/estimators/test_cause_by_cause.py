@@ -36,3 +36,37 @@ def test_saved_sources_forecast_the_ranking_of_the_cause_that_is_asked_for():
         figures = [one.assessment_.metrics[name].estimate for one in (first, asked, saved)]
         assert figures[0] < 0.7 < 0.75 < figures[1]
         assert figures[2] == pytest.approx(figures[1])
+
+
+def with_one_early_event(y, rows):
+    """Return y with cause 2 by the horizon in just one of those rows, and that row."""
+    first, *others = np.flatnonzero(rows & (y["event"] == 2) & (y["time"] < 1))
+    y.loc[others, "time"] += 1
+    return y, first
+
+
+def test_a_summary_does_not_tell_of_a_cause_with_one_event_by_its_horizon():
+    X, y = cohort(200)
+    y, _ = with_one_early_event(y, np.ones(200, dtype=bool))
+    with pytest.warns(LautumWarning, match="Counted '2' as censoring"):
+        summary = lautum.summarize(X, y, task="survival", horizon=1, pos_label=2)
+    assert summary.classes == ("1",)
+    assert summary.content.moments.cross.shape == (2, 1)
+    assert list(linear().fit(*cohort(40, 1), summaries=[summary]).causes_) == [1, 2]
+
+
+def test_a_summary_whose_causes_are_all_rare_holds_nothing():
+    X, y = cohort(60)
+    y["event"] = np.append([1, 1, 2, 2, 3, 3], np.zeros(54, dtype=int))
+    y.loc[:5, "time"] = 0.5
+    assert lautum.summarize(X, y, task="survival", horizon=1).content is None
+
+
+def test_a_saved_site_with_one_event_of_a_cause_has_no_slopes_of_its_own():
+    X, y = cohort(340)
+    site = np.repeat(["target", "one", "other", "third"], [40, 100, 100, 100])
+    y, _ = with_one_early_event(y, site == "one")
+    (saved,) = linear(target_domain="target").fit(X, y, sample_domain=site).sources_.parts
+    slopes = {one.name: one.slopes for one in saved.sites}
+    np.testing.assert_allclose(slopes["one"], saved.content.moments.slopes())
+    assert not np.allclose(slopes["other"], slopes["one"])

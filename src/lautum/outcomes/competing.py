@@ -75,7 +75,10 @@ class CompetingRisks(Survival):
     def about(self, positive: Any) -> Self:
         if positive is None:
             return self
-        if (place := self._places(as_text([positive]))[0]) < 0:
+        (text,) = as_text([positive])
+        if (place := self._places([text])[0]) < 0:
+            if key_of(text) in map(key_of, self.seen):  # too rare for the summary to tell of
+                return self
             raise InputError(
                 f"pos_label (--positive) is {positive!r}, and the causes are "
                 f"{listed(as_text(self.classes))}. Give the one whose risk is wanted."
@@ -155,6 +158,11 @@ class CompetingRisks(Survival):
         return np.asarray(
             np.append(False, self.output_sizes(labels) < fewest)[labels.astype(np.intp)]
         )
+
+    def without_rare_causes(self, labels: Array, fewest: int) -> Outcome:
+        events = self.output_sizes(labels)
+        kept = (events >= fewest) | (np.arange(self.outputs) == events.argmax())
+        return replace(self, classes=self.classes[kept])
 
     def restricted_to(self, rows: Rows) -> tuple[Outcome, Rows]:
         seen = self.output_sizes(rows.labels) > 0

@@ -138,9 +138,13 @@ class Outcome(Reading, Fitting, Predicting, Assessing):
     def strata(self, y: pd.Series, name_row: RowNamer) -> Strata:
         """Return the stratum of each label, for sampling a large source."""
 
-    def for_summary(self, y: pd.Series, fewest: int) -> "Outcome":
-        """Return it ready to read the source of which `y` is a sample, without too rare a cause."""
+    def for_summary(self, y: pd.Series) -> "Outcome":
+        """Return it ready to read the source of which `y` is a sample."""
         return self.having_seen(y)
+
+    def without_rare_causes(self, labels: Array, fewest: int) -> "Outcome":
+        """Return it reading as censoring each cause that has fewer events, but the commonest."""
+        return self
 
     def borrowed_baseline(self, offered: Sequence[Baseline | None]) -> Baseline | None:
         """Return the first of the sources' baselines that there is, up to this horizon."""

@@ -88,14 +88,12 @@ class Survival(TimeToEvent):
     def having_seen(self, y: pd.Series) -> Self:
         return replace(self, seen=tuple(factorise(y)[1]))
 
-    def for_summary(self, y: pd.Series, fewest: int) -> Outcome:
+    def for_summary(self, y: pd.Series) -> Outcome:
         codes.refuse_unseen_censoring(y, self.censored_value)
         causes = codes.causes_in(y, self.censored_value, ())
         if causes is None:
             return self.having_seen(y)
-        counts = np.bincount(codes.read_causes(y.dropna(), causes).astype(np.intp))[1:]
-        common = causes[counts >= min(fewest, counts.max())]
-        return self.with_classes(as_text(common)).having_seen(y)
+        return self.with_classes(as_text(causes)).having_seen(y)
 
     def read(
         self, y: pd.Series, name_row: RowNamer, more_classes: Array | None = None

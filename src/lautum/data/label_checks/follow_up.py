@@ -17,6 +17,7 @@ from lautum.outcomes.event_codes import refuse_reversed_source
 from lautum.outcomes.spells import exits, refuse_impossible_spells
 from lautum.rows import Labels, Rows
 from lautum.support.arrays import Array
+from lautum.support.errors import listed
 from lautum.support.findings import Finding
 
 
@@ -61,7 +62,7 @@ class FollowUpChecks(LabelChecks):
 
     def usable_in_summary(self, sample: SourceSample, horizon: float | None) -> UsableLabels:
         """Return the outcome on a constant hazard, up to the horizon or one that is chosen."""
-        outcome = self.outcome.for_summary(sample.labels, sample.fewest)
+        outcome = self.outcome.for_summary(sample.labels)
         rows = sample.rows(outcome)
         warnings = []
         if horizon is None:
@@ -69,4 +70,14 @@ class FollowUpChecks(LabelChecks):
             warnings.append(chosen)
         refuse_late_start(rows, horizon)
         baseline = even_baseline(rows, horizon, fewest_at_zero=sample.fewest)
-        return UsableLabels(outcome.on(baseline), warnings=warnings)
+        whole = outcome.on(baseline)
+        # A cause's column of X'Wz is all but the sum of the rows that have it by the horizon.
+        usable = whole.without_rare_causes(whole.placed(rows).labels, sample.fewest)
+        kept = usable.class_names or ()
+        if rare := [one for one in whole.class_names or () if one not in kept]:
+            said = (
+                f"Counted {listed(rare)} as censoring, and did not name it in the summary: a cause "
+                f"needs {sample.fewest} events by the horizon. If it is a slip, correct it."
+            )
+            warnings.append(Finding("rare cause", said))
+        return UsableLabels(usable, warnings=warnings)
