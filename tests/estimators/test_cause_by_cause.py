@@ -70,3 +70,14 @@ def test_a_saved_site_with_one_event_of_a_cause_has_no_slopes_of_its_own():
     slopes = {one.name: one.slopes for one in saved.sites}
     np.testing.assert_allclose(slopes["one"], saved.content.moments.slopes())
     assert not np.allclose(slopes["other"], slopes["one"])
+
+
+def test_the_count_of_one_cause_does_not_give_away_a_withheld_one():
+    X, y = cohort(160)
+    site = np.repeat(["target", "source"], [60, 100])
+    event = [*np.repeat([0, 1, 2], [42, 15, 3]), *np.repeat([0, 1, 2], [68, 30, 2])]
+    y = pd.DataFrame({"time": np.where(event, y["time"] % 1, 2), "event": event})
+    assessment = linear(target_domain="target").fit(X, y, sample_domain=site).assessment_
+    assert list(assessment.counts["events"]) == [15, 30]
+    table = assessment.characteristics
+    assert table[table["column"] == "event by the time 1"]["rows"].isna().all()

@@ -122,7 +122,9 @@ class _Table:
     def of_label(self, column: Column, values: Array) -> list[Record]:
         """Return a label column's records. No total over the sites is saved, so each is a block."""
         sites = [replace(one, rows=one.rows[one.rows < len(values)]) for one in self.sites]
-        return self._records(column, values, [[one] for one in sites if len(one.rows)])
+        # `counts` gives the events, so one cause's cell cannot hide another's.
+        events = self.data.outcome.events(self.data.rows.labels) if column.categories else None
+        return self._records(column, values, [[one] for one in sites if len(one.rows)], events)
 
     def of_column(self, column: Column, place: int) -> list[Record]:
         """Return the records of the column at that place in the rows' inputs."""
@@ -133,12 +135,20 @@ class _Table:
             self.hides_gaps[site.rows] = True
         return records
 
-    def _records(self, column: Column, values: Array, blocks: list[list[_Site]]) -> list[Record]:
-        """Return a record for each site and level, and for each site's quartiles."""
+    def _records(
+        self, column: Column, values: Array, blocks: list[list[_Site]], told: Array | None = None
+    ) -> list[Record]:
+        """Return a record for each site and level, and for each site's quartiles.
+
+        `told` marks rows whose number at each site is given elsewhere.
+        """
         levels, codes = self._levels(column, values)
         records = []
         for block in blocks:
             cells = self._cells(block, codes, len(levels))
+            if told is not None:
+                rest = [replace(site, rows=site.rows[~told[site.rows]]) for site in block]
+                cells[np.isnan(self._cells(rest, codes, len(levels)))] = np.nan
             for site, counts in zip(block, cells, strict=True):
                 if not self._told([site]):
                     continue
