@@ -81,3 +81,17 @@ def test_the_count_of_one_cause_does_not_give_away_a_withheld_one():
     assert list(assessment.counts["events"]) == [15, 30]
     table = assessment.characteristics
     assert table[table["column"] == "event by the time 1"]["rows"].isna().all()
+
+
+def test_a_later_rows_interval_does_not_depend_on_how_the_causes_are_numbered():
+    X, y = cohort(120)
+    y["event"] = y["event"].mask((y["event"] == 1) & (np.arange(120) % 4 > 0), 0)
+    date = np.random.default_rng(0).uniform(0, 900, 120)
+    swapped = y.assign(event=y["event"].map({0: 0, 1: 2, 2: 1}))
+    one = linear(pos_label=2).fit(X, y, date=date)
+    other = linear(pos_label=1).fit(X, swapped, date=date)
+    assert one.assessment_.time_cost.raw_error == pytest.approx(
+        other.assessment_.time_cost.raw_error, rel=0.01
+    )
+    # They still rest on different random draws.
+    assert np.abs(one.predict_interval(X) - other.predict_interval(X)).mean() < 0.02

@@ -76,13 +76,13 @@ def backtest(
 
 
 def sensitivity(outcome: Outcome, rows: Rows, raw: Array) -> float:
-    """Return the share by which a squared error of 1 in the raw predictions raises their loss.
+    """Return the share by which a squared error of 1 in one output raises the loss.
 
-    That is to second order, for predictions that are calibrated.
+    That is to second order, for predictions that are calibrated, and for an average output.
     """
     labels = outcome.loss.read(rows.y)
     loss = rows.mean(outcome.loss.value(labels, raw) - outcome.loss.least_value(labels))
-    curvature = rows.mean(outcome.loss.gradient_curvature(labels, raw)[1][:, 0])
+    curvature = rows.mean(outcome.loss.gradient_curvature(labels, raw)[1].mean(axis=1))
     return max(curvature, 1e-100) / max(2 * loss, 1e-100)
 
 

@@ -41,7 +41,7 @@ def cost_of_time(
         constant=costs["constant"],
         target_only=costs.get("target_only", model),
         source_only=costs.get("source_only", model),
-        raw_error=math.sqrt(excess / sensitivity(outcome, rows, raw)),
+        raw_error=math.sqrt(excess / sensitivity(outcome, rows, raw) / outcome.free_outputs),
         period=float(f"{period.following:.2g}"),  # rounded, so that it shows no row's date
         in_days=dates.in_days,
         backtests=[name for name, found in shown.items() if any(map(_shows_anything, found))],
