@@ -95,3 +95,13 @@ def test_a_later_rows_interval_does_not_depend_on_how_the_causes_are_numbered():
     )
     # They still rest on different random draws.
     assert np.abs(one.predict_interval(X) - other.predict_interval(X)).mean() < 0.02
+
+
+def test_a_short_follow_up_is_calibrated_against_the_incidence_by_then():
+    X, y = cohort(200)
+    model = linear(horizon=2.5, pos_label=2).fit(X, y)
+    X, y = cohort(200, 1)
+    y = pd.DataFrame({"time": y["time"].clip(upper=0.5), "event": y["event"] * (y["time"] < 0.5)})
+    bins = model.evaluate(X, y).calibration
+    by_then = model.predict_incidence(X, [0.5])[:, 1, 0]
+    assert bins["predicted"].mean() == pytest.approx(by_then.mean())

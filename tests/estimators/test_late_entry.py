@@ -125,6 +125,14 @@ def test_a_subject_is_judged_by_what_was_known_at_its_start():
         assert split.metrics[name].estimate == pytest.approx(whole.metrics[name].estimate, rel=0.01)
 
 
+def test_a_right_model_of_spells_is_evaluated_as_calibrated():
+    X, y, who = spells(300)
+    model = linear().fit(X, y, groups=who)
+    X, y, who = spells(1500, 1)
+    bins = model.evaluate(X, y, groups=who).calibration
+    np.testing.assert_allclose(bins["observed"], bins["predicted"], atol=0.15)
+
+
 def test_spells_of_nobody_named_withhold_the_advice():
     X, y, _ = spells(60)
     assert "spells" in " ".join(linear().fit(X, y).assessment_.doubts)

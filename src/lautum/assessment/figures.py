@@ -139,7 +139,7 @@ class _Figures:
             strategies=self._strategies(),
             sources=self._sources(described.sources, verdict),
             path=path_table(fit),
-            calibration=self._calibration(predicted),
+            calibration=self._calibration(raw),
             curves=outcome.curves(rows, raw) if fit.can_estimate else None,
             left_out=pd.DataFrame(labels | table, index=positions).sort_index(),
         )
@@ -303,17 +303,10 @@ class _Figures:
         in_full = self._scored(self.every.only(own & (weights == weights[own].max())))
         return "hurts" if beats(alone, in_full, rows, compared=compared) else "unclear"
 
-    def _calibration(self, predicted: Array) -> pd.DataFrame:
+    def _calibration(self, raw: Array) -> pd.DataFrame:
         """Return the mean predicted and observed values in up to ten bins of the prediction."""
         rows = self.target.rows
-        records = []
         count = 0
         if self.fit.can_estimate:
             count = min(10, len(rows) // _FEWEST_IN_BIN, max(4, len(rows) // 10))
-        order = np.argsort(self.outcome.calibration(rows, predicted)[0], kind="stable")
-        for own in np.array_split(order, count) if count else ():
-            some = rows.take(own)
-            records.append(
-                (len(own), *map(some.mean, self.outcome.calibration(some, predicted[own])))
-            )
-        return pd.DataFrame(records, columns=tables.CALIBRATION)
+        return tables.calibration_table(self.outcome, rows, raw, count)

@@ -12,6 +12,9 @@ from lautum.data.dataset import Dataset
 from lautum.features.columns import Column
 from lautum.fitting.first_stage import FirstStage
 from lautum.fitting.settings import Settings
+from lautum.outcomes import Outcome
+from lautum.rows import Rows
+from lautum.support.arrays import Array
 from lautum.support.findings import texts
 
 STRATEGIES = ["strategy", "share", *RISKS, "difference", "difference_se", "iskl", "alpha"]
@@ -52,6 +55,19 @@ def described(data: Dataset, stage: FirstStage, settings: Settings) -> Assessmen
         left_out=pd.DataFrame({"label": [], **nothing}).rename_axis("row"),
         warnings=texts(data.warnings),
     )
+
+
+def calibration_table(outcome: Outcome, rows: Rows, raw: Array, bins: int) -> pd.DataFrame:
+    """Return the mean predicted and observed values in so many bins of the prediction.
+
+    Each bin is taken by itself, since who is censored or enters late depends on the risk.
+    """
+    records = []
+    order = np.argsort(outcome.calibration_of_raw(rows, raw)[0], kind="stable")
+    for own in np.array_split(order, bins) if bins else ():
+        some = rows.take(own)
+        records.append((len(own), *map(some.mean, outcome.calibration_of_raw(some, raw[own]))))
+    return pd.DataFrame(records, columns=CALIBRATION)
 
 
 def leading_columns(

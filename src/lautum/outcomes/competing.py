@@ -307,10 +307,6 @@ class CompetingRisks(Survival):
         alive = np.maximum(1 - gone.sum(axis=1, keepdims=True), 1e-12)
         return np.asarray(((risks[:, :, 1:] - gone) / alive).clip(0, 1))
 
-    @property
-    def _event_baseline(self) -> Baseline:
-        return self._baselines[self.event]
-
     def _status(self, rows: Rows, times: Array) -> tuple[Array, Array]:
         events, weights = censoring.status_at(rows, times)
         return events & self.events(rows.labels)[:, None], weights

@@ -138,11 +138,9 @@ class TimeToEvent(Outcome):
             SLOPE: self._slope(trial, trial.model),
         }
 
-    def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
+    def calibration_of_raw(self, rows: Rows, raw: Array) -> tuple[Array, Array]:
         events, weights = self._status(rows, self._times[-1:])
-        share = self._event_baseline.at(np.array([entries(rows).min(), self._times[-1]]))
-        predicted = 1 - (1 - prediction) ** (share[1] - share[0] * entries(rows).all())
-        return predicted, (events * weights)[:, 0]
+        return self._risks(rows, raw)[:, -1], (events * weights)[:, 0]
 
     def concordance(self, rows: Rows, raw: Array) -> float:
         scores = self._scores(raw - rows.offset[:, None])[:, 0]
@@ -219,10 +217,6 @@ class TimeToEvent(Outcome):
     # The rest differ among competing causes.
 
     _worst_brier = 1.0
-
-    @property
-    def _event_baseline(self) -> Baseline:
-        return self.baseline
 
     def _status(self, rows: Rows, times: Array) -> tuple[Array, Array]:
         """Return whether the predicted event had come, and the weights, (rows, times) each."""

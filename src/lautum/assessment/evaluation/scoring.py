@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from lautum.assessment.tables import CALIBRATION
+from lautum.assessment.tables import calibration_table
 from lautum.data.dataset import FEWEST_FOR_ESTIMATE
 from lautum.engine.design import Design
 from lautum.engine.solve import Problem, solve
@@ -96,14 +96,5 @@ class Scored:
 
     def calibration(self) -> pd.DataFrame:
         """Return the mean predicted and observed values in up to ten bins of the prediction."""
-        rows = self.rows
-        predicted, observed = self.outcome.calibration(
-            rows, self.outcome.row_predictions(rows, self.raw)
-        )
-        count = min(len(rows) // _ROWS_OF_A_BIN, _MOST_BINS)
-        bins = np.array_split(np.argsort(predicted, kind="stable"), count) if count else []
-        records = [
-            (len(own), *np.average([predicted[own], observed[own]], 1, rows.weight[own]))
-            for own in bins
-        ]
-        return pd.DataFrame(records, columns=CALIBRATION)
+        count = min(len(self.rows) // _ROWS_OF_A_BIN, _MOST_BINS)
+        return calibration_table(self.outcome, self.rows, self.raw, count)
