@@ -105,3 +105,8 @@ def test_a_short_follow_up_is_calibrated_against_the_incidence_by_then():
     bins = model.evaluate(X, y).calibration
     by_then = model.predict_incidence(X, [0.5])[:, 1, 0]
     assert bins["predicted"].mean() == pytest.approx(by_then.mean())
+
+
+def test_the_sites_results_name_their_cause():
+    fits = lautum.fit_sites(linear(pos_label=2), *cohort(60), sample_domain=np.arange(60) % 2)
+    assert fits.to_dict()["cause"] == 2

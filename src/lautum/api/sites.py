@@ -131,9 +131,11 @@ class SiteFits(CopiedWhole):
         whole = self.new_site_model.assessment_
         shared = (
             "task",
+            "family",
             "label",
             "classes",
             "positive_class",
+            "cause",
             "horizon",
             "level",
             "warnings",
