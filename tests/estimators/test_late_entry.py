@@ -133,6 +133,13 @@ def test_a_right_model_of_spells_is_evaluated_as_calibrated():
     np.testing.assert_allclose(bins["observed"], bins["predicted"], atol=0.15)
 
 
+@pytest.mark.parametrize("saved_sources", [False, True])
+def test_the_owner_of_spells_is_told_that_five_rows_may_be_one_subject(saved_sources):
+    X, y, _ = spells(30)
+    with pytest.warns(lautum.LautumWarning, match="only one subject has, in five spells"):
+        lautum.summarize(X, y, task="survival", horizon=1, saved_sources=saved_sources)
+
+
 def test_spells_of_nobody_named_withhold_the_advice():
     X, y, _ = spells(60)
     assert "spells" in " ".join(linear().fit(X, y).assessment_.doubts)

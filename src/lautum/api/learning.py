@@ -13,6 +13,7 @@ from lautum.api.from_files.task import suited_outcome
 from lautum.api.given import Given
 from lautum.api.parameters import Parameters
 from lautum.api.training import Training
+from lautum.data.late_entry import shared_spells
 from lautum.files.options import Schema
 from lautum.outcomes.tasks import task_named
 from lautum.rows import Labels
@@ -81,7 +82,7 @@ def learn_from(sample: Sample, request: Request, *, show: bool) -> Taught:
     assert training.learned
     (learned,) = training.learned.parts
     said = [*training.target.warnings, *(Finding("disclosure", one) for one in learned.notes)]
-    said += sample.notes
+    said += [*shared_spells(training.data.rows), *sample.notes]
     if sample.passes and isinstance(learned, LearnedRows):
         with single_threaded_algebra():
             learned, notes = _with_every_row(sample, training, learned)

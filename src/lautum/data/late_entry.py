@@ -40,18 +40,31 @@ def refuse_late_entry(frame: pd.DataFrame, rows: Rows, kept: Collection[str] = (
 
 def ungrouped_spells(data: Dataset) -> list[Finding]:
     """Return a list with a warning if the target's rows are spells, of nobody knows whom."""
-    rows = data.rows.take(data.is_target)
-    if data.grouped or "entry" not in rows.y.columns:
-        return []
-    starts, stops = rows.y["entry"], rows.y["time"]
-    # Late entrants' entries match the times of events as often as any others.
-    if not starts_at_stops(starts, stops[~rows.y["event"]], stops):
+    if data.grouped or not _are_spells(data.rows.take(data.is_target)):
         return []
     said = (
         "Rows start where others stop, as a subject's spells do. If they are, give each one's "
         "subject as groups (--group): without that, the figures are too good and too sure."
     )
     return [Finding("doubt", said)]
+
+
+def shared_spells(rows: Rows) -> list[Finding]:
+    """Return a list with a warning for the owner of a source, if its rows are spells."""
+    said = (
+        "These rows are subjects' spells, and the limit of five behind each statistic counts rows. "
+        "A category or flag that only one subject has, in five spells, shows that subject's "
+        "other columns. Merge or leave out (--drop) any such before you send the file."
+    )
+    return [Finding("disclosure", said)] if _are_spells(rows) else []
+
+
+def _are_spells(rows: Rows) -> bool:
+    if "entry" not in rows.y.columns:
+        return False
+    starts, stops = rows.y["entry"], rows.y["time"]
+    # Late entrants' entries match the times of events as often as any others.
+    return starts_at_stops(starts, stops[~rows.y["event"]], stops)
 
 
 def refuse_entry_column(table: pd.DataFrame, times: Array) -> None:

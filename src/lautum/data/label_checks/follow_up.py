@@ -10,7 +10,12 @@ from lautum.data.dataset import Dataset
 from lautum.data.follow_up_leaks import follow_up_leaks, leaks_by_way
 from lautum.data.horizon import SourceBaseline, refuse_late_start, supported_horizon, with_follow_up
 from lautum.data.label_checks.bounded import LabelChecks, SourceSample, UsableLabels
-from lautum.data.late_entry import refuse_entry_column, refuse_late_entry, ungrouped_spells
+from lautum.data.late_entry import (
+    refuse_entry_column,
+    refuse_late_entry,
+    shared_spells,
+    ungrouped_spells,
+)
 from lautum.features.columns import Column, RowNamer, as_numbers
 from lautum.outcomes.baseline import even_baseline
 from lautum.outcomes.event_codes import refuse_reversed_source
@@ -64,7 +69,7 @@ class FollowUpChecks(LabelChecks):
         """Return the outcome on a constant hazard, up to the horizon or one that is chosen."""
         outcome = self.outcome.for_summary(sample.labels)
         rows = sample.rows(outcome)
-        warnings = []
+        warnings = shared_spells(rows)
         if horizon is None:
             horizon, chosen = supported_horizon(exits(rows))
             warnings.append(chosen)
