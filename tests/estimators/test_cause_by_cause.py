@@ -110,3 +110,12 @@ def test_a_short_follow_up_is_calibrated_against_the_incidence_by_then():
 def test_the_sites_results_name_their_cause():
     fits = lautum.fit_sites(linear(pos_label=2), *cohort(60), sample_domain=np.arange(60) % 2)
     assert fits.to_dict()["cause"] == 2
+
+
+def test_a_cause_is_not_recommended_on_the_strength_of_another():
+    X, y = cohort(400)
+    y["event"] = y["event"].mask(np.arange(400) % 20 == 0, 3)
+    known, unknown = (linear(pos_label=cause).fit(X, y).assessment_.advice for cause in (2, 3))
+    assert "Use it" in known
+    assert "for the causes together" in unknown
+    assert "before you rely on the risk of '3'" in unknown

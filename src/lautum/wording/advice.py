@@ -5,6 +5,7 @@ import math
 from lautum.assessment.result import Assessment
 from lautum.data.dataset import FEWEST_FOR_VERDICT
 from lautum.outcomes.measures import Measure
+from lautum.outcomes.survival_measures import CONCORDANCE
 from lautum.wording import later, phrases
 from lautum.wording.rounding import last_place, rounded, side_by_side
 
@@ -51,7 +52,8 @@ def _opening(assessment: Assessment) -> str:
     verdict = assessment.use_verdict
     chance = assessment.use_probability
     if verdict == "useful":
-        return "This model is of slight use" if _is_slight(assessment) else _OPENINGS[verdict]
+        said = "This model is of slight use" if _is_slight(assessment) else _OPENINGS[verdict]
+        return f"{said} for the causes together" if _is_cause_unproven(assessment) else said
     if _is_barely_better(assessment):
         return "This model is barely better than guessing"
     if chance is not None and verdict == "unclear":
@@ -62,6 +64,11 @@ def _opening(assessment: Assessment) -> str:
         )
         return f"{said} (the chance that it is better is {phrases.chance(chance)})"
     return _OPENINGS[verdict]
+
+
+def _is_cause_unproven(assessment: Assessment) -> bool:
+    """Return whether the verdict, which sums over competing causes, may be owed to the others."""
+    return assessment.cause is not None and not assessment.metrics[CONCORDANCE.name].low > 0.5
 
 
 def _is_slight(assessment: Assessment) -> bool:
@@ -103,7 +110,7 @@ def _plainest(assessment: Assessment) -> Measure:
     ours = assessment.metrics[first.name].estimate
     guessed = assessment.baselines["constant"][first.name].estimate
     if first.is_rank:
-        agrees = verdict == "useful" and ours > guessed
+        agrees = verdict == "useful" and ours > guessed and not _is_cause_unproven(assessment)
     else:
         agrees = verdict == "unclear" or (ours < guessed) == (verdict == "useful")
     return first if agrees else phrases.outcome_of(assessment).risk
@@ -127,6 +134,11 @@ def _step(assessment: Assessment) -> str:
         if assessment.use_verdict == "unclear" and not _is_barely_better(assessment):
             return f"label more rows, {_AT_RANDOM}, before you rely on it"
         return "look for more telling columns, closer sources or more labels before using it"
+    if _is_cause_unproven(assessment):
+        return (
+            f"label more rows before you rely on the risk of '{phrases.short(assessment.cause, 20)}"
+            "', which it is not shown to rank better than chance"
+        )
     if phrases.is_unchanged(assessment):
         if assessment.update_verdict == "update":
             return "fit without the strategy source_only, which would do better still"
