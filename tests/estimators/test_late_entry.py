@@ -140,6 +140,17 @@ def test_the_owner_of_spells_is_told_that_five_rows_may_be_one_subject(saved_sou
         lautum.summarize(X, y, task="survival", horizon=1, saved_sources=saved_sources)
 
 
+def test_the_characteristics_give_each_subjects_event_and_follow_up_once():
+    X, y, who = spells(100)
+    model = linear().fit(X, y, groups=who)
+    last = y.groupby(who).last()
+    table = model.assessment_.characteristics.set_index(["column", "level"])
+    share = (last["event"] & (last["time"] <= 1)).mean()
+    assert table.loc[("event by the time 1", "yes"), "share"] == pytest.approx(share)
+    median = table.loc[("(time followed)", ""), "median"]
+    assert median == pytest.approx(last["time"].median(), abs=0.05)
+
+
 def test_spells_of_nobody_named_withhold_the_advice():
     X, y, _ = spells(60)
     assert "spells" in " ".join(linear().fit(X, y).assessment_.doubts)

@@ -119,9 +119,15 @@ class _Table:
     def _told(self, sites: Sequence[_Site]) -> list[_Site]:
         return [one for one in sites if subjects(self.groups[one.rows]) >= FEWEST_ROWS_BEHIND]
 
+    def _final(self, sites: Sequence[_Site]) -> list[_Site]:
+        """Return the sites with only the rows whose labels are described."""
+        final = self.data.outcome.final_rows(self.data.rows)
+        final = np.pad(final, (0, len(self.groups) - len(final)))  # no unlabelled row is
+        return [replace(one, rows=one.rows[final[one.rows]]) for one in sites]
+
     def of_label(self, column: Column, values: Array) -> list[Record]:
         """Return a label column's records. No total over the sites is saved, so each is a block."""
-        sites = [replace(one, rows=one.rows[one.rows < len(values)]) for one in self.sites]
+        sites = self._final(self.sites)
         # `counts` gives the events, so one cause's cell cannot hide another's.
         events = self.data.outcome.events(self.data.rows.labels) if column.categories else None
         return self._records(column, values, [[one] for one in sites if len(one.rows)], events)
@@ -201,10 +207,10 @@ class _Table:
         """Return each site's rows, groups, events and incomplete rows; a summary's rows alone."""
         rows = self.data.rows
         events = self.data.outcome.events(rows.labels)
-        marked = {} if events is None else self._marked(events)
+        marked = {} if events is None else self._marked(events, self._final(self.every))
         if events is not None:  # the assessment gives the target's anyway
             marked[0] = float(events[self.every[0].rows].sum())
-        gaps = self._marked(np.asarray(np.isnan(rows.inputs).any(axis=1)))
+        gaps = self._marked(np.asarray(np.isnan(rows.inputs).any(axis=1)), self.every)
         records = [
             (
                 site.name,
@@ -219,14 +225,14 @@ class _Table:
         records += [(one.source, one.rows, np.nan, np.nan, np.nan) for one in others.itertuples()]
         return pd.DataFrame(records, columns=COUNTS)
 
-    def _marked(self, marks: Array) -> dict[int, float]:
+    def _marked(self, marks: Array, every: Sequence[_Site]) -> dict[int, float]:
         """Return how many rows are marked, or NaN, by each site's place in `every`."""
-        place = {site.name: i for i, site in enumerate(self.every) if i}
+        place = {site.name: i for i, site in enumerate(every) if i}
         pooled = [place[site.name] for site in self.pooled]
         codes = marks.astype(np.intp)
         found: dict[int, float] = {}
-        for block in (pooled, *([i] for i in set(range(len(self.every))) - set(pooled))):
-            cells = self._cells([self.every[i] for i in block], codes, 2)
+        for block in (pooled, *([i] for i in set(range(len(every))) - set(pooled))):
+            cells = self._cells([every[i] for i in block], codes, 2)
             counts = np.where(np.isnan(cells).any(axis=1), np.nan, cells[:, 1])
             found |= dict(zip(block, counts.tolist(), strict=True))
         return found

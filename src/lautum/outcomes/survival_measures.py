@@ -23,7 +23,7 @@ from lautum.outcomes.intervals import Estimate, mean_loss
 from lautum.outcomes.measures import OVER_EXPECTED, Measure, Refittable, Rescored, Trial
 from lautum.outcomes.outcome import Outcome
 from lautum.outcomes.proportional_hazards import Spells, proportional_hazards_table
-from lautum.outcomes.spells import entries, first_spells
+from lautum.outcomes.spells import entries, exits, first_spells
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 
@@ -175,7 +175,12 @@ class TimeToEvent(Outcome):
         levels = ("no", *(as_text(self.class_names or ["yes"])))
         event = Column(f"{name} by the time {self.baseline.horizon:g}", "category", levels)
         follow_up = Column("(time followed)", "number")
-        return [(event, np.ceil(rows.labels)), (follow_up, rows.y["time"] - entries(rows))]
+        followed = rows.y["time"] - entries(rows)[first_spells(rows)]
+        return [(event, np.ceil(rows.labels)), (follow_up, followed)]
+
+    def final_rows(self, rows: Rows) -> Array:
+        subject = np.unique_inverse(first_spells(rows))[1]
+        return np.asarray(rows.y["time"] == exits(rows)[subject])
 
     def calibrated(self, label: str, name: Callable[[Any], str]) -> str:
         return "of the event"

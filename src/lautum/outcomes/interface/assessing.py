@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from lautum.features.columns import Column, as_text
@@ -98,6 +99,10 @@ class Assessing(OutcomeBase):
         if self.classes is None:
             return [(Column(name, "number"), rows.labels)]
         return [(Column(name, "category", tuple(as_text(self.classes))), rows.labels)]
+
+    def final_rows(self, rows: Rows) -> Array:
+        """Return a mask of the rows whose labels are described: of a subject's spells, the last."""
+        return np.ones(len(rows), dtype=bool)
 
     def calibrated(self, label: str, name: Callable[[Any], str]) -> str | None:
         """Return what `calibration` gives the probability of, if any. `name` shortens a class."""
