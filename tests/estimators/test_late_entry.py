@@ -125,6 +125,32 @@ def test_a_subject_is_judged_by_what_was_known_at_its_start():
         assert split.metrics[name].estimate == pytest.approx(whole.metrics[name].estimate, rel=0.01)
 
 
+def test_a_right_model_of_spells_is_evaluated_as_calibrated():
+    X, y, who = spells(300)
+    model = linear().fit(X, y, groups=who)
+    X, y, who = spells(1500, 1)
+    bins = model.evaluate(X, y, groups=who).calibration
+    np.testing.assert_allclose(bins["observed"], bins["predicted"], atol=0.15)
+
+
+@pytest.mark.parametrize("saved_sources", [False, True])
+def test_the_owner_of_spells_is_told_that_five_rows_may_be_one_subject(saved_sources):
+    X, y, _ = spells(30)
+    with pytest.warns(lautum.LautumWarning, match="only one subject has, in five spells"):
+        lautum.summarize(X, y, task="survival", horizon=1, saved_sources=saved_sources)
+
+
+def test_the_characteristics_give_each_subjects_event_and_follow_up_once():
+    X, y, who = spells(100)
+    model = linear().fit(X, y, groups=who)
+    last = y.groupby(who).last()
+    table = model.assessment_.characteristics.set_index(["column", "level"])
+    share = (last["event"] & (last["time"] <= 1)).mean()
+    assert table.loc[("event by the time 1", "yes"), "share"] == pytest.approx(share)
+    median = table.loc[("(time followed)", ""), "median"]
+    assert median == pytest.approx(last["time"].median(), abs=0.05)
+
+
 def test_spells_of_nobody_named_withhold_the_advice():
     X, y, _ = spells(60)
     assert "spells" in " ".join(linear().fit(X, y).assessment_.doubts)

@@ -14,7 +14,7 @@ from lautum.outcomes import censoring
 from lautum.outcomes.baseline import FEWEST_BEHIND, Baseline
 from lautum.outcomes.event_codes import is_censoring, read_causes
 from lautum.outcomes.intervals import Estimate
-from lautum.outcomes.measures import Refittable, Rescored, Trial
+from lautum.outcomes.measures import Measure, Refittable, Rescored, Trial
 from lautum.outcomes.noise import Noise
 from lautum.outcomes.outcome import Conversion, Outcome
 from lautum.outcomes.shape import source_shape, target_shape
@@ -75,7 +75,10 @@ class CompetingRisks(Survival):
     def about(self, positive: Any) -> Self:
         if positive is None:
             return self
-        if (place := self._places(as_text([positive]))[0]) < 0:
+        (text,) = as_text([positive])
+        if (place := self._places([text])[0]) < 0:
+            if key_of(text) in map(key_of, self.seen):  # too rare for the summary to tell of
+                return self
             raise InputError(
                 f"pos_label (--positive) is {positive!r}, and the causes are "
                 f"{listed(as_text(self.classes))}. Give the one whose risk is wanted."
@@ -156,6 +159,11 @@ class CompetingRisks(Survival):
             np.append(False, self.output_sizes(labels) < fewest)[labels.astype(np.intp)]
         )
 
+    def without_rare_causes(self, labels: Array, fewest: int) -> Outcome:
+        events = self.output_sizes(labels)
+        kept = (events >= fewest) | (np.arange(self.outputs) == events.argmax())
+        return replace(self, classes=self.classes[kept])
+
     def restricted_to(self, rows: Rows) -> tuple[Outcome, Rows]:
         seen = self.output_sizes(rows.labels) > 0
         if seen.all() or not seen.any():
@@ -233,6 +241,13 @@ class CompetingRisks(Survival):
         ]
         return pd.concat(tables)
 
+    def about_each_cause(self) -> list[Self]:
+        return [replace(self, event=place) for place in range(self.outputs)]
+
+    def stored_name(self, measure: Measure) -> str:
+        cause = key_of(as_text(self.classes)[self.event])
+        return f"{measure.name} of {cause}" if measure.is_rank else measure.name
+
     def label_columns(self, rows: Rows) -> dict[str, Array]:
         causes = np.append(np.array(None), self.classes)[rows.labels.astype(np.intp)]
         return super().label_columns(rows) | {"label": self.events(rows.labels), "cause": causes}
@@ -291,10 +306,6 @@ class CompetingRisks(Survival):
         gone = risks[:, :, :1] * (first > 0)
         alive = np.maximum(1 - gone.sum(axis=1, keepdims=True), 1e-12)
         return np.asarray(((risks[:, :, 1:] - gone) / alive).clip(0, 1))
-
-    @property
-    def _event_baseline(self) -> Baseline:
-        return self._baselines[self.event]
 
     def _status(self, rows: Rows, times: Array) -> tuple[Array, Array]:
         events, weights = censoring.status_at(rows, times)

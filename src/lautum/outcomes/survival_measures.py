@@ -23,7 +23,7 @@ from lautum.outcomes.intervals import Estimate, mean_loss
 from lautum.outcomes.measures import OVER_EXPECTED, Measure, Refittable, Rescored, Trial
 from lautum.outcomes.outcome import Outcome
 from lautum.outcomes.proportional_hazards import Spells, proportional_hazards_table
-from lautum.outcomes.spells import entries, first_spells
+from lautum.outcomes.spells import entries, exits, first_spells
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 
@@ -138,11 +138,9 @@ class TimeToEvent(Outcome):
             SLOPE: self._slope(trial, trial.model),
         }
 
-    def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
+    def calibration_of_raw(self, rows: Rows, raw: Array) -> tuple[Array, Array]:
         events, weights = self._status(rows, self._times[-1:])
-        share = self._event_baseline.at(np.array([entries(rows).min(), self._times[-1]]))
-        predicted = 1 - (1 - prediction) ** (share[1] - share[0] * entries(rows).all())
-        return predicted, (events * weights)[:, 0]
+        return self._risks(rows, raw)[:, -1], (events * weights)[:, 0]
 
     def concordance(self, rows: Rows, raw: Array) -> float:
         scores = self._scores(raw - rows.offset[:, None])[:, 0]
@@ -177,7 +175,12 @@ class TimeToEvent(Outcome):
         levels = ("no", *(as_text(self.class_names or ["yes"])))
         event = Column(f"{name} by the time {self.baseline.horizon:g}", "category", levels)
         follow_up = Column("(time followed)", "number")
-        return [(event, np.ceil(rows.labels)), (follow_up, rows.y["time"] - entries(rows))]
+        followed = rows.y["time"] - entries(rows)[first_spells(rows)]
+        return [(event, np.ceil(rows.labels)), (follow_up, followed)]
+
+    def final_rows(self, rows: Rows) -> Array:
+        subject = np.unique_inverse(first_spells(rows))[1]
+        return np.asarray(rows.y["time"] == exits(rows)[subject])
 
     def calibrated(self, label: str, name: Callable[[Any], str]) -> str:
         return "of the event"
@@ -219,10 +222,6 @@ class TimeToEvent(Outcome):
     # The rest differ among competing causes.
 
     _worst_brier = 1.0
-
-    @property
-    def _event_baseline(self) -> Baseline:
-        return self.baseline
 
     def _status(self, rows: Rows, times: Array) -> tuple[Array, Array]:
         """Return whether the predicted event had come, and the weights, (rows, times) each."""

@@ -10,13 +10,19 @@ from lautum.data.dataset import Dataset
 from lautum.data.follow_up_leaks import follow_up_leaks, leaks_by_way
 from lautum.data.horizon import SourceBaseline, refuse_late_start, supported_horizon, with_follow_up
 from lautum.data.label_checks.bounded import LabelChecks, SourceSample, UsableLabels
-from lautum.data.late_entry import refuse_entry_column, refuse_late_entry, ungrouped_spells
+from lautum.data.late_entry import (
+    refuse_entry_column,
+    refuse_late_entry,
+    shared_spells,
+    ungrouped_spells,
+)
 from lautum.features.columns import Column, RowNamer, as_numbers
 from lautum.outcomes.baseline import even_baseline
 from lautum.outcomes.event_codes import refuse_reversed_source
 from lautum.outcomes.spells import exits, refuse_impossible_spells
 from lautum.rows import Labels, Rows
 from lautum.support.arrays import Array
+from lautum.support.errors import listed
 from lautum.support.findings import Finding
 
 
@@ -61,12 +67,22 @@ class FollowUpChecks(LabelChecks):
 
     def usable_in_summary(self, sample: SourceSample, horizon: float | None) -> UsableLabels:
         """Return the outcome on a constant hazard, up to the horizon or one that is chosen."""
-        outcome = self.outcome.for_summary(sample.labels, sample.fewest)
+        outcome = self.outcome.for_summary(sample.labels)
         rows = sample.rows(outcome)
-        warnings = []
+        warnings = shared_spells(rows)
         if horizon is None:
             horizon, chosen = supported_horizon(exits(rows))
             warnings.append(chosen)
         refuse_late_start(rows, horizon)
         baseline = even_baseline(rows, horizon, fewest_at_zero=sample.fewest)
-        return UsableLabels(outcome.on(baseline), warnings=warnings)
+        whole = outcome.on(baseline)
+        # A cause's column of X'Wz is all but the sum of the rows that have it by the horizon.
+        usable = whole.without_rare_causes(whole.placed(rows).labels, sample.fewest)
+        kept = usable.class_names or ()
+        if rare := [one for one in whole.class_names or () if one not in kept]:
+            said = (
+                f"Counted {listed(rare)} as censoring, and did not name it in the summary: a cause "
+                f"needs {sample.fewest} events by the horizon. If it is a slip, correct it."
+            )
+            warnings.append(Finding("rare cause", said))
+        return UsableLabels(usable, warnings=warnings)

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from lautum.features.columns import Column, as_text
@@ -34,6 +35,14 @@ class Assessing(OutcomeBase):
         """Return one site's measures that can be forecast for another site; NaN if unknown."""
         return {one: rows.mean(losses) for one, losses in self.row_losses(rows, raw).items()}
 
+    def about_each_cause(self) -> list[Self]:
+        """Return it once for each competing cause that could be predicted; otherwise alone."""
+        return [self]
+
+    def stored_name(self, measure: Measure) -> str:
+        """Return the name under which sources keep a figure: with its cause, if it is of one."""
+        return measure.name
+
     def derived_figures(self, figures: dict[str, Estimate]) -> dict[str, Estimate]:
         """Return by name the measures that follow from the mean losses, such as a root."""
         first = vars(figures[self.measures[0].name]).values()
@@ -59,6 +68,10 @@ class Assessing(OutcomeBase):
     def calibration(self, rows: Rows, prediction: Array) -> tuple[Array, Array]:
         """Return a number predicted for each row, and the observed one it should average to."""
         return prediction, rows.labels
+
+    def calibration_of_raw(self, rows: Rows, raw: Array) -> tuple[Array, Array]:
+        """Return `calibration`, given raw predictions. Only the means of all these rows hold."""
+        return self.calibration(rows, self.row_predictions(rows, raw))
 
     def concordance(self, rows: Rows, raw: Array) -> float:
         """Return the share of comparable pairs that are ranked rightly, for an event in time."""
@@ -86,6 +99,10 @@ class Assessing(OutcomeBase):
         if self.classes is None:
             return [(Column(name, "number"), rows.labels)]
         return [(Column(name, "category", tuple(as_text(self.classes))), rows.labels)]
+
+    def final_rows(self, rows: Rows) -> Array:
+        """Return a mask of the rows whose labels are described: of a subject's spells, the last."""
+        return np.ones(len(rows), dtype=bool)
 
     def calibrated(self, label: str, name: Callable[[Any], str]) -> str | None:
         """Return what `calibration` gives the probability of, if any. `name` shortens a class."""
