@@ -66,6 +66,10 @@ class Outcome(Reading, Fitting, Predicting, Assessing):
         """Return an outcome that may suit these labels better, if any. Some of them may be NaN."""
         return None
 
+    def calibration_of_raw(self, rows: Rows, raw: Array) -> tuple[Array, Array]:
+        """Return `calibration`, given raw predictions. Only the means of all these rows hold."""
+        return self.calibration(rows, self.row_predictions(rows, raw))
+
     # Extra parameters, such as a baseline hazard or cut points.
 
     @property

@@ -69,10 +69,6 @@ class Assessing(OutcomeBase):
         """Return a number predicted for each row, and the observed one it should average to."""
         return prediction, rows.labels
 
-    def calibration_of_raw(self, rows: Rows, raw: Array) -> tuple[Array, Array]:
-        """Return `calibration`, given raw predictions. Only the means of all these rows hold."""
-        return self.calibration(rows, self.row_predictions(rows, raw))
-
     def concordance(self, rows: Rows, raw: Array) -> float:
         """Return the share of comparable pairs that are ranked rightly, for an event in time."""
         return math.nan

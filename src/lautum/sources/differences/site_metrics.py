@@ -73,7 +73,7 @@ def source_only_metrics(outcome: Outcome, rows: Rows, raw: Array) -> SourceOnlyM
         return None
     raw = as_predicted(outcome, rows, raw)[tried]
     rows = rows.take(tried)
-    figures = {}
+    figures: dict[str, Array] = {}
     for about in outcome.about_each_cause():
         each = [about.site_figures(rows.take(at), raw[at]) for at in rows.domain == sites[:, None]]
         figures |= {about.stored_name(key): np.array([one[key] for one in each]) for key in each[0]}
