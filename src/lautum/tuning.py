@@ -186,6 +186,8 @@ USUAL_SPREAD = Spread(0.3, MODEL_LUCK)
 BOUNDED_SPREAD = Spread(0.15, 0.04)  # of the ranked probability score
 # Censoring weights add to the variance of the rows' losses, but hardly to that of their mean.
 CENSORED_SPREAD = Spread(0.15, 0.04, 0.8)
+# A rare event's score goes with its rate. Between these, the usual spread fades out.
+RARE_SCORES = (0.04, 0.14)
 
 # A new label's distribution about its prediction.
 SCALE_LEAVES = 6  # of the trees of the sources' absolute residuals

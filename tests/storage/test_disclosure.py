@@ -111,3 +111,13 @@ def test_the_readers_notes_lose_the_cells_that_they_quote(wards, tmp_path):
     assert len(set(re.findall(cells, said))) == 5
     saved = lautum.load(path).assessment_
     assert not re.search(cells, " ".join(saved.warnings + saved.inputs))
+
+
+def test_a_saved_site_with_one_row_of_a_class_does_not_point_at_that_row():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(430, 20))
+    y = np.r_[np.arange(330) % 3, 2, np.arange(99) % 2]
+    site = np.repeat([0, 1, 2], [30, 300, 100])
+    model = TransferClassifier(target_domain=0, first_stage="linear").fit(X, y, sample_domain=site)
+    slopes = model.sources_.parts[0].sites[1].slopes
+    assert np.corrcoef(slopes[:, 2], X[330])[0, 1] < 0.5

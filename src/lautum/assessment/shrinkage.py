@@ -135,7 +135,7 @@ def _posterior(
         logs = math.log(mean) + _GRID * min(100 * width, 8)
         apart = (math.log(mean) - logs[:, None] - strays) / max(width, logs[1] - logs[0])
         likelihood = ((1 + apart**2 / 6) ** -3.5).mean(axis=1)  # Student's t as the kernel
-    spread = measure.spread
+    spread = _spread_at(min(mean, float(np.median(theirs.means))), measure)
     errors = np.log1p(min(theirs.variance, 30) / theirs.sizes)
     weights = likelihood * _prior(logs, theirs.means, errors, spread.sites_apart)
     luck = spread.luck * min(1, 80 / count) ** 0.5 / (logs[1] - logs[0])
@@ -143,6 +143,12 @@ def _posterior(
     below = (np.cumsum(weights) - weights / 2) / weights.sum()
     ends = np.interp([0.5, (1 - level) / 2, (1 + level) / 2], below, logs)
     return Estimate(*np.exp(ends[0] + spread.narrowing * (ends - ends[0])))
+
+
+def _spread_at(loss: float, measure: Measure) -> tuning.Spread:
+    """Return how a loss of this size varies: as the measure does, unless its event is rare."""
+    pairs = zip(tuning.USUAL_SPREAD, measure.spread, strict=True)
+    return tuning.Spread(*(float(np.interp(loss, tuning.RARE_SCORES, pair)) for pair in pairs))
 
 
 def _prior(logs: Array, means: Array, errors: Array, apart: float) -> Array:

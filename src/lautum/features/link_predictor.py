@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lautum.features.column_map import ColumnMap
+from lautum.features.folding import folded
 from lautum.features.recoding import Recoded, Recoding
 from lautum.support.arrays import Array
+
+_FEWEST_FOR_FOLDING = 2000  # rows, which repay the time that it takes
 
 
 class Term(NamedTuple):
@@ -29,7 +32,8 @@ class LinkPredictor:
         """Return the predictions for coded rows on the link scale, (rows, outputs)."""
         total = np.tile(self.intercept, (len(coded), 1))
         for term in self.terms:
-            total = total + term.map.features(coded) @ term.coefficients
+            map_, coefficients = folded(*term) if len(coded) >= _FEWEST_FOR_FOLDING else term
+            total = total + map_.features(coded) @ coefficients
         return total
 
     def recoded(self, recoding: Recoding) -> "LinkPredictor":

@@ -13,13 +13,13 @@ from lautum.data.detectors.certainty import far_codes
 from lautum.data.missing_codes import Codes, without_codes
 from lautum.features.columns import OTHER, Column
 from lautum.features.derived import Derived, TargetEncoding, with_derived
+from lautum.features.folding import folded
 from lautum.features.level_effects import LevelEffects
 from lautum.features.novelty import Novelty
 from lautum.features.scale_trees import ScaleTrees
 from lautum.features.terms import ABSENT
-from lautum.fitting.folding import folded
 from lautum.fitting.reference import Reference
-from lautum.fitting.stack import FeatureMap, features_of, stacked
+from lautum.fitting.stack import FeatureMap, by_map, features_of, stacked
 from lautum.outcomes.noise import Noise
 from lautum.outcomes.outcome import Outcome
 from lautum.outcomes.residuals import ResidualDistribution
@@ -143,7 +143,7 @@ class Model:
 
     @cached_property
     def _folded(self) -> list[tuple[FeatureMap, Array]]:
-        return list(folded(self.maps, self.weights))
+        return [folded(map_, own) for map_, own in by_map(self.maps, self.weights) if own.any()]
 
     def _held(self, raw: Array) -> Array:
         """Return raw predictions held to the labels' bounds and range."""

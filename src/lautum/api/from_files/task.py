@@ -52,6 +52,7 @@ def _task(
     if given is not None:
         _, *beside = task_named(given).column_names
         why = f"since --{beside[0]} is given" if beside else "as --task says"
+        why = "as --task or --order says" if "order" in task_named(given).options else why
         return given, f"Task: {given}, {why}."
     if exposed:
         return "count", "Task: count, since --exposure is given. For costs, give --task amount."

@@ -179,8 +179,8 @@ def _shows_a_row(outcome: Outcome, rows: Rows) -> bool:
         return True
     if np.ptp(labels) and all_but_constant(labels[:, None])[0][0]:
         return True
-    if outcome.cause is not None and outcome.in_rare_class(rows.labels, FEWEST).any():
-        return True  # each cause has slopes of its own, which rest on its events alone
+    if outcome.outputs > 1 and outcome.in_rare_class(rows.labels, FEWEST).any():
+        return True  # each class or cause has slopes of its own, which rest on its rows alone
     return bool(dominant_rows(outcome, rows).any())
 
 
