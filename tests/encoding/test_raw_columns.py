@@ -306,7 +306,8 @@ def test_a_text_that_names_each_subject_makes_the_groups():
     assert found.metrics["root_mean_squared_error"].estimate > 0.8
 
 
-def test_large_trees_join_a_large_table_and_a_member_that_earns_nothing_is_dropped():
+def test_large_trees_join_a_large_table_and_a_member_that_earns_nothing_is_dropped(monkeypatch):
+    monkeypatch.setattr("lautum.tuning.UNITS", 16)  # too few for the networks to learn this
     rng = np.random.default_rng(0)
     X = rng.integers(16, size=(22_000, 2)) + rng.random((22_000, 2))
     truth = rng.normal(size=(16, 16))[tuple(X.astype(int).T)]  # a chequerboard: none is smooth

@@ -25,7 +25,7 @@ def scikit_learn_fit(loss, X, y, share, gamma, variance):
         model = PoissonRegressor(alpha=1 / strength, **exact)
     else:
         model = LogisticRegression(**{**exact, "solver": "newton-cg"})
-        share = strength * share
+        share = min(strength, 1e14) * share  # heavier rows are a weaker penalty
     return model.fit(X, y, sample_weight=share)
 
 

@@ -52,7 +52,7 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
 
 def from_records(X: Any) -> Any:
     """Return one row's dict, a list of those, or a dict of columns as a frame; else X as it is."""
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not sparse.issparse(X):  # as a dok_matrix is
         if not any(map(types.is_list_like, X.values())):
             return pd.DataFrame([X])
         if len({len(one) if types.is_list_like(one) else None for one in X.values()}) > 1:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.utils.extmath import randomized_svd
 
 from lautum import tuning
@@ -89,9 +89,8 @@ def fit_local(encoder: Encoder, coded: Array, labels: int, reach: Array, seed: i
 
     `reach` has each feature's weight in the distance.
     """
-    synthetic = _synthetic_rows(encoder, coded[:4000], np.random.default_rng(seed))
-    anchors = synthetic.astype(np.float32)
-    kernel = LocalBasis(encoder, reach, anchors, np.empty((len(anchors), 0))).kernel(synthetic)
+    anchors = _synthetic_rows(encoder, coded[:4000], np.random.default_rng(seed)).astype(np.float32)
+    kernel = np.exp(-squareform(pdist(anchors * reach, "cityblock")))
     values, vectors = eigh(kernel, driver="evd", overwrite_a=True, check_finite=False)
     count = min(tuning.FUNCTIONS_A_ROW * labels, _MOST_FUNCTIONS)
     kept = np.flatnonzero(values > 1e-6 * values[-1])[-count:]
