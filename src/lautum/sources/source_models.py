@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +25,7 @@ from lautum.sources.members.trees import TreesMember
 from lautum.sources.source_residuals import SourceResiduals, fit_source_residuals
 from lautum.support.arrays import Array
 from lautum.support.progress import progress
-from lautum.support.threads import in_background, in_parallel
+from lautum.support.threads import in_background
 
 _DESCRIBED_CELLS = 500_000
 _STACKED_ROWS = 40_000
@@ -56,30 +58,35 @@ def fit_source_models(data: SourceData, options: FitOptions) -> SourceModels:
     weights = weights_of([kind.share for kind in kinds])
     as_new = data.rows.with_inputs(coded_as_new(data.rows, work.columns, {}))
     sample = refit_sample(work, as_new)
-    validates = bool(trees and is_narrow(work.outcome, data.base.encoder))
-    validation = None
-    residuals = None
+    encoder = data.base.encoder
+    validates = bool(trees and is_narrow(work.outcome, encoder))
     slow = [kind for kind in kinds if kind.is_slow]
+    show = options.verbose and validates
     with (
-        progress(
-            "Learning how sites differ", len(kinds) + 1, show=options.verbose and validates
-        ) as advance,
+        progress("Learning how sites differ", len(kinds) + 1, show=show) as advance,
         in_background(lambda kind: kind.fit(data), slow, work.threads) as slow_fit,
     ):
+        rng = np.random.RandomState(work.seed)
+        raw = None
         if validates:
-            weights, raw, validation = _validated(kinds, weights, data, as_new, sample)
-            residuals = fit_source_residuals(work, sample, raw)
+            weights, raw = _stacked(kinds, weights, data, as_new, sample, rng)
         advance(1)
 
-        def fit(kind: type[Member]) -> Member | None:
-            weight = weights[kinds.index(kind)]
-            member = None
-            if weight or kind.is_base:
-                member = slow_fit(kind) if kind.is_slow else kind.fit(replace(data, weight=weight))
-            advance(1)
-            return member
+        def shown() -> tuple[SiteCrossValidation | None, SourceResiduals | None]:
+            """Return what the left-out predictions show."""
+            if raw is None or trees is None:
+                return None, None
+            found = cross_validate(work.outcome, sample, raw, encoder, trees.relevance, rng)
+            return found, fit_source_residuals(work, sample, raw)
 
-        fitted = in_parallel(fit, kinds, work.threads)
+        fitted = []
+        with in_background(call, [shown], work.threads) as result_of:
+            for kind, weight in zip(kinds, weights, strict=True):
+                own = replace(data, weight=weight)
+                fit = partial(slow_fit, kind) if kind.is_slow else partial(kind.fit, own)
+                fitted.append(fit() if weight or kind.is_base else None)
+                advance(1)
+            validation, residuals = result_of(shown)
     blend = blend_of(fitted, weights, data)
     lacks_metrics = options.forecast and not (validation and validation.unchanged)
     if lacks_metrics and (metrics := _held_out_metrics(data, sample)):
@@ -87,24 +94,23 @@ def fit_source_models(data: SourceData, options: FitOptions) -> SourceModels:
     return SourceModels(_deviations(data), blend, validation, residuals)
 
 
-def _validated(
-    kinds: Sequence[type[Member]], usual: Array, data: SourceData, rows: Rows, sample: Rows
-) -> tuple[Array, Array, SiteCrossValidation | None]:
-    """Return the members' weights, the `sample`'s left-out predictions, and what those show."""
-    outcome = data.work.outcome
+def _stacked(
+    kinds: Sequence[type[Member]],
+    usual: Array,
+    data: SourceData,
+    rows: Rows,
+    sample: Rows,
+    rng: np.random.RandomState,
+) -> tuple[Array, Array]:
+    """Return the members' weights, and the `sample`'s left-out predictions."""
     trees = data.base.boosted
-    assert trees
-    rng = np.random.RandomState(data.work.seed)
     fold = _folds(data, sample, rng)
-    if len(sample) >= len(rows) / 2:
-        raws = left_out(kinds, data, sample, fold, trees, quick=True)
-        weights = stacking_weights(outcome, sample, raws, usual)
-        raw = np.tensordot(weights, raws, 1)
-    else:
-        weights = _weights_at_scale(kinds, usual, data, rows)
+    if len(sample) < len(rows) / 2:
         (raw,) = left_out([TreesMember], data, sample, fold, trees, quick=True)
-    validation = cross_validate(outcome, sample, raw, data.base.encoder, trees.relevance, rng)
-    return weights, raw, validation
+        return _weights_at_scale(kinds, usual, data, rows), raw
+    raws = left_out(kinds, data, sample, fold, trees, quick=True)
+    weights = stacking_weights(data.work.outcome, sample, raws, usual)
+    return weights, np.tensordot(weights, raws, 1)
 
 
 def _folds(data: SourceData, sample: Rows, rng: np.random.RandomState) -> Array:
