@@ -125,7 +125,6 @@ def measure(draw, shuffled):
         **suite_estimate(metrics, draw.task),
         "left_out": suite_estimate(model.assessment_.left_out_metrics, draw.task)["estimate"],
         "extrapolated": model.extrapolated(draw.X_test).mean(),
-        "warnings": sorted({finding.kind for finding in model._findings}),
         "estimated_auc": metrics["auc"].estimate if "auc" in metrics else None,
         **figures_on_test(model, draw),
         **{f"alone_{name}": value for name, value in figures_on_test(alone, draw).items()},

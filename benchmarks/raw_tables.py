@@ -168,7 +168,7 @@ def compare(folder, only, quick):
             records.append({"dataset": draw.dataset, "target": draw.target} | found)
             records[-1]["method"] = method.__name__
             print(records[-1], file=sys.stderr)
-    results = pd.DataFrame(records).set_index(["method", "dataset", "target"])
+    results = pd.DataFrame(records).set_index(["method", "dataset", "target"]).sort_index()
     ours = results.loc["lautum"]
     ratios = {
         f"{figure} over {peer}": ours[figure] / results.loc[peer][figure]

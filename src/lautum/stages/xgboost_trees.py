@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from lautum.features.columns import Column, as_text, kind_of
-from lautum.features.trees import Trees
+from lautum.features.trees import Fields, Trees, tree_text
 from lautum.stages.boosted_model import INVERSE_LINKS, BoostedModel, Link, SurvivalKind
 from lautum.stages.conversion import Unsupported, input_for_library, link_of
 from lautum.stages.inputs import booster_columns
@@ -175,21 +175,11 @@ def _trees(forest: dict[str, Any], weights: list[float], width: int) -> Trees:
     by_output = (
         np.argsort(forest["tree_info"][: len(each)], kind="stable").reshape(outputs, -1).T.ravel()
     )
-    head = [
-        "tree",
-        "version=v4",
-        f"num_class={outputs}",
-        f"num_tree_per_iteration={outputs}",
-        "label_index=0",
-        f"max_feature_idx={width - 1}",
-        "feature_names=" + " ".join(f"Column_{i}" for i in range(width)),
-        "feature_infos=" + " ".join(["none"] * width),
-    ]
-    blocks = (f"Tree={i}\n{_tree(each[one], weights[one])}\n" for i, one in enumerate(by_output))
-    return Trees("\n\n".join(["\n".join(head), *blocks, "end of trees\n"]), outputs, 1.0)
+    trees = [_tree(each[one], weights[one]) for one in by_output]
+    return Trees(tree_text(width, outputs, trees), outputs, 1.0)
 
 
-def _tree(tree: dict[str, Any], weight: float) -> str:
+def _tree(tree: dict[str, Any], weight: float) -> Fields:
     """Return one XGBoost tree in LightGBM's text format, with its leaves times `weight`."""
     left = tree["left_children"]
     right = tree["right_children"]
@@ -221,4 +211,4 @@ def _tree(tree: dict[str, Any], weight: float) -> str:
     fields |= dict(zip(names, zip(*rows, strict=True), strict=False))
     fields["leaf_value"] = [weight * values[n] for n in leaves]
     fields |= {"cat_boundaries": bounds, "cat_threshold": words} if words else {}
-    return "\n".join(f"{name}={' '.join(map(repr, each))}" for name, each in fields.items())
+    return {name: " ".join(map(repr, each)) for name, each in fields.items()}

@@ -53,16 +53,20 @@ def rounded(value: float, place: int) -> str:
     return f"{value:,.{max(-place, 0)}f}"
 
 
-def side_by_side(figures: Sequence[Estimate], *, percent: bool = False) -> list[list[str]]:
+def side_by_side(
+    figures: Sequence[Estimate], *, percent: bool = False, apart: bool = True
+) -> list[list[str]]:
     """Return [estimate, low, high] as texts for each figure.
 
     Each is rounded as the first is, unless its own precision differs by two digits or more.
-    Estimates that would then look the same get more digits.
+    With `apart`, estimates that would then look the same get more digits.
     """
     if percent:
         figures = [Estimate(*(100 * end for end in vars(one).values())) for one in figures]
     first = last_place(figures[0])
-    common = place_apart([one.estimate for one in figures], min(first, 0) if percent else first)
+    common = min(first, 0) if percent else first
+    if apart:
+        common = place_apart([one.estimate for one in figures], common)
     written = []
     for one in figures:
         own = last_place(one)

@@ -79,9 +79,11 @@ def forecast(across: Across) -> str:
     )
 
 
-def figures(site: pd.Series) -> list[list[str]]:
+def figures(site: pd.Series, *, apart: bool = True) -> list[list[str]]:
     """Return [estimate, low, high] as texts for a site's error, before and after updating."""
-    return side_by_side([from_columns(name, site) for name in ("source_only", "updated")])
+    return side_by_side(
+        [from_columns(name, site) for name in ("source_only", "updated")], apart=apart
+    )
 
 
 def as_text(across: Across) -> str:
@@ -89,10 +91,12 @@ def as_text(across: Across) -> str:
     sites = across.table
     whole = across.new_site
     shown = sites.loc[sorted(sites.nlargest(_MOST_SITES, "rows").index)]
-    for intervals in (True, False):  # the first layout that fits
+    # The first layout that fits. An interval matters more than a further digit.
+    for intervals, apart in ((True, True), (True, False), (False, True)):
         rows = [["Site", "Rows", "Others' model", "Updated", "Borrow?", "Update?"]]
         for _, site in shown.iterrows():
-            errors = (with_interval(ends, ", ") if intervals else ends[0] for ends in figures(site))
+            each = figures(site, apart=apart)
+            errors = (with_interval(ends, ", ") if intervals else ends[0] for ends in each)
             name = phrases.short(site["site"], 20)
             if site["note"]:
                 name += " *"
