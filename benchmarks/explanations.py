@@ -1,10 +1,9 @@
 """Simulations of the advice, the importance and the path's bias and variance.
 
-python benchmarks/explanations.py [advice] [importance] [path] [cost] [--repeats 100]
+python benchmarks/explanations.py [advice] [importance] [path] [--repeats 100]
 """
 
 import argparse
-import time
 import warnings
 from unittest.mock import patch
 
@@ -14,7 +13,6 @@ from accuracy import estimator_for
 from scipy.special import expit
 
 from lautum import LautumWarning
-from lautum.api import training
 from lautum.assessment import figures
 
 TASKS = ("regression", "binary", "count")
@@ -99,32 +97,8 @@ def spy(weights, table=figures.path_table):
     return noting
 
 
-def cost(repeats, rng):
-    """The share of a default fit's time that goes to explaining it."""
-    spent = []
-
-    def timed(function):
-        def run(*arguments):
-            start = time.process_time()
-            found = function(*arguments)
-            spent.append(time.process_time() - start)
-            return found
-
-        return run
-
-    for task in TASKS:
-        spent.clear()
-        with (
-            patch.object(training, "explained", timed(training.explained)),
-            patch.object(figures, "threshold_table", timed(figures.threshold_table)),
-            patch.object(figures, "Guess", timed(figures.Guess)),
-        ):
-            timed(assessed)(task, 80, rng, lambda X, own: np.sin(2 * X) @ SLOPES, "auto", 3000)
-        yield {"task": task, "added": sum(spent[:-1]) / (spent[-1] - sum(spent[:-1]))}
-
-
 def main():
-    parts = {part.__name__: part for part in (advice, importance, path, cost)}
+    parts = {part.__name__: part for part in (advice, importance, path)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
     parser.add_argument("--repeats", type=int, default=100)
