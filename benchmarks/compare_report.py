@@ -5,7 +5,6 @@ import pandas as pd
 import suite
 from accuracy_report import cell_ratios, markdown
 from scipy import stats
-from tables import SET_ASIDE
 
 BEST = "the best of them in each cell, in hindsight"
 DRAW = ["dataset", "target", "m", "index"]
@@ -13,18 +12,13 @@ DRAW = ["dataset", "target", "m", "index"]
 
 def report(ours):
     ratios = cell_ratios(ours, peer_records(ours))
-    parts = {"all tables": ours, "set aside from tuning": ours[ours.dataset.isin(SET_ASIDE)]}
-    summary = {
-        f"{name} ({part.dataset.nunique()})": headline(part)
-        for name, part in parts.items()
-        if len(part)
-    }
+    summary = {f"{ours.dataset.nunique()} tables": headline(ours)}
     return "\n".join(
         [
             f"{len(ours)} draws of {len(ratios)} cells, each a table, a target and a number of its "
             "rows.\nBelow 1, Lautum is better. Brackets hold a 95% interval over tables.\n",
             markdown(pd.DataFrame(summary).rename_axis("")),
-            "Lautum's test loss over each peer's, by table. Those set aside have a star.\n",
+            "Lautum's test loss over each peer's, by table.\n",
             markdown(by_table(ratios)),
             "CPU time of a fit on one thread. Lautum's includes its assessment, "
             "and a peer's its tuning.\n",
@@ -67,9 +61,7 @@ def with_interval(ratios):
 def by_table(ratios):
     ratios = ratios.assign(**{"best in each cell": ratios.max(axis=1)})
     table = ratios.groupby("dataset").agg(suite.score)
-    return table.rename(lambda name: f"{name} \\*" if name in SET_ASIDE else name).rename_axis(
-        "table"
-    )
+    return table.rename_axis("table")
 
 
 def times(ours):
