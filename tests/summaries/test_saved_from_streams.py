@@ -140,7 +140,7 @@ def little_memory(monkeypatch):
     """Let few rows fit, keep the large trees whatever they earn, and spare the slow parts."""
     monkeypatch.setattr(capacity, "surely_fit", lambda *_: False)
     monkeypatch.setattr(capacity, "rows_that_fit", lambda *_: 6600)
-    monkeypatch.setattr(source_models, "_validated", lambda kinds, usual, *_: (usual, None, None))
+    monkeypatch.setattr(source_models, "_stacked", lambda kinds, usual, *_: (usual, None))
     monkeypatch.setattr(source_models, "fit_source_residuals", lambda *_: None)
     monkeypatch.setattr(source_models, "_held_out_metrics", lambda *_: None)
     kinds = [kind for kind in members.KINDS if kind.is_base or kind is GrowingTreesMember]
