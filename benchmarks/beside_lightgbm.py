@@ -45,7 +45,7 @@ def in_new_process(code):
     return seconds(lambda: subprocess.run([sys.executable, "-c", code], check=True), 3, children)
 
 
-def ratios(draw, first_stage, loading):
+def ratios(draw, first_stage):
     ours = lautum.TransferRegressor(target_domain=draw.target, first_stage=first_stage, n_jobs=1)
     theirs = LGBMRegressor(n_estimators=300, learning_rate=0.05, n_jobs=1, verbose=-1)
     batch = draw.X_test.sample(BATCH, replace=True, random_state=0, ignore_index=True)
@@ -64,14 +64,11 @@ def ratios(draw, first_stage, loading):
         own, peers = batch[:rows], typed[:rows]
         found[name] = seconds(lambda own=own: ours.predict(own), repeats)
         found[name] /= seconds(lambda peers=peers: theirs.predict(peers), repeats)
-    if loading:
-        with tempfile.TemporaryDirectory() as folder:
-            ours.save(own := f"{folder}/model.lautum")
-            theirs.booster_.save_model(peers := f"{folder}/model.txt")
-            found["load"] = in_new_process(f"import lautum; lautum.load({own!r})")
-            found["load"] /= in_new_process(
-                f"import lightgbm; lightgbm.Booster(model_file={peers!r})"
-            )
+    with tempfile.TemporaryDirectory() as folder:
+        ours.save(own := f"{folder}/model.lautum")
+        theirs.booster_.save_model(peers := f"{folder}/model.txt")
+        found["load"] = in_new_process(f"import lautum; lautum.load({own!r})")
+        found["load"] /= in_new_process(f"import lightgbm; lightgbm.Booster(model_file={peers!r})")
     ours.set_params(n_jobs=2)
     found["two cores"] = seconds(fit, clock=time.perf_counter) / wall
     return found | {"LightGBM's seconds": peer_fit}
@@ -109,9 +106,7 @@ if __name__ == "__main__":
         lautum.TransferRegressor(target_domain=warm.target).fit(
             warm.X[-400:], warm.y[-400:], sample_domain=warm.domain[-400:]
         )
-        table = pd.DataFrame(
-            {one.dataset: ratios(one, given.first_stage, one is draws[0]) for one in draws}
-        ).T
+        table = pd.DataFrame({one.dataset: ratios(one, given.first_stage) for one in draws}).T
         table.loc["geometric mean"] = np.exp(np.log(table).mean())
         print(table.round(2).to_string(na_rep=""))
         print(f"fit_sites, for ten times the sites: {sites_growth(given.first_stage):.1f}")

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
-from sklearn.neighbors import NearestNeighbors
 
 from lautum.data.detectors.sampling import quantiles, some
 from lautum.support.arrays import Array
@@ -45,6 +44,8 @@ def near_repeats(coded: Array, is_number: Array) -> Array | None:
         return None
     scaled = np.nan_to_num((values - middle)[:, varied] / (high - low)[varied]).clip(-10, 10)
     count = min(_LARGEST_GROUP, len(coded) // 5) + 1  # the nearest is the row itself
+    from sklearn.neighbors import NearestNeighbors  # slow to import, and only a fit needs it
+
     search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(scaled)
     distances, _ = search.kneighbors(some(scaled, 64))
     leaps = distances[:, 2:] > _LEAP * distances[:, 1:-1]
