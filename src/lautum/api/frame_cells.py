@@ -20,7 +20,7 @@ from lautum.files.cells.conversion import convert
 from lautum.files.cells.dialect import Dialect
 from lautum.files.cells.numbers import read_numbers
 from lautum.files.cells.zones import LOCAL
-from lautum.files.missing_values import MissingMarks, is_missing_mark
+from lautum.files.missing_values import MissingMarks
 from lautum.files.options import ColumnType, ReadOptions, Schema
 from lautum.files.source import Block, Source, is_text
 from lautum.outcomes.tasks import Task
@@ -28,6 +28,7 @@ from lautum.rows import Labels
 from lautum.sources.summaries.parts import FramePart
 from lautum.support.errors import listed
 from lautum.support.findings import Finding
+from lautum.support.missing_marks import is_missing_mark
 from lautum.support.names import NameIndex
 
 _REMEDY = (

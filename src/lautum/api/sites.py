@@ -88,15 +88,17 @@ class SiteFits(CopiedWhole):
 
         The columns are in the order of `new_site_model.classes_`.
         """
+        X = from_records(X)
         classes = pd.Index(self.new_site_model.classes_)
-        found = np.zeros((length(from_records(X)), len(classes)))
+        found = np.zeros((length(X), len(classes)))
         for rows, model, own, _ in self._each(X, sample_domain, {}):
             found[np.ix_(rows, classes.get_indexer(model.classes_))] = model.predict_proba(own)
         return found
 
     def predict_survival(self, X: Any, times: Any, *, sample_domain: Any = None) -> Array:
         """Return survival probabilities by each row's site's model, (rows, times)."""
-        found = np.empty((length(from_records(X)), np.size(times)))
+        X = from_records(X)
+        found = np.empty((length(X), np.size(times)))
         for rows, model, own, _ in self._each(X, sample_domain, {}):
             found[rows] = model.predict_survival(own, times)
         return found
@@ -110,8 +112,9 @@ class SiteFits(CopiedWhole):
         def causes_of(model: TransferEstimator) -> pd.Index:
             return pd.Index([0] if model.causes_ is None else model.causes_)
 
+        X = from_records(X)
         causes = causes_of(self.new_site_model)
-        found = np.zeros((length(from_records(X)), len(causes), np.size(times)))
+        found = np.zeros((length(X), len(causes), np.size(times)))
         for rows, model, own, _ in self._each(X, sample_domain, {}):
             places = np.ix_(rows, causes.get_indexer(causes_of(model)))
             found[places] = model.predict_incidence(own, times)

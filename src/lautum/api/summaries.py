@@ -18,7 +18,7 @@ from lautum.api.results import LearnedSources, SourceSummary, public
 from lautum.api.streams import summarize_stream
 from lautum.data.frames import as_frame, as_series, misaligned
 from lautum.data.prepare import label_series
-from lautum.features.columns import RowNamer, as_text, by_position
+from lautum.features.columns import RowNamer, by_position, optional_text
 from lautum.files.cells.zones import zones_in
 from lautum.files.options import ReadOptions, Selection
 from lautum.files.streaming import TableStream
@@ -142,7 +142,7 @@ def summarize(
         return LearnedSources(taught.sources.parts)
     if is_path:
         names = labels.columns
-        event = _text(pos_label) or _text(censored)
+        event = optional_text(pos_label) or optional_text(censored)
         selection = Selection(
             required=[*names.values(), *beside],
             categories=declared.read_as(names, "category"),
@@ -176,8 +176,8 @@ def _from_path(
         group=y.columns.get(GROUPS),
         exposure=exposure,
         horizon=request.horizon,
-        positive=_text(request.pos_label),
-        censored=_text(request.censored),
+        positive=optional_text(request.pos_label),
+        censored=optional_text(request.censored),
         order=request.order,
         weight=weights,
         keep=request.keep_columns,
@@ -268,10 +268,6 @@ def _over_table(
             f"X holds the label {label!r} itself. Drop it from X, or pass its name as y."
         )
     return passes, replace(request, label=label, width=len(frame.columns), named=named, zones=zones)
-
-
-def _text(value: Any) -> str | None:
-    return None if value is None else as_text([value])[0]
 
 
 def _same(column: Any, labels: Any) -> bool:

@@ -150,6 +150,11 @@ def as_text(values: Collection[object]) -> list[str]:
     ]
 
 
+def optional_text(value: object) -> str | None:
+    """Return one category as `as_text` does, or None for None."""
+    return None if value is None else as_text([value])[0]
+
+
 def as_numbers(values: pd.Series) -> Array:
     """Return the values as floats, with durations in days, and NaN for anything else."""
     if _is_duration(values):

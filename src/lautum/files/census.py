@@ -9,10 +9,10 @@ import pyarrow as pa
 from lautum.features.categories import MOST_CATEGORIES
 from lautum.files.cells.dates import is_date
 from lautum.files.cells.numbers import distinct_cells, read_number
-from lautum.files.missing_values import is_missing_mark
 from lautum.files.source import Block, is_text
 from lautum.files.strata import FileStrata, Site, cell_texts, is_nonzero
 from lautum.support.limits import MAX_CLASSES
+from lautum.support.missing_marks import is_missing_mark
 
 
 @dataclass

@@ -15,9 +15,10 @@ from lautum.files.cells.dialect import Dialect
 from lautum.files.cells.numbers import Mark, read_number
 from lautum.files.copies import CellForm, as_texts, as_values
 from lautum.files.header.names import Header
-from lautum.files.missing_values import MissingMarks, is_missing_mark
+from lautum.files.missing_values import MissingMarks
 from lautum.files.options import ReadOptions
 from lautum.files.source import Block, ShownNumber, Source
+from lautum.support.missing_marks import is_missing_mark
 
 # Digits that a number would not give back: 007, +4930123, 12E3, or more than a sheet holds.
 _CODE = re.compile(r"0\d+|\+\d{7,}|\d+[eE]\d+|\d{16,}")

@@ -1,23 +1,11 @@
-"""The words that stand for a missing value."""
+"""Which cells of one column are missing values."""
 
 from lautum.files.options import ColumnType
+from lautum.support.missing_marks import MISSING_MARKS
 from lautum.support.names import fold
 
-# Matched as written, since `Na` is sodium and `Nan` is a name. `None` is a real category.
-MISSING_MARKS = frozenset(
-    [
-        *("", "?", "-", "\N{EN DASH}", "\N{EM DASH}", "--", "\\N"),
-        *("NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "<NA>"),
-        *("NaN", "nan", "NAN", "NaT", "NULL", "null"),
-        *("#N/A", "#n/a", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
-    ]
-)
 # Among numbers or dates, case cannot matter, and a lone point is SAS's and Stata's missing value.
 _MARKS_AMONG_VALUES = frozenset(fold(mark) for mark in MISSING_MARKS) | {"."}
-
-
-def is_missing_mark(cell: str) -> bool:
-    return cell.strip() in MISSING_MARKS
 
 
 class MissingMarks:

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from lautum.files.cells.dates import is_date
 from lautum.files.cells.numbers import read_number
-from lautum.files.missing_values import is_missing_mark
 from lautum.files.paths import PathLike, list_files
+from lautum.support.missing_marks import is_missing_mark
 
 _MISSING = "__HIVE_DEFAULT_PARTITION__"
 

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from lautum.engine.losses import HAZARD, LINKS
-from lautum.features.columns import RowNamer, as_text, factorise
+from lautum.features.columns import RowNamer, as_text, factorise, optional_text
 from lautum.features.trees import Objective
 from lautum.outcomes import event_codes as codes
 from lautum.outcomes.baseline import (
@@ -58,7 +58,7 @@ class Survival(TimeToEvent):
         return classes is None
 
     def about(self, positive: Any) -> Self:
-        return replace(self, event_value=_text(positive))
+        return replace(self, event_value=optional_text(positive))
 
     def split(self, y: Any) -> Labels:
         return Labels(follow_up_columns(y))
@@ -72,7 +72,9 @@ class Survival(TimeToEvent):
         return coded.with_columns(entry=read_entries(y["entry"], times, labelled, name_row))
 
     def for_reading(self, positive: Any, censored: Any = None) -> Self:
-        return replace(self, event_value=_text(positive), censored_value=_text(censored))
+        return replace(
+            self, event_value=optional_text(positive), censored_value=optional_text(censored)
+        )
 
     def reading_notes(self, y: pd.Series) -> list[Finding]:
         if (causes := codes.causes_in(y, self.censored_value, ())) is not None:
@@ -273,7 +275,3 @@ class Survival(TimeToEvent):
 
     def _source_shape(self, rows: Rows, scores: Array) -> Baseline:
         return source_shape(self.baseline, rows, scores[:, 0])
-
-
-def _text(value: Any) -> str | None:
-    return None if value is None else as_text([value])[0]

@@ -8,10 +8,10 @@ import pandas as pd
 
 from lautum.features.columns import Column
 from lautum.support.arrays import Array
+from lautum.support.missing_marks import is_missing_mark
 
 MOST_ROWS = 200
 _NUMBERS = (float, int, bool, np.float64, np.int64)
-_MARKS = {"", "-", "?", ".", "na", "n/a", "nan", "none", "null"}  # a reader may call them missing
 
 
 class PlainCells:
@@ -26,7 +26,7 @@ class PlainCells:
                 self.codes[i] = None
             elif column.kind == "category" and i not in skipped:
                 named = enumerate(column.categories)
-                self.codes[i] = {text: float(j) for j, text in named if text.lower() not in _MARKS}
+                self.codes[i] = {text: float(j) for j, text in named if not is_missing_mark(text)}
 
     def code(self, frame: pd.DataFrame) -> tuple[Array, list[int]]:
         """Return the matrix of codes, and the places of the columns that are yet to be filled."""

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from lautum.features.columns import Column, as_text
-from lautum.files.missing_values import is_missing_mark
 from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
 from lautum.files.partitions import folder_files
 from lautum.files.reading import read_header
@@ -21,6 +20,7 @@ from lautum.rows import Rows
 from lautum.storage.models import SavedModel
 from lautum.support.errors import InputError, listed
 from lautum.support.findings import Finding
+from lautum.support.missing_marks import is_missing_mark
 from lautum.support.names import (
     NameIndex,
     all_numbers,

@@ -21,10 +21,11 @@ from lautum.files.cells.option_lists import are_no_decimals, option_lists
 from lautum.files.cells.padded_codes import PADDED, are_codes, has_padding
 from lautum.files.cells.real_categories import settle_real_categories
 from lautum.files.cells.zones import stored_times
-from lautum.files.missing_values import MissingMarks, is_missing_mark
+from lautum.files.missing_values import MissingMarks
 from lautum.files.source import Lines, Mask, mask
 from lautum.support.errors import InputError
 from lautum.support.findings import Cell
+from lautum.support.missing_marks import is_missing_mark
 from lautum.support.names import quote, shell_word
 
 _BAND = r"^\s*\d+ ?(-|\x{2013}|to) ?\d+\s*$"

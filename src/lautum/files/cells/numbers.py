@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from lautum.files.missing_values import MISSING_MARKS, MissingMarks
+from lautum.files.missing_values import MissingMarks
 from lautum.files.source import Mask, mask
+from lautum.support.missing_marks import MISSING_MARKS
 
 
 class Mark(IntEnum):

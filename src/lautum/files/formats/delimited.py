@@ -15,11 +15,11 @@ from lautum.files.formats.decoding import TextFile, check_unpacked_size, is_gzip
 from lautum.files.formats.splitting import CLOSED, Record, Splitter
 from lautum.files.header.comments import starts_with_hash
 from lautum.files.header.layout import SAMPLE_ROWS, Row, find_layout
-from lautum.files.missing_values import is_missing_mark
 from lautum.files.options import ReadOptions
 from lautum.files.source import Block, Heading, Source
 from lautum.support.errors import InputError
 from lautum.support.limits import MAX_FIELD_CHARACTERS, MAX_LINE_CHARACTERS
+from lautum.support.missing_marks import is_missing_mark
 from lautum.support.names import counted
 
 # In order of preference at a tie: commas also turn up inside numbers and sentences.

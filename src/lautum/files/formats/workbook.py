@@ -27,12 +27,12 @@ from lautum.files.formats.sheet_marks import (
     unsaved_formulas,
 )
 from lautum.files.header.layout import Row, find_layout
-from lautum.files.missing_values import is_missing_mark
 from lautum.files.options import ReadOptions
 from lautum.files.source import Block, Heading, ShownNumber, Source, number_text
 from lautum.support.errors import InputError, listed, nearest
 from lautum.support.findings import Finding
 from lautum.support.limits import MAX_SHEET_CELLS
+from lautum.support.missing_marks import is_missing_mark
 from lautum.support.names import NameIndex, positional_name, shell_word
 
 WORKBOOK_START = b"PK\x03\x04"

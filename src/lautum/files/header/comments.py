@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lautum.files.cells.dates import is_date
 from lautum.files.cells.numbers import read_number
-from lautum.files.missing_values import is_missing_mark
+from lautum.support.missing_marks import is_missing_mark
 
 Cells = Sequence[str]
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from lautum.files.cells.numbers import read_number
 from lautum.files.header.comments import count_comments, is_value, starts_with_hash
-from lautum.files.missing_values import is_missing_mark
 from lautum.files.source import Source
 from lautum.support.errors import InputError
 from lautum.support.findings import Cell, Finding
 from lautum.support.limits import MAX_FIELD_CHARACTERS
+from lautum.support.missing_marks import is_missing_mark
 from lautum.support.names import counted, fold, one_spelling, quote
 
 SAMPLE_ROWS = 100
