@@ -5,7 +5,10 @@ import decimal
 import enum
 import json
 import pickle
+import subprocess
+import sys
 from dataclasses import fields
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -216,3 +219,11 @@ def test_plain_values_round_trip_through_strict_json(value):
     )
     with np.printoptions(floatmode="unique"):
         assert repr(back) == repr(value)
+
+
+def test_loading_imports_none_of_the_code_that_only_fits_or_explains():
+    sample = Path(__file__).parent / "format_3" / "trees.lautum"
+    code = "import sys, lautum; lautum.load(sys.argv[1]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code, sample], text=True).split()
+    assert "lautum.predicting.predictor" in loaded
+    assert not {"lautum.api.training", "lautum.fitting.fit", "lautum.explaining"} & set(loaded)

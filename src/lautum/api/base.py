@@ -5,7 +5,7 @@ import traceback
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,14 +14,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from lautum.api import results
-from lautum.api.evaluating import evaluated, with_named_columns
-from lautum.api.explanations import explanation
-from lautum.api.frame_cells import read_new_rows
 from lautum.api.given import Given
 from lautum.api.parameters import Parameters
 from lautum.api.pickling import pickled_state
 from lautum.api.saving import save_estimator
-from lautum.api.training import Training
 from lautum.assessment.result import Assessment
 from lautum.data.frames import misaligned
 from lautum.fitting.model import Prediction
@@ -36,6 +32,10 @@ from lautum.support.arrays import Array
 from lautum.support.copying import CopiedWhole
 from lautum.support.errors import InputError, LautumWarning, checked_level
 from lautum.support.findings import Finding, warn_of
+
+# What fits, explains, evaluates or parses text is imported on first use, for a quick `load`.
+if TYPE_CHECKING:
+    from lautum.api.training import Training
 
 
 class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
@@ -109,6 +109,8 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         scale. With many classes it is of the likeliest, and with causes of `pos_label`. An
         `exposure` that is no column of X is part of the baseline; without one, this explains rates.
         """
+        from lautum.api.explanations import explanation
+
         self._check_fitted()
         warn_of(misaligned(X=X, exposure=exposure), 1)
         return explanation(self._predictor, self.assessment_, X, exposure, self._rows)
@@ -129,6 +131,8 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         of other domains than the target are left out. The shift is measured from the target's rows,
         or from the sources' if this is their model unchanged.
         """
+        from lautum.api.evaluating import evaluated, with_named_columns
+
         self._check_fitted()
         given = Given(X, self._labels(y), sample_domain, groups, (), exposure, sample_weight)
         given = with_named_columns(given, self._predictor.signature)
@@ -210,6 +214,8 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
 
     def _read(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return the frame with its text columns parsed as at fit, and issue any warnings."""
+        from lautum.api.frame_cells import read_new_rows
+
         schema = self._reading["schema"] if self._reading else {}
         read = read_new_rows(frame, schema, self._predictor.model.columns)
         warn_of(read.warnings, 5)
@@ -285,7 +291,9 @@ def learn_sources(
     return training.learned, left_out
 
 
-def _training(estimator: TransferEstimator, given: Given) -> Training:
+def _training(estimator: TransferEstimator, given: Given) -> "Training":
+    from lautum.api.training import Training
+
     given = replace(given, summaries=as_summaries(given.summaries, tabular=True))
     outcome = estimator._outcome(given)
     parameters = estimator.get_params(deep=False)

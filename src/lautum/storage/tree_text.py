@@ -4,14 +4,17 @@ The full text has each column's exact least and greatest value, and the rows in 
 LightGBM trusts it: a wrong child or column would be read out of bounds, or loop for ever.
 """
 
-import math
 import re
+from collections.abc import Sequence
+
+import numpy as np
 
 from lautum.features.trees import Fields, text_blocks, tree_text
 from lautum.storage.records import require
+from lautum.support.arrays import Array
 
-_NUMBER = re.compile(r"-?(\d{1,30}(\.\d{1,30})?(e[-+]?\d{1,3})?|inf)", re.ASCII)
-_WHOLE = re.compile(r"-?\d{1,10}", re.ASCII)
+_NUMBER = r"-?(?:\d{1,30}(?:\.\d{1,30})?(?:e[-+]?\d{1,3})?|inf)"
+_WHOLE = r"-?\d{1,10}"
 _SPLITS = ("split_feature", "threshold", "decision_type", "left_child", "right_child")
 _CATEGORIES = ("cat_boundaries", "cat_threshold")
 _FAULT = "a tree is malformed"
@@ -22,15 +25,16 @@ def bare_text(text: str) -> str:
     head, trees = text_blocks(text)
     columns, outputs = text_shape(text)
     require(trees and len(trees) % outputs == 0, _FAULT)
-    checked = [{name: tree[name] for name in _checked(tree, columns)} for tree in trees]
-    return tree_text(columns, outputs, checked, is_averaged="average_output" in head)
+    _check(trees, columns)
+    bare = [{name: tree[name] for name in _predicting(tree)} for tree in trees]
+    return tree_text(columns, outputs, bare, is_averaged="average_output" in head)
 
 
 def text_shape(text: str) -> tuple[int, int]:
     """Return how many columns the trees take, and how many outputs they give."""
     head = text_blocks(text.partition("\nTree=")[0])[0]
-    (last,) = _whole(head, "max_feature_idx", 1)
-    (outputs,) = _whole(head, "num_class", 1)
+    last = _whole([head], "max_feature_idx", 1).item()
+    outputs = _whole([head], "num_class", 1).item()
     require(len(head.get("feature_names", "").split()) == last + 1 > 0 and outputs > 0, _FAULT)
     return last + 1, outputs
 
@@ -41,48 +45,77 @@ def split_counts(text: str) -> tuple[int, int]:
     return len(trees), sum(int(tree["num_leaves"]) - 1 for tree in trees)
 
 
-def _checked(tree: Fields, columns: int) -> list[str]:
-    """Return the names of the tree's fields that predict. Refuse a malformed tree."""
-    (leaves,) = _whole(tree, "num_leaves", 1)
-    (sets,) = _whole(tree, "num_cat", 1)
-    require(leaves > 0 and 0 <= sets < leaves and tree.get("is_linear", "0") == "0", _FAULT)
-    require(all(map(math.isfinite, _numbers(tree, "leaf_value", leaves))), _FAULT)
-    if leaves == 1:
-        return ["num_leaves", "num_cat", "leaf_value"]
+def _predicting(tree: Fields) -> tuple[str, ...]:
+    """Return the names of the tree's fields that predict."""
+    splits = _SPLITS if int(tree["num_leaves"]) > 1 else ()
+    categories = _CATEGORIES if int(tree["num_cat"]) else ()
+    return ("num_leaves", "num_cat", *splits, "leaf_value", *categories)
+
+
+def _check(trees: Sequence[Fields], columns: int) -> None:
+    """Refuse a malformed tree. A field is read for all the trees at once, for a quick load."""
+    leaves = _whole(trees, "num_leaves", 1)
+    sets = _whole(trees, "num_cat", 1)
+    require(((sets >= 0) & (sets < leaves)).all(), _FAULT)
+    require(all(tree.get("is_linear", "0") == "0" for tree in trees), _FAULT)
+    require(np.isfinite(_numbers(trees, "leaf_value", leaves)).all(), _FAULT)
 
     splits = leaves - 1
-    left, right = (_whole(tree, side, splits) for side in ("left_child", "right_child"))
-    # Each leaf (negative) and each split but the root has one parent, so every walk ends.
-    require(sorted(left + right) == [*range(-leaves, 0), *range(1, splits)], _FAULT)
-    require(all(0 <= i < columns for i in _whole(tree, "split_feature", splits)), _FAULT)
-    decisions = _whole(tree, "decision_type", splits)
-    thresholds = _numbers(tree, "threshold", splits)
-    for decision, threshold in zip(decisions, thresholds, strict=True):
-        # An odd decision is on a category, and its threshold picks one of the tree's sets.
-        require(0 <= decision < 12 and (decision % 2 == 0 or 0 <= threshold <= sets - 1), _FAULT)
-    if sets:
-        bounds = _whole(tree, "cat_boundaries", sets + 1)
-        require(bounds[0] == 0 and bounds == sorted(bounds), _FAULT)
-        require(
-            all(0 <= bits < 2**32 for bits in _whole(tree, "cat_threshold", bounds[-1])), _FAULT
-        )
-    return ["num_leaves", "num_cat", *_SPLITS, "leaf_value", *(_CATEGORIES if sets else ())]
+    _check_children(trees, leaves)
+    features = _whole(trees, "split_feature", splits)
+    require(((features >= 0) & (features < columns)).all(), _FAULT)
+    decisions = _whole(trees, "decision_type", splits)
+    require(((decisions >= 0) & (decisions < 12)).all(), _FAULT)
+    # An odd decision is on a category, and its threshold picks one of the tree's sets.
+    thresholds = _numbers(trees, "threshold", splits)
+    picks_a_set = (thresholds >= 0) & (thresholds <= np.repeat(sets, splits) - 1)
+    require(picks_a_set[decisions % 2 == 1].all(), _FAULT)
+    _check_sets([tree for tree, count in zip(trees, sets, strict=True) if count], sets[sets > 0])
 
 
-def _whole(fields: Fields, name: str, count: int) -> list[int]:
-    """Return a field's `count` whole numbers."""
-    return [int(word) for word in _words(fields, name, count, _WHOLE)]
+def _check_children(trees: Sequence[Fields], leaves: Array) -> None:
+    """Require one parent of each leaf (negative) and split but the root, so every walk ends."""
+    splits = leaves - 1
+    children = np.array([_whole(trees, side, splits) for side in ("left_child", "right_child")])
+    size = np.repeat(leaves, splits)
+    require(((children >= -size) & (children < size - 1) & (children != 0)).all(), _FAULT)
+    roots = np.cumsum(leaves + splits) - splits  # among the nodes of all the trees
+    parents = np.bincount((np.repeat(roots, splits) + children).ravel())
+    require((parents <= 1).all(), _FAULT)
 
 
-def _numbers(fields: Fields, name: str, count: int) -> list[float]:
-    """Return a field's `count` real numbers. Only "inf" may be infinite."""
-    words = _words(fields, name, count, _NUMBER)
-    require(all(math.isfinite(float(word)) or word.endswith("inf") for word in words), _FAULT)
-    return [float(word) for word in words]
+def _check_sets(trees: Sequence[Fields], sets: Array) -> None:
+    """Require that each tree's sets of categories are runs of its 32-bit words, in order."""
+    bounds = _whole(trees, "cat_boundaries", sets + 1)
+    lasts = np.cumsum(sets + 1) - 1
+    rises = np.delete(np.diff(bounds), lasts[:-1])
+    require(not bounds[lasts - sets].any() and (rises >= 0).all(), _FAULT)
+    require(bounds[lasts].all(), _FAULT)
+    bits = _whole(trees, "cat_threshold", bounds[lasts])
+    require(((bits >= 0) & (bits < 2**32)).all(), _FAULT)
 
 
-def _words(fields: Fields, name: str, count: int, form: re.Pattern[str]) -> list[str]:
-    """Return a field's words, which must number `count` and each match `form`."""
-    words = fields.get(name, "").split(" ")
-    require(len(words) == count and all(map(form.fullmatch, words)), _FAULT)
-    return words
+def _whole(blocks: Sequence[Fields], name: str, counts: Array | int) -> Array:
+    """Return the whole numbers of a field, block after block."""
+    return np.fromstring(_joined(blocks, name, counts, _WHOLE), np.int64, sep=" ")
+
+
+def _numbers(blocks: Sequence[Fields], name: str, counts: Array) -> Array:
+    """Return the real numbers of a field, block after block. Only "inf" may be infinite."""
+    text = _joined(blocks, name, counts, _NUMBER)
+    numbers = np.fromstring(text, sep=" ")
+    require(np.isinf(numbers).sum() == text.count("inf"), _FAULT)
+    return numbers
+
+
+def _joined(blocks: Sequence[Fields], name: str, counts: Array | int, form: str) -> str:
+    """Return a field's words, which must match `form` and number `counts` in each block.
+
+    A block that is to have none is not read.
+    """
+    each = zip(blocks, np.broadcast_to(counts, len(blocks)).tolist(), strict=True)
+    fields = [(block.get(name, ""), count) for block, count in each if count]
+    require(all(field.count(" ") + 1 == count for field, count in fields), _FAULT)
+    text = " ".join(field for field, _ in fields)
+    require(not (fields and re.search(f" (?!{form} |\\Z)", f" {text} ", re.ASCII)), _FAULT)
+    return text
