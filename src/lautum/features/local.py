@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import eigh
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.utils.extmath import randomized_svd
 
@@ -91,7 +90,7 @@ def fit_local(encoder: Encoder, coded: Array, labels: int, reach: Array, seed: i
     """
     anchors = _synthetic_rows(encoder, coded[:4000], np.random.default_rng(seed)).astype(np.float32)
     kernel = np.exp(-squareform(pdist(anchors * reach, "cityblock")))
-    values, vectors = eigh(kernel, driver="evd", overwrite_a=True, check_finite=False)
+    values, vectors = np.linalg.eigh(kernel)  # SciPy's would hold Python's lock
     count = min(tuning.FUNCTIONS_A_ROW * labels, _MOST_FUNCTIONS)
     kept = np.flatnonzero(values > 1e-6 * values[-1])[-count:]
     functions = (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)

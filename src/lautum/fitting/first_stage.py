@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from lautum.sources.differences.site_metrics import SourceOnlyMetrics
 from lautum.sources.linear.moments import Quadratic
 from lautum.sources.pooling.pool import Sources
 from lautum.support.arrays import Array
+from lautum.support.threads import in_parallel
 
 
 class Start(NamedTuple):
@@ -44,6 +46,7 @@ class FirstStage:
     is_linear: ClassVar[bool] = False  # then the model is a table of coefficients
     free_map: ClassVar[str | None] = None  # a map on whose features whole heads are trained
     can_restage = True  # whether it can predict rows with one column changed
+    threads = 1
     fitted: Any = None  # the user's own, if any
     estimator: Any = None  # the same as it predicts and is saved
     cross_validation: SiteCrossValidation | None = None
@@ -78,6 +81,7 @@ class FirstStage:
         """Learn from the sources. `data` still has their rows, where they came as rows."""
         self.sources = sources
         self.seed = settings.seed
+        self.threads = settings.threads
         if sources and (site := sources.of_rows) and site.source_models:
             self.cross_validation = site.source_models.cross_validation
             if self.cross_validation and not site.conversion.changes_nothing:
@@ -93,10 +97,11 @@ class FirstStage:
         maps: dict[str, FeatureMap] = {"target": own, **self.source_maps()}
         if own.width:
             # The target-only baseline must owe nothing to the sources, so it has its own features.
-            maps["local"] = self.local(own, rows, distance_weights(own, rows.inputs))
+            reaches = {"local": distance_weights(own, rows.inputs)}
             if self.has_model():
-                reach = distance_weights(own, rows.inputs, self.relevance())
-                maps["correction"] = self.local(own, rows, reach)
+                reaches["correction"] = distance_weights(own, rows.inputs, self.relevance())
+            bases = in_parallel(partial(self.local, own, rows), [*reaches.values()], self.threads)
+            maps.update(zip(reaches, bases, strict=True))
         return maps
 
     def local(self, encoder: Encoder, rows: Rows, reach: Array) -> LocalBasis:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +24,7 @@ from lautum.sources.members.trees import TreesMember
 from lautum.sources.source_residuals import SourceResiduals, fit_source_residuals
 from lautum.support.arrays import Array
 from lautum.support.progress import progress
-from lautum.support.threads import in_background
+from lautum.support.threads import in_background, side_by_side
 
 _DESCRIBED_CELLS = 500_000
 _STACKED_ROWS = 40_000
@@ -72,26 +71,26 @@ def fit_source_models(data: SourceData, options: FitOptions) -> SourceModels:
             weights, raw = _stacked(kinds, weights, data, as_new, sample, rng)
         advance(1)
 
-        def shown() -> tuple[SiteCrossValidation | None, SourceResiduals | None]:
-            """Return what the left-out predictions show."""
+        def validated() -> SiteCrossValidation | None:
             if raw is None or trees is None:
-                return None, None
-            found = cross_validate(work.outcome, sample, raw, encoder, trees.relevance, rng)
-            return found, fit_source_residuals(work, sample, raw)
+                return None
+            return cross_validate(work.outcome, sample, raw, encoder, trees.relevance, rng)
 
-        fitted = []
-        with in_background(call, [shown], work.threads) as result_of:
+        def fitted() -> SourceModels:
+            found = []
             for kind, weight in zip(kinds, weights, strict=True):
                 own = replace(data, weight=weight)
                 fit = partial(slow_fit, kind) if kind.is_slow else partial(kind.fit, own)
-                fitted.append(fit() if weight or kind.is_base else None)
+                found.append(fit() if weight or kind.is_base else None)
                 advance(1)
-            validation, residuals = result_of(shown)
-    blend = blend_of(fitted, weights, data)
+            residuals = None if raw is None else fit_source_residuals(work, sample, raw)
+            return SourceModels(_deviations(data), blend_of(found, weights, data), None, residuals)
+
+        models, validation = side_by_side(fitted, validated, work.threads)
     lacks_metrics = options.forecast and not (validation and validation.unchanged)
     if lacks_metrics and (metrics := _held_out_metrics(data, sample)):
         validation = replace(validation or SiteCrossValidation(None, (), None), unchanged=metrics)
-    return SourceModels(_deviations(data), blend, validation, residuals)
+    return replace(models, cross_validation=validation)
 
 
 def _stacked(

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
+from operator import call
 from typing import Any, TypeVar
 
 import joblib
@@ -16,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -47,6 +49,14 @@ def in_parallel(
         return list(pool.map(function, items))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def side_by_side(
+    first: Callable[[], Result], second: Callable[[], Other], threads: int
+) -> tuple[Result, Other]:
+    """Return both results. With more than one thread, another finds the second meanwhile."""
+    with in_background(call, [second], threads) as result_of:
+        return first(), result_of(second)
 
 
 @contextmanager

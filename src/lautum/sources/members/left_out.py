@@ -54,21 +54,28 @@ def left_out(
     encoder = data.base.encoder
     fewest = FEWEST_ROWS if like else 1
     enough = [(own, others) for own, others in splits(rows, fold) if len(others) >= fewest]
-    inner = work._replace(threads=work.threads if len(enough) == 1 else 1)
     if like and quick:
         data = replace(data, quick_plan=quickened(work.outcome, like.rounds[-1]))
     raws = np.full((len(kinds), len(rows), work.outcome.outputs), np.nan)
 
-    def predict(split: tuple[Array, Rows]) -> None:
+    def predict(split: tuple[Array, Rows], threads: int = 1) -> None:
         tested, others = split
+        inner = work._replace(threads=threads)
         domains = others.with_inputs(encoder.features(others.inputs)).by_domain()
         linear = fit_linear(work.outcome, domains)
         trees = boost(inner, others, encoder, linear, like, quick=quick) if like else None
         own = replace(data, work=inner, rows=others, base=BaseModels.of_fit(encoder, linear, trees))
-        members = in_parallel(lambda kind: kind.fit(own) if trees else None, kinds, inner.threads)
-        for raw, member in zip(raws, members, strict=True):
-            # A member that found nothing would be left out of the blend, in favour of the trees.
-            raw[tested] = (member or TreesMember()).predictor(own.base).raw(rows.inputs[tested])
 
+        def of_kind(k: int) -> None:
+            # A member that found nothing would be left out of the blend, in favour of the trees.
+            member = (kinds[k].fit(own) if trees else None) or TreesMember()
+            raws[k, tested] = member.predictor(own.base).raw(rows.inputs[tested])
+
+        in_parallel(of_kind, range(len(kinds)), threads)
+
+    # A last fold that would run alone shares its own work among the threads.
+    last = enough.pop() if len(enough) % work.threads == 1 else None
     in_parallel(predict, enough, work.threads)
+    if last:
+        predict(last, work.threads)
     return raws

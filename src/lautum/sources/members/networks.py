@@ -26,6 +26,7 @@ _MOST_SITES = 60
 _MOST_PERIODIC = 130  # numbers; among more, no single one's curve matters enough
 _WEIGHT_VISITS = 1e10  # rows x weights x epochs, for one network
 _FEWEST_EPOCHS = 10
+_THREADED_ROWS = 15_000  # with fewer, steps are so short that two threads mostly wait for Python
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,7 @@ def _fit_networks(data: SourceData) -> Networks | None:
         ((first, intercepts), *rest), score = train_network(features, labels, weight, budget, rng)
         return Trained(((first[:width], intercepts), *rest), score)
 
+    threads = threads if len(rows) >= _THREADED_ROWS else 1
     fitted, explained = zip(*in_parallel(fit, range(count), threads), strict=True)
     # R squared must clearly exceed one held-out row's worth, which the best epoch has by chance.
     if np.mean(explained) - (2 * stats.sem(explained) if count > 1 else 0) < 8 / len(rows):
