@@ -3,7 +3,8 @@
     python benchmarks/beside_lightgbm.py --data DIR [DIR ...] [--first-stage NAME]
 
 Each regression table gives its first target, with 80 rows and up to 4,000 source rows. Times are of
-the CPU on one thread, but for the two-core column, which is Lautum's wall time over its own on one.
+the CPU on one thread, but for two columns of wall time on two threads over that on one: Lautum's,
+and that of two separate LightGBM fits, which is about the best that the machine can give.
 """
 
 import argparse
@@ -13,6 +14,8 @@ import sys
 import tempfile
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -20,6 +23,7 @@ import numpy as np
 import pandas as pd
 import suite
 from lightgbm import LGBMRegressor
+from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 import lautum
@@ -37,12 +41,19 @@ def seconds(work, repeats=1, clock=time.process_time):
     return float(np.median(times))
 
 
-def in_new_process(code):
-    def children():
-        used = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return used.ru_utime + used.ru_stime
+def in_turns(first, second, clock=time.process_time, repeats=3):
+    """The median ratio of two calls' times. Taking turns cancels a drift in the machine's speed."""
+    ratios = [seconds(first, clock=clock) / seconds(second, clock=clock) for _ in range(repeats)]
+    return float(np.median(ratios))
 
-    return seconds(lambda: subprocess.run([sys.executable, "-c", code], check=True), 3, children)
+
+def children_time():
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def new_process(code):
+    return lambda: subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def ratios(draw, first_stage):
@@ -53,13 +64,14 @@ def ratios(draw, first_stage):
     types = draw.X[words].astype("category").dtypes.to_dict()
     X, typed = draw.X.astype(types), batch.astype(types)
 
-    def fit():
-        ours.fit(draw.X, draw.y, sample_domain=draw.domain)
+    def fit(threads=1):
+        ours.set_params(n_jobs=threads).fit(draw.X, draw.y, sample_domain=draw.domain)
 
-    peer_fit = seconds(lambda: theirs.fit(X, draw.y), 3)
-    started = time.perf_counter()
-    found = {"fit": seconds(fit) / peer_fit}
-    wall = time.perf_counter() - started
+    def two_peers(threads):
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(lambda peer: peer.fit(X, draw.y), [clone(theirs), clone(theirs)]))
+
+    found = {"fit": in_turns(fit, lambda: theirs.fit(X, draw.y))}
     for name, rows, repeats in (("batch", BATCH, 3), ("one row", 1, 51)):
         own, peers = batch[:rows], typed[:rows]
         found[name] = seconds(lambda own=own: ours.predict(own), repeats)
@@ -67,11 +79,15 @@ def ratios(draw, first_stage):
     with tempfile.TemporaryDirectory() as folder:
         ours.save(own := f"{folder}/model.lautum")
         theirs.booster_.save_model(peers := f"{folder}/model.txt")
-        found["load"] = in_new_process(f"import lautum; lautum.load({own!r})")
-        found["load"] /= in_new_process(f"import lightgbm; lightgbm.Booster(model_file={peers!r})")
-    ours.set_params(n_jobs=2)
-    found["two cores"] = seconds(fit, clock=time.perf_counter) / wall
-    return found | {"LightGBM's seconds": peer_fit}
+        found["load"] = in_turns(
+            new_process(f"import lautum; lautum.load({own!r})"),
+            new_process(f"import lightgbm; lightgbm.Booster(model_file={peers!r})"),
+            children_time,
+            repeats=5,
+        )
+    for name, work in (("two cores", fit), ("two peers", two_peers)):
+        found[name] = in_turns(partial(work, 2), partial(work, 1), time.perf_counter)
+    return found | {"LightGBM's seconds": seconds(lambda: theirs.fit(X, draw.y))}
 
 
 def sites_growth(first_stage, few=10):
