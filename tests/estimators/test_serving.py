@@ -116,7 +116,9 @@ def test_a_dict_is_checked_as_a_frame_is(model):
     lacking = {name: cell for name, cell in record.items() if name != "age"}
     for message, X in {
         "it lacks 'age'": lacking,
-        "it adds 'aeg'": [record, lacking | {"aeg": 3}],
+        "it adds 'aeg'": [record | {"aeg": 3}] * 2,
+        "Row 1 of X lacks 'age', which row 0 has": [record, lacking],
+        "Row 0 of X lacks 'age', which row 2 has": [lacking, lacking, record],
         "infinite value": record | {"dose": np.inf},
         "'age'.*'old'": record | {"age": "old"},
         "lists of one length": record | {"age": [1, 2]},

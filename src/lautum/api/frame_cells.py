@@ -1,5 +1,6 @@
 """The text in a frame, read by the command's cell reader, so that it gives what its file does."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,6 +12,7 @@ import pyarrow as pa
 from pandas.api import types
 
 from lautum.data.text_columns import MOST_CODES
+from lautum.features.categories import MOST_CATEGORIES, is_pseudonym
 from lautum.features.columns import Column as ModelColumn
 from lautum.features.columns import RowNamer, by_position, factorise, kind_of, typed_column
 from lautum.files.cells.bounds import find_bounds
@@ -29,13 +31,15 @@ from lautum.sources.summaries.parts import FramePart
 from lautum.support.errors import listed
 from lautum.support.findings import Finding
 from lautum.support.missing_marks import is_missing_mark
-from lautum.support.names import NameIndex
+from lautum.support.names import NameIndex, fold
 
 _REMEDY = (
     "Correct it, or convert the column yourself: with pandas.to_numeric or pandas.to_datetime "
     "(errors='coerce' makes such cells missing), or with astype('category') if it holds categories."
 )
 _REMEDY_AT_PREDICT = "Correct it, or convert the column with pandas.to_numeric or to_datetime."
+_RESPELLED = re.compile(r"-?\d+(\.0|,\d\d?)")  # the reader may write these another way
+_MIXED = ("mixed", "mixed-integer")
 _TRUTHS = {"False": 0.0, "True": 1.0}
 _PLURALS = {"number": "numbers", "date": "dates"}
 
@@ -106,21 +110,52 @@ def _read_part(part: FramePart, *, schema: Schema, task: Task) -> FramePart:
 
 
 def read_new_rows(frame: pd.DataFrame, schema: Schema, columns: Sequence[ModelColumn]) -> ReadFrame:
-    """Return the rows to predict, with the model's `columns` read as its fit read them."""
-    unread = {name for name, dtype in frame.dtypes.items() if dtype.kind in "OUM"}
+    """Return the rows to predict, with the model's `columns` read as its fit read them.
+
+    Any other column, such as the exposure, is read as numbers.
+    """
+    by_name = {column.name: column for column in columns}
     known: Schema = {}
-    for column in (column for column in columns if column.name in unread):
-        if column.name in schema:
-            known[column.name] = schema[column.name]
-        elif column.kind != "category" and not column.order:
-            known[column.name] = {"kind": column.kind}
-    for name in list(known):
+    numbers = {}
+    for name, dtype in frame.dtypes.items():
+        column = by_name.get(name) or ModelColumn(name, "number")
+        if dtype.kind not in "OUM" or (name not in schema and _is_verbatim(column)):
+            continue
+        type_ = schema.get(name) or type_of(column)
         # Local times stay as they are, and dates among categories or numbers are not text.
-        stored = frame[name].dtype.kind == "M"
-        local = isinstance(frame[name].dtype, np.dtype) and known[name].get("zone") == LOCAL
-        if stored and (local or known[name]["kind"] != "date"):
-            del known[name]
-    return _read(frame, _cells_of(frame, known), known, "schema", by_position)
+        local = isinstance(dtype, np.dtype) and type_.get("zone") == LOCAL
+        if dtype.kind == "M" and (local or type_["kind"] != "date"):
+            continue
+        known[name] = type_
+        if type_["kind"] == "number" and types.infer_dtype(frame[name]) in _MIXED:
+            # A float is not parsed as text is, where 1.234 may be over a thousand.
+            is_number = [types.is_float(cell) or types.is_integer(cell) for cell in frame[name]]
+            numbers[name] = frame[name].where(is_number)
+    frame = frame.copy(deep=False)
+    for name, values in numbers.items():
+        frame[name] = frame[name].mask(values.notna())
+    read = _read(frame, _cells_of(frame, known), known, "schema", by_position)
+    for name, values in numbers.items():
+        read.frame[name] = values.where(values.notna(), read.frame[name].astype(object))
+    return read
+
+
+def type_of(column: ModelColumn) -> ColumnType:
+    """Return how to read a column that its fit did not parse, whose categories are verbatim."""
+    if column.kind != "category":
+        return {"kind": column.kind}
+    would_merge = len(set(map(fold, column.categories))) < len(column.categories)
+    if would_merge or any(map(_RESPELLED.fullmatch, column.categories)):
+        return {"kind": "text"}
+    return {"kind": "category", "not_missing": list(filter(is_missing_mark, column.categories))}
+
+
+def _is_verbatim(column: ModelColumn) -> bool:
+    """Return whether reading its cells could lose a category: a blank, or an unnamed "NA"."""
+    names = column.categories
+    are_all_named = 0 < len(names) < MOST_CATEGORIES and not any(map(is_pseudonym, names))
+    can_be_read = are_all_named and all(map(fold, names))
+    return bool(column.order) or (column.kind == "category" and not can_be_read)
 
 
 def labels_read(y: Labels, task: Task, name_row: RowNamer) -> Labels:

@@ -3,9 +3,8 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,17 +15,34 @@ from lautum.api.given import Given
 from lautum.api.reading import alike_at_every_site
 from lautum.assessment.across import Across, across_sites
 from lautum.assessment.result import SCHEMA_VERSION, plain
-from lautum.data.frames import as_frame, column_named, from_records, length, rows_of
+from lautum.data.frames import (
+    as_frame,
+    as_series,
+    column_named,
+    from_records,
+    length,
+    misaligned,
+    rows_of,
+)
 from lautum.data.prepare import named_domains
-from lautum.features.columns import by_position
+from lautum.features.columns import by_position, rows_numbered
 from lautum.outcomes.intervals import Estimate
 from lautum.storage.disclosure import too_few_rows
 from lautum.support.arrays import Array
 from lautum.support.copying import CopiedWhole
 from lautum.support.errors import InputError, LautumWarning, listed
+from lautum.support.findings import warn_of
 from lautum.support.progress import progress
 
 _FOLDS = 10  # with no more sites than this, each is fitted from all the others' rows
+
+
+class _Part(NamedTuple):
+    """One site's positions in X, its model, and what that gave for those rows."""
+
+    rows: Array
+    model: TransferEstimator
+    values: Any
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,32 +92,23 @@ class SiteFits(CopiedWhole):
 
         A row of an unknown site is predicted by `new_site_model`, with a warning.
         """
-        found = [
-            (rows, model.predict(X, **site_options))
-            for rows, model, X, site_options in self._each(X, sample_domain, options)
-        ]
-        order = np.argsort(np.concatenate([rows for rows, _ in found]))
-        return np.asarray(np.concatenate([values for _, values in found])[order])
+        return _in_order(self._each("predict", X, sample_domain, options))
 
     def predict_proba(self, X: Any, *, sample_domain: Any = None) -> Array:
         """Return probabilities by each row's site's model, (rows, classes).
 
         The columns are in the order of `new_site_model.classes_`.
         """
-        X = from_records(X)
+        parts = self._each("predict_proba", X, sample_domain, {})
         classes = pd.Index(self.new_site_model.classes_)
-        found = np.zeros((length(X), len(classes)))
-        for rows, model, own, _ in self._each(X, sample_domain, {}):
-            found[np.ix_(rows, classes.get_indexer(model.classes_))] = model.predict_proba(own)
+        found = np.zeros((sum(len(part.rows) for part in parts), len(classes)))
+        for rows, model, values in parts:
+            found[np.ix_(rows, classes.get_indexer(model.classes_))] = values
         return found
 
     def predict_survival(self, X: Any, times: Any, *, sample_domain: Any = None) -> Array:
         """Return survival probabilities by each row's site's model, (rows, times)."""
-        X = from_records(X)
-        found = np.empty((length(X), np.size(times)))
-        for rows, model, own, _ in self._each(X, sample_domain, {}):
-            found[rows] = model.predict_survival(own, times)
-        return found
+        return _in_order(self._each("predict_survival", X, sample_domain, {}, times))
 
     def predict_incidence(self, X: Any, times: Any, *, sample_domain: Any = None) -> Array:
         """Return cumulative incidences by each row's site's model, (rows, causes, times).
@@ -112,21 +119,17 @@ class SiteFits(CopiedWhole):
         def causes_of(model: TransferEstimator) -> pd.Index:
             return pd.Index([0] if model.causes_ is None else model.causes_)
 
-        X = from_records(X)
+        parts = self._each("predict_incidence", X, sample_domain, {}, times)
         causes = causes_of(self.new_site_model)
-        found = np.zeros((length(X), len(causes), np.size(times)))
-        for rows, model, own, _ in self._each(X, sample_domain, {}):
-            places = np.ix_(rows, causes.get_indexer(causes_of(model)))
-            found[places] = model.predict_incidence(own, times)
+        found = np.zeros((sum(len(part.rows) for part in parts), len(causes), np.size(times)))
+        for rows, model, values in parts:
+            found[np.ix_(rows, causes.get_indexer(causes_of(model)))] = values
         return found
 
     def explain(self, X: Any, *, sample_domain: Any = None, **options: Any) -> pd.DataFrame:
         """Return each row's `explain` by its site's model, whose own rows set the baseline."""
-        found = [
-            model.explain(own, **site_options).set_axis(rows)
-            for rows, model, own, site_options in self._each(X, sample_domain, options)
-        ]
-        whole = pd.concat(found).sort_index()
+        parts = self._each("explain", X, sample_domain, options)
+        whole = pd.concat([part.values.set_axis(part.rows) for part in parts]).sort_index()
         return whole.set_axis(X.index) if isinstance(X, pd.DataFrame) else whole
 
     def to_dict(self) -> dict[str, Any]:
@@ -186,22 +189,38 @@ class SiteFits(CopiedWhole):
     __repr__ = __str__
 
     def _each(
-        self, X: Any, sample_domain: Any, options: dict[str, Any]
-    ) -> Iterator[tuple[Array, TransferEstimator, Any, dict[str, Any]]]:
-        """Yield, for each site in X, its rows' positions, its model, its X and its options."""
-        X = from_records(X)
+        self, method: str, X: Any, sample_domain: Any, options: dict[str, Any], *arguments: Any
+    ) -> list[_Part]:
+        """Return what the `method` of each site's model gives for that site's rows of X."""
+        if hasattr(self.new_site_model, "n_features_in_"):  # else dicts are its first stage's
+            X = from_records(X)
+        warn_of(misaligned(X=X, sample_domain=sample_domain, **options), 2)
         domains = _domains(self.new_site_model, X, sample_domain)
         codes, names = named_domains(domains, length(X), by_position)
+        for key, value in options.items():
+            if not (value is None or np.isscalar(value)):
+                as_series(value, key, len(codes))  # a wrong length would go unseen in a site's rows
         known = {model.assessment_.target_domain: model for model in self.models.values()}
         if new := [name for name in names if name not in known]:
             message = (
                 f"No site of the fit is called {listed(new)}, so those rows got new_site_model."
             )
             warnings.warn(message, LautumWarning, stacklevel=3)
-        for i, name in enumerate(names):
+        models = [known.get(name, self.new_site_model) for name in names]
+        parts = []
+        for i, model in enumerate(models or [self.new_site_model]):
             rows = np.flatnonzero(codes == i)
-            site_options = {key: rows_of(value, rows) for key, value in options.items()}
-            yield rows, known.get(name, self.new_site_model), rows_of(X, rows), site_options
+            own = {key: rows_of(value, rows) for key, value in options.items()}
+            with rows_numbered(rows):
+                values = getattr(model, method)(rows_of(X, rows), *arguments, **own)
+            parts.append(_Part(rows, model, values))
+        return parts
+
+
+def _in_order(parts: list[_Part]) -> Array:
+    """Return the sites' values as one array, in the order of X."""
+    order = np.argsort(np.concatenate([part.rows for part in parts]))
+    return np.asarray(np.concatenate([part.values for part in parts])[order])
 
 
 def fit_sites(

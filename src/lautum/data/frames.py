@@ -13,6 +13,7 @@ from pandas.api import types
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
+from lautum.features.columns import as_text
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed, nearest
 from lautum.support.findings import Finding
@@ -53,22 +54,56 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
 def from_records(X: Any) -> Any:
     """Return one row's dict, a list of those, or a dict of columns as a frame; else X as it is."""
     if isinstance(X, Mapping) and not sparse.issparse(X):  # as a dok_matrix is
-        if not any(map(types.is_list_like, X.values())):
-            return pd.DataFrame([X])
-        if len({len(one) if types.is_list_like(one) else None for one in X.values()}) > 1:
-            raise InputError(
-                "X's values must all be single cells, for one row, or all be lists of one length."
-            )
-        # pandas would join series by their indexes, and so add rows or reorder them.
-        indexes = [one.index for one in X.values() if isinstance(one, pd.Series)]
-        if not all(index.equals(indexes[0]) for index in indexes):
-            raise InputError("X's series differ in their index. Give them one, or give lists.")
-        return pd.DataFrame(X)
+        has_columns = any(map(types.is_list_like, X.values()))
+        return _from_columns(X) if has_columns else _from_rows([X])
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
-        for row in (row for row, one in enumerate(X) if not isinstance(one, Mapping)):
-            raise InputError(f"X is a list of dicts, but row {row} is no dict. Make it one.")
-        return pd.DataFrame(list(X))
+        return _from_rows(X)
     return X
+
+
+def _from_rows(rows: Sequence[Any]) -> pd.DataFrame:
+    """Return dicts as a frame. One that lacks a key is refused, as it would be alone."""
+    for i, row in enumerate(rows):
+        if not isinstance(row, Mapping):
+            raise InputError(f"X is a list of dicts, but row {i} is no dict. Make it one.")
+        if row.keys() != rows[0].keys():
+            lacking, other = (i, 0) if rows[0].keys() - row.keys() else (0, i)
+            keys = listed(key for key in rows[other] if key not in rows[lacking])
+            raise InputError(
+                f"Row {lacking} of X lacks {keys}, which row {other} has. Give each the same "
+                "keys; None is missing."
+            )
+    columns = {key: [row[key] for row in rows] for key in rows[0]}
+    return _with_cells_kept(pd.DataFrame(list(rows)), columns)
+
+
+def _from_columns(X: Mapping[Any, Any]) -> pd.DataFrame:
+    if len({len(one) if types.is_list_like(one) else None for one in X.values()}) > 1:
+        raise InputError(
+            "X's values must all be single cells, for one row, or all be lists of one length."
+        )
+    # pandas would join series by their indexes, and so add rows or reorder them.
+    indexes = [one.index for one in X.values() if isinstance(one, pd.Series)]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise InputError("X's series differ in their index. Give them one, or give lists.")
+    lists = {key: one for key, one in X.items() if isinstance(one, list | tuple)}
+    return _with_cells_kept(pd.DataFrame(dict(X)), lists)
+
+
+def _with_cells_kept(frame: pd.DataFrame, columns: Mapping[Any, Sequence[Any]]) -> pd.DataFrame:
+    """Return the frame with NaN for each missing cell of `columns`, and their others unchanged.
+
+    Beside a missing cell, pandas would round a long identifier and make (0, 5] into (0.0, 5.0].
+    """
+    for name, cells in columns.items():
+        if any(pd.isna(cell) is True for cell in cells):
+            values = pd.Series(cells, frame.index, object)
+            present = values.notna().to_numpy()
+            values[~present] = np.nan
+            typed = values.infer_objects()
+            is_same = present.any() and as_text(typed[present]) == as_text(values[present])
+            frame[name] = typed if is_same else values
+    return frame
 
 
 def _from_arrow(X: Any) -> pd.DataFrame:

@@ -1,6 +1,8 @@
 """Column types, and a frame as one matrix of numbers and category codes."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Literal, cast
 from zlib import crc32
@@ -23,10 +25,23 @@ _FAR_DAYS = 3_000_000  # beyond the year 9999
 Kind = Literal["number", "date", "category", "text"]
 RowNamer = Callable[[int], str]
 
+_positions: ContextVar[Array | None] = ContextVar("positions", default=None)
+
 
 def by_position(row: int) -> str:
     """Return a row's name for a message, as in "row 3"."""
-    return f"row {row}"
+    positions = _positions.get()
+    return f"row {row if positions is None else positions[row]}"
+
+
+@contextmanager
+def rows_numbered(positions: Array) -> Iterator[None]:
+    """Have this thread's messages name rows by their `positions` in the table they came from."""
+    before = _positions.set(positions)
+    try:
+        yield
+    finally:
+        _positions.reset(before)
 
 
 @dataclass(frozen=True)

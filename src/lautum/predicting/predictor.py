@@ -1,7 +1,7 @@
 """A fitted model, and the coding of new rows to match its training rows."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -52,6 +52,18 @@ class Predictor:
     signature: Signature
     estimator: Any  # the user's own first stage, fitted; otherwise None
     mean_exposure: float | None = None  # among the target's rows; it is not saved
+    missing_numbers: Mapping[str, Sequence[float]] = field(default_factory=dict)  # by column
+
+    def with_missing_marks(self, schema: Mapping[str, Mapping[str, Any]]) -> "Predictor":
+        """Return the predictor that takes the numbers given to --missing for missing values."""
+        if not self.signature.reads_text:
+            return self
+        numbers = {}
+        for column in self.model.columns:
+            marks = map(number_in, schema.get(column.name, {}).get("missing", ()))
+            if found := [mark for mark in marks if mark is not None]:
+                numbers[column.name] = found
+        return replace(self, missing_numbers=numbers)
 
     def rows(
         self,
@@ -83,7 +95,11 @@ class Predictor:
                     "exposure=, or pass exposure=1 for rates."
                 )
             exposure = frame[exposure]
-        coded, frame = self._coded(frame, name_row, read if self.signature.reads_text else None)
+        read = read if self.signature.reads_text else None
+        if read and isinstance(exposure, pd.Series) and exposure.dtype.kind in "OU":
+            name = self.signature.exposure_name or "exposure="  # and so no feature's name
+            exposure = read(exposure.to_frame(name).reset_index(drop=True))[name]
+        coded, frame = self._coded(self._without_missing_numbers(frame), name_row, read)
         offset = offset_of(exposure, model.outcome, len(frame), name_row)
         names = [column.name for column in model.columns]
         return Rows.of(coded, offset=offset, **given).with_cells(frame, names, model.cell_places)
@@ -92,13 +108,21 @@ class Predictor:
     def _plain_cells(self) -> PlainCells:
         return PlainCells(self.model.columns, self.model.cell_places)
 
+    def _without_missing_numbers(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Return the frame with NaN for each of `missing_numbers`."""
+        for name, numbers in self.missing_numbers.items():
+            if frame[name].dtype.kind not in "mM" and (found := frame[name].isin(numbers)).any():
+                frame = frame.copy(deep=False)
+                frame[name] = frame[name].astype(object).mask(found)
+        return frame
+
     def _coded(
         self, frame: pd.DataFrame, name_row: RowNamer, read: Reader | None
     ) -> tuple[Array, pd.DataFrame]:
         """Return the codes, and a frame with the parsed cells of the columns that need them."""
         columns = self.model.columns
         if len(frame) > MOST_ROWS:
-            frame = read(frame) if read else frame
+            frame = read(frame[[column.name for column in columns]]) if read else frame
             return in_known_spellings(frame, columns, code(frame, columns, name_row)), frame
         coded, others = self._plain_cells.code(frame)
         if others:
@@ -135,7 +159,9 @@ class Predictor:
                 f"X has {frame.shape[1]} features, but {owner} is expecting "
                 f"{len(names)} features as input. Give the columns that fit was given."
             )
-        if named and signature.named:
+        if named and set(given) == set(layout):  # x0, x1 and so on, for a fit without names
+            layout = given
+        elif named and signature.named:
             message = (
                 f"X's columns, {listed(given, 3)}, were taken in order for those at fit, "
                 f"{listed(layout, 3)}. Name them alike, or pass X.to_numpy()."

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lautum.features.columns import Column, as_text
-from lautum.files.options import ColumnType, ReadOptions, Schema, Selection
+from lautum.api.frame_cells import type_of
+from lautum.features.columns import as_text
+from lautum.files.options import ReadOptions, Schema, Selection
 from lautum.files.partitions import folder_files
 from lautum.files.reading import read_header
 from lautum.files.streaming import TableStream
@@ -26,13 +27,11 @@ from lautum.support.names import (
     all_numbers,
     counted,
     find_column,
-    fold,
     paired,
     positional_name,
 )
 
 _INPUT = "input"  # the one column of a model of texts or images
-_RESPELLED = re.compile(r"-?\d+(\.0|,\d\d?)")  # the reader may write these another way
 
 
 class NewRows:
@@ -198,17 +197,7 @@ def column_types(saved: SavedModel) -> Schema:
     settled = saved.reading["schema"] if saved.reading else {}
     types: Schema = {}
     for name, column in columns.items():
-        types[name] = settled[name].copy() if name in settled else _type_of(column)
+        types[name] = settled[name].copy() if name in settled else type_of(column)
         if types[name]["kind"] == "category":
             types[name]["levels"] = list(column.categories)
     return types
-
-
-def _type_of(column: Column) -> ColumnType:
-    """Return how to read a column of a model fitted in Python, whose categories are verbatim."""
-    if column.kind != "category":
-        return {"kind": column.kind}
-    would_merge = len(set(map(fold, column.categories))) < len(column.categories)
-    if would_merge or any(map(_RESPELLED.fullmatch, column.categories)):
-        return {"kind": "text"}
-    return {"kind": "category", "not_missing": list(filter(is_missing_mark, column.categories))}
