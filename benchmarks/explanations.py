@@ -54,7 +54,7 @@ def importance(repeats, rng):
     """With the default model and 80 rows, one slope being 0.8 higher at the target."""
     for task in TASKS:
         found = []
-        for _ in range(repeats // 5):
+        for _ in range(max(repeats // 5, 1)):
             table = assessed(task, 80, rng, lambda X, own: X @ SLOPES + 0.8 * own * X[:, 3], "auto")
             table = table.importance.set_index("column")
             first = set(table.index[:4]) == {"x0", "x1", "x2", "x3"}

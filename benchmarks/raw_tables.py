@@ -62,7 +62,7 @@ def lightgbm(draw, entry):
     kind = lightgbm.LGBMClassifier if draw.task == "binary" else lightgbm.LGBMRegressor
     model = kind(n_estimators=1000, num_leaves=63, n_jobs=THREADS, verbose=-1)
     stop = lightgbm.early_stopping(30, verbose=False)
-    model.fit(X[~held], draw.y[~held], eval_set=[(X[held], draw.y[held])], callbacks=[stop])
+    model.fit(X[~held], draw.y[~held], eval_X=X[held], eval_y=draw.y[held], callbacks=[stop])
     return _scored(draw, model, new, start)
 
 

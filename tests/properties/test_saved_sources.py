@@ -12,7 +12,7 @@ import lautum
 from lautum.cli import app
 from lautum.outcomes import outcome_for
 from lautum.rows import Rows
-from lautum.sources.sketch import sketch_of
+from lautum.sources.sketch import Sketch, sketch_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 SITES = np.repeat(["mine", "north", "south"], [40, 200, 200])
@@ -126,3 +126,18 @@ def test_a_fresh_sample_of_the_same_population_is_not(values, size):
         [sketch_of(outcome, site()).chance(size, outcome, site()) for _ in range(150)]
     )
     assert chances.min() > 1e-4 and (chances < 0.05).mean() < 0.1
+
+
+def test_many_summaries_make_a_refusal_by_chance_no_likelier(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame(rng.normal(size=(660, 3)), columns=[*"abc"]), rng.normal(size=660)
+    summaries = [
+        lautum.summarize(X[i : i + 60], y[i : i + 60], task="regression", name=f"site {i}")
+        for i in range(60, 660, 60)
+    ]
+    monkeypatch.setattr(Sketch, "chance", lambda *_: 5e-6)
+    model = lautum.TransferRegressor(first_stage="linear")
+    with pytest.raises(ValueError, match="A sketch shows"):
+        model.fit(X[:60], y[:60], summaries=summaries[:1])
+    model.fit(X[:60], y[:60], summaries=summaries)
+    assert any("A sketch suggests" in one for one in model.assessment_.warnings)

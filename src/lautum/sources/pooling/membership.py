@@ -11,8 +11,9 @@ from lautum.sources.summary import SourceSummary
 from lautum.support.errors import InputError
 from lautum.support.findings import Finding
 
-_FALSE_REFUSALS = 1e-5  # for each summary or set of sources
-_FALSE_DOUBTS = 1e-3  # for each fit
+# The chances for a whole fit, however many sources it has.
+_FALSE_REFUSALS = 1e-5
+_FALSE_DOUBTS = 1e-3
 _WAY_OUT = "If no row can be shared, give lautum.load(FILE).without_sketches(), or save that."
 
 
@@ -33,7 +34,7 @@ def check_own_rows(summaries: Sequence[SourceSummary], target: Dataset) -> list[
             f"many of the target's own rows are in {source}, which would make the estimate far "
             f"too optimistic. {remedy} {_WAY_OUT}"
         )
-        if chance < _FALSE_REFUSALS:
+        if chance < _FALSE_REFUSALS / len(summaries):
             raise InputError(f"A sketch shows that {said}")
         if chance < _FALSE_DOUBTS / len(summaries):
             doubts.append(Finding("doubt", f"A sketch suggests that {said}"))
