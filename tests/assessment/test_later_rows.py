@@ -299,3 +299,42 @@ def test_past_ten_sites_a_date_is_still_backtested_on_the_others():
     fits = fit_sites(estimator, known[["a", "when"]], y, sample_domain=site, date="when")
     assert all("sources" in one.assessment_.time_cost.backtests for one in fits.models.values())
     assert not any("drifts" in warning for warning in fits.warnings)
+
+
+def test_a_date_in_digits_or_in_an_ordered_categorical_is_that_date(drifting):
+    known, later, _ = drifting
+    when = known["when"] + pd.Timedelta(days=200)  # across a new year
+    months = when.dt.to_period("M").dt.to_timestamp()
+    years = 2000 + when.dt.quarter**2
+    digits = when.dt.strftime("%Y%m%d").astype(int)
+    for written, meant in (
+        (digits, when),
+        (digits.mask(known.index % 4 == 0, 0), when.mask(known.index % 4 == 0)),
+        (when.dt.strftime("%Y%m"), months),
+        (pd.Categorical(months, ordered=True), months),
+        (pd.Categorical(years, ordered=True), years),
+        (when - when.min(), when),
+    ):
+        ours, theirs = (fit(known, date=one).assessment_.time_cost for one in (written, meant))
+        assert (ours.period, ours.in_days) == (theirs.period, theirs.in_days)
+        assert ours.model.mean == pytest.approx(theirs.model.mean)
+    for counted in (202100 + when.dt.month, 20200100 + when.dt.day_of_year):
+        assert not fit(known, date=counted).assessment_.time_cost.in_days
+    model = fit(known.assign(when=digits), ("a", "b", "when"), date="when")
+    assert model.extrapolated(later[["a", "b"]].assign(when=20221101)).mean() < 0.1
+
+
+@pytest.mark.parametrize("code", [pd.Timestamp("1900-01-01"), pd.Timestamp("1970-01-01"), -999])
+def test_a_common_code_for_an_unknown_date_is_no_date(drifting, code):
+    known, *_ = drifting
+    when = known["when"].dt.day_of_year if code == -999 else known["when"]
+    unknown = known.index % 5 == 0
+    with pytest.warns(LautumWarning, match="for 196 labelled rows"):
+        found = fit(known, date=when.mask(unknown, code)).assessment_.time_cost
+    assert found == fit(known, date=when.mask(unknown)).assessment_.time_cost
+
+
+def test_a_bad_date_is_refused_under_its_columns_name(drifting):
+    known, *_ = drifting
+    with pytest.raises(InputError, match="row 8, column 'when': 'soon'"):
+        fit(known, date=known["when"].astype(str).mask(known.index == 8, "soon"))

@@ -10,7 +10,16 @@ from lautum.api.given import Given
 from lautum.assessment.later.periods import Dates
 from lautum.data.dataset import Dataset
 from lautum.data.frames import as_series, column_named
-from lautum.features.columns import RowNamer, as_numbers, code, shown, typed_column
+from lautum.data.missing_codes import column_codes
+from lautum.features.columns import (
+    Column,
+    RowNamer,
+    as_numbers,
+    code,
+    kind_of,
+    shown,
+    typed_column,
+)
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError
 from lautum.support.findings import Finding
@@ -29,13 +38,9 @@ def read_dates(
     if given.date is None:
         return None, []
     values, what = _values(given.date, given, frame, domain_name)
-    if isinstance(values.dtype, pd.CategoricalDtype) and not values.dtype.ordered:
-        values = values.astype(object)
-    read = read_frame(values.to_frame("date"), given.name_row)
-    column = typed_column("date", read.frame["date"])
-    if not column.is_numeric:
-        raise _unreadable(values, what, given.name_row)
-    dates = code(read.frame, [column], given.name_row)[:, 0].copy()
+    dates, column, found = _read(values, what, given.name_row)
+    codes = column_codes(dates[:, None], [column], given.name_row, ())[0]
+    dates[np.isin(dates, codes.get(0, ()))] = np.nan
     target = data.rows.position[data.is_target]
     sources = data.rows.position[~data.is_target]
     used = np.full(len(dates), np.nan)
@@ -49,7 +54,6 @@ def read_dates(
             f"Every labelled row has the same date in {what}, so nothing shows what time costs. "
             "Give finer dates, or leave date out."
         )
-    found = list(read.warnings)
     if len(lacking := np.sort(data.rows.position[np.isnan(used[data.rows.position])])):
         said = (
             f"The date in {what} is missing, or far from all the others, for "
@@ -58,7 +62,39 @@ def read_dates(
             "time costs."
         )
         found.append(Finding("undated rows", said))
-    return Dates(used, in_days=column.kind == "date"), found
+    return Dates(used, in_days=column.kind == "date" or values.dtype.kind == "m"), found
+
+
+def _read(values: pd.Series, what: str, name_row: RowNamer) -> tuple[Array, Column, list[Finding]]:
+    """Return the dates as days or as the user's numbers, their column, and any warnings."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        are_words = kind_of(values.cat.categories.to_series()) == "category"
+        values = values if are_words and values.cat.ordered else values.astype(object)
+    name = values.name if isinstance(values.name, str) else "date"
+    read = read_frame(values.to_frame(name), name_row)
+    column = typed_column(name, read.frame[name])
+    if not column.is_numeric:
+        raise _unreadable(values, what, name_row)
+    dates = code(read.frame, [column], name_row)[:, 0].copy()
+    if column.kind == "number" and (days := _days_in_digits(dates)) is not None:
+        return days, Column(name, "date"), list(read.warnings)
+    return dates, column, list(read.warnings)
+
+
+def _days_in_digits(numbers: Array) -> Array | None:
+    """Return the days since 1970 if the numbers are written as 20240331 or 202403; else None.
+
+    As plain numbers, they would leap at each new year. Any of another length, such as 0, is NaN.
+    """
+    for year, form in ((10_000, "%Y%m%d"), (100, "%Y%m")):
+        digits = pd.Series(numbers)[(numbers >= 1800 * year) & (numbers < 2200 * year)]
+        if 2 * len(digits) <= np.isfinite(numbers).sum() or (digits % 1).any():
+            continue
+        dates = pd.to_datetime(digits.astype(int).astype(str), format=form, errors="coerce")
+        # Within one year, six digits may as well number weeks, and they do not leap.
+        if dates.notna().all() and (form.endswith("d") or dates.dt.year.nunique() > 1):
+            return np.array((dates - pd.Timestamp(0)).dt.days.reindex(range(len(numbers))), float)
+    return None
 
 
 def _values(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import rankdata
 
 from lautum.data.dataset import Dataset
 from lautum.features.derived import Calendar, TargetEncoding
@@ -32,8 +33,11 @@ def time_places(data: Dataset, rows: Rows, dates: Array) -> list[int]:
         both = ~np.isnan(values + dates)
         if column.derived or not column.is_numeric or not both.any():
             continue
-        varies = np.ptp(values[both]) > 0 and np.ptp(dates[both]) > 0
-        if varies and np.corrcoef(values[both], dates[both])[0, 1] > _LEAST_CORRELATION:
+        pair = np.array([values[both], dates[both]])
+        if not np.ptp(pair, axis=1).all():
+            continue
+        # The date itself may be written in digits that leap, as 20231231 does to 20240101.
+        if np.corrcoef(pair)[0, 1] > _LEAST_CORRELATION or np.array_equal(*rankdata(pair, axis=1)):
             found.append(place)
     return found
 
