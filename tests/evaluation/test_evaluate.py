@@ -354,3 +354,82 @@ def test_a_model_of_every_format_is_evaluated(file):
         assert "Not compared: 'note' (text)." in " ".join(str(found).split())
     else:
         assert found.shift[found.shift["moved"]]["column"].tolist() == ["dose"]
+
+
+@pytest.fixture(scope="module")
+def with_named_columns():
+    """A model that takes its domains and its exposure from X, and as many new rows as old."""
+    X, y = labelled("count", 400, 8)
+    X = X.assign(years=exposure_of(X))
+    X.insert(0, "site", np.where(X.index % 2, "ours", "theirs"))
+    model = TransferRegressor(
+        loss="poisson", first_stage="linear", domain_column="site", target_domain="ours"
+    )
+    return model.fit(X[:200], y[:200], exposure="years"), X, y.to_numpy()
+
+
+@pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
+def test_named_columns_are_found_in_whatever_predict_takes(with_named_columns):
+    model, X, y = with_named_columns
+    new = X[200:].reset_index(drop=True)
+    labels = y[200:]
+    wanted = pytest.approx(metrics.mean_poisson_deviance(labels[1::2], model.predict(new[1::2])))
+    unnamed = TransferRegressor(**model.get_params() | {"domain_column": 0})
+    unnamed.fit(X[:200].to_numpy(), y[:200], exposure="x4")
+    for found in (
+        model.evaluate(new.to_dict("records"), labels),
+        model.evaluate(new.to_dict("list"), labels),
+        model.evaluate(new[1::2].drop(columns="site").to_numpy(), labels[1::2]),
+        model.evaluate(new[::-1], labels[::-1]),
+        unnamed.evaluate(new, labels),
+    ):
+        assert found.metrics["poisson_deviance"].estimate == wanted
+        assert not any("index" in warning for warning in found.warnings)
+
+
+@pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
+def test_new_rows_of_the_target_are_not_taken_for_as_many_of_the_sources(with_named_columns):
+    model, X, y = with_named_columns
+    found = model.evaluate(X, y)
+    assert found.reason != "fitted_rows"
+    assert estimates(found) == pytest.approx(estimates(model.evaluate(X[200:], y[200:])))
+
+
+def test_a_grade_outside_the_order_is_refused():
+    X, y = labelled("three", 200, 5)
+    for grades, order, odd in ((y, ["a", "b", "c"], "d"), (y.map(ord) - 96, True, 4)):
+        model = TransferClassifier(ordered=order, first_stage="linear").fit(X[:80], grades[:80])
+        with pytest.raises(ValueError, match=f"row 7 is '?{odd}'?, which is outside the model's"):
+            model.evaluate(X[80:], grades.mask(X.index == 87, odd)[80:])
+        assert model.evaluate(X[80:], grades.mask(X.index == 87)[80:]).labelled_rows == 119
+
+
+def test_a_model_of_late_entrants_needs_their_entry():
+    X, y = labelled("survival", 200, 5)
+    late = y.assign(entry=y["time"] * (X.index % 2) / 2)
+    model = TransferSurvival(horizon=1.5, first_stage="linear").fit(X[:100], late[:100])
+    with pytest.raises(ValueError, match="column 'entry'"):
+        model.evaluate(X[100:], y[100:])
+    assert model.evaluate(X[100:], late[100:]).labelled_rows == 100
+    assert model.evaluate(X[100:]).reason == "no_labels"
+
+
+def test_the_direction_of_a_wrong_level_heeds_the_weights(models):
+    X, _ = labelled("quantity", 400, 3)
+    model = models["quantity"]
+    predicted = model.predict(X)
+    is_heavy = predicted < np.quantile(predicted, 0.2)
+    labels = predicted + np.where(is_heavy, 3, -1)
+    found = model.evaluate(X, labels, sample_weight=np.where(is_heavy, 50, 1))
+    assert found.metrics["bias"].high < 0
+    assert "too low" in found.advice
+
+
+def test_the_advice_says_nothing_untrue_of_the_rows(models):
+    X, y = labelled("two", 100, 3)
+    with pytest.warns(LautumWarning, match="no class"):
+        respelt = models["two"].evaluate(X, y.replace("well", "fine"))
+    assert respelt.reason == "new_classes" and "guessing" not in respelt.advice
+    uneven = models["two"].evaluate(X, y, sample_weight=1 + 999 * (X.index < 3))
+    assert uneven.reason == "few_rows" and "uneven in weight" in uneven.advice
+    assert "uneven" not in models["two"].evaluate(X[:5], y[:5]).advice

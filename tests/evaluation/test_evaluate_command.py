@@ -124,3 +124,19 @@ def test_a_surplus_column_is_not_met_with_a_flag_that_the_command_lacks(new):
     assert "remove any other" in said
     assert "--keep" not in said
     assert "--keep" in run("predict m.lautum new.csv", 2).output
+
+
+def test_the_fits_marks_for_a_missing_value_hold_for_the_label(new):
+    model = fit("--label cost --missing 7 --missing pending", "cost")
+    wanted = model.evaluate(new[[ODD]][20:], new["cost"][20:]).to_dict()
+    marked = new["cost"].astype(str).mask(new.index < 100, "7").mask(new.index < 90, "pending")
+    new.assign(cost=marked).to_csv("new.csv", index=False)
+    assert evaluate()["metrics"] == wanted["metrics"]
+
+
+def test_a_grade_outside_the_order_is_refused_by_its_line(new):
+    fit("--label state --order gone,here", "state")
+    new.assign(state=new["state"].mask(new.index == 85, "lost")).to_csv("new.csv", index=False)
+    said = " ".join(run("evaluate m.lautum new.csv", 2).output.split())
+    assert "line 7 is 'lost'" in said and "'gone' < 'here'" in said
+    assert evaluate("--missing lost")["labelled_rows"] == 119

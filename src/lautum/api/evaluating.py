@@ -11,15 +11,16 @@ from lautum.api.given import Given
 from lautum.api.results import Evaluation
 from lautum.assessment.evaluation.figures import UNKNOWN_CLASS, evaluate
 from lautum.assessment.result import Assessment
-from lautum.data.frames import as_frame, as_series, column_named, misaligned
+from lautum.data.frames import as_frame, as_series, column_named, from_records, misaligned
 from lautum.data.groups import group_codes
 from lautum.data.label_checks import checks_for
 from lautum.data.missing_codes import without_label_codes
 from lautum.data.prepare import label_series, offset_of
 from lautum.data.weights import read_weights
-from lautum.features.columns import as_text, factorise
+from lautum.features.columns import as_text, factorise, shown
 from lautum.fitting.model import Model
 from lautum.outcomes import Outcome
+from lautum.outcomes.grade_order import in_words
 from lautum.predicting.predictor import Signature
 from lautum.rows import Rows
 from lautum.support.arrays import Array
@@ -36,18 +37,37 @@ def with_named_columns(given: Given, signature: Signature) -> Given:
         raise InputError("This model was fitted without an exposure. Leave it out.")
     exposure = signature.exposure_name if given.exposure is None else given.exposure
     if signature.names and (isinstance(exposure, str) or signature.domain_name):
-        frame, named = as_frame(given.X)
-        if not named and frame.shape[1] == len(signature.names):
-            frame.columns = list(signature.names)
+        frame = _named_as_at_fit(given.X, signature)
         if isinstance(given.exposure, str):
             exposure = column_named(frame, given.exposure, "exposure")
         if isinstance(exposure, str):
-            exposure = frame.get(exposure)
-        if given.sample_domain is None:
-            given = replace(given, sample_domain=frame.get(signature.domain_name))
+            exposure = _cells(frame, exposure)
+        if given.sample_domain is None and signature.domain_name:
+            given = replace(given, sample_domain=_cells(frame, signature.domain_name))
     if signature.has_exposure and exposure is None and _has_labels(given.y.first):
         raise InputError("This model was fitted with an exposure. Pass each row's as exposure=.")
+    if len(given.y.columns) < len(signature.label_names) and _has_labels(given.y.first):
+        raise InputError(
+            "This model was fitted with late entry, and ignoring that biases every figure. Give y "
+            "the column 'entry' too, with 0 for a row that was followed throughout."
+        )
     return replace(given, exposure=exposure)
+
+
+def _named_as_at_fit(X: Any, signature: Signature) -> pd.DataFrame:
+    """Return X as a frame. If it or the fit lacks names, they go by position, as in `predict`."""
+    frame, named = as_frame(from_records(X))
+    every = list(signature.names or ())
+    if not (named and signature.named):
+        for names in (every, [name for name in every if name != signature.domain_name]):
+            if len(names) == frame.shape[1]:
+                return frame.set_axis(names, axis=1)
+    return frame
+
+
+def _cells(frame: pd.DataFrame, name: str) -> Array | None:
+    """Return a column's values without its index, which is not X's; None if it is absent."""
+    return frame[name].to_numpy() if name in frame else None
 
 
 def _has_labels(labels: Any) -> bool:
@@ -94,8 +114,11 @@ def evaluated(
             "not, give groups (--group), or the figures will seem surer than they are."
         )
         findings.append(Finding("no groups", said))
+    has_domains = given.sample_domain is not None
     with single_threaded_algebra():
-        record, found = evaluate(model, assessment, rows.take(used), name_row, table)
+        record, found = evaluate(
+            model, assessment, rows.take(used), name_row, table, has_domains=has_domains
+        )
     findings = [one.edited(given.without_folders) for one in (*findings, *found)]
     warnings = texts(findings)
     record = replace(
@@ -137,6 +160,14 @@ def _with_labels(
     labels = outcome.with_text_classes()[0].read_part(y.first, name_row)
     findings = list(codes.findings)
     if (unknown := np.isnan(labels) & y.first.notna().to_numpy()).any():
+        first = int(unknown.argmax())
+        # Left out of the score, such a grade would take the model's largest misses with it.
+        if grades := outcome.scale_names:
+            raise InputError(
+                f"The label of {name_row(first)} is {shown(y.first.iloc[first])}, which is outside "
+                f"the model's order, {in_words(grades)}. Correct it, or leave it empty "
+                "(--missing). If it is a real grade, fit again with it in the order."
+            )
         names = listed(factorise(y.first[unknown])[1], 3)
         if np.isnan(labels).all():
             raise InputError(
@@ -145,7 +176,7 @@ def _with_labels(
             )
         said = (
             f", which {counted(int(unknown.sum()), 'row')} have (the first is "
-            f"{name_row(int(unknown.argmax()))}). They count as errors in the error rate, and are "
+            f"{name_row(first)}). They count as errors in the error rate, and are "
             "left out of the other measures."
         )
         findings.append(Finding("new classes", "The model has no class ", Cell(names), said))

@@ -8,7 +8,8 @@ from lautum.assessment.evaluation.result import Evaluation
 from lautum.assessment.result import cut_short_at
 from lautum.data.dataset import FEWEST_FOR_VERDICT
 from lautum.outcomes.intervals import Estimate
-from lautum.outcomes.measures import Measure
+from lautum.outcomes.measures import OVER_EXPECTED, Measure
+from lautum.outcomes.quantity import BIAS
 from lautum.support.errors import listed
 from lautum.support.names import counted, roughly
 from lautum.wording import hazards, phrases
@@ -19,6 +20,7 @@ VERDICTS = {"as_expected": "as expected", "worse": "worse", "unclear": "unclear"
 _MOST_NAMED = 3
 _MOST_LISTED = 6
 _FIRST = "First check"
+_NO_GUESS = ("no_better", "new_classes")  # it was said, or the guess lacks some of the rows
 _MORE_ROWS = "Label more rows, chosen at random, and evaluate again."
 _RECALIBRATE = (
     "Fit again with these rows as the target and the earlier ones as a source, which "
@@ -35,7 +37,7 @@ _ADVICE = {
         "If that is another spelling, correct it. If not, fit again with these rows added.",
     ),
     "few_rows": (
-        f"It takes {FEWEST_FOR_VERDICT} labelled rows or groups to judge the model.",
+        f"It takes {FEWEST_FOR_VERDICT} labelled rows or groups to judge the model{{uneven}}.",
         _MORE_ROWS,
     ),
     "same_labels": (
@@ -45,7 +47,7 @@ _ADVICE = {
     "short_follow_up": (
         "These rows were followed up to the time {until}, and the expected figures are for the "
         "time {assessed}.",
-        "Evaluate again when their follow-up has reached it.",
+        "Check the time's units, or evaluate again when their follow-up has reached it.",
     ),
     "no_expectation": (
         "The model had no estimate of its error to compare with. Here, {comparison}.",
@@ -91,11 +93,14 @@ def evaluation_advice(evaluation: Evaluation) -> str:
     found = found.format(
         comparison=_comparison(evaluation),
         level=_level(evaluation),
-        same="have no event" if evaluation.events == 0 else "all have the same label",
+        same="have no event" if evaluation.events == 0 else "hardly differ in their labels",
+        uneven=", and these are so uneven in weight or size that they count for fewer"
+        if (evaluation.groups or evaluation.labelled_rows) >= FEWEST_FOR_VERDICT
+        else "",
         until=roughly(evaluation.until or 0, 3),
         assessed=roughly(cut_short_at(assessment) or assessment.horizon or 0, 3),
     )
-    is_judged = evaluation.verdict != "unclear" and evaluation.reason != "no_better"
+    is_judged = evaluation.verdict != "unclear" and evaluation.reason not in _NO_GUESS
     if is_judged and _guessing_does_as_well(evaluation):
         found += " On these rows, guessing does as well."
         if evaluation.verdict == "as_expected":
@@ -130,7 +135,12 @@ def _level(evaluation: Evaluation) -> str:
     bins = evaluation.calibration
     if bins.empty or phrases.outcome_of(evaluation.assessment).loss.is_softmax:
         return ""
-    too_high = bins["rows"] @ (bins["predicted"] - bins["observed"]) > 0
+    # The table's own figure comes first, since the bins do not record their weights.
+    bias, ratio = (
+        evaluation.metrics.get(one.name, Estimate()).estimate for one in (BIAS, OVER_EXPECTED)
+    )
+    excesses = (1 - ratio, bias, bins["rows"] @ (bins["predicted"] - bins["observed"]))
+    too_high = next((one for one in excesses if not math.isnan(one)), 0) > 0
     return f": its predictions are too {'high' if too_high else 'low'}"
 
 

@@ -36,6 +36,7 @@ def evaluate_file(
     signature = saved.signature
     if roles.exposure is not None and not signature.has_exposure:
         raise InputError("This model was fitted without an exposure. Leave out --exposure.")
+    reading = replace(reading, missing=[*reading.missing, *_missing_marks(saved)])
     header = NameIndex(read_header(folder_files(data)[0], reading, signature.names or ()))
     labels, lacking = _label_columns(saved, roles.labels, header, data)
     fitted_domain = signature.domain_name or (saved.reading and saved.reading.get("domain"))
@@ -80,6 +81,13 @@ def evaluate_file(
     reader = saved.model.outcome.for_reading(positive, censored)
     evaluation = evaluated(saved.model, saved.assessment, rows, given, reader, data.name)
     return evaluation, [*new.stream.notes, *new.notes]
+
+
+def _missing_marks(saved: SavedModel) -> list[str]:
+    """Return the fit's --missing, which held for the label too. Each column's type records it."""
+    types = saved.reading["schema"].values() if saved.reading else ()
+    each = [set(type_.get("missing", ())) for type_ in types]
+    return sorted(set.intersection(*each)) if each else []
 
 
 def _label_columns(

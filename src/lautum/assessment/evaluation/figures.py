@@ -34,14 +34,20 @@ _MOST_CHECKED = 100_000  # rows, for the thresholds and the tests
 
 
 def evaluate(
-    model: Model, assessment: Assessment, rows: Rows, name_row: RowNamer, table: str
+    model: Model,
+    assessment: Assessment,
+    rows: Rows,
+    name_row: RowNamer,
+    table: str,
+    *,
+    has_domains: bool,
 ) -> tuple[Evaluation, list[Finding]]:
     """Return the evaluation without its advice and warnings, and the findings to warn of.
 
     A row without a label has NaN for one. `name_row` takes a row's `position`, and `table`
-    names them all.
+    names them all. With `has_domains`, the sources' rows are known not to be among them.
     """
-    rows, overruled, findings = _unfitted(model, assessment, rows, name_row)
+    rows, overruled, findings = _unfitted(model, assessment, rows, name_row, has_domains)
     prediction = model.predict(rows)
     doubts = Doubts(model, table)
     doubts.add(rows, prediction, lambda row: name_row(int(rows.position[row])))
@@ -96,7 +102,7 @@ def _as_a_sample(rows: Rows) -> Rows:
 
 
 def _unfitted(
-    model: Model, assessment: Assessment, rows: Rows, name_row: RowNamer
+    model: Model, assessment: Assessment, rows: Rows, name_row: RowNamer, has_domains: bool
 ) -> tuple[Rows, tuple[Verdict, ...], list[Finding]]:
     """Return the rows less the fit's, the verdicts that any which stay rule out, and a warning."""
     if (run := fitted_rows(model, assessment, rows)) is None:
@@ -106,7 +112,7 @@ def _unfitted(
     said = (
         f"The model was fitted to {len(own):,} of these rows (the first is {name_row(int(own[0]))})"
     )
-    if len(others) == assessment.sources["rows"].sum() > 0:
+    if not has_domains and len(others) == assessment.sources["rows"].sum() > 0:
         said += ", and the rest are as many as its sources had."
         return rows, ("as_expected", "unclear", "worse"), [Finding("fitted rows", said)]
     if len(others) > assessment.unlabelled_rows:
