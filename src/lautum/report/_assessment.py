@@ -90,18 +90,18 @@ def _unshrunk_measures(assessment: Assessment) -> list[tuple[str, str]]:
 def _time(assessment: Assessment) -> dict[str, Any] | None:
     """Return what time costs, for the template; None with no date or no estimate.
 
-    "rows" pairs each measure's title with [estimate, low, high] as texts, for both periods.
+    "measures" maps each measure to [estimate, low, high] as texts, for both periods.
     """
     said = later.what_time_costs(assessment)
     if not (said and assessment.time_cost):
         return None
     periods = (assessment.same_period_metrics, assessment.metrics)
-    rows = [
-        (one.title, side_by_side([each[one.name] for each in periods], percent=one.percent))
+    measures = {
+        one: side_by_side([each[one.name] for each in periods], percent=one.percent)
         for one in phrases.measure_rows(assessment)
         if one.on_screen
-    ]
-    return {"said": said, "shown_by": later.shown_by(assessment.time_cost), "rows": rows}
+    }
+    return {"said": said, "shown_by": later.shown_by(assessment.time_cost), "measures": measures}
 
 
 def _title(assessment: Assessment) -> str:
