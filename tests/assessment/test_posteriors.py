@@ -8,8 +8,12 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 import lautum
 from lautum import TransferClassifier, TransferRegressor, TransferSurvival
-from lautum.assessment.comparisons import Comparison
+from lautum.assessment.comparisons import Comparison, reconciled
+from lautum.assessment.later.record import LogRatio, TimeCost
 from lautum.assessment.posteriors import Component, _posterior, like_the_sources, rank_posterior
+from lautum.outcomes import outcome_for
+from lautum.outcomes.intervals import Estimate
+from lautum.rows import Rows
 from lautum.sources.differences.gains import HeldOutFigures
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
@@ -105,6 +109,22 @@ def test_no_better_is_at_odds_with_a_gain_in_the_table():
     even = Comparison("constant", _posterior(0.0, 0.005, 999, [Component(1, 0.0, 0.1)]))
     assert even.gains_nothing and not even.loses
     assert even.contradicts(np.log(0.95)) and not even.contradicts(0.0)
+
+
+def test_the_table_agrees_with_a_verdict_on_later_rows_too():
+    gain = Comparison("constant", _posterior(-0.3, 0.02, 999, [Component(1, 0.0, 1.0)]))
+    costs = dict.fromkeys(["constant", "target_only", "source_only"], LogRatio(0.0, 0.05))
+    cost = TimeCost(
+        model=LogRatio(0.1, 0.05), **costs, raw_error=0, period=1, in_days=True, backtests=[]
+    )
+    assert gain.later(cost).wins
+    figures = {
+        name: {"squared_error": Estimate(loss, loss / 2, 2 * loss)}
+        for name, loss in (("model", 0.95), ("constant", 1.0))
+    }
+    rows = Rows.of(np.empty((20, 0)))
+    found = reconciled(figures, {"constant": gain}, outcome_for("regression"), rows, 0.9, cost)
+    assert 0.95 * np.exp(0.1) < 0.98 * found["constant"]["squared_error"].estimate
 
 
 def test_a_loaded_model_has_the_same_probabilities(sources, tmp_path):

@@ -8,6 +8,8 @@ import pytest
 from rich.cells import cell_len
 
 from lautum import TransferClassifier, TransferRegressor
+from lautum.outcomes.intervals import Estimate
+from lautum.wording.advice import advice
 
 pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
 
@@ -124,3 +126,22 @@ def test_names_cannot_steer_the_terminal_or_start_a_line():
     assert text.replace("\n", "").isprintable()
     assert len(re.findall("^Verdict", text, re.MULTILINE)) == 1
     assert "[red]b" in text
+
+
+def beside(assessment, baseline, measure, factor):
+    """The assessment with the model's figure at so many times the baseline's."""
+    ends = vars(assessment.baselines[baseline][measure]).values()
+    own = Estimate(*(factor * end for end in ends))
+    return replace(assessment, metrics=assessment.metrics | {measure: own})
+
+
+def test_words_that_favour_the_model_are_not_put_beside_figures_that_do_not():
+    hedged = replace(assessed("two"), use_verdict="unclear", use_probability=0.75)
+    assert re.search("probably better.*errs on", advice(hedged))
+    said = advice(beside(hedged, "constant", "error_rate", 1.03))
+    assert re.search("probably better.*log loss", said)
+    said = advice(beside(hedged, "constant", "log_loss", 1.03))
+    assert said.startswith("This model may be no better than guessing:")
+    hedged = replace(hedged, verdict="unclear", borrow_probability=0.8)
+    assert "helps is 80%" in str(beside(hedged, "target_only", "log_loss", 0.97))
+    assert "helps is" not in str(beside(hedged, "target_only", "log_loss", 1.03))

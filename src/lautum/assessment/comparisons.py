@@ -47,8 +47,14 @@ class Comparison:
         """Return whether the model all but surely has no gain worth the name."""
         return self.posterior.below(-_MARGIN) <= 1 - tuning.SURELY_NO_GAIN
 
-    def contradicts(self, log_ratio: float) -> bool:
-        """Return whether its verdict is at odds with this log of the ratio of the losses."""
+    def contradicts(self, log_ratio: float, cost: TimeCost | None = None) -> bool:
+        """Return whether its verdict is at odds with this log of the ratio of the losses.
+
+        With a `cost`, that may also be once both have been moved to later rows.
+        """
+        if cost:
+            later = log_ratio + cost.model.mean - cost.of(self.baseline).mean
+            return self.contradicts(log_ratio) or self.later(cost).contradicts(later)
         if log_ratio < -_MARGIN:
             return self.loses or self.gains_nothing
         return self.wins or (self.loses and log_ratio < _MARGIN)
@@ -72,6 +78,7 @@ def reconciled(
     outcome: Outcome,
     rows: Rows,
     level: float,
+    cost: TimeCost | None,
 ) -> dict[str, Figures]:
     """Return each model's measures, with risks whose ratios are those of the comparisons.
 
@@ -90,7 +97,8 @@ def reconciled(
         ratio = math.log(ours / theirs.estimate)
         # A few rows already fix the loss of guessing a probability.
         is_known = name == "constant" and isinstance(outcome.noise_model, FixedDispersion)
-        if not (comparison.contradicts(ratio) or (comparison.draws_on_sources and not is_known)):
+        is_shrunk = comparison.draws_on_sources and not is_known
+        if not (is_shrunk or comparison.contradicts(ratio, cost)):
             continue
         factor = math.exp(ratio - np.clip(ratio, quartiles.low, quartiles.high))
         ends = [factor * end for end in vars(theirs).values()]

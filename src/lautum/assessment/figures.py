@@ -107,7 +107,7 @@ class _Figures:
         figures = shrunk_estimates(fit, local, losses)
         compared = self._comparisons(guess, losses) if self.can_judge else {}
         level = self.settings.confidence_level
-        figures = reconciled(figures, compared, outcome, rows, level)
+        figures = reconciled(figures, compared, outcome, rows, level, cost)
         figures = with_shrunk_ranks(figures, self._held_out, outcome, rows, level)
         compared = {name: one.later(cost) if cost else one for name, one in compared.items()}
         use, borrow = (compared.get(name) for name in ("constant", "target_only"))

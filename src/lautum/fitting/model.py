@@ -163,7 +163,8 @@ class Model:
         if not self.spread.size:
             return (
                 "Nothing shows how far the sources' model is off at this site, so there is no "
-                "interval. Label some of its rows, or give the rows of several sources."
+                "interval. Label some of its rows, or give the rows of several sources to the "
+                "default first stage."
             )
         return None
 

@@ -14,7 +14,6 @@ _OPENINGS = {
     "no_better": "This model is no better than guessing",
     "unclear": "This model may be no better than guessing",
 }
-_PROBABLY = 0.7
 _SLIGHT_GAIN = 0.05
 _AT_RANDOM = "chosen at random"
 
@@ -57,11 +56,10 @@ def _opening(assessment: Assessment) -> str:
     if _is_barely_better(assessment):
         return "This model is barely better than guessing"
     if chance is not None and verdict == "unclear":
-        said = (
-            "This model is probably better than guessing"
-            if chance >= _PROBABLY
-            else _OPENINGS[verdict]
-        )
+        is_probable = chance >= phrases.PROBABLY
+        if is_probable and not _seems_better(assessment):
+            return _OPENINGS[verdict]
+        said = "This model is probably better than guessing" if is_probable else _OPENINGS[verdict]
         return f"{said} (the chance that it is better is {phrases.chance(chance)})"
     return _OPENINGS[verdict]
 
@@ -78,8 +76,14 @@ def _is_slight(assessment: Assessment) -> bool:
     return assessment.metrics[first].estimate > (1 - _SLIGHT_GAIN) * guessed
 
 
+def _seems_better(assessment: Assessment) -> bool:
+    """Return whether it probably beats guessing, and the table has it so."""
+    is_probable = (assessment.use_probability or 0) >= phrases.PROBABLY
+    return is_probable and not phrases.is_behind(assessment, "constant")
+
+
 def _is_barely_better(assessment: Assessment) -> bool:
-    return (assessment.use_probability or 0) >= _PROBABLY and _is_slight(assessment)
+    return _seems_better(assessment) and _is_slight(assessment)
 
 
 def _comparison(assessment: Assessment) -> str:
@@ -111,8 +115,10 @@ def _plainest(assessment: Assessment) -> Measure:
     guessed = assessment.baselines["constant"][first.name].estimate
     if first.is_rank:
         agrees = verdict == "useful" and ours > guessed and not _is_cause_unproven(assessment)
+    elif verdict == "useful" or _seems_better(assessment):
+        agrees = ours < guessed
     else:
-        agrees = verdict == "unclear" or (ours < guessed) == (verdict == "useful")
+        agrees = verdict == "unclear" or not ours < guessed
     return first if agrees else phrases.outcome_of(assessment).risk
 
 

@@ -24,6 +24,7 @@ from lautum.wording.rounding import (
 
 _NOTABLE_SHIFT = 0.5
 _LIKELY = 0.8
+PROBABLY = 0.7
 _NO_NEED = "The model borrows only as far as the rows support, so there is no need to choose."
 _RARE = 0.15  # when guessing errs on a smaller share of rows, an error rate says little
 
@@ -67,9 +68,17 @@ def verdict(assessment: Assessment) -> tuple[str, str]:
     probability = assessment.borrow_probability
     if assessment.verdict != "unclear" or probability is None:
         return _VERDICTS[assessment.verdict]
+    if probability >= PROBABLY and is_behind(assessment, "target_only"):
+        return _VERDICTS["unclear"]
     helps = f"The chance that borrowing helps is {chance(probability)}"
     slightly = ", but it may help only slightly" if probability >= _LIKELY else ""
     return "unclear", f"{helps}{slightly}. {_NO_NEED}"
+
+
+def is_behind(assessment: Assessment, baseline: str) -> bool:
+    """Return whether the table gives the model a loss no lower than the baseline's."""
+    first = outcome_of(assessment).measures[0].name
+    return assessment.metrics[first].estimate >= assessment.baselines[baseline][first].estimate
 
 
 def chance(probability: float) -> str:
