@@ -433,3 +433,12 @@ def test_the_advice_says_nothing_untrue_of_the_rows(models):
     uneven = models["two"].evaluate(X, y, sample_weight=1 + 999 * (X.index < 3))
     assert uneven.reason == "few_rows" and "uneven in weight" in uneven.advice
     assert "uneven" not in models["two"].evaluate(X[:5], y[:5]).advice
+
+
+@pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
+def test_two_means_are_written_with_the_digits_that_tell_them_apart():
+    X, y = labelled("quantity", 60, 3)
+    X["year"] = 2020 + 2 * (X.index % 2)
+    model = TransferRegressor(first_stage="linear").fit(X, y)
+    found = model.evaluate(X.assign(year=X["year"] + 3))
+    assert found.shift["detail"][0] == "mean 2024 against 2021"

@@ -143,7 +143,9 @@ def _of_numbers(
     apart = float(held.mean())
     variance = (width**2 + 1) / 2
     factor = math.nan if column.order else _factor(centre / scale, centre / scale + apart, width)
-    means = f"mean {roughly(centre + scale * apart, 3)} against {roughly(centre, 3)}"
+    # Three digits would not tell the year 2021 from 2024.
+    digits = max(3, 2 + int(math.log10(max(abs(centre) / scale, 1))))
+    means = f"mean {roughly(centre + scale * apart, digits)} against {roughly(centre, digits)}"
     spreads = f"standard deviation {roughly(scale * width, 3)} against {roughly(scale, 3)}"
     wider = (width - 1) ** 2 / variance - noise / 2 if width > 1 or not of_spread else 0.0
     return [
