@@ -311,3 +311,15 @@ def test_the_command_warns_of_unknown_categories_as_python_does(clinic, tmp_path
         clinic.model.predict(new)
     said = run("predict", clinic.file, tmp_path / "new.csv").stderr
     assert said.count("has a category that fit saw in 'ward'") == 1
+
+
+def test_a_number_given_to_missing_is_missing_in_python_too(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"pressure": rng.integers(60, 120, 60) * (np.arange(60) % 6 > 0)})
+    rows.assign(y=rows["pressure"] + rng.normal(size=60)).to_csv(tmp_path / "rows.csv", index=False)
+    flags = ("--label", "y", "--missing", 0, "--first-stage", "linear")
+    run("fit", tmp_path / "rows.csv", *flags, "--save", tmp_path / "model")
+    expected = predicted(tmp_path / "model", tmp_path / "rows.csv")["prediction"]
+    model = lautum.load(tmp_path / "model")
+    np.testing.assert_allclose(model.predict(rows), expected)
+    np.testing.assert_allclose(model.predict({"pressure": 0}), expected[:1])

@@ -192,7 +192,7 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
 
     def _adopt(self, predictor: Predictor, assessment: Assessment, reading: Reading | None) -> None:
         """Set the fitted attributes, after a fit or a load."""
-        self._predictor = predictor
+        self._predictor = predictor.with_missing_marks(reading["schema"] if reading else {})
         self.assessment_ = results.public(assessment)
         self._reading = reading
         self.first_stage_ = predictor.estimator

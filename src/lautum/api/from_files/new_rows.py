@@ -68,6 +68,9 @@ class NewRows:
         if isinstance(self._exposure, str):
             known = saved.reading["schema"] if saved.reading else {}
             schema.setdefault(self._exposure, known.get(self._exposure, {"kind": "number"}))
+        fitted = saved.reading["schema"] if saved.reading else {}
+        for name in fitted.keys() & set(others.numbers if others else ()):
+            schema.setdefault(find_column(name, header, where=data), fitted[name])
         schema = schema or {header[0]: {"kind": "text"}}  # a model of no column still needs rows
         selection = others or Selection(keep_empty_rows=True, keep_all=keep_all)
         selection = replace(selection, only=list(schema), keep=keep)
