@@ -212,3 +212,24 @@ def test_what_is_no_probability_is_refused(borrowed, new, bad):
         borrowed.predict_interval(new, level=bad)
     with pytest.raises(ValueError, match="quantiles must lie between 0 and 1"):
         borrowed.predict_quantiles(new, [0.5, bad])
+
+
+@pytest.mark.parametrize("frailty", [0.0, 0.4])
+def test_a_counts_interval_holds_at_thirty_times_the_fits_exposure(frailty, tmp_path):
+    rng = np.random.default_rng(0)
+
+    def counts(rows, times):
+        X = rng.normal(size=(rows, 2))
+        exposure = times * rng.uniform(0.5, 2, rows)
+        rate = 3 * np.exp(0.4 * X[:, 0] + frailty * rng.normal(size=rows))
+        return X, rng.poisson(rate * exposure), exposure
+
+    held = []
+    for _ in range(6):
+        X, y, exposure = counts(80, 1)
+        model = TransferRegressor(loss="poisson", first_stage="linear").fit(X, y, exposure=exposure)
+        model.save(tmp_path / "model")
+        X, y, exposure = counts(1000, 30)
+        low, high = lautum.load(tmp_path / "model").predict_interval(X, exposure=exposure).T
+        held.append(np.mean((low <= y) & (y <= high)))
+    assert 0.87 < np.mean(held) < 0.999

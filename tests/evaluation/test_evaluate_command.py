@@ -140,3 +140,24 @@ def test_a_grade_outside_the_order_is_refused_by_its_line(new):
     said = " ".join(run("evaluate m.lautum new.csv", 2).output.split())
     assert "line 7 is 'lost'" in said and "'gone' < 'here'" in said
     assert evaluate("--missing lost")["labelled_rows"] == 119
+
+
+def test_a_label_in_percent_is_read_as_the_fit_read_it(new):
+    for name in ("all.csv", "new.csv"):
+        rows = pd.read_csv(name)
+        rows.assign(cost=(50 + rows["cost"]).map("{:.2f}%".format)).to_csv(name, index=False)
+    model = fit("--label cost --percent number", "cost")
+    errors = model.predict(new[[ODD]]) - (50 + new["cost"])
+    assert evaluate()["metrics"]["mean_absolute_error"]["estimate"] == pytest.approx(
+        errors.abs().mean()
+    )
+
+
+def test_weights_that_the_fit_had_are_asked_for(new):
+    new.to_csv("all.csv", index=False)
+    new.assign(cost=new["cost"] + 0.1).sample(frac=1, random_state=0).to_csv("new.csv", index=False)
+    fit("--label cost --weight share", "cost", "share")
+    assert "had weights" in str(evaluate()["warnings"])
+    assert "had weights" not in str(evaluate("--weight share")["warnings"])
+    fit("--label cost", "cost")
+    assert "had weights" not in str(evaluate()["warnings"])

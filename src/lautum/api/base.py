@@ -137,7 +137,7 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
         given = Given(X, self._labels(y), sample_domain, groups, (), exposure, sample_weight)
         given = with_named_columns(given, self._predictor.signature)
         rows = self._rows(X)
-        evaluation = evaluated(self._predictor.model, self.assessment_, rows, given, self._reader())
+        evaluation = evaluated(self._predictor, self.assessment_, rows, given, self._reader())
         for warning in evaluation.warnings:
             warnings.warn(warning, LautumWarning, stacklevel=2)
         return evaluation

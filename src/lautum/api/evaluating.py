@@ -18,10 +18,9 @@ from lautum.data.missing_codes import without_label_codes
 from lautum.data.prepare import label_series, offset_of
 from lautum.data.weights import read_weights
 from lautum.features.columns import as_text, factorise, shown
-from lautum.fitting.model import Model
 from lautum.outcomes import Outcome
 from lautum.outcomes.grade_order import in_words
-from lautum.predicting.predictor import Signature
+from lautum.predicting.predictor import Predictor, Signature
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
@@ -75,7 +74,7 @@ def _has_labels(labels: Any) -> bool:
 
 
 def evaluated(
-    model: Model,
+    predictor: Predictor,
     assessment: Assessment,
     rows: Rows,
     given: Given,
@@ -88,6 +87,7 @@ def evaluated(
     """
     if not len(rows):
         raise InputError("X has no rows (0 samples). Give some to evaluate the model on.")
+    model = predictor.model
     findings = [*given.warnings, *misaligned(**given.for_each_row)]
     name_row = given.name_row
     used, others = _of_the_target(given, assessment, len(rows))
@@ -102,6 +102,13 @@ def evaluated(
         used &= rows.weight > 0
         if not used.any():
             raise InputError("Every weight is zero, which leaves no row. Give some a weight.")
+    elif predictor.signature.has_weights and labelled.any():
+        said = (
+            "The model's rows had weights, and these have none. That is right for a random sample. "
+            "If these were chosen as those were, give sample_weight (--weight), or the verdict "
+            "will be wrong."
+        )
+        findings.append(Finding("no weights", said))
     exposure = numbers_if_text(given.exposure, "exposure", name_row)
     offset = offset_of(exposure, model.outcome, len(rows), name_row, labelled & used)
     rows = replace(rows, offset=offset)

@@ -162,6 +162,8 @@ class Training:
         model = replace(model, reference=reference)
         if exposed and len(target.rows):
             exposure = float(np.exp(target.rows.offset).mean())
+        if exposed:
+            model = model.with_usual_offset(target.rows if len(target.rows) else self.data.rows)
         if (positions := self.given.positions) is not None and assessment.left_out is not None:
             rows = assessment.left_out.index.to_numpy(np.intp)
             assessment.left_out.index = pd.Index(positions[rows], name="row")
@@ -179,8 +181,10 @@ class Training:
             },
         )
         assessment = with_characteristics(assessment, self.data.underived)
+        has_weights = self.given.sample_weight is not None and len(set(target.rows.weight)) > 1
+        signature = replace(self.signature, has_weights=has_weights)
         return Trained(
-            Predictor(model, self.signature, stage.estimator, exposure),
+            Predictor(model, signature, stage.estimator, exposure),
             replace(assessment, advice=advice(assessment)),
             stage.fitted,
             self.learned,

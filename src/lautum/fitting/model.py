@@ -67,6 +67,7 @@ class Model:
     residuals: ResidualDistribution | None = None  # of the scaled ones; formats 1 and 2 lack it
     scale_trees: ScaleTrees | None = None  # they take the same columns as the maps
     reference: Reference | None = None  # for `explain`; formats 1 and 2 lack it
+    usual_offset: float = math.inf  # a log exposure that few rows of the fit passed
 
     @property
     def cell_places(self) -> set[int]:
@@ -80,6 +81,12 @@ class Model:
         by_column = ("seen_low", "seen_high", "missing_shares", "code_limits", "missing_costs")
         narrowed = {name: getattr(self, name)[..., :own] for name in by_column}
         return replace(self, columns=self.columns[:own], derived=derived, **narrowed)
+
+    def with_usual_offset(self, rows: Rows) -> "Model":
+        """Return the model that knows these rows' 90th percentile of log exposure, roughly."""
+        if not len(rows):
+            return self
+        return replace(self, usual_offset=math.ceil(4 * np.quantile(rows.offset, 0.9)) / 4)
 
     @property
     def noise(self) -> Noise:
@@ -133,6 +140,9 @@ class Model:
         raw += rows.offset[:, None]
         found = Prediction(self.outcome.prediction(raw), held, held | odd, None, raw)
         noise = self.noise._replace(log_scales=log_scales).at_level(level or self.confidence_level)
+        # At k times the usual exposure, the dispersion covers only 1 / k of a rate's own variance.
+        beyond = np.maximum(rows.offset - self.usual_offset, 0)
+        variance -= np.expm1(-beyond) * self.outcome.rate_variance(noise)
         if interval:
             ends = self.outcome.interval(raw, variance, noise)
             found = replace(found, interval=ends.clip(*self.bounds))

@@ -14,6 +14,7 @@ from lautum.features.encoder import rounded_outwards
 from lautum.outcomes.intervals import Estimate, mean_loss
 from lautum.outcomes.log_linear import LogLinear
 from lautum.outcomes.measures import ABSOLUTE_ERROR, OVER_EXPECTED, Measure, Trial
+from lautum.outcomes.noise import Noise
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.names import Key
@@ -84,6 +85,12 @@ class Count(LogLinear):
 
     def spread(self, mean: Array, dispersion: Array | float, variance: Array) -> Array:
         return np.sqrt(dispersion + mean * variance) / 2
+
+    def rate_variance(self, noise: Noise) -> float:
+        """Return that of a negative binomial with the fitted dispersion, or a little more."""
+        if not (noise.residuals and noise.residuals.typical):
+            return 0.0
+        return (max(noise.dispersion - 1, 0) + tuning.UNSEEN_DISPERSION) / noise.residuals.typical
 
     def losses(self, rows: Rows, raw: Array) -> Array:
         return self._deviances(rows.labels, raw)

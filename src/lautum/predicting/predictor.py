@@ -35,6 +35,7 @@ class Signature:
     exposure_name: str | None = None  # which of them held the exposure
     reads_text: bool = False  # parses text as a file's cells; False in formats 1 and 2
     label_names: tuple[str, ...] = ()  # of the label's columns; "" for one without a name
+    has_weights: bool = False  # whether the target's were uneven; False in formats 1 and 2
 
     @property
     def features(self) -> list[str]:

@@ -70,6 +70,7 @@ def check_model(model: Model) -> None:
     require(0 <= model.dispersion < math.inf, "the noise is negative or not finite")
     require(not model.residual_quantile < 0, "the intervals have a negative width")
     require(model.bounds[0] < model.bounds[1], "the labels' bounds are out of order")
+    require(model.usual_offset > -math.inf, "the usual exposure is not positive")
     columns = len(names) + try_derived(model.derived, len(names))
     if model.scale_trees:
         check_scale_trees(model.scale_trees, columns)

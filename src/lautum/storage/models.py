@@ -48,7 +48,7 @@ from lautum.support.limits import MAX_CLASSES
 class Reading(TypedDict):
     """How the command read the files that a model was fitted on, for `lautum predict`."""
 
-    schema: Schema  # the reader's settled types of the features, and of the exposure
+    schema: Schema  # the reader's settled types of the features, the exposure and numeric labels
     exposure: NotRequired[str | None]  # the exposure column's name
     domain: NotRequired[str | None]  # that of --domain
 
@@ -75,6 +75,11 @@ class SavedModel:
     estimator: StoredEstimator | None  # the user's own first stage, fitted
     signature: Signature
     reading: Reading | None
+
+    @property
+    def schema(self) -> Schema:
+        """Return the types that the fit's reader settled; none if it parsed no column."""
+        return self.reading["schema"] if self.reading else {}
 
     def predictor(self) -> Predictor:
         """Return the `Predictor` of new rows. Warn if the model can disclose its target rows."""

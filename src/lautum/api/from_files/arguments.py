@@ -62,7 +62,7 @@ def assemble(files: Files, roles: Roles) -> tuple[Given, dict[str, Any]]:
     kept = tuple(find_column(name, features, where="the features") for name in roles.keep)
     texts = tuple(find_column(name, features, where="the features") for name in roles.text)
     schema = {name: first.schema[name] for name in given_names(*features, exposure)}
-    for name in columns:  # so that `evaluate` reads a label such as 12% as the fit did
+    for name in given_names(*columns):  # so that `evaluate` reads a label such as 12% likewise
         if name in first.schema and first.schema[name]["kind"] == "number":
             schema[name] = first.schema[name]
     arguments = Given(

@@ -79,14 +79,13 @@ def evaluate_file(
         without_folders=folder_remover([data, *new.stream.files]),
     )
     reader = saved.model.outcome.for_reading(positive, censored)
-    evaluation = evaluated(saved.model, saved.assessment, rows, given, reader, data.name)
+    evaluation = evaluated(predictor, saved.assessment, rows, given, reader, data.name)
     return evaluation, [*new.stream.notes, *new.notes]
 
 
 def _missing_marks(saved: SavedModel) -> list[str]:
     """Return the fit's --missing, which held for the label too. Each column's type records it."""
-    types = saved.reading["schema"].values() if saved.reading else ()
-    each = [set(type_.get("missing", ())) for type_ in types]
+    each = [set(type_.get("missing", ())) for type_ in saved.schema.values()]
     return sorted(set.intersection(*each)) if each else []
 
 

@@ -66,11 +66,9 @@ class NewRows:
         self.columns = self._find_columns(list(types), header, aside)
         schema: Schema = {self.columns[name]: type_ for name, type_ in types.items()}
         if isinstance(self._exposure, str):
-            known = saved.reading["schema"] if saved.reading else {}
-            schema.setdefault(self._exposure, known.get(self._exposure, {"kind": "number"}))
-        fitted = saved.reading["schema"] if saved.reading else {}
-        for name in fitted.keys() & set(others.numbers if others else ()):
-            schema.setdefault(find_column(name, header, where=data), fitted[name])
+            schema.setdefault(self._exposure, saved.schema.get(self._exposure, {"kind": "number"}))
+        for name in saved.schema.keys() & set(others.numbers if others else ()):
+            schema.setdefault(find_column(name, header, where=data), saved.schema[name])
         schema = schema or {header[0]: {"kind": "text"}}  # a model of no column still needs rows
         selection = others or Selection(keep_empty_rows=True, keep_all=keep_all)
         selection = replace(selection, only=list(schema), keep=keep)
@@ -197,7 +195,7 @@ def column_types(saved: SavedModel) -> Schema:
                 categories = dict.fromkeys([*column.categories, *known.categories])
                 columns[column.name] = replace(column, categories=tuple(categories))
         columns = {name: columns[name] for name in features if name in columns}
-    settled = saved.reading["schema"] if saved.reading else {}
+    settled = saved.schema
     types: Schema = {}
     for name, column in columns.items():
         types[name] = settled[name].copy() if name in settled else type_of(column)

@@ -81,6 +81,10 @@ class Predicting(OutcomeBase):
         """Return a new label's quantiles at these normal scores, (rows, scores)."""
         raise InputError(self.why_no_quantiles())
 
+    def rate_variance(self, noise: Noise) -> float:
+        """Return the variance of a row's log rate that a longer exposure may not average out."""
+        return 0.0
+
     def residuals(self, labels: Array, raw: Array, dispersion: Array, variance: Array) -> Array:
         """Return each residual over its predicted spread; none if `interval` needs no quantile."""
         return np.empty(0)
