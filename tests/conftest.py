@@ -111,3 +111,8 @@ def tiny(tmp_path_factory):
         return path
 
     return folder
+
+
+@pytest.fixture
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

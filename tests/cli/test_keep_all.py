@@ -22,13 +22,11 @@ from lautum.files.options import ReadOptions
 from lautum.storage import models
 from lautum.storage.files import read_file
 
-pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::lautum.LautumWarning"),
+    pytest.mark.usefixtures("in_scratch_folder"),
+]
 ADDED = ["prediction", "low", "high", "extrapolated"]
-
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="module")

@@ -15,16 +15,14 @@ from typer.testing import CliRunner
 import lautum
 from lautum.cli import app
 
-pytestmark = pytest.mark.filterwarnings("ignore::lautum.LautumWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::lautum.LautumWarning"),
+    pytest.mark.usefixtures("in_scratch_folder"),
+]
 
 
 def run(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="module")

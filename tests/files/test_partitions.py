@@ -22,10 +22,7 @@ ROWS = pd.DataFrame(
     }
 )
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
 def partitioned(rows, form="parquet", folder="t"):

@@ -15,10 +15,7 @@ from lautum.support.errors import InputError
 from lautum.support.findings import texts
 from lautum.support.names import find_column, fold
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
 def saved(content, name="t.csv"):

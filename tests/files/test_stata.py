@@ -10,10 +10,7 @@ from lautum.files.reading import read_table
 from lautum.files.streaming import TableStream
 from lautum.support.errors import InputError
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
 def labelled(codes, labels, version=118):

@@ -13,10 +13,7 @@ from lautum.support.findings import texts
 NUMBERS = "".join(f"{30 + row},{row % 3}.5\n" for row in range(12))
 WORDS = "a,x\nb,y\na,y\n" * 4
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
 def read(content, **flags):

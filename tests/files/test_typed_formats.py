@@ -19,10 +19,7 @@ from lautum.support.errors import InputError
 FAR = [datetime(2020, 1, 2), datetime(9999, 12, 31), datetime(1600, 1, 1)]
 SPANS = [timedelta(hours=12), None, timedelta(days=2)]
 
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
 def values(table, name="x"):

@@ -103,7 +103,7 @@ def test_lightgbm_options(options):
         (lightgbm.LGBMClassifier(**LGBM, objective="multiclass", num_class=2), 2),
         (xgboost.XGBClassifier(**XGB, objective="multi:softmax"), 3),
         (xgboost.XGBClassifier(**XGB, booster="dart", rate_drop=0.5), 3),
-        (xgboost.XGBRFClassifier(**XGB), 3),
+        (xgboost.XGBClassifier(**XGB, num_parallel_tree=3, subsample=0.8), 3),
     ],
 )
 def test_classifiers(own, classes):
