@@ -14,6 +14,8 @@ def no_stray_warnings():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", LautumWarning)
+        # SciPy's own use of what a newer NumPy has deprecated.
+        warnings.filterwarnings("ignore", "numpy.isfortran", DeprecationWarning)
         yield
 
 

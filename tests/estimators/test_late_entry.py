@@ -119,7 +119,7 @@ def test_a_subject_is_judged_by_what_was_known_at_its_start():
     X, y, who = spells(300)
     model = linear().fit(X, y, groups=who)
     X, y, who = spells(400, 1)
-    whole = model.evaluate(X.groupby(who).first(), y.groupby(who).last().drop(columns="entry"))
+    whole = model.evaluate(X.groupby(who).first(), y.groupby(who).last().assign(entry=0))
     split = model.evaluate(X, y, groups=who)
     for name in ("integrated_brier", "concordance"):
         assert split.metrics[name].estimate == pytest.approx(whole.metrics[name].estimate, rel=0.01)

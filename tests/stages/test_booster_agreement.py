@@ -179,11 +179,22 @@ def test_categories_in_any_script(own, levels):
         assert_agrees(own, X, X.assign(ward=X["ward"].cat.reorder_categories(levels)))
 
 
+def keeps_whole(own, names):
+    """Whether it stored all the bytes of these categories' names, which XGBoost 3.2 does not."""
+    saved = json.loads(own.get_booster().save_raw("json"))
+    stored = saved["learner"]["gradient_booster"]["model"]["cats"]["enc"]
+    return sum(len(column["values"]) for column in stored) == len("".join(names).encode())
+
+
 def test_categories_that_xgboost_cannot_name_are_refused():
     X, y = table(["Bern", "Zürich", "Genève"])
     own = xgboost.XGBRegressor(**XGB).fit(X, y)
-    with pytest.raises(ValueError, match=r"XGBRegressor has only fragments.*'ward'"):
-        portable(own, X.assign(ward="Zürich"), None)
+    if keeps_whole(own, X["ward"].cat.categories):
+        rows = X[X["ward"] == "Zürich"]
+        assert_agrees(own, rows, rows.assign(ward="Zürich"))
+    else:
+        with pytest.raises(ValueError, match=r"XGBRegressor has only fragments.*'ward'"):
+            portable(own, X.assign(ward="Zürich"), None)
 
     saved = json.loads(own.get_booster().save_raw("json"))
     del saved["learner"]["gradient_booster"]["model"]["cats"]  # as before XGBoost 3.1
@@ -193,8 +204,12 @@ def test_categories_that_xgboost_cannot_name_are_refused():
 
 def test_categories_that_xgboost_itself_confuses_are_refused():
     X, y = table(["\u0431", "\u0432", "\u0433"])  # Cyrillic letters, whose first bytes are equal
-    with pytest.raises(ValueError, match="XGBRegressor confuses the categories"):
-        portable(xgboost.XGBRegressor(**XGB).fit(X, y), X, None)
+    own = xgboost.XGBRegressor(**XGB).fit(X, y)
+    if keeps_whole(own, X["ward"].cat.categories):
+        assert_agrees(own, X)
+    else:
+        with pytest.raises(ValueError, match="XGBRegressor confuses the categories"):
+            portable(own, X, None)
 
 
 def test_trees_that_differ_from_the_model_are_refused(monkeypatch):

@@ -58,7 +58,9 @@ def test_weights_reach_a_pipeline_under_metadata_routing(requested):
         model.fit(X, Y, sample_domain=X.index < 40, sample_weight=weights)
     expected = Ridge(1e-9).fit(X[40:], Y[40:], weights[40:])
     np.testing.assert_allclose(model.predict(X), expected.predict(X), atol=1e-6)
-    means = np.average(X[40:], axis=0, weights=weights[40:] if requested else None)
+    # From version 1.10, a pipeline's steps ask for weights by themselves.
+    is_routed = requested or sklearn.get_config().get("enable_metadata_auto_requests")
+    means = np.average(X[40:], axis=0, weights=weights[40:] if is_routed else None)
     np.testing.assert_allclose(model.first_stage_[0].mean_, means)
 
 

@@ -42,7 +42,8 @@ def from_xgboost(model: Any, X: Any, classes: Array | None, title: str) -> Boost
         raise Unsupported(f"it is of the kind {boosting['name']!r}")
     forest = boosting.get("gbtree", boosting)["model"]
     columns = _columns(frame, booster.feature_types, forest.get("cats", {}).get("enc"), title)
-    weights = boosting.get("weight_drop", [1.0] * len(forest["trees"]))
+    # Later versions keep dropout's weights in the forest itself.
+    weights = (boosting | forest).get("weight_drop", [1.0] * len(forest["trees"]))
     # After early stopping, only the scikit-learn form stops at the best round.
     best = None if booster is model else booster.attr("best_iteration")
     rounds = booster.num_boosted_rounds() if best is None else int(best) + 1
@@ -134,7 +135,7 @@ def _columns(
 def _categories(stored: dict[str, Any], values: pd.Series, title: str) -> tuple[str, ...]:
     """Return a column's categories in the order of the booster's codes.
 
-    From pandas, XGBoost measures the names in characters but cuts their UTF-8 by bytes, so it
+    From pandas, XGBoost 3.2 measures the names in characters but cuts their UTF-8 by bytes, so it
     keeps only fragments of any that are not ASCII. Those are recognised among X's categories.
     """
     if "offsets" not in stored:
