@@ -150,7 +150,8 @@ def _with_peak(function, *arguments, **options):
 
 
 def measured(function, *arguments, **options):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    # A spawned process would start with this one's peak of memory.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
         return pool.submit(_with_peak, function, *arguments, **options).result()
 
 
