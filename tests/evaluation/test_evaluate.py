@@ -376,12 +376,14 @@ def test_named_columns_are_found_in_whatever_predict_takes(with_named_columns):
     wanted = pytest.approx(metrics.mean_poisson_deviance(labels[1::2], model.predict(new[1::2])))
     unnamed = TransferRegressor(**model.get_params() | {"domain_column": 0})
     unnamed.fit(X[:200].to_numpy(), y[:200], exposure="x4")
+    numbered = new.set_axis([f"x{i}" for i in range(5)], axis=1)
     for found in (
         model.evaluate(new.to_dict("records"), labels),
         model.evaluate(new.to_dict("list"), labels),
         model.evaluate(new[1::2].drop(columns="site").to_numpy(), labels[1::2]),
         model.evaluate(new[::-1], labels[::-1]),
         unnamed.evaluate(new, labels),
+        unnamed.evaluate(numbered[["x0", "x4", "x2", "x3", "x1"]], labels),
     ):
         assert found.metrics["poisson_deviance"].estimate == wanted
         assert not any("index" in warning for warning in found.warnings)

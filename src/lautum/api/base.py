@@ -135,7 +135,7 @@ class TransferEstimator(CopiedWhole, Parameters, BaseEstimator):
 
         self._check_fitted()
         given = Given(X, self._labels(y), sample_domain, groups, (), exposure, sample_weight)
-        given = with_named_columns(given, self._predictor.signature)
+        given = with_named_columns(given, self._predictor, type(self).__name__)
         rows = self._rows(X)
         evaluation = evaluated(self._predictor, self.assessment_, rows, given, self._reader())
         for warning in evaluation.warnings:

@@ -11,7 +11,7 @@ from lautum.api.given import Given
 from lautum.api.results import Evaluation
 from lautum.assessment.evaluation.figures import UNKNOWN_CLASS, evaluate
 from lautum.assessment.result import Assessment
-from lautum.data.frames import as_frame, as_series, column_named, from_records, misaligned
+from lautum.data.frames import as_series, column_named, misaligned
 from lautum.data.groups import group_codes
 from lautum.data.label_checks import checks_for
 from lautum.data.missing_codes import without_label_codes
@@ -20,7 +20,7 @@ from lautum.data.weights import read_weights
 from lautum.features.columns import as_text, factorise, shown
 from lautum.outcomes import Outcome
 from lautum.outcomes.grade_order import in_words
-from lautum.predicting.predictor import Predictor, Signature
+from lautum.predicting.predictor import Predictor
 from lautum.rows import Rows
 from lautum.support.arrays import Array
 from lautum.support.errors import InputError, listed
@@ -30,13 +30,14 @@ from lautum.support.threads import single_threaded_algebra
 from lautum.wording.evaluation import evaluation_advice
 
 
-def with_named_columns(given: Given, signature: Signature) -> Given:
+def with_named_columns(given: Given, predictor: Predictor, owner: str) -> Given:
     """Return the arguments with the exposure and the domains taken from X, where it has them."""
+    signature = predictor.signature
     if given.exposure is not None and not signature.has_exposure:
         raise InputError("This model was fitted without an exposure. Leave it out.")
     exposure = signature.exposure_name if given.exposure is None else given.exposure
     if signature.names and (isinstance(exposure, str) or signature.domain_name):
-        frame = _named_as_at_fit(given.X, signature)
+        frame, _ = predictor.as_fitted(given.X, signature.names, owner)
         if isinstance(given.exposure, str):
             exposure = column_named(frame, given.exposure, "exposure")
         if isinstance(exposure, str):
@@ -51,17 +52,6 @@ def with_named_columns(given: Given, signature: Signature) -> Given:
             "the column 'entry' too, with 0 for a row that was followed throughout."
         )
     return replace(given, exposure=exposure)
-
-
-def _named_as_at_fit(X: Any, signature: Signature) -> pd.DataFrame:
-    """Return X as a frame. If it or the fit lacks names, they go by position, as in `predict`."""
-    frame, named = as_frame(from_records(X))
-    every = list(signature.names or ())
-    if not (named and signature.named):
-        for names in (every, [name for name in every if name != signature.domain_name]):
-            if len(names) == frame.shape[1]:
-                return frame.set_axis(names, axis=1)
-    return frame
 
 
 def _cells(frame: pd.DataFrame, name: str) -> Array | None:
