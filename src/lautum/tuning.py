@@ -205,8 +205,8 @@ RESIDUAL_TAIL = 0.07  # Tukey's h
 SKEW_TO_G = 0.25
 MOST_G = 0.7
 SCALE_DOUBT = 1.25  # times the variance of the factor's log: how much wider that makes an interval
-LEAST_LOWER_COUNT = 0.2  # a lower quantile of whole counts that is under this is 0
 UNSEEN_DISPERSION = 0.2  # that a short exposure may hide, and a far longer one would show
+LEAST_LOWER_COUNT = 0.2  # a lower quantile of whole counts that is under this is 0
 LEAST_AMOUNT_QUANTILE = 0.1  # the same for amounts with zeros, as a share of the prediction
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lautum.data.frames import as_series, length, rows_of
+from lautum.data.frames import as_series, check_lengths, length, rows_of
 from lautum.data.weights import read_weights
 from lautum.features.columns import RowNamer, by_position
 from lautum.rows import Labels
@@ -72,7 +72,7 @@ class Given:
         if not weights.any():
             raise InputError("Every weight is zero, which leaves no row. Give some a weight.")
         weighed = replace(self, sample_weight=weights)
-        for name, values in self.for_each_row.items():
-            if not (weights.all() or name == "X" or values is None or np.isscalar(values)):
-                as_series(values, name, rows)  # a wrong length would go unseen among fewer rows
-        return weighed if weights.all() else weighed.take(np.flatnonzero(weights))
+        if weights.all():
+            return weighed
+        check_lengths({name: one for name, one in self.for_each_row.items() if name != "X"}, rows)
+        return weighed.take(np.flatnonzero(weights))

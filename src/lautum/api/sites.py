@@ -17,7 +17,7 @@ from lautum.assessment.across import Across, across_sites
 from lautum.assessment.result import SCHEMA_VERSION, plain
 from lautum.data.frames import (
     as_frame,
-    as_series,
+    check_lengths,
     column_named,
     from_records,
     length,
@@ -197,9 +197,7 @@ class SiteFits(CopiedWhole):
         warn_of(misaligned(X=X, sample_domain=sample_domain, **options), 2)
         domains = _domains(self.new_site_model, X, sample_domain)
         codes, names = named_domains(domains, length(X), by_position)
-        for key, value in options.items():
-            if not (value is None or np.isscalar(value)):
-                as_series(value, key, len(codes))  # a wrong length would go unseen in a site's rows
+        check_lengths(options, len(codes))
         known = {model.assessment_.target_domain: model for model in self.models.values()}
         if new := [name for name in names if name not in known]:
             message = (

@@ -212,6 +212,13 @@ def rows_of(values: Any, rows: Array) -> Any:
     return _safe_indexing(values if hasattr(values, "shape") else np.asarray(values), rows)
 
 
+def check_lengths(arguments: Mapping[str, Any], rows: int) -> None:
+    """Refuse an argument of the wrong length, which would go unseen once some rows are taken."""
+    for name, values in arguments.items():
+        if not (values is None or np.isscalar(values)):
+            as_series(values, name, rows)
+
+
 def as_series(values: Any, name: str, rows: int) -> pd.Series:
     """Return the values as a series indexed from 0, or raise unless there is one for each row."""
     if isinstance(values, str):

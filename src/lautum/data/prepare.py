@@ -21,6 +21,7 @@ from lautum.features.columns import (
     code,
     factorise,
     infer_columns,
+    optional_text,
 )
 from lautum.outcomes import Outcome
 from lautum.rows import TARGET, Labels, Rows
@@ -165,7 +166,7 @@ def prepare(
         source_names=source_names,
         name_row=name_row,
         label=y.first.name if isinstance(y.first.name, str) else None,
-        target_domain=None if target_domain is None else as_text([target_domain])[0],
+        target_domain=optional_text(target_domain),
     )
     if groups is not None:
         data = with_groups(data, as_series(groups, "groups", len(frame)))

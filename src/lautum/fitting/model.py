@@ -139,6 +139,8 @@ class Model:
         )  # to reach a bound is not to extrapolate
         raw += rows.offset[:, None]
         found = Prediction(self.outcome.prediction(raw), held, held | odd, None, raw)
+        if not needs_spread:
+            return found
         noise = self.noise._replace(log_scales=log_scales).at_level(level or self.confidence_level)
         # At k times the usual exposure, the dispersion covers only 1 / k of a rate's own variance.
         beyond = np.maximum(rows.offset - self.usual_offset, 0)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +23,7 @@ from lautum.sources.members.trees import TreesMember
 from lautum.sources.source_residuals import SourceResiduals, fit_source_residuals
 from lautum.support.arrays import Array
 from lautum.support.progress import progress
-from lautum.support.threads import in_background, side_by_side
+from lautum.support.threads import concurrently, in_background
 
 _DESCRIBED_CELLS = 500_000
 _STACKED_ROWS = 40_000
@@ -79,14 +78,16 @@ def fit_source_models(data: SourceData, options: FitOptions) -> SourceModels:
         def fitted() -> SourceModels:
             found = []
             for kind, weight in zip(kinds, weights, strict=True):
-                own = replace(data, weight=weight)
-                fit = partial(slow_fit, kind) if kind.is_slow else partial(kind.fit, own)
-                found.append(fit() if weight or kind.is_base else None)
+                member = None
+                if weight or kind.is_base:
+                    own = replace(data, weight=weight)
+                    member = slow_fit(kind) if kind.is_slow else kind.fit(own)
+                found.append(member)
                 advance(1)
             residuals = None if raw is None else fit_source_residuals(work, sample, raw)
             return SourceModels(_deviations(data), blend_of(found, weights, data), None, residuals)
 
-        models, validation = side_by_side(fitted, validated, work.threads)
+        models, validation = concurrently(fitted, validated, work.threads)
     lacks_metrics = options.forecast and not (validation and validation.unchanged)
     if lacks_metrics and (metrics := _held_out_metrics(data, sample)):
         validation = replace(validation or SiteCrossValidation(None, (), None), unchanged=metrics)

@@ -51,7 +51,7 @@ def in_parallel(
         pool.shutdown(cancel_futures=True)
 
 
-def side_by_side(
+def concurrently(
     first: Callable[[], Result], second: Callable[[], Other], threads: int
 ) -> tuple[Result, Other]:
     """Return both results. With more than one thread, another finds the second meanwhile."""

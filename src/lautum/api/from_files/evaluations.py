@@ -16,7 +16,7 @@ from lautum.api.from_files.new_rows import NewRows
 from lautum.api.from_files.roles import Roles
 from lautum.api.given import Given
 from lautum.api.results import Evaluation
-from lautum.features.columns import as_text
+from lautum.features.columns import optional_text
 from lautum.files.options import ReadOptions
 from lautum.files.partitions import folder_files
 from lautum.files.reading import read_header
@@ -50,8 +50,8 @@ def evaluate_file(
         task=task.name if labels else None,
         domain=domain,
         exposure=None,
-        positive=None if positive is None else as_text([positive])[0],
-        censored=None if censored is None else as_text([censored])[0],
+        positive=optional_text(positive),
+        censored=optional_text(censored),
     )
     new = NewRows(saved, data, reading, (), exposure, roles.selection())
     for name in set(new.columns.values()).intersection(map(header.get, labels.values())):

@@ -195,10 +195,9 @@ def column_types(saved: SavedModel) -> Schema:
                 categories = dict.fromkeys([*column.categories, *known.categories])
                 columns[column.name] = replace(column, categories=tuple(categories))
         columns = {name: columns[name] for name in features if name in columns}
-    settled = saved.schema
     types: Schema = {}
     for name, column in columns.items():
-        types[name] = settled[name].copy() if name in settled else type_of(column)
+        types[name] = saved.schema[name].copy() if name in saved.schema else type_of(column)
         if types[name]["kind"] == "category":
             types[name]["levels"] = list(column.categories)
     return types
